@@ -8,18 +8,19 @@ from PIL import Image
 
 torch = pytest.importorskip("torch")
 
-from safetensors.torch import save_file  # noqa: E402
+from safetensors.torch import save_file
 
-import turgor  # noqa: E402
-from turgor.core.errors import InputError  # noqa: E402
-from turgor.core.samples import Photos  # noqa: E402
-from turgor.core.target import Target  # noqa: E402
-from turgor.core.task import IR_VERSION, OPSET, Options, Task  # noqa: E402
-from turgor.estimators import photo_net  # noqa: E402
-from turgor.model.runtime import Graph  # noqa: E402
-from turgor.nets import pixels  # noqa: E402
-from turgor.nets.photo import start  # noqa: E402
-from turgor.photos.recipe import PhotoRecipe  # noqa: E402
+import turgor
+from turgor.core.errors import InputError
+from turgor.core.samples import Photos
+from turgor.core.target import Target
+from turgor.core.task import Options, Task
+from turgor.estimators import photo_net
+from turgor.model.builder import IR_VERSION, OPSET
+from turgor.model.runtime import Graph
+from turgor.nets import pixels
+from turgor.nets.photo import start
+from turgor.photos.recipe import PhotoRecipe
 
 TABLE_2 = {
     "hortnet417": 240, "nasnet-mobile": 224, "resnet50": 224, "xception": 299, "shufflenet": 224, "squeezenet": 227,

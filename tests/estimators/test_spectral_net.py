@@ -5,12 +5,12 @@ import pytest
 
 torch = pytest.importorskip("torch")
 
-import turgor  # noqa: E402
-from turgor.core.target import Target  # noqa: E402
-from turgor.core.task import Options, Task  # noqa: E402
-from turgor.estimators import spectral_net  # noqa: E402
-from turgor.model.runtime import Graph  # noqa: E402
-from turgor.stats.metrics import headline  # noqa: E402
+import turgor
+from turgor.core.target import Target
+from turgor.core.task import Options, Task
+from turgor.estimators import spectral_net
+from turgor.model.runtime import Graph
+from turgor.stats.metrics import headline
 
 TARGETS = {
     "classes": Target("y", "classes", ("wet", "dry")),

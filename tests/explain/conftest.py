@@ -9,8 +9,9 @@ import pandas as pd
 import pytest
 from PIL import Image, ImageDraw
 
-from turgor.core.task import IR_VERSION, OPSET, Fit, Options
+from turgor.core.task import Fit, Options
 from turgor.estimators.table import METHODS
+from turgor.model.builder import IR_VERSION, OPSET
 from turgor.model.runtime import Graph
 from turgor.photos.recipe import PhotoRecipe
 from turgor.sources import read

@@ -6,9 +6,9 @@ import pytest
 import turgor
 
 torch = pytest.importorskip("torch")
-from turgor.nets import dream  # noqa: E402
-from turgor.nets.library import ARCHITECTURES  # noqa: E402
-from turgor.nets.photo import PhotoNet  # noqa: E402
+from turgor.nets import dream
+from turgor.nets.library import ARCHITECTURES
+from turgor.nets.photo import PhotoNet
 
 
 @pytest.fixture(scope="module")

@@ -9,7 +9,8 @@ from PIL import Image
 import turgor
 from turgor.core.samples import Photos
 from turgor.explain import maps
-from turgor.explain.explanation import as_json, explain
+from turgor.explain.explanation import explain
+from turgor.explain.plain import as_json
 from turgor.explain.single import explain_one
 from turgor.explain.vegetation import Vegetation
 from turgor.model.runtime import Graph

@@ -12,8 +12,9 @@ import pytest
 from PIL import Image
 
 import turgor
-from turgor.core.task import IR_VERSION, OPSET, Fit
+from turgor.core.task import Fit
 from turgor.estimators.table import METHODS
+from turgor.model.builder import IR_VERSION, OPSET
 from turgor.photos.recipe import PhotoRecipe
 from turgor.spectra.simulate import drought_trial
 

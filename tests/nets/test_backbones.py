@@ -11,11 +11,11 @@ import pytest
 timm = pytest.importorskip("timm")
 torch = pytest.importorskip("torch")
 
-from turgor.core.errors import InputError  # noqa: E402
-from turgor.model.runtime import Graph  # noqa: E402
-from turgor.nets import backbones, dinov2, mobilenet_v3  # noqa: E402
-from turgor.nets.writer import Writer  # noqa: E402
-from turgor.photos.recipe import PhotoRecipe  # noqa: E402
+from turgor.core.errors import InputError
+from turgor.model.builder import GraphBuilder
+from turgor.model.runtime import Graph
+from turgor.nets import backbones, dinov2, mobilenet_v3
+from turgor.photos.recipe import PhotoRecipe
 
 
 def pixels_of(data, size_px):
@@ -58,8 +58,8 @@ def test_auto_pools_dinov2s_eighth_block(data):
 
 
 def test_dinov2s_first_block_matches_token_by_token(data):
-    graph, pixels = Writer(224), pixels_of(data, 224)
-    ((_, tokens),) = islice(dinov2.blocks(graph, backbones.pretrained(dinov2.WEIGHTS), graph.planes()), 1)
+    graph, pixels = GraphBuilder.for_photos(224), pixels_of(data, 224)
+    ((_, tokens),) = islice(dinov2.blocks(graph, backbones.pretrained(dinov2.WEIGHTS), backbones.as_planes(graph)), 1)
     (found,) = Graph(graph.model(tokens=graph.op("Flatten", tokens)).SerializeToString()).run(pixels, ["tokens"])
     assert error(found[0], activations(dinov2, pixels, "blocks.0", img_size=224).ravel()) < 0.1
 

@@ -5,9 +5,9 @@ import pytest
 
 torch = pytest.importorskip("torch")
 
-from torch import fx, nn  # noqa: E402
+from torch import fx, nn
 
-from turgor.nets.hortnet import HortNet417  # noqa: E402
+from turgor.nets.hortnet import HortNet417
 
 TABLE_1 = {
     "input": 1, "conv": 124, "relu": 65, "clipped": 31, "leaky": 25, "dropout": 1, "batch norm": 112, "avg": 14,

@@ -5,15 +5,15 @@ import pytest
 
 torch = pytest.importorskip("torch")
 
-from torch import nn  # noqa: E402
+from torch import nn
 
-from turgor.core.errors import InputError  # noqa: E402
-from turgor.core.files import cache_folder  # noqa: E402
-from turgor.core.target import Target  # noqa: E402
-from turgor.core.task import Options, Task  # noqa: E402
-from turgor.nets import checkpoint, epoch, loop, schedule  # noqa: E402
-from turgor.nets.device import seeded  # noqa: E402
-from turgor.nets.holdout import stopping_splits  # noqa: E402
+from turgor.core.errors import InputError
+from turgor.core.files import cache_folder
+from turgor.core.target import Target
+from turgor.core.task import Options, Task
+from turgor.nets import checkpoint, epoch, loop, schedule
+from turgor.nets.device import seeded
+from turgor.nets.holdout import stopping_splits
 
 TWO = Target("y", "classes", ("wet", "dry"))
 SPLIT = (np.arange(300), np.arange(300, 400))

@@ -16,7 +16,7 @@ from turgor.audit.random_split import random_split
 from turgor.audit.season import class_in_season
 from turgor.audit.trial import Trial
 from turgor.core.evaluation import Evaluation, Scored
-from turgor.core.finding import Finding
+from turgor.core.finding import Finding, by_severity
 from turgor.core.study import Study
 from turgor.core.task import Task
 
@@ -24,7 +24,6 @@ from turgor.core.task import Task
 DESIGN_CHECKS = (confounding, few_plants, conflicting_labels, extreme_values, no_group, class_in_season, imbalance)
 INPUT_CHECKS = (duplicates, junk, bands)
 PROBE_CHECKS = (mislabels, random_split, look_alikes, forward_in_time, learning_curve)
-_SEVERITIES = ("serious", "warning", "note")
 
 
 def audit(study: Study, task: Task, scored: Scored | None, validation: Evaluation | None) -> tuple[Finding, ...]:
@@ -41,5 +40,4 @@ def run_checks(inputs: Inputs, trial: Trial | None) -> tuple[Finding, ...]:
     if trial:
         probed = [check(trial) for check in PROBE_CHECKS if trial.probed]
         found = [*(check(trial) for check in DESIGN_CHECKS), *found, *probed]
-    findings = (finding for some in found for finding in some)
-    return tuple(sorted(findings, key=lambda finding: _SEVERITIES.index(finding.severity)))
+    return by_severity(finding for some in found for finding in some)

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 import numpy as np
 
 from turgor.audit.inputs import Inputs
-from turgor.audit.wording import LISTED, counted, ids, some, which
+from turgor.audit.wording import LISTED, ids, some, which
 from turgor.core.finding import Finding
 from turgor.core.samples import Spectra
+from turgor.core.wording import counted
 from turgor.spectra.recipe import MAX_BLANK_SHARE
 
 _MAX_ROWS = 1000

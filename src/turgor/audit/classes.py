@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 from turgor.audit.trial import Trial
-from turgor.audit.wording import counted
 from turgor.core.finding import Finding
+from turgor.core.wording import counted
 from turgor.stats.evaluation import MIN_PLANTS
 
 _CONCENTRATED = 0.8
@@ -17,14 +17,13 @@ def few_plants(trial: Trial) -> Iterator[Finding]:
     study, unit = trial.study, "plant" if trial.study.group else "distinct sample"
     column = ""
     if study.group:
-        joined = study.samples.columns[study.group][study.named].nunique() > trial.plants
+        joined = study.samples.columns[study.group][study.named].nunique() > study.plant_count
         column = f" (column {study.group!r}{'; those that share a copied input count as one' * joined})"
-    if trial.plants < MIN_PLANTS:
-        message = (
-            f"The data has {counted(trial.plants, unit)}{column}; a model needs {MIN_PLANTS} to be tuned and tested."
-        )
+    if study.plant_count < MIN_PLANTS:
+        plants = counted(study.plant_count, unit)
+        message = f"The data has {plants}{column}; a model needs {MIN_PLANTS} to be tuned and tested."
         remedy = "Measure more plants, or give --group another column."
-        yield Finding("few_plants", "serious", message, remedy, {"plants": trial.plants})
+        yield Finding("few_plants", "serious", message, remedy, {"plants": study.plant_count})
         return
     for code, name in enumerate(study.target.classes):
         sizes = np.sort(np.unique(study.plants[study.named & (study.y == code)], return_counts=True)[1])

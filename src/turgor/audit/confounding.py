@@ -13,7 +13,7 @@ from turgor.core.finding import Finding
 from turgor.core.task import Task
 from turgor.stats.bootstrap import estimate, resample
 from turgor.stats.metrics import headline, metrics, plant_sums
-from turgor.stats.splits import folds
+from turgor.stats.splits import Split, folds
 
 DECISIVE = 0.8
 NOTABLE = 0.3
@@ -43,7 +43,7 @@ class Shortcut:
 
 
 def confounding(trial: Trial) -> Iterator[Finding]:
-    if trial.plants < 2:
+    if trial.study.plant_count < 2:
         return
     rows = np.flatnonzero(trial.study.named)
     labels = Task(rows, trial.study.y[rows], trial.study.plants[rows], trial.study.target)
@@ -114,7 +114,7 @@ def _model_score(trial: Trial) -> tuple[float | None, str]:
     return None, ""
 
 
-def _shortcut(parts: tuple[Circumstance, ...], labels: Task, rows: np.ndarray, splits: list) -> Shortcut:
+def _shortcut(parts: tuple[Circumstance, ...], labels: Task, rows: np.ndarray, splits: list[Split]) -> Shortcut:
     """Each held-out row gets the average label of the training rows that share its circumstances."""
     cells = np.unique([_levels(part, rows) for part in parts], axis=1, return_inverse=True)[1].ravel()
     truth = responses(labels)

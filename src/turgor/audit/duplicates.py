@@ -1,24 +1,23 @@
 """Inputs that are there more than once."""
 
 from collections.abc import Iterator
-from hashlib import sha256
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from turgor.audit.inputs import Inputs
 from turgor.audit.trial import Trial
-from turgor.audit.wording import LISTED, counted, ids, some
+from turgor.audit.wording import LISTED, ids, some
 from turgor.core.finding import Finding
-from turgor.core.samples import Samples, Spectra
+from turgor.core.samples import Samples
+from turgor.core.wording import counted
 
 _KEPT_TOGETHER = "Copies are kept on one side of every split here; a random split elsewhere would score too high."
 _SAME_VALUE = 0.1
 
 
 def duplicates(inputs: Inputs) -> Iterator[Finding]:
-    samples, exact = inputs.samples, _exact(inputs)
+    samples, exact = inputs.samples, inputs.originals
     if repeated := len(samples) - len(np.unique(exact)):
         sets = _sets(exact, np.arange(len(samples)))
         message = (
@@ -40,7 +39,7 @@ def conflicting_labels(trial: Trial) -> Iterator[Finding]:
     slack = _SAME_VALUE * study.y.std() if study.target.is_value else 0
     sets = [rows for rows in _sets(study.copies, np.arange(len(study.y))) if np.ptp(study.y[rows]) > slack]
     if sets:
-        exact = _exact(trial.inputs)
+        exact = trial.inputs.originals
         certain = any(np.ptp(study.y[same]) > slack for rows in sets for same in _sets(exact, rows))
         message = (
             f"The same {'or nearly the same ' * (not certain)}input has different labels, in "
@@ -49,18 +48,6 @@ def conflicting_labels(trial: Trial) -> Iterator[Finding]:
         remedy = "A label is wrong, or an input was pasted into the wrong row. Correct or remove those rows."
         evidence = _evidence(study.samples, sum(map(len, sets)), sets)
         yield Finding("conflicting_labels", "serious" if certain else "warning", message, remedy, evidence)
-
-
-def _exact(inputs: Inputs) -> np.ndarray:
-    """For each row, the first row with the very same content."""
-    given, first_with = inputs.samples.inputs, dict[bytes, int]()
-    leader = np.arange(len(given))
-    for row in np.flatnonzero(np.bincount(inputs.copies)[inputs.copies] > 1).tolist():
-        item = given.values[row] if isinstance(given, Spectra) else given.sources[row]
-        leader[row] = first_with.setdefault(
-            sha256(item.read_bytes() if isinstance(item, Path) else bytes(item)).digest(), row
-        )
-    return leader
 
 
 def _sets(codes: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:

@@ -7,11 +7,11 @@ import numpy as np
 from PIL import Image
 
 from turgor.core.progress import track
-from turgor.core.samples import Photo, Photos, Samples, Spectra
+from turgor.core.samples import Photo, Photos, Samples, Spectra, digests
+from turgor.core.threads import in_threads
 from turgor.model.guard_measures import Measures, measure, photo_measures
 from turgor.photos.quality import SIDE_PX, Quality, quality, vegetation_mask
 from turgor.photos.recipe import PhotoRecipe
-from turgor.photos.threads import in_threads
 
 _LAYOUT_PX = 12
 _LEVELS = (0.05, 0.25, 0.5, 0.75, 0.95)
@@ -24,6 +24,14 @@ class Inputs:
     copies: np.ndarray
     y: np.ndarray
     """Class codes or values; zeros where there are no labels."""
+
+    @cached_property
+    def originals(self) -> np.ndarray:
+        """For each row, the first row with the very same content."""
+        leader, copied = np.arange(len(self.copies)), np.flatnonzero(np.bincount(self.copies)[self.copies] > 1)
+        _, first, same = np.unique(digests(self.samples.inputs[copied]), return_index=True, return_inverse=True)
+        leader[copied] = copied[first[same]]
+        return leader
 
     @cached_property
     def measures(self) -> Measures:

@@ -14,9 +14,7 @@ from sklearn.preprocessing import StandardScaler
 from turgor.core.target import Target
 from turgor.core.task import Task
 from turgor.stats.metrics import headline
-from turgor.stats.splits import folds
-
-Split = tuple[np.ndarray, np.ndarray]
+from turgor.stats.splits import Split, folds
 
 MAX_ROWS = 2000
 FEATURES = 128

@@ -25,6 +25,6 @@ def random_split(trial: Trial) -> Iterator[Finding]:
     leaks = at_random - by_plant >= _LEAK
     if leaks:
         message += " The difference comes from recognising what it has already seen."
-    remedy = "Turgor's scores are of the second kind. Don't compare them with scores from a random split."
+    remedy = "turgor's scores are of the second kind. Don't compare them with scores from a random split."
     evidence = {"metric": trial.metric, "random": round(at_random, 3), "by_plant": round(by_plant, 3)}
     yield Finding("random_split", "warning" if leaks else "note", message, remedy, evidence)

@@ -36,13 +36,9 @@ class Trial:
         """What is held out, in the plural."""
         return "plants" if self.study.group else "samples"
 
-    @cached_property
-    def plants(self) -> int:
-        return len(np.unique(self.study.plants[self.study.named]))
-
     @property
     def probed(self) -> bool:
-        return self.refit and self.plants >= MIN_PLANTS
+        return self.refit and self.study.plant_count >= MIN_PLANTS
 
     @cached_property
     def probe(self) -> Probe:

@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from turgor.core.samples import Samples
+from turgor.core.wording import listing
 
 LISTED = 50
 _SAID = 5
@@ -23,13 +24,8 @@ def ids(samples: Samples, rows: np.ndarray) -> list[str]:
 
 def some(names: Sequence[str], total: int | None = None) -> str:
     """The first few names, and how many more there are."""
-    more = (total or len(names)) - _SAID
-    return ", ".join(names[:_SAID]) + (f" and {more} more" if more > 0 else "")
+    return listing(names, _SAID, total)
 
 
 def which(samples: Samples, rows: np.ndarray) -> str:
     return f"{'id' if len(rows) == 1 else 'ids'} {some(ids(samples, rows), len(rows))}"
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"

@@ -33,7 +33,9 @@ COMMANDS = (
 
 def build_app() -> typer.Typer:
     app = typer.Typer(
-        help="Find the plants that are short of water, from Vis/NIR spectra or ordinary photos.",
+        help="Find the plants that are short of water, from Vis/NIR spectra or ordinary photos."
+        "\n\nExample: turgor demo",
+        context_settings={"max_content_width": 120},
         add_completion=False,
         no_args_is_help=True,
         pretty_exceptions_enable=False,

@@ -4,26 +4,24 @@ from typing import Annotated
 from typer import Option
 
 from turgor.cli import options as o
+from turgor.cli.groups import Labelling, grouped
 
 
+@grouped
 def command(
+    *,
     model: o.ModelFile,
     data: o.Data,
     output: Annotated[
         Path, Option("--output", "-o", metavar="NEW.turgor", callback=o.MODELS, help="The model file to write.")
     ],
-    target: o.TargetColumn = None,
-    group: o.GroupColumn = None,
+    labelling: Labelling,
     trained_for: o.TrainedFor = "",
     as_json: o.Json = False,
-    labels: o.Labels = None,
-    plant: o.Plant = None,
-    day: o.Day = None,
-    plant_pattern: o.PlantPattern = None,
-    date_order: o.DateOrder = None,
 ) -> None:
     """Take a model to a new season, site or instrument, from 10 to 50 labelled samples.
 
+    \b
     Example: turgor adapt model.turgor new-site.csv -o new-site.turgor
     """
     from turgor.cli.summary import print_findings, print_json, print_table, say
@@ -35,9 +33,8 @@ def command(
     from turgor.training.adapt import run_adaptation
     from turgor.training.data import gather
 
-    check_output(output, [model, *input_files(*data), labels])
-    join = {"plant": plant, "day": day, "plant_pattern": plant_pattern, "date_order": date_order}
-    done = run_adaptation(load(model), *gather(tuple(data), target, group, labels, None, **join), trained_for)
+    check_output(output, [model, *input_files(*data), labelling.labels])
+    done = run_adaptation(load(model), *gather(data, **vars(labelling)), trained_for)
     done.model.save(output)
     before, after = done.before, done.model.validation
     assert after

@@ -4,16 +4,18 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from turgor.cli import options as o
+from turgor.cli.groups import Labelling, Networks, grouped
 from turgor.core.errors import InputError
 
 if TYPE_CHECKING:
-    from turgor.training.compare import Entry
+    from turgor.training.entry import Entry
 
 
+@grouped
 def command(
+    *,
     data: o.Data,
-    target: o.TargetColumn = None,
-    group: o.GroupColumn = None,
+    labelling: Labelling,
     order: o.Order = None,
     methods: Annotated[
         str | None, Option(metavar="A,B", help="Default: all that are installed for spectra; auto and fast for photos.")
@@ -24,20 +26,11 @@ def command(
     seed: o.Seed = 0,
     report: o.Report = None,
     as_json: o.Json = False,
-    labels: o.Labels = None,
-    plant: o.Plant = None,
-    day: o.Day = None,
-    plant_pattern: o.PlantPattern = None,
-    date_order: o.DateOrder = None,
-    epochs: o.Epochs = None,
-    width: o.Width = 1.0,
-    size: o.Size = None,
-    schedule: o.Schedule = "auto",
-    weights: o.Weights = None,
-    random_start: o.RandomStart = False,
+    networks: Networks,
 ) -> None:
     """Run several methods on the same folds, and say whether a lead is real.
 
+    \b
     Example: turgor compare spectra.csv --methods auto,plsda --imbalance 1,10
     """
     from turgor.cli.summary import print_findings, print_json, say
@@ -47,21 +40,18 @@ def command(
     from turgor.training.compare import run_comparison
     from turgor.training.data import gather
 
-    check_output(report, [*input_files(*data), labels, weights])
+    check_output(report, [*input_files(*data), labelling.labels, networks.weights])
     try:
         ratios = [float(ratio) for ratio in o.listed(imbalance) or []]
     except ValueError as error:
         raise InputError(f"--imbalance takes numbers such as 1,10,50, not {imbalance!r}.") from error
-    options = Options("auto", seed, epochs, width, size, schedule, weights, random_start)
-    join = {"plant": plant, "day": day, "plant_pattern": plant_pattern, "date_order": date_order}
-    samples, target, group = gather(tuple(data), target, group, labels, None, **join)
+    options = Options(seed=seed, **vars(networks))
+    samples, target, group = gather(data, **vars(labelling))
     comparison = run_comparison(samples, target, group, o.listed(order), options, o.listed(methods), ratios)
 
     if as_json:
-        study, parts = (
-            comparison.study,
-            {name: getattr(comparison, name) for name in ("entries", "findings", "provenance")},
-        )
+        study = comparison.study
+        parts = {name: getattr(comparison, name) for name in ("entries", "findings", "provenance")}
         print_json({"samples": len(study.y), "kind": samples.kind, "target": study.target, **parts})
     else:
         print_findings(finding for finding in comparison.findings if finding.severity == "serious")

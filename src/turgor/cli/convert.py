@@ -5,7 +5,7 @@ from typer import Argument, Option
 
 
 def command(
-    files: Annotated[list[Path], Argument(metavar="FILES...", help="Instrument files, tables, or folders of them.")],
+    files: Annotated[list[Path], Argument(metavar="FILES", help="Instrument files, tables, or folders of them.")],
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="TABLE.csv", help="Default: standard output.")
     ] = None,
@@ -30,6 +30,7 @@ def command(
 ) -> None:
     """Make one table of spectra, or of gas exchange, from the instruments' own files.
 
+    \b
     Example: turgor convert scans/ --average --plant-pattern '^([^_]+)_' -o spectra.csv
     """
     from turgor.core.errors import InputError

@@ -17,6 +17,7 @@ _MADE = ("spectra.csv", "new-plants.csv", "model.turgor", "predictions.csv", "re
 def command(folder: Annotated[Path, Argument(help="Where to leave the files.")] = Path("turgor-demo")) -> None:
     """Simulate a drought trial, train a model on it and predict for new plants.
 
+    \b
     Example: turgor demo
     """
     from turgor.cli.summary import print_result, say

@@ -9,6 +9,7 @@ from typing import TextIO
 
 from turgor.core.errors import InputError
 from turgor.core.samples import Photo
+from turgor.core.wording import printable
 from turgor.field.watch import Sight
 
 COLOURS = {"irrigate": "#b3401a", "wait": "#26703c", "check": "#7a5c00"}
@@ -26,8 +27,7 @@ def caption(sight: Sight, detailed: bool = True) -> str:
         words.append(f"{found.prediction:.3g} ({found.low:.3g} to {found.high:.3g})")
     if found.reason and (detailed or not found.usable):
         words.append(sight.trouble or found.reason)
-    # Class names come from files, and must not steer the terminal.
-    return "".join(character if character.isprintable() else " " for character in "  ".join(words))
+    return printable("  ".join(words))
 
 
 @dataclass

@@ -1,21 +1,19 @@
 from turgor.cli import options as o
+from turgor.cli.groups import Labelling, grouped
 
 
+@grouped
 def command(
+    *,
     model: o.ModelFile,
     data: o.Data,
-    target: o.TargetColumn = None,
-    group: o.GroupColumn = None,
+    labelling: Labelling,
     report: o.Report = None,
     as_json: o.Json = False,
-    labels: o.Labels = None,
-    plant: o.Plant = None,
-    day: o.Day = None,
-    plant_pattern: o.PlantPattern = None,
-    date_order: o.DateOrder = None,
 ) -> None:
     """Score a model on labelled plants that it has not seen.
 
+    \b
     Example: turgor evaluate model.turgor next-season.csv
     """
     from turgor.cli.summary import print_result
@@ -25,9 +23,8 @@ def command(
     from turgor.training.data import gather
     from turgor.training.evaluate import run_evaluation
 
-    check_output(report, [model, *input_files(*data), labels])
-    join = {"plant": plant, "day": day, "plant_pattern": plant_pattern, "date_order": date_order}
-    run = run_evaluation(load(model), *gather(tuple(data), target, group, labels, None, **join))
+    check_output(report, [model, *input_files(*data), labelling.labels])
+    run = run_evaluation(load(model), *gather(data, **vars(labelling)))
     print_result(run.model, len(run.study.y), as_json)
     if report:
         from turgor.report import write_run

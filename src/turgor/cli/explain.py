@@ -4,12 +4,15 @@ from typing import Annotated
 from typer import Argument, Option
 
 from turgor.cli import options as o
+from turgor.cli.groups import Labelling, grouped
 from turgor.core.errors import InputError
 
 
+@grouped
 def command(
+    *,
     model: o.ModelFile,
-    data: Annotated[list[Path] | None, Argument(metavar="DATA...", help="Spectra or photos, as for predict.")] = None,
+    data: Annotated[list[Path] | None, Argument(metavar="DATA", help="Spectra or photos, as for predict.")] = None,
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="PAGE.html", callback=o.PAGES, help="The page to write.")
     ] = None,
@@ -21,22 +24,17 @@ def command(
         Option("--layer", help="Photo networks: show this layer's activations and deep dream; repeat for more."),
     ] = None,
     listing: Annotated[bool, Option("--list-layers", help="Print the names that --layer takes, and stop.")] = False,
-    target: o.TargetColumn = None,
-    group: o.GroupColumn = None,
+    labelling: Labelling,
     as_json: o.Json = False,
-    labels: o.Labels = None,
-    plant: o.Plant = None,
-    day: o.Day = None,
-    plant_pattern: o.PlantPattern = None,
-    date_order: o.DateOrder = None,
 ) -> None:
     """Show which wavelengths, or which parts of a photo, a model goes by. Labels are optional.
 
+    \b
     Example: turgor explain model.turgor spectra.csv -o why.html
     """
     from turgor.cli.summary import print_findings, print_json, print_table, say
     from turgor.core.files import check_output
-    from turgor.explain import explanation
+    from turgor.explain import explanation, plain
     from turgor.explain.layers import list_layers
     from turgor.model.model import load
     from turgor.sources import input_files
@@ -49,17 +47,16 @@ def command(
         raise InputError("Name the spectra or photos to explain, after the model.")
     if not (output or as_json):
         raise InputError("Say where the explanation goes: -o PAGE.html, --json, or both.")
-    check_output(output, [model, *input_files(*data), labels])
-    join = {"plant": plant, "day": day, "plant_pattern": plant_pattern, "date_order": date_order}
+    check_output(output, [model, *input_files(*data), labelling.labels])
     trained = load(model)
-    samples, target, group = gather(tuple(data), target, group, labels, None, **join)
+    samples, target, group = gather(data, **vars(labelling))
     found = explanation.explain(trained, samples, target, group, ids or (), layers or ())
     if output:
         from turgor.report import write_explanation
 
         write_explanation(found, output)
     if as_json:
-        print_json(explanation.as_json(found))
+        print_json(plain.as_json(found))
     else:
         print_findings(finding for finding in found.findings if finding.severity != "note")
         say(found.summary)

@@ -2,6 +2,8 @@ from collections.abc import Iterator
 from typing import TYPE_CHECKING
 
 from turgor.cli import options as o
+from turgor.cli.groups import Labelling, grouped
+from turgor.core.wording import listing
 
 if TYPE_CHECKING:
     from turgor.training.inspect import Inspection
@@ -9,30 +11,24 @@ if TYPE_CHECKING:
 _LISTED = 30
 
 
+@grouped
 def command(
+    *,
     data: o.Data,
-    target: o.TargetColumn = None,
-    group: o.GroupColumn = None,
+    labelling: Labelling,
     order: o.Order = None,
     as_json: o.Json = False,
-    labels: o.Labels = None,
-    plant: o.Plant = None,
-    day: o.Day = None,
-    plant_pattern: o.PlantPattern = None,
-    date_order: o.DateOrder = None,
 ) -> None:
     """Say what the data holds, and what could make a score on it misleading.
 
+    \b
     Example: turgor inspect spectra.csv --target stress --group plant
     """
     from turgor.cli.summary import print_findings, print_json, say
     from turgor.training.data import gather
     from turgor.training.inspect import inspect_gas_exchange, inspect_samples
 
-    join = {"plant": plant, "day": day, "plant_pattern": plant_pattern, "date_order": date_order}
-    found = inspect_gas_exchange(data) or inspect_samples(
-        *gather(tuple(data), target, group, labels, None, **join), o.listed(order)
-    )
+    found = inspect_gas_exchange(data) or inspect_samples(*gather(data, **vars(labelling)), o.listed(order))
     if as_json:
         print_json(vars(found))
         return
@@ -56,18 +52,14 @@ def _describe(found: "Inspection") -> Iterator[str]:
             yield f"{label}: {span['low']:.3g} to {span['high']:.3g} ({span['units']})."
     if blanks := measured.get("rows_with_blanks"):
         yield f"Rows with blank bands: {blanks}."
-    yield f"Columns: {_listing(found.columns) or 'none'}."
+    yield f"Columns: {listing(found.columns, _LISTED) or 'none'}."
     if found.skipped:
         skipped = [f"{name} ({reason.rstrip('.')})" for name, reason in found.skipped]
-        yield f"Skipped: {_listing(skipped)}."
+        yield f"Skipped: {listing(skipped, _LISTED)}."
     if found.plants:
         yield f"Plants: {found.plants}, by the column {found.group!r}. Any that share a copied input count as one."
     if found.target:
-        classes = _listing([f"{name} ({count})" for name, count in found.classes.items()])
+        classes = listing([f"{name} ({count})" for name, count in found.classes.items()], _LISTED)
         yield f"Target: {found.target.column!r}, {f'with the classes {classes}' if classes else 'a measured value'}."
     elif found.kind != "gas exchange":
         yield "Target: none. Give --target to check the labels and the design of the trial too."
-
-
-def _listing(names: list[str]) -> str:
-    return ", ".join(names[:_LISTED]) + (f" and {len(names) - _LISTED} more" if len(names) > _LISTED else "")

@@ -11,7 +11,12 @@ from turgor.core.target import GAS_EXCHANGE_LABELS, WATER_POTENTIAL_LABELS
 if TYPE_CHECKING:
     import pandas as pd
 
-command = Typer(help="Label plants by their physiology, as the papers do.", no_args_is_help=True, rich_markup_mode=None)
+command = Typer(
+    help="Label plants by their physiology, as the papers do.\n\n\b\n"
+    "Example: turgor label water-potential chamber.csv --column psi --unit MPa --scale peach",
+    no_args_is_help=True,
+    rich_markup_mode=None,
+)
 
 Output = Annotated[Path | None, Option("--output", "-o", metavar="LABELS.csv", help="Default: standard output.")]
 DateOrder = Annotated[str | None, Option("--date-order", metavar="dmy|mdy", help="How to read a date such as 7/8/21.")]
@@ -19,7 +24,7 @@ DateOrder = Annotated[str | None, Option("--date-order", metavar="dmy|mdy", help
 
 @command.command("gas-exchange")
 def gas_exchange(
-    files: Annotated[list[Path], Argument(metavar="FILES...", help="LI-COR logs, tables, or folders of them.")],
+    files: Annotated[list[Path], Argument(metavar="FILES", help="LI-COR logs, tables, or folders of them.")],
     plant: Annotated[str, Option(metavar="COL", help="The column that names the plants.")],
     control: Annotated[str, Option(metavar="VALUE", help="The treatment of the watered plants.")],
     day: Annotated[str, Option(metavar="COL", help="The column of dates or trial days.")] = "date",
@@ -39,6 +44,7 @@ def gas_exchange(
 ) -> None:
     """Label early drought on the days when A, E and gs are all significantly below the controls'.
 
+    \b
     Example: turgor label gas-exchange logs/ --design trial.csv --plant plant --control watered -o labels.csv
     """
     from turgor.core.samples import find_column
@@ -97,6 +103,7 @@ def water_potential(
 ) -> None:
     """Label five classes of stress, from none to very_high, by water potential.
 
+    \b
     Example: turgor label water-potential chamber.csv --column psi --unit MPa --scale peach -o labels.csv
     """
     from turgor.core.samples import find_column
@@ -125,7 +132,7 @@ def water_potential(
 
 
 def _summarise(labels: "pd.DataFrame", day: str | None) -> None:
-    from turgor.tables.text import listing
+    from turgor.core.wording import listing
 
     def days(rows: "pd.DataFrame") -> str:
         return f" ({day}: {listing(rows[day].unique(), 12)})" if day else ""

@@ -35,11 +35,13 @@ def command(
 ) -> None:
     """Predict for new spectra or photos, or decide which plants to irrigate.
 
+    \b
     Example: turgor predict model.turgor today.csv --by plant -o decisions.csv
     """
     from turgor.core.errors import InputError
+    from turgor.core.files import file_digest
     from turgor.field.cluster import cluster_workers
-    from turgor.field.journal import file_digest, open_journal
+    from turgor.field.journal import open_journal
     from turgor.field.plants import Grouping, plant_rows
     from turgor.field.season import score_season
     from turgor.field.spool import in_pieces, write_pieces

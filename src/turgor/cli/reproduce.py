@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option, Typer
 
 from turgor.cli import options as o
+from turgor.cli.groups import Labelling, Networks, grouped
 
 if TYPE_CHECKING:
     from turgor.reproduce.result import Result
@@ -34,6 +35,7 @@ def tomato(
 ) -> None:
     """The 1D-SP-Net paper's Table 2 and imbalance study. It resumes if interrupted.
 
+    \b
     Example: turgor reproduce tomato --seeds 3 --report tomato.html
     """
     from turgor.core.files import check_output
@@ -47,30 +49,22 @@ def tomato(
 
 
 @command.command()
+@grouped
 def peach(
+    *,
     data: Annotated[Path, Option(metavar="PATH", help="Your labelled photos: a folder, or a table of files.")],
-    target: o.TargetColumn = None,
-    group: o.GroupColumn = None,
+    labelling: Labelling,
     order: o.Order = None,
     methods: Methods = None,
     seed: o.Seed = 0,
     report: o.Report = None,
     as_json: o.Json = False,
     fresh: Fresh = False,
-    labels: o.Labels = None,
-    plant: o.Plant = None,
-    day: o.Day = None,
-    plant_pattern: o.PlantPattern = None,
-    date_order: o.DateOrder = None,
-    epochs: o.Epochs = None,
-    width: o.Width = 1.0,
-    size: o.Size = None,
-    schedule: o.Schedule = "auto",
-    weights: o.Weights = None,
-    random_start: o.RandomStart = False,
+    networks: Networks,
 ) -> None:
     """The HortNet417 paper's Table 3, on your photos: its own are not public. It resumes if interrupted.
 
+    \b
     Example: turgor reproduce peach --data photos.csv --group tree --methods hortnet417 --width 0.25 --size 96
     """
     from turgor.core.files import check_output
@@ -79,10 +73,9 @@ def peach(
     from turgor.sources import input_files
     from turgor.training.data import gather
 
-    check_output(report, [*input_files(data), labels, weights])
-    options = Options("auto", seed, epochs, width, size, schedule, weights, random_start)
-    join = {"plant": plant, "day": day, "plant_pattern": plant_pattern, "date_order": date_order}
-    samples, target, group = gather((data,), target, group, labels, None, **join)
+    check_output(report, [*input_files(data), labelling.labels, networks.weights])
+    options = Options(seed=seed, **vars(networks))
+    samples, target, group = gather([data], **vars(labelling))
     result = reproduce(samples, target, group, o.listed(order), options, o.listed(methods) or METHODS, fresh)
     _present(result, as_json, report)
 

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 def command(
     models: Annotated[
-        list[Path] | None, Argument(metavar="[MODEL...]", help="Default: those in this folder and its subfolders.")
+        list[Path] | None, Argument(metavar="MODEL", help="Default: those in this folder and its subfolders.")
     ] = None,
     port: Annotated[int, Option(min=0, max=65535, help="0 takes any free one.")] = 8750,
     host: Annotated[
@@ -24,6 +24,7 @@ def command(
 ) -> None:
     """Serve a page for taking readings with a phone or laptop, and a JSON API.
 
+    \b
     Example: turgor serve model.turgor --host 0.0.0.0
     """
     import segno

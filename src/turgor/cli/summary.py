@@ -8,12 +8,11 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import Any
 
-from turgor.core.evaluation import METRIC_NAMES, Evaluation
+from turgor.core.evaluation import CLASS_METRICS, METRIC_NAMES, Evaluation
 from turgor.core.finding import Finding
 from turgor.core.verdict import verdict
+from turgor.core.wording import printable
 from turgor.model.manifest import Manifest
-
-_PER_CLASS = ("sensitivity", "specificity", "precision", "f1", "mcc")
 
 
 def print_json(result: dict[str, Any]) -> None:
@@ -45,9 +44,9 @@ def print_metrics(evaluation: Evaluation) -> None:
     spec = ".2f" if evaluation.classes else ".3g"
     print_table([(METRIC_NAMES[name], f"{value:{spec}}") for name, value in evaluation.metrics.items()])
     if classes := evaluation.classes:
-        rows: list[Sequence[Any]] = [("class", "samples", "plants", *map(METRIC_NAMES.get, _PER_CLASS))]
+        rows: list[Sequence[Any]] = [("class", "samples", "plants", *map(METRIC_NAMES.get, CLASS_METRICS))]
         for name, score in classes.items():
-            figures = (f"{score.metrics[key].value:.2f}" if key in score.metrics else "-" for key in _PER_CLASS)
+            figures = (f"{score.metrics[key].value:.2f}" if key in score.metrics else "-" for key in CLASS_METRICS)
             rows.append((name, score.samples, score.plants, *figures))
         print_table(rows)
         counts = [(name, *row) for name, row in zip(classes, evaluation.confusion, strict=True)]
@@ -57,7 +56,7 @@ def print_metrics(evaluation: Evaluation) -> None:
 
 
 def print_table(rows: Sequence[Sequence[Any]]) -> None:
-    cells = [[_printable(str(cell)) for cell in row] for row in rows]
+    cells = [[printable(str(cell)) for cell in row] for row in rows]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
         print("  " + "  ".join(map(str.ljust, row, widths)).rstrip())
@@ -67,9 +66,4 @@ def print_table(rows: Sequence[Sequence[Any]]) -> None:
 def say(text: str) -> None:
     """Print a wrapped paragraph. A final newline leaves a blank line after it."""
     width = min(shutil.get_terminal_size().columns, 120) if sys.stdout.isatty() else 10**6
-    print(textwrap.fill(_printable(text.rstrip()), width, break_on_hyphens=False), end="\n" * (1 + text.endswith("\n")))
-
-
-def _printable(text: str) -> str:
-    """Class names come from files, and must not steer the terminal."""
-    return "".join(character if character.isprintable() else " " for character in text)
+    print(textwrap.fill(printable(text.rstrip()), width, break_on_hyphens=False), end="\n" * (1 + text.endswith("\n")))

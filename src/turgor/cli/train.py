@@ -4,15 +4,17 @@ from typing import Annotated
 from typer import Option
 
 from turgor.cli import options as o
+from turgor.cli.groups import Labelling, Networks, grouped
 
 
+@grouped
 def command(
+    *,
     data: o.Data,
     output: Annotated[
         Path, Option("--output", "-o", metavar="MODEL.turgor", callback=o.MODELS, help="The model file to write.")
     ],
-    target: o.TargetColumn = None,
-    group: o.GroupColumn = None,
+    labelling: Labelling,
     order: o.Order = None,
     method: Annotated[
         str,
@@ -26,20 +28,11 @@ def command(
     seed: o.Seed = 0,
     report: o.Report = None,
     as_json: o.Json = False,
-    labels: o.Labels = None,
-    plant: o.Plant = None,
-    day: o.Day = None,
-    plant_pattern: o.PlantPattern = None,
-    date_order: o.DateOrder = None,
-    epochs: o.Epochs = None,
-    width: o.Width = 1.0,
-    size: o.Size = None,
-    schedule: o.Schedule = "auto",
-    weights: o.Weights = None,
-    random_start: o.RandomStart = False,
+    networks: Networks,
 ) -> None:
     """Train a model, and say how it will do on new plants.
 
+    \b
     Example: turgor train spectra.csv --target stress --group plant -o model.turgor
     """
     from turgor.cli.summary import print_result
@@ -49,10 +42,9 @@ def command(
     from turgor.training.data import gather
     from turgor.training.train import run_training
 
-    check_outputs([output, report], [*input_files(*data), labels, weights])
-    options = Options(method, seed, epochs, width, size, schedule, weights, random_start)
-    join = {"plant": plant, "day": day, "plant_pattern": plant_pattern, "date_order": date_order}
-    samples, target, group = gather(tuple(data), target, group, labels, None, **join)
+    check_outputs([output, report], [*input_files(*data), labelling.labels, networks.weights])
+    options = Options(method, seed, **vars(networks))
+    samples, target, group = gather(data, **vars(labelling))
     run = run_training(samples, target, group, o.listed(order), options, validate, trained_for)
     run.model.save(output)
     print_result(run.model, len(run.study.y), as_json)

@@ -36,11 +36,12 @@ def command(
 ) -> None:
     """Score a camera, a video or a filling folder as it goes. Ctrl-C stops it.
 
+    \b
     Example: turgor watch model.turgor orchard.mov -o log.csv
     """
     from turgor.cli.display import NO_SIGNAL, Terminal, caption, open_window
+    from turgor.core.files import file_digest
     from turgor.core.progress import note
-    from turgor.field.journal import file_digest
     from turgor.field.log import open_log, printed_log
     from turgor.field.recorder import log_columns
     from turgor.field.watch import find_source, watch

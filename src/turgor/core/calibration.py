@@ -28,9 +28,13 @@ class ClassCalibration:
         """For each row and class, whether the class is not ruled out."""
         kept = probabilities >= self.floors
         kept[np.arange(len(kept)), self.decide(probabilities)] = True
-        if self.ordered:
-            kept = np.logical_or.accumulate(kept, axis=1) & np.logical_or.accumulate(kept[:, ::-1], axis=1)[:, ::-1]
-        return kept
+        return self.without_gaps(kept)
+
+    def without_gaps(self, kept: np.ndarray) -> np.ndarray:
+        """An ordered class between two plausible ones is plausible too."""
+        if not self.ordered:
+            return kept
+        return np.logical_or.accumulate(kept, axis=1) & np.logical_or.accumulate(kept[:, ::-1], axis=1)[:, ::-1]
 
 
 @dataclass(frozen=True)

@@ -22,6 +22,7 @@ METRIC_NAMES = {
     "mae": "mean absolute error",
     "bias": "bias",
 }
+CLASS_METRICS = ("sensitivity", "specificity", "precision", "f1", "mcc")
 
 
 @dataclass(frozen=True)

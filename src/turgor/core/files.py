@@ -1,9 +1,10 @@
-"""Writing files without ever leaving half of one."""
+"""Writing files without ever leaving half of one, and telling whether one has changed."""
 
+import hashlib
 import os
 import secrets
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -54,3 +55,16 @@ def cache_folder(name: str) -> Path:
     folder = Path(os.environ.get("TURGOR_CACHE") or user_cache_path("turgor")) / name
     folder.mkdir(parents=True, exist_ok=True)
     return folder
+
+
+def file_digest(path: Path) -> str:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest()
+
+
+def file_state(path: Path) -> tuple[int, int] | None:
+    """The time of the last change in nanoseconds, and the size; None where there is no such file."""
+    with suppress(OSError):
+        found = path.stat()
+        return found.st_mtime_ns, found.st_size
+    return None

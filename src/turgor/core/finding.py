@@ -1,15 +1,23 @@
 """Something about the data or the model that the user should know."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from typing import Any, Literal, get_args
+
+Severity = Literal["serious", "warning", "note"]
 
 
 @dataclass(frozen=True)
 class Finding:
     code: str
     """Stable, so that scripts can rely on it."""
-    severity: Literal["serious", "warning", "note"]
+    severity: Severity
     message: str
     remedy: str
     evidence: dict[str, Any] = field(default_factory=dict)
     """The figures behind the message, as plain JSON values."""
+
+
+def by_severity(findings: Iterable[Finding]) -> tuple[Finding, ...]:
+    """The most serious first, and otherwise in the order given."""
+    return tuple(sorted(findings, key=lambda finding: get_args(Severity).index(finding.severity)))

@@ -1,8 +1,9 @@
 """What was measured: spectra or photos, and the user's columns beside them."""
 
 from dataclasses import dataclass, replace
+from hashlib import sha256
 from pathlib import Path
-from typing import Literal, Self
+from typing import ClassVar, Literal, Self
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,7 @@ Photo = Path | bytes | np.ndarray
 class Spectra:
     """One spectrum per row, with NaN for a blank. Reflectance is a fraction."""
 
+    kind: ClassVar[Kind] = "spectra"
     values: np.ndarray
     bands: tuple[str, ...]
     wavelengths_nm: np.ndarray | None = None
@@ -34,6 +36,7 @@ class Spectra:
 class Photos:
     """Photos that are decoded only when they are needed."""
 
+    kind: ClassVar[Kind] = "photos"
     sources: tuple[Photo, ...]
 
     def __len__(self) -> int:
@@ -63,10 +66,17 @@ class Samples:
 
     @property
     def kind(self) -> Kind:
-        return "spectra" if isinstance(self.inputs, Spectra) else "photos"
+        return self.inputs.kind
 
     def column(self, name: str) -> pd.Series:
         return self.columns[find_column(self.columns, name)]
+
+
+def digests(inputs: Spectra | Photos) -> np.ndarray:
+    """A 64-bit hash of each input's content."""
+    items = inputs.values if isinstance(inputs, Spectra) else inputs.sources
+    contents = (item.read_bytes() if isinstance(item, Path) else bytes(item) for item in items)
+    return np.frombuffer(b"".join(sha256(content).digest()[:8] for content in contents), dtype="<i8")
 
 
 def find_column(table: pd.DataFrame, name: str) -> str:

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
+
 GAS_EXCHANGE_LABELS = ("normal", "early_drought", "late_drought")
 WATER_POTENTIAL_LABELS = ("none", "low", "moderate", "high", "very_high")
 
@@ -28,3 +30,8 @@ class Target:
     def width(self) -> int:
         """How many scores a model gives for one input."""
         return len(self.classes) or 1
+
+
+def as_classes(y: np.ndarray) -> np.ndarray:
+    """Class codes as they are, and values by the third of them that each falls in."""
+    return np.searchsorted(np.quantile(y, [1 / 3, 2 / 3]), y) if y.dtype.kind == "f" else y

@@ -16,9 +16,6 @@ if TYPE_CHECKING:
 Rows = np.ndarray | Photos
 """A method's inputs: spectra or frozen features, one per row, or photos for a network to stream."""
 
-OPSET = 18
-IR_VERSION = 10
-
 
 @dataclass(frozen=True)
 class Options:

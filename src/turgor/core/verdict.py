@@ -2,6 +2,7 @@
 
 from turgor.core.evaluation import METRIC_NAMES, Evaluation
 from turgor.core.target import Target
+from turgor.core.wording import capital
 
 _SCALE = {"mcc": "guessing", "kappa": "guessing", "r2": "always giving the average"}
 
@@ -20,10 +21,9 @@ def verdict(evaluation: Evaluation | None, target: Target) -> list[str]:
         score = evaluation.classes[rare]
         found = f"The rare class {rare!r} ({score.samples} of {evaluation.samples} samples) was found"
         sentences.append(f"{found} {score.metrics['sensitivity']:.0%} of the time.")
-    name = METRIC_NAMES[headline]
+    name = capital(METRIC_NAMES[headline])
     sentences.append(
-        f"{name[0].upper()}{name[1:]} is {metrics[headline]}, where 0 is {_SCALE[headline]} and 1 is perfect. "
-        "Brackets are 95% intervals."
+        f"{name} is {metrics[headline]}, where 0 is {_SCALE[headline]} and 1 is perfect. Brackets are 95% intervals."
     )
     where = "On new plants" if evaluation.group else "On new samples"
     if target.is_value:

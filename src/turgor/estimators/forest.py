@@ -5,7 +5,7 @@ import onnx
 from sklearn.ensemble import RandomForestRegressor
 
 from turgor.core.task import Fit, Task
-from turgor.estimators.graph import GraphBuilder
+from turgor.model.builder import ML, GraphBuilder
 from turgor.stats.splits import folds
 
 TREES = 500
@@ -56,11 +56,11 @@ def _graph(forest: RandomForestRegressor) -> onnx.ModelProto:
     # Rounded down to float32, a threshold splits float32 inputs exactly as before.
     rounded = threshold.astype(np.float32)
     rounded = np.where(rounded > threshold, np.nextafter(rounded, -np.inf), rounded)
-    builder = GraphBuilder(forest.n_features_in_)
+    builder = GraphBuilder.for_spectra(forest.n_features_in_)
     votes = builder.op(
         "TreeEnsembleRegressor",
         "input",
-        domain="ai.onnx.ml",
+        domain=ML,
         aggregate_function="AVERAGE",
         n_targets=value.shape[1],
         nodes_treeids=tree_of.tolist(),
@@ -75,4 +75,4 @@ def _graph(forest: RandomForestRegressor) -> onnx.ModelProto:
         target_ids=column.tolist(),
         target_weights=value[voter, column, 0].tolist(),
     )
-    return builder.model(builder.double(votes))
+    return builder.model(scores=builder.floats(votes))

@@ -11,12 +11,12 @@ from turgor.core.files import cache_folder
 from turgor.core.progress import track
 from turgor.core.samples import Photo, Photos
 from turgor.core.task import Fit, Options, Task
+from turgor.core.threads import in_threads
 from turgor.estimators.photo_head import Head, tune
 from turgor.model.runtime import Graph
 from turgor.nets.backbones import EMBEDDING, SIZES_PX, VIEWS, backbone
 from turgor.photos.cache import FeatureCache
 from turgor.photos.recipe import PhotoRecipe
-from turgor.photos.threads import in_threads
 
 _TRIM_EVERY = 5000
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from turgor.core.task import Task
-from turgor.estimators.graph import GraphBuilder
+from turgor.model.builder import GraphBuilder
 
 PENALTIES = 10.0 ** np.arange(-7.5, 0.1, 0.5)
 

@@ -7,8 +7,8 @@ import onnx
 
 from turgor.core.calibration import lift
 from turgor.core.task import Fit, Task
-from turgor.estimators.graph import GraphBuilder
 from turgor.estimators.preprocessing import Preprocessing, snv_node, standardiser
+from turgor.model.builder import GraphBuilder
 from turgor.stats.splits import folds
 
 MAX_COMPONENTS = 30
@@ -92,10 +92,10 @@ def fit(task: Task) -> Fit:
     final = components(chosen(x), y, weights, count)
 
     def graph() -> onnx.ModelProto:
-        builder, coefficients = GraphBuilder(x.shape[1]), final.rotations @ final.y_loadings
-        spectra = snv_node(builder, builder.double()) if chosen.snv else builder.double()
+        builder, coefficients = GraphBuilder.for_spectra(x.shape[1]), final.rotations @ final.y_loadings
+        spectra = snv_node(builder, builder.floats()) if chosen.snv else builder.floats()
         return builder.model(
-            builder.affine(spectra, chosen.absorb(coefficients), final.y_mean - final.x_mean @ coefficients)
+            scores=builder.affine(spectra, chosen.absorb(coefficients), final.y_mean - final.x_mean @ coefficients)
         )
 
     return Fit(

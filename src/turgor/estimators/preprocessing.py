@@ -6,7 +6,7 @@ import numpy as np
 from scipy.ndimage import correlate1d
 from scipy.signal import savgol_coeffs
 
-from turgor.estimators.graph import GraphBuilder
+from turgor.model.builder import GraphBuilder
 
 _TINY_VARIANCE = 1e-18
 

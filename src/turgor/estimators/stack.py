@@ -7,9 +7,9 @@ import onnx
 from scipy.optimize import nnls
 
 from turgor.core.task import Fit, Task
-from turgor.estimators.graph import GraphBuilder
 from turgor.estimators.kernel_ridge import Kernel, fit_kernel_ridge
 from turgor.estimators.views import binning, fit_views
+from turgor.model.builder import GraphBuilder
 from turgor.stats.splits import assign_folds
 
 MAX_LANDMARKS = 1000
@@ -38,12 +38,12 @@ def fit(task: Task) -> Fit:
         return np.sum([share * ridge(view(binned)) for share, _, view, ridge in blend], axis=0)
 
     def graph() -> onnx.ModelProto:
-        builder = GraphBuilder(len(bins))
-        binned = builder.op("MatMul", builder.double(), bins)
+        builder = GraphBuilder.for_spectra(len(bins))
+        binned = builder.op("MatMul", builder.floats(), bins)
         seen = {view: view.node(builder, binned) for view in dict.fromkeys(view for _, _, view, _ in blend)}
         terms = [ridge.kernel.node(builder, seen[view], share * ridge.coefficients) for share, _, view, ridge in blend]
         intercept = np.sum([share * ridge.intercept for share, _, _, ridge in blend], axis=0)
-        return builder.model(reduce(lambda total, term: builder.op("Add", term, total), terms, intercept))
+        return builder.model(scores=reduce(lambda total, term: builder.op("Add", term, total), terms, intercept))
 
     details = {"blend": {name: round(float(share), 3) for share, name, _, _ in blend}, "landmarks": len(landmarks)}
     return Fit(scores, graph, np.tensordot(shares, held_out, 1), details)

@@ -4,8 +4,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from turgor.estimators.graph import GraphBuilder
 from turgor.estimators.preprocessing import Preprocessing, snv, snv_node, standardiser
+from turgor.model.builder import GraphBuilder
 
 MAX_BINS = 256
 # (derivative, window in bins)

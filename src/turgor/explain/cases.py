@@ -13,6 +13,7 @@ from turgor.core.progress import note
 from turgor.core.samples import Samples
 from turgor.core.target import Target
 from turgor.model.model import Model
+from turgor.tables.keys import column_called
 from turgor.training.labels import encode, is_labelled, target_column
 from turgor.training.train import Run
 
@@ -51,9 +52,8 @@ class Cases:
 
 def label_column(model: Model, samples: Samples, given: str | None) -> str | None:
     """The column of true labels, if there is one. An explanation needs none, so only one that was named must fit."""
-    own = (column for column in samples.columns if column.casefold() == model.target.column.casefold())
     try:
-        column = target_column(samples, given or next(own, None))
+        column = target_column(samples, given or column_called(samples.columns, model.target.column))
     except InputError:
         if given:
             raise

@@ -10,8 +10,7 @@ from turgor.core.samples import Photos, Spectra
 from turgor.core.study import Study
 from turgor.core.task import Task
 from turgor.stats.calibration import calibrate
-from turgor.stats.evaluation import MIN_PLANTS, summarise
-from turgor.training.compare import lead
+from turgor.stats.evaluation import MIN_PLANTS, lead, summarise
 from turgor.training.validate import outer_splits, pool
 
 # WI is a plain ratio of its two wavelengths; the others are normalised differences.
@@ -54,7 +53,7 @@ def score_indices(study: Study, seed: int, model_rows: Scored | None) -> list[In
     """Each index alone and all together, on the folds that `seed` gives and the rows that the model was scored on."""
     if model_rows:
         study = replace(study, named=np.isin(np.arange(len(study.y)), model_rows.rows))
-    if len(set(study.plants[study.named])) < MIN_PLANTS or np.ptp(study.y[study.named]) == 0:
+    if study.plant_count < MIN_PLANTS or np.ptp(study.y[study.named]) == 0:
         return []
     columns = {name: values[:, None] for name, values in indices(study.samples.inputs).items()}
     if len(columns) > 1:

@@ -8,8 +8,9 @@ import numpy as np
 from turgor.core.calibration import Predictions
 from turgor.core.finding import Finding
 from turgor.core.progress import track
-from turgor.core.samples import Photo, Photos
+from turgor.core.samples import Photo, Photos, digests
 from turgor.core.target import Target
+from turgor.core.threads import in_threads
 from turgor.explain import maps, pictures, wording
 from turgor.explain.cases import Cases, in_turns
 from turgor.explain.conviction import Deletion, conviction_in
@@ -18,8 +19,6 @@ from turgor.explain.layers import Layer, LayerView, view_layers
 from turgor.explain.vegetation import Vegetation, background_findings, on_vegetation
 from turgor.model.model import Model
 from turgor.photos.recipe import PhotoRecipe
-from turgor.photos.threads import in_threads
-from turgor.training.seen import seen_before
 
 THUMBNAIL_PX, PICTURE_PX = 200, 360
 _GALLERY = 12
@@ -89,7 +88,7 @@ def explain_photos(
         tsne={name: tsne(each) for name, each in features.items() if len(shown) >= _LEAST_POINTS},
         points=thumbnails(shown, model.target),
         shown=shown,
-        trained_on=bool(seen_before(model, shown.samples).any()),
+        trained_on=bool(model.has_seen(digests(shown.samples.inputs)).any()),
         right=right,
         wrong=wrong,
         layers=view_layers(model, layers, _sources(cases)[mapped[0]]) if layers else [],

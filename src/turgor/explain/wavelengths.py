@@ -3,9 +3,9 @@
 import numpy as np
 
 from turgor.core.progress import track
+from turgor.core.threads import in_threads
 from turgor.explain.conviction import Conviction, Deletion, conviction_in, predict
 from turgor.model.model import Model
-from turgor.photos.threads import in_threads
 from turgor.spectra.recipe import SpectraRecipe
 
 WINDOW_NM = 30

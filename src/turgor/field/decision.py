@@ -115,9 +115,7 @@ def _pool(
     pooled = interpret(calibration, centres)
     if isinstance(calibration, ClassCalibration):
         kept = pooled.plausible | (mean(calibration.probabilities(scores)) >= _ALWAYS_PLAUSIBLE)
-        if calibration.ordered:
-            kept = (kept.cumsum(axis=1) > 0) & (kept[:, ::-1].cumsum(axis=1) > 0)[:, ::-1]
-        return replace(pooled, plausible=kept)
+        return replace(pooled, plausible=calibration.without_gaps(kept))
     error = np.sqrt(mean((scores - centres[groups]) ** 2) / np.maximum(distinct - 1, 1)[:, None])
     return replace(pooled, plausible=centres + np.maximum(calibration.margin, _Z * error) * [-1, 1])
 

@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from turgor.core.errors import InputError
+from turgor.core.files import file_state
 from turgor.core.samples import Photos, Samples, Spectra
 from turgor.field.arrival import NO_COLUMNS, PATIENCE_S, POLL_S, Arrival, changed_at, local_time
-from turgor.field.journal import file_state
 from turgor.field.log import Log
 from turgor.model.model import Model
 from turgor.model.readings import Readings

@@ -4,13 +4,14 @@ import hashlib
 import json
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
 from turgor.core.errors import InputError
+from turgor.core.files import file_state
 from turgor.core.samples import Photos, Spectra
 from turgor.model.readings import Readings
 
@@ -63,16 +64,3 @@ def open_journal(output: Path, model_digest: str) -> Iterator[Journal]:
     finally:
         if spent:
             path.unlink(missing_ok=True)
-
-
-def file_digest(path: Path) -> str:
-    with path.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest()
-
-
-def file_state(path: Path) -> tuple[int, int] | None:
-    """The time of the last change in nanoseconds, and the size; None where there is no such file."""
-    with suppress(OSError):
-        found = path.stat()
-        return found.st_mtime_ns, found.st_size
-    return None

@@ -15,10 +15,10 @@ import numpy as np
 from PIL import Image
 
 from turgor.core.errors import InputError
+from turgor.core.files import file_state
 from turgor.core.progress import note
 from turgor.core.samples import Photos, Samples
 from turgor.field.arrival import NO_COLUMNS, PATIENCE_S, POLL_S, Arrival, changed_at, local_time
-from turgor.field.journal import file_state
 from turgor.field.log import Log
 from turgor.model.model import Model
 from turgor.model.readings import Readings

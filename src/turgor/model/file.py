@@ -14,6 +14,7 @@ from pydantic import TypeAdapter, ValidationError
 
 from turgor.core.calibration import ClassCalibration
 from turgor.core.errors import InputError
+from turgor.model.builder import OPSETS
 from turgor.model.manifest import Manifest
 from turgor.spectra.recipe import MIN_BANDS, SpectraRecipe
 
@@ -23,7 +24,7 @@ MAX_EXPANSION = 100
 MAX_PHOTO_PX = 4096
 # Far from overflowing, whatever float32 score it is multiplied by.
 _MAX_COEFFICIENT = 1e100
-_DOMAINS = {"", "ai.onnx", "ai.onnx.ml", "com.microsoft"}
+_DOMAINS = {"ai.onnx", *OPSETS}
 _OUTPUT_TYPES = {onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE}
 _DAMAGE = (
     ValueError,

@@ -3,6 +3,7 @@
 import numpy as np
 
 from turgor.core.samples import Kind
+from turgor.core.target import as_classes
 from turgor.model.guard import impossible, logarithm
 from turgor.model.guard_measures import CENTRES, Measures, novelty, unit
 from turgor.model.guard_rules import RULES, Rule
@@ -37,7 +38,7 @@ def strata(y: np.ndarray, kept: np.ndarray) -> list[np.ndarray]:
     """The kept rows of each class, or of each third of the values. Very small classes are judged with the largest."""
     if not kept.any():
         return []
-    codes = np.searchsorted(np.quantile(y, [1 / 3, 2 / 3]), y) if y.dtype.kind == "f" else y
+    codes = as_classes(y)
     counts = np.bincount(codes[kept], minlength=codes.max() + 1)
     codes = np.where(counts[codes] < _FEWEST, counts.argmax(), codes)
     return [np.flatnonzero(kept & (codes == code)) for code in np.unique(codes[kept])]

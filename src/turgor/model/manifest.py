@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from turgor.core.calibration import Calibration
+from turgor.core.errors import InputError
 from turgor.core.evaluation import Evaluation
 from turgor.core.finding import Finding
 from turgor.core.samples import Kind
@@ -43,3 +44,9 @@ class Manifest:
     @property
     def kind(self) -> Kind:
         return "spectra" if isinstance(self.recipe, SpectraRecipe) else "photos"
+
+    def require(self, given: Kind) -> None:
+        if given != self.kind:
+            raise InputError(
+                f"This model was trained on {self.kind}, but the input is {given}. Use a model for {given}."
+            )

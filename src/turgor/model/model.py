@@ -12,15 +12,17 @@ from turgor.core.errors import InputError
 from turgor.core.files import atomic_path
 from turgor.core.progress import note, track
 from turgor.core.samples import Photo, Photos, Samples, Spectra
+from turgor.core.threads import in_threads
 from turgor.model import file
 from turgor.model.manifest import Manifest
 from turgor.model.readings import Readings, as_table
 from turgor.model.runtime import Graph
 from turgor.photos.recipe import PhotoRecipe
-from turgor.photos.threads import in_threads
 from turgor.sources import read
 from turgor.spectra.recipe import SpectraRecipe
 
+SEEN = "seen"
+"""The array of the training inputs' digests."""
 TOLERANCE = 1e-4
 _SPECTRA_AT_ONCE = 512
 
@@ -57,17 +59,13 @@ class Model(Manifest):
 
     def assess(self, inputs: Spectra | Photos) -> Readings:
         """Recipe, network and guards: the one path from an input to its scores."""
-        if isinstance(inputs, Spectra) and isinstance(self.recipe, SpectraRecipe):
+        self.require(inputs.kind)
+        if isinstance(inputs, Spectra):
             starts = range(0, len(inputs), _SPECTRA_AT_ONCE)
             batches = (inputs[np.arange(at, min(at + _SPECTRA_AT_ONCE, len(inputs)))] for at in starts)
             parts = list(in_threads(self._assess_spectra, batches))
-        elif isinstance(inputs, Photos) and isinstance(self.recipe, PhotoRecipe):
-            parts = list(track(in_threads(self._assess_photo, inputs.sources), "Scoring photos", len(inputs)))
         else:
-            given = "spectra" if isinstance(inputs, Spectra) else "photos"
-            raise InputError(
-                f"This model was trained on {self.kind}, but the input is {given}. Use a model for {given}."
-            )
+            parts = list(track(in_threads(self._assess_photo, inputs.sources), "Scoring photos", len(inputs)))
         return Readings.stack(parts, self.target.width)
 
     def outputs(self, prepared: np.ndarray, *names: str) -> list[np.ndarray]:
@@ -79,6 +77,10 @@ class Model(Manifest):
             return self.graph.run(prepared, names)
         each = in_threads(lambda pixels: self.graph.run(pixels[None], names), prepared)
         return [np.concatenate(output) for output in zip(*each, strict=True)]
+
+    def has_seen(self, digests: np.ndarray) -> np.ndarray:
+        """For each input, whether the model was trained or adapted on it."""
+        return np.isin(digests, self.arrays.get(SEEN, ()))
 
     def save(self, path: str | Path) -> None:
         """Write the file, and put it in place only once it has been read back and gives the fitted model's answers."""

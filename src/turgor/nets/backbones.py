@@ -15,8 +15,8 @@ from safetensors.numpy import load_file
 
 from turgor.core.errors import InputError
 from turgor.core.progress import note
+from turgor.model.builder import GraphBuilder, Weights
 from turgor.nets import dinov2, mobilenet_v3
-from turgor.nets.writer import Weights, Writer
 
 SIZES_PX = {"fast": 320, "auto": 2 * dinov2.SIDE_PX}
 VIEWS = {"fast": (1344,), "auto": (1344, 1344, 1536, 768)}
@@ -26,21 +26,23 @@ EMBEDDING = 672
 MOBILENET_BLOCKS = 12
 DINOV2_BLOCKS = 8
 _WEIGHTS_FILE = "model.safetensors"
+_IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], dtype=np.float32) * 255
+_IMAGENET_SD = np.array([0.229, 0.224, 0.225], dtype=np.float32) * 255
 
 
 @dataclass(frozen=True, eq=False)
 class Backbone:
     """A graph that a head can be added to, and the names of its pooled values."""
 
-    graph: Writer
+    graph: GraphBuilder
     features: str
     first: str
     last: str
 
 
 def backbone(method: str) -> Backbone:
-    graph, weights = Writer(SIZES_PX[method]), pretrained(mobilenet_v3.WEIGHTS)
-    planes = graph.planes()
+    graph, weights = GraphBuilder.for_photos(SIZES_PX[method]), pretrained(mobilenet_v3.WEIGHTS)
+    planes = as_planes(graph)
     (_, first), *_, (inner, last) = islice(mobilenet_v3.blocks(graph, weights, planes), MOBILENET_BLOCKS)
     pooled = _mean_and_spread(graph, inner)
     if method == "auto":
@@ -48,6 +50,12 @@ def backbone(method: str) -> Backbone:
         *_, (inner, _) = islice(mobilenet_v3.blocks(graph, weights, halved), MOBILENET_BLOCKS)
         pooled += _mean_and_spread(graph, inner) + _dinov2_views(graph, halved)
     return Backbone(graph, graph.op("Concat", *pooled, axis=1), _mean(graph, first), _mean(graph, last))
+
+
+def as_planes(graph: GraphBuilder) -> str:
+    """The input as ImageNet networks take it: channels first, and standardised."""
+    x = graph.floats(graph.op("Transpose", "input", perm=[0, 3, 1, 2]))
+    return graph.op("Mul", graph.op("Sub", x, _IMAGENET_MEAN[:, None, None]), 1 / _IMAGENET_SD[:, None, None])
 
 
 def pretrained(repository: str) -> Weights:
@@ -69,7 +77,7 @@ def pretrained(repository: str) -> Weights:
         raise InputError(f"The pretrained weights in {folder} are damaged. Delete it, and train again.") from error
 
 
-def _dinov2_views(graph: Writer, planes: str) -> list[str]:
+def _dinov2_views(graph: GraphBuilder, planes: str) -> list[str]:
     *_, (inner, tokens) = islice(dinov2.blocks(graph, pretrained(dinov2.WEIGHTS), planes), DINOV2_BLOCKS)
     # Standardised, or the few tokens that grow very large would be all that the mean shows.
     tokens = graph.op("LayerNormalization", tokens, np.ones(dinov2.WIDTH))
@@ -77,11 +85,11 @@ def _dinov2_views(graph: Writer, planes: str) -> list[str]:
     return [graph.op("ReduceMean", inner, [1], keepdims=0), *_mean_and_spread(graph, channels_first)]
 
 
-def _mean(graph: Writer, maps: str) -> str:
+def _mean(graph: GraphBuilder, maps: str) -> str:
     return graph.op("Flatten", graph.op("GlobalAveragePool", maps))
 
 
-def _mean_and_spread(graph: Writer, maps: str) -> list[str]:
+def _mean_and_spread(graph: GraphBuilder, maps: str) -> list[str]:
     mean = _mean(graph, maps)
     variance = graph.op("Sub", _mean(graph, graph.op("Mul", maps, maps)), graph.op("Mul", mean, mean))
     return [mean, graph.op("Sqrt", graph.op("Relu", variance))]

@@ -9,7 +9,7 @@ from math import isqrt
 import numpy as np
 from PIL import Image
 
-from turgor.nets.writer import RUNTIME, Weights, Writer
+from turgor.model.builder import FUSED, GraphBuilder, Weights
 
 WEIGHTS = "timm/vit_small_patch14_dinov2.lvd142m"
 SIDE_PX = 224
@@ -22,7 +22,7 @@ _NORM_EPSILON = 1e-6
 _WEIGHT_STEPS = 63
 
 
-def blocks(graph: Writer, weights: Weights, planes: str) -> Iterator[tuple[str, str]]:
+def blocks(graph: GraphBuilder, weights: Weights, planes: str) -> Iterator[tuple[str, str]]:
     """Each block's wide inner activations and its output, as (rows, tokens, channels) with the class token first."""
 
     def norm(x: str, name: str) -> str:
@@ -33,7 +33,7 @@ def blocks(graph: Writer, weights: Weights, planes: str) -> Iterator[tuple[str, 
     def dense(x: str, matrix: np.ndarray, bias: np.ndarray) -> str:
         step = np.abs(matrix).max(axis=1) / _WEIGHT_STEPS
         steps = np.round(matrix.T / step).astype(np.int8)
-        return graph.op("DynamicQuantizeMatMul", x, steps, step, "", bias, domain=RUNTIME)
+        return graph.op("DynamicQuantizeMatMul", x, steps, step, "", bias, domain=FUSED)
 
     def branch(x: str, name: str, gain: np.ndarray) -> str:
         return dense(x, weights[f"{name}.weight"] * gain[:, None], weights[f"{name}.bias"] * gain)
@@ -44,15 +44,15 @@ def blocks(graph: Writer, weights: Weights, planes: str) -> Iterator[tuple[str, 
         normed = norm(x, f"{name}.norm1")
         thirds = (np.split(weights[f"{name}.attn.qkv.{part}"], 3) for part in ("weight", "bias"))
         query, key, value = (dense(normed, matrix, bias) for matrix, bias in zip(*thirds, strict=True))
-        attended = graph.op("MultiHeadAttention", query, key, value, num_heads=_HEADS, domain=RUNTIME)
+        attended = graph.op("MultiHeadAttention", query, key, value, num_heads=_HEADS, domain=FUSED)
         x = graph.op("Add", x, branch(attended, f"{name}.attn.proj", weights[f"{name}.ls1.gamma"]))
         inner = dense(norm(x, f"{name}.norm2"), weights[f"{name}.mlp.fc1.weight"], weights[f"{name}.mlp.fc1.bias"])
-        inner = graph.op("Gelu", inner, domain=RUNTIME)
+        inner = graph.op("Gelu", inner, domain=FUSED)
         x = graph.op("Add", x, branch(inner, f"{name}.mlp.fc2", weights[f"{name}.ls2.gamma"]))
         yield inner, x
 
 
-def _tokens(graph: Writer, weights: Weights, planes: str) -> str:
+def _tokens(graph: GraphBuilder, weights: Weights, planes: str) -> str:
     side = SIDE_PX // _PATCH_PX
     kernel, bias = weights["patch_embed.proj.weight"], weights["patch_embed.proj.bias"]
     patches = graph.op("Conv", planes, kernel, bias, strides=[_PATCH_PX] * 2)

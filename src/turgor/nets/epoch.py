@@ -12,6 +12,7 @@ from turgor.core.errors import InputError
 from turgor.core.task import Task
 from turgor.nets.device import moved, rows_per_pass
 from turgor.nets.schedule import Schedule
+from turgor.stats.splits import Split
 
 
 class Inputs(Protocol):
@@ -34,7 +35,7 @@ class Learner:
         net: nn.Module,
         inputs: Inputs,
         task: Task,
-        split: tuple[np.ndarray, ...],
+        split: Split,
         schedule: Schedule,
         device: torch.device,
     ) -> None:
@@ -101,7 +102,7 @@ class Learner:
         return figures
 
 
-def _targets(task: Task, split: tuple[np.ndarray, ...], neighbours: float) -> Tensor:
+def _targets(task: Task, split: Split, neighbours: float) -> Tensor:
     """Each row's value, or its share in each class times the row's weight."""
     (training, validation), targets = split, task.columns()
     if task.target.kind == "ordered":

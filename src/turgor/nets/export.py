@@ -8,7 +8,7 @@ import onnx
 import torch
 from torch import Tensor, nn
 
-from turgor.core.task import IR_VERSION, OPSET
+from turgor.model.builder import IR_VERSION, OPSET
 
 
 def export(net: nn.Module, example: Tensor, outputs: Sequence[str]) -> onnx.ModelProto:

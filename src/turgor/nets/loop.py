@@ -15,6 +15,7 @@ from turgor.nets.checkpoint import Checkpoint
 from turgor.nets.device import on_best_device, seeded
 from turgor.nets.epoch import Inputs, Learner
 from turgor.nets.schedule import Schedule
+from turgor.stats.splits import Split
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,7 +39,7 @@ class Units(nn.Module):
         return scores * self.spread + self.mean
 
 
-def train(net: nn.Module, inputs: Inputs, task: Task, split: tuple[np.ndarray, ...], schedule: Schedule) -> Trained:
+def train(net: nn.Module, inputs: Inputs, task: Task, split: Split, schedule: Schedule) -> Trained:
     """Fit `net` to the first rows of `split`, and leave it at the epoch with the least loss on the second."""
     checkpoint = Checkpoint(
         repr((schedule, task.options.seed, task.options.method, len(split[0]))).encode(),

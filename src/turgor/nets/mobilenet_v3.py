@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from turgor.nets.writer import Weights, Writer
+from turgor.model.builder import GraphBuilder, Weights
 
 WEIGHTS = "timm/mobilenetv3_large_100.ra_in1k"
 # Each stage's blocks, the stride of its first block, and its activation.
@@ -19,7 +19,7 @@ _STAGES = (
 _NORM_EPSILON = 1e-5
 
 
-def blocks(graph: Writer, weights: Weights, planes: str) -> Iterator[tuple[str, str]]:
+def blocks(graph: GraphBuilder, weights: Weights, planes: str) -> Iterator[tuple[str, str]]:
     """Each block's wide inner activations and its narrow output. Blocks that are never asked for are never written."""
 
     def conv(x: str, name: str, norm: str, stride: int = 1) -> str:

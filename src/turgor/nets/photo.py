@@ -12,6 +12,7 @@ from turgor.core.errors import InputError
 from turgor.core.progress import track
 from turgor.core.samples import Photo, Photos
 from turgor.core.task import Fit, Options, Task
+from turgor.core.threads import in_threads
 from turgor.nets.device import moved, on_best_device, seeded
 from turgor.nets.export import export
 from turgor.nets.library import ARCHITECTURES, load_start
@@ -19,7 +20,7 @@ from turgor.nets.loop import Units, train
 from turgor.nets.pixels import PhotoInputs, as_floats, name_of
 from turgor.nets.schedule import for_photos
 from turgor.photos.recipe import PhotoRecipe
-from turgor.photos.threads import in_threads
+from turgor.stats.splits import Split
 
 MAX_WIDTH = 3
 SIZES_PX = range(32, 1025)
@@ -88,7 +89,7 @@ def start(options: Options, outputs: int) -> tuple[PhotoNet, bool]:
     return net, pretrained
 
 
-def fit_split(task: Task, split: tuple[np.ndarray, np.ndarray]) -> Fit:
+def fit_split(task: Task, split: Split) -> Fit:
     """Train on the first rows of `split`, and stop by the second."""
     assert isinstance(task.x, Photos)
     options, recipe = task.options, PhotoRecipe(size_of(task.options))

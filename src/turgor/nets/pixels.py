@@ -11,8 +11,8 @@ from torch.nn.functional import pad
 from turgor.core.errors import InputError
 from turgor.core.progress import note
 from turgor.core.samples import Photo, Photos
+from turgor.core.threads import in_threads
 from turgor.photos.recipe import PhotoRecipe
-from turgor.photos.threads import in_threads
 
 MAX_KEPT_BYTES = 10**9
 

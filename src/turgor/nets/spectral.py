@@ -14,6 +14,7 @@ from turgor.nets.export import export
 from turgor.nets.loop import Units, train
 from turgor.nets.schedule import for_spectra
 from turgor.nets.spnet import ShallowCNN, SPNet
+from turgor.stats.splits import Split
 
 NETWORKS = {"sp-net": SPNet, "cnn": ShallowCNN}
 MAX_POSITIONS = 256
@@ -87,7 +88,7 @@ class _Inputs:
         return self.x.numpy().tobytes()
 
 
-def fit_splits(task: Task, splits: Sequence[tuple[np.ndarray, np.ndarray]]) -> Fit:
+def fit_splits(task: Task, splits: Sequence[Split]) -> Fit:
     """A network for each pair of training and validation rows. Their mean is the model; the curves are the first's."""
     bands, plain = np.asarray(task.x).shape[1], task.options.schedule == "paper"
     bins = Bins(bands)

@@ -8,8 +8,8 @@ from PIL import Image, ImageFilter
 from turgor.core.errors import InputError
 from turgor.core.progress import track
 from turgor.core.samples import Photo, Photos
+from turgor.core.threads import in_threads
 from turgor.photos.decode import decode
-from turgor.photos.threads import in_threads
 
 _SIDE_PX = 48
 _BLOCKS = 6

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy.special import stdtr
+from scipy.stats import ttest_ind_from_stats
 
 from turgor.core.target import GAS_EXCHANGE_LABELS
 from turgor.physiology.plant_days import with_results
@@ -21,10 +21,9 @@ def student_p(first: np.ndarray, second: np.ndarray) -> float:
     """Two-sided, with pooled variance. NaN if a group has fewer than two values, or nothing varies."""
     if min(len(first), len(second)) < 2 or np.ptp(first) + np.ptp(second) == 0:
         return np.nan
-    freedom = len(first) + len(second) - 2
-    pooled = (first.var() * len(first) + second.var() * len(second)) / freedom
-    t = (first.mean() - second.mean()) / np.sqrt(pooled * (1 / len(first) + 1 / len(second)))
-    return float(2 * stdtr(freedom, -abs(t)))
+    # From summaries, since SciPy warns of a group whose values are all equal, as those of shut stomata may be.
+    summaries = [figure for group in (first, second) for figure in (group.mean(), group.std(ddof=1), len(group))]
+    return float(ttest_ind_from_stats(*summaries).pvalue)
 
 
 def label_drought(leaves: pd.DataFrame, trial: Trial) -> pd.DataFrame:

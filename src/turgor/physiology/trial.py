@@ -8,11 +8,11 @@ import pandas as pd
 
 from turgor.core.errors import InputError
 from turgor.core.progress import note
+from turgor.core.wording import listing
 from turgor.physiology.gas_exchange import VARIABLES
 from turgor.physiology.plant_days import shared_columns
 from turgor.tables.keys import day_keys, days_of, is_open_order, name_key, name_keys
 from turgor.tables.numbers import is_number
-from turgor.tables.text import listing
 
 # No leaf comes near these. Slightly negative readings of shut stomata are noise, and dropping them would bias the mean.
 _POSSIBLE = {"A": (-30, 120), "E": (-2, 60), "gs": (-0.1, 5)}

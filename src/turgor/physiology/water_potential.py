@@ -10,11 +10,11 @@ from turgor.core.errors import InputError
 from turgor.core.progress import note
 from turgor.core.samples import find_column
 from turgor.core.target import WATER_POTENTIAL_LABELS
+from turgor.core.wording import listing
 from turgor.physiology.periods import MIDDAY, PREDAWN, period_named, periods, time_column
 from turgor.physiology.plant_days import band_columns, shared_columns, with_results
 from turgor.tables.keys import PLANT, column_like, day_columns, days_of, plant_keys
 from turgor.tables.numbers import numbers
-from turgor.tables.text import listing
 
 SCALES_MPA = {"peach": (-0.5, -1.0, -1.5, -2.0)}
 _MPA = {"mpa": 1.0, "bar": 0.1, "kpa": 0.001, "psi": 0.00689476}

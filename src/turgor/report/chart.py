@@ -12,7 +12,8 @@ from matplotlib.colors import LinearSegmentedColormap, to_hex
 from matplotlib.figure import Figure
 
 from turgor.core.target import Target
-from turgor.report.page import Chart, Rows, printable
+from turgor.core.wording import printable
+from turgor.report.page import Chart, Rows
 
 # Okabe and Ito's colours. Lines and markers differ as well, for print in grey.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#222222")

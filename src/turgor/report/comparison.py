@@ -7,13 +7,15 @@ from pathlib import Path
 
 from turgor.core.evaluation import METRIC_NAMES, Scored
 from turgor.core.target import Target
+from turgor.core.wording import capital
 from turgor.report import comparison_charts as charts
 from turgor.report import curves, learning, methods, scores
 from turgor.report.data import data_section
 from turgor.report.opening import findings_section, opening
-from turgor.report.page import Block, Section, Table, capital, write_page
-from turgor.training.compare import Comparison, Entry
+from turgor.report.page import Block, Section, Table, write_page
+from turgor.training.compare import Comparison
 from turgor.training.comparison_tables import leads, peach_table, score_table
+from turgor.training.entry import Entry
 
 
 def write_comparison(comparison: Comparison, path: str | Path) -> None:

@@ -6,8 +6,9 @@ from math import isnan
 from matplotlib.axes import Axes
 
 from turgor.core.evaluation import METRIC_NAMES, Estimate
+from turgor.core.wording import capital
 from turgor.report.chart import GUIDE, chart, colour, dot
-from turgor.report.page import Chart, capital
+from turgor.report.page import Chart
 
 TOMATO_METRICS = ("accuracy", "precision", "mcc", "f1")
 Series = Mapping[str, Mapping[str, float | Estimate]]

@@ -6,6 +6,7 @@ from matplotlib.axes import Axes
 from turgor.audit.wording import file_name
 from turgor.core.samples import Spectra
 from turgor.core.study import Study
+from turgor.core.target import as_classes
 from turgor.explain.cases import Cases, in_turns
 from turgor.explain.photos import thumbnails
 from turgor.report.chart import GUIDE, chart, class_label, colour, line
@@ -33,7 +34,7 @@ def _groups(study: Study) -> dict[str, np.ndarray]:
     """The rows of each class, or of each third of the values."""
     if not study.target.is_value:
         return {name: study.y == code for code, name in enumerate(study.target.classes)}
-    third = np.searchsorted(np.quantile(study.y, [1 / 3, 2 / 3]), study.y)
+    third = as_classes(study.y)
     thirds = [third == each for each in np.unique(third)]
     return {f"{study.y[rows].min():.4g} to {study.y[rows].max():.4g}": rows for rows in thirds}
 

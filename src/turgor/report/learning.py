@@ -6,8 +6,9 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from turgor.core.finding import Finding
+from turgor.core.wording import capital
 from turgor.report.chart import BLUE, RED, chart
-from turgor.report.page import Chart, capital
+from turgor.report.page import Chart
 
 
 def by_plants(findings: Sequence[Finding], group: str | None) -> list[Chart]:

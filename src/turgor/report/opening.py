@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 
 from turgor.core.evaluation import METRIC_NAMES, Estimate, Evaluation
-from turgor.core.finding import Finding
+from turgor.core.finding import Finding, by_severity
 from turgor.core.target import Target
 from turgor.core.verdict import verdict
-from turgor.report.page import Section, Verdict, capital
+from turgor.core.wording import capital
+from turgor.report.page import Section, Verdict
 
-_SEVERITIES = ("serious", "warning", "note")
 _THREATS_SHOWN = 3
 
 
@@ -17,7 +17,7 @@ def opening(
     evaluation: Evaluation | None, target: Target, findings: Sequence[Finding], who: str = "The model"
 ) -> Verdict:
     """`who` is the subject of the headline."""
-    threats = [finding for finding in _by_severity(findings) if finding.severity != "note"]
+    threats = [finding for finding in by_severity(findings) if finding.severity != "note"]
     sentences, dangers = verdict(evaluation, target), {"What threatens it": _dangers(threats)}
     if evaluation is None:
         return Verdict("doubtful", f"{who} was not tested.", {"How well it does": sentences, **dangers})
@@ -41,7 +41,7 @@ def opening(
 
 
 def findings_section(findings: Sequence[Finding]) -> Section:
-    return Section("Findings", _by_severity(findings) or ["The checks found nothing to report."])
+    return Section("Findings", by_severity(findings) or ["The checks found nothing to report."])
 
 
 def _claim(evaluation: Evaluation, target: Target) -> str:
@@ -54,10 +54,6 @@ def _claim(evaluation: Evaluation, target: Target) -> str:
         found = evaluation.classes[rare].metrics["sensitivity"].value
         return f"finds {found:.0%} of the rare class {rare!r} in"
     return f"{right} on"
-
-
-def _by_severity(findings: Sequence[Finding]) -> list[Finding]:
-    return sorted(findings, key=lambda finding: _SEVERITIES.index(finding.severity))
 
 
 def _dangers(threats: Sequence[Finding]) -> list[str]:

@@ -13,6 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from turgor.core.files import atomic_path
 from turgor.core.finding import Finding
+from turgor.core.wording import printable
 from turgor.tables.write import csv_text
 
 Rows = Sequence[Sequence[Any]]
@@ -99,15 +100,6 @@ def write_page(path: str | Path, title: str, subtitle: str, verdict: Verdict, se
     )
     with atomic_path(path) as draft:
         draft.write_text(page, encoding="utf-8", errors="replace")
-
-
-def printable(text: str) -> str:
-    """Control characters, which names from files may hold, are errors in SVG."""
-    return "".join(character if character.isprintable() else " " for character in text)
-
-
-def capital(text: str) -> str:
-    return text[:1].upper() + text[1:]
 
 
 def _code(text: str) -> str:

@@ -6,14 +6,13 @@ from math import nan
 from pathlib import Path
 
 from turgor.core.evaluation import METRIC_NAMES, Estimate
+from turgor.core.wording import capital
 from turgor.report import comparison_charts as charts
 from turgor.report import learning
-from turgor.report.page import Chart, Section, Table, Verdict, capital, write_page
-from turgor.reproduce.result import Figures, Result
+from turgor.report.page import Chart, Section, Table, Verdict, write_page
+from turgor.reproduce.result import PROTOCOLS, Figures, Result
 from turgor.reproduce.tomato_files import METRICS, ORIGINAL, TABLE_2
 from turgor.reproduce.tomato_tables import figure
-
-_PROTOCOLS = {"paper": "the paper's protocol", "ours": "our protocol"}
 
 
 def write_reproduction(result: Result, path: str | Path) -> None:
@@ -43,9 +42,9 @@ def _tomato(runs: Sequence[Figures]) -> tuple[Verdict, list[Chart]]:
     for name in METRICS:
         theirs, measure = means("paper", ORIGINAL, "test", name), capital(METRIC_NAMES[name])
         series = {"published": {method: TABLE_2[method]["test"][METRICS.index(name)] for method in theirs}}
-        series |= {_PROTOCOLS["paper"]: theirs, _PROTOCOLS["ours"]: means("ours", ORIGINAL, "test", name)}
+        series |= {PROTOCOLS["paper"]: theirs, PROTOCOLS["ours"]: means("ours", ORIGINAL, "test", name)}
         figures.append(charts.by_method(f"{measure} on test rows", "The tables give the spread.", measure, series))
-    for protocol, described in _PROTOCOLS.items():
+    for protocol, described in PROTOCOLS.items():
         for name in METRICS:
             rows = [
                 (method, ratio, means(protocol, ratio, "training", name).get(method, nan), test)
@@ -71,13 +70,13 @@ def _tomato(runs: Sequence[Figures]) -> tuple[Verdict, list[Chart]]:
 def _peach(runs: Sequence[Figures]) -> tuple[Verdict, list[Chart]]:
     by_protocol = {
         described: {run["method"]: run for run in runs if run["protocol"] == protocol}
-        for protocol, described in _PROTOCOLS.items()
+        for protocol, described in PROTOCOLS.items()
     }
     theirs, ours = by_protocol.values()
     # The paper's test set is balanced, so balanced accuracy is the like figure.
     balanced = {method: Estimate(**run["held_out"]["metrics"]["balanced_accuracy"]) for method, run in ours.items()}
     random = {method: run["test"]["accuracy"] for method, run in theirs.items()}
-    series: charts.Series = {_PROTOCOLS["paper"]: random, _PROTOCOLS["ours"]: balanced}
+    series: charts.Series = {PROTOCOLS["paper"]: random, PROTOCOLS["ours"]: balanced}
     figures = [charts.by_method("Test accuracy", "Bars are 95% intervals.", "Balanced accuracy", series, wide=True)]
     for name in ("accuracy", "loss"):
         gaps = {

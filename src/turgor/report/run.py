@@ -3,7 +3,6 @@
 from dataclasses import replace
 from pathlib import Path
 
-from turgor.core.task import Options
 from turgor.explain.explanation import Explanation, explain_run
 from turgor.explain.photos import PhotosExplanation
 from turgor.model.model import Model
@@ -11,8 +10,7 @@ from turgor.report import curves, learning, methods, scores, why_photos, why_spe
 from turgor.report.data import data_section
 from turgor.report.opening import findings_section, opening
 from turgor.report.page import Block, Section, Table, Verdict, write_page
-from turgor.training.seen import digests
-from turgor.training.train import Run, provenance
+from turgor.training.train import Run
 
 
 def write_run(run: Run, path: str | Path, tested: bool = False) -> None:
@@ -81,8 +79,7 @@ def _validation(model: Model) -> str:
 
 def _test(run: Run) -> str:
     assert run.model.validation
-    digest = provenance(run.study, digests(run.study.samples), Options(), []).data_sha256
     return (
         f"Scores are those of the saved model, unchanged, on {run.model.validation.samples:,} {run.model.kind} of a "
-        f"test set (SHA-256 {digest}). {methods.intervals(run.model.validation)}"
+        f"test set (SHA-256 {run.study.sha256}). {methods.intervals(run.model.validation)}"
     )

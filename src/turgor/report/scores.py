@@ -5,15 +5,15 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from turgor.audit.wording import file_name
-from turgor.core.evaluation import METRIC_NAMES, Evaluation, Scored
+from turgor.core.evaluation import CLASS_METRICS, METRIC_NAMES, Evaluation, Scored
 from turgor.core.study import Study
 from turgor.core.target import Target
+from turgor.core.wording import capital
 from turgor.report import curves
 from turgor.report.chart import BLUE, GUIDE, chart, label
-from turgor.report.page import Block, Chart, Table, capital
+from turgor.report.page import Block, Chart, Table
 from turgor.stats.curves import confusion_shares, plant_scores
 
-_PER_CLASS = ("sensitivity", "specificity", "precision", "f1", "mcc")
 _MOST_LEGIBLE_CLASSES = 10
 _MOST_DOTS = 2000
 
@@ -41,9 +41,9 @@ def _overall(evaluation: Evaluation, target: Target) -> Table:
 
 
 def _per_class(evaluation: Evaluation) -> Table:
-    rows: list[list[object]] = [["Class", "Samples", *(capital(METRIC_NAMES[key]) for key in _PER_CLASS)]]
+    rows: list[list[object]] = [["Class", "Samples", *(capital(METRIC_NAMES[key]) for key in CLASS_METRICS)]]
     for name, score in evaluation.classes.items():
-        rows.append([name, score.samples, *(f"{score.metrics.get(key, '–')}" for key in _PER_CLASS)])
+        rows.append([name, score.samples, *(f"{score.metrics.get(key, '–')}" for key in CLASS_METRICS)])
     return Table("Scores by class", "Each class against the rest, with 95% intervals.", rows)
 
 

@@ -5,12 +5,13 @@ from matplotlib.axes import Axes
 
 from turgor.audit.wording import file_name
 from turgor.core.evaluation import METRIC_NAMES
+from turgor.core.wording import capital
 from turgor.explain import wavelengths, wording
 from turgor.explain.indices import INDICES_NM, IndexComparison
 from turgor.explain.spectra import ExplainedSpectrum, SpectraExplanation
 from turgor.model.model import Model
 from turgor.report.chart import BLUE, GREY, GUIDE, RED, chart, class_label, line
-from turgor.report.page import Block, Chart, Section, Table, capital
+from turgor.report.page import Block, Chart, Section, Table
 from turgor.report.spectrum_axes import finish, level_name, trace
 from turgor.spectra.recipe import SpectraRecipe
 

@@ -6,13 +6,10 @@ from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from importlib.metadata import version
 
-import numpy as np
-
-from turgor.core.files import atomic_path, cache_folder
+from turgor.core.files import atomic_path, cache_folder, file_digest
 from turgor.core.study import Study
 from turgor.core.task import Options
 from turgor.reproduce.result import Figures
-from turgor.training.seen import digests
 
 
 @dataclass
@@ -24,7 +21,7 @@ class Journal:
 
     def run(self, labels: Figures, data: str, options: Options, work: Callable[[], Figures]) -> None:
         """Add `labels` and the result of `work`, which must depend only on the labels, the data and the options."""
-        weights = options.weights and hashlib.sha256(options.weights.read_bytes()).hexdigest()
+        weights = options.weights and file_digest(options.weights)
         key = hashlib.sha256(repr((version("turgor"), labels, data, options, weights)).encode()).hexdigest()
         path = cache_folder("reproduce") / f"{key[:32]}.json"
         if path.exists() and not self.fresh:
@@ -45,5 +42,4 @@ class Journal:
 
 def fingerprint(study: Study) -> str:
     """Differs whenever the inputs, labels or plants do."""
-    columns = np.array([digests(study.samples), study.y, study.plants, study.named])
-    return hashlib.sha256(columns.tobytes() + repr(study.target).encode()).hexdigest()
+    return hashlib.sha256(study.named.tobytes() + repr((study.sha256, study.target)).encode()).hexdigest()

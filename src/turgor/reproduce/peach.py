@@ -14,7 +14,7 @@ from turgor.core.task import Options
 from turgor.photos.recipe import PhotoRecipe
 from turgor.reproduce.journal import Journal, fingerprint
 from turgor.reproduce.peach_runs import our_run, paper_run, paper_split
-from turgor.reproduce.result import Figures, Result, Table
+from turgor.reproduce.result import PROTOCOLS, Figures, Result, Table
 from turgor.training.study import design, task_for
 
 # Minutes, epochs; training, validation and test accuracy; training and validation loss. The paper prints the losses
@@ -30,7 +30,6 @@ TABLE_3 = {
     "mobilenetv2": (19.3, 26, 1.0, 0.9413, 0.954, 0.02, 0.20),
 }
 METHODS = tuple(TABLE_3)
-_PROTOCOLS = {"paper": "paper's protocol", "ours": "our protocol"}
 
 
 def reproduce(
@@ -80,8 +79,7 @@ def reproduce(
         tables=[_side_by_side(journal, list(chosen), study.target.headline), _table_3(journal, list(chosen))],
         causes=causes,
         curves=[
-            {"title": f"{run['method']}, {_PROTOCOLS[run['protocol']]}", "points": run["curves"]}
-            for run in journal.runs
+            {"title": f"{run['method']}, {PROTOCOLS[run['protocol']]}", "points": run["curves"]} for run in journal.runs
         ],
         runs=[{name: value for name, value in run.items() if name != "curves"} for run in journal.runs],
     )
@@ -135,7 +133,7 @@ def _table_3(journal: Journal, methods: Sequence[str]) -> Table:
     for method in methods:
         minutes, epochs, *published = TABLE_3[method]
         rows.append([method, "published, on peach", *_cells(minutes, epochs, published[:3], published[3:])])
-        rows += [[method, _PROTOCOLS[run["protocol"]], *_measured(run)] for run in journal.find(method=method)]
+        rows += [[method, PROTOCOLS[run["protocol"]], *_measured(run)] for run in journal.find(method=method)]
     return Table(title="The paper's Table 3. Equations 6 and 7 are training less validation", rows=rows)
 
 

@@ -11,15 +11,13 @@ from turgor.core.target import Target
 from turgor.core.task import Options
 from turgor.reproduce.result import Figures
 from turgor.stats.metrics import headline
-from turgor.training.compare import run_entry
+from turgor.training.entry import TRAINING_ROWS, run_entry
 from turgor.training.study import task_for
-from turgor.training.validate import outer_splits
 
 TEST_PER_CLASS = 100
 VALIDATION_SHARE = 0.3
 # Where the paper's 100 would take too much of the rarest class.
 _MOST_FOR_TEST = 0.25
-_TRAINING_ROWS = 1000
 
 
 def paper_split(study: Study, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -45,7 +43,7 @@ def paper_run(study: Study, options: Options) -> Figures:
     seen, start = np.concatenate([training, validation]), time.perf_counter()
     fit = fit_split(task[seen], (np.arange(len(training)), np.arange(len(training), len(seen))))
     seconds = time.perf_counter() - start
-    sample = np.random.default_rng(0).permutation(training)[:_TRAINING_ROWS]
+    sample = np.random.default_rng(0).permutation(training)[:TRAINING_ROWS]
     return {
         "seconds": seconds,
         "epochs": fit.details["epochs"],
@@ -58,7 +56,7 @@ def paper_run(study: Study, options: Options) -> Figures:
 
 def our_run(study: Study, options: Options) -> Figures:
     """Nested cross-validation by plant, as in `turgor compare`."""
-    entry, _ = run_entry("photos", task_for(study, options)[1], outer_splits(study, options.seed), study.group, None)
+    entry, _ = run_entry(study, task_for(study, options)[1])
     scores = entry.held_out.metrics
     return {
         "seconds": entry.seconds,

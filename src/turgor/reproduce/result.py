@@ -5,6 +5,8 @@ from typing import Any, TypedDict
 Figures = dict[str, Any]
 """What one run measured."""
 
+PROTOCOLS = {"paper": "the paper's protocol", "ours": "our protocol"}
+
 
 class Table(TypedDict):
     title: str

@@ -14,13 +14,14 @@ from turgor.core.task import Options
 from turgor.estimators.table import find_method
 from turgor.reproduce import tomato_tables as tables
 from turgor.reproduce.journal import Journal, fingerprint
-from turgor.reproduce.result import Result
+from turgor.reproduce.result import PROTOCOLS, Result
 from turgor.reproduce.tomato_files import ORIGINAL, TABLE_2, changed, find_files
 from turgor.reproduce.tomato_runs import our_run, paper_run, script_run
 from turgor.sources import read
 from turgor.training.study import design
 
 METHODS = (*TABLE_2, "auto")
+_SOURCES = PROTOCOLS | {"script": "the authors' script"}
 
 
 def reproduce(
@@ -68,7 +69,7 @@ def reproduce(
         tables=[tables.table_2(journal, methods), tables.imbalance(journal, methods), tables.copies(studies)],
         causes=tables.causes(journal, methods),
         curves=[
-            {"title": f"{run['method']}, {tables.PROTOCOLS[run['protocol']]}", "points": run["curves"]}
+            {"title": f"{run['method']}, {_SOURCES[run['protocol']]}", "points": run["curves"]}
             for run in first
             if run.get("curves")
         ],

@@ -10,11 +10,9 @@ from turgor.core.task import Options, Task
 from turgor.estimators.forest import TREES
 from turgor.estimators.pls import components
 from turgor.reproduce.result import Figures
-from turgor.stats.imbalance import thin_to_ratio
-from turgor.stats.splits import folds
-from turgor.training.compare import run_entry
+from turgor.stats.splits import Split, folds
+from turgor.training.entry import run_entry
 from turgor.training.study import task_for
-from turgor.training.validate import Split, outer_splits
 
 TEST_SHARE = 0.2
 TUNING_FOLDS = 10
@@ -60,10 +58,7 @@ def script_run(study: Study, options: Options) -> Figures:
 
 def our_run(study: Study, options: Options, ratio: int | None) -> Figures:
     """Nested cross-validation with copies kept together, as in `turgor compare`."""
-    splits = outer_splits(study, options.seed)
-    if ratio:
-        splits = [(train[thin_to_ratio(study.y[train], ratio, options.seed)], test) for train, test in splits]
-    entry, _ = run_entry("spectra", task_for(study, options)[1], splits, None, ratio)
+    entry, _ = run_entry(study, task_for(study, options)[1], ratio)
     return {"test": np.ravel(entry.held_out.confusion).tolist(), "mcc": entry.held_out.metrics["mcc"]}
 
 

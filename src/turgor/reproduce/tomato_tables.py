@@ -8,11 +8,10 @@ from turgor.core.evaluation import Estimate
 from turgor.core.study import Study
 from turgor.core.target import Target
 from turgor.reproduce.journal import Journal
-from turgor.reproduce.result import Figures, Table
+from turgor.reproduce.result import PROTOCOLS, Figures, Table
 from turgor.reproduce.tomato_files import METRICS, ORIGINAL, SHA256, TABLE_2
 from turgor.stats.metrics import class_metrics, metrics
 
-PROTOCOLS = {"paper": "the paper's protocol", "ours": "our protocol", "script": "the authors' script"}
 _TARGET = Target("y", "classes", ("0", "1"))
 
 
@@ -30,9 +29,9 @@ def table_2(journal: Journal, methods: Sequence[str]) -> Table:
         for part, published in TABLE_2.get(method, {}).items():
             runs = journal.find(protocol="paper", ratio=ORIGINAL, method=method)
             rows.append([method, part, "published", *(f"{value:.3f}" for value in published)])
-            rows.append([method, part, "paper's protocol", *(_cell(runs, part, name) for name in METRICS)])
+            rows.append([method, part, PROTOCOLS["paper"], *(_cell(runs, part, name) for name in METRICS)])
         ours = journal.find(protocol="ours", ratio=ORIGINAL, method=method)
-        rows.append([method, "test", "our protocol", *(_cell(ours, "test", name) for name in METRICS)])
+        rows.append([method, "test", PROTOCOLS["ours"], *(_cell(ours, "test", name) for name in METRICS)])
     return Table(title="The paper's Table 2", rows=rows)
 
 
@@ -41,7 +40,7 @@ def imbalance(journal: Journal, methods: Sequence[str]) -> Table:
     rows = [["ratio", "method", "source", "accuracy", "precision", "MCC", "F1", "recall"]]
     for ratio in SHA256:
         for method in methods:
-            for protocol, source in (("paper", "paper's protocol"), ("ours", "our protocol")):
+            for protocol, source in PROTOCOLS.items():
                 if runs := journal.find(protocol=protocol, ratio=ratio, method=method):
                     rows.append([str(ratio), method, source, *(_cell(runs, "test", name) for name in names)])
     return Table(title="The imbalance study, on test rows (the paper gives it only as a picture, Figure 8)", rows=rows)

@@ -10,6 +10,7 @@ import pandas as pd
 from turgor.core.errors import InputError
 from turgor.core.progress import note
 from turgor.core.samples import Samples, find_column
+from turgor.core.wording import listing
 from turgor.physiology.gas_exchange import is_gas_exchange, read_gas_exchange
 from turgor.sources.data import input_files, read
 from turgor.sources.files import files_at
@@ -19,7 +20,7 @@ from turgor.spectra.prepare import averaged, corrected, out_of_range, spectra_of
 from turgor.spectra.units import find_scale
 from turgor.tables.keys import PLANT, column_called, column_like, days_of, plant_keys
 from turgor.tables.table import distinct
-from turgor.tables.text import head, listing
+from turgor.tables.text import head
 
 _FILES_LOOKED_AT = 20
 

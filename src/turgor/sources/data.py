@@ -9,18 +9,17 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from turgor.core.errors import InputError
 from turgor.core.samples import Samples, Spectra
 from turgor.sources.combine import combine
 from turgor.sources.files import files_at, is_photo
 from turgor.sources.from_files import Reading
+from turgor.sources.from_memory import in_memory
 from turgor.sources.from_table import file_column, named_paths
-from turgor.spectra.bands import band_names, to_nanometres
 from turgor.spectra.instruments import envi
 from turgor.tables.stack import stack_tables
-from turgor.tables.table import SUFFIXES, from_frame, open_table
+from turgor.tables.table import SUFFIXES, open_table
 
 MAX_ROWS = 2_000_000
 MAX_CELLS = 250_000_000
@@ -31,7 +30,7 @@ def read(*data: Any, wavelengths_nm: Sequence[float] | np.ndarray | None = None,
     """Read spectra or photos, in the order given.
 
     Each item is a path (a table, an instrument file, a photo or a folder), a list of paths, a pandas frame,
-    a NumPy array with one spectrum per row, or Samples. `wavelengths_nm` belongs to arrays.
+    a NumPy array of spectra (one a row) or of RGB photos, or Samples. `wavelengths_nm` belongs to arrays.
     With `raw`, spectra are the detector's signal, for a white and dark correction of one's own.
     """
     items = list(_items(data))
@@ -95,11 +94,8 @@ def _holds_numbers(item: Any) -> bool:
 def _parts(items: Sequence[Any], wavelengths_nm: Any, reading: Reading) -> Iterator[Samples]:
     found = False
     for on_disk, run in groupby(items, lambda item: isinstance(item, Path)):
-        if on_disk:
-            parts = reading.files(files_at(list(run)))
-        else:
-            parts = (part for item in run for part in _in_memory(item, wavelengths_nm, reading))
-        for part in parts:
+        given = list(run)
+        for part in reading.files(files_at(given)) if on_disk else in_memory(given, wavelengths_nm, reading):
             found = True
             yield part
     if not found:
@@ -124,33 +120,6 @@ def _within_limits(parts: Iterator[Samples], items: Sequence[Any]) -> Iterator[S
 
 def _places(items: Sequence[Any]) -> str:
     return ", ".join(str(item) for item in items[:3] if isinstance(item, Path)) or "the data"
-
-
-def _in_memory(item: Any, wavelengths_nm: Any, reading: Reading) -> Iterator[Samples]:
-    if isinstance(item, Samples):
-        return iter([item])
-    if isinstance(item, pd.Series):
-        item = item.to_frame().T.infer_objects()
-    elif isinstance(item, np.ndarray | list | tuple):
-        item = _array_frame(item, wavelengths_nm)
-    if not isinstance(item, pd.DataFrame):
-        raise InputError(f"Can't read a {type(item).__name__}. Give a path, a pandas frame or a NumPy array.")
-    return reading.table(from_frame(item), "The data", Path())
-
-
-def _array_frame(values: Any, wavelengths_nm: Any) -> pd.DataFrame:
-    try:
-        array = np.atleast_2d(values)
-    except ValueError as error:
-        raise InputError("The spectra differ in length. Give each the same bands.") from error
-    if array.ndim != 2 or array.shape[1] < 3:
-        raise InputError(f"The array's shape is {array.shape}. Give one spectrum per row, of three bands or more.")
-    if wavelengths_nm is None:
-        return pd.DataFrame(array, columns=[f"x{band}" for band in range(1, array.shape[1] + 1)], copy=False)
-    grid = to_nanometres(np.asarray(wavelengths_nm, float).ravel())
-    if grid is None or len(grid) != array.shape[1]:
-        raise InputError(f"The array has {array.shape[1]} bands. Give as many wavelengths, in nanometres.")
-    return pd.DataFrame(array, columns=band_names(grid), copy=False)
 
 
 def _columns_ahead(items: Sequence[Any]) -> list[str]:

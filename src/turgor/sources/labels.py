@@ -8,6 +8,7 @@ import pandas as pd
 from turgor.core.errors import InputError
 from turgor.core.progress import note
 from turgor.core.samples import Samples
+from turgor.core.wording import listing
 from turgor.sources.plants import Found, plants_among, plants_by_pattern, possible_days
 from turgor.tables.keys import (
     BATCH,
@@ -22,7 +23,6 @@ from turgor.tables.keys import (
     paired_keys,
 )
 from turgor.tables.table import distinct, read_table
-from turgor.tables.text import listing
 
 
 def join_labels(

@@ -4,7 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 from turgor.core.progress import note
-from turgor.tables.text import listing
+from turgor.core.wording import listing
 
 
 @dataclass

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from turgor.core.evaluation import ClassScore, Evaluation, Scored
+from turgor.core.evaluation import ClassScore, Estimate, Evaluation, Scored
 from turgor.stats.bootstrap import estimate, resample
 from turgor.stats.metrics import calibration_error, class_metrics, metrics, plant_sums
 
@@ -52,3 +52,10 @@ def summarise(scored: Scored, group: str | None) -> Evaluation:
         confusion=tuple(map(tuple, totals[0].astype(int).reshape(target.width, -1).tolist())),
         rare_class=rarest if present[rarest] < len(truth) / len(present) / 2 else None,
     )
+
+
+def lead(first: Scored, second: Scored) -> Estimate:
+    """The difference in the headline metric between two methods on the same rows, with the same plants resampled."""
+    sums = [plant_sums(each.truth, each.predictions.predicted, each.plants, each.target) for each in (first, second)]
+    ahead, behind = (metrics(resample(each), first.target)[first.target.headline] for each in sums)
+    return estimate(ahead - behind, len(sums[0]))

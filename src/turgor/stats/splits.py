@@ -6,6 +6,11 @@ import numpy as np
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
+from turgor.core.target import as_classes
+
+Split = tuple[np.ndarray, np.ndarray]
+"""The rows to train on, and those that are held out."""
+
 FOLDS = 5
 
 
@@ -22,9 +27,7 @@ def merge_groups(*groupings: np.ndarray) -> np.ndarray:
 
 def assign_folds(y: np.ndarray, plants: np.ndarray, seed: int, count: int = FOLDS) -> np.ndarray:
     """Each row's fold. Whole plants are dealt out so that folds get like shares of each class or range of values."""
-    if y.dtype.kind == "f":
-        y = np.searchsorted(np.quantile(y, [1 / 3, 2 / 3]), y)
-    strata, plant_of = np.unique(y, return_inverse=True)[1], np.unique(plants, return_inverse=True)[1]
+    strata, plant_of = np.unique(as_classes(y), return_inverse=True)[1], np.unique(plants, return_inverse=True)[1]
     shares = np.zeros((plant_of.max() + 1, strata.max() + 1))
     np.add.at(shares, (plant_of, strata), 1 / np.bincount(strata)[strata])
 
@@ -39,11 +42,10 @@ def assign_folds(y: np.ndarray, plants: np.ndarray, seed: int, count: int = FOLD
     return fold_of[plant_of]
 
 
-def folds(y: np.ndarray, plants: np.ndarray, seed: int, count: int = FOLDS) -> Iterator[tuple[np.ndarray, np.ndarray]]:
-    """The training and held-out rows of each fold."""
+def folds(y: np.ndarray, plants: np.ndarray, seed: int, count: int = FOLDS) -> Iterator[Split]:
     return split(assign_folds(y, plants, seed, count))
 
 
-def split(fold_of: np.ndarray) -> Iterator[tuple[np.ndarray, np.ndarray]]:
+def split(fold_of: np.ndarray) -> Iterator[Split]:
     for fold in np.unique(fold_of):
         yield np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)

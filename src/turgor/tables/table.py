@@ -13,11 +13,12 @@ import pyarrow.compute as pc
 
 from turgor.core.errors import InputError
 from turgor.core.progress import note
+from turgor.core.wording import listing
 from turgor.tables.blocks import Block, FrameBlock, TextBlock, place_of
 from turgor.tables.header import find_header
 from turgor.tables.numbers import NotANumber
 from turgor.tables.rows import CELL, SAMPLE_ROWS, Row, cell_text, joined, text_rows
-from turgor.tables.text import head, listing
+from turgor.tables.text import head
 from turgor.tables.workbook import is_workbook, workbook_sheets
 
 SUFFIXES = frozenset({".csv", ".tsv", ".tab", ".txt", ".dat", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet"})

@@ -1,7 +1,7 @@
 """From a file's bytes to its lines."""
 
 import codecs
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from turgor.core.errors import InputError
@@ -53,9 +53,3 @@ def _encoding(path: Path) -> str:
     if not possible:
         raise InputError(f"{path}: this is not text. Save it as CSV in UTF-8.")
     return possible[0]
-
-
-def listing(names: Iterable[str], most: int = 10) -> str:
-    """For a message: a, b, c and 17 more."""
-    names = list(names)
-    return ", ".join(names[:most]) + (f" and {len(names) - most:,} more" if len(names) > most else "")

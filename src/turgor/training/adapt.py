@@ -1,7 +1,6 @@
 """Taking a model to a new season, site or instrument with a few labelled samples."""
 
 from dataclasses import asdict, dataclass, replace
-from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -15,7 +14,7 @@ from turgor.core.samples import Kind, Samples
 from turgor.core.study import Study
 from turgor.core.task import Task
 from turgor.estimators.correction import Correction, corrected_graph, fit_correction
-from turgor.model.model import Model
+from turgor.model.model import SEEN, Model
 from turgor.model.runtime import Graph
 from turgor.stats.calibration import calibrate_few
 from turgor.stats.evaluation import MIN_PLANTS, summarise
@@ -23,7 +22,7 @@ from turgor.stats.splits import folds
 from turgor.training.data import gather
 from turgor.training.evaluate import study_for
 from turgor.training.guards import impossible_reasons, widen_guard
-from turgor.training.seen import SEEN, digests, seen_before
+from turgor.training.provenance import now
 from turgor.training.study import note_left_out
 from turgor.training.train import prepared
 from turgor.training.validate import pool
@@ -52,9 +51,10 @@ def adapt(
     labels: str | Path | None = None,
     wavelengths_nm: Any = None,
     trained_for: str = "",
+    **join: str,
 ) -> Model:
     """A new model for the site that `data` comes from. The original training data is not needed."""
-    return run_adaptation(model, *gather(data, target, group, labels, wavelengths_nm), trained_for).model
+    return run_adaptation(model, *gather(data, target, group, labels, wavelengths_nm, **join), trained_for).model
 
 
 def run_adaptation(
@@ -89,11 +89,11 @@ def run_adaptation(
         details=model.details | {"adaptations": [*model.details.get("adaptations", []), step]},
         provenance=replace(
             model.provenance,
-            created=datetime.now(UTC).isoformat(timespec="seconds"),
+            created=now(),
             trained_for=trained_for or model.provenance.trained_for,
         ),
         graph=Graph(corrected_graph(model.graph.onnx, kind, on_scores)),
-        arrays=model.arrays | guard_arrays | {SEEN: np.union1d(model.arrays[SEEN], digests(study.samples))},
+        arrays=model.arrays | guard_arrays | {SEEN: np.union1d(model.arrays[SEEN], study.digests)},
         probe=(inputs[:4], correction(np.asarray(task.x)[:4])),
     )
     return Adaptation(adapted, before, corrected)
@@ -108,10 +108,10 @@ def _new_study(model: Model, samples: Samples, target: str | None, group: str | 
         )
     inputs = prepared(study.samples, model.recipe)
     reasons = np.array(impossible_reasons(model, inputs), dtype=object)
-    reasons[seen_before(model, study.samples)] = "the model was trained on it"
+    reasons[model.has_seen(study.digests)] = "the model was trained on it"
     note_left_out([(name, reason) for name, reason in zip(study.samples.ids, reasons, strict=True) if reason])
     study, inputs = study[reasons == ""], inputs[reasons == ""]
-    if len(set(study.plants[study.named])) < MIN_PLANTS:
+    if study.plant_count < MIN_PLANTS:
         if study.group:
             note(f"{study.group!r} has fewer than three values here, so each sample is taken as a plant of its own.")
         study = replace(study, group=None, plants=study.copies, named=np.ones(len(study.y), dtype=bool))

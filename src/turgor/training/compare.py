@@ -8,51 +8,19 @@ from typing import Any
 import numpy as np
 
 from turgor.audit import audit
-from turgor.core.calibration import Predictions, interpret
 from turgor.core.errors import InputError, has_extra
-from turgor.core.evaluation import Estimate, Evaluation, Scored
+from turgor.core.evaluation import Scored
 from turgor.core.finding import Finding
-from turgor.core.progress import track
 from turgor.core.samples import Kind, Samples
 from turgor.core.study import Study
-from turgor.core.target import Target
-from turgor.core.task import Options, Task
+from turgor.core.task import Options
 from turgor.estimators.table import METHODS, find_method
 from turgor.model.manifest import Provenance
-from turgor.stats.bootstrap import estimate, resample
-from turgor.stats.imbalance import thin_to_ratio
-from turgor.stats.metrics import metrics, plant_sums
-from turgor.training.data import gather
-from turgor.training.seen import digests
+from turgor.stats.evaluation import lead
+from turgor.training.data import gather, take_join
+from turgor.training.entry import Entry, run_entry
+from turgor.training.provenance import provenance
 from turgor.training.study import design, task_for
-from turgor.training.train import provenance
-from turgor.training.validate import Fitted, Split, fit_calibrated, outer_splits, pool, summarise_folds
-
-# Scoring every training photo again would cost as much as an epoch.
-_TRAINING_ROWS = 1000
-
-
-@dataclass(frozen=True)
-class Entry:
-    """One method at one imbalance ratio. Figures other than `held_out` are means over the folds."""
-
-    method: str
-    ratio: float | None
-    """Of the largest class to the smallest in the training folds; None for the data as it is."""
-    held_out: Evaluation
-    training: dict[str, float]
-    """Metrics and `loss` on rows that the method was fitted on."""
-    tuning: dict[str, float]
-    """The same on the training plants that it held out to tune itself: the peach paper's validation set."""
-    held_out_loss: float
-    gap: float
-    """The headline metric in training, less that on held-out plants."""
-    seconds: float
-    epochs: float | None
-    curves: list[dict[str, float]]
-    """A network's learning curves in the first fold."""
-    behind: Estimate | None = None
-    """How far the headline is below that of the best method at this ratio, paired by plant; None for the best."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +46,7 @@ def compare(
     **options: Any,
 ) -> Comparison:
     """Cross-validate several methods on the same folds. The data arguments and `options` are those of `train`."""
-    samples, target, group = gather(data, target, group, labels, wavelengths_nm)
+    samples, target, group = gather(data, target, group, labels, wavelengths_nm, **take_join(options))
     return run_comparison(samples, target, group, order, Options(**options), methods, imbalance)
 
 
@@ -103,51 +71,11 @@ def run_comparison(
 
     ranked: list[tuple[Entry, Scored]] = []
     for ratio in imbalance or (None,):
-        splits = outer_splits(study, options.seed)
-        if ratio:
-            splits = [(train[thin_to_ratio(study.y[train], ratio, options.seed)], test) for train, test in splits]
-        ranked += _rank([run_entry(kind, task, splits, study.group, ratio) for task in tasks.values()])
+        ranked += _rank([run_entry(study, task, ratio) for task in tasks.values()])
     best, scored = ranked[0]
     findings = audit(study, tasks[best.method], scored, best.held_out)
-    made = provenance(study, digests(study.samples), options, methods)
+    made = provenance(study, options.seed, methods)
     return Comparison(tuple(entry for entry, _ in ranked), findings, made, study, scored)
-
-
-def run_entry(
-    kind: Kind, task: Task, splits: list[Split], group: str | None, ratio: float | None
-) -> tuple[Entry, Scored]:
-    parts, training, tuning, seconds, details = [], [], [], [], []
-    for train, test in track(splits, task.options.method + (f" at {ratio:g} to 1" if ratio else "")):
-        fold = task[train]
-        fitted = fit_calibrated(kind, fold)
-        parts.append((test, fitted.predict(task.x[test])))
-        inside, outside = _own_figures(fitted, fold)
-        training.append(inside)
-        tuning.append(outside)
-        seconds.append(fitted.seconds)
-        details.append(fitted.fit.details)
-    scored = pool(task, parts)
-    held_out, trained = summarise_folds(scored, group), _mean(training)
-    entry = Entry(
-        method=task.options.method,
-        ratio=ratio,
-        held_out=held_out,
-        training=trained,
-        tuning=_mean(tuning),
-        held_out_loss=_figures(scored.predictions, scored.truth, task.target)["loss"],
-        gap=trained[held_out.headline] - held_out.metrics[held_out.headline].value,
-        seconds=float(np.mean(seconds)),
-        epochs=float(np.mean([each["epochs"] for each in details])) if "epochs" in details[0] else None,
-        curves=details[0].get("curves", []),
-    )
-    return entry, scored
-
-
-def lead(first: Scored, second: Scored) -> Estimate:
-    """The difference in the headline metric between two methods on the same rows, with the same plants resampled."""
-    sums = [plant_sums(each.truth, each.predictions.predicted, each.plants, each.target) for each in (first, second)]
-    ahead, behind = (metrics(resample(each), first.target)[first.target.headline] for each in sums)
-    return estimate(ahead - behind, len(sums[0]))
 
 
 def _rank(results: list[tuple[Entry, Scored]]) -> list[tuple[Entry, Scored]]:
@@ -159,27 +87,3 @@ def _default_methods(kind: Kind) -> list[str]:
     if kind == "photos":
         return ["auto", "fast"]  # each network takes hours without a GPU, so it runs only when named
     return [name for name, (_, extra) in METHODS[kind].items() if not extra or has_extra(extra)]
-
-
-def _own_figures(fitted: Fitted, task: Task) -> tuple[dict[str, float], dict[str, float]]:
-    """On the rows that it was fitted on, and on those that it held out."""
-    held = np.isfinite(fitted.fit.held_out).all(axis=1)
-    rows = np.flatnonzero(held if held.all() else ~held)
-    rows = np.sort(np.random.default_rng(0).permutation(rows)[:_TRAINING_ROWS])
-    return (
-        _figures(fitted.predict(task.x[rows]), task.y[rows], task.target),
-        _figures(interpret(fitted.calibration, fitted.fit.held_out[held]), task.y[held], task.target),
-    )
-
-
-def _figures(found: Predictions, truth: np.ndarray, target: Target) -> dict[str, float]:
-    figures = metrics(plant_sums(truth, found.predicted, np.zeros(len(truth)), target)[0], target)
-    if target.is_value:
-        losses = (found.predicted - truth) ** 2
-    else:
-        losses = -np.log(found.probabilities[np.arange(len(truth)), truth].clip(1e-12))
-    return {name: float(value) for name, value in figures.items()} | {"loss": float(losses.mean())}
-
-
-def _mean(folds: list[dict[str, float]]) -> dict[str, float]:
-    return {name: float(np.mean([fold[name] for fold in folds])) for name in folds[0]}

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from turgor.core.evaluation import METRIC_NAMES
-from turgor.training.compare import Entry
+from turgor.training.entry import Entry
 
 
 def score_table(entries: Sequence[Entry]) -> list[list[str]]:

@@ -1,5 +1,6 @@
 """The forms in which callers give labelled data, brought to one."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -10,26 +11,37 @@ import pandas as pd
 from turgor.core.errors import InputError
 from turgor.core.samples import Samples
 from turgor.sources import read
+from turgor.sources.labels import join_labels
+from turgor.sources.plants import plants_by_pattern
 
 
 def gather(
-    data: tuple[Any, ...],
+    data: Sequence[Any],
     target: Any = None,
     group: Any = None,
     labels: str | Path | None = None,
     wavelengths_nm: Any = None,
-    **join: str | None,
+    *,
+    plant: str | None = None,
+    plant_pattern: str | None = None,
+    day: str | None = None,
+    date_order: str | None = None,
 ) -> tuple[Samples, str | None, str | None]:
     """Samples, with the names of their target and plant columns where the caller gave them."""
     samples = read(*data, wavelengths_nm=wavelengths_nm)
     samples, target = _as_column(samples, target, "target")
     samples, group = _as_column(samples, group, "plant")
-    if labels is None:
-        return samples, target, group
-    from turgor.sources.labels import join_labels
-
-    samples, plant = join_labels(samples, Path(labels), **join)
+    if labels is not None:
+        join = {"plant": plant, "plant_pattern": plant_pattern, "day": day, "date_order": date_order}
+        samples, plant = join_labels(samples, Path(labels), **join)
+    elif plant_pattern and not group:
+        samples, plant = _as_column(samples, plants_by_pattern(samples, plant_pattern)[0], "plant")
     return samples, target, group or plant
+
+
+def take_join(keywords: dict[str, Any]) -> dict[str, Any]:
+    """Remove from `keywords`, and return, those that say how to find each row's plant and day."""
+    return {name: keywords.pop(name, None) for name in ("plant", "plant_pattern", "day", "date_order")}
 
 
 def _as_column(samples: Samples, given: Any, name: str) -> tuple[Samples, str | None]:

@@ -9,14 +9,14 @@ import numpy as np
 from turgor.core.errors import InputError
 from turgor.core.evaluation import Evaluation, Scored
 from turgor.core.finding import Finding
-from turgor.core.samples import Samples, find_column
+from turgor.core.samples import Samples
 from turgor.core.study import Study
 from turgor.model.model import Model
 from turgor.stats.evaluation import summarise
+from turgor.tables.keys import column_called
 from turgor.training.data import gather
 from turgor.training.labels import target_column
 from turgor.training.plants import plant_column
-from turgor.training.seen import seen_before
 from turgor.training.study import labelled, study_of, usable
 from turgor.training.train import Run
 
@@ -28,9 +28,10 @@ def evaluate(
     group: Any = None,
     labels: str | Path | None = None,
     wavelengths_nm: Any = None,
+    **join: str,
 ) -> Evaluation:
     """How `model` does on labelled data. Unfamiliar inputs are scored too, so that the guards can't flatter it."""
-    validation = run_evaluation(model, *gather(data, target, group, labels, wavelengths_nm)).model.validation
+    validation = run_evaluation(model, *gather(data, target, group, labels, wavelengths_nm, **join)).model.validation
     assert validation
     return validation
 
@@ -40,7 +41,7 @@ def run_evaluation(model: Model, samples: Samples, target: str | None, group: st
     study = study_for(model, samples, target, group)
     readings = model.assess(study.samples.inputs)
     model.warn(readings.distances)
-    seen = seen_before(model, study.samples)
+    seen = model.has_seen(study.digests)
     # A row that the model was fitted on is no test of it; they are scored only where there is nothing else.
     rows = np.flatnonzero(study.named & (readings.status != "invalid") & (~seen | seen[study.named].all()))
     if not len(rows):
@@ -52,19 +53,12 @@ def run_evaluation(model: Model, samples: Samples, target: str | None, group: st
 
 def study_for(model: Model, samples: Samples, target: str | None, group: str | None) -> Study:
     """New labelled samples, in the terms of an existing model."""
-    if samples.kind != model.kind:
-        raise InputError(f"The model was trained on {model.kind}, but these are {samples.kind}. Use a model for those.")
-    column = target_column(samples, target or _if_present(samples, model.target.column))
+    model.require(samples.kind)
+    column = target_column(samples, target or column_called(samples.columns, model.target.column))
     samples, copies = usable(labelled(samples, column), model.recipe)
-    group = plant_column(samples, group or _if_present(samples, model.provenance.group), column)
+    own = model.provenance.group and column_called(samples.columns, model.provenance.group)
+    group = plant_column(samples, group or own, column)
     return study_of(samples, replace(model.target, column=column), group, copies)
-
-
-def _if_present(samples: Samples, name: str | None) -> str | None:
-    try:
-        return name and find_column(samples.columns, name)
-    except InputError:
-        return None
 
 
 def _findings(study: Study, seen: int, scored_seen: bool, unfamiliar: int) -> tuple[Finding, ...]:

@@ -6,6 +6,7 @@ from turgor.core.progress import track
 from turgor.core.samples import Kind, Photos
 from turgor.core.study import Study
 from turgor.core.task import Fit, Task
+from turgor.core.threads import in_threads
 from turgor.model.guard import Guard, Limit, first_reasons, impossible, impossible_lines, stored_references
 from turgor.model.guard_measures import BASIS, CENTRES, Measures, measure, novelty, photo_measures, shapes, unit
 from turgor.model.guard_rules import RULES
@@ -14,7 +15,6 @@ from turgor.model.manifest import Recipe
 from turgor.model.model import Model
 from turgor.photos.quality import quality
 from turgor.photos.recipe import PhotoRecipe
-from turgor.photos.threads import in_threads
 from turgor.stats.splits import FOLDS, folds
 
 Arrays = dict[str, np.ndarray]

@@ -74,7 +74,7 @@ def inspect_samples(
         findings=run_checks(trial.inputs if len(kept) == len(samples) else unlabelled, trial),
         target=study.target,
         classes={name: int(np.sum(study.y == code)) for code, name in enumerate(study.target.classes)},
-        plants=trial.plants if group else None,
+        plants=study.plant_count if group else None,
     )
 
 

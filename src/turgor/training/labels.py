@@ -10,6 +10,7 @@ from turgor.core.progress import note
 from turgor.core.samples import Samples, find_column
 from turgor.core.target import GAS_EXCHANGE_LABELS, WATER_POTENTIAL_LABELS, Target
 from turgor.tables import numbers
+from turgor.tables.keys import column_called
 
 MAX_CLASSES = 50
 MANY_VALUES = 10
@@ -20,9 +21,8 @@ def target_column(samples: Samples, name: str | None) -> str:
     if name is not None:
         return find_column(samples.columns, name)
     for default in ("stress", "folder"):
-        for column in samples.columns:
-            if column.casefold() == default:
-                return column
+        if column := column_called(samples.columns, default):
+            return column
     raise InputError(
         f"Say which column to predict with --target. The columns are: {', '.join(samples.columns[:30]) or 'none'}. "
         "Photos may instead be sorted into one subfolder per class."

@@ -40,7 +40,7 @@ def design(
     else:
         samples, copies = usable(samples, None)
     study = study_of(samples, infer_target(samples.columns[column], order), group, copies)
-    if (count := len(set(study.plants[study.named]))) < MIN_PLANTS:
+    if (count := study.plant_count) < MIN_PLANTS:
         counted = f"{count} in the column {group!r}" if group else f"only {count} different inputs"
         raise InputError(
             f"At least three plants are needed to tune and test a model, but there are {counted} "

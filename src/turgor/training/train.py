@@ -1,12 +1,8 @@
 """From data to a validated model."""
 
-import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from importlib.metadata import version
 from pathlib import Path
-from platform import python_version
 from typing import Any
 
 import numpy as np
@@ -16,14 +12,14 @@ from turgor.core.evaluation import Scored
 from turgor.core.samples import Photos, Samples
 from turgor.core.study import Study
 from turgor.core.task import Options
-from turgor.estimators.table import METHODS, find_method
-from turgor.model.manifest import Provenance, Recipe
-from turgor.model.model import Model
+from turgor.estimators.table import find_method
+from turgor.model.manifest import Recipe
+from turgor.model.model import SEEN, Model
 from turgor.model.runtime import Graph
 from turgor.photos.recipe import PhotoRecipe
-from turgor.training.data import gather
+from turgor.training.data import gather, take_join
 from turgor.training.guards import fit_guard
-from turgor.training.seen import SEEN, digests
+from turgor.training.provenance import provenance
 from turgor.training.study import design, task_for
 from turgor.training.validate import cross_validate, fit_calibrated, outer_splits, summarise_folds
 
@@ -53,9 +49,10 @@ def train(
     """Train a model and estimate how it will do on new plants.
 
     `target` and `group` are column names, or a label and a plant name for each row. `labels` is a sheet to join.
-    `options` are `method`, `seed` and the other fields of Options.
+    `options` are `method`, `seed` and the other fields of Options,
+    and `plant`, `plant_pattern`, `day` and `date_order`.
     """
-    samples, target, group = gather(data, target, group, labels, wavelengths_nm)
+    samples, target, group = gather(data, target, group, labels, wavelengths_nm, **take_join(options))
     return run_training(samples, target, group, order, Options(**options), validate, trained_for).model
 
 
@@ -78,7 +75,6 @@ def run_training(
     fitted = fit_calibrated(kind, task)
     guard, guard_arrays = fit_guard(study, recipe, task, fitted.fit)
     probe = np.unique(np.linspace(0, len(task) - 1, _PROBE_ROWS[kind]).astype(int))
-    seen = digests(study.samples)
     model = Model(
         method=options.method,
         target=study.target,
@@ -88,9 +84,9 @@ def run_training(
         validation=validation,
         findings=audit(study, task, scored, validation),
         details=fitted.fit.details,
-        provenance=provenance(study, seen, options, [options.method], trained_for),
+        provenance=provenance(study, options.seed, [options.method], trained_for),
         graph=Graph(fitted.fit.graph().SerializeToString()),
-        arrays=fitted.fit.arrays | guard_arrays | typical_spectra(study) | {SEEN: np.sort(seen)},
+        arrays=fitted.fit.arrays | guard_arrays | typical_spectra(study) | {SEEN: np.sort(study.digests)},
         probe=(prepared(study.samples[probe], recipe), fitted.fit.scores(task.x[probe])),
     )
     return Run(model, study, scored)
@@ -113,21 +109,3 @@ def typical_spectra(study: Study) -> dict[str, np.ndarray]:
     if not study.target.is_value:
         found["class_means"] = np.array([values[study.y == code].mean(axis=0) for code in range(study.target.width)])
     return found
-
-
-def provenance(
-    study: Study, seen: np.ndarray, options: Options, methods: list[str], trained_for: str = ""
-) -> Provenance:
-    packages = ["turgor", "numpy", "scipy", "scikit-learn", "onnxruntime"]
-    if any(METHODS[study.samples.kind][method][1] == "deep" for method in methods):
-        packages += ["torch", "timm"]
-    return Provenance(
-        created=datetime.now(UTC).isoformat(timespec="seconds"),
-        samples=len(study.y),
-        plants=len(set(study.plants[study.named])),
-        group=study.group,
-        seed=options.seed,
-        data_sha256=hashlib.sha256(np.array([seen, study.plants]).tobytes() + study.y.tobytes()).hexdigest(),
-        versions={"python": python_version(), **{name: version(name) for name in packages}},
-        trained_for=trained_for,
-    )

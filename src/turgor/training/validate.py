@@ -15,9 +15,7 @@ from turgor.core.task import Fit, Rows, Task
 from turgor.estimators.table import find_method
 from turgor.stats.calibration import calibrate
 from turgor.stats.evaluation import summarise
-from turgor.stats.splits import folds
-
-Split = tuple[np.ndarray, np.ndarray]
+from turgor.stats.splits import Split, folds
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,8 +10,8 @@ from typing import Annotated, Self
 
 from fastapi import Depends, HTTPException, Request
 
+from turgor.core.files import file_digest
 from turgor.field.decision import Rule, scope
-from turgor.field.journal import file_digest
 from turgor.field.line import draw_line
 from turgor.field.smoothing import Smoother
 from turgor.model.model import Model, load

@@ -19,7 +19,8 @@ from turgor.core.task import Options
 from turgor.explain import effort
 from turgor.report.opening import opening
 from turgor.spectra.simulate import drought_trial
-from turgor.training.compare import Comparison, Entry
+from turgor.training.compare import Comparison
+from turgor.training.entry import Entry
 from turgor.training.train import run_training
 
 QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"

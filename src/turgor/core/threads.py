@@ -1,4 +1,4 @@
-"""Work on many photos at once. Pillow and ONNX Runtime release the interpreter's lock, so threads are enough."""
+"""Work on many inputs at once. Pillow and ONNX Runtime release the interpreter's lock, so threads are enough."""
 
 import os
 from collections import deque

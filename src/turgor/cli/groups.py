@@ -1,0 +1,70 @@
+"""Options that always come together, each set declared once."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, fields, is_dataclass
+from functools import wraps
+from inspect import Parameter, signature
+from pathlib import Path
+from typing import Annotated, Any
+
+from typer import Option
+
+from turgor.cli import options as o
+
+_JOIN, _NETS = "With --labels: ", "Networks: "
+
+
+@dataclass(frozen=True)
+class Labelling:
+    """The keywords of training.data.gather."""
+
+    target: Annotated[
+        str | None, Option(metavar="COL", help="The column to predict. Default: `stress`, or the subfolders.")
+    ] = None
+    group: Annotated[
+        str | None, Option(metavar="COL", help="The column that names the plants. Default: one called so.")
+    ] = None
+    labels: Annotated[Path | None, Option(metavar="SHEET", help="Labels to join by plant and day.")] = None
+    plant: Annotated[
+        str | None, Option(metavar="COL", help=f"{_JOIN}the plant column to join on. Without, the same as --group.")
+    ] = None
+    plant_pattern: Annotated[
+        str | None, Option(metavar="REGEX", help="Finds the plant in a file's name, such as '^([^_]+)_'.")
+    ] = None
+    day: Annotated[str | None, Option(metavar="COL", help=f"{_JOIN}the day column to join on.")] = None
+    date_order: Annotated[str | None, Option(metavar="dmy|mdy", help=f"{_JOIN}how to read 7/8/21.")] = None
+
+
+@dataclass(frozen=True)
+class Networks:
+    """The fields of core.task.Options that concern networks."""
+
+    epochs: o.Epochs = None
+    width: Annotated[float, Option(min=0.01, max=3, help=f"{_NETS}scales HortNet417's channels.")] = 1.0
+    size_px: Annotated[int | None, Option("--size", min=32, max=1024, help=f"{_NETS}photo size in pixels.")] = None
+    schedule: o.Schedule = "auto"
+    weights: Annotated[Path | None, Option(metavar="FILE", help=f"{_NETS}pretrained weights.")] = None
+    random_start: Annotated[bool, Option("--random-start", help=f"{_NETS}start without pretrained weights.")] = False
+
+
+def grouped(command: Callable[..., None]) -> Callable[..., None]:
+    """Let `command` take such a dataclass as one parameter, while Typer sees its fields."""
+    parameters = signature(command).parameters
+    groups = {name: each.annotation for name, each in parameters.items() if is_dataclass(each.annotation)}
+    flat = [
+        part.replace(kind=Parameter.KEYWORD_ONLY)
+        for name, each in parameters.items()
+        for part in (signature(each.annotation).parameters.values() if name in groups else [each])
+    ]
+
+    @wraps(command)
+    def run(**values: Any) -> None:
+        for name, group in groups.items():
+            values[name] = parameters[name].annotation(
+                **{field.name: values.pop(field.name) for field in fields(group)}
+            )
+        command(**values)
+
+    vars(run)["__signature__"] = signature(command).replace(parameters=flat)
+    run.__annotations__ = {each.name: each.annotation for each in flat}
+    return run

@@ -1,0 +1,60 @@
+"""Writing an ONNX graph node by node."""
+
+from typing import Any, Self
+
+import numpy as np
+import onnx
+from onnx import TensorProto, helper, numpy_helper
+
+OPSET = 18
+IR_VERSION = 10
+ML, FUSED = "ai.onnx.ml", "com.microsoft"
+"""The domains of tree ensembles, and of ONNX Runtime's fused operators."""
+OPSETS = {"": OPSET, ML: 3, FUSED: 1}
+
+Weights = dict[str, np.ndarray]
+
+
+class GraphBuilder:
+    """A graph from a batch called `input` to outputs that have one vector a row."""
+
+    def __init__(self, input_type: int, shape: list[int], float_type: int) -> None:
+        self._input = helper.make_tensor_value_info("input", input_type, ["rows", *shape])
+        self._float_type = float_type
+        self._nodes: list[onnx.NodeProto] = []
+        self._constants: list[onnx.TensorProto] = []
+
+    @classmethod
+    def for_spectra(cls, bands: int) -> Self:
+        """It computes in float64, since spectral models cancel large terms."""
+        return cls(TensorProto.FLOAT, [bands], TensorProto.DOUBLE)
+
+    @classmethod
+    def for_photos(cls, size_px: int) -> Self:
+        return cls(TensorProto.UINT8, [size_px, size_px, 3], TensorProto.FLOAT)
+
+    def op(self, kind: str, *inputs: Any, **attributes: Any) -> str:
+        """Add a node and return its output's name. An input is such a name, or a constant."""
+        names = [value if isinstance(value, str) else self._constant(np.asarray(value)) for value in inputs]
+        self._nodes.append(helper.make_node(kind, names, [f"node{len(self._nodes)}"], **attributes))
+        return self._nodes[-1].output[0]
+
+    def floats(self, x: str = "input") -> str:
+        """`x` in the type that the graph computes in."""
+        return self.op("Cast", x, to=self._float_type)
+
+    def affine(self, x: str, weights: np.ndarray, offset: np.ndarray) -> str:
+        return self.op("Add", self.op("MatMul", x, weights), offset)
+
+    def model(self, **outputs: str) -> onnx.ModelProto:
+        nodes = [*self._nodes, *(helper.make_node("Identity", [x], [name]) for name, x in outputs.items())]
+        declared = [helper.make_tensor_value_info(name, self._float_type, ["rows", None]) for name in outputs]
+        graph = helper.make_graph(nodes, "turgor", [self._input], declared, self._constants)
+        opsets = [helper.make_opsetid(domain, version) for domain, version in OPSETS.items()]
+        return helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION)
+
+    def _constant(self, value: np.ndarray) -> str:
+        if value.dtype.kind == "f":
+            value = value.astype(helper.tensor_dtype_to_np_dtype(self._float_type))
+        self._constants.append(numpy_helper.from_array(value, f"constant{len(self._constants)}"))
+        return self._constants[-1].name

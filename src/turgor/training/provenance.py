@@ -1,0 +1,29 @@
+"""The record of what a model or a comparison was made from."""
+
+from datetime import UTC, datetime
+from importlib.metadata import version
+from platform import python_version
+
+from turgor.core.study import Study
+from turgor.estimators.table import METHODS
+from turgor.model.manifest import Provenance
+
+
+def provenance(study: Study, seed: int, methods: list[str], trained_for: str = "") -> Provenance:
+    packages = ["turgor", "numpy", "scipy", "scikit-learn", "onnxruntime"]
+    if any(METHODS[study.samples.kind][method][1] == "deep" for method in methods):
+        packages += ["torch", "timm"]
+    return Provenance(
+        created=now(),
+        samples=len(study.y),
+        plants=study.plant_count,
+        group=study.group,
+        seed=seed,
+        data_sha256=study.sha256,
+        versions={"python": python_version(), **{name: version(name) for name in packages}},
+        trained_for=trained_for,
+    )
+
+
+def now() -> str:
+    return datetime.now(UTC).isoformat(timespec="seconds")
