@@ -35,7 +35,7 @@ def findings(frame, *arguments):
 @pytest.mark.parametrize("target", ["stress", "water_potential_mpa"])
 def test_a_sound_trial_has_no_fault(seed, target):
     found = findings(drought_trial(seed=seed), target)
-    assert {code for code, finding in found.items() if finding.severity != "note"} <= {"mislabels"}
+    assert {finding.severity for finding in found.values()} == {"note"}
     assert {"circumstances", "random_split", "forward_in_time", "learning_curve"} <= set(found)
 
 

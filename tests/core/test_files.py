@@ -40,3 +40,10 @@ def test_outputs_that_would_lose_data_are_refused(tmp_path, outputs, message):
     (tmp_path / "link").hardlink_to(tmp_path / "in")
     with pytest.raises(InputError, match=message):
         check_outputs([tmp_path / name for name in outputs], [tmp_path / "in"])
+
+
+def test_a_private_file_stays_private(tmp_path):
+    (path := tmp_path / "out.csv").touch(0o600)
+    with atomic_path(path) as draft:
+        draft.write_text("new")
+    assert path.stat().st_mode & 0o777 == 0o600

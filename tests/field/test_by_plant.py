@@ -142,14 +142,20 @@ def test_photos_are_dated_by_their_camera(cli, photo_model, canopy, tmp_path):
     assert list(rows.course) == ["2025-07-01 wait|2025-07-02 irrigate"] * 2
 
 
-def test_plants_that_are_numbered_afresh_in_each_block_are_pointed_out(cli, leaf_model, leaves, tmp_path):
+def test_plants_that_are_numbered_afresh_in_each_block_are_told_apart(cli, leaf_model, leaves, tmp_path):
     pd.concat([leaves.wet[:1], leaves.dry[:1]]).assign(plant=1, block=["A", "B"]).to_csv(
         tmp_path / "a.csv", index=False
     )
-    assert "--by plant,block" in cli("predict", leaf_model, tmp_path / "a.csv", "--by", "plant").err
-    apart = cli("predict", leaf_model, tmp_path / "a.csv", "--by", "plant,block")
-    assert "pooled as one" not in apart.err and "1,A,wait" in apart.out and "1,B,irrigate" in apart.out
+    found, told = (cli("predict", leaf_model, tmp_path / "a.csv", "--by", by) for by in ("plant", "plant,block"))
+    assert found.out == told.out and "1,A,wait" in found.out and "1,B,irrigate" in found.out
+    assert "differ in 'block'" in found.err and "differ in" not in told.err
     assert cli("predict", leaf_model, tmp_path / "a.csv", "--by", ",").code == 2
+
+
+@pytest.mark.parametrize(("column", "plants"), [("block", 2), ("treatment", 1)])
+def test_a_plant_may_change_its_treatment_between_days_but_not_its_block(pooled, column, plants):
+    rows, _ = pooled("wd", plant="a", day=[1, 2], **{column: ["x", "y"]})
+    assert len(rows) == plants
 
 
 def test_severity_is_the_expected_class(pooled):

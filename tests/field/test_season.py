@@ -4,6 +4,7 @@ import signal
 import sys
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 from PIL import Image
@@ -258,3 +259,15 @@ def test_no_scheduler(cli, cluster, leaf_model, trial, monkeypatch):
     monkeypatch.setattr("turgor.field.cluster._CONNECT_S", 0.3)
     done = cli("predict", leaf_model, trial, "--scheduler", address)
     assert done.code == 2 and address in done.err
+
+
+def test_photos_as_arrays_give_what_their_files_give(photo_model, canopy, tmp_path):
+    pixels, model = np.stack([canopy(0, 1), canopy(1, 2)]), turgor.load(photo_model)
+    for number, each in enumerate(pixels):
+        Image.fromarray(each).save(tmp_path / f"{number}.png")
+    from_files = model.predict(tmp_path)[["status", "p_normal"]]
+    for given in (pixels, list(pixels)):
+        found = model.predict(given)
+        assert list(found["id"]) == ["1", "2"] and found[list(from_files)].equals(from_files)
+    with pytest.raises(turgor.InputError, match="uint8 RGB"):
+        model.predict(pixels / 255)

@@ -33,6 +33,22 @@ def test_training_rows_are_no_test(small_model, small_trial, cli, tmp_path):
     assert cli("evaluate", tmp_path / "m.turgor", tmp_path / "t.csv").out.startswith("Serious [training_data]")
 
 
+def test_later_readings_of_training_plants_are_no_test(small_model, small_trial, cli, tmp_path):
+    small_model.save(tmp_path / "m.turgor")
+    later, others = NEW[list(small_trial)], NEW[list(small_trial)].assign(plant="new " + NEW["plant"])
+
+    def evaluated(*frames):
+        pd.concat(frames).to_csv(tmp_path / "t.csv", index=False)
+        found = json.loads(cli("evaluate", tmp_path / "m.turgor", tmp_path / "t.csv", "--json").out)
+        return found["validation"]["samples"], {each["code"]: each["severity"] for each in found["findings"]}
+
+    first = NEW["plant"] <= "P10"
+    assert evaluated(small_trial, later[first], others[~first]) == (20, {"training_data": "warning"})
+    assert evaluated(small_trial, later) == (40, {"training_data": "serious"})
+    assert evaluated(later) == (40, {"training_names": "warning"})
+    assert evaluated(others) == (40, {})
+
+
 def test_compare_scores_a_method_as_train_does(small_trial, small_model):
     best, other = turgor.compare(small_trial, methods=["plsda", "auto"]).entries
     assert {entry.method: entry for entry in (best, other)}["plsda"].held_out == small_model.validation

@@ -81,6 +81,20 @@ def test_labels_and_plants_as_people_type_them(small_trial, small_model):
     assert model.validation == small_model.validation
 
 
+def test_a_plant_that_a_spreadsheet_saved_as_a_decimal_is_one_plant(small_trial):
+    numbers = small_trial["plant"].str[1:].astype(int).astype(str)
+    mixed = numbers.where(small_trial["date"] > small_trial["date"].min(), numbers + ".0")
+    assert train(small_trial.assign(plant=mixed)).validation.plants == 24
+
+
+def test_plants_are_found_by_a_pattern_or_by_plant_without_a_label_sheet(small_trial, cli, tmp_path):
+    named = small_trial.assign(id=small_trial["plant"] + "_" + small_trial["id"]).rename(columns={"plant": "code"})
+    named.to_csv(table := tmp_path / "t.csv", index=False)
+    assert train(named, plant_pattern="^([^_]+)_").validation.plants == 24
+    done = cli("train", table, "--method", "plsda", "--plant", "code", "--json", "-o", tmp_path / "m.turgor")
+    assert json.loads(done.out)["validation"]["plants"] == 24
+
+
 def test_rows_without_a_plant_are_in_no_score(small_trial):
     model = train(small_trial.assign(plant=small_trial["plant"].mask(small_trial.index < 6, "")))
     assert (model.validation.samples, model.provenance.samples) == (66, 72)

@@ -13,7 +13,8 @@ from turgor.stats.metrics import headline
 
 _MIN_SCORE = 0.4
 _CLASS_SPREADS, _VALUE_SPREADS = 2.5, 4
-_FIRM = 1.4
+# Overlapping classes with right labels reach a doubt of about 2.
+_FIRM = 2.2
 _EXTREME = 3
 _FEWEST_ROWS = 5
 

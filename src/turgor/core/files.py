@@ -3,6 +3,7 @@
 import hashlib
 import os
 import secrets
+import shutil
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -21,6 +22,8 @@ def atomic_path(path: str | Path) -> Iterator[Path]:
         yield draft
         with draft.open("rb+") as written:
             os.fsync(written.fileno())
+        with suppress(OSError):  # there may be no earlier file, or no permissions on this kind of disk
+            shutil.copymode(path, draft)
         draft.replace(path)
     except OSError as error:
         raise InputError(f"Can't write {path}: {error.strerror or error}. Check the folder and its space.") from error

@@ -1,5 +1,6 @@
 """What was measured: spectra or photos, and the user's columns beside them."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
@@ -75,7 +76,10 @@ class Samples:
 def digests(inputs: Spectra | Photos) -> np.ndarray:
     """A 64-bit hash of each input's content."""
     items = inputs.values if isinstance(inputs, Spectra) else inputs.sources
-    contents = (item.read_bytes() if isinstance(item, Path) else bytes(item) for item in items)
+    return digest_all(item.read_bytes() if isinstance(item, Path) else bytes(item) for item in items)
+
+
+def digest_all(contents: Iterable[bytes]) -> np.ndarray:
     return np.frombuffer(b"".join(sha256(content).digest()[:8] for content in contents), dtype="<i8")
 
 

@@ -16,7 +16,7 @@ from turgor.field.days import Days, day_column, first_symptoms, read_days, sympt
 from turgor.field.decision import Decision, Rule, decide
 from turgor.field.views import find_views, sketches
 from turgor.model.readings import Readings
-from turgor.tables.keys import GROUPS, PLANT, column_called, column_like, name_keys
+from turgor.tables.keys import PLANT, column_called, column_like, group_columns, name_keys, namesakes
 
 _NAME_SEPARATOR = "\x1f"
 
@@ -36,8 +36,9 @@ def plant_rows(
 ) -> Iterator[dict[str, Any]]:
     """Plants in the order in which they first appear. Days are never pooled: the latest one decides."""
     grouping, facts, scores, sketched = _gather(scored, grouping)
-    plants = pd.factorize(name_keys(facts["name"]))[0]
     days = read_days(facts["day"].rename(grouping.day), grouping.date_order)
+    grouping, facts["name"] = _told_apart(grouping, facts, days)
+    plants = pd.factorize(name_keys(facts["name"]))[0]
     dated = bool(np.isfinite(days.numbers).any())
     if grouping.symptoms and not dated:
         note(f"No days of warning are given, because no column holds dates for {grouping.symptoms!r}. Give --day.")
@@ -46,7 +47,6 @@ def plant_rows(
     # Undated inputs come first in a plant's course.
     keys = pd.DataFrame({"plant": plants, "day": np.nan_to_num(days.numbers, nan=-np.inf)})
     groups = keys.groupby(["plant", "day"]).ngroup().to_numpy()
-    _tell_of_namesakes(facts, groups, grouping.by)
     status = facts["status"].to_numpy(object)
     views = _views(groups, sketched, status != "invalid" if force else status == "ok")
     firsts = np.unique(groups, return_index=True)[1]
@@ -89,7 +89,7 @@ def _gather(
         first, *rest = (_cells(columns, name) for name in settled.by)
         names = first.str.cat(rest, sep=_NAME_SEPARATOR) if rest else first
         known = {"name": names, "day": _cells(columns, day), "symptoms": _cells(columns, symptoms)}
-        known |= {f"in {group}": others[group] for pattern in GROUPS if (group := column_like(others, [pattern]))}
+        known |= {group: others[group] for group in group_columns(others)}
         facts.append(pd.DataFrame(known | {"status": readings.status}))
         scores.append(readings.scores)
         sketched.append(sketches(samples.inputs))
@@ -98,15 +98,18 @@ def _gather(
     return settled, pd.concat(facts, ignore_index=True), np.concatenate(scores), np.concatenate(sketched)
 
 
-def _tell_of_namesakes(facts: pd.DataFrame, groups: np.ndarray, by: tuple[str, ...]) -> None:
-    """Plants are often numbered afresh in each block or treatment."""
-    for column in facts.filter(regex="^in ") if column_like(by, PLANT) else ():
-        cells, name = name_keys(facts[column]), column.removeprefix("in ")
-        if (cells.where(cells != "").groupby(groups).nunique() > 1).any():
-            note(
-                f"Inputs that differ in {name!r} were pooled as one plant. If each {name!r} has plants of the same "
-                f"names, give --by {','.join([*by, name])}."
-            )
+def _told_apart(grouping: Grouping, facts: pd.DataFrame, days: Days) -> tuple[Grouping, pd.Series]:
+    """The grouping and each input's name, with any column added in which plants are numbered afresh."""
+    names = facts["name"]
+    if not column_like(grouping.by, PLANT):
+        return grouping, names
+    plants = pd.factorize(name_keys(names))[0]
+    named = (names.str.strip(_NAME_SEPARATOR) != "").to_numpy()
+    for column in namesakes(facts[named].fillna(""), plants[named], days.numbers[named]):
+        note(f"Inputs of one name differ in {column!r}, so they are taken as different plants.")
+        grouping = replace(grouping, by=(*grouping.by, column))
+        names = names.str.cat(facts[column].fillna("").where(named, ""), sep=_NAME_SEPARATOR)
+    return grouping, names
 
 
 def _cells(columns: pd.DataFrame, name: str | None) -> pd.Series:

@@ -21,8 +21,8 @@ from turgor.photos.recipe import PhotoRecipe
 from turgor.sources import read
 from turgor.spectra.recipe import SpectraRecipe
 
-SEEN = "seen"
-"""The array of the training inputs' digests."""
+SEEN, SEEN_NAMES = "seen", "seen_names"
+"""The arrays of digests: of the training inputs, and of their plants' names."""
 TOLERANCE = 1e-4
 _SPECTRA_AT_ONCE = 512
 
@@ -78,9 +78,9 @@ class Model(Manifest):
         each = in_threads(lambda pixels: self.graph.run(pixels[None], names), prepared)
         return [np.concatenate(output) for output in zip(*each, strict=True)]
 
-    def has_seen(self, digests: np.ndarray) -> np.ndarray:
-        """For each input, whether the model was trained or adapted on it."""
-        return np.isin(digests, self.arrays.get(SEEN, ()))
+    def has_seen(self, digests: np.ndarray, among: str = SEEN) -> np.ndarray:
+        """For each digest, whether it is of something that the model was trained or adapted on."""
+        return np.isin(digests, self.arrays.get(among, ()))
 
     def save(self, path: str | Path) -> None:
         """Write the file, and put it in place only once it has been read back and gives the fitted model's answers."""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 
+import numpy as np
 import pandas as pd
 
 from turgor.tables.dates import AmbiguousDates, dates, is_date, without_time
@@ -15,8 +16,10 @@ PLANT = tuple(
 )
 DAY = ("date", "datetime|timestamp", r"\w*date", r"(trial)?day(no|number|ofyear|safter\w+)?|da[spt]|doy", "week")
 _OTHER_DATE = re.compile(r"^(?!days?[\W_]*after).*(sow|planting|planted|germin|start|harvest|match)", re.IGNORECASE)
-BATCH = ("batch" + _SUFFIX,)
-GROUPS = (*BATCH, "trial|experiment", "treatment|trt", "block", "species|genotype|cultivar|variety", "site|orchard")
+BATCH, BLOCK = ("batch" + _SUFFIX,), ("block" + _SUFFIX,)
+_CHANGING = (*BATCH, "treatment|trt")
+_LASTING = ("trial|experiment", *BLOCK, "species|genotype|cultivar|variety", "site|orchard")
+GROUPS = (*_CHANGING, *_LASTING)
 """Plants may be numbered afresh in each of these."""
 
 
@@ -65,9 +68,27 @@ def paired_keys(left: pd.Series, right: pd.Series) -> tuple[pd.Series, pd.Series
 
 def plant_keys(table: pd.DataFrame, plant: str) -> list[pd.Series]:
     """What rows must share to be of one plant. A row without a name shares it with no other."""
-    groups = [name for pattern in GROUPS if (name := column_like(table, [pattern]))]
     nameless = pd.Series(table.index, table.index).where(table[plant] == "", -1)
-    return [nameless, *(name_keys(table[name]) for name in (plant, *groups))]
+    return [nameless, *(name_keys(table[name]) for name in (plant, *group_columns(table)))]
+
+
+def group_columns(columns: Iterable[str]) -> list[str]:
+    names = list(columns)
+    return [name for pattern in GROUPS if (name := column_like(names, [pattern]))]
+
+
+def namesakes(table: pd.DataFrame, plants: np.ndarray, days: np.ndarray) -> list[str]:
+    """The columns which show that one name stands for several plants, as when each block has its own plant 1.
+
+    One plant can be in another treatment or batch on another day, but never in another block or species.
+    """
+    found = []
+    for name in group_columns(table):
+        cells = name_keys(table[name])
+        same = [plants, days] if column_like([name], _CHANGING) else [plants]
+        if (cells.where(cells != "").groupby(same, dropna=False).nunique() > 1).any():
+            found.append(name)
+    return found
 
 
 def holds_dates(days: pd.Series) -> bool:

@@ -14,7 +14,7 @@ from turgor.core.samples import Kind, Samples
 from turgor.core.study import Study
 from turgor.core.task import Task
 from turgor.estimators.correction import Correction, corrected_graph, fit_correction
-from turgor.model.model import SEEN, Model
+from turgor.model.model import Model
 from turgor.model.runtime import Graph
 from turgor.stats.calibration import calibrate_few
 from turgor.stats.evaluation import MIN_PLANTS, summarise
@@ -22,7 +22,7 @@ from turgor.stats.splits import folds
 from turgor.training.data import gather
 from turgor.training.evaluate import study_for
 from turgor.training.guards import impossible_reasons, widen_guard
-from turgor.training.provenance import now
+from turgor.training.provenance import now, remembered
 from turgor.training.study import note_left_out
 from turgor.training.train import prepared
 from turgor.training.validate import pool
@@ -93,7 +93,7 @@ def run_adaptation(
             trained_for=trained_for or model.provenance.trained_for,
         ),
         graph=Graph(corrected_graph(model.graph.onnx, kind, on_scores)),
-        arrays=model.arrays | guard_arrays | {SEEN: np.union1d(model.arrays[SEEN], study.digests)},
+        arrays=model.arrays | guard_arrays | remembered(study, model.arrays),
         probe=(inputs[:4], correction(np.asarray(task.x)[:4])),
     )
     return Adaptation(adapted, before, corrected)

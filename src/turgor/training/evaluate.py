@@ -1,5 +1,6 @@
 """Scoring a saved model on labelled data."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 from typing import Any
@@ -11,12 +12,12 @@ from turgor.core.evaluation import Evaluation, Scored
 from turgor.core.finding import Finding
 from turgor.core.samples import Samples
 from turgor.core.study import Study
-from turgor.model.model import Model
+from turgor.model.model import SEEN_NAMES, Model
 from turgor.stats.evaluation import summarise
 from turgor.tables.keys import column_called
 from turgor.training.data import gather
 from turgor.training.labels import target_column
-from turgor.training.plants import plant_column
+from turgor.training.plants import name_digests, plant_column
 from turgor.training.study import labelled, study_of, usable
 from turgor.training.train import Run
 
@@ -41,13 +42,15 @@ def run_evaluation(model: Model, samples: Samples, target: str | None, group: st
     study = study_for(model, samples, target, group)
     readings = model.assess(study.samples.inputs)
     model.warn(readings.distances)
-    seen = model.has_seen(study.digests)
-    # A row that the model was fitted on is no test of it; they are scored only where there is nothing else.
-    rows = np.flatnonzero(study.named & (readings.status != "invalid") & (~seen | seen[study.named].all()))
-    if not len(rows):
+    sound = study.named & (readings.status != "invalid")
+    if not sound.any():
         raise InputError("No row has a usable input, a label and a plant name. Check the data and --group.")
+    seen = model.has_seen(study.digests)
+    known = np.isin(study.plants, study.plants[seen])
+    # A plant that the model was fitted on is no test of it. It is scored only where there is nothing else.
+    rows = next(np.flatnonzero(kept) for kept in (sound & ~known, sound & ~seen, sound) if kept.any())
     scored = Scored(study.target, rows, study.y[rows], study.plants[rows], model.interpret(readings.scores[rows]))
-    findings = _findings(study, int(seen.sum()), bool(seen[rows].any()), int(np.sum(readings.status == "unfamiliar")))
+    findings = (*_familiar(model, study, known, rows), *_doubts(study, int(np.sum(readings.status == "unfamiliar"))))
     return Run(replace(model, validation=summarise(scored, study.group), findings=findings), study, scored)
 
 
@@ -61,20 +64,34 @@ def study_for(model: Model, samples: Samples, target: str | None, group: str | N
     return study_of(samples, replace(model.target, column=column), group, copies)
 
 
-def _findings(study: Study, seen: int, scored_seen: bool, unfamiliar: int) -> tuple[Finding, ...]:
-    found, total = [], len(study.y)
-    if scored_seen:
-        message = "The model was trained on these very inputs, so this score says nothing about new plants."
-        found.append(Finding("training_data", "serious", message, "Evaluate on other plants.", {"rows": seen}))
-    elif seen:
-        message = f"{seen} of {total} inputs were among the model's training data, and are left out of the score."
-        remedy = "Check that the other rows are not of the same plants."
-        found.append(Finding("training_data", "warning", message, remedy, {"rows": seen}))
+def _familiar(model: Model, study: Study, known: np.ndarray, scored: np.ndarray) -> Iterator[Finding]:
+    """`known` marks the rows of every plant that has an input among the training data."""
+    evidence = {"rows": int(known.sum())}
+    if known[scored].any():
+        what = "plants" if study.group else "inputs"
+        message = f"The model was trained on these very {what}, so this score says nothing about new plants."
+        yield Finding("training_data", "serious", message, "Evaluate on other plants.", evidence)
+        return
+    if known.any():
+        message = f"{known.sum()} of {len(known)} inputs are training data or of its plants, and are in no score."
+        yield Finding("training_data", "warning", message, "Check that the other rows are of other plants.", evidence)
+    tested = study[scored]
+    if count := len(np.unique(tested.plants[model.has_seen(name_digests(tested), SEEN_NAMES)] if study.group else [])):
+        message = (
+            f"{count} of the {tested.plant_count} plants have the name of a training plant. "
+            "If they are the same plants, this score is higher than it would be on new ones."
+        )
+        remedy = "Leave them out, unless the names were only used again."
+        yield Finding("training_names", "warning", message, remedy, {"plants": count})
+
+
+def _doubts(study: Study, unfamiliar: int) -> Iterator[Finding]:
     if unfamiliar:
-        message = f"{unfamiliar} of {total} inputs are unlike the training data. They are in the score all the same."
+        message = (
+            f"{unfamiliar} of {len(study.y)} inputs are unlike the training data. They are in the score all the same."
+        )
         remedy = "`turgor predict` gives each one's reason; `turgor adapt` takes a model to a new site."
-        found.append(Finding("unfamiliar", "warning", message, remedy, {"rows": unfamiliar}))
+        yield Finding("unfamiliar", "warning", message, remedy, {"rows": unfamiliar})
     if study.group is None:
         message = "No column names the plants, so the intervals may be too narrow."
-        found.append(Finding("no_group", "warning", message, "Name that column with --group."))
-    return tuple(found)
+        yield Finding("no_group", "warning", message, "Name that column with --group.")

@@ -1,32 +1,31 @@
 """Which rows belong to one plant."""
 
-import re
-
 import numpy as np
 import pandas as pd
 
 from turgor.core.progress import note
-from turgor.core.samples import Samples, find_column
-
-_UNITS = ("plant", "tree", "vine", "seedling", "sapling", "bush", "individual", "pot", "plot", "block")
-_SUFFIX = r"[\W_]*(id|no|nr|num|number|name|code|tag|label)?\W*"
+from turgor.core.samples import Samples, digest_all, find_column
+from turgor.core.study import Study
+from turgor.tables.keys import BLOCK, PLANT, column_like, name_keys
 
 
 def plant_column(samples: Samples, name: str | None, target: str) -> str | None:
     """The column that the user named, or else one that plainly names a plant."""
     if name is not None:
         return find_column(samples.columns, name)
-    for unit in _UNITS:
-        for column in samples.columns:
-            if column != target and re.fullmatch(unit + _SUFFIX, column.strip(), re.IGNORECASE):
-                if plant_codes(samples.columns[column]).max() < 0:
-                    continue
-                note(f"Rows with the same {column!r} are taken as one plant. To use another column, give --group.")
-                return column
-    return None
+    filled = [column for column, cells in samples.columns.items() if column != target and cells.ne("").any()]
+    if column := column_like(filled, [*PLANT, *BLOCK]):
+        note(f"Rows with the same {column!r} are taken as one plant. To use another column, give --group.")
+    return column
 
 
 def plant_codes(names: pd.Series) -> np.ndarray:
-    """An integer per plant, and -1 for a blank. `P1` and `p1 ` are one plant; `7` and `007` are two."""
-    names = names.str.strip().str.casefold()
-    return pd.factorize(names.where(names != ""), sort=True)[0]
+    """An integer per plant, and -1 for a blank."""
+    keys = name_keys(names)
+    return pd.factorize(keys.where(keys != ""), sort=True)[0]
+
+
+def name_digests(study: Study) -> np.ndarray:
+    """A hash of each named row's plant, by which a model can recognise the name without storing it."""
+    names = name_keys(study.samples.columns[study.group][study.named]) if study.group else []
+    return digest_all(name.encode(errors="replace") for name in names)

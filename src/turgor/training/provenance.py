@@ -1,12 +1,17 @@
 """The record of what a model or a comparison was made from."""
 
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from importlib.metadata import version
 from platform import python_version
 
+import numpy as np
+
 from turgor.core.study import Study
 from turgor.estimators.table import METHODS
 from turgor.model.manifest import Provenance
+from turgor.model.model import SEEN, SEEN_NAMES
+from turgor.training.plants import name_digests
 
 
 def provenance(study: Study, seed: int, methods: list[str], trained_for: str = "") -> Provenance:
@@ -27,3 +32,9 @@ def provenance(study: Study, seed: int, methods: list[str], trained_for: str = "
 
 def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
+
+
+def remembered(study: Study, earlier: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """The arrays by which a model recognises this study's inputs and plants, as well as those of `earlier` arrays."""
+    new = {SEEN: study.digests, SEEN_NAMES: name_digests(study)}
+    return {name: np.union1d(earlier.get(name, found), found) for name, found in new.items()}

@@ -14,12 +14,12 @@ from turgor.core.study import Study
 from turgor.core.task import Options
 from turgor.estimators.table import find_method
 from turgor.model.manifest import Recipe
-from turgor.model.model import SEEN, Model
+from turgor.model.model import Model
 from turgor.model.runtime import Graph
 from turgor.photos.recipe import PhotoRecipe
 from turgor.training.data import gather, take_join
 from turgor.training.guards import fit_guard
-from turgor.training.provenance import provenance
+from turgor.training.provenance import provenance, remembered
 from turgor.training.study import design, task_for
 from turgor.training.validate import cross_validate, fit_calibrated, outer_splits, summarise_folds
 
@@ -86,7 +86,7 @@ def run_training(
         details=fitted.fit.details,
         provenance=provenance(study, options.seed, [options.method], trained_for),
         graph=Graph(fitted.fit.graph().SerializeToString()),
-        arrays=fitted.fit.arrays | guard_arrays | typical_spectra(study) | {SEEN: np.sort(study.digests)},
+        arrays=fitted.fit.arrays | guard_arrays | typical_spectra(study) | remembered(study, {}),
         probe=(prepared(study.samples[probe], recipe), fitted.fit.scores(task.x[probe])),
     )
     return Run(model, study, scored)

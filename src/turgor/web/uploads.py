@@ -25,7 +25,7 @@ from turgor.sources import read_chunks
 from turgor.sources.from_table import file_column
 from turgor.spectra.recipe import SpectraRecipe
 from turgor.tables import dates
-from turgor.tables.keys import PLANT, column_like
+from turgor.tables.keys import PLANT, column_like, namesakes
 from turgor.tables.table import open_table
 from turgor.web.history import Input, StoredReading
 
@@ -88,6 +88,8 @@ def _read_spectra(path: Path) -> Iterator[Samples]:
 
 def _score(model_id: str, model: Model, samples: Samples, upload: Upload) -> Iterator[tuple[StoredReading, Input]]:
     plants, times = _plants(samples, upload.plant), _times(samples, upload.taken)
+    if shared := namesakes(samples.columns, np.char.lower(plants), np.array([time[:10] for time in times])):
+        raise InputError(f"plants of one name differ in {shared[0]!r}. Give each plant a name of its own.")
     readings = model.assess(samples.inputs)
     if isinstance(samples.inputs, Spectra):
         assert isinstance(model.recipe, SpectraRecipe)

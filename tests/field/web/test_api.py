@@ -112,6 +112,12 @@ def test_bad_files_are_refused_whole_with_their_cause(serve, photo_model, leaf_m
     assert client.get("/api/readings").json() == []
 
 
+def test_namesakes_in_a_table_are_never_pooled(serve, leaf_model, leaves):
+    table = pd.concat([leaves.wet[:1], leaves.dry[:1]]).assign(plant=1, block=["A", "B"]).to_csv(index=False)
+    answer = send(serve(leaf_model), table.encode(), name="blocks.csv")
+    assert answer.status_code == 422 and "differ in 'block'" in answer.text
+
+
 def test_an_instrument_file(serve, data, leaf_model):
     path = data / "instruments" / "asd" / "3L9257.000"
     (reading,) = stored(serve(leaf_model), path.read_bytes(), name=path.name, plant="a")["readings"]
