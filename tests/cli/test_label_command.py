@@ -102,3 +102,10 @@ def test_real_logs_with_a_design(cli, data, tmp_path):
 def test_labels_never_replace_their_input(chamber, tmp_path):
     assert chamber("psi\n-1\n", "--scale", "peach", "--unit", "MPa", "-o", tmp_path / "chamber.csv").code == 2
     assert (tmp_path / "chamber.csv").read_text() == "psi\n-1\n"
+
+
+@pytest.mark.parametrize("others", [("MD", "MD"), ("PD", "WW")])
+def test_initials_and_treatments_are_no_times_of_day(cli, tmp_path, others):
+    (sheet := tmp_path / "s.csv").write_text("tree,by,time,psi\na,{},05:00,-0.1\na,{},13:00,-1.75\n".format(*others))
+    done = cli("label", "water-potential", sheet, "--column", "psi", "--scale", "peach", "--unit", "MPa")
+    assert table(done.out)["stress"].tolist() == ["high"]

@@ -161,3 +161,9 @@ def test_a_plant_may_change_its_treatment_between_days_but_not_its_block(pooled,
 def test_severity_is_the_expected_class(pooled):
     rows, _ = pooled("wd", plant=["a", "b"])
     np.testing.assert_allclose(rows["severity"].astype(float), rows["p_early_drought"].astype(float), atol=1e-5)
+
+
+def test_a_date_without_a_year_is_no_day_number(pooled):
+    rows, notes = pooled("wd", plant="a", day=["31.07", "01.08"])
+    assert rows is None and "no year" in notes
+    assert pooled("wd", plant="a", day=["1.0", "2.0"])[0]["decision"].tolist() == ["irrigate"]

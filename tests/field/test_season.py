@@ -271,3 +271,14 @@ def test_photos_as_arrays_give_what_their_files_give(photo_model, canopy, tmp_pa
         assert list(found["id"]) == ["1", "2"] and found[list(from_files)].equals(from_files)
     with pytest.raises(turgor.InputError, match="uint8 RGB"):
         model.predict(pixels / 255)
+
+
+@pytest.mark.parametrize("listed", ["a.jpg", "b.jpg"])
+def test_predictions_never_replace_a_photo(cli, photo_model, canopy, tmp_path, listed):
+    for name in ("a.jpg", "b.jpg"):
+        Image.fromarray(canopy(0, 1)).save(tmp_path / name)
+    (tmp_path / "photos.list").write_text(f"file,plant\n{listed},1\n")
+    before = (tmp_path / "a.jpg").read_bytes()
+    done = cli("predict", photo_model, tmp_path / "photos.list", "-o", tmp_path / "a.jpg")
+    assert ("also an input" if listed == "a.jpg" else "is kept") in done.err
+    assert (tmp_path / "a.jpg").read_bytes() == before

@@ -73,6 +73,17 @@ def test_a_run_that_was_cut_short_is_completed_without_repeats(cli, photo_model,
         assert log.read_text() == whole
 
 
+def test_another_video_of_the_same_name_and_size_is_logged_too(cli, photo_model, clip, tmp_path):
+    path, log = clip[0], tmp_path / "log.csv"
+    command = ["watch", photo_model, path, "--no-window", "-o", log]
+    cli(*command)
+    assert "30 inputs were in the log already" in cli(*command).err
+    path.write_bytes(path.read_bytes().replace(b"Lavf", b"Lavg"))
+    os.utime(path, (0, 0))
+    cli(*command)
+    assert len(rows_of(log)) == 60
+
+
 def test_a_full_disk_cuts_no_row(cli, photo_model, clip, tmp_path):
     resource = pytest.importorskip("resource")
     command, limits = ["watch", photo_model, clip[0], "--no-window"], resource.getrlimit(resource.RLIMIT_FSIZE)

@@ -144,3 +144,10 @@ def test_damage_gives_a_picture_or_a_reason(form, at, noise):
         assert PhotoRecipe(16).prepare(photo[:at] + noise + photo[at + len(noise) :]).shape == (16, 16, 3)
     except InputError as error:
         assert str(error)
+
+
+def test_a_tag_of_the_wrong_type_does_not_keep_a_photo_on_its_side():
+    # The orientation is 6, and the resolution is text where a fraction belongs.
+    tags = struct.pack("<HHHIIHHI4sI", 2, 274, 3, 1, 6, 282, 2, 3, b"72", 0)
+    photo = saved(np.rot90(scene()), "JPEG", exif=b"Exif\0\0II*\0\x08\0\0\0" + tags, quality=95)
+    assert gap(decode(photo), scene()) < 5

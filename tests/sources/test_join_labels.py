@@ -89,3 +89,7 @@ def test_ambiguous_dates_are_refused_until_their_order_is_given(join):
 def test_joins_that_could_be_wrong_are_refused(join, sheet, columns, ids, cause):
     with pytest.raises(InputError, match=cause):
         join(sheet, columns, ids)
+
+
+def test_a_plant_never_gets_the_label_of_its_namesake_in_another_block(join):
+    assert join("plant,block,stress\n1,A,dry\n", {"plant": ["1", "1"], "block": ["A", "B"]})[0] == ["dry", ""]

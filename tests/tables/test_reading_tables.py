@@ -167,6 +167,25 @@ def test_the_order_of_day_and_month_is_never_guessed():
     assert dates(pd.Series(["7/8/21", "7/14/21"]))[0].month == 7
 
 
+def test_a_year_that_may_come_first_is_never_guessed():
+    days = pd.Series(["24-07-31", "24-08-01"])
+    with pytest.raises(InputError, match="year could be first"):
+        dates(days)
+    assert dates(days, "ymd").dt.strftime("%F").tolist() == ["2024-07-31", "2024-08-01"]
+    assert dates(pd.Series(["24-07-21", "25-07-21"])).dt.strftime("%F").tolist() == ["2021-07-24", "2021-07-25"]
+
+
+def test_dots_put_the_day_first_unless_the_user_says_otherwise():
+    assert [dates(pd.Series(["07.08.2024"]), order)[0].month for order in (None, "mdy")] == [8, 7]
+
+
+@pytest.mark.parametrize("cells", [["950", "1,650"], ["-950", "-1.650", ""], ["950.5", "2,300"]])
+def test_a_thousands_mark_is_no_decimal_mark(cells):
+    with pytest.raises(InputError, match="thousands"):
+        numbers(pd.Series(cells))
+    assert numbers(pd.Series(["1,650", "0,950", "2"])).tolist() == [1.65, 0.95, 2]
+
+
 @given(st.datetimes(datetime(1990, 1, 1), datetime(2060, 1, 1)), st.sampled_from(["dmy", "mdy"]))
 def test_dates_read_back_what_strftime_wrote(time, order):
     form = "%d/%m/%Y %H:%M:%S" if order == "dmy" else "%m/%d/%y %I:%M:%S %p"

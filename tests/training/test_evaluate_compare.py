@@ -65,3 +65,11 @@ def test_imbalance_leaves_the_test_folds_whole(cli, small_trial, tmp_path):
     assert [(entry["ratio"], entry["held_out"]["samples"]) for entry in entries] == [(1, 72), (10, 72)]
     assert "ratio of 10 to 1" in cli(*arguments).out
     assert cli(*arguments[:-1], "ten").code == 2
+
+
+def test_no_other_column_stands_in_for_a_measured_value(small_trial):
+    model = turgor.train(small_trial, target="water_potential_mpa", method="plsda", validate=False)
+    coded = NEW.drop(columns="water_potential_mpa").assign(stress=1 * (NEW["stress"] != "normal"))
+    for use in (turgor.evaluate, turgor.adapt):
+        with pytest.raises(turgor.InputError, match="no column 'water_potential_mpa'"):
+            use(model, coded)

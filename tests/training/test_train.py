@@ -7,7 +7,7 @@ import pytest
 import turgor
 from turgor.estimators import pls
 from turgor.spectra.simulate import drought_trial
-from turgor.training.labels import infer_target
+from turgor.training.labels import infer_target, is_labelled
 
 
 def train(table, **options):
@@ -81,9 +81,10 @@ def test_labels_and_plants_as_people_type_them(small_trial, small_model):
     assert model.validation == small_model.validation
 
 
-def test_a_plant_that_a_spreadsheet_saved_as_a_decimal_is_one_plant(small_trial):
+@pytest.mark.parametrize("form", ["{}.0", "00{}"])
+def test_a_plant_whose_number_a_spreadsheet_respelt_is_one_plant(small_trial, form):
     numbers = small_trial["plant"].str[1:].astype(int).astype(str)
-    mixed = numbers.where(small_trial["date"] > small_trial["date"].min(), numbers + ".0")
+    mixed = numbers.where(small_trial["date"] > small_trial["date"].min(), numbers.map(form.format))
     assert train(small_trial.assign(plant=mixed)).validation.plants == 24
 
 
@@ -162,3 +163,13 @@ def test_a_model_never_replaces_a_table(cli, small_trial, tmp_path):
         small_trial.to_csv(tmp_path / name, index=False)
     done = cli("train", tmp_path / "a.csv", "-o", tmp_path / "b.csv")
     assert (done.code, (tmp_path / "b.csv").read_bytes()) == (2, (tmp_path / "a.csv").read_bytes())
+
+
+def test_a_dash_is_a_missing_label_unless_a_plus_stands_against_it():
+    assert is_labelled(pd.Series(["none", "-", "#DIV/0!", "ND"])).tolist() == [True, False, False, True]
+    assert is_labelled(pd.Series(["+", "-", ""])).tolist() == [True, True, False]
+
+
+@pytest.mark.parametrize("form", ["{}%", "−{}", "{},5 %"])
+def test_numbers_as_spreadsheets_show_them_are_a_value(form):
+    assert infer_target(pd.Series([form.format(each) for each in range(60, 80)], name="rwc"), None).is_value

@@ -5,6 +5,7 @@ Each command is a function in a module of its own, which imports what it needs w
 
 import io
 import logging
+import signal
 import sys
 from importlib import import_module
 
@@ -61,10 +62,15 @@ def main(arguments: list[str] | None = None) -> None:
     notes = logging.StreamHandler(sys.stderr)
     notes.setFormatter(logging.Formatter("Note: %(message)s"))
     log.addHandler(notes)
+    # Ended by an exception, a command removes its drafts and keeps its progress.
+    before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         build_app()(arguments, prog_name="turgor")
     except (InputError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2)
+    except MemoryError:
+        sys.exit("Error: this machine ran out of memory. Give fewer or smaller inputs.")
     finally:
+        signal.signal(signal.SIGTERM, before)
         log.removeHandler(notes)

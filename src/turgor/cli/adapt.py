@@ -13,7 +13,7 @@ def command(
     model: o.ModelFile,
     data: o.Data,
     output: Annotated[
-        Path, Option("--output", "-o", metavar="NEW.turgor", callback=o.MODELS, help="The model file to write.")
+        Path, Option("--output", "-o", metavar="NEW.turgor", callback=o.model_path, help="The model file to write.")
     ],
     labelling: Labelling,
     trained_for: o.TrainedFor = "",

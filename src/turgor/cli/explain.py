@@ -14,7 +14,7 @@ def command(
     model: o.ModelFile,
     data: Annotated[list[Path] | None, Argument(metavar="DATA", help="Spectra or photos, as for predict.")] = None,
     output: Annotated[
-        Path | None, Option("--output", "-o", metavar="PAGE.html", callback=o.PAGES, help="The page to write.")
+        Path | None, Option("--output", "-o", metavar="PAGE.html", callback=o.page_path, help="The page to write.")
     ] = None,
     ids: Annotated[
         list[str] | None, Option("--id", help="An input to explain on its own; repeat for more. Default: a few.")

@@ -32,7 +32,7 @@ class Labelling:
         str | None, Option(metavar="REGEX", help="Finds the plant in a file's name, such as '^([^_]+)_'.")
     ] = None
     day: Annotated[str | None, Option(metavar="COL", help=f"{_JOIN}the day column to join on.")] = None
-    date_order: Annotated[str | None, Option(metavar="dmy|mdy", help=f"{_JOIN}how to read 7/8/21.")] = None
+    date_order: Annotated[str | None, Option(metavar="dmy|mdy|ymd", help=f"{_JOIN}how to read 7/8/21.")] = None
 
 
 @dataclass(frozen=True)

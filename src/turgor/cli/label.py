@@ -19,7 +19,9 @@ command = Typer(
 )
 
 Output = Annotated[Path | None, Option("--output", "-o", metavar="LABELS.csv", help="Default: standard output.")]
-DateOrder = Annotated[str | None, Option("--date-order", metavar="dmy|mdy", help="How to read a date such as 7/8/21.")]
+DateOrder = Annotated[
+    str | None, Option("--date-order", metavar="dmy|mdy|ymd", help="How to read a date such as 7/8/21.")
+]
 
 
 @command.command("gas-exchange")

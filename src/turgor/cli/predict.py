@@ -26,7 +26,7 @@ def command(
     irrigate_above: irrigation.Above = None,
     min_inputs: Annotated[int, Option(min=1, help=f"{_BY}the fewest distinct usable inputs for a decision.")] = 1,
     day: Annotated[str | None, Option(metavar="COL", help=f"{_BY}dates or day numbers. Default: looked for.")] = None,
-    date_order: Annotated[str | None, Option(metavar="dmy|mdy", help=f"{_BY}how to read 7/8/21.")] = None,
+    date_order: Annotated[str | None, Option(metavar="dmy|mdy|ymd", help=f"{_BY}how to read 7/8/21.")] = None,
     symptoms: Annotated[
         str | None, Option(metavar="COL", help=f"{_BY}the symptoms seen that day, or the day of the first ones.")
     ] = None,

@@ -12,7 +12,7 @@ def command(
     *,
     data: o.Data,
     output: Annotated[
-        Path, Option("--output", "-o", metavar="MODEL.turgor", callback=o.MODELS, help="The model file to write.")
+        Path, Option("--output", "-o", metavar="MODEL.turgor", callback=o.model_path, help="The model file to write.")
     ],
     labelling: Labelling,
     order: o.Order = None,

@@ -4,7 +4,7 @@ import hashlib
 import os
 import secrets
 import shutil
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
@@ -71,3 +71,10 @@ def file_state(path: Path) -> tuple[int, int] | None:
         found = path.stat()
         return found.st_mtime_ns, found.st_size
     return None
+
+
+def replacing_only(path: Path | None, suffixes: Sequence[str]) -> Path | None:
+    """A slip of the tab key must not put an output in the place of a photo, a scan or a table."""
+    if path and path.is_file() and path.suffix.lower() not in ("", *suffixes):
+        raise InputError(f"{path} exists and is no {suffixes[0]} file, so it is kept. Choose another name.")
+    return path

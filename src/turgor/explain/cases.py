@@ -13,8 +13,8 @@ from turgor.core.progress import note
 from turgor.core.samples import Samples
 from turgor.core.target import Target
 from turgor.model.model import Model
-from turgor.tables.keys import column_called
-from turgor.training.labels import encode, is_labelled, target_column
+from turgor.training.evaluate import label_column
+from turgor.training.labels import encode, is_labelled
 from turgor.training.train import Run
 
 _VALUE_RANGES = 4
@@ -50,10 +50,10 @@ class Cases:
         return np.array([self.samples.ids.index(name) for name in ids], dtype=int)
 
 
-def label_column(model: Model, samples: Samples, given: str | None) -> str | None:
+def truth_column(model: Model, samples: Samples, given: str | None) -> str | None:
     """The column of true labels, if there is one. An explanation needs none, so only one that was named must fit."""
     try:
-        column = target_column(samples, given or column_called(samples.columns, model.target.column))
+        column = label_column(model, samples, given)
     except InputError:
         if given:
             raise

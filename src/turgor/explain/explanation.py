@@ -7,7 +7,7 @@ from turgor.core.finding import Finding
 from turgor.core.samples import Samples
 from turgor.core.wording import counted
 from turgor.explain import wording
-from turgor.explain.cases import Cases, label_column, true_labels
+from turgor.explain.cases import Cases, true_labels, truth_column
 from turgor.explain.indices import IndexComparison, indices, score_indices
 from turgor.explain.layers import find_layers
 from turgor.explain.photos import PhotosExplanation, explain_photos
@@ -64,7 +64,7 @@ def explain(
     model.require(samples.kind)
     found_layers = find_layers(model, layers)
     samples = usable(samples, model.recipe)[0]
-    column = label_column(model, samples, target)
+    column = truth_column(model, samples, target)
     cases = Cases(samples, true_labels(samples, column, model.target))
     if model.kind == "photos":
         return Explanation(model, cases, explain_photos(model, cases, ids, found_layers))

@@ -6,7 +6,7 @@ from datetime import date, timedelta
 import numpy as np
 import pandas as pd
 
-from turgor.tables.dates import dates, is_date
+from turgor.tables.dates import dates, is_date, refuse_yearless
 from turgor.tables.keys import day_columns
 from turgor.tables.numbers import BLANKS
 
@@ -38,6 +38,7 @@ def symptoms_column(columns: pd.DataFrame) -> str | None:
 
 def read_days(cells: pd.Series, order: str | None = None) -> Days:
     """Dates, or a trial's day numbers such as 3 or D3."""
+    refuse_yearless(cells)
     texts = pd.Series(cells.unique(), dtype="str")
     numbers = texts.str.strip().str.extract(_DAY_NUMBER)[0].astype(float)
     if (numbers.notna() | texts.str.strip().str.casefold().isin(BLANKS)).all():

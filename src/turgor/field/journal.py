@@ -57,7 +57,9 @@ def open_journal(output: Path, model_digest: str) -> Iterator[Journal]:
             finally:
                 spent = spent or not database.execute("SELECT 1 FROM chunks LIMIT 1").fetchone()
     except sqlite3.Error as error:
-        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
+        # The other run may also have finished, and removed the file, while this one waited for it.
+        removed = error.sqlite_errorname.startswith("SQLITE_IOERR") and not path.exists()
+        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY or removed:
             raise InputError(f"Another run is writing {output}. Wait for it, or name another output.") from error
         remedy = "Delete it to start afresh" if path.exists() and "full" not in str(error) else "Check the folder"
         raise InputError(f"Can't keep the progress of {output} in {path}: {error}. {remedy}.") from error

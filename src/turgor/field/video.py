@@ -4,6 +4,7 @@ import os
 import re
 import threading
 import time
+import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from itertools import count
@@ -29,8 +30,7 @@ _USUAL_FPS = 30
 
 # Both libraries would write over the status line, and print a stream's password.
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
-# OpenCV moved this function between the versions that the `video` extra allows.
-getattr(cv2.utils, "logging", cv2).setLogLevel(0)
+cv2.utils.logging.setLogLevel(0)
 # Unless it keeps small blocks in hand, Pillow gets fresh memory for every frame, which doubles the recipe's time.
 Image.core.set_block_size(1 << 18)
 Image.core.set_blocks_max(400)
@@ -39,7 +39,9 @@ Image.core.set_blocks_max(400)
 def from_file(model: Model, path: Path, every_s: float, log: Log) -> Iterator[Arrival | None]:
     """Every so many frames, however fast this machine is."""
     yield from _waiting_until_whole(path)
-    state = file_state(path)
+    with path.open("rb") as file:
+        # Cameras reuse names, and uncompressed clips of one length have one size.
+        identity = path.name, path.stat().st_size, zlib.crc32(file.read(1 << 20))
     with _capture(str(path.absolute())) as video:
         fps, expected = video.get(cv2.CAP_PROP_FPS), video.get(cv2.CAP_PROP_FRAME_COUNT)
         stride = max(1, round(every_s * (fps if 0 < fps < 1000 else _USUAL_FPS)))
@@ -48,7 +50,7 @@ def from_file(model: Model, path: Path, every_s: float, log: Log) -> Iterator[Ar
                 break
             if number % stride == 0 and (frame := video.retrieve()[1]) is not None:
                 seconds = video.get(cv2.CAP_PROP_POS_MSEC) / 1000
-                keys = (log.key(path.name, state and state[1], number),)
+                keys = (log.key(*identity, number),)
                 yield Arrival(path.name, *_scored(model, number, frame), seconds, f"{seconds:.3f}", keys)
     if not number:
         raise InputError(f"{path}: this is not a video, or it is cut off. For photos and spectra, use predict.")

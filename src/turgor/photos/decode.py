@@ -2,9 +2,10 @@
 
 import io
 import struct
+import warnings
 
 import numpy as np
-from PIL import Image, ImageOps, UnidentifiedImageError
+from PIL import ExifTags, Image, UnidentifiedImageError
 from pillow_heif import register_heif_opener
 
 from turgor.core.errors import InputError
@@ -17,8 +18,18 @@ MAX_PIXELS = 250_000_000
 _FORMATS = ("JPEG", "PNG", "HEIF", "TIFF", "WEBP", "BMP")
 _DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, struct.error)
 
+_UPRIGHT = {
+    2: Image.Transpose.FLIP_LEFT_RIGHT,
+    3: Image.Transpose.ROTATE_180,
+    4: Image.Transpose.FLIP_TOP_BOTTOM,
+    5: Image.Transpose.TRANSPOSE,
+    6: Image.Transpose.ROTATE_270,
+    7: Image.Transpose.TRANSVERSE,
+    8: Image.Transpose.ROTATE_90,
+}
 # Pillow's own limit is below the 200 MP that phones reach.
 Image.MAX_IMAGE_PIXELS = MAX_PIXELS
+warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # open_photo refuses those
 
 
 def open_photo(photo: Photo) -> Image.Image:
@@ -45,8 +56,10 @@ def decode(photo: Photo, at_least_px: int | None = None) -> Image.Image:
         try:
             if at_least_px:
                 image.draft(None, (at_least_px, at_least_px))
-            ImageOps.exif_transpose(image, in_place=True)
-            return _to_rgb(image)
+            image.load()
+            # Pillow's exif_transpose also writes every tag anew, and fails on any that a camera got wrong.
+            turn = _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
+            return _to_rgb(image if turn is None else image.transpose(turn))
         except _DAMAGE as error:
             raise InputError(f"the photo is cut off or damaged ({error})") from error
 

@@ -25,16 +25,22 @@ def period_named(text: str) -> str:
 
 def time_column(sheet: pd.DataFrame) -> str | None:
     """The column that says predawn or midday, or else the one with the clock time."""
-
-    def mostly(name: str, test: Callable[[str], object]) -> bool:
-        cells = [cell for cell in sheet[name].unique()[:200] if cell and len(cell) < 60]
-        return sum(bool(test(cell)) for cell in cells) * 2 > len(cells)
-
+    entries = {name: [cell for cell in sheet[name].unique()[:200] if cell and len(cell) < 60] for name in sheet}
     named = column_like(sheet, _TIME_NAMES)
-    candidates = [name for name in sheet if mostly(name, period_named)]
-    candidates += [named] if named and mostly(named, _period) else []
-    candidates += [name for name in sheet if mostly(name, time_of_day)]
+    candidates = [name for name in sheet if _names_periods(entries[name])]
+    candidates += [named] if named and _mostly(entries[named], _period) else []
+    candidates += [name for name in sheet if _mostly(entries[name], time_of_day)]
     return next(iter(candidates), None)
+
+
+def _names_periods(cells: list[str]) -> bool:
+    """MD may be a person or a treatment, so such codes count only in a column of several periods and nothing else."""
+    found = set(map(period_named, cells))
+    return _mostly(cells, lambda cell: len(cell) > 2 and period_named(cell)) or (len(found) > 1 and all(found))
+
+
+def _mostly(cells: list[str], test: Callable[[str], object]) -> bool:
+    return sum(bool(test(cell)) for cell in cells) * 2 > len(cells)
 
 
 def periods(times: pd.Series) -> pd.Series:

@@ -133,5 +133,7 @@ def shows_symptoms(keys: pd.DataFrame, trial: Trial) -> pd.Series:
         if first[0] not in set(keys["day"]) and (kinds[0] != kinds[1] or kinds[0] == "word"):
             raise InputError(f"--symptoms-from {day} is not written as the days are, such as {keys['day'].max()}.")
         order = _day_order(pd.concat([keys["day"], first], ignore_index=True))
-        late |= rows & (order[:-1] >= order.iloc[-1])
+        if not (found := rows & (order[:-1] >= order.iloc[-1])).any():
+            note(f"--symptoms-from {day} is after the last day that was measured, so it labels nothing.")
+        late |= found
     return late

@@ -77,6 +77,8 @@ def label_water_potential(
     plant = find_column(others, plant) if plant else column_like(others, PLANT)
     day = find_column(others, day) if day else next(iter(day_columns(others)), None)
     time = find_column(others, time) if time else time_column(others)
+    if time:
+        note(f"The time of day is taken from {time!r}. To use another column, give --time.")
     period = periods(others[time]) if time else pd.Series(period_named(column), sheet.index, "str")
     used = _period_to_use(period[potential.notna()], column)
     groups, others = _plant_days(others, plant, day, date_order)

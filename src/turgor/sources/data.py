@@ -65,13 +65,13 @@ def input_files(*data: Any) -> list[Path]:
     paths = [file.path for file in files]
     for file in files:
         suffix = file.path.suffix.lower()
-        if suffix in SUFFIXES and (file.named or len(files) == 1):
+        if file.named and suffix in (".hdr", ".sli"):
+            paths += filter(None, [envi.data_file(file.path) if suffix == ".hdr" else envi.header_file(file.path)])
+        elif (file.named and suffix in SUFFIXES) or (len(files) == 1 and not is_photo(file.path)):
             with suppress(InputError):
                 table = open_table(file.path)
                 if column := file_column(table):
                     paths += named_paths(table.frame()[column], file.path.parent)
-        elif file.named and suffix in (".hdr", ".sli"):
-            paths += filter(None, [envi.data_file(file.path) if suffix == ".hdr" else envi.header_file(file.path)])
     return paths
 
 

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from turgor.core.errors import InputError
@@ -20,6 +21,7 @@ from turgor.tables.keys import (
     day_keys,
     holds_dates,
     name_keys,
+    namesakes,
     paired_keys,
 )
 from turgor.tables.table import distinct, read_table
@@ -59,9 +61,10 @@ def join_labels(
         how += f" and day ({sheet_day!r} with {day_place})"
         dated = sheet_keys["day"] != ""
         table, sheet_keys = table[dated].reset_index(drop=True), sheet_keys[dated].reset_index(drop=True)
+    renumbered = namesakes(samples.columns, keys["plant"].to_numpy(), np.asarray(keys.get("day", keys["plant"])))
     for group in GROUPS:
         ours, theirs = column_like(samples.columns, [group]), column_like(table, [group])
-        if ours and theirs and (sheet_keys.duplicated().any() or group in BATCH):
+        if ours and theirs and (sheet_keys.duplicated().any() or group in BATCH or ours in renumbered):
             keys[theirs], sheet_keys[theirs] = name_keys(samples.columns[ours]), name_keys(table[theirs])
             how += f" and {theirs!r}"
     if (twice := sheet_keys.duplicated()).any():

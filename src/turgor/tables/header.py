@@ -13,6 +13,7 @@ from turgor.tables.numbers import is_number
 from turgor.tables.rows import CELL, SAMPLE_ROWS, Row
 from turgor.tables.write import unescape
 
+MAX_COLUMNS = 200_000
 _UNIT = re.compile(r"|[-–%]|units?|[(\[].*[)\]]|[nµμuc]?m|[mk]?pa|bars?|°?c|days?|[ymdh/:.-]{5,}", re.I)
 _MOLES = re.compile(r"\S{0,2}mol[ +/]")
 _SUMMARY = re.compile(rf"(?:(?:grand )?total|sum):?{CELL}|(?:mean|average|sd|stdev|se):?{CELL}{CELL}", re.IGNORECASE)
@@ -24,6 +25,8 @@ def find_header(source: str, rows: Iterable[Row]) -> tuple[tuple[str, ...], tupl
     sample = list(islice(rest, SAMPLE_ROWS))
     if len(sample) < 2:
         raise InputError(f"{source}: there are no rows of data. A table needs a header and at least one row.")
+    if (width := max(row.rstrip(CELL).count(CELL) for _, row in sample) + 1) > MAX_COLUMNS:
+        raise InputError(f"{source}: {width:,} columns are over the limit of {MAX_COLUMNS:,}.")
     cells = [[cell.strip() for cell in row.split(CELL)] for _, row in sample]
     start = _header_row(cells)
     sample, cells = sample[start:], cells[start:]

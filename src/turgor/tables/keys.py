@@ -7,7 +7,7 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from turgor.tables.dates import AmbiguousDates, dates, is_date, without_time
+from turgor.tables.dates import AmbiguousDates, dates, is_date, refuse_yearless, without_time
 from turgor.tables.numbers import is_number
 
 _SUFFIX = "(id|no|nr|num|number|name|code|tag|label)?"
@@ -55,14 +55,19 @@ def name_key(name: str) -> str:
     return str(name_keys(pd.Series([name], dtype="str"))[0])
 
 
+def without_padding(keys: pd.Series) -> pd.Series:
+    """`p 05` as `p5`."""
+    return keys.str.replace(r"(?<=\D) +| +(?=\D)", "", regex=True).str.replace(r"(^|\D)0+(\d)", r"\1\2", regex=True)
+
+
 def paired_keys(left: pd.Series, right: pd.Series) -> tuple[pd.Series, pd.Series]:
     """Keys for matching two tables' names.
 
-    Spreadsheets turn 007 into 7 and file names pad numbers, so leading zeros are ignored unless a table needs them
-    to tell two of its own names apart.
+    Spreadsheets turn 007 into 7 and file names pad numbers, so leading zeros and spaces are ignored unless a table
+    needs them to tell two of its own names apart.
     """
     exact = name_keys(left), name_keys(right)
-    left, right = (keys.str.replace(r"(^|\D)0+(\d)", r"\1\2", regex=True) for keys in exact)
+    left, right = map(without_padding, exact)
     return (left, right) if (left.nunique(), right.nunique()) == (exact[0].nunique(), exact[1].nunique()) else exact
 
 
@@ -108,6 +113,7 @@ def days_of(days: pd.Series, order: str | None) -> tuple[pd.Series, pd.Series]:
 
     Which rows share a day doesn't depend on whether 7/8 is in July or August, so that is left open.
     """
+    refuse_yearless(days)
     written = days.map(without_time) if holds_dates(days) else days
     with suppress(AmbiguousDates):
         return written, day_keys(days, order)

@@ -56,9 +56,26 @@ def _parse_untidy(cells: pa.Array) -> pa.Array:
 
 def numbers(series: pd.Series) -> np.ndarray:
     """A column of text as floats, with NaN for a blank."""
+    cells = series.astype("str").fillna("")
+    if grouped := _with_thousands_mark(cells):
+        raise InputError(
+            f"Column {series.name!r}: the mark in {grouped!r} could be a decimal or a thousands one. "
+            "Save the numbers without thousands marks."
+        )
     try:
-        return parse_numbers(pa.array(series.astype("str").fillna("").tolist(), pa.string()))
+        return parse_numbers(pa.array(cells.tolist(), pa.string()))
     except NotANumber as error:
         raise InputError(
             f"Column {series.name!r}, data row {error.position + 1}: {error}. Correct the cell or leave it blank."
         ) from None
+
+
+def _with_thousands_mark(cells: pd.Series) -> str | None:
+    """Beside 950, a cell such as 1,650 or 1.650, if every cell with that mark is like it."""
+    cells = cells.str.strip()
+    hundreds = cells.str.fullmatch(r"[-−]?[1-9]\d\d([.,]\d+)?")
+    for mark in ",.":
+        marked = cells.str.contains(mark, regex=False) & cells.str.contains(r"\d")
+        if marked.any() and cells[marked].str.fullmatch(r"[-−]?[1-9][.,]\d{3}").all() and hundreds[~marked].any():
+            return str(cells[marked].iloc[0])
+    return None

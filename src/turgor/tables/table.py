@@ -22,7 +22,6 @@ from turgor.tables.text import head
 from turgor.tables.workbook import is_workbook, workbook_sheets
 
 SUFFIXES = frozenset({".csv", ".tsv", ".tab", ".txt", ".dat", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet"})
-MAX_COLUMNS = 200_000
 MAX_WHOLE_CELLS = 100_000_000
 _BLOCK_CELLS = 500_000
 _BLOCK_ROWS = 10_000
@@ -107,8 +106,6 @@ def _from_workbook(path: Path) -> Table:
 
 def from_rows(source: str, rows: Iterable[Row]) -> Table:
     header, units, data = find_header(source, rows)
-    if len(header) > MAX_COLUMNS:
-        raise InputError(f"{source}: {len(header):,} columns are over the limit of {MAX_COLUMNS:,}.")
     return Table(source, header, _text_blocks(source, data, len(header)), units)
 
 

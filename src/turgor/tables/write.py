@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from turgor.core.errors import InputError
-from turgor.core.files import atomic_path, check_output
+from turgor.core.files import atomic_path, check_output, replacing_only
 from turgor.tables.numbers import NUMBER
 
 # An apostrophe makes a spreadsheet take the cell as text. Text that already starts so gets another, to read back whole.
@@ -24,6 +24,7 @@ def check_table_output(path: Path | None, inputs: Iterable[Path | None]) -> None
     check_output(path, inputs)
     if path and path.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet", ".turgor"):
         raise InputError(f"Can't write {path}: tables are written as CSV. End the name in .csv.")
+    replacing_only(path, [".csv", ".tsv", ".txt", ".log"])
 
 
 def write_table(frame: pd.DataFrame, path: str | Path | None) -> None:

@@ -54,10 +54,16 @@ def run_evaluation(model: Model, samples: Samples, target: str | None, group: st
     return Run(replace(model, validation=summarise(scored, study.group), findings=findings), study, scored)
 
 
+def label_column(model: Model, samples: Samples, given: str | None) -> str:
+    """Other columns may stand in for the model's own only where they name its classes: any number fits a value."""
+    own = model.target.column
+    return target_column(samples, given or (own if model.target.is_value else column_called(samples.columns, own)))
+
+
 def study_for(model: Model, samples: Samples, target: str | None, group: str | None) -> Study:
     """New labelled samples, in the terms of an existing model."""
     model.require(samples.kind)
-    column = target_column(samples, target or column_called(samples.columns, model.target.column))
+    column = label_column(model, samples, target)
     samples, copies = usable(labelled(samples, column), model.recipe)
     own = model.provenance.group and column_called(samples.columns, model.provenance.group)
     group = plant_column(samples, group or own, column)

@@ -11,10 +11,12 @@ from turgor.core.samples import Samples, find_column
 from turgor.core.target import GAS_EXCHANGE_LABELS, WATER_POTENTIAL_LABELS, Target
 from turgor.tables import numbers
 from turgor.tables.keys import column_called
+from turgor.tables.numbers import BLANKS, SPREADSHEET_ERRORS
 
 MAX_CLASSES = 50
 MANY_VALUES = 10
-_BLANKS = ("", "na", "n/a", "#n/a", "nan", "null")
+# `none` and ND, for no drought, are classes.
+_BLANKS = {*BLANKS, *SPREADSHEET_ERRORS} - {"none", "nd"}
 
 
 def target_column(samples: Samples, name: str | None) -> str:
@@ -30,7 +32,9 @@ def target_column(samples: Samples, name: str | None) -> str:
 
 
 def is_labelled(labels: pd.Series) -> np.ndarray:
-    return ~labels.str.strip().str.casefold().isin(_BLANKS).to_numpy()
+    keys = labels.str.strip().str.casefold()
+    # Beside +, a dash is the other class.
+    return ~keys.isin(_BLANKS - {"-"} if keys.eq("+").any() else _BLANKS).to_numpy()
 
 
 def infer_target(labels: pd.Series, order: Sequence[str] | None) -> Target:
@@ -54,7 +58,7 @@ def infer_target(labels: pd.Series, order: Sequence[str] | None) -> Target:
             )
         return Target(column, "ordered", tuple(name.strip() for key, name in named.items() if key in spellings))
 
-    values = pd.to_numeric(spellings.index.to_series(), errors="coerce").dropna()
+    values = pd.to_numeric(spellings.index.to_series().str.rstrip("% "), errors="coerce").dropna()
     numeric = len(values) == len(spellings)
     if len(values) > MANY_VALUES or (numeric and (values % 1 != 0).any()):
         return Target(column, "value")
@@ -88,5 +92,6 @@ def encode(labels: pd.Series, target: Target) -> np.ndarray:
 
 def _keys(labels: pd.Series) -> np.ndarray:
     """One spelling for `Dry` and `dry `, and for `1`, `1.0` and `1,0`."""
-    keys = labels.str.strip().str.casefold().str.replace(r"^([-+]?\d+),(\d+)$", r"\1.\2", regex=True)
+    keys = labels.str.normalize("NFKC").str.strip().str.casefold().str.replace("−", "-")
+    keys = keys.str.replace(r"^([-+]?\d+),(\d+ ?%?)$", r"\1.\2", regex=True)
     return keys.str.replace(r"^([-+]?\d+)\.0*$", r"\1", regex=True).to_numpy(dtype=object)

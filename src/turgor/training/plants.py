@@ -6,7 +6,7 @@ import pandas as pd
 from turgor.core.progress import note
 from turgor.core.samples import Samples, digest_all, find_column
 from turgor.core.study import Study
-from turgor.tables.keys import BLOCK, PLANT, column_like, name_keys
+from turgor.tables.keys import BLOCK, PLANT, column_like, name_keys, without_padding
 
 
 def plant_column(samples: Samples, name: str | None, target: str) -> str | None:
@@ -20,12 +20,15 @@ def plant_column(samples: Samples, name: str | None, target: str) -> str | None:
 
 
 def plant_codes(names: pd.Series) -> np.ndarray:
-    """An integer per plant, and -1 for a blank."""
+    """An integer per plant, and -1 for a blank. `007` and `7` share one: if they are one plant, a split would leak."""
     keys = name_keys(names)
-    return pd.factorize(keys.where(keys != ""), sort=True)[0]
+    joined = keys.groupby(without_padding(keys)).transform("min")
+    if len(differing := names[keys != joined]):
+        note(f"Names that differ only in spaces or leading zeros, such as {differing.iloc[0]!r}, count as one plant.")
+    return pd.factorize(joined.where(keys != ""), sort=True)[0]
 
 
 def name_digests(study: Study) -> np.ndarray:
     """A hash of each named row's plant, by which a model can recognise the name without storing it."""
-    names = name_keys(study.samples.columns[study.group][study.named]) if study.group else []
+    names = without_padding(name_keys(study.samples.columns[study.group][study.named])) if study.group else []
     return digest_all(name.encode(errors="replace") for name in names)
