@@ -54,6 +54,15 @@ def test_help_has_an_example_that_parses(command):
     assert parse(re.search(r"Example: (.*)", command.help)[1]) is command
 
 
+def test_a_terminated_command_leaves_no_draft(small_trial, tmp_path):
+    small_trial.to_csv(tmp_path / "t.csv", index=False)
+    script = (
+        "import os, signal, turgor.cli\nos.fsync = lambda _: signal.raise_signal(signal.SIGTERM)\nturgor.cli.main()"
+    )
+    done = subprocess.run([sys.executable, "-c", script, "convert", "t.csv", "-o", "out.csv"], cwd=tmp_path)
+    assert done.returncode == 143 and [path.name for path in tmp_path.iterdir()] == ["t.csv"]
+
+
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_a_page_s_commands_parse_and_its_links_lead_somewhere(page):
     for block in blocks(page, "sh"):

@@ -167,3 +167,13 @@ def test_a_date_without_a_year_is_no_day_number(pooled):
     rows, notes = pooled("wd", plant="a", day=["31.07", "01.08"])
     assert rows is None and "no year" in notes
     assert pooled("wd", plant="a", day=["1.0", "2.0"])[0]["decision"].tolist() == ["irrigate"]
+
+
+def test_the_plant_can_come_from_the_files_names(cli, leaf_model, leaves, tmp_path):
+    (scans := tmp_path / "scans").mkdir()
+    for name, leaf in (("P1_a", leaves.wet[:1]), ("P1_b", leaves.wet[1:2]), ("P2_a", leaves.dry[:1])):
+        leaf.to_csv(scans / f"{name}.csv", index=False)
+    command = ["predict", leaf_model, scans, "--by", "plant"]
+    assert "--plant-pattern" in cli(*command).err
+    rows = table(cli(*command, "--plant-pattern", "^([^_]+)_"))
+    assert rows[["plant", "decision", "inputs"]].values.tolist() == [["P1", "wait", "2"], ["P2", "irrigate", "1"]]

@@ -23,11 +23,11 @@ from turgor.cli import main
 from turgor.field import season
 from turgor.model.model import Model
 
-def assess(model, inputs, calls=itertools.count(), assess=Model.assess):
+def assess(model, inputs, calls=itertools.count(), assess=Model.assess, **options):
     if next(calls) == 3:
         print("stalled", flush=True)
         time.sleep(600)
-    return assess(model, inputs)
+    return assess(model, inputs, **options)
 
 season.SPECTRA_AT_ONCE, Model.assess = 10, assess
 main(sys.argv[1:])
@@ -51,11 +51,11 @@ def scored(monkeypatch):
     class Sizes(list):
         stop_at = None
 
-    def counting(model, inputs, assess=Model.assess):
+    def counting(model, inputs, assess=Model.assess, **options):
         if len(sizes) == sizes.stop_at:
             raise KeyboardInterrupt
         sizes.append(len(inputs))
-        return assess(model, inputs)
+        return assess(model, inputs, **options)
 
     sizes = Sizes()
     monkeypatch.setattr(Model, "assess", counting)
@@ -198,10 +198,10 @@ import asyncio, itertools, os, signal, sys
 from turgor.model.model import Model
 from distributed import Worker
 
-def assess(model, inputs, calls=itertools.count(1), assess=Model.assess):
+def assess(model, inputs, calls=itertools.count(1), assess=Model.assess, **options):
     if str(next(calls)) in sys.argv[2:]:
         os.kill(os.getpid(), signal.SIGKILL)
-    return assess(model, inputs)
+    return assess(model, inputs, **options)
 
 async def work():
     private = {"host": "127.0.0.1", "dashboard": False, "dashboard_address": "127.0.0.1:0"}

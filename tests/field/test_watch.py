@@ -129,11 +129,12 @@ def test_wrong_sources_and_outputs(cv2, cli, photo_model, leaf_model, clip, tmp_
         ([photo_model, photo_model.with_name("0.jpg")], "is a photo"),
         ([leaf_model, clip[0]], "only a folder"),
         ([photo_model, clip[0], "-o", clip[0]], "also an input"),
-        ([photo_model, clip[0], "-o", notes], "is not the log"),
+        ([photo_model, clip[0], "-o", notes], "is kept"),
+        ([photo_model, clip[0], "-o", shutil.copy(notes, tmp_path / "notes.csv")], "is not the log"),
     ]:
         done = cli("watch", *arguments, "--no-window")
         assert done.code == 2 and message in done.err
-    assert notes.read_text() == "a,b\n1,2\n"
+    assert notes.read_text() == (tmp_path / "notes.csv").read_text() == "a,b\n1,2\n"
 
 
 @pytest.fixture

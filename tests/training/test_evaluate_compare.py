@@ -2,6 +2,7 @@ import json
 
 import pandas as pd
 import pytest
+from scipy.stats import binomtest
 from sklearn.metrics import matthews_corrcoef
 
 import turgor
@@ -73,3 +74,14 @@ def test_no_other_column_stands_in_for_a_measured_value(small_trial):
     for use in (turgor.evaluate, turgor.adapt):
         with pytest.raises(turgor.InputError, match="no column 'water_potential_mpa'"):
             use(model, coded)
+
+
+def test_a_perfect_score_on_few_plants_is_not_certain(small_model, cli, tmp_path):
+    found = small_model.predict(NEW, force=True)
+    right = NEW[found["prediction"] == NEW["stress"]].drop_duplicates("plant").groupby("stress").head(2)
+    small_model.save(tmp_path / "m.turgor")
+    right.assign(plant=range(4)).to_csv(tmp_path / "t.csv", index=False)
+    result = json.loads(cli("evaluate", tmp_path / "m.turgor", tmp_path / "t.csv", "--json").out)
+    accuracy = result["validation"]["metrics"]["accuracy"]
+    assert accuracy == {"value": 1, "low": pytest.approx(binomtest(4, 4).proportion_ci().low), "high": 1}
+    assert [each["code"] for each in result["findings"]] == ["few_plants"] * 2

@@ -93,7 +93,8 @@ def _confounded(trial: Trial, real: list[Shortcut], model: float | None, beside:
     verb = "together predict" if len(best.parts) > 1 else "alone predicts"
     message = f"{best.name} {verb} the label, with {trial.metric} {best.score:.2f}"
     if others:
-        message += f" (alone: {some([f'{each.name} {each.score:.2f}' for each in others])})"
+        scores = some([f"{each.name} {each.score:.2f}" for each in others])
+        message += f" ({'alone' if len(best.parts) > 1 else 'also'}: {scores})"
     message += f".{beside}"
     if best.score >= DECISIVE:
         verdict = f"This design can't tell stress from {best.name}, so its score is no evidence of detecting stress:"
@@ -106,11 +107,11 @@ def _confounded(trial: Trial, real: list[Shortcut], model: float | None, beside:
 
 def _model_score(trial: Trial) -> tuple[float | None, str]:
     if trial.validation:
-        score = round(trial.validation.metrics[trial.validation.headline].value, 3)
-        return score, f" The model gets {score:.2f}."
+        score = trial.validation.metrics[trial.validation.headline].value
+        return round(score, 3), f" The model gets {score:.2f}."
     if trial.probed:
-        score = round(trial.probe.score(trial.probe.by_plant), 3)
-        return score, f" A quick probe model gets {score:.2f} from the {trial.study.samples.kind}."
+        score = trial.probe.score(trial.probe.by_plant)
+        return round(score, 3), f" A quick probe model gets {score:.2f} from the {trial.study.samples.kind}."
     return None, ""
 
 
@@ -129,7 +130,8 @@ def _shortcut(parts: tuple[Circumstance, ...], labels: Task, rows: np.ndarray, s
         scores[test] = ((sums + 1e-3 * sums.sum(axis=0) / counts.sum()) / (counts + 1e-3))[cells[test]].round(9)
     predicted, target = decide(scores, labels.target), labels.target
     score = headline(labels.y, predicted, target)
-    if not NOTABLE <= score < DECISIVE:
+    # R2 is a correlation squared.
+    if not (NOTABLE**2 if target.is_value else NOTABLE) <= score < DECISIVE:
         return Shortcut(parts, round(score, 3), score >= DECISIVE)
     # Plants are pooled into at most 200 lots, which bounds the time and leaves the interval much the same.
     sums = plant_sums(labels.y, predicted, labels.plants % 200, target)

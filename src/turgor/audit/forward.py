@@ -37,7 +37,7 @@ def forward_in_time(trial: Trial) -> Iterator[Finding]:
     classes = trial.study.target.classes
     if new := [classes[code] for code in np.setdiff1d(y[days >= cut], y[days < cut]) if classes]:
         message += f" The earlier days have no {' or '.join(map(repr, new))}."
-    drops = mixed - forward >= _DROP and mixed > _DROP
+    drops = mixed - forward >= _DROP and mixed > 0
     remedy = (
         "Expect less than the model's score on days to come. Train on more days, and check it with `turgor evaluate`."
         if drops

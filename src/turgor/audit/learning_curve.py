@@ -35,9 +35,9 @@ def learning_curve(trial: Trial) -> Iterator[Finding]:
     whole, half = curve[-1]["score"], curve[(parts - 1) // 2]["score"]
     rising = whole >= _SIGNAL and whole - half >= _RISING
     if rising:
-        remedy = "It is still rising, so measuring more plants should help."
+        remedy = f"The second half of the {trial.units} added {whole - half:.2f}, so measuring more should help."
     elif whole >= _SIGNAL:
-        remedy = "It has levelled off, so more plants of the same kind would narrow the intervals but add little else."
+        remedy = "It has levelled off, so more plants would help mainly the intervals, and any class that has few."
     else:
         remedy = "The probe finds little signal at any size. Check the labels and measurements before adding plants."
     points = ", ".join(f"{point['score']:.2f} with {point['plants']}" for point in curve)

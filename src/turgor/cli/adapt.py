@@ -45,7 +45,10 @@ def command(
     choice = "The predictor was corrected" if done.corrected else "Correcting didn't help, so the old predictor is kept"
     say(f"{choice}. Its plausible answers and its guards were set anew. On the new samples, each held out:\n")
     spec = ".2f" if after.classes else ".3g"
-    rows = [(METRIC_NAMES[key], f"{before.metrics[key]:{spec}}", f"{new:{spec}}") for key, new in after.metrics.items()]
+    rows = [
+        (METRIC_NAMES[key], f"{before.metrics[key]:{spec}}", f"{new:{spec}}")
+        for key, new in after.telling_metrics.items()
+    ]
     covered = ("truth was plausible", f"{before.coverage:.0%}", f"{after.coverage:.0%}")
     print_table([("", "before", "after"), *rows, covered])
     for sentence in verdict(after, done.model.target):

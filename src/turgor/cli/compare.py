@@ -8,6 +8,7 @@ from turgor.cli.groups import Labelling, Networks, grouped
 from turgor.core.errors import InputError
 
 if TYPE_CHECKING:
+    from turgor.core.samples import Kind
     from turgor.training.entry import Entry
 
 
@@ -58,7 +59,7 @@ def command(
         for ratio, entries in groupby(comparison.entries, lambda entry: entry.ratio):
             if ratio:
                 say(f"Trained at a ratio of {ratio:g} to 1, and tested on the data as it is:\n")
-            _print_entries(list(entries), with_peach_table=samples.kind == "photos")
+            _print_entries(list(entries), samples.kind)
         print_findings(finding for finding in comparison.findings if finding.severity != "serious")
     if report:
         from turgor.report import write_comparison
@@ -66,11 +67,11 @@ def command(
         write_comparison(comparison, report)
 
 
-def _print_entries(entries: list["Entry"], with_peach_table: bool) -> None:
+def _print_entries(entries: list["Entry"], kind: "Kind") -> None:
     from turgor.cli.summary import print_table, say
-    from turgor.training.comparison_tables import leads, peach_table, score_table
+    from turgor.training.comparison_tables import leads, peach_table, remarks, score_table
 
     print_table(score_table(entries))
-    if with_peach_table and entries[0].held_out.classes:
+    if kind == "photos" and entries[0].held_out.classes:
         print_table(peach_table(entries))
-    say(" ".join(leads(entries)) + "\n")
+    say(" ".join(leads(entries) + remarks(entries, kind)) + "\n")

@@ -9,6 +9,7 @@ from typing import TextIO
 
 from turgor.core.errors import InputError
 from turgor.core.samples import Photo
+from turgor.core.target import Target
 from turgor.core.wording import printable
 from turgor.field.watch import Sight
 
@@ -18,11 +19,12 @@ _WINDOW_PX = (960, 640)
 _REDRAW_S = 0.1
 
 
-def caption(sight: Sight, detailed: bool = True) -> str:
+def caption(sight: Sight, target: Target, detailed: bool = True) -> str:
     found = sight.decision
     words = [found.decision.upper()]
     if isinstance(found.prediction, str):
-        words.append(f"{found.prediction} ({found.confidence:.0%})" if detailed else found.prediction)
+        name = target.spelt(found.prediction)
+        words.append(f"{name} ({found.confidence:.0%})" if detailed else name)
     elif found.prediction is not None and detailed:
         words.append(f"{found.prediction:.3g} ({found.low:.3g} to {found.high:.3g})")
     if found.reason and (detailed or not found.usable):

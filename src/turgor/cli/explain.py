@@ -58,5 +58,5 @@ def command(
     if as_json:
         print_json(plain.as_json(found))
     else:
-        print_findings(finding for finding in found.findings if finding.severity != "note")
-        say(found.summary)
+        say(found.summary + "\n")
+        print_findings(each for each in found.findings if each.severity == "serious" or each not in trained.findings)

@@ -21,6 +21,9 @@ def command(
     by: Annotated[
         str | None, Option(metavar="COL", help="Give one row and a decision for each plant that this column names.")
     ] = None,
+    plant_pattern: Annotated[
+        str | None, Option(metavar="REGEX", help="Finds the plant in a file's name, and adds it as the column `plant`.")
+    ] = None,
     irrigate_from: irrigation.From = None,
     irrigate_below: irrigation.Below = None,
     irrigate_above: irrigation.Above = None,
@@ -47,6 +50,7 @@ def command(
     from turgor.field.spool import in_pieces, write_pieces
     from turgor.model.model import load
     from turgor.sources import input_files
+    from turgor.sources.plants import plant_names
     from turgor.tables import check_table_output
 
     pooling = (irrigate_from, irrigate_below, irrigate_above, day, date_order, symptoms)
@@ -60,6 +64,8 @@ def command(
         journal = stack.enter_context(open_journal(output, file_digest(model_file))) if output else None
         workers = stack.enter_context(cluster_workers(model, scheduler)) if scheduler else None
         scored = score_season(model, data, journal, workers)
+        if plant_pattern:
+            scored = ((each.with_column("plant", plant_names(each, plant_pattern)), found) for each, found in scored)
         if rule:
             grouping = Grouping(tuple(o.listed(by) or [str(by)]), day, symptoms, date_order)
             write_pieces(in_pieces(plant_rows(scored, rule, grouping, daily, force)), output)

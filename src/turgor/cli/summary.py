@@ -42,7 +42,7 @@ def print_findings(findings: Iterable[Finding]) -> None:
 
 def print_metrics(evaluation: Evaluation) -> None:
     spec = ".2f" if evaluation.classes else ".3g"
-    print_table([(METRIC_NAMES[name], f"{value:{spec}}") for name, value in evaluation.metrics.items()])
+    print_table([(METRIC_NAMES[name], f"{value:{spec}}") for name, value in evaluation.telling_metrics.items()])
     if classes := evaluation.classes:
         rows: list[Sequence[Any]] = [("class", "samples", "plants", *map(METRIC_NAMES.get, CLASS_METRICS))]
         for name, score in classes.items():

@@ -67,7 +67,8 @@ def command(
         for sight in stack.enter_context(closing(watch(model, rule, found, log, every, smooth))):
             if sight:
                 place = f"{sight.name!r}  " if isinstance(found, Path) and found.is_dir() else ""
-                text, gist = place + caption(sight), place + caption(sight, detailed=False)
+                text, gist = place + caption(sight, model.target), place + caption(sight, model.target, detailed=False)
+                text += f"  at {float(sight.time):.1f} s" if isinstance(found, Path) and found.is_file() else ""
                 decision, seen = sight.decision.decision, time.monotonic()
             elif not isinstance(found, Path) and time.monotonic() - seen > _STALE_S + (every or 0):
                 text, gist, decision = NO_SIGNAL, NO_SIGNAL, "check"

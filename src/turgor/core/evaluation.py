@@ -69,6 +69,17 @@ class Evaluation:
     not_validated: tuple[str, ...] = ()
     """Classes on a single plant, which can't be both learnt and tested."""
 
+    @property
+    def hardest_class(self) -> str | None:
+        """The one that was found least often."""
+        found = {name: score.metrics["sensitivity"].value for name, score in self.classes.items() if score.samples}
+        return min(found, key=found.__getitem__, default=None)
+
+    @property
+    def telling_metrics(self) -> dict[str, Estimate]:
+        """Of two classes, every prediction is within one."""
+        return {name: each for name, each in self.metrics.items() if name != "within_one" or len(self.classes) > 2}
+
 
 @dataclass(frozen=True, eq=False)
 class Scored:

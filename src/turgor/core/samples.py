@@ -69,6 +69,9 @@ class Samples:
     def kind(self) -> Kind:
         return self.inputs.kind
 
+    def with_column(self, name: str, cells: pd.Series) -> Self:
+        return replace(self, columns=self.columns.assign(**{name: cells}))
+
     def column(self, name: str) -> pd.Series:
         return self.columns[find_column(self.columns, name)]
 

@@ -31,6 +31,10 @@ class Target:
         """How many scores a model gives for one input."""
         return len(self.classes) or 1
 
+    def spelt(self, name: str) -> str:
+        """A class that is only a number needs its column's name beside it."""
+        return f"{self.column} {name}" if name.isdigit() else name
+
 
 def as_classes(y: np.ndarray) -> np.ndarray:
     """Class codes as they are, and values by the third of them that each falls in."""

@@ -34,6 +34,9 @@ def verdict(evaluation: Evaluation | None, target: Target) -> list[str]:
             sentence += f", and {metrics['within_one'].value:.0%} to be within one class"
         commonest = max(score.samples for score in evaluation.classes.values()) / evaluation.samples
         sentences.append(f"{sentence}. Always naming the commonest class would get {commonest:.0%}.")
+    if (hardest := evaluation.hardest_class) and hardest != evaluation.rare_class:
+        share = evaluation.classes[hardest].metrics["sensitivity"]
+        sentences += [f"The class {hardest!r} was found only {share:.0%} of the time."] * (share.value < 0.5)
     sentences += [f"The class {name!r} is not validated: it rests on one plant." for name in evaluation.not_validated]
     if evaluation.group:
         sentences.append(

@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
+from turgor.audit.wording import file_name
 from turgor.core.calibration import Predictions
 from turgor.core.errors import InputError
 from turgor.core.progress import note
@@ -42,12 +43,15 @@ class Cases:
         return cls(cases.samples[run.scored.rows], cases.truth[run.scored.rows], run.scored.predictions)
 
     def rows_named(self, ids: Sequence[str]) -> np.ndarray:
-        if missing := [name for name in ids if name not in self.samples.ids]:
-            some = ", ".join(map(repr, self.samples.ids[:3]))
+        """By id, or by the file name that pages show if only one input has it."""
+        own, short = self.samples.ids, list(map(file_name, self.samples.ids)) if ids else []
+        if missing := [name for name in ids if name not in own and short.count(name) != 1]:
+            some = ", ".join(map(repr, own[:3]))
             raise InputError(
-                f"No usable input has the id {missing[0]!r}. Ids are those of `turgor predict`: {some}, ..."
+                f"No usable input has the id {missing[0]!r}, or several do. "
+                f"Ids are those of `turgor predict`: {some}, ..."
             )
-        return np.array([self.samples.ids.index(name) for name in ids], dtype=int)
+        return np.array([own.index(name) if name in own else short.index(name) for name in ids], dtype=int)
 
 
 def truth_column(model: Model, samples: Samples, given: str | None) -> str | None:

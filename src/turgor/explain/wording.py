@@ -22,7 +22,8 @@ def prediction(target: Target, found: Predictions, row: int = 0) -> str:
     if target.is_value:
         return named(target, code)
     probability = found.probabilities[row, code]
-    return named(target, code) + (" (over 99%)" if probability > 0.99 else f" ({probability:.0%})")
+    rare = "; favoured as rare in training" * bool(probability < found.probabilities[row].max())
+    return named(target, code) + (" (over 99%)" if probability > 0.99 else f" ({probability:.0%}{rare})")
 
 
 def strongest(recipe: SpectraRecipe, heights: np.ndarray) -> str:

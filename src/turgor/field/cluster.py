@@ -79,7 +79,7 @@ def _assess(model: Model, inputs: Spectra | Photos, visible: Photos, turgor_vers
     for photo in visible.sources:
         if not _readable(Path(str(photo))):
             raise InputError(f"A worker can't read {photo!s}. Give every worker the photos under the same path.")
-    return model.assess(inputs)
+    return model.assess(inputs, progress=False)
 
 
 def _readable(path: Path) -> bool:

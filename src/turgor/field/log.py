@@ -14,6 +14,7 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 from turgor.core.errors import InputError
+from turgor.core.progress import note
 from turgor.tables import csv_text, write_csv
 
 _SYNC_EVERY_S = 1.0
@@ -27,6 +28,7 @@ class Log:
     header: list[str] = field(default_factory=list)
     keys: set[str] = field(default_factory=set)
     """Of the inputs that are logged, by this run or an earlier one."""
+    repeats: int = 0
 
     def key(self, *facts: object) -> str:
         # The letter keeps a spreadsheet from taking it for a number.
@@ -36,6 +38,7 @@ class Log:
         keys = rows["key"].tolist()
         if self.keys.intersection(keys):
             rows = rows[[key not in self.keys for key in keys]]
+            self.repeats += len(keys) - len(rows)
         if self.header and self.header != list(rows.columns):
             rows = rows.reindex(columns=self.header)
         self.write(csv_text(rows, header=not self.header))
@@ -64,6 +67,8 @@ def open_log(path: Path, columns: list[str], model_digest: str) -> Iterator[Log]
                 log.write("\n")
             try:
                 yield log
+                if log.repeats:
+                    note(f"{log.repeats:,} inputs were in the log already, and keep their rows and decisions.")
             finally:
                 os.fsync(file.fileno())
     except Timeout as error:

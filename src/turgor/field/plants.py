@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from turgor.core.errors import InputError
 from turgor.core.progress import note, track
 from turgor.core.samples import Samples, find_column
 from turgor.field.course import turning_point
@@ -82,7 +83,10 @@ def _gather(
         if not facts:
             for name in filter(None, (grouping.day, grouping.symptoms)):
                 find_column(columns, name)
-            settled = replace(grouping, by=tuple(find_column(columns, name) for name in grouping.by))
+            try:
+                settled = replace(grouping, by=tuple(find_column(columns, name) for name in grouping.by))
+            except InputError as error:
+                raise InputError(f"{error} If the files' names hold the plant, give --plant-pattern.") from None
         others = columns.drop(columns=[*settled.by, grouping.symptoms], errors="ignore")
         day, symptoms = grouping.day or day_column(others), grouping.symptoms or symptoms_column(others)
         settled = replace(settled, day=settled.day or day, symptoms=settled.symptoms or symptoms)

@@ -36,7 +36,7 @@ def score_season(
     model: Model, data: Sequence[Any], journal: Journal | None = None, workers: Workers | None = None
 ) -> Iterator[tuple[Samples, Readings]]:
     """Chunks of `data` with their readings, in order. Chunks are cut the same way wherever they are scored."""
-    workers = workers or Workers(lambda inputs: partial(model.assess, inputs), lambda: 0)
+    workers = workers or Workers(lambda inputs: partial(model.assess, inputs, progress=False), lambda: 0)
     distances, stride = np.empty(0), 1
     # The progress line counts inputs, not chunks. Counting spectra beforehand would mean reading them twice.
     total = sum(map(is_photo, input_files(*data))) if model.kind == "photos" else None

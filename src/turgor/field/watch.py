@@ -32,6 +32,8 @@ class Sight:
     """What to show now."""
 
     name: str
+    time: str
+    """As in the log."""
     decision: Decision
     trouble: str
     """Why the newest input can't be used."""
@@ -85,7 +87,7 @@ def watch(
                     note(drift)
                 distances.clear()
             photo = inputs.sources[-1] if isinstance(inputs, Photos) and readings.status[-1] != "invalid" else None
-            yield Sight(arrival.source, decisions[-1], readings.reasons[-1], photo)
+            yield Sight(arrival.source, arrival.time, decisions[-1], readings.reasons[-1], photo)
 
 
 def _arrivals(model: Model, source: Source, log: Log, every_s: float | None) -> Generator[Arrival | None, None, None]:

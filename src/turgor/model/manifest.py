@@ -45,6 +45,11 @@ class Manifest:
     def kind(self) -> Kind:
         return "spectra" if isinstance(self.recipe, SpectraRecipe) else "photos"
 
+    @property
+    def doubts(self) -> list[str]:
+        """What the audit found that seriously undermines the score. It goes wherever predictions go."""
+        return [finding.message for finding in self.findings if finding.severity == "serious"]
+
     def require(self, given: Kind) -> None:
         if given != self.kind:
             raise InputError(

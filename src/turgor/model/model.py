@@ -54,10 +54,12 @@ class Model(Manifest):
         """Say what holds for a batch as a whole. It never changes a row."""
         if self.validation and not self.validation.skill:
             note("This model showed no skill on plants it had not seen: its predictions may be no better than guesses.")
+        for doubt in self.doubts:
+            note(f"A serious finding on this model's training data: {doubt}")
         if drift := self.guard.drift(distances[np.isfinite(distances)]):
             note(drift)
 
-    def assess(self, inputs: Spectra | Photos) -> Readings:
+    def assess(self, inputs: Spectra | Photos, progress: bool = True) -> Readings:
         """Recipe, network and guards: the one path from an input to its scores."""
         self.require(inputs.kind)
         if isinstance(inputs, Spectra):
@@ -65,7 +67,8 @@ class Model(Manifest):
             batches = (inputs[np.arange(at, min(at + _SPECTRA_AT_ONCE, len(inputs)))] for at in starts)
             parts = list(in_threads(self._assess_spectra, batches))
         else:
-            parts = list(track(in_threads(self._assess_photo, inputs.sources), "Scoring photos", len(inputs)))
+            each = in_threads(self._assess_photo, inputs.sources)
+            parts = list(track(each, "Scoring photos", len(inputs)) if progress else each)
         return Readings.stack(parts, self.target.width)
 
     def outputs(self, prepared: np.ndarray, *names: str) -> list[np.ndarray]:

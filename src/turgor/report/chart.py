@@ -80,9 +80,7 @@ def label(name: str) -> str:
 
 
 def class_label(target: Target, code: int) -> str:
-    """A class that is only a number needs its column's name beside it."""
-    name = target.classes[code]
-    return label(f"{target.column} {name}" if name.isdigit() else name)
+    return label(target.spelt(target.classes[code]))
 
 
 def colour(number: int, target: Target | None = None) -> str:

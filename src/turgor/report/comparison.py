@@ -14,7 +14,7 @@ from turgor.report.data import data_section
 from turgor.report.opening import findings_section, opening
 from turgor.report.page import Block, Section, Table, write_page
 from turgor.training.compare import Comparison
-from turgor.training.comparison_tables import leads, peach_table, score_table
+from turgor.training.comparison_tables import leads, peach_table, remarks, score_table
 from turgor.training.entry import Entry
 
 
@@ -32,7 +32,7 @@ def write_comparison(comparison: Comparison, path: str | Path) -> None:
     sections = [
         findings_section(comparison.findings),
         data_section(study),
-        Section("Methods side by side", _side_by_side(entries, target)),
+        Section("Methods side by side", [*_side_by_side(entries, target), *remarks(entries, kind)]),
         Section("Imbalance", _imbalance(by_ratio)),
         Section("The best method", _in_detail(best, target, scored)),
         Section("Learning", by_epoch + learning.by_plants(comparison.findings, made.group)),
@@ -55,7 +55,8 @@ def _side_by_side(entries: Sequence[Entry], target: Target) -> list[Block]:
         return blocks
     caption = (
         "Accuracy, then loss (cross-entropy). Validation is on the training plants that each method held out to "
-        "tune itself; the test is on the held-out folds. Minutes and epochs are for one fold."
+        "tune itself; the test is on the held-out folds. A gap is training less validation. "
+        "Minutes and epochs are for one fold."
     )
     blocks.append(Table("Training, validation and test", caption, _capitals(peach_table(entries))))
     for name in ("accuracy", "loss"):

@@ -26,8 +26,10 @@ def data_section(study: Study) -> Section:
         plants = [len(set(study.plants[members & study.named]))] * bool(study.group)
         rows.append([name, members.sum(), f"{members.mean():.0%}", *plants])
     left_out = f"Left out as unusable: {len(study.samples.skipped)}." if study.samples.skipped else ""
+    if unnamed := int(np.sum(~study.named)):
+        left_out += f" {unnamed} of these name no plant, and are in no score."
     blocks: list[Block] = [_spectra(study, spectra, groups) if isinstance(spectra, Spectra) else _photos(study)]
-    return Section("Data", [*blocks, Table("What was measured", left_out, rows, wide=False)])
+    return Section("Data", [*blocks, Table("What was measured", left_out.strip(), rows, wide=False)])
 
 
 def _groups(study: Study) -> dict[str, np.ndarray]:

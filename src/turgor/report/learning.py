@@ -43,12 +43,15 @@ def _by_epoch(curves: Sequence[Mapping[str, float]], method: str, name: str) -> 
 
     def draw(axes: Axes) -> None:
         marker = "o" if len(epochs) < 15 else ""
-        axes.plot(epochs, training, color=BLUE, linestyle=(0, (4, 1.5)), marker=marker, label="training plants")
-        axes.plot(epochs, validation, color=RED, marker=marker, label="validation plants")
+        axes.plot(epochs, training, color=BLUE, linestyle=(0, (4, 1.5)), marker=marker, label="training")
+        axes.plot(epochs, validation, color=RED, marker=marker, label="validation")
         axes.set(xlabel="Epoch", ylabel="Loss (no unit)" if name == "loss" else "Accuracy (share right)")
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
 
-    caption = "The validation plants chose the epoch to keep, so they are no test."
+    caption = (
+        "One network, before calibration and with the classes weighted equally in its loss, so tables may differ. "
+        "The validation rows chose the epoch to keep, so they are no test."
+    )
     return chart(
         f"{name.capitalize()} of {method} by epoch",
         caption,

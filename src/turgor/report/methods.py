@@ -11,6 +11,7 @@ from turgor.model.manifest import Manifest, Provenance, Recipe
 from turgor.photos.recipe import PhotoRecipe
 from turgor.stats.bootstrap import RESAMPLES
 from turgor.stats.splits import FOLDS
+from turgor.tables.keys import PLANT, column_like
 
 _NOT_SETTINGS = ("curves", "adaptations", "network", "size_px")
 _DESCRIPTIONS = {
@@ -52,8 +53,15 @@ def described(kind: Kind, method: str) -> str:
     return f"{method}, {_DESCRIPTIONS.get((kind, method), 'a convolutional network')}"
 
 
+def units(group: str | None) -> str:
+    """What was held out, in the plural. A block or a species is no plant."""
+    if group is None:
+        return "distinct samples"
+    return "plots" if column_like([group], [r"plot\w*"]) else "plants" if column_like([group], PLANT) else "groups"
+
+
 def data_sentence(kind: Kind, target: Target, made: Provenance) -> str:
-    plants = f" of {made.plants:,} plants (column {made.group!r})" if made.group else ""
+    plants = f" of {made.plants:,} {units(made.group)} (column {made.group!r})" if made.group else ""
     labels = f"{target.width} {'ordered ' * (target.kind == 'ordered')}classes: {', '.join(target.classes)}"
     conditions = f" The conditions were given as: {made.trained_for.rstrip('.')}." if made.trained_for else ""
     return (
@@ -63,7 +71,11 @@ def data_sentence(kind: Kind, target: Target, made: Provenance) -> str:
 
 
 def cross_validation(evaluation: Evaluation) -> str:
-    kept = "each plant and its copies" if evaluation.group else "copies of a sample (no column named the plants)"
+    kept = (
+        f"each {units(evaluation.group)[:-1]} and its copies"
+        if evaluation.group
+        else "copies of a sample (no column named the plants)"
+    )
     return (
         f"Scores are pooled over {min(FOLDS, evaluation.plants)}-fold cross-validation that kept {kept} in one fold. "
         f"All tuning and calibration was repeated inside each training fold. {intervals(evaluation)}"
@@ -71,9 +83,9 @@ def cross_validation(evaluation: Evaluation) -> str:
 
 
 def intervals(evaluation: Evaluation) -> str:
-    units = "plants" if evaluation.group else "distinct samples"
+    drawn = f"{evaluation.plants:,} {units(evaluation.group)}"
     return (
-        f"The 95% intervals are percentiles of {RESAMPLES:,} bootstrap resamples of the {evaluation.plants:,} {units}, "
+        f"The 95% intervals are percentiles of {RESAMPLES:,} bootstrap resamples of the {drawn}, "
         "widened as a t interval would be."
     )
 

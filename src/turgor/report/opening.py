@@ -8,6 +8,7 @@ from turgor.core.finding import Finding, by_severity
 from turgor.core.target import Target
 from turgor.core.verdict import verdict
 from turgor.core.wording import capital
+from turgor.report import methods
 from turgor.report.page import Section, Verdict
 
 _THREATS_SHOWN = 3
@@ -40,8 +41,8 @@ def opening(
     return Verdict("good", f"{claim}.", answers | dangers, figures)
 
 
-def findings_section(findings: Sequence[Finding]) -> Section:
-    return Section("Findings", by_severity(findings) or ["The checks found nothing to report."])
+def findings_section(findings: Sequence[Finding], title: str = "Findings") -> Section:
+    return Section(title, by_severity(findings) or ["The checks found nothing to report."])
 
 
 def _claim(evaluation: Evaluation, target: Target) -> str:
@@ -73,12 +74,18 @@ def _key_figures(evaluation: Evaluation, target: Target) -> list[tuple[str, str,
     if target.is_value:
         figures += [shown(METRIC_NAMES[name], metrics[name], ".3g") for name in ("rmse", "mae")]
     else:
-        found = {name: by.metrics["sensitivity"] for name, by in evaluation.classes.items() if by.samples}
-        hardest = evaluation.rare_class or min(found, key=lambda name: found[name].value)
+        hardest = str(evaluation.hardest_class)
         figures += [
             shown("accuracy", metrics["accuracy"], ".0%"),
-            shown(f"recall of class {hardest}", found[hardest], ".0%"),
+            shown(f"lowest recall: class {hardest}", evaluation.classes[hardest].metrics["sensitivity"], ".0%"),
         ]
     if evaluation.group:
-        return [*figures, ("Plants tested", f"{evaluation.plants:,}", f"{evaluation.samples:,} samples")]
+        return [
+            *figures,
+            (
+                capital(f"{methods.units(evaluation.group)} tested"),
+                f"{evaluation.plants:,}",
+                f"{evaluation.samples:,} samples",
+            ),
+        ]
     return [*figures, ("Samples tested", f"{evaluation.samples:,}", "plants not named")]

@@ -91,7 +91,7 @@ def _peach(runs: Sequence[Figures]) -> tuple[Verdict, list[Chart]]:
     headline = (
         f"On {unseen} that it had not seen, the best network, {best}, has a balanced accuracy of {balanced[best]:.0%}."
     )
-    threats = ["That doesn't rule out guessing."] * (not held_out["skill"])
+    threats = ["The headline figure doesn't rule out guessing."] * (not held_out["skill"])
     answers = {
         "On a random split": [f"Split as in the paper, it gets {random[best]:.0%}."],
         "What threatens it": [

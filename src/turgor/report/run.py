@@ -30,8 +30,8 @@ def write_run(run: Run, path: str | Path, tested: bool = False) -> None:
 
 
 def write_explanation(why: Explanation, path: str | Path) -> None:
-    model = why.model
-    sections = [*_why(why, held_out=False), findings_section(why.findings), _methods(model, _validation(model))]
+    model, findings = why.model, findings_section(why.findings, "Findings on the model and its training data")
+    sections = [*_why(why, held_out=False), findings, _methods(model, _validation(model))]
     subtitle = f"Explained on {len(why.cases):,} of your {model.kind} · {_subtitle(model)}"
     write_page(path, f"How the model tells {model.target.column} from {model.kind}", subtitle, _verdict(why), sections)
 

@@ -28,9 +28,7 @@ def in_detail(evaluation: Evaluation, target: Target, scored: Scored | None) -> 
 def _overall(evaluation: Evaluation, target: Target) -> Table:
     spec = ".3g" if target.is_value else ".2f"
     rows = [["Metric", "Value", "95% low", "95% high"]]
-    for name, found in evaluation.metrics.items():
-        if name == "within_one" and target.width == 2:
-            continue
+    for name, found in evaluation.telling_metrics.items():
         rows.append([capital(METRIC_NAMES[name]), *(f"{each:{spec}}" for each in (found.value, found.low, found.high))])
     caption = f"Intervals come from resampling whole {'plants' if evaluation.group else 'samples'}. "
     if target.is_value:
@@ -43,8 +41,10 @@ def _overall(evaluation: Evaluation, target: Target) -> Table:
 def _per_class(evaluation: Evaluation) -> Table:
     rows: list[list[object]] = [["Class", "Samples", *(capital(METRIC_NAMES[key]) for key in CLASS_METRICS)]]
     for name, score in evaluation.classes.items():
-        rows.append([name, score.samples, *(f"{score.metrics.get(key, '–')}" for key in CLASS_METRICS)])
-    return Table("Scores by class", "Each class against the rest, with 95% intervals.", rows)
+        cells = {key: f"{each}" if score.plants > 1 else f"{each.value:.2f}" for key, each in score.metrics.items()}
+        rows.append([name, score.samples, *(cells.get(key, "–") for key in CLASS_METRICS)])
+    lone = " A class on one plant has none." * any(score.plants == 1 for score in evaluation.classes.values())
+    return Table("Scores by class", f"Each class against the rest, with 95% intervals.{lone}", rows)
 
 
 def _confusion(evaluation: Evaluation) -> Chart:

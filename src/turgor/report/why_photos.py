@@ -22,9 +22,11 @@ def sections(target: Target, parts: PhotosExplanation, held_out: bool) -> list[S
             f"Each point is one of {len(parts.points)} photos, and photos that the network sees as alike lie close. "
             "The layers are its first and last convolution or block. Click a point to see its photo."
         )
-        flatters = " The model was trained on photos among these, so it does better here than it would on new ones."
+        flatters = " The points come from a model that was trained on photos among these, so they flatter it."
         inside = [
-            introduction + flatters * parts.trained_on + source,
+            introduction
+            + flatters * parts.trained_on
+            + " The prediction shown on a click is the held-out one." * held_out,
             *inside,
             Viewer(list(map(_picture, parts.points))),
         ]

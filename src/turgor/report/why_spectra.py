@@ -19,14 +19,11 @@ from turgor.spectra.recipe import SpectraRecipe
 def sections(model: Model, parts: SpectraExplanation, indices: IndexComparison | None) -> list[Section]:
     recipe, test = model.recipe, parts.deletion
     assert isinstance(recipe, SpectraRecipe)
-    lost = (
-        f"moves {model.target.column} towards the average"
-        if model.target.is_value
-        else "lowers the log-odds of the prediction"
-    )
+    lost = "pulls the prediction back" if model.target.is_value else "lowers the log-odds of the prediction"
     check = (
         f"As a check, making the top {test.share:.0%} of the bands typical {lost} by {test.ranked:.3g}, "
-        f"against {test.random:.3g} for as many bands elsewhere."
+        f"against {test.random:.3g} for as many bands elsewhere. "
+        "No leaf has such a spectrum, so only the comparison counts."
     )
     if test.ranked <= test.random:
         check += " So this ranking is no better than chance: don't read much into it."

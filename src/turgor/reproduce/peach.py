@@ -11,6 +11,7 @@ from turgor.core.evaluation import METRIC_NAMES, Estimate
 from turgor.core.samples import Samples
 from turgor.core.study import Study
 from turgor.core.task import Options
+from turgor.core.wording import counted
 from turgor.photos.recipe import PhotoRecipe
 from turgor.reproduce.journal import Journal, fingerprint
 from turgor.reproduce.peach_runs import our_run, paper_run, paper_split
@@ -60,7 +61,7 @@ def reproduce(
 
     training, validation, test = map(len, paper_split(study, options.seed))
     settings = [f"the {options.schedule!r} schedule"]
-    settings += [f"at most {options.epochs} epochs"] if options.epochs else []
+    settings += [f"at most {counted(options.epochs, 'epoch')}"] if options.epochs else []
     settings += [f"HortNet417 at width {options.width:g}"] if "hortnet417" in chosen else []
     settings += ["no pretrained weights"] if options.random_start else []
     notes = [
@@ -115,7 +116,8 @@ def _causes(study: Study, seed: int) -> list[str]:
 
 def _side_by_side(journal: Journal, methods: Sequence[str], headline: str) -> Table:
     name = METRIC_NAMES[headline]
-    rows = [["network", "random split: accuracy", name, "unseen plants: balanced accuracy", "accuracy", name]]
+    rows = [["network", "random split: accuracy", f"random: {name}"]]
+    rows[0] += ["unseen plants: balanced accuracy", "unseen: accuracy", f"unseen: {name}"]
     for method in methods:
         paper, ours = journal.find(method=method)
         scores = ours["held_out"]["metrics"]
@@ -128,7 +130,10 @@ def _side_by_side(journal: Journal, methods: Sequence[str], headline: str) -> Ta
 
 
 def _table_3(journal: Journal, methods: Sequence[str]) -> Table:
-    accuracies, losses = ["training %", "validation %", "test %", "eq. 6"], ["training loss", "validation", "test"]
+    accuracies, losses = (
+        ["training %", "validation %", "test %", "eq. 6"],
+        ["training loss", "validation loss", "test loss"],
+    )
     rows = [["network", "source", "minutes", "epochs", *accuracies, *losses, "eq. 7"]]
     for method in methods:
         minutes, epochs, *published = TABLE_3[method]

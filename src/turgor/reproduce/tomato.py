@@ -29,7 +29,10 @@ def reproduce(
 ) -> Result:
     methods = list(dict.fromkeys(methods))
     for method in methods:
-        find_method("spectra", method)
+        try:
+            find_method("spectra", method)
+        except InputError as error:
+            raise InputError(f"{error}\nWith --methods plsda,forest,auto it needs no extra.") from None
     files = find_files(data)
     studies = {ratio: _study(path) for ratio, path in files.items()}
     prints, original = {ratio: fingerprint(study) for ratio, study in studies.items()}, studies[ORIGINAL]
@@ -51,10 +54,11 @@ def reproduce(
         journal.run(labels, data_print, chosen, work)
 
     distinct = len(np.unique(original.copies))
+    spread = f"These are means over {seeds} seeds, ± their standard deviation." if seeds > 1 else "One seed was run."
     notes = [
         f"The paper's protocol: each of its four files is split 80/20 within each class, and 10-fold cross-validation "
-        f"on the 80% tunes the model and gives the training figures. These are means over {seeds} seeds, ± their "
-        "standard deviation. PLS-DA and the forest are plain, as published.",
+        f"on the 80% tunes the model and gives the training figures. {spread} "
+        "PLS-DA and the forest are plain, as published.",
         f"Our protocol: nested 5-fold cross-validation on the {len(original.y)} measured rows ({distinct} distinct), "
         "with copies in one fold and nothing chosen on test rows. The methods are those of `turgor train`. For a "
         "ratio, only the training folds are thinned. Brackets hold 95% intervals.",

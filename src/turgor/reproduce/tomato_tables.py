@@ -68,12 +68,15 @@ def causes(journal: Journal, methods: Sequence[str]) -> list[str]:
             f"is {chosen:.3f} at that epoch, {highest:.3f} at its luckiest and {last:.3f} at the last "
             "(published: 0.963). Neither protocol above chooses on test rows."
         )
+    if {"cnn", "sp-net"} & set(methods):
+        found.append(
+            "The networks. The paper leaves their kernels, depth and head open, so ours are reconstructions, with "
+            "extra input channels, augmentation and one network per tuning fold."
+        )
     return [
         *found,
-        "The models. The paper leaves the networks' kernels, depth and head open, so ours are reconstructions, with "
-        "extra input channels, augmentation and one network per tuning fold. Under our protocol PLS-DA also tunes its "
-        "preprocessing, and every method balances the classes and is calibrated, which raises recall "
-        "at high ratios.",
+        "The fitting. Under our protocol PLS-DA also tunes its preprocessing, and every method balances the classes "
+        "and is calibrated, which raises recall at high ratios.",
         "The test rows. At a ratio, the paper's test rows are as imbalanced as its training rows, so accuracy rises "
         "with the ratio whatever the model does. Ours are the measured rows at every ratio.",
         "What neither protocol can remove: the files were standardised before any split, and they name no plant or "
@@ -85,6 +88,8 @@ def _luck(journal: Journal, methods: Sequence[str]) -> str:
     parts = []
     for method in methods:
         runs = journal.find(protocol="paper", ratio=ORIGINAL, method=method)
+        if len(runs) < 2:
+            return "The luck of the split. One seed can't show how far that moves MCC: give --seeds 5."
         mcc, published = figure(runs, "test", "mcc"), TABLE_2[method]["test"][METRICS.index("mcc")]
         place = "above" if published > mcc.max() else "below" if published < mcc.min() else "within"
         parts.append(f"{method} {mcc.min():.2f} to {mcc.max():.2f} (the published {published:.2f} is {place} that)")

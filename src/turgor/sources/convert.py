@@ -1,7 +1,7 @@
 """From instrument files to one table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -47,9 +47,7 @@ def convert(paths: Sequence[Path], how: Preparation) -> pd.DataFrame:
         return read_gas_exchange(files)
     samples = _reflectance(paths, how)
     if how.plant_pattern:
-        samples = replace(
-            samples, columns=samples.columns.assign(plant=plants_by_pattern(samples, how.plant_pattern)[0])
-        )
+        samples = samples.with_column("plant", plants_by_pattern(samples, how.plant_pattern)[0])
     if how.drop_out_of_range or how.average:
         samples = _in_range(samples)
     if how.average:
@@ -112,9 +110,9 @@ def _per_plant_and_day(samples: Samples, how: Preparation) -> Samples:
         written, day_keys = days_of(days[0][0], None)
         keys, ids = [*keys, day_keys], (plants + " " + written).str.strip()
         if days[0][0].name is None:
-            samples = replace(samples, columns=samples.columns.assign(date=written))
+            samples = samples.with_column("date", written)
         elif days[0][0].name != "datetime":
-            samples = replace(samples, columns=samples.columns.assign(**{str(days[0][0].name): written}))
+            samples = samples.with_column(str(days[0][0].name), written)
     groups = plants.groupby(keys, sort=False).ngroup()
     result = averaged(samples, groups, ids.where(plants != "", pd.Series(samples.ids)))
     per_day = f"and day, from {days[0][1]}" if days else "whatever the day: if a column names it, give --day"

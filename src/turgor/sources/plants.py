@@ -23,6 +23,15 @@ def file_names(samples: Samples) -> pd.Series:
 
 
 def plants_by_pattern(samples: Samples, pattern: str) -> Found:
+    plants = plant_names(samples, pattern)
+    if plants.eq("").all():
+        raise InputError(
+            f"--plant-pattern {pattern} fits none of the names, such as {file_names(samples)[0]!r}. Check it."
+        )
+    return plants, "the file names"
+
+
+def plant_names(samples: Samples, pattern: str) -> pd.Series:
     """The pattern's group called `plant`, its first group or all of it; sought in the file's name, then its path."""
     try:
         compiled = re.compile(pattern)
@@ -31,9 +40,7 @@ def plants_by_pattern(samples: Samples, pattern: str) -> Found:
     group = "plant" if "plant" in compiled.groupindex else min(compiled.groups, 1)
     names = file_names(samples).tolist()
     matches = [compiled.search(name.rpartition("/")[2]) or compiled.search(name) for name in names]
-    if not any(matches):
-        raise InputError(f"--plant-pattern {pattern} fits none of the names, such as {names[0]!r}. Check it.")
-    return pd.Series([(match and match[group]) or "" for match in matches], dtype="str"), "the file names"
+    return pd.Series([(match and match[group]) or "" for match in matches], dtype="str")
 
 
 def plants_among(samples: Samples, known: pd.Series, column: str) -> Found | None:

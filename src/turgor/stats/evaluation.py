@@ -37,10 +37,16 @@ def summarise(scored: Scored, group: str | None) -> Evaluation:
     per_class, classes = class_metrics(totals, target), {}
     for code, name in enumerate(target.classes):
         rows = truth == code
+        own = len(set(scored.plants[rows]))
         classes[name] = ClassScore(
             samples=int(rows.sum()),
-            plants=len(set(scored.plants[rows])),
-            metrics={key: estimate(by[:, code], plants) for key, by in per_class.items() if np.isfinite(by[0, code])},
+            plants=own,
+            # Sensitivity rests on the plants of the class alone.
+            metrics={
+                key: estimate(by[:, code], own if key == "sensitivity" else plants)
+                for key, by in per_class.items()
+                if np.isfinite(by[0, code])
+            },
             coverage=float(covered[rows].mean()) if rows.any() else None,
         )
     present = {name: score.samples for name, score in classes.items() if score.samples}

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from turgor.core.evaluation import METRIC_NAMES
+from turgor.core.samples import Kind
 from turgor.training.entry import Entry
 
 
@@ -11,7 +12,7 @@ def score_table(entries: Sequence[Entry]) -> list[list[str]]:
     name = METRIC_NAMES[first.headline]
     rarest = min(first.classes, key=lambda each: first.classes[each].samples, default=None)
     others = ["RMSE"] if rarest is None else ["accuracy", f"recall of {rarest}"]
-    rows = [["method", f"held-out {name}", "in training", "gap", *others, "seconds a fold"]]
+    rows = [["method", f"held-out {name}", "in training", "gap", *others, "seconds a fit"]]
     for entry in entries:
         metrics = entry.held_out.metrics
         if rarest is None:
@@ -26,10 +27,8 @@ def score_table(entries: Sequence[Entry]) -> list[list[str]]:
 
 def peach_table(entries: Sequence[Entry]) -> list[list[str]]:
     """The peach paper's Table 3, with the differences of its equations 6 and 7."""
-    accuracies = ["training %", "validation %", "test %", "training − validation"]
-    rows = [
-        ["method", "minutes", "epochs", *accuracies, "training loss", "validation", "test", "training − validation"]
-    ]
+    accuracies = ["training %", "validation %", "test %", "gap, points"]
+    rows = [["method", "minutes", "epochs", *accuracies, "training loss", "validation loss", "test loss", "gap"]]
     for entry in entries:
         row = [entry.method, f"{entry.seconds / 60:.1f}", f"{entry.epochs:.0f}" if entry.epochs else "-"]
         for key, test, spec in (
@@ -51,3 +50,12 @@ def leads(entries: Sequence[Entry]) -> list[str]:
         meaning = "a real lead" if entry.behind.low > 0 else "which could be chance"
         sentences.append(f"{best.method} leads {entry.method} by {entry.behind}, {meaning}.")
     return sentences
+
+
+def remarks(entries: Sequence[Entry], kind: Kind) -> list[str]:
+    if kind == "spectra" or all(entry.epochs for entry in entries):
+        return []
+    return [
+        "The times of auto and fast leave out their frozen features, which are computed once for all folds. "
+        "To predict, auto takes several times as long as fast."
+    ]

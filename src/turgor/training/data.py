@@ -1,7 +1,6 @@
 """The forms in which callers give labelled data, brought to one."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -52,4 +51,4 @@ def _as_column(samples: Samples, given: Any, name: str) -> tuple[Samples, str | 
             f"There are {len(samples)} inputs, but the {name} has shape {np.shape(given)}. Give one for each."
         )
     column = pd.Series(np.asarray(given, dtype=object)).astype("str").fillna("")
-    return replace(samples, columns=samples.columns.assign(**{name: column})), name
+    return samples.with_column(name, column), name

@@ -12,8 +12,9 @@ from turgor.core.evaluation import Evaluation, Scored
 from turgor.core.finding import Finding
 from turgor.core.samples import Samples
 from turgor.core.study import Study
+from turgor.core.wording import counted
 from turgor.model.model import SEEN_NAMES, Model
-from turgor.stats.evaluation import summarise
+from turgor.stats.evaluation import MIN_PLANTS, summarise
 from turgor.tables.keys import column_called
 from turgor.training.data import gather
 from turgor.training.labels import target_column
@@ -50,8 +51,12 @@ def run_evaluation(model: Model, samples: Samples, target: str | None, group: st
     # A plant that the model was fitted on is no test of it. It is scored only where there is nothing else.
     rows = next(np.flatnonzero(kept) for kept in (sound & ~known, sound & ~seen, sound) if kept.any())
     scored = Scored(study.target, rows, study.y[rows], study.plants[rows], model.interpret(readings.scores[rows]))
-    findings = (*_familiar(model, study, known, rows), *_doubts(study, int(np.sum(readings.status == "unfamiliar"))))
-    return Run(replace(model, validation=summarise(scored, study.group), findings=findings), study, scored)
+    validation = summarise(scored, study.group)
+    findings = (
+        *_familiar(model, study, known, rows),
+        *_doubts(study, validation, int(np.sum(readings.status == "unfamiliar"))),
+    )
+    return Run(replace(model, validation=validation, findings=findings), study, scored)
 
 
 def label_column(model: Model, samples: Samples, given: str | None) -> str:
@@ -91,7 +96,13 @@ def _familiar(model: Model, study: Study, known: np.ndarray, scored: np.ndarray)
         yield Finding("training_names", "warning", message, remedy, {"plants": count})
 
 
-def _doubts(study: Study, unfamiliar: int) -> Iterator[Finding]:
+def _doubts(study: Study, validation: Evaluation, unfamiliar: int) -> Iterator[Finding]:
+    for name, score in validation.classes.items():
+        if 0 < score.plants < MIN_PLANTS:
+            plants = counted(score.plants, "plant" if study.group else "distinct sample")
+            message = f"The class {name!r} is tested on {plants}, so its score says little about other plants."
+            evidence = {"class": name, "plants": score.plants, "samples": score.samples}
+            yield Finding("few_plants", "warning", message, "Test on more plants of that class.", evidence)
     if unfamiliar:
         message = (
             f"{unfamiliar} of {len(study.y)} inputs are unlike the training data. They are in the score all the same."

@@ -33,6 +33,8 @@ class ModelCard:
     caveat: str
     no_skill: bool
     verdict: list[str]
+    doubts: list[str]
+    """The serious findings on its training data."""
     labelled: int
 
 
@@ -51,6 +53,7 @@ def list_models(station: Here) -> list[ModelCard]:
             caveat=CAVEAT,
             no_skill=model.rule.no_skill,
             verdict=verdict(station.served[key].validation, model.rule.target) if key in station.served else [],
+            doubts=station.served[key].doubts if key in station.served else [],
             labelled=labelled[key],
         )
         for key, model in station.history.models().items()

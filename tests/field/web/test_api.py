@@ -172,3 +172,12 @@ def test_openapi_describes_the_answers(serve, leaf_model):
     spec = serve(leaf_model).get("/openapi.json").json()
     assert {"/api/readings", "/api/plants", "/api/models", "/api/preview"} <= set(spec["paths"])
     assert spec["components"]["schemas"]["Decision"]["properties"]["decision"]["enum"] == ["irrigate", "wait", "check"]
+
+
+def test_a_serious_finding_goes_wherever_decisions_go(serve, cli, small_trial, tmp_path):
+    confounded = small_trial.assign(tray=1 * (small_trial["stress"] == "normal"))
+    turgor.train(confounded, method="plsda", validate=False).save(model := tmp_path / "m.turgor")
+    confounded.to_csv(tmp_path / "t.csv", index=False)
+    (doubt,) = serve(model).get("/api/models").json()[0]["doubts"]
+    assert "can't tell stress from 'tray'" in doubt
+    assert doubt in cli("predict", model, tmp_path / "t.csv", "--by", "plant").err

@@ -17,14 +17,14 @@ function bars(result, model) {
   }));
 }
 
-export function decisionCard(plant, { result, day, model: id } = plant) {
+export function decisionCard(plant, { result, day, model: id } = plant, trouble = "") {
   const model = models.get(id);
   const repeats = result.usable - result.distinct;
   return el("div.card", {},
     el(`div.verdict.${result.decision}`, {},
       `${plant.plant} · ${age(day)}`,
       el("strong", {}, capital(result.decision)),
-      ADVICE[result.decision] ?? sentence(result.reason),
+      ADVICE[result.decision] ?? sentence((!result.usable && trouble) || result.reason),
     ),
     result.prediction !== null && [
       el("h2", {}, finding(result, model)),
@@ -99,5 +99,7 @@ export function readingCard(reading, open, deleted) {
 
 export function problemWith(model) {
   if (model.no_skill) return "This model did no better than guessing on new plants, so every answer is Check.";
-  return !model.line && el("span", {}, "Every answer is Check until you ", el("a", { href: "#model" }, "say where irrigation starts"), ".");
+  const link = (text) => el("a", { href: "#model" }, text);
+  if (!model.line) return el("span", {}, "Every answer is Check until you ", link("say where irrigation starts"), ".");
+  return model.doubts.length > 0 && el("span", {}, "This model's training data has a serious flaw. ", link("See how far to trust it"), ".");
 }

@@ -100,7 +100,7 @@ function showResult(readings, plants) {
   const day = readings.map((reading) => reading.taken.slice(0, 10)).sort().at(-1);
   const then = day === plant.day ? plant : plant.course.findLast((each) => each.day === day);
   $("result").replaceChildren(
-    decisionCard(plant, then),
+    decisionCard(plant, then, readings.at(-1).reason),
     el("div.actions.between", {}, el("button", { click: nextPlant }, "Next plant"), el("a.button", { href: plantLink(plant.plant) }, "Its history")),
     ...readings.slice(0, MAX_SHOWN).map((reading, at) => readingCard(reading, at === 0, deleted)),
   );

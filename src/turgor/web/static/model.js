@@ -42,6 +42,7 @@ function card(model, saved) {
       el("p.quiet", { role: "status" }, saved && "Saved. Past readings follow it too."),
     ),
     el("p", {}, el("b", {}, "How far to trust it")),
+    model.doubts.map((text) => el("p.notice", {}, text)),
     el("ul.quiet", {}, [...model.verdict, model.caveat].map((text) => el("li", {}, text))),
   );
 }

@@ -2,12 +2,12 @@
 
 import { chip, decisionCard, plantLink, readingCard } from "./cards.js";
 import { courseChart, sparkline } from "./charts.js";
-import { $, age, api, capital, count, el, finding, loadModels, models, sentence } from "./common.js";
+import { $, age, api, capital, count, el, finding, loadModels, models } from "./common.js";
 
 const PAGE = 200;
 
 export function plantRow(plant) {
-  const found = finding(plant.result, models.get(plant.model)) || sentence(plant.result.reason);
+  const found = finding(plant.result, models.get(plant.model)) || capital(plant.result.reason);
   return el("a.card.plant", { href: plantLink(plant.plant) },
     el("b", {}, plant.plant),
     chip(plant.result),
