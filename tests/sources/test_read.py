@@ -71,6 +71,12 @@ def test_a_file_skipped_after_the_last_row_is_in_a_chunk(tmp_path):
     assert [[name for name, _ in chunk.skipped] for chunk in read_chunks(tmp_path, rows=2)] == [[], ["z.asd"]]
 
 
+def test_a_damaged_table_that_was_named_is_never_skipped(tmp_path):
+    (tmp_path / "cut.parquet").write_bytes(b"PAR1 and no more")
+    with pytest.raises(InputError, match="can't be read"):
+        read(tmp_path / "cut.parquet", table(tmp_path / "whole.csv", 3))
+
+
 def test_a_phones_folder(tmp_path, caplog):
     folder = tmp_path / "pêcher 桃"
     photo(folder / "wet/deep/IMG_2.JPG", "2024:07:31 09:30:05")

@@ -100,12 +100,12 @@ class Reading:
                 raise InputError(f"{file.path}: {_A_LOG}")
             if not (must_load or file.path.suffix.lower() in SUFFIXES):
                 raise InputError(f"{file.path}: not a table or a known instrument file.")
+            must_load = must_load or (file.named and file.path.suffix.lower() != ".txt")
             table = open_table(file.path)
             if heads_a_log(table.header):
                 raise InputError(f"{file.path}: {_A_LOG}")
             if not file.named and file_column(table) and not only:
                 raise InputError(f"{file.path}: a list of files. To read them with its columns, give it as the data.")
-            must_load = must_load or (file.named and file.path.suffix.lower() != ".txt")
             for part in self.table(table, file.name, file.path.parent):
                 must_load = True
                 yield part

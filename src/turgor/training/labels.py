@@ -91,7 +91,7 @@ def encode(labels: pd.Series, target: Target) -> np.ndarray:
 
 
 def _keys(labels: pd.Series) -> np.ndarray:
-    """One spelling for `Dry` and `dry `, and for `1`, `1.0` and `1,0`."""
+    """One spelling for `Dry` and `dry.`, and for `1`, `1.0` and `1,0`."""
     keys = labels.str.normalize("NFKC").str.strip().str.casefold().str.replace("−", "-")
     keys = keys.str.replace(r"^([-+]?\d+),(\d+ ?%?)$", r"\1.\2", regex=True)
-    return keys.str.replace(r"^([-+]?\d+)\.0*$", r"\1", regex=True).to_numpy(dtype=object)
+    return keys.str.replace(r"^([-+]?\d+)\.0*$|(?<=[a-z])\.$", r"\1", regex=True).to_numpy(dtype=object)
