@@ -81,7 +81,8 @@ def network_ms(model, photo):
 
 
 def pytorch_ms(name, side_px, **options):
-    net, pixels = timm.create_model(name, **options).eval(), torch.rand(1, 3, side_px, side_px)
+    """For two pictures, since `auto` also runs each photo's mirror image."""
+    net, pixels = timm.create_model(name, **options).eval(), torch.rand(2, 3, side_px, side_px)
     with torch.inference_mode():
         return cpu_ms(lambda: net(pixels))
 

@@ -52,9 +52,15 @@ def test_fast_pools_mobilenets_twelfth_block(data):
 def test_auto_pools_dinov2s_eighth_block(data):
     pixels = pixels_of(data, backbones.SIZES_PX["auto"])
     halved = pixels.reshape(1, 224, 2, 224, 2, 3).mean(axis=(2, 4))
-    inner = activations(dinov2, halved, "blocks.7.mlp.act", img_size=224)
+    inner = [activations(dinov2, each, "blocks.7.mlp.act", img_size=224) for each in (halved, halved[:, :, ::-1])]
     # The rest is the rounding of 8-bit products.
-    assert error(features("auto", pixels)[2], inner.mean(axis=0)) < 0.1
+    assert error(features("auto", pixels)[2], np.mean(inner, axis=(0, 1))) < 0.1
+
+
+def test_auto_sees_a_mirror_image_as_the_photo_itself(data):
+    pixels = pixels_of(data, backbones.SIZES_PX["auto"])
+    found, mirrored = (np.concatenate(features("auto", each)) for each in (pixels, pixels[:, :, ::-1].copy()))
+    assert error(found, mirrored) < 1e-4
 
 
 def test_dinov2s_first_block_matches_token_by_token(data):

@@ -43,13 +43,18 @@ class Backbone:
 def backbone(method: str) -> Backbone:
     graph, weights = GraphBuilder.for_photos(SIZES_PX[method]), pretrained(mobilenet_v3.WEIGHTS)
     planes = as_planes(graph)
+    if method == "auto":
+        mirrored = graph.op("Gather", planes, np.arange(SIZES_PX[method])[::-1], axis=3)
+        planes = graph.op("Concat", planes, mirrored, axis=0)
     (_, first), *_, (inner, last) = islice(mobilenet_v3.blocks(graph, weights, planes), MOBILENET_BLOCKS)
     pooled = _mean_and_spread(graph, inner)
     if method == "auto":
         halved = graph.op("AveragePool", planes, kernel_shape=[2, 2], strides=[2, 2])
         *_, (inner, _) = islice(mobilenet_v3.blocks(graph, weights, halved), MOBILENET_BLOCKS)
         pooled += _mean_and_spread(graph, inner) + _dinov2_views(graph, halved)
-    return Backbone(graph, graph.op("Concat", *pooled, axis=1), _mean(graph, first), _mean(graph, last))
+    outputs = [graph.op("Concat", *pooled, axis=1), _mean(graph, first), _mean(graph, last)]
+    # A photo runs alone, so a second row is its mirror image. That shows the same plant, with other noise.
+    return Backbone(graph, *(graph.op("ReduceMean", rows, [0]) for rows in outputs))
 
 
 def as_planes(graph: GraphBuilder) -> str:
