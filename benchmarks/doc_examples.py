@@ -18,9 +18,11 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pandas as pd
+import typer.main
 from PIL import Image
 
 import turgor
+from turgor.cli import build_app
 from turgor.spectra.simulate import drought_trial
 
 ROOT = Path(__file__).resolve().parents[1]
@@ -77,8 +79,13 @@ def examples():
         blocks = re.findall(r"^```sh\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
         # The tests run this guide, whose blocks follow on from each other.
         yield from (block.splitlines() for block in blocks if page.name != "instruments-to-model.md")
-    for module in sorted((ROOT / "src" / "turgor" / "cli").glob("*.py")):
-        yield from ([line.replace("\\\\", "\\")] for line in re.findall(r"Example: (.*)", module.read_text()))
+    yield from help_examples(typer.main.get_command(build_app()))
+
+
+def help_examples(command):
+    yield re.findall(r"Example: (.*)", command.help)
+    for child in getattr(command, "commands", {}).values():
+        yield from help_examples(child)
 
 
 def run(lines, folder):
