@@ -68,11 +68,13 @@ def test_imbalance_leaves_the_test_folds_whole(cli, small_trial, tmp_path):
     assert cli(*arguments[:-1], "ten").code == 2
 
 
-def test_no_other_column_stands_in_for_a_measured_value(small_trial):
-    model = turgor.train(small_trial, target="water_potential_mpa", method="plsda", validate=False)
+@pytest.mark.parametrize("column", ["water_potential_mpa", "wilt"])
+def test_no_other_column_stands_in_for_numbers(small_trial, column):
+    scored = small_trial.assign(wilt=1 * (small_trial["stress"] == "normal"))
+    model = turgor.train(scored, target=column, method="plsda", validate=False)
     coded = NEW.drop(columns="water_potential_mpa").assign(stress=1 * (NEW["stress"] != "normal"))
     for use in (turgor.evaluate, turgor.adapt):
-        with pytest.raises(turgor.InputError, match="no column 'water_potential_mpa'"):
+        with pytest.raises(turgor.InputError, match=f"no column '{column}'"):
             use(model, coded)
 
 

@@ -70,7 +70,7 @@ def _may_be_year_first(reading: dict[str, Any]) -> bool:
     if not reading or len(year_first) < len(reading):
         return False
     last, other_last = max(reading.values()), max(year_first)
-    closer = other_last - min(year_first) < last - min(reading.values())
+    closer = 2 * (other_last - min(year_first)) < last - min(reading.values())
     return closer or last > datetime.now() + timedelta(days=366) > other_last
 
 

@@ -60,9 +60,13 @@ def run_evaluation(model: Model, samples: Samples, target: str | None, group: st
 
 
 def label_column(model: Model, samples: Samples, given: str | None) -> str:
-    """Other columns may stand in for the model's own only where they name its classes: any number fits a value."""
-    own = model.target.column
-    return target_column(samples, given or (own if model.target.is_value else column_called(samples.columns, own)))
+    """`stress` stands in for the model's own column only where classes have names: numbers could mean anything."""
+    target = model.target
+    if given or column_called(samples.columns, target.column) or target.is_value:
+        return target_column(samples, given or target.column)
+    if all(map(str.isdigit, target.classes)):
+        return target_column(samples, column_called(samples.columns, "folder") or target.column)
+    return target_column(samples, None)
 
 
 def study_for(model: Model, samples: Samples, target: str | None, group: str | None) -> Study:
