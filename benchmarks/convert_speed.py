@@ -12,12 +12,12 @@ from pathlib import Path
 
 DATA = Path(os.environ.get("TURGOR_TEST_DATA", Path(__file__).parents[2] / "shared" / "data")).resolve()
 SOURCES = ("asd/v7sample00003.asd", "sed/percent.sed", "sig/BNL13001_000.sig")
-READ = "import sys, turgor.sources as s; s.read(sys.argv[1])"
-STREAM = "import sys, turgor.sources as s; sum(map(len, s.read_chunks(sys.argv[1])))"
+READ = "import sys, turgor.io as s; s.read(sys.argv[1])"
+STREAM = "import sys, turgor.io as s; sum(map(len, s.read_chunks(sys.argv[1])))"
 # In a process of its own too: a child's peak memory starts from its parent's.
 WRITE = """
 import sys, numpy as np, pandas as pd, pyarrow as pa, pyarrow.parquet as pq
-from turgor.tables import csv_text
+from turgor.io.tables import csv_text
 path, thousands, bands = sys.argv[1], int(sys.argv[2]), int(sys.argv[3])
 frame = pd.DataFrame(np.random.default_rng(0).random((1000, bands)).round(4), columns=map(str, range(350, 350 + bands)))
 frame = frame.astype("float32").assign(plant="P1")
@@ -59,7 +59,7 @@ def rows(folder: Path) -> None:
 
 
 def wide(folder: Path) -> None:
-    measure("Starting Python and importing the readers", "-c", "import turgor.sources")
+    measure("Starting Python and importing the readers", "-c", "import turgor.io")
     measure("The milkweed table (13 MB), whole", "-c", READ, DATA / "milkweed/spectra.csv")
     table(folder / "a.csv", 30_000, 2151, READ)
 

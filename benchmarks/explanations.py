@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 import turgor
-from turgor.explain.explanation import explain
+from turgor.explanations.explanation import explain
 from turgor.spectra.recipe import SpectraRecipe
 
 DATA = Path(os.environ.get("TURGOR_TEST_DATA", "../shared/data"))

@@ -26,11 +26,11 @@ import safetensors.numpy
 
 import turgor
 from turgor.core.samples import Photos, Samples
-from turgor.field.decision import Rule, scope
-from turgor.field.line import draw_line
-from turgor.field.plants import Grouping, plant_rows
+from turgor.decisions.decision import Rule, scope
+from turgor.decisions.line import draw_line
+from turgor.decisions.plants import Grouping, plant_rows
+from turgor.io.tables import csv_text
 from turgor.spectra.simulate import drought_trial
-from turgor.tables import csv_text
 
 SLOW_S = 5
 MEMORY_BYTES = 4 * 10**9

@@ -19,13 +19,13 @@ from collections.abc import Callable
 from pathlib import Path
 
 from turgor.core.errors import InputError
+from turgor.io import read
+from turgor.io.gas_exchange.readings import read_gas_exchange, read_leaves
+from turgor.io.labels import join_labels
+from turgor.io.tables import csv_text, read_table
 from turgor.physiology.drought import label_drought
-from turgor.physiology.gas_exchange import read_gas_exchange, read_leaves
 from turgor.physiology.trial import Trial
 from turgor.physiology.water_potential import SCALES_MPA, label_water_potential
-from turgor.sources import read
-from turgor.sources.labels import join_labels
-from turgor.tables import csv_text, read_table
 
 DATA = Path(os.environ.get("TURGOR_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 SLOW_S = 5

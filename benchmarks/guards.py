@@ -18,7 +18,7 @@ from PIL import Image, ImageDraw, ImageFilter
 import turgor
 from turgor.core.samples import Photos
 from turgor.core.task import Options
-from turgor.estimators.table import find_method
+from turgor.methods.registry import find_method
 from turgor.photos.decode import decode
 from turgor.stats.splits import assign_folds
 from turgor.training.guards import fit_guard

@@ -22,7 +22,7 @@ import torch
 from PIL import Image
 
 import turgor
-from turgor.nets import dinov2
+from turgor.methods.backbones import dinov2
 
 DATA = Path(os.environ.get("TURGOR_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 PLAIN_LOOP = """

@@ -15,9 +15,10 @@ import pandas as pd
 
 import turgor
 from turgor.core.task import Options
-from turgor.field.decision import Rule, decide
-from turgor.field.line import draw_line
-from turgor.field.views import find_views, sketches
+from turgor.decisions.decision import Rule, decide
+from turgor.decisions.line import draw_line
+from turgor.photos.modality import sketches
+from turgor.photos.modality import views as find_views
 from turgor.training.study import design, task_for
 from turgor.training.validate import fit_calibrated, outer_splits
 

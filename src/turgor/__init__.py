@@ -10,13 +10,26 @@ os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 # Imported on first use, so that predicting never pays for what training needs.
 _HOMES = {
     "InputError": "turgor.core.errors",
+    "Cancelled": "turgor.core.progress",
+    "Progress": "turgor.core.progress",
+    "convert": "turgor.io.convert",
+    "demo": "turgor.demonstration",
+    "explain": "turgor.explanations.explanation",
+    "inspect": "turgor.training.inspect",
+    "label_gas_exchange": "turgor.physiology.gas_exchange",
+    "label_water_potential": "turgor.physiology.water_potential",
+    "report": "turgor.reports",
+    "reproduce_peach": "turgor.papers.peach",
+    "reproduce_tomato": "turgor.papers.tomato",
+    "serve": "turgor.web.server",
+    "watch": "turgor.live.watch",
     "Model": "turgor.model.model",
     "Samples": "turgor.core.samples",
     "adapt": "turgor.training.adapt",
     "compare": "turgor.training.compare",
     "evaluate": "turgor.training.evaluate",
     "load": "turgor.model.model",
-    "read": "turgor.sources",
+    "read": "turgor.io",
     "train": "turgor.training.train",
 }
 __all__ = list(_HOMES)

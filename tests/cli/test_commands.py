@@ -111,13 +111,13 @@ def test_the_python_guide_runs_without_a_main_guard_under_spawn(demo, tmp_path):
 
 
 def test_the_contributing_guide_s_method_and_reader_work(small_trial, tmp_path, monkeypatch):
-    from turgor.estimators.table import METHODS
-    from turgor.spectra import instruments
+    from turgor.io import instruments
+    from turgor.methods.registry import METHODS
 
     method, reader = (type(sys)("example") for _ in range(2))
     for module, code in zip((method, reader), blocks(ROOT / "CONTRIBUTING.md", "python"), strict=True):
         exec(code, vars(module))
-    monkeypatch.setitem(sys.modules, "turgor.estimators.ridge", method)
+    monkeypatch.setitem(sys.modules, "turgor.methods.ridge", method)
     monkeypatch.setitem(METHODS["spectra"], "ridge", ("ridge", None))
     model = turgor.train(small_trial, method="ridge")
     model.save(tmp_path / "m.turgor")

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from turgor.sources import read
+from turgor.io import read
 from turgor.spectra.simulate import leaf_reflectance
 
 ROOT = Path(__file__).parents[2]

@@ -8,9 +8,9 @@ from hypothesis import strategies as st
 from scipy.stats import ttest_ind
 
 from turgor.core.errors import InputError
+from turgor.io.gas_exchange.readings import read_leaves
 from turgor.physiology.design import with_design
 from turgor.physiology.drought import label_drought, student_p
-from turgor.physiology.gas_exchange import read_leaves
 from turgor.physiology.time_course import time_course
 from turgor.physiology.trial import Trial
 
@@ -107,7 +107,7 @@ def test_an_impossible_value_is_flagged_and_spoils_no_test():
 
 
 def test_a_porometer_has_no_a():
-    with pytest.raises(InputError, match=r"porometer.*--variables E,gs"):
+    with pytest.raises(InputError, match=r"porometer.*variables='E,gs'"):
         outcome([leaves(A=np.nan)])
     assert outcome([leaves(A=np.nan)], variables=("E", "gs")) == {"1": "early_drought"}
 

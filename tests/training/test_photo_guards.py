@@ -67,7 +67,7 @@ def study_of(photos):
 
 def reasons(model, photos):
     pixels = np.stack([RECIPE.prepare(photo) for photo in photos])
-    return model.guard.check(pixels, embed(Photos(tuple(pixels))), model.arrays)[0]
+    return model.guard.check("photos", pixels, embed(Photos(tuple(pixels))), model.arrays)[0]
 
 
 def assert_refuses_rubbish(model, pixels):

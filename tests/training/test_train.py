@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import turgor
-from turgor.estimators import pls
+from turgor.methods import pls
 from turgor.spectra.simulate import drought_trial
 from turgor.training.labels import infer_target, is_labelled
 

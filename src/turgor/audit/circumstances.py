@@ -13,9 +13,9 @@ import pandas as pd
 from turgor.audit.wording import file_name
 from turgor.core.errors import InputError
 from turgor.core.study import Study
-from turgor.tables import dates, numbers
-from turgor.tables.dates import is_date, time_of_day
-from turgor.tables.numbers import BLANKS
+from turgor.io.tables import dates, numbers
+from turgor.io.tables.dates import is_date, time_of_day
+from turgor.io.tables.numbers import BLANKS
 
 Role = Literal["day", "condition", "place", "order", "unknown"]
 

@@ -22,7 +22,7 @@ def few_plants(trial: Trial) -> Iterator[Finding]:
     if study.plant_count < MIN_PLANTS:
         plants = counted(study.plant_count, unit)
         message = f"The data has {plants}{column}; a model needs {MIN_PLANTS} to be tuned and tested."
-        remedy = "Measure more plants, or give --group another column."
+        remedy = "Measure more plants, or give `group=` another column."
         yield Finding("few_plants", "serious", message, remedy, {"plants": study.plant_count})
         return
     for code, name in enumerate(study.target.classes):
@@ -64,7 +64,7 @@ def no_group(trial: Trial) -> Iterator[Finding]:
             "No column names the plants, so every row counts as a plant of its own. "
             "If a plant was measured more than once, the score is too high."
         )
-        yield Finding("no_group", "warning", message, "Name the plant's column with --group.", {"rows": len(study.y)})
+        yield Finding("no_group", "warning", message, "Name the plant's column with `group=`.", {"rows": len(study.y)})
     elif unnamed := int(np.sum(~study.named)):
         message = f"{unnamed} of {len(study.y)} rows have no {study.group!r}, so they are in no score."
         yield Finding("unnamed_plants", "note", message, "Fill in their plants, if you know them.", {"rows": unnamed})

@@ -21,7 +21,7 @@ _MOST_BINS = 12
 _ROWS_A_BIN = 5
 _REMEDY = (
     "Measure stressed and unstressed plants side by side: on the same days, in the same trays, by the same person. "
-    "To test on trays or days that the model hasn't seen, give that column as --group."
+    "To test on trays or days that the model hasn't seen, give that column as `group=`."
 )
 
 

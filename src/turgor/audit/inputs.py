@@ -6,11 +6,11 @@ from functools import cached_property
 import numpy as np
 from PIL import Image
 
+from turgor.core.modality import Measures
 from turgor.core.progress import track
 from turgor.core.samples import Photo, Photos, Samples, Spectra, digests
 from turgor.core.threads import in_threads
-from turgor.model.guard_measures import Measures, measure, photo_measures
-from turgor.photos.quality import SIDE_PX, Quality, quality, vegetation_mask
+from turgor.photos.quality import SIDE_PX, Quality, photo_measures, quality, vegetation_mask
 from turgor.photos.recipe import PhotoRecipe
 
 _LAYOUT_PX = 12
@@ -36,7 +36,11 @@ class Inputs:
     @cached_property
     def measures(self) -> Measures:
         inputs = self.samples.inputs
-        return measure(inputs.values) if isinstance(inputs, Spectra) else photo_measures(list(self._survey[0]))
+        return (
+            self.samples.modality.measure(inputs.values)
+            if isinstance(inputs, Spectra)
+            else photo_measures(list(self._survey[0]))
+        )
 
     @cached_property
     def appearance(self) -> np.ndarray:

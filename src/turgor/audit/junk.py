@@ -7,10 +7,9 @@ import numpy as np
 from turgor.audit.inputs import Inputs
 from turgor.audit.wording import ids, which
 from turgor.core.finding import Finding
+from turgor.core.modality import modality_of
 from turgor.core.samples import Spectra
 from turgor.model.guard import impossible_lines
-from turgor.model.guard_measures import shapes
-from turgor.model.guard_rules import RULES
 from turgor.model.guard_screen import screen
 from turgor.spectra.units import find_scale
 
@@ -35,9 +34,13 @@ _REMEDY = "Look at them, and remove those that show no plant: a model is trained
 def junk(inputs: Inputs) -> Iterator[Finding]:
     samples, measures, kind = inputs.samples, inputs.measures, inputs.samples.kind
     given = samples.inputs
-    shape = shapes(kind, given.values) if isinstance(given, Spectra) else None
+    shape = modality_of(kind).shapes(given.values) if isinstance(given, Spectra) else None
     broken = dict(
-        zip(RULES[kind], screen(kind, measures, shape, inputs.y, impossible_lines(kind, measures)), strict=True)
+        zip(
+            modality_of(kind).RULES,
+            screen(kind, measures, shape, inputs.y, impossible_lines(kind, measures)),
+            strict=True,
+        )
     )
     # White panels and dark photos need no comparison, so they are found even where every input is one.
     plain: dict[str, np.ndarray | np.bool]

@@ -8,7 +8,7 @@ from sklearn.preprocessing import StandardScaler
 
 from turgor.audit.trial import Trial
 from turgor.core.finding import Finding
-from turgor.model.guard_measures import unit
+from turgor.core.vectors import unit
 
 _MOSTLY = 0.6
 
@@ -35,5 +35,5 @@ def look_alikes(trial: Trial) -> Iterator[Finding]:
         days = trial.days.values[rows]
         evidence["same_plant_and_day"] = share = round(float(np.mean(same & (days[nearest] == days))), 3)
         message += f", and for {share:.0%} the same day too"
-    remedy = f"The data is worth fewer {kind} than it holds. Always keep --group, and add plants rather than repeats."
+    remedy = f"The data is worth fewer {kind} than it holds. Always keep `group=`, and add plants rather than repeats."
     yield Finding("look_alikes", "note", f"{message}.", remedy, evidence)

@@ -12,7 +12,7 @@ from turgor.core.evaluation import METRIC_NAMES, Evaluation, Scored
 from turgor.core.samples import Photos
 from turgor.core.study import Study
 from turgor.core.task import Options, Rows, Task
-from turgor.model.guard_measures import binned
+from turgor.core.vectors import binned
 from turgor.stats.evaluation import MIN_PLANTS
 
 

@@ -11,8 +11,8 @@ from importlib import import_module
 
 import typer
 
-from turgor.core.errors import InputError
-from turgor.core.progress import log
+from turgor.core.errors import InputError, with_flags
+from turgor.core.progress import Bar, log, reporting
 
 # Each module has `command`: a function, or a Typer of subcommands.
 COMMANDS = (
@@ -55,19 +55,24 @@ def build_app() -> typer.Typer:
     return app
 
 
+class _Notes(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        Bar.write(f"Note: {with_flags(record.getMessage())}", file=sys.stderr)
+
+
 def main(arguments: list[str] | None = None) -> None:
     if isinstance(sys.stdout, io.TextIOWrapper):
         # The terminal's encoding may lack the letters of a name or a unit.
         sys.stdout.reconfigure(errors="replace")
-    notes = logging.StreamHandler(sys.stderr)
-    notes.setFormatter(logging.Formatter("Note: %(message)s"))
+    notes = _Notes()
     log.addHandler(notes)
     # Ended by an exception, a command removes its drafts and keeps its progress.
     before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        build_app()(arguments, prog_name="turgor")
+        with reporting():
+            build_app()(arguments, prog_name="turgor")
     except (InputError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        print(f"Error: {with_flags(str(error))}", file=sys.stderr)
         sys.exit(2)
     except MemoryError:
         sys.exit("Error: this machine ran out of memory. Give fewer or smaller inputs.")

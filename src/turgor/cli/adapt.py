@@ -28,8 +28,8 @@ def command(
     from turgor.core.evaluation import METRIC_NAMES
     from turgor.core.files import check_output
     from turgor.core.verdict import verdict
+    from turgor.io import input_files
     from turgor.model.model import load
-    from turgor.sources import input_files
     from turgor.training.adapt import run_adaptation
     from turgor.training.data import gather
 

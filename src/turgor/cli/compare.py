@@ -8,7 +8,7 @@ from turgor.cli.groups import Labelling, Networks, grouped
 from turgor.core.errors import InputError
 
 if TYPE_CHECKING:
-    from turgor.core.samples import Kind
+    from turgor.core.modality import Kind
     from turgor.training.entry import Entry
 
 
@@ -37,7 +37,7 @@ def command(
     from turgor.cli.summary import print_findings, print_json, say
     from turgor.core.files import check_output
     from turgor.core.task import Options
-    from turgor.sources import input_files
+    from turgor.io import input_files
     from turgor.training.compare import run_comparison
     from turgor.training.data import gather
 
@@ -62,7 +62,7 @@ def command(
             _print_entries(list(entries), samples.kind)
         print_findings(finding for finding in comparison.findings if finding.severity != "serious")
     if report:
-        from turgor.report import write_comparison
+        from turgor.reports import write_comparison
 
         write_comparison(comparison, report)
 

@@ -35,9 +35,9 @@ def command(
     """
     from turgor.core.errors import InputError
     from turgor.core.progress import note
-    from turgor.sources import input_files
-    from turgor.sources.convert import Preparation, convert
-    from turgor.tables import check_table_output, write_table
+    from turgor.io import input_files
+    from turgor.io.convert import Preparation, convert
+    from turgor.io.tables import check_table_output, write_table
 
     if (plant or day) and not average:
         raise InputError("--plant and --day say which scans to average. Add --average.")

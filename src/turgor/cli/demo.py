@@ -23,10 +23,10 @@ def command(folder: Annotated[Path, Argument(help="Where to leave the files.")] 
     from turgor.cli.summary import print_result, say
     from turgor.core.files import atomic_path
     from turgor.core.task import Options
-    from turgor.report import write_run
-    from turgor.sources import read
+    from turgor.io import read
+    from turgor.io.tables import write_table
+    from turgor.reports import write_run
     from turgor.spectra.simulate import drought_trial
-    from turgor.tables import write_table
     from turgor.training.train import run_training
 
     folder = _unused(folder)

@@ -11,7 +11,7 @@ from turgor.core.errors import InputError
 from turgor.core.samples import Photo
 from turgor.core.target import Target
 from turgor.core.wording import printable
-from turgor.field.watch import Sight
+from turgor.live.watch import Sight
 
 COLOURS = {"irrigate": "#b3401a", "wait": "#26703c", "check": "#7a5c00"}
 NO_SIGNAL = "CHECK  no picture from the camera"

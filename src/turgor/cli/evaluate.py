@@ -18,8 +18,8 @@ def command(
     """
     from turgor.cli.summary import print_result
     from turgor.core.files import check_output
+    from turgor.io import input_files
     from turgor.model.model import load
-    from turgor.sources import input_files
     from turgor.training.data import gather
     from turgor.training.evaluate import run_evaluation
 
@@ -27,6 +27,6 @@ def command(
     run = run_evaluation(load(model), *gather(data, **vars(labelling)))
     print_result(run.model, len(run.study.y), as_json)
     if report:
-        from turgor.report import write_run
+        from turgor.reports import write_run
 
         write_run(run, report, tested=True)

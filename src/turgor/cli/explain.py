@@ -34,10 +34,10 @@ def command(
     """
     from turgor.cli.summary import print_findings, print_json, print_table, say
     from turgor.core.files import check_output
-    from turgor.explain import explanation, plain
-    from turgor.explain.layers import list_layers
+    from turgor.explanations import explanation, plain
+    from turgor.explanations.layers import list_layers
+    from turgor.io import input_files
     from turgor.model.model import load
-    from turgor.sources import input_files
     from turgor.training.data import gather
 
     if listing:
@@ -52,7 +52,7 @@ def command(
     samples, target, group = gather(data, **vars(labelling))
     found = explanation.explain(trained, samples, target, group, ids or (), layers or ())
     if output:
-        from turgor.report import write_explanation
+        from turgor.reports import write_explanation
 
         write_explanation(found, output)
     if as_json:

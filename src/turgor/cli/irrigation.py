@@ -7,7 +7,7 @@ from typer import Option
 from turgor.cli.options import listed
 
 if TYPE_CHECKING:
-    from turgor.field.decision import Rule
+    from turgor.decisions.decision import Rule
     from turgor.model.model import Model
 
 From = Annotated[
@@ -27,8 +27,8 @@ def announced_rule(
     model: "Model", classes: str | None, below: float | None, above: float | None, min_distinct: int = 1
 ) -> "Rule":
     from turgor.core.progress import note
-    from turgor.field.decision import CAVEAT, Rule, scope
-    from turgor.field.line import draw_line
+    from turgor.decisions.decision import CAVEAT, Rule, scope
+    from turgor.decisions.line import draw_line
 
     names = [classes] if classes and classes in model.target.classes else listed(classes) or []
     line = draw_line(model.target, names, below, above)

@@ -50,14 +50,14 @@ def gas_exchange(
     Example: turgor label gas-exchange logs/ --design trial.csv --plant plant --control watered -o labels.csv
     """
     from turgor.core.samples import find_column
+    from turgor.io.files import files_at
+    from turgor.io.gas_exchange.readings import chosen_variables, read_leaves
+    from turgor.io.tables import check_table_output, write_table
+    from turgor.io.tables.keys import BATCH, column_called, column_like
     from turgor.physiology.design import with_design
     from turgor.physiology.drought import label_drought
-    from turgor.physiology.gas_exchange import chosen_variables, read_leaves
     from turgor.physiology.time_course import FORMATS, draw_time_course
     from turgor.physiology.trial import Trial
-    from turgor.sources.files import files_at
-    from turgor.tables import check_table_output, write_table
-    from turgor.tables.keys import BATCH, column_called, column_like
 
     figure = figure or (output and output.with_name(f"{output.stem}-time-course.png"))
     if figure and figure.suffix.lower() not in FORMATS:
@@ -109,8 +109,8 @@ def water_potential(
     Example: turgor label water-potential chamber.csv --column psi --unit MPa --scale peach -o labels.csv
     """
     from turgor.core.samples import find_column
+    from turgor.io.tables import check_table_output, read_table, write_table
     from turgor.physiology.water_potential import SCALES_MPA, find_unit, label_water_potential, own_thresholds
-    from turgor.tables import check_table_output, read_table, write_table
 
     if bool(scale) == bool(thresholds) or (scale and scale.lower() not in SCALES_MPA):
         raise InputError(

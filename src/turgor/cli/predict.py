@@ -43,15 +43,15 @@ def command(
     """
     from turgor.core.errors import InputError
     from turgor.core.files import file_digest
-    from turgor.field.cluster import cluster_workers
-    from turgor.field.journal import open_journal
-    from turgor.field.plants import Grouping, plant_rows
-    from turgor.field.season import score_season
-    from turgor.field.spool import in_pieces, write_pieces
+    from turgor.decisions.plants import Grouping, plant_rows
+    from turgor.io import input_files
+    from turgor.io.plants import plant_names
+    from turgor.io.tables import check_table_output
+    from turgor.live.cluster import cluster_workers
+    from turgor.live.journal import open_journal
+    from turgor.live.season import score_season
+    from turgor.live.spool import in_pieces, write_pieces
     from turgor.model.model import load
-    from turgor.sources import input_files
-    from turgor.sources.plants import plant_names
-    from turgor.tables import check_table_output
 
     pooling = (irrigate_from, irrigate_below, irrigate_above, day, date_order, symptoms)
     if not by and (daily or min_inputs > 1 or any(option is not None for option in pooling)):

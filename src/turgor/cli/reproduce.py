@@ -7,7 +7,7 @@ from turgor.cli import options as o
 from turgor.cli.groups import Labelling, Networks, grouped
 
 if TYPE_CHECKING:
-    from turgor.reproduce.result import Result
+    from turgor.papers.result import Result
 
 command = Typer(
     help="Run a paper's experiments under its protocol and under ours.\n\nExample: turgor reproduce tomato",
@@ -40,8 +40,8 @@ def tomato(
     """
     from turgor.core.files import check_output
     from turgor.core.task import Options
-    from turgor.reproduce.tomato import METHODS, reproduce
-    from turgor.reproduce.tomato_files import find_files
+    from turgor.papers.tomato import METHODS, reproduce
+    from turgor.papers.tomato_files import find_files
 
     check_output(report, find_files(data).values() if data else [])
     options = Options(seed=seed, epochs=epochs, schedule=schedule)
@@ -69,8 +69,8 @@ def peach(
     """
     from turgor.core.files import check_output
     from turgor.core.task import Options
-    from turgor.reproduce.peach import METHODS, reproduce
-    from turgor.sources import input_files
+    from turgor.io import input_files
+    from turgor.papers.peach import METHODS, reproduce
     from turgor.training.data import gather
 
     check_output(report, [*input_files(data), labelling.labels, networks.weights])
@@ -94,6 +94,6 @@ def _present(result: "Result", as_json: bool, report: Path | None) -> None:
         for paragraph in ("What causes the differences", *result["causes"]):
             say(paragraph + "\n")
     if report:
-        from turgor.report import write_reproduction
+        from turgor.reports import write_reproduction
 
         write_reproduction(result, report)

@@ -8,6 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict
 from typing import Any
 
+from turgor.core.errors import with_flags
 from turgor.core.evaluation import CLASS_METRICS, METRIC_NAMES, Evaluation
 from turgor.core.finding import Finding
 from turgor.core.verdict import verdict
@@ -16,7 +17,7 @@ from turgor.model.manifest import Manifest
 
 
 def print_json(result: dict[str, Any]) -> None:
-    print(json.dumps(result, default=asdict, indent=2))
+    print(with_flags(json.dumps(result, default=asdict, indent=2)))
 
 
 def print_result(model: Manifest, samples: int, as_json: bool) -> None:
@@ -66,4 +67,7 @@ def print_table(rows: Sequence[Sequence[Any]]) -> None:
 def say(text: str) -> None:
     """Print a wrapped paragraph. A final newline leaves a blank line after it."""
     width = min(shutil.get_terminal_size().columns, 120) if sys.stdout.isatty() else 10**6
-    print(textwrap.fill(printable(text.rstrip()), width, break_on_hyphens=False), end="\n" * (1 + text.endswith("\n")))
+    print(
+        textwrap.fill(printable(with_flags(text.rstrip())), width, break_on_hyphens=False),
+        end="\n" * (1 + text.endswith("\n")),
+    )

@@ -38,7 +38,7 @@ def command(
     from turgor.cli.summary import print_result
     from turgor.core.files import check_outputs
     from turgor.core.task import Options
-    from turgor.sources import input_files
+    from turgor.io import input_files
     from turgor.training.data import gather
     from turgor.training.train import run_training
 
@@ -49,6 +49,6 @@ def command(
     run.model.save(output)
     print_result(run.model, len(run.study.y), as_json)
     if report:
-        from turgor.report import write_run
+        from turgor.reports import write_run
 
         write_run(run, report)

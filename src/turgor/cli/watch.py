@@ -42,11 +42,11 @@ def command(
     from turgor.cli.display import NO_SIGNAL, Terminal, caption, open_window
     from turgor.core.files import file_digest
     from turgor.core.progress import note
-    from turgor.field.log import open_log, printed_log
-    from turgor.field.recorder import log_columns
-    from turgor.field.watch import find_source, watch
+    from turgor.io.tables import check_table_output
+    from turgor.live.log import open_log, printed_log
+    from turgor.live.recorder import log_columns
+    from turgor.live.watch import find_source, watch
     from turgor.model.model import load
-    from turgor.tables import check_table_output
 
     model = load(model_file)
     found = find_source(model, source)

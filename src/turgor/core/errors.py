@@ -1,12 +1,34 @@
-"""The one error that users are meant to see."""
+"""The one error that users are meant to see, and how each front end words a message.
 
+Errors, notes and findings name a parameter as Python does, in backticks: `group=`, or `date_order='dmy'`.
+"""
+
+import re
 from importlib.util import find_spec
 
 _EXTRAS = {"deep": ("torch", "timm", "pytorchcv"), "video": ("cv2",), "cluster": ("distributed",)}
+_PARAMETER = re.compile(r"`([a-z_]+)=([^`]*)`")
 
 
 class InputError(ValueError):
     """A mistake in the input. The message names the file, what was found and what to do."""
+
+
+def with_flags(message: str) -> str:
+    """For the command line: `date_order='dmy'` becomes --date-order dmy."""
+
+    def flag(match: re.Match[str]) -> str:
+        name, value = match[1].removesuffix("_px").replace("_", "-"), match[2].strip("'\"")
+        return {"True": f"--{name}", "False": f"--no-{name}"}.get(value, f"--{name} {value}".strip())
+
+    return _PARAMETER.sub(flag, message)
+
+
+def without_parameters(message: str) -> str:
+    """For the web page, which has none: the cause stays, and any later sentence that names one goes."""
+    cause, *advice = re.split(r"(?<=\.) (?=[A-Z`])", message)
+    kept = [sentence for sentence in advice if not _PARAMETER.search(sentence)]
+    return " ".join([_PARAMETER.sub(lambda match: match[1].replace("_", " "), cause), *kept])
 
 
 def has_extra(extra: str) -> bool:

@@ -1,55 +1,82 @@
-"""Notes and progress. Both go to standard error, which leaves standard output to results."""
+"""Notes and progress. Both go to standard error by default, which leaves standard output to results."""
 
 import logging
-import shutil
 import sys
-import time
-from collections.abc import Iterable, Iterator, Sized
-from datetime import timedelta
+from collections.abc import Callable, Iterable, Iterator, Sized
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass
+from threading import RLock
 from typing import TypeVar
+
+from tqdm import tqdm
 
 T = TypeVar("T")
 
 log = logging.getLogger("turgor")
+
 _QUIET_S = 3.0
 _LOG_EVERY_S = 30.0
-_ERASE = "\r\033[K"
-# The latest line of each loop that is under way, outermost first.
-_lines: dict[object, str] = {}
+
+
+@dataclass(frozen=True)
+class Progress:
+    """How far one step of a long job has come. Steps nest, as the epochs of a network do within its folds."""
+
+    step: str
+    done: int
+    total: int | None
+    """None where it isn't known beforehand."""
+
+
+OnProgress = Callable[[Progress], object]
+
+
+class Cancelled(Exception):
+    """Raise it in a progress callback to stop the job. No output is written, and the caller gets the exception."""
+
+
+class Bar(tqdm):
+    monitor_interval = 0
+
+
+# tqdm's own lock is one between processes, and making it can start one.
+Bar.set_lock(RLock())
+
+_callback: ContextVar[OnProgress | None] = ContextVar("callback", default=None)
+_said: ContextVar[set[str] | None] = ContextVar("said", default=None)
+
+
+@contextmanager
+def reporting(progress: OnProgress | None = None) -> Iterator[None]:
+    """Within the block, each note is given once, and `progress` takes the place of the bar. Blocks may nest."""
+    said = _said.get()
+    tokens = _callback.set(progress or _callback.get()), _said.set(set() if said is None else said)
+    try:
+        yield
+    finally:
+        _callback.reset(tokens[0])
+        _said.reset(tokens[1])
 
 
 def note(message: str) -> None:
     """Tell the user about something that was decided or left out on their behalf."""
-    if _lines and sys.stderr.isatty():
-        print(_ERASE, end="", file=sys.stderr)
+    if (said := _said.get()) is not None:
+        if message in said:
+            return
+        said.add(message)
     log.warning(message)
 
 
-def track(items: Iterable[T], description: str, total: int | None = None) -> Iterator[T]:
-    """Yield `items`, showing progress and the time left once the work proves long. Nested loops share a line."""
+def track(items: Iterable[T], step: str, total: int | None = None) -> Iterator[T]:
+    """Yield `items`, telling the caller's callback of each, or else showing a bar once the work proves long."""
     if total is None and isinstance(items, Sized):
         total = len(items)
-    terminal, loop, start = sys.stderr.isatty(), object(), time.monotonic()
-    due, shown = start + _QUIET_S, False
-    _lines[loop] = ""
-    try:
-        for done, item in enumerate(items, 1):
-            yield item
-            now = time.monotonic()
-            if now < due or done == total:
-                continue
-            left = (
-                f" of {total}, {timedelta(seconds=round((now - start) / done * (total - done)))} left" if total else ""
-            )
-            _lines[loop] = f"{description}: {done}{left}"
-            if terminal:
-                # A line that wrapped could not be erased.
-                line = "; ".join(filter(None, list(_lines.values())))[: shutil.get_terminal_size().columns - 1]
-                print(_ERASE + line, end="", file=sys.stderr, flush=True)
-            else:
-                print(_lines[loop], file=sys.stderr, flush=True)
-            due, shown = now + (0.2 if terminal else _LOG_EVERY_S), True
-    finally:
-        del _lines[loop]
-        if shown and terminal:
-            print(_ERASE, end="", file=sys.stderr, flush=True)
+    if (callback := _callback.get()) is None:
+        interval_s = 0.2 if sys.stderr.isatty() else _LOG_EVERY_S
+        yield from Bar(items, step, total, leave=False, delay=_QUIET_S, mininterval=interval_s, miniters=1, unit="")
+        return
+    callback(Progress(step, 0, total))
+    for done, item in enumerate(items, 1):
+        yield item
+        callback(Progress(step, done, total))

@@ -4,14 +4,14 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
-from typing import ClassVar, Literal, Self
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
 from turgor.core.errors import InputError
+from turgor.core.modality import Kind, Modality, modality_of
 
-Kind = Literal["spectra", "photos"]
 Photo = Path | bytes | np.ndarray
 """A file, its bytes, or upright RGB pixels (height, width, 3; uint8)."""
 
@@ -44,7 +44,9 @@ class Photos:
         return len(self.sources)
 
     def __getitem__(self, rows: np.ndarray) -> Self:
-        return replace(self, sources=tuple(self.sources[row] for row in np.arange(len(self))[rows]))
+        return replace(
+            self, sources=tuple(self.sources[row] for row in (np.flatnonzero(rows) if rows.dtype == bool else rows))
+        )
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,6 +70,10 @@ class Samples:
     @property
     def kind(self) -> Kind:
         return self.inputs.kind
+
+    @property
+    def modality(self) -> Modality:
+        return modality_of(self.kind)
 
     def with_column(self, name: str, cells: pd.Series) -> Self:
         return replace(self, columns=self.columns.assign(**{name: cells}))

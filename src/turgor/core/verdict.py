@@ -43,5 +43,5 @@ def verdict(evaluation: Evaluation | None, target: Target) -> list[str]:
             f"That is from {evaluation.samples} samples of {evaluation.plants} plants (column {evaluation.group!r})."
         )
     else:
-        sentences.append("No column names the plants, so this score may flatter. Name that column with --group.")
+        sentences.append("No column names the plants, so this score may flatter. Name that column with `group=`.")
     return sentences

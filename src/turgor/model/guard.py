@@ -6,10 +6,9 @@ from typing import Self
 import numpy as np
 
 from turgor.core.errors import InputError
-from turgor.core.samples import Kind
-from turgor.model.guard_measures import BASIS, CENTRES, Measures, kind_of, measure, novelty, shapes
-from turgor.model.guard_rules import RULES, Rule
+from turgor.core.modality import Kind, Measures, Rule, modality_of
 
+CENTRES, BASIS = "guard/centres", "guard/basis"
 _FEWEST_FOR_DRIFT = 8
 _DRIFTED = 0.1
 _FLOOR = 1e-9
@@ -45,13 +44,14 @@ class Guard:
     limits: dict[str, Limit]
 
     def check(
-        self, prepared: np.ndarray, embedding: np.ndarray, arrays: dict[str, np.ndarray]
+        self, kind: Kind, prepared: np.ndarray, embedding: np.ndarray, arrays: dict[str, np.ndarray]
     ) -> tuple[list[str], np.ndarray]:
         """For each row, why it is unfamiliar or "", and how far it is from the training data: over 1 is too far."""
-        kind = kind_of(prepared)
-        shape, lines = shapes(kind, embedding), self.lines(kind)
-        measures = measure(prepared) | novelty(shape, stored_references(kind, arrays, shape.shape[1]))
-        excess = np.array([self.limits[name].excess(measures[rule.measure]) for name, rule in RULES[kind].items()])
+        shape, lines = modality_of(kind).shapes(embedding), self.lines(kind)
+        measures = modality_of(kind).measure(prepared) | novelty(shape, stored_references(kind, arrays, shape.shape[1]))
+        excess = np.array(
+            [self.limits[name].excess(measures[rule.measure]) for name, rule in modality_of(kind).RULES.items()]
+        )
         # A measure that is not a number is refused too.
         broken = ~(excess <= 1) | impossible(kind, measures, lines)
         return first_reasons(kind, broken), excess.max(axis=0)
@@ -69,9 +69,20 @@ class Guard:
 
     def lines(self, kind: Kind) -> dict[str, float | None]:
         """For each rule, the value beyond which an input can't be a plant."""
-        if self.limits.keys() != RULES[kind].keys():
+        if self.limits.keys() != modality_of(kind).RULES.keys():
             raise InputError(_DAMAGED)
         return {name: limit.impossible for name, limit in self.limits.items()}
+
+
+def novelty(shape: np.ndarray, references: dict[str, np.ndarray]) -> Measures:
+    """How far each shape is from the nearest centre and, given a basis, how much of it the basis can't draw."""
+    centres = references[CENTRES]
+    nearest = centres[np.argmax(shape.astype(centres.dtype) @ centres.T, axis=1)]
+    measures = {"distance": np.linalg.norm(shape - nearest, axis=1)}
+    if (basis := references.get(BASIS)) is not None:
+        # Absolute, not squared, so that a few filled or spiky bands count for little.
+        measures["residual"] = np.abs(shape - shape @ basis.T @ basis).mean(axis=1) * np.sqrt(shape.shape[1])
+    return measures
 
 
 def stored_references(kind: Kind, arrays: dict[str, np.ndarray], width: int) -> dict[str, np.ndarray]:
@@ -87,21 +98,21 @@ def impossible_lines(kind: Kind, measures: Measures) -> dict[str, float | None]:
     """Set from the better quartile, so that they hold even where most of the inputs are junk."""
     return {
         name: rule.impossible and rule.impossible * float(np.quantile(measures[rule.measure], 0.5 - rule.sign / 4))
-        for name, rule in RULES[kind].items()
+        for name, rule in modality_of(kind).RULES.items()
     }
 
 
 def impossible(kind: Kind, measures: Measures, lines: dict[str, float | None]) -> np.ndarray:
     """For each rule and row, whether the row is beyond that rule's line."""
     broken = np.zeros((len(lines), len(measures["contrast"])), dtype=bool)
-    for flags, (name, rule) in zip(broken, RULES[kind].items(), strict=True):
+    for flags, (name, rule) in zip(broken, modality_of(kind).RULES.items(), strict=True):
         if (line := lines[name]) is not None:
             flags[:] = rule.sign * (measures[rule.measure] - line) >= 0
     return broken
 
 
 def first_reasons(kind: Kind, broken: np.ndarray) -> list[str]:
-    reasons = [rule.reason for rule in RULES[kind].values()]
+    reasons = [rule.reason for rule in modality_of(kind).RULES.values()]
     return [reasons[flags.argmax()] if flags.any() else "" for flags in broken.T]
 
 

@@ -2,11 +2,10 @@
 
 import numpy as np
 
-from turgor.core.samples import Kind
+from turgor.core.modality import Kind, Measures, Rule, modality_of
 from turgor.core.target import as_classes
-from turgor.model.guard import impossible, logarithm
-from turgor.model.guard_measures import CENTRES, Measures, novelty, unit
-from turgor.model.guard_rules import RULES, Rule
+from turgor.core.vectors import unit
+from turgor.model.guard import CENTRES, impossible, logarithm, novelty
 
 _BULK = 0.85
 _FEWEST = 8
@@ -28,7 +27,7 @@ def screen(
             apart = novelty(shape[rows], {CENTRES: unit(np.median(shape[rows], axis=0, keepdims=True))})
             # Standardised spectra share no shape to stand apart from.
             own |= apart if np.quantile(apart["distance"], _BULK, method="lower") < _ONE_SHAPE else {}
-        for flags, rule in zip(broken, RULES[kind].values(), strict=True):
+        for flags, rule in zip(broken, modality_of(kind).RULES.values(), strict=True):
             if rule.measure in own:
                 flags[rows] = _far_out(own[rule.measure], rule)
     return broken

@@ -7,7 +7,7 @@ from turgor.core.calibration import Calibration
 from turgor.core.errors import InputError
 from turgor.core.evaluation import Evaluation
 from turgor.core.finding import Finding
-from turgor.core.samples import Kind
+from turgor.core.modality import Kind, Modality, modality_of
 from turgor.core.target import Target
 from turgor.model.guard import Guard
 from turgor.photos.recipe import PhotoRecipe
@@ -43,7 +43,11 @@ class Manifest:
 
     @property
     def kind(self) -> Kind:
-        return "spectra" if isinstance(self.recipe, SpectraRecipe) else "photos"
+        return self.recipe.kind
+
+    @property
+    def modality(self) -> Modality:
+        return modality_of(self.kind)
 
     @property
     def doubts(self) -> list[str]:

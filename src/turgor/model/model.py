@@ -11,20 +11,17 @@ from turgor.core.calibration import Predictions, interpret
 from turgor.core.errors import InputError
 from turgor.core.files import atomic_path
 from turgor.core.progress import note, track
-from turgor.core.samples import Photo, Photos, Samples, Spectra
+from turgor.core.samples import Photos, Samples, Spectra
 from turgor.core.threads import in_threads
+from turgor.io import read
 from turgor.model import file
 from turgor.model.manifest import Manifest
 from turgor.model.readings import Readings, as_table
 from turgor.model.runtime import Graph
-from turgor.photos.recipe import PhotoRecipe
-from turgor.sources import read
-from turgor.spectra.recipe import SpectraRecipe
 
 SEEN, SEEN_NAMES = "seen", "seen_names"
 """The arrays of digests: of the training inputs, and of their plants' names."""
 TOLERANCE = 1e-4
-_SPECTRA_AT_ONCE = 512
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -59,27 +56,30 @@ class Model(Manifest):
         if drift := self.guard.drift(distances[np.isfinite(distances)]):
             note(drift)
 
-    def assess(self, inputs: Spectra | Photos, progress: bool = True) -> Readings:
+    def assess(self, inputs: Spectra | Photos) -> Readings:
         """Recipe, network and guards: the one path from an input to its scores."""
         self.require(inputs.kind)
-        if isinstance(inputs, Spectra):
-            starts = range(0, len(inputs), _SPECTRA_AT_ONCE)
-            batches = (inputs[np.arange(at, min(at + _SPECTRA_AT_ONCE, len(inputs)))] for at in starts)
-            parts = list(in_threads(self._assess_spectra, batches))
-        else:
-            each = in_threads(self._assess_photo, inputs.sources)
-            parts = list(track(each, "Scoring photos", len(inputs)) if progress else each)
-        return Readings.stack(parts, self.target.width)
+        size = self.modality.BATCH
+        batches = (inputs[np.arange(at, min(at + size, len(inputs)))] for at in range(0, len(inputs), size))
+        parts = track(in_threads(self._assess, batches), f"Scoring {self.kind}", -(-len(inputs) // size))
+        return Readings.stack(list(parts), self.target.width)
 
     def outputs(self, prepared: np.ndarray, *names: str) -> list[np.ndarray]:
-        """The network's named outputs for a batch that has been through the recipe."""
-        if self.kind == "spectra":
-            return self.graph.run(prepared.astype(np.float32, copy=False), names)
-        # Quantised networks scale by the batch's range, so each photo runs alone.
-        if len(prepared) == 1:
+        """The network's named outputs for inputs that have been through the recipe."""
+        size = self.modality.BATCH
+        if prepared.dtype.kind == "f":
+            prepared = prepared.astype(np.float32, copy=False)
+        if len(prepared) <= size:
             return self.graph.run(prepared, names)
-        each = in_threads(lambda pixels: self.graph.run(pixels[None], names), prepared)
+        each = in_threads(lambda at: self.graph.run(prepared[at : at + size], names), range(0, len(prepared), size))
         return [np.concatenate(output) for output in zip(*each, strict=True)]
+
+    def embedded(self, prepared: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The scores, and what the guard compares: the network's embedding, or else its input."""
+        if "embedding" in self.graph.outputs:
+            scores, embedding = self.outputs(prepared, "scores", "embedding")
+            return scores, embedding
+        return self.outputs(prepared, "scores")[0], prepared
 
     def has_seen(self, digests: np.ndarray, among: str = SEEN) -> np.ndarray:
         """For each digest, whether it is of something that the model was trained or adapted on."""
@@ -93,20 +93,12 @@ class Model(Manifest):
             if self.probe:
                 _check_answers(stored, *self.probe)
 
-    def _assess_spectra(self, spectra: Spectra) -> Readings:
-        assert isinstance(self.recipe, SpectraRecipe)
-        values, invalid = self.recipe.prepare(spectra)
-        (scores,) = self.outputs(values, "scores")
-        return Readings.of(self._checked(scores), invalid, *self.guard.check(values, values, self.arrays))
-
-    def _assess_photo(self, photo: Photo) -> Readings:
-        assert isinstance(self.recipe, PhotoRecipe)
-        try:
-            pixels = self.recipe.prepare(photo)[None]
-        except InputError as error:
-            return Readings.of(np.zeros((1, self.target.width)), [str(error)], [""], np.zeros(1))
-        scores, embedding = self.outputs(pixels, "scores", "embedding")
-        return Readings.of(self._checked(scores), [""], *self.guard.check(pixels, embedding, self.arrays))
+    def _assess(self, inputs: Spectra | Photos) -> Readings:
+        prepared, invalid = self.modality.prepare(self.recipe, inputs)
+        scores, embedding = self.embedded(prepared)
+        return Readings.of(
+            self._checked(scores), invalid, *self.guard.check(self.kind, prepared, embedding, self.arrays)
+        )
 
     def _checked(self, scores: np.ndarray) -> np.ndarray:
         if scores.shape[1:] != (self.target.width,):

@@ -31,6 +31,10 @@ class Graph:
         except Exception as error:  # the runtime's errors share no other base
             raise InputError(f"The model's network can't be loaded: {error}. Train the model again.") from error
 
+    @cached_property
+    def outputs(self) -> set[str]:
+        return {output.name for output in self.session.get_outputs()}
+
     def run(self, batch: np.ndarray, names: Sequence[str] = ("scores",)) -> list[np.ndarray]:
         session = self.session
         try:

@@ -111,7 +111,7 @@ def load_start(body: nn.Module, options: Options) -> bool:
     """Give `body` the weights that it is to start from, and say whether they are pretrained."""
     architecture = ARCHITECTURES[options.method]
     if options.weights and options.random_start:
-        raise InputError("--weights and --random-start contradict each other. Give only one.")
+        raise InputError("`weights=` and `random_start=` contradict each other. Give only one.")
     if options.weights:
         weights = read_weights(Path(options.weights))
     elif options.random_start or not architecture.download:
@@ -123,7 +123,7 @@ def load_start(body: nn.Module, options: Options) -> bool:
         except Exception as error:  # three libraries, each with its own errors
             raise InputError(
                 f"Can't download the pretrained weights of {options.method} ({_first_line(error)}). Give a file with "
-                f"the weights of {architecture.source} as --weights FILE, or train without them: --random-start."
+                f"the weights of {architecture.source} as `weights=`, or train without them: `random_start=`."
             ) from error
     # A file also holds the ImageNet classifier, and an old one lacks the batch counters.
     wanted = {name: own for name, own in body.state_dict().items() if not name.endswith("num_batches_tracked")}

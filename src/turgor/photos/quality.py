@@ -6,6 +6,17 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image
 
+from turgor.core.modality import Measures, Rule
+
+RULES = {
+    "dark": Rule("brightness", 0.6, "the photo is too dark: take it again in daylight", 0.35, 0.3),
+    "bright": Rule("unburnt", 0.7, "the photo is overexposed: take it again with the sun behind you", None, 0.1),
+    "flat": Rule("contrast", 0.3, "the photo is blank: check that nothing covers the lens", None, 0.1),
+    "no_plant": Rule("foliage", 0.4, "there is little or no foliage in the photo: fill more of it with the plant"),
+    "blurred": Rule("sharpness", 0.55, "the photo is blurred: wipe the lens, focus and hold still", 0.15),
+    "noisy": Rule("sharpness", 1.5, "the photo is mostly grain: check the camera and the light", 0.7),
+    "unlike": Rule("distance", 1.25, "the photo is unlike the training photos: check the crop and the view", 0.05),
+}
 SIDE_PX = 224
 _MAX_SIDE_PX = 256
 _COARSE_PX = 4
@@ -41,6 +52,12 @@ def quality(pixels: np.ndarray) -> Quality:
         sharpness=sharpness(grey),
         foliage=float(vegetation_mask(sample).mean()),
     )
+
+
+def photo_measures(qualities: list[Quality]) -> Measures:
+    measures = dict(zip(Quality._fields, np.array(qualities).T, strict=True))
+    # A share that is nearly always 0 has no scale to set a limit by; what is left of the photo has.
+    return measures | {"unburnt": 1 - measures["clipped"]}
 
 
 def vegetation_mask(pixels: np.ndarray) -> np.ndarray:

@@ -1,10 +1,12 @@
 """The one way that a photo becomes a network's input, in training, prediction, video and the web page."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 from PIL import Image
 
+from turgor.core.modality import Kind
 from turgor.core.samples import Photo
 from turgor.photos.decode import decode
 
@@ -13,6 +15,7 @@ from turgor.photos.decode import decode
 class PhotoRecipe:
     """Upright and squeezed to a square, so that no part is cut off. Each graph normalises the colours itself."""
 
+    kind: ClassVar[Kind] = "photos"
     size_px: int
 
     def prepare(self, photo: Photo) -> np.ndarray:

@@ -7,8 +7,8 @@ import pandas as pd
 from turgor.core.errors import InputError
 from turgor.core.progress import note
 from turgor.core.wording import listing
-from turgor.tables.keys import BATCH, PLANT, column_called, column_like, name_keys, paired_keys
-from turgor.tables.table import read_table
+from turgor.io.tables.keys import BATCH, PLANT, column_called, column_like, name_keys, paired_keys
+from turgor.io.tables.table import read_table
 
 
 def with_design(rows: pd.DataFrame, sheet: Path, plant: str) -> pd.DataFrame:

@@ -8,9 +8,9 @@ import pandas as pd
 from scipy.stats import ttest_ind_from_stats
 
 from turgor.core.target import GAS_EXCHANGE_LABELS
-from turgor.physiology.plant_days import with_results
+from turgor.io.gas_exchange.plant_days import with_results
+from turgor.io.tables.keys import name_key
 from turgor.physiology.trial import Trial, check, plant_means, shows_symptoms
-from turgor.tables.keys import name_key
 
 NORMAL, EARLY, LATE = GAS_EXCHANGE_LABELS
 ALPHA = 0.05

@@ -5,9 +5,9 @@ from collections.abc import Callable
 
 import pandas as pd
 
-from turgor.tables.dates import time_of_day
-from turgor.tables.keys import column_like
-from turgor.tables.numbers import is_number
+from turgor.io.tables.dates import time_of_day
+from turgor.io.tables.keys import column_like
+from turgor.io.tables.numbers import is_number
 
 PREDAWN, MIDDAY = "predawn", "midday"
 _STARTS_AT_HOUR = ((0, PREDAWN), (7, "morning"), (10, MIDDAY), (17, "evening"))

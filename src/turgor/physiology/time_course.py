@@ -12,12 +12,12 @@ from matplotlib.figure import Figure
 
 from turgor.core.errors import InputError
 from turgor.core.files import atomic_path
+from turgor.io.gas_exchange.readings import UNITS
+from turgor.io.tables.dates import dates
+from turgor.io.tables.keys import holds_dates, name_key, name_keys
+from turgor.io.tables.numbers import numbers
 from turgor.physiology.drought import ALPHA, EARLY, LATE
-from turgor.physiology.gas_exchange import UNITS
 from turgor.physiology.trial import Trial
-from turgor.tables.dates import dates
-from turgor.tables.keys import holds_dates, name_key, name_keys
-from turgor.tables.numbers import numbers
 
 FORMATS = (".png", ".svg", ".pdf")
 _MOST_BATCHES = 8

@@ -9,10 +9,10 @@ import pandas as pd
 from turgor.core.errors import InputError
 from turgor.core.progress import note
 from turgor.core.wording import listing
-from turgor.physiology.gas_exchange import VARIABLES
-from turgor.physiology.plant_days import shared_columns
-from turgor.tables.keys import day_keys, days_of, is_open_order, name_key, name_keys
-from turgor.tables.numbers import is_number
+from turgor.io.gas_exchange.plant_days import shared_columns
+from turgor.io.gas_exchange.readings import VARIABLES
+from turgor.io.tables.keys import day_keys, days_of, is_open_order, name_key, name_keys
+from turgor.io.tables.numbers import is_number
 
 # No leaf comes near these. Slightly negative readings of shut stomata are noise, and dropping them would bias the mean.
 _POSSIBLE = {"A": (-30, 120), "E": (-2, 60), "gs": (-0.1, 5)}
@@ -42,13 +42,13 @@ def check(leaves: pd.DataFrame, trial: Trial) -> None:
         why = " A porometer, such as the LI-600, measures no A." if "A" in absent else ""
         raise InputError(
             f"The measurements have no {' or '.join(absent)}.{why} The paper's rule needs A, E and gs. "
-            f"To label by what there is, give --variables {present}."
+            f"To label by what there is, give `variables={present!r}`."
         )
     treatments = set(name_keys(leaves[trial.treatment])) - {""}
     if name_key(trial.control) not in treatments or len(treatments) < 2:
         raise InputError(
             f"The column {trial.treatment!r} has {listing(sorted(treatments)) or 'no entries'}. "
-            f"It needs the control ({trial.control!r}) and at least one other treatment. Check --control."
+            f"It needs the control ({trial.control!r}) and at least one other treatment. Check `control=`."
         )
 
 
@@ -96,7 +96,7 @@ def _check_one_treatment_each(keys: pd.DataFrame, leaves: pd.DataFrame, trial: T
         row = leaves.loc[several.idxmax()]
         raise InputError(
             f"The plant {row[trial.plant]!r} has more than one treatment on day {row[trial.day]}. "
-            "Correct its rows, or name the batch with --batch."
+            "Correct its rows, or name the batch with `batch=`."
         )
 
 
@@ -123,17 +123,17 @@ def shows_symptoms(keys: pd.DataFrame, trial: Trial) -> pd.Series:
     for batch, day in trial.symptoms_from.items():
         if is_open_order(keys["day"]):
             raise InputError(
-                "The order of day and month is ambiguous, and --symptoms-from needs it. Give --date-order."
+                "The order of day and month is ambiguous, and `symptoms_from=` needs it. Give `date_order=`."
             )
         rows = (keys["batch"] == name_key(batch)) | (not batch)
         if not rows.any():
-            raise InputError(f"--symptoms-from names the batch {batch!r}, which no row has.")
-        first = day_keys(pd.Series([day], name="--symptoms-from", dtype="str"), trial.date_order)
+            raise InputError(f"`symptoms_from=` names the batch {batch!r}, which no row has.")
+        first = day_keys(pd.Series([day], name="`symptoms_from=`", dtype="str"), trial.date_order)
         kinds = _day_kind(keys["day"]), _day_kind(first)
         if first[0] not in set(keys["day"]) and (kinds[0] != kinds[1] or kinds[0] == "word"):
-            raise InputError(f"--symptoms-from {day} is not written as the days are, such as {keys['day'].max()}.")
+            raise InputError(f"`symptoms_from={day!r}` is not written as the days are, such as {keys['day'].max()}.")
         order = _day_order(pd.concat([keys["day"], first], ignore_index=True))
         if not (found := rows & (order[:-1] >= order.iloc[-1])).any():
-            note(f"--symptoms-from {day} is after the last day that was measured, so it labels nothing.")
+            note(f"`symptoms_from={day!r}` is after the last day that was measured, so it labels nothing.")
         late |= found
     return late

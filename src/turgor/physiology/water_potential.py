@@ -11,10 +11,10 @@ from turgor.core.progress import note
 from turgor.core.samples import find_column
 from turgor.core.target import WATER_POTENTIAL_LABELS
 from turgor.core.wording import listing
+from turgor.io.gas_exchange.plant_days import band_columns, shared_columns, with_results
+from turgor.io.tables.keys import PLANT, column_like, day_columns, days_of, plant_keys
+from turgor.io.tables.numbers import numbers
 from turgor.physiology.periods import MIDDAY, PREDAWN, period_named, periods, time_column
-from turgor.physiology.plant_days import band_columns, shared_columns, with_results
-from turgor.tables.keys import PLANT, column_like, day_columns, days_of, plant_keys
-from turgor.tables.numbers import numbers
 
 SCALES_MPA = {"peach": (-0.5, -1.0, -1.5, -2.0)}
 _MPA = {"mpa": 1.0, "bar": 0.1, "kpa": 0.001, "psi": 0.00689476}
@@ -41,7 +41,7 @@ def find_unit(sheet: pd.DataFrame, column: str, given: str | None) -> str:
     if len(units := stated | ({given.lower()} if given else set())) > 1:
         raise InputError(f"{column!r} is said to be in {' and in '.join(sorted(units))}. Correct one of them.")
     if not units:
-        raise InputError(f"The unit of {column!r} can't be told. Give --unit MPa or --unit bar.")
+        raise InputError(f"The unit of {column!r} can't be told. Give `unit='MPa'` or `unit='bar'`.")
     return units.pop()
 
 
@@ -52,11 +52,11 @@ def own_thresholds(text: str, unit: str) -> tuple[float, ...]:
     except ValueError:
         sizes = []
     if len(sizes) != 4 or text.count(",") != 3 or not np.isfinite(sizes).all():
-        raise InputError(f"--thresholds {text} isn't four different numbers. Write them as -0.5,-1,-1.5,-2.")
+        raise InputError(f"`thresholds={text!r}` isn't four different numbers. Write them as -0.5,-1,-1.5,-2.")
     # Nobody's driest class starts within half a MPa of pure water: such thresholds are in MPa already.
     factor = _MPA[unit] if sizes[-1] * _MPA[unit] >= 0.5 else 1.0
     if sizes[-1] * factor >= _DRIEST_MPA:
-        raise InputError(f"--thresholds reach {sizes[-1] * factor:g} MPa, which no plant does. Check their unit.")
+        raise InputError(f"`thresholds=` reach {sizes[-1] * factor:g} MPa, which no plant does. Check their unit.")
     return tuple(-size * factor for size in sizes)
 
 
@@ -78,7 +78,7 @@ def label_water_potential(
     day = find_column(others, day) if day else next(iter(day_columns(others)), None)
     time = find_column(others, time) if time else time_column(others)
     if time:
-        note(f"The time of day is taken from {time!r}. To use another column, give --time.")
+        note(f"The time of day is taken from {time!r}. To use another column, give `time=`.")
     period = periods(others[time]) if time else pd.Series(period_named(column), sheet.index, "str")
     used = _period_to_use(period[potential.notna()], column)
     groups, others = _plant_days(others, plant, day, date_order)
@@ -111,7 +111,7 @@ def _in_mpa(cells: pd.Series, unit: str) -> tuple[pd.Series, pd.Series]:
     """Negative potentials, and which readings were impossible."""
     values = pd.Series(numbers(cells), cells.index) * _MPA[unit]
     if values.isna().all():
-        raise InputError(f"The column {cells.name!r} has no readings. Name another with --column.")
+        raise InputError(f"The column {cells.name!r} has no readings. Name another with `column=`.")
     if (typical := values.abs().median()) > _DRIEST_MPA * 2 / 3 or 0 < values.abs().max() < 0.02:
         raise InputError(f"As {unit}, {cells.name!r} is typically {typical:g} MPa, which no plant is. Check the unit.")
     impossible = values.abs() > _DRIEST_MPA
@@ -137,7 +137,7 @@ def _plant_days(
 ) -> tuple[pd.Series, pd.DataFrame]:
     """A number for each row's plant and day, and the sheet with times of day taken off its dates."""
     if plant is None:
-        note("No column names the plants, so each row is labelled by itself. To average leaves, give --plant.")
+        note("No column names the plants, so each row is labelled by itself. To average leaves, give `plant=`.")
         return pd.Series(range(len(sheet))), sheet
     keys = plant_keys(sheet, plant)
     if day:
@@ -145,6 +145,6 @@ def _plant_days(
         keys, sheet = [*keys, days], sheet.assign(**{day: written})
     groups = sheet.groupby(keys, sort=False).ngroup()
     if groups.duplicated().any():
-        also = f"and {day!r} are averaged" if day else "are averaged. No column names the day: if one does, give --day"
+        also = f"and {day!r} are averaged" if day else "are averaged. No column names the day: if one does, give `day=`"
         note(f"Readings with the same {plant!r} {also}.")
     return groups, sheet

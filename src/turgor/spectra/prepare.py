@@ -30,7 +30,7 @@ def corrected(targets: Samples, white: Samples, dark: Samples | None, panel_refl
     light = _reference(white, spectra, "white") - floor
     if not np.mean(light > 0) > 0.5:
         raise InputError(
-            "The white scan is no brighter than the dark one. Check that --white and --dark aren't swapped."
+            "The white scan is no brighter than the dark one. Check that `white=` and `dark=` aren't swapped."
         )
     values = (spectra.values - floor) / np.where(light > 0, light, np.nan) * panel_reflectance
     columns = targets.columns.drop(columns="exposure", errors="ignore")

@@ -1,11 +1,12 @@
 """The one way that spectra are put on a model's bands."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import ClassVar, Self
 
 import numpy as np
 
 from turgor.core.errors import InputError
+from turgor.core.modality import Kind
 from turgor.core.samples import Spectra
 
 MAX_BLANK_SHARE = 0.1
@@ -18,6 +19,7 @@ _GAP_STEPS = 4
 class SpectraRecipe:
     """Matches by wavelength, or by name where the model has no wavelengths. Never by position."""
 
+    kind: ClassVar[Kind] = "spectra"
     bands: tuple[str, ...]
     wavelengths_nm: tuple[float, ...] | None
 

@@ -9,11 +9,12 @@ import numpy as np
 from turgor.core.calibration import Calibration, ClassCalibration, interpret, softmax
 from turgor.core.errors import InputError
 from turgor.core.evaluation import Evaluation
+from turgor.core.modality import Kind
 from turgor.core.progress import note
-from turgor.core.samples import Kind, Samples
+from turgor.core.samples import Samples
 from turgor.core.study import Study
 from turgor.core.task import Task
-from turgor.estimators.correction import Correction, corrected_graph, fit_correction
+from turgor.methods.correction import Correction, corrected_graph, fit_correction
 from turgor.model.model import Model
 from turgor.model.runtime import Graph
 from turgor.stats.calibration import calibrate_few
@@ -24,7 +25,6 @@ from turgor.training.evaluate import study_for
 from turgor.training.guards import impossible_reasons, widen_guard
 from turgor.training.provenance import now, remembered
 from turgor.training.study import note_left_out
-from turgor.training.train import prepared
 from turgor.training.validate import pool
 
 # Nine is the fewest that can set a 90% range.
@@ -62,9 +62,7 @@ def run_adaptation(
 ) -> Adaptation:
     kind = model.kind
     study, inputs = _new_study(model, samples, target, group)
-    scores, embedding = (
-        model.outputs(inputs, "scores", "embedding") if kind == "photos" else (*model.outputs(inputs, "scores"), inputs)
-    )
+    scores, embedding = model.embedded(inputs)
     weights, biases = _to_log_odds(model.calibration)
     task = Task(np.column_stack([scores @ weights + biases, embedding]), study.y, study.plants, model.target)
 
@@ -106,7 +104,7 @@ def _new_study(model: Model, samples: Samples, target: str | None, group: str | 
         raise InputError(
             f"There are {len(study.y)} samples, over adapt's limit of {MAX_SAMPLES}. Train a model on them."
         )
-    inputs = prepared(study.samples, model.recipe)
+    inputs = model.modality.prepare(model.recipe, study.samples.inputs)[0]
     reasons = np.array(impossible_reasons(model, inputs), dtype=object)
     reasons[model.has_seen(study.digests)] = "the model was trained on it"
     note_left_out([(name, reason) for name, reason in zip(study.samples.ids, reasons, strict=True) if reason])

@@ -11,10 +11,11 @@ from turgor.audit import audit
 from turgor.core.errors import InputError, has_extra
 from turgor.core.evaluation import Scored
 from turgor.core.finding import Finding
-from turgor.core.samples import Kind, Samples
+from turgor.core.modality import Kind
+from turgor.core.samples import Samples
 from turgor.core.study import Study
 from turgor.core.task import Options
-from turgor.estimators.table import METHODS, find_method
+from turgor.methods.registry import METHODS, find_method
 from turgor.model.manifest import Provenance
 from turgor.stats.evaluation import lead
 from turgor.training.data import gather, take_join
@@ -66,7 +67,7 @@ def run_comparison(
     imbalance = list(dict.fromkeys(imbalance or ()))
     study = design(samples, target, group, order)
     if imbalance and (study.target.is_value or not all(1 <= ratio < np.inf for ratio in imbalance)):
-        raise InputError("--imbalance needs a target of classes, and ratios of 1 or more, such as 1,10,50.")
+        raise InputError("`imbalance=` needs a target of classes, and ratios of 1 or more, such as 1,10,50.")
     tasks = {method: task_for(study, replace(options, method=method))[1] for method in methods}
 
     ranked: list[tuple[Entry, Scored]] = []

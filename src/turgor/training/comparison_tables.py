@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from turgor.core.evaluation import METRIC_NAMES
-from turgor.core.samples import Kind
+from turgor.core.modality import Kind
 from turgor.training.entry import Entry
 
 

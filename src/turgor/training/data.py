@@ -9,9 +9,9 @@ import pandas as pd
 
 from turgor.core.errors import InputError
 from turgor.core.samples import Samples
-from turgor.sources import read
-from turgor.sources.labels import join_labels
-from turgor.sources.plants import plants_by_pattern
+from turgor.io import read
+from turgor.io.labels import join_labels
+from turgor.io.plants import plants_by_pattern
 
 
 def gather(

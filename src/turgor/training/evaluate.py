@@ -13,9 +13,9 @@ from turgor.core.finding import Finding
 from turgor.core.samples import Samples
 from turgor.core.study import Study
 from turgor.core.wording import counted
+from turgor.io.tables.keys import column_called
 from turgor.model.model import SEEN_NAMES, Model
 from turgor.stats.evaluation import MIN_PLANTS, summarise
-from turgor.tables.keys import column_called
 from turgor.training.data import gather
 from turgor.training.labels import target_column
 from turgor.training.plants import name_digests, plant_column
@@ -45,7 +45,7 @@ def run_evaluation(model: Model, samples: Samples, target: str | None, group: st
     model.warn(readings.distances)
     sound = study.named & (readings.status != "invalid")
     if not sound.any():
-        raise InputError("No row has a usable input, a label and a plant name. Check the data and --group.")
+        raise InputError("No row has a usable input, a label and a plant name. Check the data and `group=`.")
     seen = model.has_seen(study.digests)
     known = np.isin(study.plants, study.plants[seen])
     # A plant that the model was fitted on is no test of it. It is scored only where there is nothing else.
@@ -115,4 +115,4 @@ def _doubts(study: Study, validation: Evaluation, unfamiliar: int) -> Iterator[F
         yield Finding("unfamiliar", "warning", message, remedy, {"rows": unfamiliar})
     if study.group is None:
         message = "No column names the plants, so the intervals may be too narrow."
-        yield Finding("no_group", "warning", message, "Name that column with --group.")
+        yield Finding("no_group", "warning", message, "Name that column with `group=`.")

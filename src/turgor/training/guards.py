@@ -2,18 +2,28 @@
 
 import numpy as np
 
+from turgor.core.modality import Kind, Measures, modality_of
 from turgor.core.progress import track
-from turgor.core.samples import Kind, Photos
+from turgor.core.samples import Photos
 from turgor.core.study import Study
 from turgor.core.task import Fit, Task
 from turgor.core.threads import in_threads
-from turgor.model.guard import Guard, Limit, first_reasons, impossible, impossible_lines, stored_references
-from turgor.model.guard_measures import BASIS, CENTRES, Measures, measure, novelty, photo_measures, shapes, unit
-from turgor.model.guard_rules import RULES
+from turgor.core.vectors import unit
+from turgor.model.guard import (
+    BASIS,
+    CENTRES,
+    Guard,
+    Limit,
+    first_reasons,
+    impossible,
+    impossible_lines,
+    novelty,
+    stored_references,
+)
 from turgor.model.guard_screen import screen, strata
 from turgor.model.manifest import Recipe
 from turgor.model.model import Model
-from turgor.photos.quality import quality
+from turgor.photos.quality import photo_measures, quality
 from turgor.photos.recipe import PhotoRecipe
 from turgor.stats.splits import FOLDS, folds
 
@@ -33,9 +43,9 @@ def fit_guard(study: Study, recipe: Recipe, task: Task, fit: Fit) -> tuple[Guard
         assert isinstance(recipe, PhotoRecipe) and fit.embed
         qualities = in_threads(lambda photo: quality(recipe.prepare(photo)), inputs.sources)
         measures = photo_measures(list(track(qualities, "Setting the guards", len(rows))))
-        shape = shapes(kind, fit.embed(task.x[rows]))
+        shape = modality_of(kind).shapes(fit.embed(task.x[rows]))
     else:
-        measures, shape = measure(inputs.values), shapes(kind, inputs.values)
+        measures, shape = study.samples.modality.measure(inputs.values), modality_of(kind).shapes(inputs.values)
     # A network that was tuned on a photo finds it more familiar than it will find a new one.
     unseen = np.isfinite(fit.held_out[rows]).all(axis=1) | (not isinstance(task.x, Photos))
     lines = impossible_lines(kind, measures)
@@ -47,22 +57,26 @@ def widen_guard(model: Model, prepared: np.ndarray, embeddings: np.ndarray, plan
 
     `embeddings` is the network's output of that name for photos, and `prepared` itself for spectra.
     """
-    kind, shape, old = model.kind, shapes(model.kind, embeddings), model.guard
+    kind, shape, old = model.kind, model.modality.shapes(embeddings), model.guard
     known = stored_references(kind, model.arrays, shape.shape[1])
     if all(impossible_reasons(model, prepared)):
         return old, known
     y, unseen = np.zeros(len(shape), dtype=int), np.ones(len(shape), dtype=bool)
-    new, arrays = _calibrate(kind, measure(prepared), shape, y, plants, unseen, old.lines(kind), known[CENTRES])
+    new, arrays = _calibrate(
+        kind, model.modality.measure(prepared), shape, y, plants, unseen, old.lines(kind), known[CENTRES]
+    )
     limits = {
         name: max(old.limits[name], new.limits[name], key=lambda limit: rule.sign * limit.usual)
-        for name, rule in RULES[kind].items()
+        for name, rule in modality_of(kind).RULES.items()
     }
     return Guard(limits), arrays
 
 
 def impossible_reasons(model: Model, prepared: np.ndarray) -> list[str]:
     """For each row, why it can't be a plant at any site (it is blank, black or white), or ""."""
-    return first_reasons(model.kind, impossible(model.kind, measure(prepared), model.guard.lines(model.kind)))
+    return first_reasons(
+        model.kind, impossible(model.kind, model.modality.measure(prepared), model.guard.lines(model.kind))
+    )
 
 
 def _strangers(study: Study) -> np.ndarray:
@@ -88,7 +102,7 @@ def _calibrate(
     sound |= not sound.any()
     measures = measures | _held_out_novelty(kind, shape, plants, sound, known)
     limits = {}
-    for name, rule in RULES[kind].items():
+    for name, rule in modality_of(kind).RULES.items():
         held_out = sound & unseen if rule.measure in ("distance", "residual") else sound
         # The most lenient class decides, or the guard would refuse the very plants that the model is there to find.
         classes = strata(y, held_out) or strata(y, sound)

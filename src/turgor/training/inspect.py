@@ -17,9 +17,8 @@ from turgor.core.finding import Finding
 from turgor.core.samples import Photos, Samples, Spectra
 from turgor.core.study import Study
 from turgor.core.target import Target
-from turgor.physiology.gas_exchange import UNITS, is_gas_exchange, read_gas_exchange
-from turgor.sources.files import files_at
-from turgor.spectra.recipe import SpectraRecipe
+from turgor.io.files import files_at
+from turgor.io.gas_exchange.readings import UNITS, is_gas_exchange, read_gas_exchange
 from turgor.spectra.units import find_scale
 from turgor.training.labels import infer_target, is_labelled, target_column
 from turgor.training.plants import plant_column
@@ -51,7 +50,7 @@ def inspect_samples(
     column = _target(samples, target)
     group = plant_column(samples, group, column or "")
     given = samples.inputs
-    samples, copies = usable(samples, SpectraRecipe.of(given) if isinstance(given, Spectra) else None)
+    samples, copies = usable(samples)
     facts: dict[str, Any] = {
         "kind": samples.kind,
         "samples": len(samples),

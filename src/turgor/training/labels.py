@@ -9,9 +9,9 @@ from turgor.core.errors import InputError
 from turgor.core.progress import note
 from turgor.core.samples import Samples, find_column
 from turgor.core.target import GAS_EXCHANGE_LABELS, WATER_POTENTIAL_LABELS, Target
-from turgor.tables import numbers
-from turgor.tables.keys import column_called
-from turgor.tables.numbers import BLANKS, SPREADSHEET_ERRORS
+from turgor.io.tables import numbers
+from turgor.io.tables.keys import column_called
+from turgor.io.tables.numbers import BLANKS, SPREADSHEET_ERRORS
 
 MAX_CLASSES = 50
 MANY_VALUES = 10
@@ -26,7 +26,7 @@ def target_column(samples: Samples, name: str | None) -> str:
         if column := column_called(samples.columns, default):
             return column
     raise InputError(
-        f"Say which column to predict with --target. The columns are: {', '.join(samples.columns[:30]) or 'none'}. "
+        f"Say which column to predict with `target=`. The columns are: {', '.join(samples.columns[:30]) or 'none'}. "
         "Photos may instead be sorted into one subfolder per class."
     )
 
@@ -49,12 +49,12 @@ def infer_target(labels: pd.Series, order: Sequence[str] | None) -> Target:
     if order:
         named = dict(zip(_keys(pd.Series(list(order), dtype=str)), map(str, order), strict=True))
         if len(named) < len(order):
-            raise InputError(f"--order names a class twice: {', '.join(map(str, order))}. Name each once.")
+            raise InputError(f"`order=` names a class twice: {', '.join(map(str, order))}. Name each once.")
         if absent := [name for key, name in named.items() if key not in spellings]:
-            note(f"No row has {', '.join(map(repr, absent))} from --order, so the model can't predict that.")
+            note(f"No row has {', '.join(map(repr, absent))} from `order=`, so the model can't predict that.")
         if unnamed := [name for key, name in spellings.items() if key not in named]:
             raise InputError(
-                f"The column {column!r} has {', '.join(map(repr, unnamed[:9]))}, which --order lacks. Add it."
+                f"The column {column!r} has {', '.join(map(repr, unnamed[:9]))}, which `order=` lacks. Add it."
             )
         return Target(column, "ordered", tuple(name.strip() for key, name in named.items() if key in spellings))
 

@@ -6,7 +6,7 @@ import pandas as pd
 from turgor.core.progress import note
 from turgor.core.samples import Samples, digest_all, find_column
 from turgor.core.study import Study
-from turgor.tables.keys import BLOCK, PLANT, column_like, name_keys, without_padding
+from turgor.io.tables.keys import BLOCK, PLANT, column_like, name_keys, without_padding
 
 
 def plant_column(samples: Samples, name: str | None, target: str) -> str | None:
@@ -15,7 +15,7 @@ def plant_column(samples: Samples, name: str | None, target: str) -> str | None:
         return find_column(samples.columns, name)
     filled = [column for column, cells in samples.columns.items() if column != target and cells.ne("").any()]
     if column := column_like(filled, [*PLANT, *BLOCK]):
-        note(f"Rows with the same {column!r} are taken as one plant. To use another column, give --group.")
+        note(f"Rows with the same {column!r} are taken as one plant. To use another column, give `group=`.")
     return column
 
 

@@ -8,7 +8,7 @@ from platform import python_version
 import numpy as np
 
 from turgor.core.study import Study
-from turgor.estimators.table import METHODS
+from turgor.methods.registry import METHODS
 from turgor.model.manifest import Provenance
 from turgor.model.model import SEEN, SEEN_NAMES
 from turgor.training.plants import name_digests

@@ -7,14 +7,12 @@ import numpy as np
 
 from turgor.core.errors import InputError
 from turgor.core.progress import note
-from turgor.core.samples import Photos, Samples, Spectra
+from turgor.core.samples import Samples, Spectra
 from turgor.core.study import Study
 from turgor.core.target import Target
 from turgor.core.task import Options, Task
-from turgor.estimators.table import find_method
+from turgor.methods.registry import find_method
 from turgor.model.manifest import Recipe
-from turgor.photos.copies import survey
-from turgor.spectra.copies import copies_of
 from turgor.spectra.recipe import SpectraRecipe
 from turgor.spectra.units import in_other_unit
 from turgor.stats.evaluation import MIN_PLANTS
@@ -32,19 +30,13 @@ def design(
     column = target_column(samples, target)
     samples = labelled(samples, column)
     group = plant_column(samples, group, column)
-    if isinstance(samples.inputs, Spectra):
-        recipe = SpectraRecipe.of(samples.inputs)
-        if dropped := len(samples.inputs.bands) - len(recipe.bands):
-            note(f"Left out {dropped} bands that are blank in most rows.")
-        samples, copies = usable(samples, recipe)
-    else:
-        samples, copies = usable(samples, None)
+    samples, copies = usable(samples)
     study = study_of(samples, infer_target(samples.columns[column], order), group, copies)
     if (count := study.plant_count) < MIN_PLANTS:
         counted = f"{count} in the column {group!r}" if group else f"only {count} different inputs"
         raise InputError(
             f"At least three plants are needed to tune and test a model, but there are {counted} "
-            "(plants that share a copied row count as one). Measure more plants, or give --group another column."
+            "(plants that share a copied row count as one). Measure more plants, or give `group=` another column."
         )
     return study
 
@@ -52,23 +44,17 @@ def design(
 def labelled(samples: Samples, column: str) -> Samples:
     kept = is_labelled(samples.columns[column])
     if not kept.any():
-        raise InputError(f"The column {column!r} is empty. Fill it in, or give --target another column.")
+        raise InputError(f"The column {column!r} is empty. Fill it in, or give `target=` another column.")
     if kept.all():
         return samples
     note(f"Left out {np.sum(~kept)} of {len(kept)} rows, which have no {column!r}.")
     return samples[kept]
 
 
-def usable(samples: Samples, recipe: Recipe | None) -> tuple[Samples, np.ndarray]:
+def usable(samples: Samples, recipe: Recipe | None = None) -> tuple[Samples, np.ndarray]:
     """The samples that can be read, with spectra put on the recipe's bands, and a number that copies share."""
-    if isinstance(samples.inputs, Photos):
-        copies, reasons = survey(samples.inputs)
-    else:
-        assert isinstance(recipe, SpectraRecipe)
-        values, blanks = recipe.prepare(samples.inputs)
-        copies, reasons = copies_of(values), {row: reason for row, reason in enumerate(blanks) if reason}
-        nm = None if recipe.wavelengths_nm is None else recipe.axis
-        samples = replace(samples, inputs=Spectra(values, recipe.bands, nm))
+    inputs, copies, reasons = samples.modality.survey(samples.inputs, recipe)
+    samples = replace(samples, inputs=inputs)
     if not reasons:
         return samples, copies
     skipped = tuple((samples.ids[row], reason) for row, reason in reasons.items())

@@ -12,11 +12,9 @@ from turgor.core.evaluation import Scored
 from turgor.core.samples import Photos, Samples
 from turgor.core.study import Study
 from turgor.core.task import Options
-from turgor.estimators.table import find_method
-from turgor.model.manifest import Recipe
+from turgor.methods.registry import find_method
 from turgor.model.model import Model
 from turgor.model.runtime import Graph
-from turgor.photos.recipe import PhotoRecipe
 from turgor.training.data import gather, take_join
 from turgor.training.guards import fit_guard
 from turgor.training.provenance import provenance, remembered
@@ -87,17 +85,12 @@ def run_training(
         provenance=provenance(study, options.seed, [options.method], trained_for),
         graph=Graph(fitted.fit.graph().SerializeToString()),
         arrays=fitted.fit.arrays | guard_arrays | typical_spectra(study) | remembered(study, {}),
-        probe=(prepared(study.samples[probe], recipe), fitted.fit.scores(task.x[probe])),
+        probe=(
+            study.samples.modality.prepare(recipe, study.samples.inputs[probe])[0],
+            fitted.fit.scores(task.x[probe]),
+        ),
     )
     return Run(model, study, scored)
-
-
-def prepared(samples: Samples, recipe: Recipe) -> np.ndarray:
-    """A study's samples as the network takes them."""
-    if isinstance(samples.inputs, Photos):
-        assert isinstance(recipe, PhotoRecipe)
-        return np.stack([recipe.prepare(photo) for photo in samples.inputs.sources])
-    return samples.inputs.values
 
 
 def typical_spectra(study: Study) -> dict[str, np.ndarray]:

@@ -8,11 +8,11 @@ from tempfile import TemporaryFile
 from fastapi import APIRouter, HTTPException, Response
 from fastapi.responses import StreamingResponse
 
-from turgor.core.samples import Kind
+from turgor.core.modality import Kind
 from turgor.core.target import Target
 from turgor.core.verdict import verdict
-from turgor.field.decision import CAVEAT
-from turgor.field.line import Line, draw_line
+from turgor.decisions.decision import CAVEAT
+from turgor.decisions.line import Line, draw_line
 from turgor.web import exports
 from turgor.web.overview import Plant, by_urgency
 from turgor.web.station import Here

@@ -12,8 +12,8 @@ from fastapi.concurrency import run_in_threadpool
 
 from turgor.core.errors import InputError
 from turgor.core.samples import Photos, Spectra
-from turgor.field.decision import Decision
-from turgor.field.smoothing import Smoother
+from turgor.decisions.decision import Decision
+from turgor.live.smoothing import Smoother
 from turgor.spectra.recipe import SpectraRecipe
 from turgor.training.labels import encode
 from turgor.web.history import Input, StoredReading
@@ -141,7 +141,7 @@ async def explanation(station: Here, request: Request, number: int) -> dict[str,
 
 
 def _explain(station: Station, number: int) -> dict[str, Any]:
-    from turgor.explain.single import explain_one
+    from turgor.explanations.single import explain_one
 
     reading, content = station.reading(number), station.history.content(number)
     if reading.model not in station.served:

@@ -10,7 +10,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
-from turgor.core.errors import InputError
+from turgor.core.errors import InputError, without_parameters
 from turgor.web import api_plants, api_readings
 from turgor.web.access import Access, Gate
 from turgor.web.station import Station
@@ -37,7 +37,7 @@ def create_app(station: Station, access: Access) -> FastAPI:
 
     @app.exception_handler(InputError)
     def mistake(request: Request, error: InputError) -> JSONResponse:
-        return JSONResponse({"detail": str(error)}, 422)
+        return JSONResponse({"detail": without_parameters(str(error))}, 422)
 
     @app.exception_handler(RequestValidationError)
     def malformed(request: Request, error: RequestValidationError) -> JSONResponse:

@@ -7,8 +7,8 @@ from typing import IO, Any
 import numpy as np
 import pandas as pd
 
+from turgor.io.tables import csv_text
 from turgor.photos.decode import open_photo
-from turgor.tables import csv_text
 from turgor.web.history import History, StoredModel
 from turgor.web.overview import by_urgency, each_alone
 

@@ -13,10 +13,9 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from turgor.core.errors import InputError
-from turgor.core.samples import Kind
-from turgor.field.decision import Rule
-from turgor.field.line import Line
-from turgor.field.views import find_views
+from turgor.core.modality import Kind, modality_of
+from turgor.decisions.decision import Rule
+from turgor.decisions.line import Line
 
 SCHEMA_VERSION = 1
 _APPLICATION_ID = int.from_bytes(b"TURG")
@@ -70,7 +69,7 @@ class History:
             with self._transaction() as database:
                 self._prepare(database)
         except sqlite3.Error as error:
-            raise InputError(f"{path} can't be used as a history: {error}. Name another with --history.") from error
+            raise InputError(f"{path} can't be used as a history: {error}. Name another with `history=`.") from error
 
     def add_model(self, model: StoredModel) -> None:
         """One that is known keeps its irrigation line."""
@@ -141,7 +140,7 @@ class History:
             database.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
             database.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
         if database.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
-            raise InputError(f"{self.path} is the database of another program. Name another file with --history.")
+            raise InputError(f"{self.path} is the database of another program. Name another file with `history=`.")
         if (version := database.execute("PRAGMA user_version").fetchone()[0]) > SCHEMA_VERSION:
             raise InputError(
                 f"{self.path} has schema version {version}, from a newer turgor; "
@@ -178,5 +177,5 @@ def _earlier_copy(database: sqlite3.Connection, kind: Kind, reading: StoredReadi
     ).fetchall()
     blobs = [*(row[1] for row in earlier), given.sketch]
     sketched = np.array(blobs, object) if kind == "photos" else np.array([np.frombuffer(b, "<f4") for b in blobs])
-    *views, own = find_views(sketched)
+    *views, own = modality_of(kind).views(sketched)
     return next((row[0] for row, view in zip(earlier, views, strict=True) if view == own), None)

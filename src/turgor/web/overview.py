@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from turgor.field.course import turning_point
-from turgor.field.decision import Decision, decide
+from turgor.decisions.course import turning_point
+from turgor.decisions.decision import Decision, decide
 from turgor.web.history import StoredModel, StoredReading
 
 _URGENT_FIRST = ("irrigate", "check", "wait")

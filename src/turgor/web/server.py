@@ -22,7 +22,7 @@ def listen(host: str, port: int) -> socket.socket:
         listener = socket.create_server((host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET)
     except OSError as error:
         cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "no such address"
-        raise InputError(f"Can't listen on {host}, port {port}: {cause}. Try another --port or --host.") from error
+        raise InputError(f"Can't listen on {host}, port {port}: {cause}. Try another `port=` or `host=`.") from error
     listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
     return listener
 
@@ -64,7 +64,7 @@ def prepare(app: FastAPI, certificate: Path | None, key: Path | None) -> uvicorn
         config.load()
     except OSError as error:
         raise InputError(
-            f"Can't use the certificate {certificate}: {error.strerror}. Give it and its --key as PEM files."
+            f"Can't use the certificate {certificate}: {error.strerror}. Give it and its `key=` as PEM files."
         ) from error
     return uvicorn.Server(config)
 

@@ -11,9 +11,9 @@ from typing import Annotated, Self
 from fastapi import Depends, HTTPException, Request
 
 from turgor.core.files import file_digest
-from turgor.field.decision import Rule, scope
-from turgor.field.line import draw_line
-from turgor.field.smoothing import Smoother
+from turgor.decisions.decision import Rule, scope
+from turgor.decisions.line import draw_line
+from turgor.live.smoothing import Smoother
 from turgor.model.model import Model, load
 from turgor.spectra.recipe import SpectraRecipe
 from turgor.web.history import History, StoredModel, StoredReading

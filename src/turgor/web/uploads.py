@@ -16,17 +16,17 @@ import pandas as pd
 
 from turgor.core.errors import InputError
 from turgor.core.samples import Photos, Samples, Spectra
-from turgor.field.days import day_column, read_days
-from turgor.field.views import sketches
+from turgor.decisions.days import day_column, read_days
+from turgor.io import read_chunks
+from turgor.io.from_table import file_column
+from turgor.io.tables import dates
+from turgor.io.tables.keys import PLANT, column_like, namesakes
+from turgor.io.tables.table import open_table
 from turgor.model.model import Model
 from turgor.photos.decode import decode
 from turgor.photos.exif import capture_time
-from turgor.sources import read_chunks
-from turgor.sources.from_table import file_column
 from turgor.spectra.recipe import SpectraRecipe
-from turgor.tables import dates
-from turgor.tables.keys import PLANT, column_like, namesakes
-from turgor.tables.table import open_table
+from turgor.spectra.views import sketches
 from turgor.web.history import Input, StoredReading
 
 MAX_FILES = 100

@@ -1,0 +1,64 @@
+"""All that differs between spectra and photos. Each has a module `modality` that follows the protocol here."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from importlib import import_module
+from typing import Any, Literal, Protocol
+
+import numpy as np
+
+Kind = Literal["spectra", "photos"]
+Measures = dict[str, np.ndarray]
+"""Figures that a guard judges by, each with a value for every input."""
+
+
+@dataclass(frozen=True)
+class Rule:
+    measure: str
+    margin: float
+    """The limit as a multiple of the most extreme usual value. Below 1, it is a lower limit."""
+    reason: str
+    tolerated: float | None = None
+    """A value that passes however uniform the training data was."""
+    impossible: float | None = None
+    """The multiple of a typical value that no plant gives, at any site."""
+
+    @property
+    def sign(self) -> int:
+        """1 where more is worse, -1 where less is."""
+        return 1 if self.margin > 1 else -1
+
+
+class Modality(Protocol):
+    """`inputs` are the modality's own Spectra or Photos, and `recipe` is its own kind of recipe."""
+
+    BATCH: int
+    """How many inputs go through a network at once."""
+    RULES: dict[str, Rule]
+    """What can be wrong with an input, in the order in which reasons are given."""
+
+    def stack(self, parts: Sequence[Any], names: Sequence[str]) -> Any:
+        """Several sets of inputs as one. `names` says where each came from."""
+
+    def prepare(self, recipe: Any, inputs: Any) -> tuple[np.ndarray, list[str]]:
+        """The inputs as a network takes them, and for each why it can't be used, or ""."""
+
+    def survey(self, inputs: Any, recipe: Any = None) -> tuple[Any, np.ndarray, dict[int, str]]:
+        """The inputs as a study holds them, a number that copies share, and the reason for each unusable row."""
+
+    def sketches(self, inputs: Any) -> np.ndarray:
+        """The little that `views` needs of each input."""
+
+    def views(self, sketched: np.ndarray) -> np.ndarray:
+        """A number for each of one plant's inputs, equal for near-identical ones."""
+
+    def measure(self, prepared: np.ndarray) -> Measures:
+        """What can be said of prepared inputs without knowing any plant."""
+
+    def shapes(self, embedding: np.ndarray) -> np.ndarray:
+        """Unit vectors that lie close together for like inputs."""
+
+
+def modality_of(kind: Kind) -> Modality:
+    """Imported on first use, so that scoring a spectrum loads no photo decoder."""
+    return import_module(f"turgor.{kind}.modality")

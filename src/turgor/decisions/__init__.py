@@ -1,0 +1,1 @@
+"""From the readings of a plant to `irrigate`, `wait` or `check`, day by day."""

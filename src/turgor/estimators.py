@@ -1,0 +1,148 @@
+"""The methods for spectra as scikit-learn estimators, for pipelines and searches."""
+
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
+from sklearn.utils import check_consistent_length, check_random_state
+from sklearn.utils.multiclass import check_classification_targets
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from turgor.core.calibration import Predictions, interpret
+from turgor.core.target import Target
+from turgor.core.task import Options, Task
+from turgor.methods.registry import find_method
+from turgor.model.runtime import Graph
+from turgor.spectra.copies import copies_of
+from turgor.stats.calibration import calibrate
+from turgor.stats.splits import merge_groups
+
+
+class _Estimator(BaseEstimator):
+    """`fit` takes `groups`, a plant's name for each row, so that tuning never splits a plant.
+
+    `epochs` concerns networks only; by default it fits the size of the data.
+    """
+
+    method: ClassVar[str]
+
+    def __init__(self, *, epochs: int | None = None, random_state: Any = 0) -> None:
+        self.epochs = epochs
+        self.random_state = random_state
+
+    def _fit(self, x: np.ndarray, y: np.ndarray, groups: Any, target: Target) -> Self:
+        check_consistent_length(x, groups)
+        plants = merge_groups(copies_of(x), np.arange(len(x)) if groups is None else np.asarray(groups))
+        if plants.max() < 1:
+            raise ValueError("Tuning needs at least two plants with different spectra, but there is 1 sample or group.")
+        seed = self.random_state
+        seed = seed if isinstance(seed, int) else check_random_state(seed).randint(2**31)
+        fit = find_method("spectra", self.method).fit(
+            Task(x, y, plants, target, Options(self.method, seed, self.epochs))
+        )
+        self.calibration_ = calibrate(fit.held_out, y, plants, target)
+        self.graph_, self.details_ = Graph(fit.graph().SerializeToString()), fit.details
+        return self
+
+    def _predictions(self, X: Any) -> Predictions:
+        check_is_fitted(self)
+        x = validate_data(self, X, dtype=np.float32, order="C", reset=False)
+        return interpret(self.calibration_, self.graph_.run(x)[0])
+
+
+class _Classifier(ClassifierMixin, _Estimator):
+    """`order` lists the classes from least to most stressed, if they have an order."""
+
+    def __init__(self, *, order: Any = None, epochs: int | None = None, random_state: Any = 0) -> None:
+        super().__init__(epochs=epochs, random_state=random_state)
+        self.order = order
+
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        x, y = validate_data(self, X, y, dtype=np.float32, ensure_min_samples=2)
+        check_classification_targets(y)
+        self.classes_, codes = np.unique(y, return_inverse=True)
+        if len(self.classes_) < 2:
+            raise ValueError("At least two classes are needed, but there is one class.")
+        order = list(self.classes_ if self.order is None else self.order)
+        if unnamed := [name for name in self.classes_ if name not in order]:
+            raise ValueError(f"The classes {unnamed} are not in `order`.")
+        by_rank = np.argsort([order.index(name) for name in self.classes_])
+        self.ranks_ = np.argsort(by_rank)
+        target = Target("y", "classes" if self.order is None else "ordered", tuple(map(str, self.classes_[by_rank])))
+        return self._fit(x, self.ranks_[codes], groups, target)
+
+    def predict(self, X: Any) -> np.ndarray:
+        ranks = self._predictions(X).predicted
+        return self.classes_[np.argsort(self.ranks_)[ranks]]
+
+    def predict_proba(self, X: Any) -> np.ndarray:
+        return self._predictions(X).probabilities[:, self.ranks_]
+
+
+class _Regressor(RegressorMixin, _Estimator):
+    def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
+        x, y = validate_data(self, X, y, dtype=np.float32, y_numeric=True, ensure_min_samples=2)
+        return self._fit(x, y.astype(float), groups, Target("y", "value"))
+
+    def predict(self, X: Any) -> np.ndarray:
+        return self._predictions(X).predicted
+
+
+class AutoClassifier(_Classifier):
+    """turgor's default: a blend of kernel ridge models."""
+
+    method = "auto"
+
+
+class AutoRegressor(_Regressor):
+    """turgor's default: a blend of kernel ridge models."""
+
+    method = "auto"
+
+
+class PLSDA(_Classifier):
+    """PLS discriminant analysis that tunes its preprocessing and its component count."""
+
+    method = "plsda"
+
+
+class PLSRegressor(_Regressor):
+    """PLS regression that tunes its preprocessing and its component count."""
+
+    method = "plsda"
+
+
+class ForestClassifier(_Classifier):
+    """The tomato paper's random forest."""
+
+    method = "forest"
+
+
+class ForestRegressor(_Regressor):
+    """The tomato paper's random forest."""
+
+    method = "forest"
+
+
+class CNNClassifier(_Classifier):
+    """The tomato paper's 1D-CNN. Needs the `deep` extra."""
+
+    method = "cnn"
+
+
+class CNNRegressor(_Regressor):
+    """The tomato paper's 1D-CNN. Needs the `deep` extra."""
+
+    method = "cnn"
+
+
+class SPNetClassifier(_Classifier):
+    """1D-SP-Net. Needs the `deep` extra."""
+
+    method = "sp-net"
+
+
+class SPNetRegressor(_Regressor):
+    """1D-SP-Net. Needs the `deep` extra."""
+
+    method = "sp-net"

@@ -1,0 +1,1 @@
+"""Gas-exchange logs and tables, from any instrument."""

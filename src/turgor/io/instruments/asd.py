@@ -1,0 +1,85 @@
+"""ASD FieldSpec, HandHeld and LabSpec: binary, file versions 1 to 8."""
+
+import re
+import struct
+from datetime import datetime
+from pathlib import Path
+from typing import BinaryIO
+
+import numpy as np
+
+from turgor.core.errors import InputError
+from turgor.io.instruments.scans import Scans, cut_off, ratio, wavelengths
+
+_HEADER_BYTES = 484
+_VERSION = re.compile(rb"ASD|as[2-9]")
+_QUANTITIES = {0: "counts", 1: "reflectance", 2: "radiance", 4: "irradiance", 6: "transmittance", 8: "absorbance"}
+_NUMBER_FORMATS = {0: "<f4", 1: "<i2", 2: "<f8"}
+_ALARMS = ("vnir_saturated", "swir1_saturated", "swir2_saturated", "tec1_alarm", "tec2_alarm")
+
+
+def recognises(head: bytes, suffix: str) -> bool:
+    # A table's first heading may start with ASD too, but text has no zero bytes.
+    return suffix == ".asd" or (_VERSION.match(head) is not None and b"\0" in head[:_HEADER_BYTES])
+
+
+def read(path: Path) -> Scans:
+    with path.open("rb") as file:
+        if not _VERSION.fullmatch(version := file.read(3)):
+            raise InputError(f"{path}: not an ASD file, which would start with its version. Check where it came from.")
+        header = version + _take(path, file, _HEADER_BYTES - 3, "header")
+        first_nm, step_nm, number_format, channels = struct.unpack_from("<ffB4xH", header, 191)
+        if number_format not in _NUMBER_FORMATS or channels < 3 or not 0 < step_nm < 1000:
+            raise cut_off(path, "its header describes no spectrum")
+        dtype = np.dtype(_NUMBER_FORMATS[number_format])
+        signal = _spectrum(path, file, dtype, channels, "spectrum")
+        reference = None
+        if version != b"ASD" and (version >= b"as6" or file.peek(1)):
+            taken, description_bytes = struct.unpack("<H16xH", _take(path, file, 20, "reference header"))
+            if taken:
+                _take(path, file, description_bytes, "description")
+                reference = _spectrum(path, file, dtype, channels, "reference")
+
+    quantity = _QUANTITIES.get(header[186], "counts")
+    is_ratio = quantity in ("reflectance", "transmittance")
+    # Early versions, and files that ViewSpec has processed, store the ratio itself. Later ones store counts.
+    if is_ratio and np.median(signal) < 2 and (reference is None or np.median(reference) > 100):
+        reflectance: np.ndarray | None = signal
+    else:
+        reflectance = None if reference is None else ratio(signal, reference)
+    if reflectance is None and is_ratio:
+        quantity = "counts"
+    elif reflectance is not None and not is_ratio:
+        quantity = "reflectance"
+    integration_ms, serial = struct.unpack_from("<I6xH", header, 390)
+    return Scans(
+        wavelengths(path, first_nm + step_nm * np.arange(channels)),
+        signal,
+        reflectance,
+        quantity,
+        f"ASD {serial}",
+        [_time(header)],
+        [header[3:160].partition(b"\0")[0].decode("cp1252", "replace").strip()],
+        error_codes=" ".join(alarm for bit, alarm in enumerate(_ALARMS) if header[422] >> bit & 1),
+        exposure="{} ms, gains {} and {}".format(integration_ms, *struct.unpack_from("<HH", header, 436)),
+    )
+
+
+def _take(path: Path, file: BinaryIO, size: int, part: str) -> bytes:
+    """Every length in the format has 16 bits, so no header can ask for more than half a megabyte."""
+    if len(data := file.read(size)) < size:
+        raise cut_off(path, f"its {part} has {len(data):,} of {size:,} bytes")
+    return data
+
+
+def _spectrum(path: Path, file: BinaryIO, dtype: np.dtype, channels: int, part: str) -> np.ndarray:
+    with np.errstate(invalid="ignore"):
+        return np.frombuffer(_take(path, file, dtype.itemsize * channels, part), dtype).astype(float)[None]
+
+
+def _time(header: bytes) -> str:
+    second, minute, hour, day, month, year = struct.unpack_from("<6h", header, 160)  # C's struct tm
+    try:
+        return datetime(year if year > 1900 else year + 1900, month + 1, day, hour, minute, second).isoformat()
+    except ValueError:
+        return ""

@@ -1,0 +1,44 @@
+"""Spectra Vista (SVC) and GER: .sig text."""
+
+import re
+from pathlib import Path
+
+from turgor.io.instruments.scans import Scans, columns_of, cut_off, of_target, ratio, settings, text_lines
+from turgor.io.tables.dates import iso_time
+
+# The format declares no length, so a file that stops short of its model's range is the only sign of a cut.
+_REACH_NM = {r"HR-?(1024|768|640)(?!s)": 2480, r"HR-?512|GER ?1500": 1040}
+# The handheld writes dates as its locale does, and only the United States' has this form.
+_AMERICAN = re.compile(r"[1-9]\d?/[1-9]\d?/\d{4} .* [AP]M")
+
+
+def recognises(head: bytes, suffix: str) -> bool:
+    return suffix == ".sig" or head.startswith((b"/*** Spectra Vista", b"///GER"))
+
+
+def read(path: Path) -> Scans:
+    lines = text_lines(path)
+    start = next((number for number, line in enumerate(lines) if re.fullmatch(r"data\s*=", line, re.I)), None)
+    if start is None:
+        raise cut_off(path, "it has no 'data=' line")
+    header = settings(lines[:start], "=")
+    wavelengths_nm, reference, target, *percent = columns_of(path, lines[start + 1 :], 3)
+    instrument = header.get("instrument", "SVC")
+    for model, reach_nm in _REACH_NM.items():
+        if re.search(model, instrument) and wavelengths_nm[-1] < reach_nm:
+            raise cut_off(path, f"it ends at {wavelengths_nm[-1]:g} nm, short of this instrument's range")
+    reflectance = ratio(target[None], reference[None])
+    if reflectance is not None and percent:
+        reflectance = percent[0][None] / 100
+    time = of_target(header.get("time", ""))
+    codes = header.get("error", "")
+    return Scans(
+        wavelengths_nm,
+        target[None],
+        reflectance,
+        "reflectance" if reflectance is not None else of_target(header.get("units", "")).lower() or "counts",
+        instrument,
+        [iso_time(time, usual_order="mdy" if _AMERICAN.fullmatch(time) else None)],
+        [header.get("comm", "")],
+        error_codes=codes if codes.strip("0, ") else "",
+    )

@@ -1,0 +1,173 @@
+"""Joining a sheet of labels to spectra or photos, by plant and day."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from turgor.core.errors import InputError
+from turgor.core.progress import note
+from turgor.core.samples import Samples
+from turgor.core.wording import listing
+from turgor.io.plants import Found, plants_among, plants_by_pattern, possible_days
+from turgor.io.tables.keys import (
+    BATCH,
+    GROUPS,
+    PLANT,
+    column_called,
+    column_like,
+    day_columns,
+    day_keys,
+    holds_dates,
+    name_keys,
+    namesakes,
+    paired_keys,
+)
+from turgor.io.tables.table import distinct, read_table
+
+
+def join_labels(
+    samples: Samples,
+    sheet: Path,
+    *,
+    plant: str | None = None,
+    day: str | None = None,
+    plant_pattern: str | None = None,
+    date_order: str | None = None,
+) -> tuple[Samples, str]:
+    """The samples with the sheet's columns, blank where no row matches, and the name of their plant column.
+
+    `plant` and `day` name a column of the sheet, of the samples or of both; the other side is worked out.
+    """
+    table = read_table(sheet)
+    for option, name in (("`plant=`", plant), ("`day=`", day)):
+        if name and not column_called([*table, *samples.columns], name):
+            raise InputError(
+                f"{option} {name}: neither {sheet} nor the data has that column. {sheet} has {listing(table)}."
+            )
+    sheet_plant, (plants, plant_place) = _plants(samples, table, sheet, plant, plant_pattern)
+    table = table[table[sheet_plant] != ""].reset_index(drop=True)
+    keys, sheet_keys = (key.to_frame("plant") for key in paired_keys(plants, table[sheet_plant]))
+    how = f"plant ({sheet_plant!r} with {plant_place})"
+    sheet_day = None
+    if days := _days(samples, table.drop(columns=sheet_plant), sheet, day, repeats=sheet_keys.duplicated().any()):
+        sheet_day, (sample_days, day_place) = days
+        try:
+            sheet_keys["day"] = day_keys(table[sheet_day], date_order)
+        except InputError as error:
+            raise InputError(f"{sheet}: {error}") from None
+        keys["day"] = day_keys(sample_days, date_order)
+        how += f" and day ({sheet_day!r} with {day_place})"
+        dated = sheet_keys["day"] != ""
+        table, sheet_keys = table[dated].reset_index(drop=True), sheet_keys[dated].reset_index(drop=True)
+    renumbered = namesakes(samples.columns, keys["plant"].to_numpy(), np.asarray(keys.get("day", keys["plant"])))
+    for group in GROUPS:
+        ours, theirs = column_like(samples.columns, [group]), column_like(table, [group])
+        if ours and theirs and (sheet_keys.duplicated().any() or group in BATCH or ours in renumbered):
+            keys[theirs], sheet_keys[theirs] = name_keys(samples.columns[ours]), name_keys(table[theirs])
+            how += f" and {theirs!r}"
+    if (twice := sheet_keys.duplicated()).any():
+        advice = "Keep one row for each plant and day" if days else "If its rows are days, name that column with `day=`"
+        raise InputError(
+            f"{sheet} has more than one row for {_names(sheet_keys[twice][:1], table[sheet_plant])[0]}, so joining it "
+            f"would multiply the rows of the data. {advice}. `turgor label` averages replicates."
+        )
+
+    rows = pd.MultiIndex.from_frame(sheet_keys).get_indexer(pd.MultiIndex.from_frame(keys))
+    ours_left = _names(keys[rows < 0], plants)
+    theirs_left = _names(sheet_keys.drop(index=rows[rows >= 0]), table[sheet_plant])
+    if (rows < 0).all():
+        raise InputError(
+            f"No row of {sheet} matches the data by {how}. The sheet has {listing(theirs_left, 4)}; the data has "
+            f"{listing(ours_left, 4)}. Check the names and the clocks, or give `plant=`, `plant_pattern=` or `day=`."
+        )
+    note(f"Matched {(rows >= 0).sum():,} of {len(samples):,} {samples.kind} to {sheet} by {how}.")
+    if ours_left:
+        unmatched = [name for name, row in zip(samples.ids, rows, strict=True) if row < 0]
+        note(f"The sheet has no row for {listing(ours_left)}. That leaves unlabelled: {listing(unmatched)}.")
+    if theirs_left:
+        note(f"{len(theirs_left):,} rows of the sheet have no {samples.kind}: {listing(theirs_left)}.")
+    added = table.reindex(rows).fillna("").reset_index(drop=True)
+    added[sheet_plant] = added[sheet_plant].where(rows >= 0, plants)
+    return replace(samples, columns=_merged(samples.columns, added, sheet_plant, sheet_day)), sheet_plant
+
+
+def _plants(
+    samples: Samples, table: pd.DataFrame, sheet: Path, name: str | None, pattern: str | None
+) -> tuple[str, Found]:
+    # `turgor label` writes the plant first, whatever the user calls it.
+    first = table.columns[0] if {"stress", "reason", "flags"} <= set(table) else None
+    first = None if first in [*day_columns(table), "stress"] else first
+    column = (name and column_called(table, name)) or first or column_like(table, [*PLANT, "id|file(name)?"])
+    if column is None:
+        raise InputError(f"{sheet}: found no column of plants among {listing(table)}. Name it with `plant=`.")
+    if pattern:
+        return column, plants_by_pattern(samples, pattern)
+    if name and (own := column_called(samples.columns, name)):
+        return column, (samples.columns[own], f"the column {own!r}")
+    if column_like([column], ["file(name)?"]):
+        raise InputError(f"{sheet} lists files, not plants. Give it as the data, without `labels=`.")
+    if (found := plants_among(samples, table[column], column)) is None:
+        raise InputError(
+            f"The plants of {sheet} ({listing(table[column].unique(), 4)}) are in no column, folder or name of the "
+            f"data ({listing(samples.ids, 3)}). Give `plant=`, or `plant_pattern=`, such as '^([^_]+)_' for a name's "
+            "start up to an underscore."
+        )
+    return column, found
+
+
+def _days(
+    samples: Samples, table: pd.DataFrame, sheet: Path, name: str | None, repeats: bool
+) -> tuple[str, Found] | None:
+    """The sheet's day column and the samples' days, of one kind: both dates, or both trial days."""
+    theirs, ours = day_columns(table), possible_days(samples)
+    if not theirs and {"stress", "reason", "flags", "leaves"} <= set(table):
+        theirs = [table.columns[0]]
+    if name and (column := column_called(table, name)):
+        theirs = [column]
+    for column in [name] if name and column_called(samples.columns, name) else reversed(theirs):
+        if own := column_called(samples.columns, column):
+            ours = [(samples.columns[own], f"the column {own!r}"), *([] if column == name else ours)]
+    for days in ours:
+        for column in sorted(theirs, key=lambda column: column.casefold() != str(days[0].name).casefold()):
+            if holds_dates(table[column]) == holds_dates(days[0]):
+                return column, days
+    if name or (theirs and (ours or repeats)):
+        sheet_has = f"days such as {table[theirs[0]].iloc[0]!r} in {theirs[0]!r}" if theirs else "no days"
+        data_has = (
+            f"days such as {max(ours[0][0])!r} in {ours[0][1]}" if ours else "no day, in a column, header or EXIF"
+        )
+        raise InputError(
+            f"{sheet} has {sheet_has}, but the data has {data_has}. Both need dates, or both trial days. "
+            "For labels that hold on every day, leave the days out of the sheet."
+        )
+    if theirs:
+        note(f"The data has no days, so {theirs[0]!r} in {sheet} plays no part in the join.")
+    return None
+
+
+def _names(keys: pd.DataFrame, plants: pd.Series) -> list[str]:
+    keys = keys.drop_duplicates()
+    days = keys["day"].map(lambda day: f" on {day or 'an unknown day'}") if "day" in keys else ""
+    return list(plants[keys.index].replace("", "an unknown plant") + days)
+
+
+def _merged(own: pd.DataFrame, added: pd.DataFrame, plant: str, day: str | None) -> pd.DataFrame:
+    """Where both have a column, the sheet's keeps the name: it is the one that the user means as the target."""
+    for name in added:
+        if (same := column_called(own, name)) is None:
+            continue
+        if name != plant and name in (day, "id", "datetime"):
+            added = added.drop(columns=name)
+        elif name == plant or _agree(own[same], added[name])[added[name] != ""].all():
+            own = own.drop(columns=same)
+        else:
+            own = own.rename(columns={same: (renamed := distinct([*own, f"{same}_in_data"])[-1])})
+            note(f"The data and the sheet disagree in {name!r}. The data's own column is now {renamed!r}.")
+    return pd.concat([own, added], axis=1)
+
+
+def _agree(left: pd.Series, right: pd.Series) -> pd.Series:
+    """A spreadsheet saves 15.0 as 15."""
+    return (left == right) | (pd.to_numeric(left, errors="coerce") == pd.to_numeric(right, errors="coerce"))

@@ -1,0 +1,144 @@
+"""From cells to dates, never guessing whether the day or the month comes first."""
+
+import re
+from collections.abc import Sequence
+from datetime import datetime, timedelta
+from typing import Any
+
+import pandas as pd
+
+from turgor.core.errors import InputError
+from turgor.io.tables.numbers import BLANKS
+
+_MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
+_CLOCK = re.compile(
+    r"(?:^|[T\s_,]+)(\d{1,2}):(\d\d)(?::(\d\d)(?:[.,]\d+)?)?(?: ?([ap])\.?m\.?)? ?(?:Z|[+-]\d\d:?\d\d)?(?!\S)",
+    re.IGNORECASE,
+)
+_ZONE = re.compile(r"\b(?:UTC|GMT)(?:[+-][\d:]+)?")
+_YEAR_FIRST = re.compile(r"(\d{4})[-/.:_年 ]+(\d{1,2})[-/.:_月 ]+(\d{1,2})日?|((?:19|20)\d\d)(\d\d)(\d\d)")
+_YEAR_LAST = re.compile(r"(\d{1,2})([-/. ]) ?(\d{1,2})\2 ?(\d{4}|\d\d)")
+_DOTTED = re.compile(r"(?<![\d.])\d\d?\. ?\d\d?\. ?\d\d")
+_YEARLESS = re.compile(r"\d\d?\.(0?[1-9]|1[0-2])\.?")
+_SERIAL = re.compile(r"[3-5]\d{4}(?:\.\d+)?")
+_SPREADSHEET_EPOCH = datetime(1899, 12, 30)
+
+
+class AmbiguousDates(InputError):
+    """Every date could be read in two orders."""
+
+
+def dates(series: pd.Series, order: str | None = None) -> pd.Series:
+    """Dates with their time of day, and NaT for a blank. `order` is "dmy", "mdy" or "ymd".
+
+    Without `order`, the column itself must settle it: one date with a day above 12 is enough.
+    """
+    texts = [text for text in series.unique() if text.strip().casefold() not in BLANKS]
+    if order not in (None, "dmy", "mdy", "ymd"):
+        raise InputError(f"The date order {order!r} is unknown. Use dmy, mdy or ymd.")
+    readings = [{text: parse_date(text, each) for text in texts} for each in ([order] if order else _orders(texts))]
+    whole = [reading for reading in readings if None not in reading.values()]
+    if not whole:
+        nearest = min(readings, key=lambda reading: list(reading.values()).count(None))
+        text = next(text for text, date in nearest.items() if date is None)
+        raise InputError(
+            f"Column {series.name!r}: {text!r} is not a date, or is in another order than the others. "
+            "Write dates as 2024-07-31."
+        )
+    if not order and _may_be_year_first(whole[0]):
+        raise AmbiguousDates(
+            f"Column {series.name!r}: the year could be first or last in dates such as {texts[0]!r}. "
+            "Give `date_order='ymd'`, dmy or mdy, or write dates as 2024-07-31."
+        )
+    if text := next((text for text in texts if whole[0][text] != whole[-1][text]), None):
+        raise AmbiguousDates(
+            f"Column {series.name!r}: the order of day and month is ambiguous. {text!r} could be "
+            f"{whole[0][text]:%d %B} or {whole[-1][text]:%d %B}. Give `date_order='dmy'` or mdy, "
+            "or write dates as 2024-07-31."
+        )
+    return pd.Series([whole[0].get(text) for text in series.tolist()], series.index, "datetime64[s]", series.name)
+
+
+def _orders(texts: Sequence[str]) -> tuple[str, ...]:
+    """Nobody writes the month first with dots, unless they say so."""
+    return ("dmy",) if any(map(_DOTTED.search, texts)) else ("dmy", "mdy")
+
+
+def _may_be_year_first(reading: dict[str, Any]) -> bool:
+    """Read day first, 24-07-31 and 24-08-01 lie decades apart, and the first of them in the future."""
+    year_first = list(filter(None, (parse_date(text, "ymd") for text in reading)))
+    if not reading or len(year_first) < len(reading):
+        return False
+    last, other_last = max(reading.values()), max(year_first)
+    closer = 2 * (other_last - min(year_first)) < last - min(reading.values())
+    return closer or last > datetime.now() + timedelta(days=366) > other_last
+
+
+def refuse_yearless(days: pd.Series) -> None:
+    """Taken for a number, 31.07 would come after 1.08."""
+    texts = [text.strip() for text in days.unique() if text.strip().casefold() not in BLANKS]
+    if texts and all(map(_YEARLESS.fullmatch, texts)):
+        raise InputError(f"Column {days.name!r}: {texts[0]!r} looks like a date with no year. Write it as 2024-07-31.")
+
+
+def iso_times(texts: Sequence[str], usual_order: str | None = None) -> list[str]:
+    """An instrument's times as 2024-07-31T09:30:00, or as written if nothing settles their order."""
+    readings = [[parse_date(text, order) for text in texts] for order in _orders(texts)]
+    whole = [[time.isoformat() for time in reading if time] for reading in readings if None not in reading]
+    if whole and (usual_order or whole[0] == whole[-1]):
+        return whole[-1 if usual_order == "mdy" else 0]
+    return [text.strip() for text in texts]
+
+
+def iso_time(text: str, usual_order: str | None = None) -> str:
+    return iso_times([text], usual_order)[0]
+
+
+def without_time(text: str) -> str:
+    return _ZONE.sub("", _CLOCK.sub(" ", " ".join(text.split()))).strip()
+
+
+def is_date(text: str) -> bool:
+    return bool(parse_date(text, "dmy") or parse_date(text, "mdy"))
+
+
+def time_of_day(text: str) -> timedelta | None:
+    """The clock time in `text`, if there is one."""
+    if not (clock := _CLOCK.search(" ".join(text.split()))):
+        return None
+    hour = int(clock[1])
+    if clock[4]:
+        hour = hour % 12 + 12 * (clock[4].lower() == "p")
+    return timedelta(hours=hour, minutes=int(clock[2]), seconds=int(clock[3] or 0))
+
+
+def parse_date(text: str, order: str) -> datetime | None:
+    """One date. A time zone is dropped: a trial's day is the local one."""
+    if len(text) > 60:
+        return None
+    day = without_time(text)
+    if _SERIAL.fullmatch(day):
+        return _SPREADSHEET_EPOCH + timedelta(seconds=round(float(day) * 86400)) + (time_of_day(text) or timedelta())
+    if not (parts := _year_month_day(day, order)):
+        return None
+    year = parts[0] if parts[0] > 99 else parts[0] + (2000 if parts[0] < 69 else 1900)
+    try:
+        return datetime(year, parts[1], parts[2]) + (time_of_day(text) or timedelta())
+    except (ValueError, OverflowError):
+        return None
+
+
+def _year_month_day(text: str, order: str) -> tuple[int, ...] | None:
+    if match := _YEAR_FIRST.fullmatch(text):
+        return tuple(int(part) for part in match.groups() if part)
+    if match := _YEAR_LAST.fullmatch(text):
+        if order == "ymd" and len(match[4]) > 2:
+            return None
+        parts = dict(zip(order, map(int, match.group(1, 3, 4)), strict=True))
+        return parts["y"], parts["m"], parts["d"]
+    months = [word[:3] for word in re.findall("[a-z]+", text.lower()) if word[:3] in _MONTHS]
+    figures = re.findall("[0-9]+", text)
+    if len(months) != 1 or len(figures) != 2:
+        return None
+    day, year = reversed(figures) if len(figures[0]) == 4 else figures
+    return (int(year), _MONTHS.index(months[0]) + 1, int(day)) if len(year) in (2, 4) else None

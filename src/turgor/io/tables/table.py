@@ -1,0 +1,186 @@
+"""A table: its header, found below any title, and its rows in blocks of bounded size."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import chain, islice
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from turgor.core.errors import InputError
+from turgor.core.progress import note
+from turgor.core.wording import listing
+from turgor.io.tables.blocks import Block, FrameBlock, TextBlock, place_of
+from turgor.io.tables.header import find_header
+from turgor.io.tables.numbers import NotANumber
+from turgor.io.tables.rows import CELL, SAMPLE_ROWS, Row, cell_text, joined, text_rows
+from turgor.io.tables.text import head
+from turgor.io.tables.workbook import is_workbook, workbook_sheets
+
+SUFFIXES = frozenset({".csv", ".tsv", ".tab", ".txt", ".dat", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet"})
+MAX_WHOLE_CELLS = 100_000_000
+_BLOCK_CELLS = 500_000
+_BLOCK_ROWS = 10_000
+_PARQUET_BLOCK_CELLS = 4_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    source: str
+    """What to call it in a message."""
+    header: tuple[str, ...]
+    """As written: names may be blank or repeated."""
+    blocks: Iterator[Block]
+    """To be gone through once."""
+    units: tuple[str, ...] = ()
+    """The row under the header, if that is what it holds."""
+
+    def text(self, block: Block, columns: Sequence[int]) -> pd.DataFrame:
+        names = distinct([self.header[column] or f"column_{column + 1}" for column in columns])
+        return pd.DataFrame(block.text(columns), range(len(block.row_numbers)), names, dtype="str")
+
+    def numbers(self, block: Block, columns: Sequence[int]) -> np.ndarray:
+        try:
+            return block.numbers(columns)
+        except NotANumber as error:
+            row, column = place_of(error, block, columns)
+            raise InputError(
+                f"{self.source}: row {row}, column {self.header[column]!r}: {error}. "
+                "Correct the cell or leave it blank."
+            ) from None
+
+    def whole(self) -> Iterator[Block]:
+        """The blocks, for a reader that keeps them all."""
+        rows = 0
+        for block in self.blocks:
+            if (rows := rows + len(block.row_numbers)) * len(self.header) > MAX_WHOLE_CELLS:
+                raise InputError(
+                    f"{self.source}: over the limit of {MAX_WHOLE_CELLS:,} cells for a table that is held whole. "
+                    "Split it or, if it holds spectra, put each in a row."
+                )
+            yield block
+
+    def frame(self) -> pd.DataFrame:
+        frame = pd.concat([self.text(block, range(len(self.header))) for block in self.whole()], ignore_index=True)
+        return frame.loc[:, [bool(name) or frame.iloc[:, i].ne("").any() for i, name in enumerate(self.header)]]
+
+
+def read_table(path: str | Path) -> pd.DataFrame:
+    """Every cell as text, with "" for a blank, so that a plant called 007 or NA keeps its name."""
+    return open_table(Path(path)).frame()
+
+
+def open_table(path: Path) -> Table:
+    if not path.is_file():
+        raise InputError(f"{path}: there is no such file. Check the name.")
+    # By content, because instruments and web exports give text the name of a workbook.
+    if (start := head(path)).startswith(b"PAR1"):
+        return _from_parquet(path)
+    if not is_workbook(start):
+        return from_rows(str(path), text_rows(path))
+    return _from_workbook(path)
+
+
+def _from_workbook(path: Path) -> Table:
+    """The fullest sheet. The others are taken for notes and summaries, unless they have the same columns."""
+    sheets = {name: joined(rows) for name, rows in workbook_sheets(path).items() if rows}
+    filled = {name: sum(bool(cell) for _, row in rows for cell in row.split(CELL)) for name, rows in sheets.items()}
+    fullest = max(filled, key=filled.__getitem__, default="")
+    rows = sheets.pop(fullest, [])
+    table = from_rows(str(path), rows)
+    sheets.pop("Remarks", None)  # The LI-6800's.
+    for name, others in sheets.items():
+        if others != rows and any(row.strip(CELL) == CELL.join(table.header) for _, row in others[:SAMPLE_ROWS]):
+            raise InputError(
+                f"{path}: the sheets {fullest!r} and {name!r} have the same columns, and either could be the data. "
+                "Put all rows on one sheet, hide the other, or save each as a file of its own."
+            )
+    if sheets:
+        note(f"{path}: only the fullest sheet, {fullest!r}, is read, and not {listing(sheets)}.")
+    return table
+
+
+def from_rows(source: str, rows: Iterable[Row]) -> Table:
+    header, units, data = find_header(source, rows)
+    return Table(source, header, _text_blocks(source, data, len(header)), units)
+
+
+def _text_blocks(source: str, rows: Iterator[Row], width: int) -> Iterator[Block]:
+    empty = True
+    while run := list(islice(rows, min(_BLOCK_ROWS, _BLOCK_CELLS // width + 1))):
+        even = [row if row.count(CELL) == width - 1 else _evened(source, number, row, width) for number, row in run]
+        cells = pc.split_pattern(pa.array(even, pa.string()), CELL).flatten()
+        yield TextBlock(cells, np.arange(len(run)) * width, np.array([number for number, _ in run]))
+        empty = False
+    if empty:
+        raise InputError(f"{source}: there are no rows of data below the header.")
+
+
+def _evened(source: str, number: int, row: str, width: int) -> str:
+    cells = row.split(CELL)
+    if "".join(cells[width:]).strip():
+        raise InputError(
+            f"{source}: row {number} has {len(cells)} cells, but the header has {width}. "
+            "Give every column a name, and put quotes around text that holds the separator."
+        )
+    return CELL.join(cells[:width] + [""] * (width - len(cells)))
+
+
+def from_frame(frame: pd.DataFrame, source: str = "The data frame") -> Table:
+    if frame.empty:
+        raise InputError(f"{source}: there are no rows of data.")
+    frame = _with_index(frame)
+    header = tuple(cell_text(name).strip() for name in frame.columns)
+    return Table(source, header, iter([FrameBlock(frame, np.arange(1, len(frame) + 1))]))
+
+
+def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
+    """An index that holds names or wavelengths, not just positions, is a column like any other."""
+    if not any(frame.index.names) and frame.index.dtype.kind in "iu":
+        return frame
+    if set(frame.index.names) & set(frame.columns):
+        return frame
+    return frame.copy().reset_index(names=[name or "" for name in frame.index.names], allow_duplicates=True)
+
+
+def _from_parquet(path: Path) -> Table:
+    def frames() -> Iterator[pd.DataFrame]:
+        from pyarrow.parquet import ParquetFile
+
+        try:
+            with ParquetFile(path, buffer_size=1 << 14, pre_buffer=False) as file:
+                rows = _PARQUET_BLOCK_CELLS // max(file.metadata.num_columns, 100) + 1
+                # One reader for the whole file would keep every row group that it has passed.
+                for group in range(file.num_row_groups):
+                    for batch in file.iter_batches(rows, [group], use_threads=False):
+                        yield _with_index(batch.to_pandas(use_threads=False))
+        except (pa.ArrowException, OSError, ValueError, KeyError) as error:
+            raise InputError(f"{path}: the Parquet file can't be read ({error}). Write it again.") from error
+
+    def blocks(source: Iterable[pd.DataFrame]) -> Iterator[Block]:
+        done = 0
+        for frame in source:
+            yield FrameBlock(frame, np.arange(done + 1, done + len(frame) + 1))
+            done += len(frame)
+
+    rest = frames()
+    if (first := next(rest, None)) is None:
+        raise InputError(f"{path}: there are no rows of data.")
+    return Table(str(path), tuple(cell_text(name).strip() for name in first.columns), blocks(chain([first], rest)))
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    """A name that comes again gets a number: plant, plant_2."""
+    seen: Counter[str] = Counter()
+    result = []
+    for name in names:
+        seen[name] += 1
+        while seen[name] > 1:
+            name = f"{name}_{seen[name]}"
+            seen[name] += 1
+        result.append(name)
+    return result

@@ -1,0 +1,88 @@
+"""Writing CSV that a spreadsheet opens as data, never as formulas."""
+
+import sys
+from collections.abc import Iterable, Iterator
+from itertools import groupby
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from turgor.core.errors import InputError
+from turgor.core.files import atomic_path, check_output, replacing_only
+from turgor.io.tables.numbers import NUMBER
+
+# An apostrophe makes a spreadsheet take the cell as text. Text that already starts so gets another, to read back whole.
+_FORMULA = r"^('*(?:\s*[=+\-@]|[\t\r]))"
+_BLOCK_CELLS = 1_000_000
+
+
+def check_table_output(path: Path | None, inputs: Iterable[Path | None]) -> None:
+    """As check_output, and refuse a name that promises another format, such as that of a model or a workbook."""
+    check_output(path, inputs)
+    if path and path.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet", ".turgor"):
+        raise InputError(f"Can't write {path}: tables are written as CSV. End the name in .csv.")
+    replacing_only(path, [".csv", ".tsv", ".txt", ".log"])
+
+
+def write_table(frame: pd.DataFrame, path: str | Path | None) -> None:
+    write_csv(_pieces(frame), path)
+
+
+def write_csv(texts: Iterable[str], path: str | Path | None) -> None:
+    """In UTF-8, all or nothing; to standard output if there is no path."""
+    if path is not None:
+        with atomic_path(path) as draft, draft.open("w", encoding="utf-8", newline="") as file:
+            file.writelines(texts)
+        return
+    try:
+        sys.stdout.flush()
+        # As bytes, because the locale's encoding may lack the letters of a plant's name.
+        sys.stdout.buffer.writelines(text.encode() for text in texts)
+        sys.stdout.buffer.flush()
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        raise InputError(f"Can't write to standard output: {error.strerror}. Check where it leads.") from error
+
+
+def csv_text(frame: pd.DataFrame, header: bool = True) -> str:
+    """The frame as CSV, for writers that append."""
+    heading = ",".join(_safe(pa.array(map(str, frame.columns), pa.string())).to_pylist()) + "\n" if header else ""
+    if frame.empty:
+        return heading
+    parts, start = [], 0
+    for dtype, run in groupby(frame.dtypes):
+        part = frame.iloc[:, start : (start := start + len(list(run)))]
+        # Neighbouring columns of one type are formatted in one call: spectra have thousands.
+        if isinstance(dtype, np.dtype) and dtype.kind == "f":
+            cells = pc.cast(pa.array(part.to_numpy().ravel(), from_pandas=True), pa.string()).fill_null("")
+        else:
+            cells = _safe(pa.array(part.astype("str").to_numpy(object).ravel(), pa.string(), from_pandas=True))
+        rows = pa.ListArray.from_arrays(np.arange(0, part.size + 1, part.shape[1], dtype=np.int32), cells)
+        parts.append(pc.binary_join(rows, ","))
+    return heading + "\n".join(pc.binary_join_element_wise(*parts, ",").to_pylist()) + "\n"
+
+
+def unescape(cells: pa.Array) -> pa.Array:
+    """Undo what writing did to text that looked like a formula."""
+    if not pc.any(pc.starts_with(cells, "'")).as_py():
+        return cells
+    return pc.replace_substring_regex(cells, f"^'{_FORMULA[1:]}", r"\1")
+
+
+def _pieces(frame: pd.DataFrame) -> Iterator[str]:
+    step = _BLOCK_CELLS // max(frame.shape[1], 1) + 1
+    for start in range(0, max(len(frame), 1), step):
+        yield csv_text(frame.iloc[start : start + step], header=start == 0)
+
+
+def _safe(cells: pa.Array) -> pa.Array:
+    cells = cells.fill_null("")
+    formula = pc.and_not(pc.match_substring_regex(cells, _FORMULA), pc.match_substring_regex(cells, f"^{NUMBER}$"))
+    cells = pc.if_else(formula, pc.binary_join_element_wise("'", cells, ""), cells)
+    # Spreadsheets in much of Europe cut at semicolons, which would start a new cell inside unquoted text.
+    quoted = pc.binary_join_element_wise('"', pc.replace_substring(cells, '"', '""'), '"', "")
+    return pc.if_else(pc.match_substring_regex(cells, '[",;|\t\r\n]|^# '), quoted, cells)

@@ -1,0 +1,1 @@
+"""Pretrained networks that stay frozen, written to ONNX without torch."""

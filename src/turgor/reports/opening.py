@@ -1,0 +1,91 @@
+"""What a reader meets first: the verdict, and the audit's findings."""
+
+import re
+from collections.abc import Sequence
+
+from turgor.core.evaluation import METRIC_NAMES, Estimate, Evaluation
+from turgor.core.finding import Finding, by_severity
+from turgor.core.target import Target
+from turgor.core.verdict import verdict
+from turgor.core.wording import capital
+from turgor.reports import methods
+from turgor.reports.page import Section, Verdict
+
+_THREATS_SHOWN = 3
+
+
+def opening(
+    evaluation: Evaluation | None, target: Target, findings: Sequence[Finding], who: str = "The model"
+) -> Verdict:
+    """`who` is the subject of the headline."""
+    threats = [finding for finding in by_severity(findings) if finding.severity != "note"]
+    sentences, dangers = verdict(evaluation, target), {"What threatens it": _dangers(threats)}
+    if evaluation is None:
+        return Verdict("doubtful", f"{who} was not tested.", {"How well it does": sentences, **dangers})
+    headline = evaluation.metrics[evaluation.headline]
+    sure = (
+        f"With other {'plants' if evaluation.group else 'samples'} like these, {METRIC_NAMES[evaluation.headline]} "
+        f"could be anywhere from {headline.low:.2f} to {headline.high:.2f}."
+    )
+    answers = {"How well it does": [" ".join(sentences[:-1])], "How sure that is": [f"{sure} {sentences[-1]}"]}
+    figures, unseen = _key_figures(evaluation, target), "plants" if evaluation.group else "samples"
+    if not evaluation.skill:
+        return Verdict("bad", f"{who} has shown no skill on {unseen} that it had not seen.", answers | dangers, figures)
+    if threats and threats[0].severity == "serious":
+        # What undermines the score comes before the score.
+        return Verdict("bad", "Don't take this score at face value.", dangers | answers, figures)
+    claim = f"{who} {_claim(evaluation, target)} {unseen} that it had not seen"
+    if threats:
+        count = f"{len(threats)} warnings" if len(threats) > 1 else "one warning"
+        return Verdict("doubtful", f"{claim}, with {count}.", answers | dangers, figures)
+    return Verdict("good", f"{claim}.", answers | dangers, figures)
+
+
+def findings_section(findings: Sequence[Finding], title: str = "Findings") -> Section:
+    return Section(title, by_severity(findings) or ["The checks found nothing to report."])
+
+
+def _claim(evaluation: Evaluation, target: Target) -> str:
+    if target.is_value:
+        return f"explains {evaluation.metrics['r2'].value:.0%} of the variation in"
+    right = f"is right {evaluation.metrics['accuracy'].value:.0%} of the time"
+    if target.kind == "ordered" and target.width > 2:
+        return f"{right}, and within one class {evaluation.metrics['within_one'].value:.0%} of the time, on"
+    if rare := evaluation.rare_class:  # accuracy would hide it
+        found = evaluation.classes[rare].metrics["sensitivity"].value
+        return f"finds {found:.0%} of the rare class {rare!r} in"
+    return f"{right} on"
+
+
+def _dangers(threats: Sequence[Finding]) -> list[str]:
+    # Lists of ids can wait for the findings.
+    shown = [re.sub(r" \([^()]*\bids? [^()]*\)", "", finding.message) for finding in threats[:_THREATS_SHOWN]]
+    more = f"The findings below name {len(threats) - len(shown)} more. " * (len(threats) > len(shown))
+    none = "The checks found no threat in this data. " * (not threats)
+    return [*shown, f"{none}{more}Another crop, season or instrument needs a test of its own."]
+
+
+def _key_figures(evaluation: Evaluation, target: Target) -> list[tuple[str, str, str]]:
+    def shown(name: str, estimate: Estimate, spec: str) -> tuple[str, str, str]:
+        return capital(name), f"{estimate.value:{spec}}", f"{estimate.low:{spec}} to {estimate.high:{spec}}"
+
+    metrics = evaluation.metrics
+    figures = [shown(METRIC_NAMES[evaluation.headline], metrics[evaluation.headline], ".2f")]
+    if target.is_value:
+        figures += [shown(METRIC_NAMES[name], metrics[name], ".3g") for name in ("rmse", "mae")]
+    else:
+        hardest = str(evaluation.hardest_class)
+        figures += [
+            shown("accuracy", metrics["accuracy"], ".0%"),
+            shown(f"lowest recall: class {hardest}", evaluation.classes[hardest].metrics["sensitivity"], ".0%"),
+        ]
+    if evaluation.group:
+        return [
+            *figures,
+            (
+                capital(f"{methods.units(evaluation.group)} tested"),
+                f"{evaluation.plants:,}",
+                f"{evaluation.samples:,} samples",
+            ),
+        ]
+    return [*figures, ("Samples tested", f"{evaluation.samples:,}", "plants not named")]

@@ -1,0 +1,122 @@
+"""The parts of a page, and writing it."""
+
+import re
+from base64 import b64encode
+from collections.abc import Sequence
+from dataclasses import dataclass
+from html import escape
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+
+from turgor.core.errors import with_flags
+from turgor.core.files import atomic_path
+from turgor.core.finding import Finding
+from turgor.core.wording import printable
+from turgor.io.tables.write import csv_text
+
+Rows = Sequence[Sequence[Any]]
+"""A table whose first row is its header."""
+
+
+@dataclass(frozen=True)
+class Chart:
+    title: str
+    caption: str
+    svg: str
+    phone_svg: str = ""
+    """A chart that takes the page's whole width is drawn again for narrow screens."""
+    rows: Rows = ()
+    """The figures behind it, to download."""
+    points: Sequence[tuple[float, float]] = ()
+    """Where each of the section's photos lies, in percent of the chart from its top left corner."""
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    caption: str
+    rows: Rows
+    shown: int = 60
+    """The download has every row."""
+    wide: bool = True
+
+
+@dataclass(frozen=True)
+class Picture:
+    uri: str
+    lines: Sequence[str]
+    """Its caption; the first line stands out."""
+
+
+@dataclass(frozen=True)
+class Gallery:
+    title: str
+    caption: str
+    pictures: Sequence[Picture]
+    columns: int = 6
+
+
+@dataclass(frozen=True)
+class Viewer:
+    """Shows the photo behind the point that was clicked in the section's charts."""
+
+    pictures: Sequence[Picture]
+
+
+Block = str | Finding | Chart | Table | Gallery | Viewer
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence[Block]
+    """A section without any is left out."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    tone: Literal["good", "doubtful", "bad"]
+    headline: str
+    answers: dict[str, list[str]]
+    """Paragraphs, under the question that they answer."""
+    figures: Sequence[tuple[str, str, str]] = ()
+    """Each has a name, a value and a remark."""
+
+
+def write_page(path: str | Path, title: str, subtitle: str, verdict: Verdict, sections: Sequence[Section]) -> None:
+    templates = Environment(
+        loader=PackageLoader("turgor.reports"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {"kind": lambda block: type(block).__name__, "slug": _slug, "svg": _svg_uri, "csv": _csv_uri}
+    templates.filters |= {"printable": printable, "code": _code}
+    page = templates.get_template("page.html").render(
+        title=title, subtitle=subtitle, verdict=verdict, sections=[section for section in sections if section.blocks]
+    )
+    with atomic_path(path) as draft:
+        draft.write_text(page, encoding="utf-8", errors="replace")
+
+
+def _code(text: str) -> str:
+    """As HTML. Messages put commands in backticks."""
+    return re.sub("`(turgor [^`]+)`", r"<code>\1</code>", escape(with_flags(text)))
+
+
+def _slug(title: str) -> str:
+    return re.sub(r"\W+", "-", title.casefold()).strip("-")[:60]
+
+
+def _svg_uri(svg: str) -> str:
+    return "data:image/svg+xml;base64," + b64encode(svg.encode()).decode()
+
+
+def _csv_uri(rows: Rows) -> str:
+    # The byte-order mark makes Excel read it as UTF-8.
+    text = csv_text(pd.DataFrame(rows[1:], columns=rows[0], dtype="str"))
+    return "data:text/csv;base64," + b64encode(text.encode("utf-8-sig")).decode()

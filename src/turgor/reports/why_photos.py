@@ -1,0 +1,123 @@
+"""The explanations of a model of photos."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from turgor.audit.wording import file_name
+from turgor.core.target import Target
+from turgor.explanations.layers import LayerView
+from turgor.explanations.photos import ExplainedPhoto, PhotosExplanation, Thumbnail
+from turgor.reports.chart import GREY, chart, class_label, dot, label
+from turgor.reports.page import Block, Chart, Gallery, Picture, Section, Table, Viewer
+
+_LAYERS = {"first": "first layer", "last": "last layer", "output": "output"}
+
+
+def sections(target: Target, parts: PhotosExplanation, held_out: bool) -> list[Section]:
+    """`held_out` says that the predictions are cross-validated."""
+    source = " Each prediction was made without that photo's plant." * held_out
+    inside: list[Block] = [_tsne(target, parts, layer) for layer in parts.tsne]
+    if inside:
+        introduction = (
+            f"Each point is one of {len(parts.points)} photos, and photos that the network sees as alike lie close. "
+            "The layers are its first and last convolution or block. Click a point to see its photo."
+        )
+        flatters = " The points come from a model that was trained on photos among these, so they flatter it."
+        inside = [
+            introduction
+            + flatters * parts.trained_on
+            + " The prediction shown on a click is the held-out one." * held_out,
+            *inside,
+            Viewer(list(map(_picture, parts.points))),
+        ]
+    rule = " A value counts as right if it lies in the plausible range." * target.is_value
+    galleries = [
+        Gallery(
+            f"{name} predictions",
+            f"Drawn at random, evenly over the labels.{source}{rule}",
+            list(map(_picture, photos)),
+        )
+        for name, photos in (("Right", parts.right), ("Wrong", parts.wrong))
+        if photos
+    ]
+    return [
+        Section("What the model goes by", [_maps(parts.examples, held_out), _checks(target, parts.examples)]),
+        Section("Inside the network", inside),
+        Section("Layers", [_layer(view, parts.examples[0].photo) for view in parts.layers]),
+        Section("Right and wrong", galleries),
+    ]
+
+
+def _picture(photo: Thumbnail) -> Picture:
+    truth = [f"True: {photo.truth}"] * bool(photo.truth)
+    return Picture(photo.uri, [f"Predicted: {photo.predicted}", *truth, file_name(photo.id)])
+
+
+def _maps(examples: list[ExplainedPhoto], held_out: bool) -> Gallery:
+    pictures = []
+    for each in examples:
+        photo = _picture(each.photo)
+        pictures.append(Picture(photo.uri, [*photo.lines, *[f"Unfamiliar: {each.unfamiliar}"] * bool(each.unfamiliar)]))
+        for name, found in (("Occlusion", each.occlusion), ("LIME", each.lime)):
+            pictures.append(Picture(found.uri, [name, f"{found.vegetation.evidence:.0%} on vegetation"]))
+    caption = (
+        "Orange speaks for the prediction, and blue against it. Occlusion covers one square at a time; "
+        "LIME covers many patches at once and works out the part of each."
+    )
+    caption += " These predictions are the final model's, which was trained on these photos." * held_out
+    return Gallery("Occlusion sensitivity and LIME", caption, pictures, columns=3)
+
+
+def _checks(target: Target, examples: list[ExplainedPhoto]) -> Table:
+    rows = [["Photo", "Vegetation in the photo"]]
+    for name in ("Occlusion", "LIME"):
+        rows[0] += [f"{name}: on vegetation", f"{name}: top covered", f"{name}: elsewhere"]
+    for each in examples:
+        rows.append([file_name(each.photo.id), f"{each.occlusion.vegetation.area:.0%}"])
+        for found in (each.occlusion, each.lime):
+            spec = ".3g" if target.is_value else ".2f"
+            rows[-1] += [
+                f"{found.vegetation.evidence:.0%}",
+                f"{found.deletion.ranked:{spec}}",
+                f"{found.deletion.random:{spec}}",
+            ]
+    caption = (
+        "A model that looks at the plant has more of its evidence on vegetation than the photo has vegetation. "
+        f"A faithful map costs the prediction more ({target.column if target.is_value else 'log-odds'}) when its top "
+        f"{examples[0].occlusion.deletion.share:.0%} is covered than when as much is covered elsewhere."
+    )
+    return Table("Checks on the maps", caption, rows)
+
+
+def _layer(view: LayerView, photo: Thumbnail) -> Gallery:
+    pictures = [
+        Picture(uri, [kind, f"channel {channel}"])
+        for kind, uris in (("Activation", view.activations), ("Deep dream", view.dreams))
+        for channel, uri in zip(view.channels, uris, strict=True)
+    ]
+    channels, height, width = view.layer.shape
+    caption = (
+        f"{view.layer.type}, with {channels} channels of {height} × {width}. Shown are those that "
+        f"{file_name(photo.id)} excites most: where they respond (white), and a picture made to excite each."
+    )
+    return Gallery(f"Layer {view.layer.name}", caption, pictures, columns=len(view.channels))
+
+
+def _tsne(target: Target, parts: PhotosExplanation, layer: str) -> Chart:
+    assert parts.shown.scored
+    places, known = parts.tsne[layer], np.isfinite(parts.shown.truth)
+    codes, basis = (parts.shown.truth, "true") if known.any() else (parts.shown.scored.predicted, "predicted")
+
+    def draw(axes: Axes) -> None:
+        style = {"s": 17, "alpha": 0.85, "linewidths": 0}
+        if target.is_value:
+            dots = axes.scatter(*places.T, c=codes, cmap="cividis", **style)
+            axes.figure.colorbar(dots, label=label(target.column))
+        for code in range(len(target.classes)):
+            axes.scatter(*places[codes == code].T, label=class_label(target, code), **style, **dot(code, target))
+        if np.isnan(codes).any():
+            axes.scatter(*places[~known].T, s=12, color=GREY, marker="+", linewidths=0.8, label="no label")
+        axes.set(xlabel="t-SNE 1 (no unit)", ylabel="t-SNE 2 (no unit)", xticks=[], yticks=[])
+
+    caption = f"Coloured by the {basis} {target.column}."
+    return chart(f"t-SNE of the {_LAYERS[layer]}", caption, draw, height_in=3.3, clickable=places)

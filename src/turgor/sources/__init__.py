@@ -1,5 +1,0 @@
-"""From whatever the user has (tables, instrument files, photos, folders, frames or arrays) to Samples."""
-
-from turgor.sources.data import input_files, read, read_chunks
-
-__all__ = ["input_files", "read", "read_chunks"]

@@ -1,0 +1,27 @@
+"""Spectra, behind the protocol of core.modality."""
+
+import numpy as np
+
+from turgor.core.progress import note
+from turgor.core.samples import Spectra
+from turgor.spectra.grid import stack
+from turgor.spectra.quality import RULES, measure, shapes
+from turgor.spectra.recipe import SpectraRecipe
+from turgor.spectra.views import sketches, views
+
+__all__ = ["BATCH", "RULES", "measure", "prepare", "shapes", "sketches", "stack", "survey", "views"]
+
+BATCH = 512
+prepare = SpectraRecipe.prepare
+
+
+def survey(inputs: Spectra, recipe: SpectraRecipe | None = None) -> tuple[Spectra, np.ndarray, dict[int, str]]:
+    from turgor.spectra.copies import copies_of  # it needs SciPy, which predicting doesn't
+
+    if recipe is None:
+        recipe = SpectraRecipe.of(inputs)
+        if dropped := len(inputs.bands) - len(recipe.bands):
+            note(f"Left out {dropped} bands that are blank in most rows.")
+    values, reasons = recipe.prepare(inputs)
+    on_bands = Spectra(values, recipe.bands, None if recipe.wavelengths_nm is None else recipe.axis)
+    return on_bands, copies_of(values), {row: reason for row, reason in enumerate(reasons) if reason}

@@ -1,0 +1,131 @@
+"""Simulated plants, small models of them, and real turgor processes."""
+
+import subprocess
+import sys
+import time
+from types import SimpleNamespace
+
+import numpy as np
+import onnx
+import pandas as pd
+import pytest
+from PIL import Image
+
+import turgor
+from turgor.core.task import Fit
+from turgor.methods.registry import METHODS
+from turgor.model.builder import IR_VERSION, OPSET
+from turgor.photos.recipe import PhotoRecipe
+from turgor.spectra.simulate import drought_trial
+
+SIDE_PX = 64
+
+
+def simulated_canopy(dryness, seed, size=(160, 120)):
+    """Blotches of green that yellow with dryness, lit from above, so that a picture on its side scores otherwise."""
+    rng = np.random.default_rng(seed)
+    blotches = Image.fromarray(rng.uniform(0.55, 1.3, (18, 24)).astype(np.float32)).resize(
+        size, Image.Resampling.BICUBIC
+    )
+    light = np.asarray(blotches) * np.linspace(1.15, 0.85, size[1])[:, None]
+    colour = np.array([55 + 55 * dryness, 145, 50]) + rng.normal(0, 2, 3)
+    return (light[..., None] * colour).clip(0, 255).astype(np.uint8)
+
+
+def _quarter_colours(photos, options):
+    pixels = np.array([PhotoRecipe(SIDE_PX).prepare(photo) for photo in photos.sources], np.float32)
+    return pixels.reshape(-1, 2, SIDE_PX // 2, 2, SIDE_PX // 2, 3).mean((2, 4)).transpose(0, 3, 1, 2).reshape(-1, 12)
+
+
+def _fit_colours(task):
+    """A photo method that needs no torch: ridge regression on the colours of the four quarters."""
+    x = task.x.astype(float)
+    weights = np.linalg.solve(x.T @ x + 300 * np.eye(12), x.T @ task.columns()).astype(np.float32)
+    half = SIDE_PX // 2
+    graph = onnx.parser.parse_model(f"""
+        <ir_version: {IR_VERSION}, opset_import: ["": {OPSET}]>
+        colours (uint8[N, {SIDE_PX}, {SIDE_PX}, 3] input) => (float[N, K] scores, float[N, 12] embedding) {{
+            real = Cast<to = 1>(input)
+            planes = Transpose<perm = [0, 3, 1, 2]>(real)
+            quarters = AveragePool<kernel_shape = [{half}, {half}], strides = [{half}, {half}]>(planes)
+            embedding = Flatten(quarters)
+            scores = MatMul(embedding, weights)
+        }}""")
+    graph.graph.initializer.append(onnx.numpy_helper.from_array(weights, "weights"))
+    return Fit(lambda rows: rows @ weights, lambda: graph, task.x @ weights, embed=lambda rows: rows)
+
+
+@pytest.fixture(scope="session")
+def canopy():
+    return simulated_canopy
+
+
+@pytest.fixture(scope="session")
+def photo_model(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("photos")
+    for seed in range(60):
+        dryness = seed % 2 + np.random.default_rng(seed).normal(0, 0.15)
+        Image.fromarray(simulated_canopy(dryness, seed)).save(folder / f"{seed}.jpg")
+    labels = {"file": [f"{seed}.jpg" for seed in range(60)], "stress": ["normal", "early_drought"] * 30}
+    pd.DataFrame(labels).assign(plant=range(60)).to_csv(folder / "labels.csv", index=False)
+    method = SimpleNamespace(recipe=lambda options: PhotoRecipe(SIDE_PX), encode=_quarter_colours, fit=_fit_colours)
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setitem(METHODS["photos"], "colours", ("colours", None))
+        patch.setitem(sys.modules, "turgor.methods.colours", method)
+        model = turgor.train(folder / "labels.csv", method="colours", validate=False, trained_for="simulated canopies")
+    model.save(folder / "canopy.turgor")
+    return folder / "canopy.turgor"
+
+
+def _spectra_model(path, target):
+    turgor.train(drought_trial(), target=target, method="plsda", validate=False, trained_for="simulated leaves").save(
+        path
+    )
+    return path
+
+
+@pytest.fixture(scope="session")
+def leaf_model(tmp_path_factory):
+    return _spectra_model(tmp_path_factory.mktemp("models") / "leaf.turgor", "stress")
+
+
+@pytest.fixture(scope="session")
+def value_model(tmp_path_factory):
+    return _spectra_model(tmp_path_factory.mktemp("models") / "potential.turgor", "water_potential_mpa")
+
+
+@pytest.fixture(scope="session")
+def leaves(leaf_model):
+    """Simulated spectra of new plants that the model is sure about: `wet` and `dry`, each a frame of bands."""
+    trial = drought_trial(plants=40, days=3, seed=5)
+    found = turgor.load(leaf_model).predict(trial)
+    bands = trial.iloc[:, 6:]
+    return SimpleNamespace(wet=bands[found.p_normal > 0.95], dry=bands[found.p_early_drought > 0.95])
+
+
+@pytest.fixture
+def spawn():
+    """Start `python ARGUMENTS`. Whatever still runs at the end of the test is killed."""
+    started = []
+
+    def start(*arguments, **options):
+        options = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True} | options
+        started.append(subprocess.Popen([sys.executable, *map(str, arguments)], **options))
+        return started[-1]
+
+    yield start
+    for process in started:
+        with process:
+            process.kill()
+
+
+@pytest.fixture(scope="session")
+def until():
+    def wait(condition, patience_s=90):
+        deadline = time.monotonic() + patience_s
+        while not (found := condition()):
+            assert time.monotonic() < deadline, "it never happened"
+            time.sleep(0.02)
+        return found
+
+    return wait

@@ -1,0 +1,216 @@
+import base64
+import csv
+import io
+import re
+import shutil
+from dataclasses import replace
+from html import unescape
+from xml.etree import ElementTree
+
+import numpy as np
+import pytest
+from PIL import Image
+
+import turgor
+from turgor import reports as report
+from turgor.core.finding import Finding
+from turgor.core.samples import Photos
+from turgor.core.task import Options
+from turgor.explanations import effort
+from turgor.reports.opening import opening
+from turgor.spectra.simulate import drought_trial
+from turgor.training.compare import Comparison
+from turgor.training.entry import Entry
+from turgor.training.train import run_training
+
+QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
+ODD_NAMES = {"normal": "<script>alert(1)</script> $\\frac$ 桃", "early_drought": "=1+1 & `<b>`\x07"}
+
+
+def text_of(path):
+    page = re.sub(r"<(style|script)>.*?</\1>", "", path.read_text(encoding="utf-8"), flags=re.S)
+    return " ".join(unescape(re.sub(r"<[^>]*>", " ", page)).split())
+
+
+def downloads(path):
+    links = re.findall(r'download="([^"]+)" href="data:[^,]+,([^"]+)"', path.read_text(encoding="utf-8"))
+    return {name: base64.b64decode(content).decode("utf-8-sig") for name, content in links}
+
+
+@pytest.fixture(scope="module")
+def spectra_run(small_trial):
+    table = small_trial.assign(stress=small_trial.stress.map(ODD_NAMES), id="/home/someone/scans/" + small_trial.id)
+    return run_training(turgor.read(table), None, None, None, Options("plsda", seed=7))
+
+
+@pytest.fixture(scope="module")
+def pages(tmp_path_factory, spectra_run, leaf_marked, small_trial):
+    folder = tmp_path_factory.mktemp("pages")
+    report.write_run(spectra_run, folder / "spectra.html")
+    report.write_run(leaf_marked.run, folder / "photos.html")
+    comparison = turgor.compare(small_trial, methods=["plsda", "auto"], imbalance=[1, 3])
+    report.write_comparison(comparison, folder / "comparison.html")
+    return {path.stem: path for path in folder.iterdir()}
+
+
+@pytest.fixture(scope="module")
+def browser():
+    playwright = pytest.importorskip("playwright.sync_api")
+    if not (chromium := shutil.which("chromium")):
+        pytest.skip("Chromium is not on PATH")
+    with playwright.sync_playwright() as driver:
+        yield driver.chromium.launch(executable_path=chromium, args=[*QUIET.split(), "--disable-sync"])
+
+
+@pytest.fixture
+def phone(browser):
+    """A page that must raise no error, open no dialogue, ask for nothing and fit the screen's width."""
+    page, trouble, asked = browser.new_page(viewport={"width": 360, "height": 740}), [], []
+    for event in ("console", "pageerror", "dialog"):
+        page.on(event, lambda what: trouble.append(what))
+    page.on("request", lambda request: asked.append(request.url))
+    yield page
+    assert page.evaluate("document.documentElement.scrollWidth") <= 360
+    assert not trouble and [url for url in asked if not url.startswith("data:")] == [page.url]
+    page.close()
+
+
+def test_a_report_has_its_parts_in_order(pages, spectra_run):
+    text, made = text_of(pages["spectra"]), spectra_run.model.provenance
+    parts = (
+        f"MCC is {spectra_run.model.validation.metrics['mcc']}|How sure that is|What threatens it|Findings|"
+        "Spectra by stress|Confusion matrix|Scores by class|ROC curves|Precision and recall|Calibration.|"
+        "Score by number of plants|Score of each plant|Importance by wavelength|standard indices|Spectrum simulated|"
+        f"seed 7|numpy {np.__version__}|{made.data_sha256}"
+    )
+    assert "<code>" not in text and "`turgor" not in text
+    places = [text.index(part) for part in parts.split("|")]
+    assert places == sorted(places)
+
+
+@pytest.mark.parametrize("name", ["spectra", "photos", "comparison"])
+def test_every_figure_downloads_and_no_path_shows(pages, name):
+    page = pages[name].read_text(encoding="utf-8")
+    for kind, figure in re.findall(r'<figure class="(\w+)(.*?)</figure>', page, re.S):
+        assert (".csv" if kind == "table" else ".svg") + '" href="data:' in figure
+    files = downloads(pages[name])
+    assert all(ElementTree.fromstring(files[each]).tag.endswith("svg") for each in files if each.endswith(".svg"))
+    for text in (text_of(pages[name]), *(re.sub(r"base64,[^\"]*", "", each) for each in files.values())):
+        assert not re.search("someone|private|pytest|site-packages", text)
+
+
+def test_names_stay_text_in_charts_and_spreadsheets(pages, spectra_run):
+    files = downloads(pages["spectra"])
+    assert "$\\frac$ 桃" in "".join(ElementTree.fromstring(files["roc-curves.svg"]).itertext())
+    rows = list(csv.DictReader(io.StringIO(files["confusion-matrix.csv"])))
+    assert {row["true"] for row in rows} == {ODD_NAMES["normal"], "'" + ODD_NAMES["early_drought"]}
+    assert [int(row["samples"]) for row in rows] == np.ravel(spectra_run.model.validation.confusion).tolist()
+
+
+def test_thumbnails_carry_no_exif(pages, leaf_marked):
+    assert b"secret" in (leaf_marked.folder / "0.jpg").read_bytes()
+    found = re.findall(r'data:image/jpeg;base64,([^"]+)', pages["photos"].read_text(encoding="utf-8"))
+    assert len(found) > 50 and not any(Image.open(io.BytesIO(base64.b64decode(each))).getexif() for each in found)
+
+
+@pytest.mark.parametrize("name", ["spectra", "comparison"])
+def test_a_page_works_offline_and_its_figures_download(phone, pages, name):
+    phone.goto(pages[name].as_uri())
+    assert phone.evaluate("[...document.images].every((image) => image.naturalWidth > 0)")
+    assert ODD_NAMES["normal"] in phone.inner_text("main") or name != "spectra"
+    with phone.expect_download() as saved:
+        phone.click("a[download='confusion-matrix.svg']")
+    assert "True class" in saved.value.path().read_text(encoding="utf-8")
+
+
+def test_a_click_on_a_tsne_point_shows_its_photo(phone, pages):
+    phone.goto(pages["photos"].as_uri())
+    plot = phone.locator(".points").first
+    plot.evaluate("(plot) => plot.scrollIntoView()")
+    shown = set()
+    for number in (3, 10, 16):
+        box = plot.locator("circle").nth(number).bounding_box()
+        x, y = box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
+        phone.mouse.click(x, y)
+        (caption,) = phone.locator(".viewer li:visible").all_inner_texts()
+        predicted, truth, photo = re.fullmatch(
+            r"\s*Predicted: (\w+).*True: (\w+)\s+(\d+).jpg\s*", caption, re.S
+        ).groups()
+        assert predicted == ("dry" if int(photo) % 2 else "wet") and (truth == predicted) == (photo != "1")
+        # The dot under the click is in the true class's colour: blue for the first class.
+        pixel = phone.screenshot(clip={"x": x, "y": y, "width": 1, "height": 1})
+        red, _, blue = Image.open(io.BytesIO(pixel)).convert("RGB").getpixel((0, 0))
+        assert blue > red + 50 if truth == "dry" else red > blue + 50
+        shown.add(photo)
+    assert len(shown) == 3 and phone.locator(".viewer li:visible img").evaluate("(image) => image.naturalWidth") == 160
+
+
+def test_the_verdict_says_first_what_undermines_it(small_model):
+    evaluation, target = small_model.validation, small_model.target
+    serious = Finding("confounding", "serious", "The tray alone predicts the label.", "")
+    undermined = opening(evaluation, target, [serious])
+    assert undermined.tone == "bad" and next(iter(undermined.answers.values()))[0] == serious.message
+    assert "no skill" in opening(replace(evaluation, skill=False), target, []).headline
+    assert "rare class 'normal'" in opening(replace(evaluation, rare_class="normal"), target, []).headline
+    assert "not tested" in opening(None, target, []).headline
+
+
+def test_a_comparison_has_the_figures_of_both_papers(pages):
+    wanted = {"mcc-in-training-and-held-out.svg", "f1-by-imbalance.svg", "gap-in-loss.svg", "scores-at-3-to-1.csv"}
+    assert wanted <= downloads(pages["comparison"]).keys() and "Is the lead real" in text_of(pages["comparison"])
+
+
+def test_a_comparison_shows_the_data_and_the_best_method_s_rows_where_it_has_them(leaf_marked, tmp_path):
+    run, model = leaf_marked.run, leaf_marked.run.model
+    figures = {name: each.value for name, each in model.validation.metrics.items()} | {"loss": 0.1}
+    entry = Entry("fast", None, model.validation, figures, figures, 0.1, 0.0, 1.0, None, [])
+    comparison = Comparison((entry,), (), model.provenance, run.study, run.scored)
+    report.write_comparison(comparison, tmp_path / "page.html")
+    assert {"sample-photos.svg", "roc-curves.svg", "score-of-each-plant.svg"} <= downloads(
+        tmp_path / "page.html"
+    ).keys()
+
+
+def test_a_value_through_train_and_evaluate(cli, small_trial, tmp_path):
+    small_trial.to_csv(tmp_path / "trial.csv", index=False)
+    drought_trial(plants=8, days=2, seed=4).to_csv(tmp_path / "new.csv", index=False)
+    model, page = tmp_path / "model.turgor", tmp_path / "page.html"
+    options = ("--target", "water_potential_mpa", "--method", "plsda", "--no-validate")
+    assert cli("train", tmp_path / "trial.csv", *options, "-o", model, "--report", page).code == 0
+    assert "was not validated" in text_of(page) and "cross-validation" not in text_of(page)
+    assert cli("evaluate", model, tmp_path / "new.csv", "--report", page).code == 0
+    assert "on 16 spectra of a test set" in text_of(page)
+    assert len(downloads(page)["predicted-against-measured.csv"].splitlines()) == 17
+
+
+def test_a_reproduction_of_the_tomato_paper(cli, data, tmp_path):
+    options = ("--methods", "plsda", "--seeds", 1, "--report", tmp_path / "page.html")
+    assert cli("reproduce", "tomato", "--data", data / "tomato", *options).code == 0
+    files = downloads(tmp_path / "page.html")
+    assert "plsda,published,0.7," in files["mcc-on-test-rows.csv"]
+    assert "mcc-by-imbalance-under-our-protocol.svg" in files
+
+
+def test_a_reproduction_of_the_peach_paper(cli, leaf_marked, tmp_path):
+    pytest.importorskip("torch")
+    options = ("--methods", "squeezenet", "--size", 32, "--epochs", 1, "--random-start")
+    assert (
+        cli("reproduce", "peach", "--data", leaf_marked.table, *options, "--report", tmp_path / "page.html").code == 0
+    )
+    assert {"test-accuracy.svg", "gap-in-accuracy.svg"} <= downloads(tmp_path / "page.html").keys()
+    assert "by epoch" in text_of(tmp_path / "page.html")
+
+
+def test_a_report_on_25000_photos_stays_under_20_mb(leaf_marked, tmp_path, monkeypatch):
+    """The worst case: square photos of noise, which JPEG can't shrink, and a plant for each."""
+    monkeypatch.setattr(effort, "_THOROUGH", replace(effort._THOROUGH, lime_trials=4))
+    monkeypatch.setattr("turgor.explanations.photos.tsne", lambda features: features[:, :2])
+    run, rows, each = leaf_marked.run, np.arange(25000) % 24, np.arange(25000)
+    blocks = np.random.default_rng(0).integers(256, size=(200, 200, 3), dtype=np.uint8)
+    samples = run.study.samples[rows]
+    columns = samples.columns.assign(plant=[f"plant {number}" for number in each])
+    samples = replace(samples, inputs=Photos((blocks.repeat(2, 0).repeat(2, 1),) * 25000), columns=columns)
+    study = replace(run.study, samples=samples, y=run.study.y[rows], plants=each, named=each >= 0)
+    scored = replace(run.scored, rows=each, truth=study.y, plants=each, predictions=run.scored.predictions[rows])
+    report.write_run(replace(run, study=study, scored=scored), tmp_path / "page.html")
+    assert 5e6 < (tmp_path / "page.html").stat().st_size < 20e6

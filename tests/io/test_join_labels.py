@@ -1,0 +1,95 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from turgor.core.errors import InputError
+from turgor.core.samples import Samples, Spectra
+from turgor.io.labels import join_labels
+
+SHEET = "plant,date,stress\nP1,2024-07-01,normal\nP1,2024-07-02,dry\nP10,2024-07-01,wilted\nP3,2024-07-01,normal\n"
+TIMES = ["2024-07-02T09:00:00", "2024-07-01T23:59:00", "2024-07-01T09:00:00", "2024-07-02T09:00:00"]
+
+
+@pytest.fixture
+def join(tmp_path):
+    def run(sheet, columns, ids=None, **options):
+        (tmp_path / "labels.csv").write_text(sheet)
+        columns = pd.DataFrame(columns, dtype="str")
+        ids = tuple(ids or map(str, range(1, len(columns) + 1)))
+        samples = Samples(ids, Spectra(np.zeros((len(ids), 1)), ("x1",)), columns)
+        joined, plant = join_labels(samples, tmp_path / "labels.csv", **options)
+        assert joined.ids == ids
+        return joined.columns["stress"].tolist(), joined.columns[plant].tolist()
+
+    return run
+
+
+@pytest.mark.parametrize(
+    ("columns", "ids", "options"),
+    [
+        ({"Plant ID": ["p1", "P1", "P10", "P10"], "datetime": TIMES}, None, {}),
+        ({"tag": ["P1", "P1", "P10", "P10"], "when": TIMES}, None, {"plant": "tag", "day": "when"}),
+        ({"folder": ["P1", "P1", "P10", "P10"], "datetime": TIMES}, list("abcd"), {}),
+        ({"comment": ["P1", "P1", "P10", "P10"], "datetime": TIMES}, list("abcd"), {}),
+        ({"datetime": TIMES}, ["a/P1/1.jpg", "b/P1/1.jpg", "a/P10/1.jpg", "b/P10/1.jpg"], {}),
+        ({"datetime": TIMES}, ["leaf_P1_1.asd", "P1-2.asd", "P10_1.asd", "P10.asd"], {}),
+        ({"datetime": TIMES}, ["P01001.asd", "P01002.asd", "P10001.asd", "P10002.asd"], {"plant_pattern": r"P\d\d"}),
+        ({"note": [""] * 4}, ["P1_20240702.sed", "2024-07-01/P1.sed", "P10_20240701.sed", "P10_20240702.sed"], {}),
+    ],
+)
+def test_the_plant_and_the_day_are_found(join, columns, ids, options, caplog):
+    assert join(SHEET, columns, ids, **options) == (["dry", "normal", "wilted", ""], ["P1", "P1", "P10", "P10"])
+    assert "Matched 3 of 4" in caplog.text
+    assert "no row for P10 on 2024-07-02" in caplog.text
+    assert "P3 on 2024-07-01" in caplog.text
+
+
+def test_labels_without_days_hold_on_every_day(join):
+    assert join("tree,stress\n7,dry\n", {"tree": ["007", "007"], "datetime": TIMES[:2]})[0] == ["dry", "dry"]
+
+
+def test_names_that_differ_only_in_zeros_stay_apart(join):
+    assert join("plant,stress\n007,a\n7,b\nNA,c\n", {"plant": ["7", "NA", "007"]})[0] == ["b", "c", "a"]
+
+
+def test_trial_days_and_batches(join):
+    sheet = "plant,day,batch,stress\n1,8,A,a\n1,8,B,b\n1,9,B,c\n"
+    assert join(sheet, {"plant": ["1", "1"], "day": ["8.0", "9"], "batch": ["B", "A"]})[0] == ["b", ""]
+
+
+def test_the_sheets_labels_win_over_the_datas_own(join, caplog):
+    assert join("plant,stress\nP1,dry\n", {"plant": ["P1"], "stress": ["old"]})[0] == ["dry"]
+    assert "stress_in_data" in caplog.text
+
+
+def test_a_number_that_a_spreadsheet_respelt_is_no_disagreement(join, caplog):
+    join("plant,stress,A\nP1,dry,15\n", {"plant": ["P1"], "A": ["15.0"]})
+    assert "disagree" not in caplog.text
+
+
+def test_ambiguous_dates_are_refused_until_their_order_is_given(join):
+    sheet, columns = "plant,date,stress\nP1,7/1/24,a\nP1,1/7/24,b\n", {"plant": ["P1"], "datetime": TIMES[1:2]}
+    with pytest.raises(InputError, match="date_order="):
+        join(sheet, columns)
+    assert [join(sheet, columns, date_order=order)[0] for order in ("mdy", "dmy")] == [["a"], ["b"]]
+
+
+@pytest.mark.parametrize(
+    ("sheet", "columns", "ids", "cause"),
+    [
+        (SHEET + "p1,2024-07-02,wet\n", {"plant": ["P1"], "datetime": TIMES[:1]}, None, "p1 on 2024-07-02.*multiply"),
+        (SHEET, {"plant": ["P1"]}, None, "the data has no day"),
+        (SHEET, {"plant": ["P1"], "day": ["3"]}, None, "Both need dates"),
+        (SHEET, {"plant": ["Q1"], "datetime": TIMES[:1]}, None, "No row .* matches"),
+        ("plant,stress\n1,a\n2,b\n", {"note": ["", ""]}, ["IMG_1.jpg", "IMG_2.jpg"], "plant_pattern="),
+        ("plant,stress\n1,a\n2,b\n", {"note": ["", ""]}, None, "plant_pattern="),
+        ("plant,stress\n1,a\n2,b\n", {"folder": ["1", "2"]}, ["1/2.jpg", "2/1.jpg"], "disagree"),
+    ],
+)
+def test_joins_that_could_be_wrong_are_refused(join, sheet, columns, ids, cause):
+    with pytest.raises(InputError, match=cause):
+        join(sheet, columns, ids)
+
+
+def test_a_plant_never_gets_the_label_of_its_namesake_in_another_block(join):
+    assert join("plant,block,stress\n1,A,dry\n", {"plant": ["1", "1"], "block": ["A", "B"]})[0] == ["dry", ""]
