@@ -38,6 +38,8 @@ __all__ = list(_HOMES)
 def __getattr__(name: str) -> Any:
     if name in ("estimators", "nets"):
         return import_module(f"turgor.{name}")
+    if name == "__version__":
+        return import_module("importlib.metadata").version("turgor")
     if name in _HOMES:
         return getattr(import_module(_HOMES[name]), name)
     raise AttributeError(f"module 'turgor' has no attribute {name!r}")

@@ -8,9 +8,12 @@ import logging
 import signal
 import sys
 from importlib import import_module
+from typing import Annotated, Any
 
 import typer
+from typer.core import TyperCommand
 
+import turgor
 from turgor.core.errors import InputError, with_flags
 from turgor.core.progress import Bar, log, reporting
 
@@ -32,6 +35,22 @@ COMMANDS = (
 )
 
 
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Left to itself, the parser takes the last of two values without a word."""
+        given = self.make_parser(ctx).parse_args(list(args))[2]
+        for option in given:
+            if given.count(option) > 1 and not option.multiple:
+                raise InputError(f"{option.opts[0]} is given more than once. Give it once.")
+        return super().parse_args(ctx, args)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(turgor.__version__)
+        raise typer.Exit
+
+
 def build_app() -> typer.Typer:
     app = typer.Typer(
         help="Find the plants that are short of water, from Vis/NIR spectra or ordinary photos."
@@ -44,14 +63,18 @@ def build_app() -> typer.Typer:
     )
 
     @app.callback()
-    def options() -> None: ...
+    def options(
+        version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
+    ) -> None: ...
 
     for name in COMMANDS:
         command = import_module(f"turgor.cli.{name}").command
         if isinstance(command, typer.Typer):
+            for subcommand in command.registered_commands:
+                subcommand.cls = _Command
             app.add_typer(command, name=name)
         else:
-            app.command(name)(command)
+            app.command(name, cls=_Command)(command)
     return app
 
 

@@ -19,7 +19,12 @@ def in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     started: deque[Future[R]] = deque()
     with ThreadPoolExecutor(_THREADS) as pool:
         for item in items:
-            started.append(pool.submit(work, item))
+            try:
+                started.append(pool.submit(work, item))
+            except RuntimeError as error:
+                raise OSError(
+                    f"The system allows no more threads ({error}). Raise its limit, or end other programs."
+                ) from error
             if len(started) > 2 * _THREADS:
                 yield started.popleft().result()
         while started:

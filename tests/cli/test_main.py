@@ -1,0 +1,49 @@
+from importlib.metadata import version
+from threading import Thread
+
+import pytest
+
+import turgor
+from turgor import __main__
+from turgor.core.threads import in_threads
+
+
+@pytest.mark.parametrize(
+    ("line", "option"),
+    [
+        ("train t.csv --target a --target b -o m.turgor", "--target"),
+        ("train t.csv -o a.turgor --output=b.turgor", "--output"),
+        ("train t.csv --validate --no-validate -o m.turgor", "--validate"),
+        ("label water-potential t.csv --column a --column b", "--column"),
+    ],
+)
+def test_an_option_given_twice_is_refused(cli, line, option):
+    done = cli(*line.split())
+    assert (done.code, done.err) == (2, f"Error: {option} is given more than once. Give it once.\n")
+
+
+def test_an_option_that_takes_several_may_be_repeated(cli):
+    assert "no such file" in cli("explain", "absent.turgor", "t.csv", "--id", "1", "--id", "2", "--json").err
+
+
+def test_the_version(cli):
+    assert cli("--version").out.strip() == turgor.__version__ == version("turgor")
+
+
+def test_ctrl_c_at_start_up_is_quiet(monkeypatch):
+    def interrupted():
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr("turgor.cli.build_app", interrupted)
+    with pytest.raises(SystemExit) as stop:
+        __main__.main()
+    assert stop.value.code == 130
+
+
+def test_a_limit_on_threads_is_named(monkeypatch):
+    def refused(_):
+        raise RuntimeError("can't start new thread")
+
+    monkeypatch.setattr(Thread, "start", refused)
+    with pytest.raises(OSError, match="no more threads"):
+        list(in_threads(str, range(9)))
