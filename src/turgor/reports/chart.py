@@ -2,18 +2,20 @@
 
 import io
 import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
 from typing import Any
 
 import matplotlib
 import numpy as np
+from matplotlib.backend_bases import RendererBase
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.colors import LinearSegmentedColormap, to_hex
 from matplotlib.figure import Figure
 
 from turgor.core.target import Target
 from turgor.core.wording import printable
-from turgor.reports.page import Chart, Rows
 
 # Okabe and Ito's colours. Lines and markers differ as well, for print in grey.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#222222")
@@ -47,28 +49,68 @@ _STYLE = {
     "legend.columnspacing": 1.2,
 }
 
+Rows = Sequence[Sequence[Any]]
+"""A table whose first row is its header."""
 
-def chart(
-    title: str,
-    caption: str,
-    draw: Callable[..., Any],
-    height_in: float = 3.0,
-    wide: bool = False,
-    panels: Sequence[float] = (1,),
-    rows: Rows = (),
-    clickable: np.ndarray | None = None,
-) -> Chart:
-    """`draw` gets one Axes for each of `panels`, their relative heights. Whatever it labels is in the legend."""
-    # The user's own Matplotlib settings don't apply, and the browser has the fonts for names in other scripts.
-    with matplotlib.rc_context({**matplotlib.rcParamsDefault, **_STYLE}), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
-        figures = [_figure(draw, width, height_in, panels) for width in ([_WIDE_IN] * wide + [_NARROW_IN])]
-        svg, *phone_svg = map(_svg, figures)
-    points = []
-    if clickable is not None:
-        across, up = (figures[0].axes[0].transData - figures[0].transFigure).transform(clickable).T
-        points = list(zip((100 * across).round(1).tolist(), (100 - 100 * up).round(1).tolist(), strict=True))
-    return Chart(title, caption, svg, "".join(phone_svg), rows, points)
+
+class StyledFigure(Figure):
+    """It keeps turgor's look whenever it is drawn, and shows itself in a notebook without pyplot."""
+
+    def draw(self, renderer: RendererBase) -> None:
+        with _styled():
+            super().draw(renderer)
+
+    def _repr_png_(self) -> bytes:
+        png = io.BytesIO()
+        self.savefig(png, format="png", dpi=110)
+        return png.getvalue()
+
+
+@dataclass(frozen=True, eq=False)
+class Chart:
+    title: str
+    caption: str
+    draw: Callable[..., Any]
+    """It gets one Axes for each panel. Whatever it labels is in the legend."""
+    height_in: float = 3.0
+    wide: bool = False
+    """Whether it takes the page's whole width, and so is drawn again for narrow screens."""
+    panels: Sequence[float] = (1,)
+    """Their relative heights."""
+    rows: Rows = ()
+    """The figures behind it, to download."""
+    clickable: np.ndarray | None = None
+    """Where each of the section's photos lies on the first panel."""
+
+    def figure(self, narrow: bool = False) -> Figure:
+        width_in = _WIDE_IN if self.wide and not narrow else _NARROW_IN
+        with _styled():
+            figure = StyledFigure(figsize=(width_in, self.height_in), layout="constrained")
+            FigureCanvasSVG(figure)
+            panels = figure.subplots(len(self.panels), sharex=True, squeeze=False, height_ratios=self.panels)
+            self.draw(*panels[:, 0])
+            if names := [name for axes in figure.axes for name in axes.get_legend_handles_labels()[1]]:
+                columns = max(1, int(width_in * _LETTERS_PER_IN / (max(map(len, names)) + 6)))
+                figure.legend(loc="outside upper center", ncols=columns)
+                figure.set_figheight(self.height_in + 0.19 * -(-len(names) // columns))
+            # Laid out once and for all, or saving would draw it twice.
+            figure.get_layout_engine().execute(figure)
+            figure.set_layout_engine(None)
+        return figure
+
+    def points(self, figure: Figure) -> list[tuple[float, float]]:
+        """The clickable places, in percent of the figure from its top left corner."""
+        if self.clickable is None:
+            return []
+        across, up = (figure.axes[0].transData - figure.transFigure).transform(self.clickable).T
+        return list(zip((100 * across).round(1).tolist(), (100 - 100 * up).round(1).tolist(), strict=True))
+
+
+def as_svg(figure: Figure) -> str:
+    text = io.StringIO()
+    with _styled():
+        figure.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+    return text.getvalue()
 
 
 def label(name: str) -> str:
@@ -98,21 +140,10 @@ def dot(number: int, target: Target | None = None) -> dict[str, Any]:
     return {"color": colour(number, target), "marker": _MARKERS[number % len(_MARKERS)]}
 
 
-def _figure(draw: Callable[..., Any], width_in: float, height_in: float, panels: Sequence[float]) -> Figure:
-    figure = Figure(figsize=(width_in, height_in), layout="constrained", dpi=72)
-    FigureCanvasSVG(figure)
-    draw(*figure.subplots(len(panels), sharex=True, squeeze=False, height_ratios=panels)[:, 0])
-    if names := [name for axes in figure.axes for name in axes.get_legend_handles_labels()[1]]:
-        columns = max(1, int(width_in * _LETTERS_PER_IN / (max(map(len, names)) + 6)))
-        figure.legend(loc="outside upper center", ncols=columns)
-        figure.set_figheight(height_in + 0.19 * -(-len(names) // columns))
-    # Laid out once and for all, or saving would draw it twice.
-    figure.get_layout_engine().execute(figure)
-    figure.set_layout_engine(None)
-    return figure
-
-
-def _svg(figure: Figure) -> str:
-    text = io.StringIO()
-    figure.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
-    return text.getvalue()
+@contextmanager
+def _styled() -> Iterator[None]:
+    """The user's own Matplotlib settings don't apply, and the browser has the fonts for names in other scripts."""
+    defaults = {key: value for key, value in matplotlib.rcParamsDefault.items() if key != "backend"}
+    with matplotlib.rc_context(defaults | _STYLE), warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph|Matplotlib currently does not support")
+        yield

@@ -5,11 +5,12 @@ from dataclasses import replace
 from itertools import groupby
 from pathlib import Path
 
-from turgor.core.evaluation import METRIC_NAMES, Scored
+from turgor.core.evaluation import METRIC_NAMES, Estimate, Scored
 from turgor.core.target import Target
 from turgor.core.wording import capital
 from turgor.reports import comparison_charts as charts
 from turgor.reports import curves, learning, methods, scores
+from turgor.reports.chart import Chart
 from turgor.reports.data import data_section
 from turgor.reports.opening import findings_section, opening
 from turgor.reports.page import Block, Section, Table, write_page
@@ -43,14 +44,22 @@ def write_comparison(comparison: Comparison, path: str | Path) -> None:
     write_page(path, f"Methods for predicting {target.column} from {kind}", subtitle, verdict, sections)
 
 
+def ranking(entries: Sequence[Entry]) -> Chart:
+    headline, series = entries[0].held_out.headline, dict[str, dict[str, Estimate]]()
+    for entry in entries:
+        series.setdefault(f"held out{_at(entry)}", {})[entry.method] = entry.held_out.metrics[headline]
+    measure = f"{capital(METRIC_NAMES[headline])}, held out (0 is no skill)"
+    return charts.by_method("Ranking", "Bars are 95% intervals.", measure, series, zero=True, wide=True)
+
+
 def _side_by_side(entries: Sequence[Entry], target: Target) -> list[Block]:
     """The tomato paper's Table 2 and Figure 7, and the peach paper's Table 3 and Figure 6."""
-    headline = entries[0].held_out.headline
-    ranked = {"held out": {entry.method: entry.held_out.metrics[headline] for entry in entries}}
-    measure = f"{capital(METRIC_NAMES[headline])}, held out (0 is no skill)"
-    ranking = charts.by_method("Ranking", "Bars are 95% intervals.", measure, ranked, zero=True, wide=True)
     names = ("r2", "rmse") if target.is_value else charts.TOMATO_METRICS
-    blocks: list[Block] = [ranking, _scores(entries), *(_training_and_held_out(entries, name) for name in names)]
+    blocks: list[Block] = [
+        ranking(entries),
+        _scores(entries),
+        *(_training_and_held_out(entries, name) for name in names),
+    ]
     if target.is_value:
         return blocks
     caption = (

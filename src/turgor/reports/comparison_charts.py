@@ -7,8 +7,7 @@ from matplotlib.axes import Axes
 
 from turgor.core.evaluation import METRIC_NAMES, Estimate
 from turgor.core.wording import capital
-from turgor.reports.chart import GUIDE, chart, colour, dot
-from turgor.reports.page import Chart
+from turgor.reports.chart import GUIDE, Chart, colour, dot
 
 TOMATO_METRICS = ("accuracy", "precision", "mcc", "f1")
 Series = Mapping[str, Mapping[str, float | Estimate]]
@@ -40,7 +39,7 @@ def by_method(title: str, caption: str, measure: str, series: Series, zero: bool
         axes.grid(axis="x")
 
     height_in = 0.75 + (0.22 + 0.08 * len(series)) * max(len(methods), 2)
-    return chart(title, caption, draw, height_in, wide, rows=[("method", "series", "value", "low", "high"), *rows])
+    return Chart(title, caption, draw, height_in, wide, rows=[("method", "series", "value", "low", "high"), *rows])
 
 
 def overfitting(name: str, gaps: Mapping[str, Mapping[str, float]]) -> Chart:
@@ -66,4 +65,4 @@ def by_ratio(name: str, rows: Sequence[tuple[str, float, float, float]], under: 
 
     caption = "Solid lines are held out" + ", and dotted ones training" * (not isnan(rows[0][2])) + "."
     header = ("method", "ratio", "training", "held out")
-    return chart(f"{measure} by imbalance{under}", caption, draw, 2.7, rows=[header, *rows])
+    return Chart(f"{measure} by imbalance{under}", caption, draw, 2.7, rows=[header, *rows])

@@ -5,8 +5,7 @@ from matplotlib.axes import Axes
 
 from turgor.core.calibration import COVERAGE
 from turgor.core.evaluation import Evaluation, Scored
-from turgor.reports.chart import BLUE, GUIDE, chart, class_label, label, line
-from turgor.reports.page import Chart
+from turgor.reports.chart import BLUE, GUIDE, Chart, class_label, label, line
 from turgor.stats import curves
 
 _SQUARE = {"xlim": (-0.02, 1.02), "ylim": (-0.02, 1.02)}
@@ -34,8 +33,8 @@ def thresholds(scored: Scored) -> list[Chart]:
         return []
     caption = "Each class against the rest, with {} in brackets. Guessing would follow the thin dashed {}."
     return [
-        chart("ROC curves", caption.format("the area under its curve", "line"), draw_roc),
-        chart("Precision and recall", caption.format("its average precision", "lines"), draw_precision_recall),
+        Chart("ROC curves", caption.format("the area under its curve", "line"), draw_roc),
+        Chart("Precision and recall", caption.format("its average precision", "lines"), draw_precision_recall),
     ]
 
 
@@ -51,7 +50,7 @@ def against_measured(scored: Scored) -> Chart:
 
     caption = "Perfect predictions would lie on the dashed line." + f" One sample in {step} is drawn." * (step > 1)
     rows = [("measured", "predicted"), *zip(scored.truth, scored.predictions.predicted.astype(np.float32), strict=True)]
-    return chart("Predicted against measured", caption, draw, rows=rows)
+    return Chart("Predicted against measured", caption, draw, rows=rows)
 
 
 def calibration(scored: Scored, evaluation: Evaluation) -> Chart:
@@ -78,4 +77,4 @@ def calibration(scored: Scored, evaluation: Evaluation) -> Chart:
             f"The classes called plausible ({evaluation.plausible_size:.1f} on average) {held}"
         )
     rows = [("predicted", "observed", "samples"), *zip(bins.predicted, bins.observed, bins.counts, strict=True)]
-    return chart("Calibration", caption, draw, rows=rows)
+    return Chart("Calibration", caption, draw, rows=rows)

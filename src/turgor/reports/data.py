@@ -9,8 +9,8 @@ from turgor.core.study import Study
 from turgor.core.target import as_classes
 from turgor.explanations.cases import Cases, in_turns
 from turgor.explanations.photos import thumbnails
-from turgor.reports.chart import GUIDE, chart, class_label, colour, line
-from turgor.reports.page import Block, Chart, Gallery, Picture, Section, Table
+from turgor.reports.chart import GUIDE, Chart, class_label, colour, line
+from turgor.reports.page import Block, Gallery, Picture, Section, Table
 from turgor.reports.spectrum_axes import finish, level_name, trace
 from turgor.spectra.recipe import SpectraRecipe
 
@@ -28,7 +28,7 @@ def data_section(study: Study) -> Section:
     left_out = f"Left out as unusable: {len(study.samples.skipped)}." if study.samples.skipped else ""
     if unnamed := int(np.sum(~study.named)):
         left_out += f" {unnamed} of these name no plant, and are in no score."
-    blocks: list[Block] = [_spectra(study, spectra, groups) if isinstance(spectra, Spectra) else _photos(study)]
+    blocks: list[Block] = [class_spectra(study, spectra, groups) if isinstance(spectra, Spectra) else _photos(study)]
     return Section("Data", [*blocks, Table("What was measured", left_out.strip(), rows, wide=False)])
 
 
@@ -41,7 +41,7 @@ def _groups(study: Study) -> dict[str, np.ndarray]:
     return {f"{study.y[rows].min():.4g} to {study.y[rows].max():.4g}": rows for rows in thirds}
 
 
-def _spectra(study: Study, spectra: Spectra, groups: dict[str, np.ndarray]) -> Chart:
+def class_spectra(study: Study, spectra: Spectra, groups: dict[str, np.ndarray]) -> Chart:
     recipe, classes = SpectraRecipe.of(spectra), []
     for code, (name, members) in enumerate(groups.items()):
         if len(rows := np.flatnonzero(members)):
@@ -63,7 +63,7 @@ def _spectra(study: Study, spectra: Spectra, groups: dict[str, np.ndarray]) -> C
 
     caption = "Above, each mean" + ", with the middle 80% of its spectra shaded" * spread
     caption += ". Below, how each differs from the mean of them all."
-    return chart(f"Spectra by {study.target.column}", caption, draw, height_in=4.3, wide=True, panels=(2, 1))
+    return Chart(f"Spectra by {study.target.column}", caption, draw, height_in=4.3, wide=True, panels=(2, 1))
 
 
 def _photos(study: Study) -> Gallery:

@@ -7,8 +7,7 @@ from matplotlib.ticker import MaxNLocator
 
 from turgor.core.finding import Finding
 from turgor.core.wording import capital
-from turgor.reports.chart import BLUE, RED, chart
-from turgor.reports.page import Chart
+from turgor.reports.chart import BLUE, RED, Chart
 
 
 def by_plants(findings: Sequence[Finding], group: str | None) -> list[Chart]:
@@ -34,7 +33,7 @@ def _by_plants(finding: Finding, units: str) -> Chart:
         axes.grid(axis="y")
 
     caption = f"From a quick probe model, so go by its slope and not its height. {finding.remedy}"
-    return chart(f"Score by number of {units}", caption, draw, rows=[(units, metric), *rows])
+    return Chart(f"Score by number of {units}", caption, draw, rows=[(units, metric), *rows])
 
 
 def _by_epoch(curves: Sequence[Mapping[str, float]], method: str, name: str) -> Chart:
@@ -52,7 +51,7 @@ def _by_epoch(curves: Sequence[Mapping[str, float]], method: str, name: str) -> 
         "One network, before calibration and with the classes weighted equally in its loss, so tables may differ. "
         "The validation rows chose the epoch to keep, so they are no test."
     )
-    return chart(
+    return Chart(
         f"{name.capitalize()} of {method} by epoch",
         caption,
         draw,

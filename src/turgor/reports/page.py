@@ -10,28 +10,16 @@ from typing import Any, Literal
 
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
 
 from turgor.core.errors import with_flags
 from turgor.core.files import atomic_path
 from turgor.core.finding import Finding
 from turgor.core.wording import printable
 from turgor.io.tables.write import csv_text
+from turgor.reports.chart import Chart, Rows, as_svg
 
-Rows = Sequence[Sequence[Any]]
-"""A table whose first row is its header."""
-
-
-@dataclass(frozen=True)
-class Chart:
-    title: str
-    caption: str
-    svg: str
-    phone_svg: str = ""
-    """A chart that takes the page's whole width is drawn again for narrow screens."""
-    rows: Rows = ()
-    """The figures behind it, to download."""
-    points: Sequence[tuple[float, float]] = ()
-    """Where each of the section's photos lies, in percent of the chart from its top left corner."""
+_CODE = re.compile("`(turgor [^`]+)`|`([a-z_]+=[^`]*)`")
 
 
 @dataclass(frozen=True)
@@ -87,6 +75,14 @@ class Verdict:
 
 
 def write_page(path: str | Path, title: str, subtitle: str, verdict: Verdict, sections: Sequence[Section]) -> None:
+    filled = [section for section in sections if section.blocks]
+    page = render("page.html", title=title, subtitle=subtitle, verdict=verdict, sections=filled)
+    with atomic_path(path) as draft:
+        draft.write_text(page, encoding="utf-8", errors="replace")
+
+
+def render(template: str, **values: Any) -> str:
+    """Every value is escaped, so users' text stays text."""
     templates = Environment(
         loader=PackageLoader("turgor.reports"),
         autoescape=True,
@@ -95,17 +91,24 @@ def write_page(path: str | Path, title: str, subtitle: str, verdict: Verdict, se
         lstrip_blocks=True,
     )
     templates.filters |= {"kind": lambda block: type(block).__name__, "slug": _slug, "svg": _svg_uri, "csv": _csv_uri}
-    templates.filters |= {"printable": printable, "code": _code}
-    page = templates.get_template("page.html").render(
-        title=title, subtitle=subtitle, verdict=verdict, sections=[section for section in sections if section.blocks]
-    )
-    with atomic_path(path) as draft:
-        draft.write_text(page, encoding="utf-8", errors="replace")
+    templates.filters |= {"printable": printable, "code": _code, "python": _python, "as_svg": as_svg}
+    return templates.get_template(template).render(values)
 
 
-def _code(text: str) -> str:
-    """As HTML. Messages put commands in backticks."""
-    return re.sub("`(turgor [^`]+)`", r"<code>\1</code>", escape(with_flags(text)))
+def _code(text: str) -> Markup:
+    """Commands and parameters as code. A page's reader may use either front end, so a parameter is given both ways."""
+
+    def marked(match: re.Match[str]) -> str:
+        if match[1]:
+            return f"<code>{match[1]}</code>"
+        return f"<code>{with_flags(match[0])}</code> (in Python, <code>{match[2]}</code>)"
+
+    return Markup(_CODE.sub(marked, escape(text, quote=False)))
+
+
+def _python(text: str) -> Markup:
+    """For a notebook, where parameters are Python's."""
+    return Markup(_CODE.sub(lambda match: f"<code>{match[0][1:-1]}</code>", escape(text, quote=False)))
 
 
 def _slug(title: str) -> str:

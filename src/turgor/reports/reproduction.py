@@ -12,7 +12,8 @@ from turgor.papers.tomato_files import METRICS, ORIGINAL, TABLE_2
 from turgor.papers.tomato_tables import figure
 from turgor.reports import comparison_charts as charts
 from turgor.reports import learning
-from turgor.reports.page import Chart, Section, Table, Verdict, write_page
+from turgor.reports.chart import Chart
+from turgor.reports.page import Section, Table, Verdict, write_page
 
 
 def write_reproduction(result: Result, path: str | Path) -> None:

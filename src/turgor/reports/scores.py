@@ -10,8 +10,8 @@ from turgor.core.study import Study
 from turgor.core.target import Target
 from turgor.core.wording import capital
 from turgor.reports import curves
-from turgor.reports.chart import BLUE, GUIDE, chart, label
-from turgor.reports.page import Block, Chart, Table
+from turgor.reports.chart import BLUE, GUIDE, Chart, label
+from turgor.reports.page import Block, Table
 from turgor.stats.curves import confusion_shares, plant_scores
 
 _MOST_LEGIBLE_CLASSES = 10
@@ -22,7 +22,7 @@ def in_detail(evaluation: Evaluation, target: Target, scored: Scored | None) -> 
     overall = _overall(evaluation, target)
     if target.is_value:
         return [curves.against_measured(scored), overall] if scored else [overall]
-    return [_confusion(evaluation), overall, _per_class(evaluation), *(curves.thresholds(scored) if scored else [])]
+    return [confusion(evaluation), overall, _per_class(evaluation), *(curves.thresholds(scored) if scored else [])]
 
 
 def _overall(evaluation: Evaluation, target: Target) -> Table:
@@ -47,7 +47,7 @@ def _per_class(evaluation: Evaluation) -> Table:
     return Table("Scores by class", f"Each class against the rest, with 95% intervals.{lone}", rows)
 
 
-def _confusion(evaluation: Evaluation) -> Chart:
+def confusion(evaluation: Evaluation) -> Chart:
     names, counts, shares = list(evaluation.classes), np.array(evaluation.confusion), confusion_shares(evaluation)
 
     def draw(axes: Axes) -> None:
@@ -68,7 +68,7 @@ def _confusion(evaluation: Evaluation) -> Chart:
     rows: list[list[object]] = [["true", "predicted", "samples", "percent of the true class"]]
     rows += [[names[t], names[p], counts[t, p], f"{100 * share:.1f}"] for (t, p), share in np.ndenumerate(shares)]
     caption = "Samples, and their percentage of the true class. Right predictions lie on the diagonal."
-    return chart("Confusion matrix", caption, draw, height_in=3.0 if len(names) <= 4 else 3.7, rows=rows)
+    return Chart("Confusion matrix", caption, draw, height_in=3.0 if len(names) <= 4 else 3.7, rows=rows)
 
 
 def per_plant(study: Study, scored: Scored) -> list[Block]:
@@ -91,7 +91,7 @@ def per_plant(study: Study, scored: Scored) -> list[Block]:
     cells = [[name, count, f"{score:.3g}"] for name, count, score in zip(names, counts, scores, strict=True)]
     caption = "One dot a plant, larger for more samples. The dashed line is the median plant."
     return [
-        chart("Score of each plant", caption, draw),
+        Chart("Score of each plant", caption, draw),
         Table(
             "Plants, worst first",
             "Check the labels of those that stand out.",

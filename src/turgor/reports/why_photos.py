@@ -7,8 +7,8 @@ from turgor.audit.wording import file_name
 from turgor.core.target import Target
 from turgor.explanations.layers import LayerView
 from turgor.explanations.photos import ExplainedPhoto, PhotosExplanation, Thumbnail
-from turgor.reports.chart import GREY, chart, class_label, dot, label
-from turgor.reports.page import Block, Chart, Gallery, Picture, Section, Table, Viewer
+from turgor.reports.chart import GREY, Chart, class_label, dot, label
+from turgor.reports.page import Block, Gallery, Picture, Section, Table, Viewer
 
 _LAYERS = {"first": "first layer", "last": "last layer", "output": "output"}
 
@@ -120,4 +120,4 @@ def _tsne(target: Target, parts: PhotosExplanation, layer: str) -> Chart:
         axes.set(xlabel="t-SNE 1 (no unit)", ylabel="t-SNE 2 (no unit)", xticks=[], yticks=[])
 
     caption = f"Coloured by the {basis} {target.column}."
-    return chart(f"t-SNE of the {_LAYERS[layer]}", caption, draw, height_in=3.3, clickable=places)
+    return Chart(f"t-SNE of the {_LAYERS[layer]}", caption, draw, height_in=3.3, clickable=places)

@@ -10,8 +10,8 @@ from turgor.explanations import wavelengths, wording
 from turgor.explanations.indices import INDICES_NM, IndexComparison
 from turgor.explanations.spectra import ExplainedSpectrum, SpectraExplanation
 from turgor.model.model import Model
-from turgor.reports.chart import BLUE, GREY, GUIDE, RED, chart, class_label, line
-from turgor.reports.page import Block, Chart, Section, Table
+from turgor.reports.chart import BLUE, GREY, GUIDE, RED, Chart, class_label, line
+from turgor.reports.page import Block, Section, Table
 from turgor.reports.spectrum_axes import finish, level_name, trace
 from turgor.spectra.recipe import SpectraRecipe
 
@@ -64,7 +64,7 @@ def _importance(model: Model, recipe: SpectraRecipe, parts: SpectraExplanation) 
     panels = (3, 2.6) if parts.vip is None else (3, 2.6, 1.7)
     rows = [list(columns), *zip(*columns.values(), strict=True)]
     title = f"Importance by {'wavelength' if recipe.wavelengths_nm else 'band'}"
-    return chart(title, caption, draw, height_in=1 + 0.55 * sum(panels), wide=True, panels=panels, rows=rows)
+    return Chart(title, caption, draw, height_in=1 + 0.55 * sum(panels), wide=True, panels=panels, rows=rows)
 
 
 def _indices(model: Model, indices: IndexComparison) -> Table:
@@ -102,4 +102,4 @@ def _example(model: Model, recipe: SpectraRecipe, one: ExplainedSpectrum) -> Cha
     if one.unfamiliar:
         caption += f" It is unlike the training data ({one.unfamiliar}), so don't trust the prediction."
     rows = [("band", "value", "evidence"), *zip(recipe.bands, one.values, one.evidence.astype(np.float32), strict=True)]
-    return chart(f"Spectrum {name}", caption, draw, height_in=3.5, wide=True, panels=(1, 1), rows=rows)
+    return Chart(f"Spectrum {name}", caption, draw, height_in=3.5, wide=True, panels=(1, 1), rows=rows)
