@@ -1,5 +1,6 @@
 """What a model predicts."""
 
+import re
 from dataclasses import dataclass
 from typing import Literal
 
@@ -7,6 +8,11 @@ import numpy as np
 
 GAS_EXCHANGE_LABELS = ("normal", "early_drought", "late_drought")
 WATER_POTENTIAL_LABELS = ("none", "low", "moderate", "high", "very_high")
+_FIRST_TO_IRRIGATE = {GAS_EXCHANGE_LABELS: "early_drought", WATER_POTENTIAL_LABELS: "moderate"}
+# The whole heading must match: `stress_tolerance` runs the other way.
+_STRESS_HEADING = re.compile(
+    r"(plant|leaf|water|drought)*(stress|drought|deficit|wilt(ing)?|severity)(level|class|label|category|severity)?"
+)
 
 
 @dataclass(frozen=True)
@@ -31,9 +37,28 @@ class Target:
         """How many scores a model gives for one input."""
         return len(self.classes) or 1
 
+    @property
+    def direction_unknown(self) -> bool:
+        """Whether the classes are amounts, such as `low` and `high`, of what may be water given as well as stress."""
+        amounts = self.classes == tuple(name for name in WATER_POTENTIAL_LABELS if name in self.classes)
+        return bool(self.classes) and amounts and not _STRESS_HEADING.fullmatch(_letters(self.column))
+
+    @property
+    def stressed_classes(self) -> tuple[str, ...]:
+        """Those that call for water, where the labels are known to be stress and lie on both sides of that line."""
+        for scale, first in _FIRST_TO_IRRIGATE.items():
+            if self.classes == tuple(name for name in scale if name in self.classes) and not self.direction_unknown:
+                stressed = tuple(name for name in self.classes if name in scale[scale.index(first) :])
+                return stressed if len(stressed) < len(self.classes) else ()
+        return ()
+
     def spelt(self, name: str) -> str:
         """A class that is only a number needs its column's name beside it."""
         return f"{self.column} {name}" if name.isdigit() else name
+
+
+def _letters(heading: str) -> str:
+    return re.sub(r"[\W_]", "", heading.casefold())
 
 
 def as_classes(y: np.ndarray) -> np.ndarray:

@@ -1,6 +1,13 @@
 """Small turns of phrase that messages, findings and pages share."""
 
+import re
 from collections.abc import Iterable
+
+# What a group's column may be named after. Of several in one heading, as in `plant_species`, the first here decides.
+_GROUPS = (
+    "species genotype cultivar variety accession tray plate bench plot block site area field row batch date day "
+    "pot tree vine seedling sapling bush individual plant"
+)
 
 
 def listing(names: Iterable[str], most: int = 10, total: int | None = None) -> str:
@@ -11,7 +18,27 @@ def listing(names: Iterable[str], most: int = 10, total: int | None = None) -> s
 
 
 def counted(number: int, noun: str) -> str:
-    return f"{number} {noun}" if number == 1 else f"{number} {noun}s"
+    return f"{number:,} {noun if number == 1 else plural(noun)}"
+
+
+def plural(noun: str) -> str:
+    if noun.endswith("species"):
+        return noun
+    return re.sub(r"(?<=[^aeiou])y$", "ie", re.sub(r"(s|sh|ch)$", r"\1e", noun)) + "s"
+
+
+def group_noun(column: str | None) -> str:
+    """What one held-out group is, going by its column's heading: `species` for Species_Code."""
+    if column is None:
+        return "sample"
+    words = set(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column).casefold()))
+    return next((noun for noun in _GROUPS.split() if {noun, plural(noun), f"{noun}id"} & words), "group")
+
+
+def file_name(name: str) -> str:
+    """The last part of a path. An id such as 12/3 is left whole."""
+    is_path = re.match(r"[/\\~]|[A-Za-z]:[/\\]", name) or re.search(r"\.\w{2,7}(:\d+)?$", name)
+    return (re.split(r"[/\\]", name)[-1] if is_path else name)[:100]
 
 
 def capital(text: str) -> str:
