@@ -68,6 +68,8 @@ class Evaluation:
     rare_class: str | None = None
     not_validated: tuple[str, ...] = ()
     """Classes on a single plant, which can't be both learnt and tested."""
+    same_plants: bool = False
+    """True where the scored rows may be of plants that the model was fitted on. Such a score never shows skill."""
 
     @property
     def hardest_class(self) -> str | None:
@@ -91,3 +93,5 @@ class Scored:
     truth: np.ndarray
     plants: np.ndarray
     predictions: Predictions
+    folds: np.ndarray | None = None
+    """The fold that held each row out, from 0; None where one finished model scored them all."""

@@ -11,7 +11,7 @@ from turgor.stats.metrics import calibration_error, class_metrics, metrics, plan
 MIN_PLANTS = 3
 
 
-def summarise(scored: Scored, group: str | None) -> Evaluation:
+def summarise(scored: Scored, group: str | None, *, same_plants: bool = False) -> Evaluation:
     target, truth, found = scored.target, scored.truth, scored.predictions
     sums = plant_sums(truth, found.predicted, scored.plants, target)
     totals, plants, headline = resample(sums), len(sums), target.headline
@@ -26,10 +26,11 @@ def summarise(scored: Scored, group: str | None) -> Evaluation:
         samples=len(truth),
         plants=plants,
         headline=headline,
-        skill=plants >= MIN_PLANTS and figures[headline].low > 0,
+        skill=not same_plants and plants >= MIN_PLANTS and figures[headline].low > 0,
         metrics={headline: figures[headline], **figures},
         coverage=float(covered.mean()),
         plausible_size=float(size.mean()),
+        same_plants=same_plants,
     )
     if target.is_value:
         return evaluation

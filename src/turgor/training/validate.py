@@ -49,9 +49,11 @@ def pool(task: Task, parts: list[tuple[np.ndarray, Predictions]]) -> Scored:
     rows = np.concatenate([test for test, _ in parts])
     order = np.argsort(rows, kind="stable")
     rows = rows[order]
-    return Scored(task.target, rows, task.y[rows], task.plants[rows], Predictions.stack([p for _, p in parts])[order])
+    predictions = Predictions.stack([found for _, found in parts])[order]
+    fold_of = np.repeat(np.arange(len(parts)), [len(test) for test, _ in parts])[order]
+    return Scored(task.target, rows, task.y[rows], task.plants[rows], predictions, fold_of)
 
 
-def summarise_folds(scored: Scored, group: str | None) -> Evaluation:
-    evaluation = summarise(scored, group)
+def summarise_folds(scored: Scored, group: str | None, *, same_plants: bool = False) -> Evaluation:
+    evaluation = summarise(scored, group, same_plants=same_plants)
     return replace(evaluation, not_validated=tuple(name for name, by in evaluation.classes.items() if by.plants < 2))
