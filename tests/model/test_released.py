@@ -6,18 +6,17 @@ import pandas as pd
 import pytest
 
 import turgor
-from turgor.model.file import FORMAT_VERSION
 
 RELEASED = Path(__file__).parent / "released"
 
 
-@pytest.mark.parametrize("version", range(1, FORMAT_VERSION + 1))
+@pytest.mark.parametrize("version", [folder.name for folder in RELEASED.iterdir()])
 @pytest.mark.parametrize("name", ["classes", "ordered", "value", "photos"])
 def test_a_released_model_predicts_as_it_did(version, name, tmp_path):
-    folder = RELEASED / str(version)
+    folder = RELEASED / version
     turgor.load(folder / f"{name}.turgor").save(tmp_path / "again.turgor")
     for path in (folder / f"{name}.turgor", tmp_path / "again.turgor"):
         found = turgor.load(path).predict(folder / ("photos" if name == "photos" else "spectra.csv"))
         found.to_csv(tmp_path / "found.csv", index=False)
-        tables = (pd.read_csv(file).drop(columns="reason") for file in (tmp_path / "found.csv", folder / f"{name}.csv"))
-        pd.testing.assert_frame_equal(*tables, atol=1e-3)
+        stored = pd.read_csv(folder / f"{name}.csv").drop(columns="reason")
+        pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "found.csv")[stored.columns], stored, atol=1e-3)

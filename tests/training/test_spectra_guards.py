@@ -141,7 +141,7 @@ def test_damaged_references_are_an_input_error(model, name, damage):
         predict(replace(model, arrays=arrays | ({name: damage(array)} if damage else {})), GOOD[:2])
 
 
-@pytest.mark.parametrize("damage", [lambda limits: limits.pop("flat"), lambda limits: limits["dark"].update(usual=-1)])
+@pytest.mark.parametrize("damage", [lambda limits: limits["flat"].update(measure="hue"), lambda limits: limits["dark"].update(usual=-1)])
 def test_damaged_limits_are_an_input_error(model, tmp_path, damage):
     model.save(tmp_path / "sound.turgor")
     assert turgor.load(tmp_path / "sound.turgor").guard == model.guard

@@ -9,7 +9,9 @@ import numpy as np
 
 Kind = Literal["spectra", "photos"]
 Measures = dict[str, np.ndarray]
-"""Figures that a guard judges by, each with a value for every input."""
+"""Figures that a guard judges by, each with a value or a vector for every input."""
+References = dict[str, np.ndarray]
+"""What a guard remembers of its training inputs, as matrices."""
 
 
 @dataclass(frozen=True)

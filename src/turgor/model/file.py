@@ -16,9 +16,10 @@ from turgor.core.calibration import ClassCalibration
 from turgor.core.errors import InputError
 from turgor.model.builder import OPSETS
 from turgor.model.manifest import Manifest
+from turgor.model.migrations import migrate
 from turgor.spectra.recipe import MIN_BANDS, SpectraRecipe
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 MAX_BYTES = {"manifest.json": 20 * 10**6, "model.onnx": 10**9, "arrays.safetensors": 10**9}
 MAX_EXPANSION = 100
 MAX_PHOTO_PX = 4096
@@ -63,7 +64,7 @@ def read(path: Path) -> tuple[Manifest, bytes, dict[str, np.ndarray]]:
                     f"{path} has format version {fields['format_version']}, from a newer turgor; "
                     f"this one reads up to version {FORMAT_VERSION}. Upgrade turgor."
                 )
-            manifest, graph = _manifest.validate_python(fields), _member(archive, "model.onnx")
+            manifest, graph = _manifest.validate_python(migrate(fields)), _member(archive, "model.onnx")
             _check_manifest(manifest)
             _check_network(onnx.ModelProto.FromString(graph))
             return manifest, graph, safetensors.numpy.load(_member(archive, "arrays.safetensors"))
@@ -99,6 +100,8 @@ def _check_manifest(manifest: Manifest) -> None:
         sound &= not target.is_value and len(set(target.classes)) == target.width
     else:
         sound &= target.is_value and not target.classes and 0 <= calibration.margin < _MAX_COEFFICIENT
+    if manifest.value_range:
+        sound &= -np.inf < manifest.value_range[0] <= manifest.value_range[1] < np.inf
     if not sound:
         raise ValueError("its manifest contradicts itself")
 

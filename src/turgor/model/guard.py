@@ -1,12 +1,16 @@
 """Whether an input is like those that the model was trained on."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
 from turgor.core.errors import InputError
 from turgor.core.modality import Kind, Measures, Rule, modality_of
+
+if TYPE_CHECKING:
+    from turgor.core.samples import Photos, Spectra
+    from turgor.model.model import Model
 
 CENTRES, BASIS = "guard/centres", "guard/basis"
 _FEWEST_FOR_DRIFT = 8
@@ -17,10 +21,15 @@ _DAMAGED = "The model is damaged: its guard doesn't match its network. Copy or t
 
 @dataclass(frozen=True)
 class Limit:
+    """A rule as one model applies it. It is whole, so that the model doesn't depend on today's rules."""
+
+    measure: str
+    reason: str
     usual: float
     """The most extreme value that is common among held-out plants."""
     refused: float
     impossible: float | None
+    """Beyond this, an input can't be a plant at any site."""
 
     def __post_init__(self) -> None:
         if not (0 < self.usual < np.inf and 0 < self.refused < np.inf and self.usual != self.refused):
@@ -30,11 +39,16 @@ class Limit:
     def beyond(cls, usual: float, rule: Rule, impossible: float | None) -> Self:
         usual = max(usual, _FLOOR)
         limits = [usual * rule.margin, rule.tolerated or usual]
-        return cls(usual, max(limits) if rule.sign > 0 else min(limits), impossible)
+        return cls(rule.measure, rule.reason, usual, max(limits) if rule.sign > 0 else min(limits), impossible)
 
     def excess(self, values: np.ndarray) -> np.ndarray:
         """On a log scale that is 0 at the usual extreme and 1 at the limit."""
         return (logarithm(values) - np.log(self.usual)) / np.log(self.refused / self.usual)
+
+    def rules_out(self, values: np.ndarray) -> np.ndarray:
+        if self.impossible is None:
+            return np.zeros(len(values), dtype=bool)
+        return (values - self.impossible) * (self.refused - self.usual) >= 0
 
 
 @dataclass(frozen=True)
@@ -47,14 +61,15 @@ class Guard:
         self, kind: Kind, prepared: np.ndarray, embedding: np.ndarray, arrays: dict[str, np.ndarray]
     ) -> tuple[list[str], np.ndarray]:
         """For each row, why it is unfamiliar or "", and how far it is from the training data: over 1 is too far."""
-        shape, lines = modality_of(kind).shapes(embedding), self.lines(kind)
+        shape = modality_of(kind).shapes(embedding)
         measures = modality_of(kind).measure(prepared) | novelty(shape, stored_references(kind, arrays, shape.shape[1]))
-        excess = np.array(
-            [self.limits[name].excess(measures[rule.measure]) for name, rule in modality_of(kind).RULES.items()]
-        )
+        limits = list(self.limits.values())
+        if not limits or any(limit.measure not in measures for limit in limits):
+            raise InputError(_DAMAGED)
+        excess = np.array([limit.excess(measures[limit.measure]) for limit in limits])
         # A measure that is not a number is refused too.
-        broken = ~(excess <= 1) | impossible(kind, measures, lines)
-        return first_reasons(kind, broken), excess.max(axis=0)
+        broken = ~(excess <= 1) | np.array([limit.rules_out(measures[limit.measure]) for limit in limits])
+        return [limits[flags.argmax()].reason if flags.any() else "" for flags in broken.T], excess.max(axis=0)
 
     def drift(self, distances: np.ndarray) -> str:
         """A warning if a batch as a whole is unlike the training data, or ""."""
@@ -69,9 +84,14 @@ class Guard:
 
     def lines(self, kind: Kind) -> dict[str, float | None]:
         """For each rule, the value beyond which an input can't be a plant."""
-        if self.limits.keys() != modality_of(kind).RULES.keys():
-            raise InputError(_DAMAGED)
-        return {name: limit.impossible for name, limit in self.limits.items()}
+        return {name: self.limits[name].impossible if name in self.limits else None for name in modality_of(kind).RULES}
+
+
+def judge(
+    model: "Model", inputs: "Spectra | Photos", prepared: np.ndarray, embedding: np.ndarray
+) -> tuple[list[str], np.ndarray]:
+    """For each input, why it is unfamiliar to the model or "", and its distance from the training data."""
+    return model.guard.check(model.kind, prepared, embedding, model.arrays)
 
 
 def novelty(shape: np.ndarray, references: dict[str, np.ndarray]) -> Measures:

@@ -1,6 +1,6 @@
 """Everything in a model file but its network and arrays."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 from turgor.core.calibration import Calibration
@@ -40,6 +40,8 @@ class Manifest:
     findings: tuple[Finding, ...]
     details: dict[str, Any]
     provenance: Provenance
+    value_range: tuple[float, float] | None = field(default=None, kw_only=True)
+    """The lowest and highest value in the training data. None for classes, and in files of format version 1."""
 
     @property
     def kind(self) -> Kind:

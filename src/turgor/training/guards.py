@@ -68,6 +68,7 @@ def widen_guard(model: Model, prepared: np.ndarray, embeddings: np.ndarray, plan
     limits = {
         name: max(old.limits[name], new.limits[name], key=lambda limit: rule.sign * limit.usual)
         for name, rule in modality_of(kind).RULES.items()
+        if name in old.limits
     }
     return Guard(limits), arrays
 
