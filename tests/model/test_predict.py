@@ -16,7 +16,7 @@ def assert_same(found, expected):
 
 def test_the_columns_and_their_order(small_model):
     table = small_model.predict(NEW.assign(status="mine"))
-    assert list(table)[:8] == [
+    assert list(table)[:9] == [
         "id",
         "status",
         "reason",
@@ -24,6 +24,7 @@ def test_the_columns_and_their_order(small_model):
         "p_normal",
         "p_early_drought",
         "plausible",
+        "in_training",
         "plant",
     ]
     assert list(table["id"]) == list(NEW["id"])

@@ -1,26 +1,32 @@
 """A trained model: predict with it, save it, load it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
 from turgor.core.calibration import Predictions, interpret
 from turgor.core.errors import InputError
+from turgor.core.evaluation import Scored
 from turgor.core.files import atomic_path
 from turgor.core.progress import note, track
 from turgor.core.samples import Photos, Samples, Spectra
+from turgor.core.study import Study
 from turgor.core.threads import in_threads
 from turgor.io import read
 from turgor.model import file
 from turgor.model.manifest import Manifest
 from turgor.model.readings import Readings, as_table
 from turgor.model.runtime import Graph
+from turgor.model.seen import SEEN, fitted_on
+from turgor.model.seen import SEEN_NAMES as SEEN_NAMES
 
-SEEN, SEEN_NAMES = "seen", "seen_names"
-"""The arrays of digests: of the training inputs, and of their plants' names."""
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 TOLERANCE = 1e-4
 
 
@@ -30,9 +36,37 @@ class Model(Manifest):
     arrays: dict[str, np.ndarray]
     probe: tuple[np.ndarray, np.ndarray] | None = None
     """Some prepared training rows and the fitted method's scores for them, to check the file by. Never stored."""
+    study: Study | None = None
+    """What it was trained on. Like `scored`, it holds the user's data, so it is never stored."""
+    scored: Scored | None = None
 
     def __repr__(self) -> str:
         return f"<turgor.Model: {self.method} on {self.kind}, predicts {self.target.column!r}>"
+
+    def _repr_html_(self) -> str:
+        from turgor.reports import notebook
+
+        return notebook.html(self)
+
+    def plot(self) -> "Figure":
+        """Draw the held-out predictions against what was measured."""
+        from turgor.reports import notebook
+
+        return notebook.plot(self)
+
+    @cached_property
+    def held_out(self) -> pd.DataFrame | None:
+        """Each scored row as predicted by a model that had not seen its plant, with its `fold` and what was `measured`.
+
+        None for a model that was loaded from a file, or trained without validation.
+        """
+        if self.study is None or self.scored is None:
+            return None
+        samples, truth = self.study.samples[self.scored.rows], self.scored.truth
+        readings = replace(self.assess(samples.inputs), in_training=np.zeros(len(truth), dtype=bool))
+        measured = truth if self.target.is_value else np.array(self.target.classes)[truth]
+        further = {"fold": self.scored.folds, "measured": measured}
+        return as_table(samples, readings, self.scored.predictions, self.target, force=True, further=further)
 
     def predict(self, *data: Any, force: bool = False, wavelengths_nm: Any = None) -> pd.DataFrame:
         """One row per input, in order. With `force`, unfamiliar inputs get a prediction too."""
@@ -96,9 +130,9 @@ class Model(Manifest):
     def _assess(self, inputs: Spectra | Photos) -> Readings:
         prepared, invalid = self.modality.prepare(self.recipe, inputs)
         scores, embedding = self.embedded(prepared)
-        return Readings.of(
-            self._checked(scores), invalid, *self.guard.check(self.kind, prepared, embedding, self.arrays)
-        )
+        unfamiliar, distances = self.guard.check(self.kind, prepared, embedding, self.arrays)
+        seen = fitted_on(inputs, prepared, np.array([not reason for reason in invalid], dtype=bool), self.arrays)
+        return Readings.of(self._checked(scores), invalid, unfamiliar, distances, seen)
 
     def _checked(self, scores: np.ndarray) -> np.ndarray:
         if scores.shape[1:] != (self.target.width,):

@@ -1,8 +1,9 @@
 """What a model made of each input, and the table that users get."""
 
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from itertools import compress
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 import pandas as pd
@@ -12,6 +13,7 @@ from turgor.core.samples import Samples
 from turgor.core.target import Target
 
 CLASS_SEPARATOR = "|"
+_DIGITS = 6
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,9 +24,18 @@ class Readings:
     reasons: np.ndarray
     distances: np.ndarray
     """From the training data, as the guard measures it; NaN for an invalid input."""
+    in_training: np.ndarray
+    """Whether the model was fitted on this very input."""
 
     @classmethod
-    def of(cls, scores: np.ndarray, invalid: list[str], unfamiliar: list[str], distances: np.ndarray) -> Self:
+    def of(
+        cls,
+        scores: np.ndarray,
+        invalid: list[str],
+        unfamiliar: list[str],
+        distances: np.ndarray,
+        in_training: np.ndarray | bool = False,
+    ) -> Self:
         finite = np.isfinite(scores).all(axis=1)
         invalid = [
             reason or ("" if fine else "its values are out of range")
@@ -33,9 +44,9 @@ class Readings:
         pairs = list(zip(invalid, unfamiliar, strict=True))
         status = np.array(["invalid" if bad else "unfamiliar" if odd else "ok" for bad, odd in pairs], dtype=object)
         reasons = np.array([bad or odd for bad, odd in pairs], dtype=object)
-        return cls(
-            np.where(finite[:, None], scores, 0), status, reasons, np.where(status == "invalid", np.nan, distances)
-        )
+        read = status != "invalid"
+        scores, distances = np.where(finite[:, None], scores, 0), np.where(read, distances, np.nan)
+        return cls(scores, status, reasons, distances, read & in_training)
 
     @classmethod
     def stack(cls, parts: list[Self], width: int) -> Self:
@@ -43,18 +54,27 @@ class Readings:
         return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
 
-def as_table(samples: Samples, readings: Readings, found: Predictions, target: Target, force: bool) -> pd.DataFrame:
+def as_table(
+    samples: Samples,
+    readings: Readings,
+    found: Predictions,
+    target: Target,
+    force: bool,
+    further: Mapping[str, Any] | None = None,
+) -> pd.DataFrame:
+    """`further` columns go between the answers and the user's own."""
     given = readings.status != "invalid" if force else readings.status == "ok"
     columns = {"id": list(samples.ids), "status": readings.status, "reason": readings.reasons}
     if target.is_value:
         numbers = {"prediction": found.predicted, "low": found.plausible[:, 0], "high": found.plausible[:, 1]}
-        columns |= {name: np.where(given, values, np.nan) for name, values in numbers.items()}
+        columns |= {name: np.where(given, rounded(values), np.nan) for name, values in numbers.items()}
     else:
         columns["prediction"] = np.where(given, np.array(target.classes)[found.predicted], "")
         for name, probability in zip(target.classes, found.probabilities.T, strict=True):
-            columns[f"p_{name}"] = np.where(given, probability, np.nan)
+            columns[f"p_{name}"] = np.where(given, rounded(probability), np.nan)
         sets = [CLASS_SEPARATOR.join(compress(target.classes, kept)) for kept in found.plausible.tolist()]
         columns["plausible"] = np.where(given, sets, "")
+    columns |= {"in_training": readings.in_training, **(further or {})}
     for name, values in samples.columns.items():
         if name == "id" and tuple(values) == samples.ids:
             continue
@@ -63,3 +83,8 @@ def as_table(samples: Samples, readings: Readings, found: Predictions, target: T
             name = f"input_{name}"
         columns[name] = values
     return pd.DataFrame(columns)
+
+
+def rounded(values: Iterable[float]) -> list[float]:
+    """To significant digits, since a value may be in any unit. Further ones differ between processors."""
+    return [float(f"{value:.{_DIGITS}g}") for value in values]
