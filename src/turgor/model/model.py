@@ -18,6 +18,7 @@ from turgor.core.study import Study
 from turgor.core.threads import in_threads
 from turgor.io import read
 from turgor.model import file
+from turgor.model.guard import judge
 from turgor.model.manifest import Manifest
 from turgor.model.readings import Readings, as_table
 from turgor.model.runtime import Graph
@@ -130,7 +131,7 @@ class Model(Manifest):
     def _assess(self, inputs: Spectra | Photos) -> Readings:
         prepared, invalid = self.modality.prepare(self.recipe, inputs)
         scores, embedding = self.embedded(prepared)
-        unfamiliar, distances = self.guard.check(self.kind, prepared, embedding, self.arrays)
+        unfamiliar, distances = judge(self, inputs, prepared, embedding)
         seen = fitted_on(inputs, prepared, np.array([not reason for reason in invalid], dtype=bool), self.arrays)
         return Readings.of(self._checked(scores), invalid, unfamiliar, distances, seen)
 
