@@ -6,7 +6,7 @@ from hypothesis import strategies as st
 from PIL import Image, ImageFilter
 
 import turgor
-from turgor.audit.wording import LISTED
+from turgor.audit.evidence import LISTED
 from turgor.spectra.simulate import WAVELENGTHS_NM, drought_trial
 from turgor.training.inspect import inspect_samples
 

@@ -10,9 +10,9 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from turgor.audit.wording import file_name
 from turgor.core.errors import InputError
 from turgor.core.study import Study
+from turgor.core.wording import file_name
 from turgor.io.tables import dates, numbers
 from turgor.io.tables.dates import is_date, time_of_day
 from turgor.io.tables.numbers import BLANKS

@@ -6,9 +6,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from turgor.audit.circumstances import Circumstance
-from turgor.audit.probe import decide, responses
-from turgor.audit.trial import Trial
-from turgor.audit.wording import some
+from turgor.audit.evidence import some
+from turgor.audit.probe import AuditedStudy, decide, responses
 from turgor.core.finding import Finding
 from turgor.core.task import Task
 from turgor.stats.bootstrap import estimate, resample
@@ -42,18 +41,20 @@ class Shortcut:
         return {"what": self.name, "columns": [part.column for part in self.parts if part.column], "score": self.score}
 
 
-def confounding(trial: Trial) -> Iterator[Finding]:
-    if trial.study.plant_count < 2:
+def confounding(audited: AuditedStudy) -> Iterator[Finding]:
+    if audited.study.plant_count < 2:
         return
-    rows = np.flatnonzero(trial.study.named)
-    labels = Task(rows, trial.study.y[rows], trial.study.plants[rows], trial.study.target)
-    splits = list(folds(labels.y, labels.plants, trial.seed))
+    rows = np.flatnonzero(audited.study.named)
+    labels = Task(rows, audited.study.y[rows], audited.study.plants[rows], audited.study.target)
+    splits = list(folds(labels.y, labels.plants, audited.seed))
 
     def ranked(candidates: list[tuple[Circumstance, ...]]) -> list[Shortcut]:
         return sorted((_shortcut(parts, labels, rows, splits) for parts in candidates), key=lambda each: -each.score)
 
     # The plant column names the held-out plants, so it can't predict them.
-    singles = ranked([(each,) for each in trial.circumstances if each.column != trial.study.group or not each.column])
+    singles = ranked(
+        [(each,) for each in audited.circumstances if each.column != audited.study.group or not each.column]
+    )
     known = [each for each in singles if each.parts[0].role != "unknown"]
     nuisances = [each for each in known if each.parts[0].role != "order"]
     if nuisances and nuisances[0].score < DECISIVE:
@@ -61,17 +62,17 @@ def confounding(trial: Trial) -> Iterator[Finding]:
         pairs = ranked([(each.parts[0], day) for each in nuisances for day in days if each.parts[0].role != "day"])
         nuisances = [pair for pair in pairs[:1] if pair.score >= DECISIVE] + nuisances
 
-    model, beside = _model_score(trial)
-    evidence = {"metric": trial.metric, "model": model, "scores": [each.evidence() for each in known]}
+    model, beside = _model_score(audited)
+    evidence = {"metric": audited.metric, "model": model, "scores": [each.evidence() for each in known]}
     if real := [each for each in nuisances if each.real]:
-        yield _confounded(trial, real, model, beside, evidence | {"scores": [each.evidence() for each in nuisances]})
+        yield _confounded(audited, real, model, beside, evidence | {"scores": [each.evidence() for each in nuisances]})
     elif len(known) > 1:
         scores = some([f"{each.name} {each.score:.2f}" for each in known])
-        message = f"How well the circumstances alone predict the label ({trial.metric}): {scores}.{beside}"
+        message = f"How well the circumstances alone predict the label ({audited.metric}): {scores}.{beside}"
         yield Finding("circumstances", "note", message, "Only what was recorded in a column can be checked.", evidence)
     for each in singles:
         if each.real and each.parts[0].role == "order" and each.score >= DECISIVE - 0.2:
-            message = f"File order alone predicts the label, with {trial.metric} {each.score:.2f}.{beside}"
+            message = f"File order alone predicts the label, with {audited.metric} {each.score:.2f}.{beside}"
             remedy = (
                 "That is harmless if the rows were sorted afterwards. If they were measured in this order, a warming "
                 "lamp or changing light looks like stress: alternate between treatments."
@@ -88,30 +89,32 @@ def confounding(trial: Trial) -> Iterator[Finding]:
         yield Finding("label_proxy", "note", message, remedy, {"scores": [each.evidence() for each in proxies]})
 
 
-def _confounded(trial: Trial, real: list[Shortcut], model: float | None, beside: str, evidence: dict) -> Finding:
+def _confounded(
+    audited: AuditedStudy, real: list[Shortcut], model: float | None, beside: str, evidence: dict
+) -> Finding:
     best, *others = real
     verb = "together predict" if len(best.parts) > 1 else "alone predicts"
-    message = f"{best.name} {verb} the label, with {trial.metric} {best.score:.2f}"
+    message = f"{best.name} {verb} the label, with {audited.metric} {best.score:.2f}"
     if others:
         scores = some([f"{each.name} {each.score:.2f}" for each in others])
         message += f" ({'alone' if len(best.parts) > 1 else 'also'}: {scores})"
     message += f".{beside}"
     if best.score >= DECISIVE:
         verdict = f"This design can't tell stress from {best.name}, so its score is no evidence of detecting stress:"
-    elif trial.validation and best.score >= trial.validation.metrics[trial.validation.headline].value:
+    elif audited.validation and best.score >= audited.validation.metrics[audited.validation.headline].value:
         verdict = f"The model does no better than {best.name}, so it may have learnt that and not stress:"
     else:
         return Finding("confounding", "warning", f"Part of a score may not be stress: {message}", _REMEDY, evidence)
     return Finding("confounding", "serious", f"{verdict} {message}", _REMEDY, evidence)
 
 
-def _model_score(trial: Trial) -> tuple[float | None, str]:
-    if trial.validation:
-        score = trial.validation.metrics[trial.validation.headline].value
+def _model_score(audited: AuditedStudy) -> tuple[float | None, str]:
+    if audited.validation:
+        score = audited.validation.metrics[audited.validation.headline].value
         return round(score, 3), f" The model gets {score:.2f}."
-    if trial.probed:
-        score = trial.probe.score(trial.probe.by_plant)
-        return round(score, 3), f" A quick probe model gets {score:.2f} from the {trial.study.samples.kind}."
+    if audited.probed:
+        score = audited.probe.score(audited.probe.by_plant)
+        return round(score, 3), f" A quick probe model gets {score:.2f} from the {audited.study.samples.kind}."
     return None, ""
 
 

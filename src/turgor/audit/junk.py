@@ -4,8 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from turgor.audit.evidence import ids, which
 from turgor.audit.inputs import Inputs
-from turgor.audit.wording import ids, which
 from turgor.core.finding import Finding
 from turgor.core.modality import modality_of
 from turgor.core.samples import Spectra

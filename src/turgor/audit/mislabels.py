@@ -4,9 +4,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from turgor.audit.probe import decide, is_ranked
-from turgor.audit.trial import Trial
-from turgor.audit.wording import ids, which
+from turgor.audit.evidence import ids, which
+from turgor.audit.probe import AuditedStudy, decide, is_ranked
 from turgor.core.finding import Finding
 from turgor.core.target import Target
 from turgor.stats.metrics import headline
@@ -19,15 +18,15 @@ _EXTREME = 3
 _FEWEST_ROWS = 5
 
 
-def mislabels(trial: Trial) -> Iterator[Finding]:
-    target, (rows, scores) = trial.study.target, _held_out(trial)
-    y = trial.study.y[rows]
+def mislabels(audited: AuditedStudy) -> Iterator[Finding]:
+    target, (rows, scores) = audited.study.target, _held_out(audited)
+    y = audited.study.y[rows]
     # A weak model's disagreement says nothing about a label.
     if not len(y) or _agreement(y, scores, target) < _MIN_SCORE:
         return
     doubt = _doubt_of_values(y, scores[:, 0], target.is_value) if is_ranked(target) else _doubt_of_classes(y, scores)
     if len(doubted := rows[np.argsort(-doubt, kind="stable")[: np.sum(doubt > 1)]]):
-        samples, judge = trial.study.samples, "the model" if trial.scored else "a quick probe model"
+        samples, judge = audited.study.samples, "the model" if audited.scored else "a quick probe model"
         message = (
             f"{len(doubted)} of {len(rows)} labels are contradicted by {judge}, when it hasn't seen them "
             f"(the most doubtful first: {which(samples, doubted)})."
@@ -37,9 +36,9 @@ def mislabels(trial: Trial) -> Iterator[Finding]:
         yield Finding("mislabels", "warning" if doubt.max() > _FIRM else "note", message, remedy, evidence)
 
 
-def extreme_values(trial: Trial) -> Iterator[Finding]:
+def extreme_values(audited: AuditedStudy) -> Iterator[Finding]:
     """A slipped decimal point spoils every model, so none can be asked about it."""
-    study = trial.study
+    study = audited.study
     low, high = np.quantile(study.y, [0.1, 0.9], method="nearest")
     rows = np.flatnonzero(np.maximum(low - study.y, study.y - high) > _EXTREME * (high - low))
     if study.target.is_value and high > low and len(rows):
@@ -60,11 +59,11 @@ def _agreement(y: np.ndarray, scores: np.ndarray, target: Target) -> float:
     return 1 - (_spread(scores[:, 0] - y) / _spread(y)) ** 2
 
 
-def _held_out(trial: Trial) -> tuple[np.ndarray, np.ndarray]:
+def _held_out(audited: AuditedStudy) -> tuple[np.ndarray, np.ndarray]:
     """Rows, and their scores in the probe's form."""
-    if not (scored := trial.scored):
-        known = np.isfinite(trial.probe.by_plant[:, 0])
-        return trial.probe.rows[known], trial.probe.by_plant[known]
+    if not (scored := audited.scored):
+        known = np.isfinite(audited.probe.by_plant[:, 0])
+        return audited.probe.rows[known], audited.probe.by_plant[known]
     found, target = scored.predictions, scored.target
     if target.is_value:
         return scored.rows, found.predicted[:, None]

@@ -9,7 +9,7 @@ from turgor.core.errors import InputError
 
 if TYPE_CHECKING:
     from turgor.core.modality import Kind
-    from turgor.training.entry import Entry
+    from turgor.training.compare import MethodResult
 
 
 @grouped
@@ -67,7 +67,7 @@ def command(
         write_comparison(comparison, report)
 
 
-def _print_entries(entries: list["Entry"], kind: "Kind") -> None:
+def _print_entries(entries: list["MethodResult"], kind: "Kind") -> None:
     from turgor.cli.summary import print_table, say
     from turgor.training.comparison_tables import leads, peach_table, remarks, score_table
 

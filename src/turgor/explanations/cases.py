@@ -7,12 +7,12 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from turgor.audit.wording import file_name
 from turgor.core.calibration import Predictions
 from turgor.core.errors import InputError
 from turgor.core.progress import note
 from turgor.core.samples import Samples
 from turgor.core.target import Target
+from turgor.core.wording import file_name
 from turgor.model.model import Model
 from turgor.training.evaluate import label_column
 from turgor.training.labels import encode, is_labelled

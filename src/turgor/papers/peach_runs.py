@@ -11,7 +11,7 @@ from turgor.core.target import Target
 from turgor.core.task import Options
 from turgor.papers.result import Figures
 from turgor.stats.metrics import headline
-from turgor.training.entry import TRAINING_ROWS, run_entry
+from turgor.training.compare import TRAINING_ROWS, score_method
 from turgor.training.study import task_for
 
 TEST_PER_CLASS = 100
@@ -56,7 +56,7 @@ def paper_run(study: Study, options: Options) -> Figures:
 
 def our_run(study: Study, options: Options) -> Figures:
     """Nested cross-validation by plant, as in `turgor compare`."""
-    entry, _ = run_entry(study, task_for(study, options)[1])
+    entry, _ = score_method(study, task_for(study, options)[1])
     scores = entry.held_out.metrics
     return {
         "seconds": entry.seconds,

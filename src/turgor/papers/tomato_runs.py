@@ -11,7 +11,7 @@ from turgor.methods.forest import TREES
 from turgor.methods.pls import components
 from turgor.papers.result import Figures
 from turgor.stats.splits import Split, folds
-from turgor.training.entry import run_entry
+from turgor.training.compare import score_method
 from turgor.training.study import task_for
 
 TEST_SHARE = 0.2
@@ -58,7 +58,7 @@ def script_run(study: Study, options: Options) -> Figures:
 
 def our_run(study: Study, options: Options, ratio: int | None) -> Figures:
     """Nested cross-validation with copies kept together, as in `turgor compare`."""
-    entry, _ = run_entry(study, task_for(study, options)[1], ratio)
+    entry, _ = score_method(study, task_for(study, options)[1], ratio)
     return {"test": np.ravel(entry.held_out.confusion).tolist(), "mcc": entry.held_out.metrics["mcc"]}
 
 

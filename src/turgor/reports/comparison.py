@@ -14,9 +14,8 @@ from turgor.reports.chart import Chart
 from turgor.reports.data import data_section
 from turgor.reports.opening import findings_section, opening
 from turgor.reports.page import Block, Section, Table, write_page
-from turgor.training.compare import Comparison
+from turgor.training.compare import Comparison, MethodResult
 from turgor.training.comparison_tables import leads, peach_table, remarks, score_table
-from turgor.training.entry import Entry
 
 
 def write_comparison(comparison: Comparison, path: str | Path) -> None:
@@ -44,7 +43,7 @@ def write_comparison(comparison: Comparison, path: str | Path) -> None:
     write_page(path, f"Methods for predicting {target.column} from {kind}", subtitle, verdict, sections)
 
 
-def ranking(entries: Sequence[Entry]) -> Chart:
+def ranking(entries: Sequence[MethodResult]) -> Chart:
     headline, series = entries[0].held_out.headline, dict[str, dict[str, Estimate]]()
     for entry in entries:
         series.setdefault(f"held out{_at(entry)}", {})[entry.method] = entry.held_out.metrics[headline]
@@ -52,7 +51,7 @@ def ranking(entries: Sequence[Entry]) -> Chart:
     return charts.by_method("Ranking", "Bars are 95% intervals.", measure, series, zero=True, wide=True)
 
 
-def _side_by_side(entries: Sequence[Entry], target: Target) -> list[Block]:
+def _side_by_side(entries: Sequence[MethodResult], target: Target) -> list[Block]:
     """The tomato paper's Table 2 and Figure 7, and the peach paper's Table 3 and Figure 6."""
     names = ("r2", "rmse") if target.is_value else charts.TOMATO_METRICS
     blocks: list[Block] = [
@@ -74,7 +73,7 @@ def _side_by_side(entries: Sequence[Entry], target: Target) -> list[Block]:
     return blocks
 
 
-def _training_and_held_out(entries: Sequence[Entry], name: str) -> Block:
+def _training_and_held_out(entries: Sequence[MethodResult], name: str) -> Block:
     series: charts.Series = {
         "held out": {entry.method: entry.held_out.metrics[name] for entry in entries},
         "training": {entry.method: entry.training[name] for entry in entries},
@@ -83,7 +82,7 @@ def _training_and_held_out(entries: Sequence[Entry], name: str) -> Block:
     return charts.by_method(f"{measure} in training and held out", "A wide gap is overfitting.", measure, series)
 
 
-def _imbalance(by_ratio: Sequence[Sequence[Entry]]) -> list[Block]:
+def _imbalance(by_ratio: Sequence[Sequence[MethodResult]]) -> list[Block]:
     if len(by_ratio) < 2:
         return []
     blocks: list[Block] = [
@@ -97,11 +96,11 @@ def _imbalance(by_ratio: Sequence[Sequence[Entry]]) -> list[Block]:
     return [*blocks, *map(_scores, by_ratio[1:])]
 
 
-def _at(entry: Entry) -> str:
+def _at(entry: MethodResult) -> str:
     return f" at {entry.ratio:g} to 1" if entry.ratio else ""
 
 
-def _scores(entries: Sequence[Entry]) -> Table:
+def _scores(entries: Sequence[MethodResult]) -> Table:
     return Table(f"Scores{_at(entries[0])}", " ".join(leads(entries)), _capitals(score_table(entries)))
 
 
@@ -109,7 +108,7 @@ def _capitals(rows: list[list[str]]) -> list[list[str]]:
     return [list(map(capital, rows[0])), *rows[1:]]
 
 
-def _in_detail(best: Entry, target: Target, scored: Scored) -> list[Block]:
+def _in_detail(best: MethodResult, target: Target, scored: Scored) -> list[Block]:
     calibration = curves.calibration(scored, best.held_out)
     return [f"That is {best.method}{_at(best)}.", *scores.in_detail(best.held_out, target, scored), calibration]
 

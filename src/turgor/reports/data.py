@@ -3,10 +3,10 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from turgor.audit.wording import file_name
 from turgor.core.samples import Spectra
 from turgor.core.study import Study
 from turgor.core.target import as_classes
+from turgor.core.wording import file_name
 from turgor.explanations.cases import Cases, in_turns
 from turgor.explanations.photos import thumbnails
 from turgor.reports.chart import GUIDE, Chart, class_label, colour, line

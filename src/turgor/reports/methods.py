@@ -2,11 +2,11 @@
 
 from typing import Any
 
-from turgor.audit.wording import file_name
 from turgor.core.calibration import COVERAGE
 from turgor.core.evaluation import Evaluation
 from turgor.core.modality import Kind
 from turgor.core.target import Target
+from turgor.core.wording import file_name
 from turgor.io.tables.keys import PLANT, column_like
 from turgor.model.manifest import Manifest, Provenance, Recipe
 from turgor.photos.recipe import PhotoRecipe

@@ -4,11 +4,10 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
-from turgor.audit.wording import file_name
 from turgor.core.evaluation import CLASS_METRICS, METRIC_NAMES, Evaluation, Scored
 from turgor.core.study import Study
 from turgor.core.target import Target
-from turgor.core.wording import capital
+from turgor.core.wording import capital, file_name
 from turgor.reports import curves
 from turgor.reports.chart import BLUE, GUIDE, Chart, label
 from turgor.reports.page import Block, Table

@@ -3,8 +3,8 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from turgor.audit.wording import file_name
 from turgor.core.target import Target
+from turgor.core.wording import file_name
 from turgor.explanations.layers import LayerView
 from turgor.explanations.photos import ExplainedPhoto, PhotosExplanation, Thumbnail
 from turgor.reports.chart import GREY, Chart, class_label, dot, label

@@ -3,9 +3,8 @@
 import numpy as np
 from matplotlib.axes import Axes
 
-from turgor.audit.wording import file_name
 from turgor.core.evaluation import METRIC_NAMES
-from turgor.core.wording import capital
+from turgor.core.wording import capital, file_name
 from turgor.explanations import wavelengths, wording
 from turgor.explanations.indices import INDICES_NM, IndexComparison
 from turgor.explanations.spectra import ExplainedSpectrum, SpectraExplanation

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 from turgor.core.evaluation import METRIC_NAMES
 from turgor.core.modality import Kind
-from turgor.training.entry import Entry
+from turgor.training.compare import MethodResult
 
 
-def score_table(entries: Sequence[Entry]) -> list[list[str]]:
+def score_table(entries: Sequence[MethodResult]) -> list[list[str]]:
     first = entries[0].held_out
     name = METRIC_NAMES[first.headline]
     rarest = min(first.classes, key=lambda each: first.classes[each].samples, default=None)
@@ -25,7 +25,7 @@ def score_table(entries: Sequence[Entry]) -> list[list[str]]:
     return rows
 
 
-def peach_table(entries: Sequence[Entry]) -> list[list[str]]:
+def peach_table(entries: Sequence[MethodResult]) -> list[list[str]]:
     """The peach paper's Table 3, with the differences of its equations 6 and 7."""
     accuracies = ["training %", "validation %", "test %", "gap, points"]
     rows = [["method", "minutes", "epochs", *accuracies, "training loss", "validation loss", "test loss", "gap"]]
@@ -41,7 +41,7 @@ def peach_table(entries: Sequence[Entry]) -> list[list[str]]:
     return rows
 
 
-def leads(entries: Sequence[Entry]) -> list[str]:
+def leads(entries: Sequence[MethodResult]) -> list[str]:
     """Whether the best method's lead over each other one is real."""
     best = entries[0]
     sentences = [] if best.held_out.skill else ["No method is shown to do better than guessing."]
@@ -52,7 +52,7 @@ def leads(entries: Sequence[Entry]) -> list[str]:
     return sentences
 
 
-def remarks(entries: Sequence[Entry], kind: Kind) -> list[str]:
+def remarks(entries: Sequence[MethodResult], kind: Kind) -> list[str]:
     if kind == "spectra" or all(entry.epochs for entry in entries):
         return []
     return [

@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from turgor.audit import run_checks
-from turgor.audit.gas_exchange import gas_exchange
 from turgor.audit.inputs import Inputs
-from turgor.audit.trial import Trial
+from turgor.audit.measurements import gas_exchange
+from turgor.audit.probe import AuditedStudy
 from turgor.core.errors import InputError
 from turgor.core.finding import Finding
 from turgor.core.samples import Photos, Samples, Spectra
@@ -103,10 +103,10 @@ def _target(samples: Samples, name: str | None) -> str | None:
     return None
 
 
-def _trial(study: Study) -> Trial:
+def _trial(study: Study) -> AuditedStudy:
     given = study.samples.inputs
     inputs = Inputs(study.samples, study.copies, study.y)
-    return Trial(study, inputs, given if isinstance(given, Photos) else given.values)
+    return AuditedStudy(study, inputs, given if isinstance(given, Photos) else given.values)
 
 
 def _describe(spectra: Spectra) -> dict[str, Any]:

@@ -19,8 +19,7 @@ from turgor.core.task import Options
 from turgor.explanations import effort
 from turgor.reports.opening import opening
 from turgor.spectra.simulate import drought_trial
-from turgor.training.compare import Comparison
-from turgor.training.entry import Entry
+from turgor.training.compare import Comparison, MethodResult
 from turgor.training.train import run_training
 
 QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
@@ -163,7 +162,7 @@ def test_a_comparison_has_the_figures_of_both_papers(pages):
 def test_a_comparison_shows_the_data_and_the_best_method_s_rows_where_it_has_them(leaf_marked, tmp_path):
     run, model = leaf_marked.run, leaf_marked.run.model
     figures = {name: each.value for name, each in model.validation.metrics.items()} | {"loss": 0.1}
-    entry = Entry("fast", None, model.validation, figures, figures, 0.1, 0.0, 1.0, None, [])
+    entry = MethodResult("fast", None, model.validation, figures, figures, 0.1, 0.0, 1.0, None, [])
     comparison = Comparison((entry,), (), model.provenance, run.study, run.scored)
     report.write_comparison(comparison, tmp_path / "page.html")
     assert {"sample-photos.svg", "roc-curves.svg", "score-of-each-plant.svg"} <= downloads(

@@ -1,21 +1,76 @@
-"""Bands that measure the instrument and not the leaf."""
+"""Faults of the measurements themselves: copies, bad bands and impossible gas exchange."""
 
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 
+from turgor.audit.evidence import LISTED, ids, some, which
 from turgor.audit.inputs import Inputs
-from turgor.audit.wording import LISTED, ids, some, which
+from turgor.audit.probe import AuditedStudy
 from turgor.core.finding import Finding
-from turgor.core.samples import Spectra
-from turgor.core.wording import counted
+from turgor.core.samples import Samples, Spectra
+from turgor.core.wording import counted, file_name
 from turgor.spectra.recipe import MAX_BLANK_SHARE
 
+_KEPT_TOGETHER = "Copies are kept on one side of every split here; a random split elsewhere would score too high."
+_SAME_VALUE = 0.1
 _MAX_ROWS = 1000
 _FEWEST_ROWS = 5
 _PLATEAU_BANDS = 4
 _NOISY, _NOISE_SHARE = 5, 0.005
 _DROP = "Delete those columns before training, unless the instrument can be put right."
+# Generous, in µmol, mmol and mol m-2 s-1. A is below zero in the dark.
+_POSSIBLE = {"A": (-15, 80), "E": (0, 40), "gs": (0, 3)}
+
+
+def duplicates(inputs: Inputs) -> Iterator[Finding]:
+    samples, exact = inputs.samples, inputs.originals
+    if repeated := len(samples) - len(np.unique(exact)):
+        sets = _sets(exact, np.arange(len(samples)))
+        message = (
+            f"{repeated} of {len(samples)} rows are exact repeats of an earlier row, "
+            f"in {counted(len(sets), 'set')} of identical {samples.kind} ({_said(samples, sets)})."
+        )
+        remedy = f"Remove them, or find out how they were copied. {_KEPT_TOGETHER}"
+        yield Finding("duplicates", "warning", message, remedy, _evidence(samples, repeated, sets))
+    if sets := _sets(inputs.copies, np.unique(exact)):
+        repeated = sum(len(rows) - 1 for rows in sets)
+        cause = "but for rounding or scale" if samples.kind == "spectra" else "as in a burst or a re-saved copy"
+        message = f"{repeated} of {len(samples)} rows nearly repeat another, {cause} ({_said(samples, sets)})."
+        remedy = f"They add nothing new: keep one of each. {_KEPT_TOGETHER}"
+        yield Finding("near_duplicates", "warning", message, remedy, _evidence(samples, repeated, sets))
+
+
+def conflicting_labels(audited: AuditedStudy) -> Iterator[Finding]:
+    study = audited.study
+    slack = _SAME_VALUE * study.y.std() if study.target.is_value else 0
+    sets = [rows for rows in _sets(study.copies, np.arange(len(study.y))) if np.ptp(study.y[rows]) > slack]
+    if sets:
+        exact = audited.inputs.originals
+        certain = any(np.ptp(study.y[same]) > slack for rows in sets for same in _sets(exact, rows))
+        message = (
+            f"The same {'or nearly the same ' * (not certain)}input has different labels, in "
+            f"{counted(len(sets), 'set')} of copies ({_said(study.samples, sets)})."
+        )
+        remedy = "A label is wrong, or an input was pasted into the wrong row. Correct or remove those rows."
+        evidence = _evidence(study.samples, sum(map(len, sets)), sets)
+        yield Finding("conflicting_labels", "serious" if certain else "warning", message, remedy, evidence)
+
+
+def _sets(codes: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
+    """Those of `rows` that share a code, in the order of the data."""
+    shared = rows[pd.Series(codes[rows]).duplicated(keep=False).to_numpy()]
+    order = shared[np.argsort(codes[shared], kind="stable")]
+    return sorted(np.split(order, np.flatnonzero(np.diff(codes[order])) + 1), key=min) if len(shared) else []
+
+
+def _said(samples: Samples, sets: list[np.ndarray]) -> str:
+    return "ids " + some([" = ".join(ids(samples, rows[:2])) for rows in sets[:LISTED]], len(sets))
+
+
+def _evidence(samples: Samples, rows: int, sets: list[np.ndarray]) -> dict:
+    return {"rows": rows, "sets": len(sets), "ids": [ids(samples, rows[:10]) for rows in sets[:LISTED]]}
 
 
 def bands(inputs: Inputs) -> Iterator[Finding]:
@@ -104,3 +159,27 @@ def _about(code: str, message: str, remedy: str, spectra: Spectra, flags: np.nda
     return Finding(
         code, "warning", f"{message}: {where}{unit}.", remedy, {"bands": len(marked), "ranges": ranges[:LISTED]}
     )
+
+
+def gas_exchange(frame: pd.DataFrame) -> Iterator[Finding]:
+    # A porometer measures no A at all, which is no fault.
+    values = frame[list(_POSSIBLE)].dropna(axis=1, how="all")
+    low, high = (pd.Series({name: _POSSIBLE[name][side] for name in values}) for side in (0, 1))
+    checks = {
+        "impossible_values": (
+            ((values < low) | (values > high)).any(axis=1),
+            "have an A, E or gs that no leaf gives",
+            "Check for a leak, an empty chamber or wrong units, and remove those rows before labelling.",
+        ),
+        "duplicates": (
+            values.duplicated() & ((values.fillna(0) != 0).sum(axis=1) > 1),
+            "repeat the values of an earlier reading",
+            "Check that no log was given twice, as text and as a workbook.",
+        ),
+        "missing_values": (values.isna().any(axis=1), "lack A, E or gs", "Fill them in from the log, if it has them."),
+    }
+    for code, (flags, what, remedy) in checks.items():
+        if count := int(flags.sum()):
+            ids = [file_name(name) for name in frame["id"][flags][:LISTED]]
+            message = f"{count} of {len(frame)} readings {what} (ids {some(ids, count)})."
+            yield Finding(code, "warning", message, remedy, {"rows": count, "ids": ids})
