@@ -10,9 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from turgor.core.errors import InputError
-from turgor.io.gas_exchange.formulas import NoValue, Unsupported, evaluate, parse
+from turgor.io.gas_exchange.formulas import NoValue, Unsupported, computed_sheets, evaluate, parse
 from turgor.io.gas_exchange.readings import is_gas_exchange, read_gas_exchange, read_leaves
-from turgor.io.gas_exchange.workbook import computed_sheets
 
 VALUES = ["A", "E", "gs"]
 LOGS = ["lowo2", "2021-07-08-0954_logdata_AM_msmts", "2021-07-08-1416_logdata_PM_msmts"]

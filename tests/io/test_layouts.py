@@ -191,7 +191,7 @@ def test_bands_that_look_like_years_stay_bands(nm):
 @pytest.mark.parametrize(
     ("limit", "turned"),
     [
-        ("io.layouts.common.MAX_BANDS", False),
+        ("io.layouts.MAX_BANDS", False),
         ("io.data.MAX_ROWS", False),
         ("io.data.MAX_CELLS", False),
         ("io.tables.table.MAX_WHOLE_CELLS", True),

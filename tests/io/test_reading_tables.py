@@ -51,7 +51,14 @@ def test_a_table_as_people_save_it_reads_as_the_clean_one(tmp_path, content):
     assert read(tmp_path, content).to_dict("list") == EXPECTED
 
 
-@pytest.mark.parametrize(("text", "encoding"), [("Nië Sîbô m⁻² 👩‍💻", "utf-8"), ("año", "cp1252"), ("対照区", "cp932")])
+@pytest.mark.parametrize(
+    ("text", "encoding"),
+    [
+        *((text, "utf-8") for text in ("Nië Sîbô m⁻² 👩‍💻", "°C", "é", "CO₂")),
+        *((text, "cp1252") for text in ("año", "°C", "Größe", "µmol")),
+        ("対照区", "cp932"),
+    ],
+)
 def test_the_encoding_is_found_even_far_down(tmp_path, text, encoding):
     content = "plant,note\n" + "P1,nothing to say about this plant\n" * 10_000 + f"P2,{text}"
     assert read(tmp_path, content.encode(encoding))["note"].iloc[-1] == text
@@ -211,3 +218,22 @@ def test_numbers_are_written_as_numbers():
     frame = pd.DataFrame({"text": ["-1.5", "-1+1"], "x": np.float32([-0.1, np.nan]), "n": [-1, 2]})
     assert csv_text(frame) == "text,x,n\n-1.5,-0.1,-1\n'-1+1,,2\n"
     assert csv_text(frame[:0]) + csv_text(frame, header=False) == csv_text(frame)
+
+
+def test_standard_output_that_takes_little_at_a_time_gets_the_whole_table(monkeypatch):
+    class Slow(io.RawIOBase):
+        taken, calls = b"", 0
+
+        def writable(self):
+            return True
+
+        def write(self, content):
+            self.calls += 1
+            if self.calls == 2:
+                return None
+            self.taken += content[:100]
+            return len(content[:100])
+
+    monkeypatch.setattr("sys.stdout", io.TextIOWrapper(stream := Slow(), write_through=True))
+    write_table(frame := pd.DataFrame({"plant": range(500)}), None)
+    assert stream.taken.decode() == csv_text(frame)

@@ -6,16 +6,17 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
+from statistics import median_high
 
 import pandas as pd
 
 from turgor.core.errors import InputError
 from turgor.core.progress import note
-from turgor.io.gas_exchange.workbook import computed_sheets
+from turgor.core.wording import listing
+from turgor.io.gas_exchange.formulas import computed_sheets
 from turgor.io.tables.dates import is_date, iso_time, iso_times, time_of_day, without_time
-from turgor.io.tables.rows import cell_text
 from turgor.io.tables.table import distinct
-from turgor.io.tables.text import head, lines
+from turgor.io.tables.text import cell_text, head, lines
 from turgor.io.tables.workbook import is_workbook
 
 _LOG = re.compile(rb'(?m)^"?(\[Header\]|\[Data\]|OPEN \d|SYS"?[,;\t]"?SYS|Sys(Obs)?"?[,;\t]"?Sys|Obs"?[,;\t]"?HHMMSS)')
@@ -135,12 +136,13 @@ def _remark(cells: list[str]) -> str:
 
 
 def _drop_cut_rows(path: Path, section: Section) -> None:
-    """A log that lost power ends in half a row, whose last number may be half a number."""
-    width = min(max(map(len, section.rows), default=0), len(section.names))
-    width = max(width, len(section.names) // 2)
-    whole = [len(row) >= width - 1 for row in section.rows]
+    """A log that lost power ends in half a row. In one that lost a cell to an editor, the rest have shifted."""
+    named = max(column for column, name in enumerate(section.names, 1) if name)
+    width = max(median_high([len(row) for row in section.rows] or [0]), named)
+    whole = [len(row) >= width or any(row[named - 1 :]) for row in section.rows]
     if not all(whole):
-        note(f"{path}: observation {section.rows[whole.index(False)][0]} is cut off, and was left out.")
+        short = [row[0] for row, kept in zip(section.rows, whole, strict=True) if not kept]
+        note(f"{path}: observation {listing(short)} is cut off or has cells missing, and was left out.")
         section.rows = [row for row, kept in zip(section.rows, whole, strict=True) if kept]
         section.remarks = [remark for remark, kept in zip(section.remarks, whole, strict=True) if kept]
 

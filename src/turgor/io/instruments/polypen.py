@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 
 from turgor.core.errors import InputError
-from turgor.io.instruments.scans import MAX_TEXT_BYTES, Scans, cut_off, wavelengths
+from turgor.io.instruments.scans import MAX_TEXT_BYTES, Scans, check_last_number, cut_off, wavelengths
 from turgor.io.tables.dates import iso_times
 from turgor.io.tables.numbers import NotANumber, is_number, parse_numbers
-from turgor.io.tables.rows import CELL, text_rows
+from turgor.io.tables.text import CELL, text_rows
 from turgor.spectra.units import find_scale
 
 _TITLE = re.compile(r"transmit\w*|reflect\w*|absorb\w*|scope", re.IGNORECASE)
@@ -45,6 +45,7 @@ def read(path: Path) -> Scans:
         raise cut_off(path, "it ends before its data")
     if uneven := next((cells for cells in rows if len(cells) != count + 1), None):
         raise cut_off(path, f"at {uneven[0]} nm it has {len(uneven) - 1} values for {count} scans")
+    check_last_number(path, section)
     try:
         columns = parse_numbers(pa.array([cell for cells in rows for cell in cells])).reshape(len(rows), -1).T
     except NotANumber as error:

@@ -10,12 +10,14 @@ import pyarrow.compute as pc
 
 from turgor.core.errors import InputError
 from turgor.core.samples import Spectra
+from turgor.io.tables.damage import is_cut_number
 from turgor.io.tables.numbers import NotANumber, parse_numbers
-from turgor.io.tables.text import lines
+from turgor.io.tables.text import ends_mid_line, lines
 from turgor.spectra.bands import to_nanometres
 from turgor.spectra.grid import on_wavelengths
 
 MAX_TEXT_BYTES = 20_000_000
+_ROWS_COMPARED = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +72,15 @@ def cut_off(path: Path, what: str) -> InputError:
 def text_lines(path: Path) -> list[str]:
     if path.stat().st_size > MAX_TEXT_BYTES:
         raise InputError(f"{path}: over the limit of {MAX_TEXT_BYTES // 10**6} MB for an instrument's text file.")
-    return [bare for line in lines(path) if (bare := line.strip(" \t\n\0\x1a"))]
+    found = [bare for line in lines(path) if (bare := line.strip(" \t\n\0\x1a"))]
+    check_last_number(path, [line.split() or [""] for line in found[-_ROWS_COMPARED:]])
+    return found
+
+
+def check_last_number(path: Path, rows: Sequence[Sequence[str]]) -> None:
+    ends = [row[-1] for row in rows[-_ROWS_COMPARED:]]
+    if ends and ends_mid_line(path) and is_cut_number(ends[-1], ends[:-1]):
+        raise cut_off(path, f"its last number, {ends[-1]}, is shorter than the others")
 
 
 def settings(header: Iterable[str], mark: str) -> dict[str, str]:

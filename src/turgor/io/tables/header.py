@@ -10,7 +10,7 @@ import pyarrow as pa
 from turgor.core.errors import InputError
 from turgor.core.progress import note
 from turgor.io.tables.numbers import is_number
-from turgor.io.tables.rows import CELL, SAMPLE_ROWS, Row
+from turgor.io.tables.text import CELL, SAMPLE_ROWS, Row
 from turgor.io.tables.write import unescape
 
 MAX_COLUMNS = 200_000

@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import chain, islice
+from os import PathLike
 from pathlib import Path
+from typing import Protocol
 
 import numpy as np
 import pandas as pd
@@ -14,18 +16,80 @@ import pyarrow.compute as pc
 from turgor.core.errors import InputError
 from turgor.core.progress import note
 from turgor.core.wording import listing
-from turgor.io.tables.blocks import Block, FrameBlock, TextBlock, place_of
+from turgor.io.tables.damage import CUT_OFF, is_cut_off, rows_with_cells_missing
 from turgor.io.tables.header import find_header
-from turgor.io.tables.numbers import NotANumber
-from turgor.io.tables.rows import CELL, SAMPLE_ROWS, Row, cell_text, joined, text_rows
-from turgor.io.tables.text import head
+from turgor.io.tables.numbers import NotANumber, parse_numbers
+from turgor.io.tables.text import CELL, SAMPLE_ROWS, Row, cell_text, ends_mid_line, head, joined, text_rows
 from turgor.io.tables.workbook import is_workbook, workbook_sheets
+from turgor.io.tables.write import unescape
 
 SUFFIXES = frozenset({".csv", ".tsv", ".tab", ".txt", ".dat", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet"})
 MAX_WHOLE_CELLS = 100_000_000
 _BLOCK_CELLS = 500_000
 _BLOCK_ROWS = 10_000
 _PARQUET_BLOCK_CELLS = 4_000_000
+
+
+class Tabular(Protocol):
+    def to_frame(self) -> pd.DataFrame: ...
+
+
+TableSource = str | PathLike[str] | pd.DataFrame | Tabular
+"""A file, a frame, or a result such as that of `convert`."""
+
+
+@dataclass(frozen=True, eq=False)
+class TextBlock:
+    cells: pa.Array
+    starts: np.ndarray
+    """Where each row begins in `cells`."""
+    row_numbers: np.ndarray
+    damage: dict[int, str] = field(default_factory=dict)
+    """By its number, what is wrong with each row whose cells can't be trusted."""
+
+    def only(self, rows: np.ndarray) -> "TextBlock":
+        return TextBlock(self.cells, self.starts[rows], self.row_numbers[rows])
+
+    def text(self, columns: Sequence[int]) -> np.ndarray:
+        cells = unescape(pc.utf8_trim_whitespace(self._take(columns)))
+        return cells.to_numpy(zero_copy_only=False).reshape(len(self.row_numbers), len(columns))
+
+    def numbers(self, columns: Sequence[int]) -> np.ndarray:
+        return parse_numbers(self._take(columns)).reshape(len(self.row_numbers), len(columns))
+
+    def _take(self, columns: Sequence[int]) -> pa.Array:
+        return self.cells.take(np.add.outer(self.starts, np.asarray(columns, int)).ravel())
+
+
+@dataclass(frozen=True, eq=False)
+class FrameBlock:
+    """Typed columns, from Parquet or from pandas."""
+
+    frame: pd.DataFrame
+    row_numbers: np.ndarray
+    damage: dict[int, str] = field(default_factory=dict)
+
+    def only(self, rows: np.ndarray) -> "FrameBlock":
+        return FrameBlock(self.frame.iloc[rows], self.row_numbers[rows])
+
+    def text(self, columns: Sequence[int]) -> np.ndarray:
+        cells = np.empty((len(self.frame), len(columns)), object)
+        for place, column in enumerate(columns):
+            series = self.frame.iloc[:, column]
+            cells[:, place] = [
+                "" if gap else cell_text(v).strip() for v, gap in zip(series, series.isna(), strict=True)
+            ]
+        return cells
+
+    def numbers(self, columns: Sequence[int]) -> np.ndarray:
+        part = self.frame.iloc[:, list(columns)]
+        if not all(dtype.kind in "fiu" for dtype in set(part.dtypes)):
+            return parse_numbers(pa.array(self.text(columns).ravel(), pa.string())).reshape(part.shape)
+        values = part.to_numpy(float, na_value=np.nan)
+        return np.where(np.isinf(values), np.nan, values)
+
+
+Block = TextBlock | FrameBlock
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,16 +111,18 @@ class Table:
         try:
             return block.numbers(columns)
         except NotANumber as error:
-            row, column = place_of(error, block, columns)
+            row, column = divmod(error.position, len(columns))
             raise InputError(
-                f"{self.source}: row {row}, column {self.header[column]!r}: {error}. "
+                f"{self.source}: row {block.row_numbers[row]}, column {self.header[columns[column]]!r}: {error}. "
                 "Correct the cell or leave it blank."
             ) from None
 
     def whole(self) -> Iterator[Block]:
-        """The blocks, for a reader that keeps them all."""
+        """The blocks, for a reader that keeps them all, and whose results one damaged row could spoil."""
         rows = 0
         for block in self.blocks:
+            for number, cause in block.damage.items():
+                raise InputError(f"{self.source}: row {number} {cause}.")
             if (rows := rows + len(block.row_numbers)) * len(self.header) > MAX_WHOLE_CELLS:
                 raise InputError(
                     f"{self.source}: over the limit of {MAX_WHOLE_CELLS:,} cells for a table that is held whole. "
@@ -69,9 +135,22 @@ class Table:
         return frame.loc[:, [bool(name) or frame.iloc[:, i].ne("").any() for i, name in enumerate(self.header)]]
 
 
-def read_table(path: str | Path) -> pd.DataFrame:
+def read_table(source: TableSource) -> pd.DataFrame:
     """Every cell as text, with "" for a blank, so that a plant called 007 or NA keeps its name."""
-    return open_table(Path(path)).frame()
+    return table_of(source).frame()
+
+
+def table_of(source: TableSource) -> Table:
+    if isinstance(source, str | PathLike):
+        return open_table(Path(source))
+    if not isinstance(source, pd.DataFrame) and not hasattr(source, "to_frame"):
+        raise InputError(f"Can't read a {type(source).__name__} as a table. Give a path or a pandas frame.")
+    return from_frame(source if isinstance(source, pd.DataFrame) else source.to_frame())
+
+
+def source_name(source: TableSource) -> str:
+    """What to call it in a message."""
+    return str(source) if isinstance(source, str | PathLike) else "The data frame"
 
 
 def open_table(path: Path) -> Table:
@@ -81,7 +160,7 @@ def open_table(path: Path) -> Table:
     if (start := head(path)).startswith(b"PAR1"):
         return _from_parquet(path)
     if not is_workbook(start):
-        return from_rows(str(path), text_rows(path))
+        return _from_rows(str(path), text_rows(path), ends_mid_line(path))
     return _from_workbook(path)
 
 
@@ -91,7 +170,7 @@ def _from_workbook(path: Path) -> Table:
     filled = {name: sum(bool(cell) for _, row in rows for cell in row.split(CELL)) for name, rows in sheets.items()}
     fullest = max(filled, key=filled.__getitem__, default="")
     rows = sheets.pop(fullest, [])
-    table = from_rows(str(path), rows)
+    table = _from_rows(str(path), rows)
     sheets.pop("Remarks", None)  # The LI-6800's.
     for name, others in sheets.items():
         if others != rows and any(row.strip(CELL) == CELL.join(table.header) for _, row in others[:SAMPLE_ROWS]):
@@ -104,20 +183,32 @@ def _from_workbook(path: Path) -> Table:
     return table
 
 
-def from_rows(source: str, rows: Iterable[Row]) -> Table:
+def _from_rows(source: str, rows: Iterable[Row], may_be_cut: bool = False) -> Table:
     header, units, data = find_header(source, rows)
-    return Table(source, header, _text_blocks(source, data, len(header)), units)
+    return Table(source, header, _text_blocks(source, data, header, may_be_cut), units)
 
 
-def _text_blocks(source: str, rows: Iterator[Row], width: int) -> Iterator[Block]:
-    empty = True
-    while run := list(islice(rows, min(_BLOCK_ROWS, _BLOCK_CELLS // width + 1))):
-        even = [row if row.count(CELL) == width - 1 else _evened(source, number, row, width) for number, row in run]
-        cells = pc.split_pattern(pa.array(even, pa.string()), CELL).flatten()
-        yield TextBlock(cells, np.arange(len(run)) * width, np.array([number for number, _ in run]))
-        empty = False
-    if empty:
+def _text_blocks(source: str, rows: Iterator[Row], header: tuple[str, ...], may_be_cut: bool) -> Iterator[Block]:
+    width = len(header)
+    ahead = list(islice(rows, 1))
+    if not ahead:
         raise InputError(f"{source}: there are no rows of data below the header.")
+    above: list[Row] = []
+    while ahead:
+        run = [*ahead, *islice(rows, min(_BLOCK_ROWS, _BLOCK_CELLS // width))]
+        ahead = list(islice(rows, 1))
+        counts = [row.count(CELL) + 1 for _, row in run]
+        even = [
+            row if count == width else _evened(source, number, row, width)
+            for (number, row), count in zip(run, counts, strict=True)
+        ]
+        # The last block may hold too few rows to show what is usual.
+        damage = rows_with_cells_missing(header, run, above) if {*counts} != {width} else {}
+        above = [*above, *run][-SAMPLE_ROWS:]
+        if may_be_cut and not ahead and is_cut_off(header, [row.split(CELL) for _, row in above]):
+            damage[run[-1][0]] = CUT_OFF
+        cells = pc.split_pattern(pa.array(even, pa.string()), CELL).flatten()
+        yield TextBlock(cells, np.arange(len(run)) * width, np.array([number for number, _ in run]), damage)
 
 
 def _evened(source: str, number: int, row: str, width: int) -> str:

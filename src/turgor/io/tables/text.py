@@ -1,17 +1,36 @@
-"""From a file's bytes to its lines."""
+"""From a text file's bytes to its lines, and to rows of cells."""
 
 import codecs
-from collections.abc import Iterator
+import csv
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from datetime import datetime
+from itertools import chain, islice
 from pathlib import Path
 
 from turgor.core.errors import InputError
 
 MAX_LINE_CHARACTERS = 20_000_000
-# In order of preference. A table has too few words for statistics, which take even UTF-8 for something else.
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp932", "cp1250"]
+_ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp932"]
+# A table has too few words for statistics, which take "°C" for Japanese even in UTF-8. So these words are the ones
+# that are judged, and the table's own bytes only rule encodings out.
+_PROSE = b"The name of each plant, the treatment that it was given, and the day on which it was measured. "
 _SAMPLE_BYTES = 1 << 18
 _HEAD_BYTES = 16_384
 _HIGH_BYTES = bytes(range(128, 256))
+_UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+
+CELL = "\x1f"
+"""A row travels as one string with this between its cells: a list of thousands of strings is many times slower."""
+Row = tuple[int, str]
+"""The row's number in the file, and its cells."""
+
+SAMPLE_ROWS = 80
+# A comma comes last, because it may be the decimal mark.
+_SEPARATORS = "\t;|,"
+
+csv.field_size_limit(MAX_LINE_CHARACTERS)
 
 
 def lines(path: Path) -> Iterator[str]:
@@ -33,7 +52,7 @@ def head(path: Path) -> bytes:
             start = file.read(_HEAD_BYTES)
     except OSError as error:
         raise InputError(f"{path}: can't be opened ({error.strerror}). Check the name.") from error
-    if start.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
+    if start.startswith(_UTF16_MARKS):
         return start[2:].replace(b"\0", b"")
     return start.removeprefix(codecs.BOM_UTF8)
 
@@ -47,9 +66,68 @@ def _encoding(path: Path) -> str:
         return "utf_8"
     from charset_normalizer import from_bytes
 
-    whole_characters = sample.rstrip(_HIGH_BYTES) if len(sample) == _SAMPLE_BYTES else sample
-    matches = from_bytes(whole_characters, cp_isolation=_ENCODINGS, threshold=100, preemptive_behaviour=False)
-    possible = [name for name in _ENCODINGS if any(name in match.could_be_from_charset for match in matches)]
-    if not possible:
-        raise InputError(f"{path}: this is not text. Save it as CSV in UTF-8.")
-    return possible[0]
+    sample = sample.rstrip(_HIGH_BYTES) if len(sample) == _SAMPLE_BYTES else sample
+    sample = sample if sample.startswith(_UTF16_MARKS) else _PROSE + sample
+    match = from_bytes(
+        sample, steps=1, chunk_size=len(_PROSE), threshold=100, cp_isolation=_ENCODINGS, preemptive_behaviour=False
+    ).best()
+    if match is None:
+        raise InputError(f"{path}: this is not text in a known encoding. Save it as CSV in UTF-8.")
+    return match.encoding
+
+
+def ends_mid_line(path: Path) -> bool:
+    """Whether the last line lacks its line break, as that of a cut-off file does, and of some whole ones."""
+    with path.open("rb") as file:
+        file.seek(max(path.stat().st_size - 4096, 0))
+        return not file.read().rstrip(b"\0\x1a").endswith((b"\n", b"\r"))
+
+
+def text_rows(path: Path) -> Iterator[Row]:
+    source = lines(path)
+    sample = list(islice(source, SAMPLE_ROWS))
+    if any("\0" in line.rstrip("\0") for line in sample):
+        raise InputError(f"{path}: it holds binary data, and is no table or known instrument file. Export it as CSV.")
+    separator = _separator([line for line in sample if line.strip() and not line.startswith("# ")])
+    rest = chain(sample, source)
+    for number, line in enumerate(rest, 1):
+        if separator == " ":
+            line = re.sub(" +", " ", line.strip())
+        if '"' in line:
+            yield number, CELL.join(_quoted(path, number, chain([line], rest), separator))
+        else:
+            yield number, line.rstrip("\n\x1a\0").replace(separator, CELL)
+
+
+def _quoted(path: Path, number: int, source: Iterator[str], separator: str) -> list[str]:
+    # The last line is reached only by a quote that swallowed the rest of the file.
+    cells = csv.reader(chain(islice(source, 200), ["\0"]), delimiter=separator, skipinitialspace=True)
+    row = next(cells)
+    if row[-1].endswith("\0"):
+        raise InputError(f'{path}: row {number} opens a quote (") that is never closed. Close it or remove it.')
+    return row
+
+
+def _separator(sample: list[str]) -> str:
+    """The one that cuts the most lines into the same number of cells."""
+    bare = re.sub(r'"[^"]*"', "q", "".join(sample)).splitlines()
+
+    def agreement(separator: str) -> int:
+        return max(Counter(line.count(separator) for line in bare if separator in line).values(), default=0)
+
+    best = max(_SEPARATORS, key=agreement)
+    spaced = sum(re.search(r"\d +-?\d", line) is not None for line in bare)
+    return " " if spaced > 2 * sum(best in line for line in bare) else best
+
+
+def joined(rows: Iterable[Iterable[object]]) -> list[Row]:
+    return [(number, CELL.join(map(cell_text, row))) for number, row in enumerate(rows, 1)]
+
+
+def cell_text(value: object) -> str:
+    """A typed cell as a person would type it: 7, not 7.0."""
+    if isinstance(value, float):
+        return str(value).removesuffix(".0")
+    if isinstance(value, datetime):
+        return value.isoformat().removesuffix("T00:00:00")
+    return str(value)

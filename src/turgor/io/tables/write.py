@@ -1,9 +1,11 @@
 """Writing CSV that a spreadsheet opens as data, never as formulas."""
 
 import sys
+import time
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
+from typing import BinaryIO
 
 import numpy as np
 import pandas as pd
@@ -40,12 +42,21 @@ def write_csv(texts: Iterable[str], path: str | Path | None) -> None:
     try:
         sys.stdout.flush()
         # As bytes, because the locale's encoding may lack the letters of a plant's name.
-        sys.stdout.buffer.writelines(text.encode() for text in texts)
-        sys.stdout.buffer.flush()
+        for text in texts:
+            _write_all(getattr(sys.stdout.buffer, "raw", sys.stdout.buffer), text.encode())
     except BrokenPipeError:
         raise
     except OSError as error:
         raise InputError(f"Can't write to standard output: {error.strerror}. Check where it leads.") from error
+
+
+def _write_all(stream: BinaryIO, content: bytes) -> None:
+    """An unbuffered stream takes only what it has room for, and says so by its count alone."""
+    rest = memoryview(content)
+    while rest:
+        if not (taken := stream.write(rest) or 0):
+            time.sleep(0.01)
+        rest = rest[taken:]
 
 
 def csv_text(frame: pd.DataFrame, header: bool = True) -> str:
