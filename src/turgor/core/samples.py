@@ -9,8 +9,10 @@ from typing import ClassVar, Self
 import numpy as np
 import pandas as pd
 
+from turgor.core.design import Design
 from turgor.core.errors import InputError
 from turgor.core.modality import Kind, Modality, modality_of
+from turgor.core.wording import counted, listing
 
 Photo = Path | bytes | np.ndarray
 """A file, its bytes, or upright RGB pixels (height, width, 3; uint8)."""
@@ -32,12 +34,21 @@ class Spectra:
     def __getitem__(self, rows: np.ndarray) -> Self:
         return replace(self, values=self.values[rows])
 
+    def __repr__(self) -> str:
+        grid = self.wavelengths_nm
+        span = "" if grid is None else f", {grid[0]:g}-{grid[-1]:g} nm"
+        return f"{len(self):,} {'spectrum' if len(self) == 1 else 'spectra'} of {len(self.bands):,} bands{span}"
+
+    def to_frame(self) -> pd.DataFrame:
+        return pd.DataFrame(self.values, columns=self.bands, copy=False)
+
 
 @dataclass(frozen=True, eq=False)
 class Photos:
     """Photos that are decoded only when they are needed."""
 
     kind: ClassVar[Kind] = "photos"
+    bands: ClassVar[tuple[str, ...]] = ()
     sources: tuple[Photo, ...]
 
     def __len__(self) -> int:
@@ -48,8 +59,14 @@ class Photos:
             self, sources=tuple(self.sources[row] for row in (np.flatnonzero(rows) if rows.dtype == bool else rows))
         )
 
+    def __repr__(self) -> str:
+        return counted(len(self), "photo")
 
-@dataclass(frozen=True, eq=False)
+    def to_frame(self) -> pd.DataFrame:
+        return pd.DataFrame(index=range(len(self)))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Samples:
     """Inputs in the order given. Only `inputs` reach a model; the rest is carried along."""
 
@@ -59,13 +76,29 @@ class Samples:
     """Text throughout, with "" for a blank, indexed from 0."""
     skipped: tuple[tuple[str, str], ...] = ()
     """The name of each file that was left out, with the reason."""
+    design: Design | None = None
+    """Each row's plant and day, once a command has settled them."""
+    frame: pd.DataFrame | None = None
+    """Where the samples are the rows of one frame: its columns but the bands, with their own types and index."""
 
     def __len__(self) -> int:
         return len(self.ids)
 
     def __getitem__(self, rows: np.ndarray) -> Self:
         ids = tuple(np.array(self.ids, dtype=object)[rows])
-        return replace(self, ids=ids, inputs=self.inputs[rows], columns=self.columns.iloc[rows].reset_index(drop=True))
+        columns = self.columns.iloc[rows].reset_index(drop=True)
+        design = None if self.design is None else self.design[rows]
+        frame = None if self.frame is None else self.frame.iloc[rows]
+        return replace(self, ids=ids, inputs=self.inputs[rows], columns=columns, design=design, frame=frame)
+
+    def __repr__(self) -> str:
+        columns = f"; columns {listing(self.columns, 6)}" if len(self.columns.columns) else ""
+        return f"<turgor.Samples: {self.inputs}{columns}>"
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each input: `id`, the user's columns as text, then a spectrum's bands."""
+        columns = self.columns.drop(columns=[name for name in self.columns if name.casefold() == "id"])
+        return pd.concat([pd.Series(self.ids, dtype="str", name="id"), columns, self.inputs.to_frame()], axis=1)
 
     @property
     def kind(self) -> Kind:

@@ -60,7 +60,7 @@ class Reading:
             yield from table_spectra(table, name, self.remarks, alone=self.alone, raw=self.raw)
             return
         photos = None
-        for block in table.blocks:
+        for block in table.whole():
             columns = table.text(block, range(len(table.header)))
             ids, paths = row_ids(columns, columns[column].tolist()), named_paths(columns[column], folder)
             if photos is None:

@@ -10,8 +10,8 @@ import pandas as pd
 from turgor.core.errors import InputError
 from turgor.core.samples import Samples
 from turgor.io import read
+from turgor.io.design import pattern_columns
 from turgor.io.labels import join_labels
-from turgor.io.plants import plants_by_pattern
 
 
 def gather(
@@ -24,17 +24,23 @@ def gather(
     plant: str | None = None,
     plant_pattern: str | None = None,
     day: str | None = None,
+    day_pattern: str | None = None,
     date_order: str | None = None,
 ) -> tuple[Samples, str | None, str | None]:
     """Samples, with the names of their target and plant columns where the caller gave them."""
     samples = read(*data, wavelengths_nm=wavelengths_nm)
     samples, target = _as_column(samples, target, "target")
     samples, group = _as_column(samples, group, "plant")
+    if day_pattern:
+        samples = samples.with_column(
+            "day", pattern_columns(samples.columns, samples.ids, day=day, day_pattern=day_pattern)["day"]
+        )
     if labels is not None:
         join = {"plant": plant, "plant_pattern": plant_pattern, "day": day, "date_order": date_order}
         samples, plant = join_labels(samples, Path(labels), **join)
     elif plant_pattern and not group:
-        samples, plant = _as_column(samples, plants_by_pattern(samples, plant_pattern)[0], "plant")
+        found = pattern_columns(samples.columns, samples.ids, plant=plant, plant_pattern=plant_pattern)
+        samples, plant = _as_column(samples, found["plant"], "plant")
     return samples, target, group or plant
 
 

@@ -17,7 +17,8 @@ PLANT = tuple(
 DAY = ("date", "datetime|timestamp", r"\w*date", r"(trial)?day(no|number|ofyear|safter\w+)?|da[spt]|doy", "week")
 _OTHER_DATE = re.compile(r"^(?!days?[\W_]*after).*(sow|planting|planted|germin|start|harvest|match)", re.IGNORECASE)
 BATCH, BLOCK = ("batch" + _SUFFIX,), ("block" + _SUFFIX,)
-_CHANGING = (*BATCH, "treatment|trt")
+TREATMENT = ("treatment|trt",)
+CHANGING = _CHANGING = (*BATCH, *TREATMENT)
 _LASTING = ("trial|experiment", *BLOCK, "species|genotype|cultivar|variety", "site|orchard")
 GROUPS = (*_CHANGING, *_LASTING)
 """Plants may be numbered afresh in each of these."""
@@ -27,6 +28,11 @@ def column_like(columns: Iterable[str], patterns: Iterable[str]) -> str | None:
     """The column that fits the earliest of `patterns`, whatever its case, spaces and punctuation."""
     spelt = [(re.sub(r"[\W_]", "", name).casefold(), name) for name in columns if len(name) < 60]
     return next((name for pattern in patterns for bare, name in spelt if re.fullmatch(pattern, bare)), None)
+
+
+def heading_words(heading: str) -> list[str]:
+    """`sampling_day`, `Sampling day` and `samplingDay` have the same two."""
+    return re.findall(r"[^\W\d_]+", re.sub(r"(?<=[a-z])(?=[A-Z][a-z]|ID)", " ", heading).casefold())
 
 
 def column_called(columns: Iterable[str], name: str) -> str | None:

@@ -1,0 +1,79 @@
+"""Finding the column that shows that rows of one name and day are no replicates, whatever the column is called."""
+
+from collections.abc import Callable, Iterator
+
+import numpy as np
+import pandas as pd
+
+from turgor.core.design import name_keys
+from turgor.io.tables.keys import column_like
+from turgor.io.tables.numbers import BLANKS
+
+Disagree = Callable[[np.ndarray, np.ndarray], np.ndarray]
+"""From the lowest and the highest mean in each group, whether they are too far apart to be pooled."""
+
+_REPLICATE = (
+    "(leaf|leaves|rep|replicate|scan|shot|photo|image|frame|view|angle|side|spot|reading|obs|spectrum|sample|subsample)"
+    "(id|no|nr|num|number|name)?|id|file(name|path)?|path|errorcodes|exposure",
+)
+# The range of ten normal replicates exceeds 6 standard deviations once in a thousand plants.
+_NOISE_RANGE_SD = 6
+_LOWER_QUARTILE_STEP_SD = 0.45
+_SHARED_EFFECT_SE = 4
+_FEWEST_GROUPS = 3
+
+
+def separating_columns(others: pd.DataFrame, groups: np.ndarray, values: np.ndarray, disagree: Disagree) -> np.ndarray:
+    """For each group, the column whose levels part its `values` into some that disagree, or "".
+
+    `groups` numbers each row's plant-day from 0, and `values` is NaN for a row that doesn't count.
+    """
+    found = np.full(groups.max(initial=-1) + 1, "", object)
+    by_group = pd.Series(values).groupby(groups)
+    if not disagree(by_group.min().to_numpy(), by_group.max().to_numpy()).any():
+        return found
+    for name, levels, counts_up in sorted(_factors(others, len(found)), key=lambda factor: factor[1].max()):
+        used = (levels >= 0) & np.isfinite(values)
+        means = pd.Series(values[used]).groupby([groups[used], levels[used]]).mean()
+        means = means[means.groupby(level=0).transform("size") > 1]
+        low, high = means.groupby(level=0).min(), means.groupby(level=0).max()
+        parted = disagree(low.to_numpy(), high.to_numpy())
+        # 1, 2, 3 may count leaves or days. Leaves differ by no more than noise, and in no set direction.
+        if counts_up and len(low) >= _FEWEST_GROUPS and not _shared_effect(means):
+            noise = means.groupby(level=0).diff().abs().quantile(0.25) / _LOWER_QUARTILE_STEP_SD
+            parted = parted & (high - low > _NOISE_RANGE_SD * noise).to_numpy()
+        rows = low.index[parted]
+        found[rows] = np.where(found[rows] == "", name, found[rows])
+    return found
+
+
+def _factors(others: pd.DataFrame, groups: int) -> Iterator[tuple[str, np.ndarray, bool]]:
+    """The columns that could name a day or a place: each with its rows' levels, and whether those count 1, 2, 3."""
+    for name in others:
+        if others[name].dtype != "str" or column_like([name], _REPLICATE):
+            continue
+        filled, distinct = others[name].ne("").sum(), others[name].nunique()
+        if distinct < 2 or (distinct > 0.8 * filled > 1.6 and groups >= _FEWEST_GROUPS):  # Each row's own id.
+            continue
+        keys = name_keys(others[name])
+        levels, texts = pd.factorize(keys.where(~keys.isin(BLANKS)), sort=True)
+        clock = texts.str.contains(r"\d:\d\d").any()
+        measured = texts.str.fullmatch(r"[-+]?\d*[.,]\d+(e[-+]?\d+)?").any() and distinct > filled / 2
+        if len(texts) > 1 and not clock and not measured:
+            yield name, levels, _counts_up(texts)
+
+
+def _counts_up(texts: pd.Index) -> bool:
+    if texts.str.fullmatch("[a-z]").all():
+        return ord(texts[-1]) - ord("a") == len(texts) - 1
+    parts = texts.str.extract(r"^(\D*)(\d{1,4})$")
+    return bool(parts[1].notna().all() and parts[0].nunique() == 1 and parts[1].astype(int).max() <= len(texts))
+
+
+def _shared_effect(means: pd.Series) -> bool:
+    """Whether some level stands out in the same direction from plant to plant."""
+    centred = means - means.groupby(level=0).transform("mean")
+    effects = centred.groupby(level=1)
+    freedom = len(means) - means.groupby(level=0).ngroups - effects.ngroups + 1
+    variance = ((centred - effects.transform("mean")) ** 2).sum() / max(freedom, 1)
+    return bool((effects.mean() ** 2 * effects.size() > _SHARED_EFFECT_SE**2 * variance).any())
