@@ -12,7 +12,6 @@ from pathlib import Path
 import numpy as np
 
 import turgor
-from turgor.explanations.explanation import explain
 from turgor.spectra.recipe import SpectraRecipe
 
 DATA = Path(os.environ.get("TURGOR_TEST_DATA", "../shared/data"))
@@ -30,7 +29,7 @@ def dips():
             model = turgor.train(
                 x[:200], target=dipped[:200], wavelengths_nm=nm, method=method, validate=False, epochs=10
             )
-            importance = explain(model, turgor.read(x[200:], wavelengths_nm=nm)).parts.importance
+            importance = turgor.explain(model, turgor.read(x[200:], wavelengths_nm=nm)).parts.importance
             misses.append(f"{nm[importance.argmax()] - centre:+.0f}")
         print(f"{method}: the top band is {', '.join(misses)} nm from the dip", flush=True)
 
@@ -42,7 +41,7 @@ def bands():
         shown = np.random.default_rng(1).random(len(samples)) < 1 / 3
         for method in ("auto", "plsda"):
             model = turgor.train(samples[~shown], target=target, method=method, validate=False)
-            test = explain(model, samples[shown]).parts.deletion
+            test = turgor.explain(model, samples[shown]).parts.deletion
             print(f"{table}, {method}: log-odds lost, top {test.ranked:.1f}, elsewhere {test.random:.1f}", flush=True)
 
 
@@ -59,7 +58,7 @@ def photos():
         start = time.process_time()
         model.predict(new)
         predicted = time.process_time()
-        found = explain(model, new, ids=new.ids)
+        found = turgor.explain(model, new, ids=new.ids)
         cost = (time.process_time() - predicted) / (predicted - start)
         print(f"{name}: explaining costs {cost:.0f} predictions a photo. {found.summary}")
         for kind in ("occlusion", "lime"):

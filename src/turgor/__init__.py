@@ -18,7 +18,7 @@ _HOMES = {
     "inspect": "turgor.training.inspect",
     "label_gas_exchange": "turgor.physiology.gas_exchange",
     "label_water_potential": "turgor.physiology.water_potential",
-    "report": "turgor.reports",
+    "report": "turgor.reports.report",
     "reproduce_peach": "turgor.papers.peach",
     "reproduce_tomato": "turgor.papers.tomato",
     "serve": "turgor.web.server",

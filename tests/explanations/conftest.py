@@ -9,13 +9,13 @@ import pandas as pd
 import pytest
 from PIL import Image, ImageDraw
 
-from turgor.core.task import Fit, Options
+from turgor.core.task import Fit
 from turgor.io import read
 from turgor.methods.registry import METHODS
 from turgor.model.builder import IR_VERSION, OPSET
 from turgor.model.runtime import Graph
 from turgor.photos.recipe import PhotoRecipe
-from turgor.training.train import run_training
+from turgor.training.train import train
 
 RECIPE = PhotoRecipe(48)
 # As (left, top, right, bottom) in a photo of 160 by 120: a yellow patch on the plant, or a blue tag on the soil.
@@ -79,7 +79,7 @@ def _train_on_photos(samples, target="stress", validate=True):
         patch.setitem(METHODS["photos"], "fast", ("spots", None))
         method = SimpleNamespace(recipe=lambda options: RECIPE, encode=_encode, fit=_fit)
         patch.setitem(sys.modules, "turgor.methods.spots", method)
-        return run_training(samples, target, "plant", None, Options("fast"), validate)
+        return train(samples, target=target, group="plant", method="fast", validate=validate)
 
 
 def _marked(folder, mark):
@@ -92,9 +92,9 @@ def _marked(folder, mark):
     table["stress"] = ["wet", "wet", *["wet", "dry"] * 11]
     table["potential"] = -0.5 - np.arange(24) % 2 - np.arange(24) / 100
     table.to_csv(folder / "labels.csv", index=False)
-    run = _train_on_photos(read(folder / "labels.csv"))
-    run.model.save(folder / "model.turgor")
-    return SimpleNamespace(run=run, folder=folder, table=folder / "labels.csv", model=folder / "model.turgor")
+    trained = _train_on_photos(read(folder / "labels.csv"))
+    trained.save(folder / "model.turgor")
+    return SimpleNamespace(trained=trained, folder=folder, table=folder / "labels.csv", model=folder / "model.turgor")
 
 
 @pytest.fixture(scope="session")

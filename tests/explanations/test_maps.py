@@ -9,10 +9,8 @@ from PIL import Image
 import turgor
 from turgor.core.samples import Photos
 from turgor.explanations import maps
-from turgor.explanations.explanation import explain
-from turgor.explanations.plain import as_json
-from turgor.explanations.single import explain_one
-from turgor.explanations.vegetation import Vegetation
+from turgor.explanations.explanation import explain, explain_one
+from turgor.explanations.maps import Vegetation
 from turgor.model.runtime import Graph
 
 
@@ -65,13 +63,13 @@ def test_superpixels_follow_the_edges_of_colour():
 def test_both_maps_find_a_planted_patch_and_only_one_on_the_soil_is_a_finding(request, simulated, mark):
     marked = request.getfixturevalue(f"{mark}_marked")
     photos = turgor.read([marked.folder / f"{number}.jpg" for number in range(2, 8)])
-    found = as_json(explain(marked.run.model, photos))
+    found = explain(marked.trained, photos).to_dict()
 
     dry = [each for each in found["examples"] if each["predicted"].startswith("dry")]
     assert len(dry) == 3
     for one in (each[name] for each in dry for name in ("occlusion", "lime")):
         assert inside(peak(one["grid"]), simulated.marks[mark][0])
-        assert one["deletion"]["ranked"] > 1.5 * one["deletion"]["random"]
+        assert one["deletion"]["ranked"] > max(2, 1.5 * one["deletion"]["random"])
     assert ("background" in [each["code"] for each in found["findings"]]) == (mark == "soil")
     assert (found["vegetation"]["evidence"] > found["vegetation"]["area"]) == (mark == "leaf")
 
@@ -90,7 +88,7 @@ def test_fast_finds_a_patch_planted_in_real_photos(data):
 
     for found in (example.occlusion, example.lime):
         assert inside(peak(found.grid), (100, 20, 128, 44))
-        assert found.deletion.ranked > 1.5 * found.deletion.random
+        assert found.deletion.ranked > max(2, 1.5 * found.deletion.random)
 
 
 @pytest.mark.parametrize(
@@ -105,7 +103,7 @@ def test_a_photo_on_its_side_gets_an_upright_map_in_its_own_proportions(leaf_mar
     exif, file = Image.Exif(), io.BytesIO()
     exif[274] = 6
     simulated.scene(50, "leaf").transpose(Image.Transpose.ROTATE_90).save(file, "JPEG", exif=exif)
-    found = explain_one(leaf_marked.run.model, Photos((file.getvalue(),)))
+    found = explain_one(leaf_marked.trained, Photos((file.getvalue(),)))
 
     overlay = decoded(found["overlay"])
     assert overlay.size == (160, 120) and not overlay.getexif()
@@ -115,7 +113,7 @@ def test_a_photo_on_its_side_gets_an_upright_map_in_its_own_proportions(leaf_mar
 
 
 def test_a_value_is_explained_too(leaf_marked, simulated):
-    model = simulated.train(turgor.read(leaf_marked.table), "potential", validate=False).model
+    model = simulated.train(turgor.read(leaf_marked.table), "potential", validate=False)
     (example,) = explain(model, turgor.read(leaf_marked.folder / "3.jpg")).parts.examples
     assert inside(peak(example.occlusion.grid), simulated.marks["leaf"][0])
 
@@ -128,13 +126,11 @@ def test_explaining_one_photo_with_fast_takes_at_most_400_predictions(cli, leaf_
 
 
 def test_the_galleries_and_tsne_tell_the_classes_apart(leaf_marked):
-    parts = explain(
-        leaf_marked.run.model, turgor.read(leaf_marked.table), ids=[str(leaf_marked.folder / "0.jpg")]
-    ).parts
+    parts = explain(leaf_marked.trained, turgor.read(leaf_marked.table), ids=[str(leaf_marked.folder / "0.jpg")]).parts
     assert [(each.id[-6:], each.truth) for each in parts.wrong] == [("/1.jpg", "wet")]
     assert all(each.predicted.startswith(each.truth) for each in parts.right)
     assert list(parts.tsne) == ["first", "last", "output"]
-    places, predicted = parts.tsne["last"], parts.shown.scored.predicted
+    places, predicted = parts.tsne["last"], parts.predicted
     nearest = np.linalg.norm(places[:, None] - places, axis=2).argsort(axis=1)[:, 1]
     assert (predicted[nearest] == predicted).all()
 

@@ -7,14 +7,11 @@ from sklearn.cross_decomposition import PLSRegression
 
 import turgor
 from turgor.core.samples import Spectra
-from turgor.core.task import Options
 from turgor.explanations import wavelengths
-from turgor.explanations.explanation import explain, explain_run
+from turgor.explanations.explanation import explain, explain_one, explain_study
 from turgor.explanations.indices import indices
-from turgor.explanations.single import explain_one
 from turgor.methods.preprocessing import Preprocessing
 from turgor.spectra.simulate import drought_trial
-from turgor.training.train import run_training
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +45,7 @@ def test_a_dip_planted_in_real_spectra_is_found(milkweed, method, dip_nm):
     found = explain(model, turgor.read(values[120:], wavelengths_nm=nm)).parts
 
     assert abs(nm[found.importance.argmax()] - dip_nm) <= 30
-    assert found.deletion.ranked > 2 * max(found.deletion.random, 0)
+    assert found.deletion.ranked > max(0.5, 2 * found.deletion.random)
 
 
 @pytest.mark.parametrize("method", ["auto", "plsda"])
@@ -72,7 +69,7 @@ def test_the_brightness_of_leaves_does_not_pull_the_peak_off_a_dip(milkweed, mon
         dipped = np.random.default_rng(dip_nm).permutation(80) % 2
         x = values[:80] - 0.02 * dipped[:, None] * np.exp(-(((nm - dip_nm) / 10) ** 2) / 2)
         model = turgor.train(x, target=dipped, wavelengths_nm=nm, method="plsda", validate=False)
-        assert abs(nm[wavelengths.importance(model, x).argmax()] - dip_nm) <= 30
+        assert abs(nm[wavelengths.importance(model, model.recipe, x).argmax()] - dip_nm) <= 30
 
 
 def test_a_linear_model_s_evidence_adds_up_to_its_prediction(small_trial, monkeypatch):
@@ -81,7 +78,7 @@ def test_a_linear_model_s_evidence_adds_up_to_its_prediction(small_trial, monkey
     values = turgor.read(small_trial).inputs.values
     predicted = model.outputs(values, "scores")[0][:, 0]
     gap = np.abs(predicted - predicted.mean())
-    assert wavelengths.evidence(model, values).sum(axis=1) == pytest.approx(gap, abs=0.15 * gap.max())
+    assert wavelengths.evidence(model, model.recipe, values).sum(axis=1) == pytest.approx(gap, abs=0.15 * gap.max())
 
 
 def test_windows_cover_every_band_and_skip_gaps():
@@ -120,13 +117,14 @@ def test_indices_follow_their_definitions_where_the_bands_allow():
 def test_an_index_that_fixes_the_label_leaves_the_model_nothing_to_add(small_trial):
     water_index = small_trial["900"] / small_trial["975"]
     table = small_trial.assign(stress=np.where(water_index > water_index.median(), "high", "low"))
-    run = run_training(turgor.read(table), None, "plant", None, Options("plsda"))
+    model = turgor.train(table, group="plant", method="plsda")
 
-    scores = {each.name: each for each in explain_run(run, tested=False).indices.scores}
+    why = explain_study(model, model.study, model.scored, model.validation, same_folds=True)
+    scores = {each.name: each for each in why.indices.scores}
 
     assert scores["WI"].score.value > 0.9 > 0.6 > scores["NDVI"].score.value
     assert scores["WI"].model_lead.low <= 0
-    own = run.model.validation.metrics[run.model.validation.headline].value
+    own = model.validation.metrics[model.validation.headline].value
     assert scores["NDVI"].model_lead.value == pytest.approx(own - scores["NDVI"].score.value)
 
 
@@ -174,4 +172,19 @@ def test_the_page_never_replaces_an_input(cli, files):
 
 def test_labels_of_another_kind_are_set_aside(small_model, small_trial, caplog):
     found = explain(small_model, turgor.read(small_trial.assign(stress="unknown")))
-    assert np.isnan(found.cases.truth).all() and "taken as unlabelled" in caplog.text
+    assert not any(each.truth for each in found.parts.examples) and "taken as unlabelled" in caplog.text
+
+
+def test_the_function_takes_paths_and_gives_what_the_command_prints(cli, files):
+    why = turgor.explain(*files, ids="simulated-0007")
+    assert why.to_dict() == json.loads(cli("explain", *files, "--json", "--id", "simulated-0007").out)
+    top = why.to_frame().nlargest(1, "importance").band.item()
+    assert f"strongest around {top:.0f} nm" in repr(why) and len(repr(why)) < 160
+
+
+def test_explaining_can_be_cancelled(files):
+    def stop(progress):
+        raise turgor.Cancelled
+
+    with pytest.raises(turgor.Cancelled):
+        turgor.explain(*files, progress=stop)

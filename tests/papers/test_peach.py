@@ -6,7 +6,8 @@ import pandas as pd
 import pytest
 from PIL import Image
 
-from turgor.papers.peach_runs import paper_split
+import turgor
+from turgor.papers.peach import paper_split
 
 
 def test_the_papers_split_of_25000_photos():
@@ -37,11 +38,12 @@ def test_both_protocols_run_side_by_side(tmp_path, cli):
     assert published[header.index("eq. 6")] == "-0.3"
     assert float(measured[header.index("eq. 7")]) == round(paper["training"]["loss"] - paper["validation"]["loss"], 2)
     assert [len(curve["points"]) for curve in result["curves"]] == [2, 2]
-    assert "2 of 2 runs were finished earlier" in cli(*arguments).out
+    assert "2 of 2 runs were finished earlier" in cli(*arguments, "--report", tmp_path / "page.html").out
+    page = (tmp_path / "page.html").read_text(encoding="utf-8")
+    assert all(part in page for part in ("test-accuracy.svg", "gap-in-accuracy.svg", "by epoch", "On trees that"))
 
 
-def test_spectra_are_refused(data, cli):
+def test_spectra_are_refused(small_trial):
     pytest.importorskip("torch")
-    done = cli("reproduce", "peach", "--data", data / "tomato" / "prospe_IR2.csv", "--target", "y")
-    assert done.code == 2
-    assert "holds spectra" in done.err
+    with pytest.raises(turgor.InputError, match="holds spectra"):
+        turgor.reproduce_peach(small_trial)

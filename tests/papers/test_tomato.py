@@ -8,11 +8,13 @@ import pandas as pd
 import pytest
 from sklearn import metrics
 
+import turgor
 from turgor.core.errors import InputError
 from turgor.core.task import Options
-from turgor.papers import tomato, tomato_files
-from turgor.papers.tomato_runs import our_run, paper_run, split_within_classes
-from turgor.papers.tomato_tables import figure
+from turgor.papers import tomato
+from turgor.papers.reproduction import Runs
+from turgor.papers.tomato import our_run, paper_run, split_within_classes
+from turgor.papers.tomato_tables import metric
 
 
 @pytest.fixture(autouse=True)
@@ -25,7 +27,7 @@ def simulated(tmp_path):
     """Four small files of noise with meaningless labels, in which every row stands three times."""
     rng = np.random.default_rng(0)
     table = pd.DataFrame(rng.normal(size=(40, 12)), columns=[f"x{n}" for n in range(1, 13)]).assign(y=[0, 1] * 20)
-    for ratio in tomato_files.SHA256:
+    for ratio in tomato.SHA256:
         pd.concat([table] * 3).to_csv(tmp_path / f"prospe_IR{ratio}.csv", index=False)
     return tmp_path
 
@@ -38,7 +40,7 @@ def serve(monkeypatch):
         servers.append(HTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)))
         threading.Thread(target=servers[-1].serve_forever, args=(0.01,), daemon=True).start()
         monkeypatch.setenv("no_proxy", "127.0.0.1")
-        monkeypatch.setattr(tomato_files, "URL", f"http://127.0.0.1:{servers[-1].server_port}/")
+        monkeypatch.setattr(tomato, "URL", f"http://127.0.0.1:{servers[-1].server_port}/")
 
     yield start
     for server in servers:
@@ -48,7 +50,7 @@ def serve(monkeypatch):
 
 def test_the_authors_files_download_and_pass_their_checksums(data, serve):
     serve(data / "tomato")
-    files = tomato_files.find_files(None)
+    files = tomato.find_files(None)
     assert [path.read_bytes() for path in files.values()] == [
         (data / "tomato" / f"prospe_IR{ratio}.csv").read_bytes() for ratio in (1, 2, 10, 50)
     ]
@@ -56,8 +58,8 @@ def test_the_authors_files_download_and_pass_their_checksums(data, serve):
 
 def test_other_files_are_refused_as_a_download(simulated, serve):
     serve(simulated)
-    with pytest.raises(InputError, match=r"wrong checksum.*--data"):
-        tomato_files.find_files(None)
+    with pytest.raises(InputError, match=r"wrong checksum.*`data=`"):
+        tomato.find_files(None)
 
 
 def test_a_missing_file_is_named(simulated, cli):
@@ -84,14 +86,14 @@ def test_figures_are_scikit_learns():
         "f1": metrics.f1_score,
     }
     for name, reference in references.items():
-        assert figure(runs, "test", name)[0] == pytest.approx(reference(truth, predicted))
+        assert metric(runs, "test", name)[0] == pytest.approx(reference(truth, predicted))
 
 
-def test_plsda_on_the_real_files_is_near_the_published_figure(data, cli):
+def test_plsda_on_the_real_files_is_near_the_published_metric(data, cli):
     done = cli("reproduce", "tomato", "--data", data / "tomato", "--methods", "plsda", "--seeds", 3, "--json")
     result = json.loads(done.out)
     runs = [run for run in result["runs"] if (run["protocol"], run["ratio"]) == ("paper", 2)]
-    assert figure(runs, "test", "accuracy").mean() == pytest.approx(0.867, abs=0.08)
+    assert metric(runs, "test", "accuracy").mean() == pytest.approx(0.867, abs=0.08)
     assert [row[-1] for row in result["tables"][2]["rows"][1:]] == ["89", "16", "166", "181"]
     assert not any("differs" in note for note in result["notes"])
 
@@ -114,10 +116,29 @@ def test_an_interrupted_run_resumes(simulated, cli, monkeypatch):
     assert len(calls) == 8 + 1 + 8
 
 
+@pytest.mark.parametrize("damage", [b"", b'{"protocol": "pa', b"{}", b"null", b"\xff\x00"])
+def test_a_damaged_run_in_the_cache_is_made_again(damage, tmp_path):
+    Runs().add({"method": "plsda"}, "data", Options(), lambda: {"mcc": 0.5})
+    (path,) = (tmp_path / "cache" / "reproduce").iterdir()
+    path.write_bytes(damage)
+    runs = Runs()
+    for mcc in (0.6, 0.7):
+        runs.add({"method": "plsda"}, "data", Options(), lambda mcc=mcc: {"mcc": mcc})
+    assert runs.finished == [{"method": "plsda", "mcc": 0.6}] * 2 and runs.reused == 1
+
+
+def test_the_result_shows_itself_as_a_frame_and_a_page(simulated):
+    result = turgor.reproduce_tomato(str(simulated), methods=["plsda"], seeds=1)
+    assert result.to_frame().query("source == 'published'").MCC.tolist() == ["0.850", "0.700"]
+    assert "best method, plsda" in result._repr_html_() and result.plot().axes[0].get_xlabel() == "Accuracy"
+    page = turgor.report(result, simulated / "page.html").read_text(encoding="utf-8")
+    assert "mcc-on-test-rows.csv" in page and "mcc-by-imbalance-under-our-protocol.svg" in page
+
+
 def test_copies_give_skill_on_noise_only_under_the_papers_protocol(simulated):
     study, forest = tomato._study(simulated / "prospe_IR2.csv"), Options("forest")
     theirs = paper_run(study, forest)
-    assert figure([theirs], "test", "mcc") > 0.8
+    assert metric([theirs], "test", "mcc") > 0.8
     assert sum(theirs["test_without_copies"]) < sum(theirs["test"]) / 4
     assert our_run(study, forest, None)["mcc"].low < 0
 

@@ -34,29 +34,25 @@ def command(
     """
     from turgor.cli.summary import print_findings, print_json, print_table, say
     from turgor.core.files import check_output
-    from turgor.explanations import explanation, plain
+    from turgor.explanations.explanation import explain
     from turgor.explanations.layers import list_layers
     from turgor.io import input_files
     from turgor.model.model import load
-    from turgor.training.data import gather
 
     if listing:
         print_table([(each.name, each.type, " x ".join(map(str, each.shape))) for each in list_layers(load(model))])
         return
-    if not data:
-        raise InputError("Name the spectra or photos to explain, after the model.")
-    if not (output or as_json):
+    data = data or []
+    if data and not (output or as_json):
         raise InputError("Say where the explanation goes: -o PAGE.html, --json, or both.")
     check_output(output, [model, *input_files(*data), labelling.labels])
-    trained = load(model)
-    samples, target, group = gather(data, **vars(labelling))
-    found = explanation.explain(trained, samples, target, group, ids or (), layers or ())
+    found = explain(model, *data, ids=ids or (), layers=layers or (), **vars(labelling))
     if output:
-        from turgor.reports import write_explanation
+        from turgor.reports.report import report
 
-        write_explanation(found, output)
+        report(found, output)
     if as_json:
-        print_json(plain.as_json(found))
+        print_json(found.to_dict())
     else:
         say(found.summary + "\n")
-        print_findings(each for each in found.findings if each.severity == "serious" or each not in trained.findings)
+        print_findings(each for each in found.findings if each.severity == "serious" or each in found.parts.findings)

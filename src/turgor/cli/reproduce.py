@@ -7,7 +7,7 @@ from turgor.cli import options as o
 from turgor.cli.groups import Labelling, Networks, grouped
 
 if TYPE_CHECKING:
-    from turgor.papers.result import Result
+    from turgor.papers.reproduction import Reproduction
 
 command = Typer(
     help="Run a paper's experiments under its protocol and under ours.\n\nExample: turgor reproduce tomato",
@@ -39,13 +39,13 @@ def tomato(
     Example: turgor reproduce tomato --seeds 3 --report tomato.html
     """
     from turgor.core.files import check_output
-    from turgor.core.task import Options
-    from turgor.papers.tomato import METHODS, reproduce
-    from turgor.papers.tomato_files import find_files
+    from turgor.papers.tomato import find_files, reproduce_tomato
 
     check_output(report, find_files(data).values() if data else [])
-    options = Options(seed=seed, epochs=epochs, schedule=schedule)
-    _present(reproduce(data, options, o.listed(methods) or METHODS, seeds, fresh), as_json, report)
+    result = reproduce_tomato(
+        data, methods=o.listed(methods), seeds=seeds, seed=seed, epochs=epochs, schedule=schedule, fresh=fresh
+    )
+    _present(result, as_json, report)
 
 
 @command.command()
@@ -68,32 +68,36 @@ def peach(
     Example: turgor reproduce peach --data photos.csv --group tree --methods hortnet417 --width 0.25 --size 96
     """
     from turgor.core.files import check_output
-    from turgor.core.task import Options
     from turgor.io import input_files
-    from turgor.papers.peach import METHODS, reproduce
-    from turgor.training.data import gather
+    from turgor.papers.peach import reproduce_peach
 
     check_output(report, [*input_files(data), labelling.labels, networks.weights])
-    options = Options(seed=seed, **vars(networks))
-    samples, target, group = gather([data], **vars(labelling))
-    result = reproduce(samples, target, group, o.listed(order), options, o.listed(methods) or METHODS, fresh)
+    result = reproduce_peach(
+        data,
+        order=o.listed(order),
+        methods=o.listed(methods),
+        seed=seed,
+        fresh=fresh,
+        **vars(labelling),
+        **vars(networks),
+    )
     _present(result, as_json, report)
 
 
-def _present(result: "Result", as_json: bool, report: Path | None) -> None:
+def _present(result: "Reproduction", as_json: bool, page: Path | None) -> None:
     from turgor.cli.summary import print_json, print_table, say
 
     if as_json:
-        print_json(dict(result))
+        print_json(vars(result))
     else:
-        for paragraph in (result["title"], *result["notes"]):
+        for paragraph in (result.title, *result.notes):
             say(paragraph + "\n")
-        for table in result["tables"]:
+        for table in result.tables:
             say(table["title"] + "\n")
             print_table(table["rows"])
-        for paragraph in ("What causes the differences", *result["causes"]):
+        for paragraph in ("What causes the differences", *result.causes):
             say(paragraph + "\n")
-    if report:
-        from turgor.reports import write_reproduction
+    if page:
+        from turgor.reports.report import report
 
-        write_reproduction(result, report)
+        report(result, page)

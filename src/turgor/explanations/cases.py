@@ -1,8 +1,8 @@
-"""The inputs to explain, with what is known of them, and choosing a fair few."""
+"""The inputs to explain: what is known of them, choosing a fair few, and putting their answers into words."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import Any, Generic, Self, TypeVar
 
 import numpy as np
 import pandas as pd
@@ -10,41 +10,37 @@ import pandas as pd
 from turgor.core.calibration import Predictions
 from turgor.core.errors import InputError
 from turgor.core.progress import note
-from turgor.core.samples import Samples
+from turgor.core.samples import Photos, Samples, Spectra
 from turgor.core.target import Target
 from turgor.core.wording import file_name
 from turgor.model.model import Model
 from turgor.training.evaluate import label_column
 from turgor.training.labels import encode, is_labelled
-from turgor.training.train import Run
+
+Inputs = TypeVar("Inputs", Spectra, Photos)
 
 _VALUE_RANGES = 4
 
 
 @dataclass(frozen=True, eq=False)
-class Cases:
-    samples: Samples
+class Cases(Generic[Inputs]):
+    ids: tuple[str, ...]
+    inputs: Inputs
     truth: np.ndarray
     """Class codes or values, with NaN where there is no label."""
-    scored: Predictions | None = None
-    """The predictions that a report's scores rest on, where there are any."""
+    predictions: Predictions | None = None
+    """Those that a report's scores rest on, where there are any."""
 
     def __len__(self) -> int:
         return len(self.truth)
 
     def __getitem__(self, rows: np.ndarray) -> Self:
-        return type(self)(self.samples[rows], self.truth[rows], self.scored and self.scored[rows])
-
-    @classmethod
-    def of_run(cls, run: Run) -> Self:
-        cases = cls(run.study.samples, run.study.y.astype(float))
-        if run.scored is None:
-            return cases
-        return cls(cases.samples[run.scored.rows], cases.truth[run.scored.rows], run.scored.predictions)
+        ids = tuple(self.ids[row] for row in rows)
+        return type(self)(ids, self.inputs[rows], self.truth[rows], self.predictions and self.predictions[rows])
 
     def rows_named(self, ids: Sequence[str]) -> np.ndarray:
         """By id, or by the file name that pages show if only one input has it."""
-        own, short = self.samples.ids, list(map(file_name, self.samples.ids)) if ids else []
+        own, short = self.ids, list(map(file_name, self.ids)) if ids else []
         if missing := [name for name in ids if name not in own and short.count(name) != 1]:
             some = ", ".join(map(repr, own[:3]))
             raise InputError(
@@ -52,6 +48,11 @@ class Cases:
                 f"Ids are those of `turgor predict`: {some}, ..."
             )
         return np.array([own.index(name) if name in own else short.index(name) for name in ids], dtype=int)
+
+
+def cases_of(samples: Samples, truth: np.ndarray, predictions: Predictions | None = None) -> Cases[Any]:
+    inputs: Any = samples.inputs
+    return Cases(samples.ids, inputs, truth.astype(float), predictions)
 
 
 def truth_column(model: Model, samples: Samples, given: str | None) -> str | None:
@@ -85,3 +86,20 @@ def in_turns(codes: np.ndarray, target: Target) -> np.ndarray:
     order = np.random.default_rng(0).permutation(len(codes))
     strata = pd.Series(codes[order]).fillna(np.inf)
     return order[np.lexsort((strata, strata.groupby(strata).cumcount()))]
+
+
+def label_text(target: Target, code: float) -> str:
+    """A class or a value, or "" for NaN."""
+    if np.isnan(code):
+        return ""
+    return f"{code:.3g}" if target.is_value else target.classes[int(code)]
+
+
+def prediction_text(target: Target, found: Predictions, row: int = 0) -> str:
+    """Such as `dry (92%)`."""
+    code = found.predicted[row]
+    if target.is_value:
+        return label_text(target, code)
+    probability = found.probabilities[row, code]
+    rare = "; favoured as rare in training" * bool(probability < found.probabilities[row].max())
+    return label_text(target, code) + (" (over 99%)" if probability > 0.99 else f" ({probability:.0%}{rare})")

@@ -1,83 +1,193 @@
-"""Every explanation of a model, for a report or for `turgor explain`."""
+"""Explaining a model. What differs between spectra and photos is in the two modules of those names."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from types import ModuleType
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
+import pandas as pd
+
+from turgor.core.errors import InputError
+from turgor.core.evaluation import Evaluation, Scored
 from turgor.core.finding import Finding
-from turgor.core.samples import Samples
-from turgor.core.wording import counted
-from turgor.explanations import wording
-from turgor.explanations.cases import Cases, true_labels, truth_column
-from turgor.explanations.indices import IndexComparison, indices, score_indices
+from turgor.core.modality import Kind
+from turgor.core.progress import OnProgress, reporting
+from turgor.core.samples import Photos, Samples, Spectra
+from turgor.core.study import Study
+from turgor.explanations import photos, spectra
+from turgor.explanations.cases import cases_of, true_labels, truth_column
+from turgor.explanations.indices import IndexComparison, score_indices
 from turgor.explanations.layers import find_layers
-from turgor.explanations.photos import PhotosExplanation, explain_photos
-from turgor.explanations.spectra import SpectraExplanation, explain_spectra
-from turgor.explanations.vegetation import pooled
-from turgor.model.model import Model
-from turgor.spectra.recipe import SpectraRecipe
+from turgor.model.model import Model, load
+from turgor.training.data import gather
 from turgor.training.evaluate import run_evaluation
 from turgor.training.study import usable
-from turgor.training.train import Run
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+# Each has `explain`, `explain_one` and `indices`, which take its own kind of recipe and inputs.
+_BY_KIND: dict[Kind, ModuleType] = {"spectra": spectra, "photos": photos}
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Explanation:
+    """Which wavelengths, or which parts of a photo, a model goes by."""
+
     model: Model
-    cases: Cases
-    parts: SpectraExplanation | PhotosExplanation
+    samples: int
+    parts: spectra.SpectraExplanation | photos.PhotosExplanation
     indices: IndexComparison | None = None
+
+    def __repr__(self) -> str:
+        return f"<turgor.Explanation of {self.model.method} on {self.samples:,} {self.model.kind}: {self.summary}>"
+
+    @property
+    def summary(self) -> str:
+        """One sentence."""
+        return self.parts.summary
 
     @property
     def findings(self) -> tuple[Finding, ...]:
         """The model's own, and those of the explanation."""
-        return self.model.findings + (self.parts.findings if isinstance(self.parts, PhotosExplanation) else ())
+        return self.model.findings + self.parts.findings
 
-    @property
-    def summary(self) -> str:
-        if isinstance(self.parts, PhotosExplanation):
-            shares = [each.occlusion.vegetation for each in self.parts.examples]
-            return f"In {counted(len(shares), 'photo')} examined, {pooled(shares)}."
-        assert isinstance(self.model.recipe, SpectraRecipe)
-        return f"The evidence is strongest {wording.strongest(self.model.recipe, self.parts.importance)}."
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each band, with its importance; or for each mapped photo, with the checks on its maps."""
+        return self.parts.to_frame()
 
+    def to_dict(self) -> dict[str, Any]:
+        """What `turgor explain --json` prints."""
+        return {
+            "kind": self.model.kind,
+            "method": self.model.method,
+            "samples": self.samples,
+            "summary": self.summary,
+            "findings": list(map(asdict, self.findings)),
+            "indices": list(map(asdict, self.indices.scores)) if self.indices else [],
+            **self.parts.to_dict(),
+        }
 
-def explain_run(run: Run, tested: bool) -> Explanation:
-    """For the report on training a model or, with `tested`, on testing one."""
-    model, cases = run.model, Cases.of_run(run)
-    if model.kind == "photos":
-        return Explanation(model, cases, explain_photos(model, cases))
-    scores = score_indices(run.study, model.provenance.seed, run.scored) if run.scored else []
-    return Explanation(
-        model, cases, explain_spectra(model, cases), IndexComparison(scores, model.validation, not tested)
-    )
+    def plot(self) -> "Figure":
+        """The importance by wavelength, or the photos with their maps."""
+        from turgor.reports import notebook
+
+        return notebook.plot(self)
+
+    def _repr_html_(self) -> str:
+        from turgor.reports import notebook
+
+        return notebook.html(self)
 
 
 def explain(
-    model: Model,
-    samples: Samples,
-    target: str | None = None,
-    group: str | None = None,
-    ids: Sequence[str] = (),
-    layers: Sequence[str] = (),
+    model: Model | str | Path,
+    *data: Any,
+    ids: str | Sequence[str] = (),
+    layers: str | Sequence[str] = (),
+    target: Any = None,
+    group: Any = None,
+    labels: str | Path | None = None,
+    wavelengths_nm: Any = None,
+    plant: str | None = None,
+    plant_pattern: str | None = None,
+    day: str | None = None,
+    date_order: str | None = None,
+    progress: OnProgress | None = None,
 ) -> Explanation:
-    """Explain a saved model on any inputs, with labels or without. `ids` names those to explain one by one."""
-    model.require(samples.kind)
-    found_layers = find_layers(model, layers)
-    samples = usable(samples, model.recipe)[0]
-    column = truth_column(model, samples, target)
-    cases = Cases(samples, true_labels(samples, column, model.target))
-    if model.kind == "photos":
-        return Explanation(model, cases, explain_photos(model, cases, ids, found_layers))
-    parts = explain_spectra(model, cases, ids)
-    return Explanation(model, cases, parts, _against_indices(model, samples, column, group) if column else None)
+    """Find which wavelengths, or which parts of a photo, a model goes by.
+
+    Args:
+        model: A model, or the path of its file.
+        *data: Spectra or photos, as paths, frames or arrays. Labels are optional.
+        ids: The inputs to explain one by one, by the ids that `predict` gives. By default a few are drawn.
+        layers: For a photo network, the layers whose activations and deep dream to show.
+        target: The column of true labels, or a label for each row. By default the model's own column, if it is there.
+        group: The column that names the plants, or a name for each row.
+        labels: A sheet of labels to join by plant and day.
+        wavelengths_nm: The wavelengths of an array's columns.
+        plant: The plant column to join `labels` on.
+        plant_pattern: A regular expression that finds the plant in a name.
+        day: The day column to join `labels` on.
+        date_order: How to read 7/8/21: "dmy", "mdy" or "ymd".
+        progress: Called as the work goes on. Raise `Cancelled` in it to stop.
+
+    Returns:
+        An `Explanation`, with `summary`, `to_frame()` and `plot()`. `turgor.report` writes all of it as a page.
+
+    Example:
+        >>> why = turgor.explain("model.turgor", "spectra.csv")
+        >>> why.to_frame().nlargest(3, "importance")
+    """
+    model = model if isinstance(model, Model) else load(model)
+    if not data:
+        raise InputError("Name the spectra or photos to explain, after the model.")
+    with reporting(progress):
+        found_layers = find_layers(model, _names(layers))
+        samples, target, group = gather(
+            data,
+            target,
+            group,
+            labels,
+            wavelengths_nm,
+            plant=plant,
+            plant_pattern=plant_pattern,
+            day=day,
+            date_order=date_order,
+        )
+        model.require(samples.kind)
+        samples = usable(samples, model.recipe)[0]
+        column = truth_column(model, samples, target)
+        cases = cases_of(samples, true_labels(samples, column, model.target))
+        parts = _BY_KIND[model.kind].explain(model, model.recipe, cases, _names(ids), found_layers)
+        return Explanation(
+            model, len(cases), parts, _against_indices(model, samples, column, group) if column else None
+        )
+
+
+def explain_study(
+    model: Model, study: Study, scored: Scored | None, evaluation: Evaluation | None, same_folds: bool
+) -> Explanation:
+    """For the report on training a model, where `same_folds` holds, or on testing one."""
+    cases, indices = cases_of(study.samples, study.y), None
+    if scored:
+        cases = cases_of(study.samples[scored.rows], study.y[scored.rows], scored.predictions)
+        indices = _compared(model, study, scored, evaluation, same_folds)
+    return Explanation(model, len(cases), _BY_KIND[model.kind].explain(model, model.recipe, cases, (), ()), indices)
+
+
+def explain_one(model: Model, inputs: Spectra | Photos) -> dict[str, Any]:
+    """Why the first of `inputs` got its prediction, quickly and as JSON values. Raises InputError if it has none.
+
+    A photo gives `overlay`, a data URI: orange is evidence for the prediction, and blue against it. A spectrum gives
+    `values` and `evidence` (from -1 to 1) at `bands`, which are nanometres if `unit` says so, or else positions.
+    """
+    first = inputs[np.array([0])]
+    readings = model.assess(first)
+    if readings.status[0] == "invalid":
+        raise InputError(f"This input can't be explained: {readings.reasons[0]}.")
+    return {"kind": model.kind, **_BY_KIND[model.kind].explain_one(model, model.recipe, first)}
+
+
+def _names(given: str | Sequence[str]) -> list[str]:
+    return [given] if isinstance(given, str) else list(map(str, given))
 
 
 def _against_indices(model: Model, samples: Samples, column: str, group: str | None) -> IndexComparison | None:
-    if not indices(samples.inputs):
+    if not _BY_KIND[model.kind].indices(samples.inputs):
         return None
-    run, seed = run_evaluation(model, samples, column, group), model.provenance.seed
+    run = run_evaluation(model, samples, column, group)
     if not model.has_seen(run.study.digests)[run.study.named].all():
-        return IndexComparison(score_indices(run.study, seed, run.scored), run.model.validation, same_folds=False)
+        return _compared(model, run.study, run.scored, run.model.validation, same_folds=False)
     # On its own training data only the model's stored validation is fair, and only if the folds come out the same.
     same = run.study.sha256 == model.provenance.data_sha256
-    return IndexComparison(score_indices(run.study, seed, None), model.validation if same else None, same)
+    return _compared(model, run.study, None, model.validation if same else None, same)
+
+
+def _compared(
+    model: Model, study: Study, scored: Scored | None, evaluation: Evaluation | None, same_folds: bool
+) -> IndexComparison:
+    values = _BY_KIND[model.kind].indices(study.samples.inputs)
+    return IndexComparison(score_indices(study, values, model.provenance.seed, scored), evaluation, same_folds)

@@ -6,7 +6,7 @@ import numpy as np
 
 from turgor.core.calibration import Predictions, interpret
 from turgor.core.evaluation import Estimate, Evaluation, Scored
-from turgor.core.samples import Photos, Spectra
+from turgor.core.samples import Spectra
 from turgor.core.study import Study
 from turgor.core.task import Task
 from turgor.stats.calibration import calibrate
@@ -35,9 +35,9 @@ class IndexComparison:
     """False where the model was trained on other data, and only the indices are cross-validated."""
 
 
-def indices(spectra: Spectra | Photos) -> dict[str, np.ndarray]:
+def indices(spectra: Spectra) -> dict[str, np.ndarray]:
     """Those that the bands allow, with one value for each spectrum."""
-    if isinstance(spectra, Photos) or spectra.wavelengths_nm is None:
+    if spectra.wavelengths_nm is None:
         return {}
     nm, found = spectra.wavelengths_nm, {}
     for name, wanted in INDICES_NM.items():
@@ -49,13 +49,15 @@ def indices(spectra: Spectra | Photos) -> dict[str, np.ndarray]:
     return found
 
 
-def score_indices(study: Study, seed: int, model_rows: Scored | None) -> list[IndexScore]:
+def score_indices(
+    study: Study, values: dict[str, np.ndarray], seed: int, model_rows: Scored | None
+) -> list[IndexScore]:
     """Each index alone and all together, on the folds that `seed` gives and the rows that the model was scored on."""
     if model_rows:
         study = replace(study, named=np.isin(np.arange(len(study.y)), model_rows.rows))
-    if study.plant_count < MIN_PLANTS or np.ptp(study.y[study.named]) == 0:
+    if not values or study.plant_count < MIN_PLANTS or np.ptp(study.y[study.named]) == 0:
         return []
-    columns = {name: values[:, None] for name, values in indices(study.samples.inputs).items()}
+    columns = {name: each[:, None] for name, each in values.items()}
     if len(columns) > 1:
         columns[" + ".join(columns)] = np.hstack(list(columns.values()))
     splits, scores = outer_splits(study, seed), []

@@ -52,16 +52,17 @@ def find_layers(model: Model, names: Sequence[str]) -> list[Layer]:
     for name in names:
         if name not in layers:
             near = "".join(f" Did you mean {each!r}?" for each in get_close_matches(name, layers, 1))
-            raise InputError(f"{model.method} has no layer {name!r}.{near} `list_layers=` prints their names.")
+            raise InputError(
+                f"{model.method} has no layer {name!r}.{near} `turgor explain MODEL --list-layers` prints their names."
+            )
     return list(dict.fromkeys(layers[name] for name in names or ("first", "last")))
 
 
-def view_layers(model: Model, layers: Sequence[Layer], photo: Photo) -> list[LayerView]:
+def view_layers(model: Model, recipe: PhotoRecipe, layers: Sequence[Layer], photo: Photo) -> list[LayerView]:
     net, views = _network(model), []
     from turgor.nets.dream import activations, dream
 
-    assert isinstance(model.recipe, PhotoRecipe)
-    pixels, size = model.recipe.prepare(photo), pictures.shrunk(photo, _PICTURE_PX).shape[1::-1]
+    pixels, size = recipe.prepare(photo), pictures.shrunk(photo, _PICTURE_PX).shape[1::-1]
     for layer in layers:
         maps = activations(net, layer.name, pixels)
         channels = np.argsort(-maps.max(axis=(1, 2)), kind="stable")[:_CHANNELS].tolist()

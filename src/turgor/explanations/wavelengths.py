@@ -1,10 +1,12 @@
 """Evidence by wavelength. Whole windows are altered, since a band's neighbours would stand in for it."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from turgor.core.progress import track
 from turgor.core.threads import in_threads
-from turgor.explanations.conviction import Conviction, Deletion, conviction_in, predict
+from turgor.explanations.margin import Deletion, Margin, margin_of, predict
 from turgor.model.model import Model
 from turgor.spectra.recipe import SpectraRecipe
 
@@ -14,28 +16,51 @@ _MOST_WINDOWS = 75
 _WINDOWS_WITHOUT_WAVELENGTHS = 40
 _COMPONENTS, _LEAST_SPECTRA = 5, 30
 _DELETED, _RANDOM_TRIALS = 0.1, 10
+_LEAST_PEAK = 0.3
 
 
-def evidence(model: Model, values: np.ndarray) -> np.ndarray:
+@dataclass(frozen=True)
+class Feature:
+    """Something that is known to shape a leaf's spectrum."""
+
+    name: str
+    start_nm: float
+    stop_nm: float
+
+
+FEATURES = (
+    Feature("chlorophyll", 420, 465),
+    Feature("carotenoids", 475, 515),
+    Feature("xanthophylls", 520, 545),
+    Feature("chlorophyll", 635, 685),
+    Feature("red edge", 690, 750),
+    Feature("water", 945, 995),
+    Feature("water", 1160, 1240),
+    Feature("water", 1390, 1520),
+    Feature("water", 1880, 2010),
+)
+
+
+def evidence(model: Model, recipe: SpectraRecipe, values: np.ndarray) -> np.ndarray:
     """For each prepared spectrum and band, how much that band supports the spectrum's prediction."""
-    return _effects(model, values, *_against_typical(model, values))
+    return _effects(recipe, values, *_against_typical(model, values))
 
 
-def importance(model: Model, values: np.ndarray) -> np.ndarray:
+def importance(model: Model, recipe: SpectraRecipe, values: np.ndarray) -> np.ndarray:
     """The mean evidence of many spectra, from 0 to 1. It is signed, so what is only noise in each averages out."""
-    conviction, unusual = _against_typical(model, values)
-    mean = _effects(model, values, conviction, unusual - _nuisance(model, values, unusual)).mean(axis=0).clip(0)
+    margin, unusual = _against_typical(model, values)
+    mean = _effects(recipe, values, margin, unusual - _nuisance(model, values, unusual)).mean(axis=0).clip(0)
     return mean / (mean.max() or 1.0)
 
 
 def deletion(model: Model, values: np.ndarray, ranking: np.ndarray) -> Deletion:
     """Make the top bands typical. The control slides the same pattern along, so both cut equally many edges."""
-    conviction, unusual = _against_typical(model, values)
+    margin, unusual = _against_typical(model, values)
     bands = len(ranking)
     top = np.isin(np.arange(bands), np.argsort(-ranking)[: max(1, round(_DELETED * bands))])
     shifts = np.random.default_rng(0).integers(1, bands, _RANDOM_TRIALS)
-    left = [conviction(values - np.roll(top, shift) * unusual).mean() for shift in (0, *shifts)]
-    whole = conviction(values).mean()
+    left = [margin(values - np.roll(top, shift) * unusual).mean() for shift in (0, *shifts)]
+    whole = margin(values).mean()
     return Deletion(float(top.mean()), float(whole - left[0]), float(whole - np.mean(left[1:])))
 
 
@@ -57,16 +82,43 @@ def windows(axis: np.ndarray, width: float) -> np.ndarray:
     return (np.cos(np.pi / 2 * np.clip((axis - centres[:, None]) / width, -1, 1)) ** 2).astype(np.float32)
 
 
-def _effects(model: Model, values: np.ndarray, conviction: Conviction, unusual: np.ndarray) -> np.ndarray:
-    """What is unusual in a window is doubled and removed, and half the change in conviction is spread over its bands.
+def strongest(recipe: SpectraRecipe, heights: np.ndarray) -> str:
+    """Such as `around 1450 nm (water) and 710 nm (red edge)`."""
+    places = [_place(recipe, band) for band in _peaks(recipe.axis, heights, 2 * window_width(recipe) - 1)]
+    if not places:
+        return "at no band in particular"
+    return "around " + " and ".join(filter(None, [", ".join(places[:-1]), places[-1]]))
+
+
+def _place(recipe: SpectraRecipe, band: int) -> str:
+    """Such as `1450 nm (water)`, or the band's own name where there are no wavelengths."""
+    if recipe.wavelengths_nm is None:
+        return recipe.bands[band]
+    nm = recipe.wavelengths_nm[band]
+    return f"{nm:.0f} nm" + "".join(f" ({each.name})" for each in FEATURES if each.start_nm <= nm <= each.stop_nm)
+
+
+def _peaks(axis: np.ndarray, heights: np.ndarray, apart: float, count: int = 3) -> list[int]:
+    """The bands of the highest summits, highest first, leaving out those that are low beside the first."""
+    bands = np.argsort(-heights, kind="stable")
+    padded = np.pad(heights, 1, constant_values=-np.inf)
+    summit = (heights >= padded[:-2]) & (heights >= padded[2:]) & (heights > max(_LEAST_PEAK * heights.max(), 0))
+    found: list[int] = []
+    for band in bands[summit[bands]]:
+        if all(abs(axis[band] - axis[other]) > apart for other in found):
+            found.append(int(band))
+    return found[:count]
+
+
+def _effects(recipe: SpectraRecipe, values: np.ndarray, margin: Margin, unusual: np.ndarray) -> np.ndarray:
+    """What is unusual in a window is doubled and removed, and half the change in margin is spread over its bands.
 
     Removing alone would credit every window, since models doubt any altered spectrum.
     """
-    assert isinstance(model.recipe, SpectraRecipe)
-    tapers = windows(model.recipe.axis, window_width(model.recipe))
+    tapers = windows(recipe.axis, window_width(recipe))
 
     def effect(taper: np.ndarray) -> np.ndarray:
-        return (conviction(values + taper * unusual) - conviction(values - taper * unusual)) / 2
+        return (margin(values + taper * unusual) - margin(values - taper * unusual)) / 2
 
     effects = np.transpose(list(track(in_threads(effect, tapers), "Altering windows", len(tapers))))
     return effects / tapers.sum(axis=1) @ (tapers / tapers.sum(axis=0))
@@ -91,5 +143,5 @@ def _nuisance(model: Model, values: np.ndarray, unusual: np.ndarray) -> np.ndarr
     return unusual @ unrelated.T @ unrelated
 
 
-def _against_typical(model: Model, values: np.ndarray) -> tuple[Conviction, np.ndarray]:
-    return conviction_in(model, predict(model, values), typical(model)), values - typical(model)
+def _against_typical(model: Model, values: np.ndarray) -> tuple[Margin, np.ndarray]:
+    return margin_of(model, predict(model, values), typical(model)), values - typical(model)

@@ -1,21 +1,27 @@
 """The peach paper's Table 3 on the user's photos, under its protocol and under ours."""
 
+import time
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from turgor.core.calibration import softmax
 from turgor.core.errors import InputError, require_extra
 from turgor.core.evaluation import METRIC_NAMES, Estimate
+from turgor.core.progress import OnProgress, reporting, track
 from turgor.core.samples import Samples
 from turgor.core.study import Study
+from turgor.core.target import Target
 from turgor.core.task import Options
 from turgor.core.wording import counted
-from turgor.papers.journal import Journal, fingerprint
-from turgor.papers.peach_runs import our_run, paper_run, paper_split
-from turgor.papers.result import PROTOCOLS, Figures, Result, Table
-from turgor.photos.recipe import PhotoRecipe
+from turgor.papers.reproduction import PROTOCOLS, Figures, Reproduction, Runs, TitledRows, fingerprint
+from turgor.stats.metrics import headline
+from turgor.training.compare import TRAINING_ROWS, score_method
+from turgor.training.data import gather
 from turgor.training.study import design, task_for
 
 # Minutes, epochs; training, validation and test accuracy; training and validation loss. The paper prints the losses
@@ -31,33 +37,93 @@ TABLE_3 = {
     "mobilenetv2": (19.3, 26, 1.0, 0.9413, 0.954, 0.02, 0.20),
 }
 METHODS = tuple(TABLE_3)
+TEST_PER_CLASS = 100
+VALIDATION_SHARE = 0.3
+# Where the paper's 100 would take too much of the rarest class.
+_MOST_FOR_TEST = 0.25
 
 
-def reproduce(
-    samples: Samples,
-    target: str | None,
-    group: str | None,
-    order: Sequence[str] | None,
-    options: Options,
-    methods: Sequence[str] = METHODS,
+def reproduce_peach(
+    *data: Any,
+    target: Any = None,
+    group: Any = None,
+    order: Sequence[str] | None = None,
+    labels: str | Path | None = None,
+    plant: str | None = None,
+    plant_pattern: str | None = None,
+    day: str | None = None,
+    date_order: str | None = None,
+    methods: Sequence[str] | None = None,
+    seed: int = 0,
+    epochs: int | None = None,
+    width: float = 1.0,
+    size_px: int | None = None,
+    schedule: str = "auto",
+    weights: str | Path | None = None,
+    random_start: bool = False,
     fresh: bool = False,
-) -> Result:
+    progress: OnProgress | None = None,
+) -> Reproduction:
+    """Run the HortNet417 paper's Table 3 on your photos, since its own are not public. It resumes if interrupted.
+
+    Args:
+        *data: Labelled photos, as for `train`.
+        target: The column of classes, or a class for each photo.
+        group: The column that names the plants, or a name for each photo.
+        order: The classes, from least to most stressed.
+        labels: A sheet of labels to join by plant and day.
+        plant: The plant column to join `labels` on.
+        plant_pattern: A regular expression that finds the plant in a name.
+        day: The day column to join `labels` on.
+        date_order: How to read 7/8/21: "dmy", "mdy" or "ymd".
+        methods: The networks to run. By default, all eight of the paper's.
+        seed: The same data and seed give the same figures.
+        epochs: The most epochs for each network.
+        width: Scales HortNet417's channels.
+        size_px: The size of the photos that the networks take.
+        schedule: "paper" trains by the published recipe.
+        weights: A file of pretrained weights.
+        random_start: Start without pretrained weights.
+        fresh: Run everything again, even what was finished earlier.
+        progress: Called as the work goes on. Raise `Cancelled` in it to stop.
+
+    Returns:
+        A `Reproduction`, with `tables`, `causes`, `to_frame()` and `plot()`. `turgor.report` writes it as a page.
+
+    Example:
+        >>> result = turgor.reproduce_peach("photos.csv", group="tree", methods=["hortnet417"], width=0.25, size_px=64)
+        >>> turgor.report(result, "peach.html")
+    """
     require_extra("deep", "Reproducing the peach paper")
+    methods = [methods] if isinstance(methods, str) else methods or METHODS
     if unknown := [method for method in methods if method not in METHODS]:
         raise InputError(f"The peach paper has no network {unknown[0]!r}. Choose from: {', '.join(METHODS)}.")
+    options = Options("auto", seed, epochs, width, size_px, schedule, Path(weights) if weights else None, random_start)
+    with reporting(progress):
+        samples, target, group = gather(
+            data, target, group, labels, plant=plant, plant_pattern=plant_pattern, day=day, date_order=date_order
+        )
+        return _reproduce(_study(samples, target, group, order), options, methods, fresh)
+
+
+def _study(samples: Samples, target: str | None, group: str | None, order: Sequence[str] | None) -> Study:
     if samples.kind != "photos":
-        raise InputError("The peach paper is about photos, but the data holds spectra. Give `data=` labelled photos.")
+        raise InputError("The peach paper is about photos, but the data holds spectra. Give it labelled photos.")
     study = design(samples, target, group, order)
     if study.target.is_value:
         raise InputError(f"The peach paper predicts classes, but {study.target.column!r} is a value. Give `order=`.")
+    return study
+
+
+def _reproduce(study: Study, options: Options, methods: Sequence[str], fresh: bool) -> Reproduction:
     causes = _causes(study, options.seed)
     chosen = {method: replace(options, method=method) for method in methods}
     sizes = [f"{method} at {_size_px(study, each)} px" for method, each in chosen.items()]
 
-    journal, data = Journal(fresh), fingerprint(study)
-    for method, each in chosen.items():
+    runs, data = Runs(fresh), fingerprint(study)
+    for method, each in track(chosen.items(), "Networks"):
         for protocol, run in (("paper", paper_run), ("ours", our_run)):
-            journal.run({"protocol": protocol, "method": method}, data, each, partial(run, study, each))
+            runs.add({"protocol": protocol, "method": method}, data, each, partial(run, study, each))
 
     training, validation, test = map(len, paper_split(study, options.seed))
     settings = [f"the {options.schedule!r} schedule"]
@@ -72,27 +138,86 @@ def reproduce(
         f"{training} for training and {validation} for validation.",
         "Our protocol: cross-validation by plant, with near-identical photos in one fold. Each fold stops early and "
         "calibrates on some of its training plants, which are its validation set. Minutes are those of one fold.",
-        *journal.notes(),
+        *runs.notes(),
     ]
-    return Result(
+    return Reproduction(
+        paper="peach",
         title="HortNet417: water stress from photos",
         notes=notes,
-        tables=[_side_by_side(journal, list(chosen), study.target.headline), _table_3(journal, list(chosen))],
+        tables=[_side_by_side(runs, list(chosen), study.target.headline), _table_3(runs, list(chosen))],
         causes=causes,
         curves=[
-            {"title": f"{run['method']}, {PROTOCOLS[run['protocol']]}", "points": run["curves"]} for run in journal.runs
+            {"title": f"{run['method']}, {PROTOCOLS[run['protocol']]}", "points": run["curves"]}
+            for run in runs.finished
         ],
-        runs=[{name: value for name, value in run.items() if name != "curves"} for run in journal.runs],
+        runs=runs.without_curves(),
     )
+
+
+def paper_split(study: Study, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Training, validation and test rows: as many test photos of each class, and the rest 70/30, all at random."""
+    rng, counts = np.random.default_rng(seed), np.bincount(study.y)
+    each = min(TEST_PER_CLASS, int(_MOST_FOR_TEST * counts.min()))
+    if not each:
+        raise InputError(
+            f"The class {study.target.classes[counts.argmin()]!r} has {counts.min()} photos, too few for a balanced "
+            f"test set. Give at least {1 / _MOST_FOR_TEST:.0f} of each class."
+        )
+    test = np.concatenate([rng.permutation(np.flatnonzero(study.y == code))[:each] for code in range(len(counts))])
+    rest = rng.permutation(np.setdiff1d(np.arange(len(study.y)), test))
+    validation, training = np.split(rest, [round(VALIDATION_SHARE * len(rest))])
+    return np.sort(training), np.sort(validation), np.sort(test)
+
+
+def paper_run(study: Study, options: Options) -> Figures:
+    """As in the paper, the likeliest class is the prediction, without calibration."""
+    from turgor.nets.photo import fit_split
+
+    task, (training, validation, test) = task_for(study, options)[1], paper_split(study, options.seed)
+    seen, start = np.concatenate([training, validation]), time.perf_counter()
+    fit = fit_split(task[seen], (np.arange(len(training)), np.arange(len(training), len(seen))))
+    seconds = time.perf_counter() - start
+    sample = np.random.default_rng(0).permutation(training)[:TRAINING_ROWS]
+    return {
+        "seconds": seconds,
+        "epochs": fit.details["epochs"],
+        "training": _figures(fit.scores(task.x[sample]), task.y[sample], task.target),
+        "validation": _figures(fit.held_out[len(training) :], task.y[validation], task.target),
+        "test": _figures(fit.scores(task.x[test]), task.y[test], task.target),
+        "curves": fit.details["curves"],
+    }
+
+
+def our_run(study: Study, options: Options) -> Figures:
+    """Nested cross-validation by plant, as in `turgor compare`."""
+    entry, _ = score_method(study, task_for(study, options)[1])
+    scores = entry.held_out.metrics
+    return {
+        "seconds": entry.seconds,
+        "epochs": entry.epochs,
+        "training": entry.training,
+        "validation": entry.tuning,
+        "test": {name: estimate.value for name, estimate in scores.items()} | {"loss": entry.held_out_loss},
+        "curves": entry.curves,
+        "held_out": entry.held_out,
+    }
+
+
+def _figures(scores: np.ndarray, truth: np.ndarray, target: Target) -> dict[str, float]:
+    predicted, chances = scores.argmax(axis=1), softmax(scores)[np.arange(len(truth)), truth]
+    return {
+        "accuracy": float(np.mean(predicted == truth)),
+        "loss": float(-np.log(chances.clip(1e-12)).mean()),
+        target.headline: headline(truth, predicted, target),
+    }
 
 
 def _size_px(study: Study, options: Options) -> int:
     """Also finds out, before any training, whether the network's weights can be had."""
     try:
-        recipe, _ = task_for(study, options)
+        recipe: Any = task_for(study, options)[0]
     except InputError as error:
         raise InputError(f"{error} To leave {options.method} out, name the other networks with `methods=`.") from error
-    assert isinstance(recipe, PhotoRecipe)
     return recipe.size_px
 
 
@@ -114,22 +239,22 @@ def _causes(study: Study, seed: int) -> list[str]:
     ]
 
 
-def _side_by_side(journal: Journal, methods: Sequence[str], headline: str) -> Table:
+def _side_by_side(runs: Runs, methods: Sequence[str], headline: str) -> TitledRows:
     name = METRIC_NAMES[headline]
     rows = [["network", "random split: accuracy", f"random: {name}"]]
     rows[0] += ["unseen plants: balanced accuracy", "unseen: accuracy", f"unseen: {name}"]
     for method in methods:
-        paper, ours = journal.find(method=method)
+        paper, ours = runs.find(method=method)
         scores = ours["held_out"]["metrics"]
         rows.append(
             [method]
             + [f"{paper['test'][key]:.2f}" for key in ("accuracy", headline)]
             + [f"{Estimate(**scores[key])}" for key in ("balanced_accuracy", "accuracy", headline)]
         )
-    return Table(title="Test scores under the two protocols, with 95% intervals over plants", rows=rows)
+    return TitledRows(title="Test scores under the two protocols, with 95% intervals over plants", rows=rows)
 
 
-def _table_3(journal: Journal, methods: Sequence[str]) -> Table:
+def _table_3(runs: Runs, methods: Sequence[str]) -> TitledRows:
     accuracies, losses = (
         ["training %", "validation %", "test %", "eq. 6"],
         ["training loss", "validation loss", "test loss"],
@@ -138,8 +263,8 @@ def _table_3(journal: Journal, methods: Sequence[str]) -> Table:
     for method in methods:
         minutes, epochs, *published = TABLE_3[method]
         rows.append([method, "published, on peach", *_cells(minutes, epochs, published[:3], published[3:])])
-        rows += [[method, PROTOCOLS[run["protocol"]], *_measured(run)] for run in journal.find(method=method)]
-    return Table(title="The paper's Table 3. Equations 6 and 7 are training less validation", rows=rows)
+        rows += [[method, PROTOCOLS[run["protocol"]], *_measured(run)] for run in runs.find(method=method)]
+    return TitledRows(title="The paper's Table 3. Equations 6 and 7 are training less validation", rows=rows)
 
 
 def _measured(run: Figures) -> list[str]:

@@ -1,7 +1,11 @@
-"""Results in, one HTML file out. It works offline and computes no metric."""
+"""Results as one HTML file that works offline, and as a notebook shows them. No metric is computed here."""
 
-from turgor.reports.comparison import write_comparison
-from turgor.reports.reproduction import write_reproduction
-from turgor.reports.run import write_explanation, write_run
+from dataclasses import replace
+from typing import Any
 
-__all__ = ["write_comparison", "write_explanation", "write_reproduction", "write_run"]
+from turgor.reports.comparison import write_comparison as write_comparison
+from turgor.reports.report import _write_model
+
+
+def write_run(run: Any, path: Any, tested: bool = False) -> None:
+    _write_model(replace(run.model, study=run.study, scored=run.scored), path, tested)

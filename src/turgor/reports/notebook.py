@@ -1,48 +1,52 @@
 """Results as a notebook shows them. Their `_repr_html_` and `plot` come here."""
 
+import io
+from base64 import b64decode
 from typing import Any
 
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from PIL import Image
 
 from turgor.core.errors import InputError
 from turgor.core.evaluation import Evaluation
+from turgor.core.evaluation import Evaluation as TestResult
 from turgor.core.finding import by_severity
 from turgor.core.verdict import verdict
+from turgor.explanations.explanation import Explanation
 from turgor.model.model import Model
-from turgor.reports import comparison, curves, scores
-from turgor.reports.chart import Chart, colour, dot, label
-from turgor.reports.page import render
+from turgor.papers.reproduction import Reproduction
+from turgor.reports import comparison, reproduction, scores
+from turgor.reports.chart import Chart, StyledFigure, colour, dot, label
+from turgor.reports.opening import BY_KIND, inputs_overview
+from turgor.reports.page import Gallery, render
 from turgor.training.compare import Comparison
+from turgor.training.comparison_tables import leads
 
 _MOST_FINDINGS, _MOST_ROWS, _MOST_COLUMNS = 5, 20, 14
+_PICTURE_IN = (2.4, 2.3)
 
 
 def html(result: Any) -> str:
-    """The result's repr, its gravest findings and its frame, each where it has one."""
+    """The result's repr, its verdict, its gravest findings and its frame, each where it has one."""
     findings = by_severity(getattr(result, "findings", ()))
+    shown = _overview(result) if isinstance(result, Explanation) else None
     return render(
         "notebook.html",
         heading=repr(result).removeprefix("<").removesuffix(">"),
-        paragraphs=[" ".join(verdict(result.validation, result.target))] if isinstance(result, Model) else [],
+        paragraphs=_verdict(result),
         findings=findings[:_MOST_FINDINGS],
         others=len(findings[_MOST_FINDINGS:]),
-        pictures=[],
-        table=_table(result.to_frame()) if hasattr(result, "to_frame") else "",
+        shown=shown,
+        table=_table(result.to_frame()) if hasattr(result, "to_frame") and not shown else "",
     )
 
 
 def plot(result: Any) -> Figure:
-    """The one chart that says most about the result."""
-    if isinstance(result, Comparison):
-        return comparison.ranking(result.entries).figure()
-    evaluation = result if isinstance(result, Evaluation) else result.validation
-    if evaluation and evaluation.classes:
-        return scores.confusion(evaluation).figure()
-    if scored := getattr(result, "scored", None):
-        return curves.against_measured(scored).figure()
-    raise InputError("There are no scored rows to plot. Plot what `turgor.evaluate` returns for labelled data.")
+    """The one figure that says most about the result."""
+    shown = _overview(result)
+    return shown.figure() if isinstance(shown, Chart) else _sheet(shown)
 
 
 def plot_course(frame: pd.DataFrame, day: str, value: str, series: str) -> Figure:
@@ -55,6 +59,46 @@ def plot_course(frame: pd.DataFrame, day: str, value: str, series: str) -> Figur
         axes.set(xlabel=label(day), ylabel=label(value))
 
     return Chart("", "", draw, height_in=3.4, wide=True).figure()
+
+
+def _verdict(result: Any) -> list[str]:
+    match result:
+        case TestResult(model=model) | (Model() as model):
+            return [" ".join(verdict(model.validation, model.target))]
+        case Comparison():
+            return leads([entry for entry in result.entries if entry.ratio == result.entries[0].ratio])
+        case Reproduction():
+            return [reproduction.summary(result)[0].headline, *result.notes]
+    return []
+
+
+def _overview(result: Any) -> Chart | Gallery:
+    match result:
+        case Explanation():
+            return BY_KIND[result.model.kind].overview(result.model, result.parts)
+        case Comparison():
+            return comparison.ranking(result.entries)
+        case Reproduction():
+            return reproduction.summary(result)[1][0]
+        case TestResult(model=model):
+            return _overview(model)
+        case Model(validation=Evaluation() as evaluation) | (Evaluation() as evaluation) if evaluation.classes:
+            return scores.confusion(evaluation)
+        case Model(scored=scored) if scored:
+            return scores.against_measured(scored)
+    if study := getattr(result, "study", None):
+        return inputs_overview(study)
+    raise InputError("This result holds no rows to plot. Plot what `turgor.train` or `turgor.evaluate` returns.")
+
+
+def _sheet(gallery: Gallery) -> Figure:
+    rows = -(-len(gallery.pictures) // gallery.columns)
+    figure = StyledFigure(figsize=(_PICTURE_IN[0] * gallery.columns, _PICTURE_IN[1] * rows), layout="constrained")
+    for place, picture in enumerate(gallery.pictures, 1):
+        axes = figure.add_subplot(rows, gallery.columns, place, xticks=[], yticks=[], frame_on=False)
+        axes.imshow(Image.open(io.BytesIO(b64decode(picture.uri.partition(",")[2]))))
+        axes.set_xlabel("\n".join(map(label, picture.lines)), size=9, parse_math=False)
+    return figure
 
 
 def _table(frame: pd.DataFrame) -> str:

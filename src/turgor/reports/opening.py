@@ -1,16 +1,24 @@
-"""What a reader meets first: the verdict, and the audit's findings."""
+"""What a reader meets first: the verdict, the audit's findings, and the data."""
 
 import re
 from collections.abc import Sequence
+from types import ModuleType
+
+import numpy as np
 
 from turgor.core.evaluation import METRIC_NAMES, Estimate, Evaluation
 from turgor.core.finding import Finding, by_severity
-from turgor.core.target import Target
+from turgor.core.modality import Kind
+from turgor.core.study import Study
+from turgor.core.target import Target, as_classes
 from turgor.core.verdict import verdict
-from turgor.core.wording import capital
-from turgor.reports import methods
-from turgor.reports.page import Section, Verdict
+from turgor.core.wording import capital, group_noun, plural
+from turgor.reports import photos, spectra
+from turgor.reports.chart import Chart
+from turgor.reports.page import Gallery, Section, Table, Verdict
 
+BY_KIND: dict[Kind, ModuleType] = {"spectra": spectra, "photos": photos}
+"""Each has `inputs`, `overview` and `sections`, which take its own kind of inputs and explanation."""
 _THREATS_SHOWN = 3
 
 
@@ -22,13 +30,13 @@ def opening(
     sentences, dangers = verdict(evaluation, target), {"What threatens it": _dangers(threats)}
     if evaluation is None:
         return Verdict("doubtful", f"{who} was not tested.", {"How well it does": sentences, **dangers})
-    headline = evaluation.metrics[evaluation.headline]
+    headline, unseen = evaluation.metrics[evaluation.headline], plural(group_noun(evaluation.group))
     sure = (
-        f"With other {'plants' if evaluation.group else 'samples'} like these, {METRIC_NAMES[evaluation.headline]} "
+        f"With other {unseen} like these, {METRIC_NAMES[evaluation.headline]} "
         f"could be anywhere from {headline.low:.2f} to {headline.high:.2f}."
     )
     answers = {"How well it does": [" ".join(sentences[:-1])], "How sure that is": [f"{sure} {sentences[-1]}"]}
-    figures, unseen = _key_figures(evaluation, target), "plants" if evaluation.group else "samples"
+    figures = _key_figures(evaluation, target)
     if not evaluation.skill:
         return Verdict("bad", f"{who} has shown no skill on {unseen} that it had not seen.", answers | dangers, figures)
     if threats and threats[0].severity == "serious":
@@ -43,6 +51,31 @@ def opening(
 
 def findings_section(findings: Sequence[Finding], title: str = "Findings") -> Section:
     return Section(title, by_severity(findings) or ["The checks found nothing to report."])
+
+
+def data_section(study: Study) -> Section:
+    classes, unit = _classes(study), group_noun(study.group)
+    rows: list[list[object]] = [[study.target.column, "Samples", "Share", *[capital(plural(unit))] * bool(study.group)]]
+    for name, members in classes.items():
+        plants = [len(set(study.plants[members & study.named]))] * bool(study.group)
+        rows.append([name, members.sum(), f"{members.mean():.0%}", *plants])
+    left_out = f"Left out as unusable: {len(study.samples.skipped)}." if study.samples.skipped else ""
+    if unnamed := int(np.sum(~study.named)):
+        left_out += f" {unnamed} of these name no {unit}, and are in no score."
+    return Section("Data", [inputs_overview(study), Table("What was measured", left_out.strip(), rows, wide=False)])
+
+
+def inputs_overview(study: Study) -> Chart | Gallery:
+    return BY_KIND[study.samples.kind].inputs(study, study.samples.inputs, _classes(study))
+
+
+def _classes(study: Study) -> dict[str, np.ndarray]:
+    """The rows of each class, or of each third of the values."""
+    if not study.target.is_value:
+        return {name: study.y == code for code, name in enumerate(study.target.classes)}
+    third = as_classes(study.y)
+    thirds = [third == each for each in np.unique(third)]
+    return {f"from {study.y[rows].min():.4g} to {study.y[rows].max():.4g}": rows for rows in thirds}
 
 
 def _claim(evaluation: Evaluation, target: Target) -> str:
@@ -83,7 +116,7 @@ def _key_figures(evaluation: Evaluation, target: Target) -> list[tuple[str, str,
         return [
             *figures,
             (
-                capital(f"{methods.units(evaluation.group)} tested"),
+                capital(f"{plural(group_noun(evaluation.group))} tested"),
                 f"{evaluation.plants:,}",
                 f"{evaluation.samples:,} samples",
             ),

@@ -19,6 +19,7 @@ from turgor.core.wording import printable
 from turgor.io.tables.write import csv_text
 from turgor.reports.chart import Chart, Rows, as_svg
 
+_WITH_INTERVAL = r"^(?P<value>-?\d\S*)(?: \((?P<low>\S+) to (?P<high>\S+)\)| ± (?P<sd>\S+))?$"
 _CODE = re.compile("`(turgor [^`]+)`|`([a-z_]+=[^`]*)`")
 
 
@@ -120,6 +121,15 @@ def _svg_uri(svg: str) -> str:
 
 
 def _csv_uri(rows: Rows) -> str:
+    """A figure and its interval get a column each, so that a spreadsheet takes them as numbers."""
+    table = pd.DataFrame(rows[1:], columns=rows[0], dtype="str")
+    columns = [table.iloc[:, 0]]
+    for name, cells in table.iloc[:, 1:].items():
+        cells = cells.mask(cells.isin(["-", "–"]))
+        parts = cells.str.extract(_WITH_INTERVAL).dropna(axis="columns", how="all")
+        if len(parts.columns) > 1 and parts["value"].count() == cells.count():
+            columns += [each.rename(name if part == "value" else f"{name}: {part}") for part, each in parts.items()]
+        else:
+            columns.append(cells)
     # The byte-order mark makes Excel read it as UTF-8.
-    text = csv_text(pd.DataFrame(rows[1:], columns=rows[0], dtype="str"))
-    return "data:text/csv;base64," + b64encode(text.encode("utf-8-sig")).decode()
+    return "data:text/csv;base64," + b64encode(csv_text(pd.concat(columns, axis=1)).encode("utf-8-sig")).decode()

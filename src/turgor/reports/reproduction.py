@@ -6,28 +6,30 @@ from math import nan
 from pathlib import Path
 
 from turgor.core.evaluation import METRIC_NAMES, Estimate
-from turgor.core.wording import capital
-from turgor.papers.result import PROTOCOLS, Figures, Result
-from turgor.papers.tomato_files import METRICS, ORIGINAL, TABLE_2
-from turgor.papers.tomato_tables import figure
-from turgor.reports import comparison_charts as charts
-from turgor.reports import learning
+from turgor.core.wording import capital, group_noun, plural
+from turgor.papers.reproduction import PROTOCOLS, Figures, Reproduction
+from turgor.papers.tomato_tables import METRICS, ORIGINAL, TABLE_2, metric
+from turgor.reports import comparison, scores
 from turgor.reports.chart import Chart
 from turgor.reports.page import Section, Table, Verdict, write_page
 
 
-def write_reproduction(result: Result, path: str | Path) -> None:
-    verdict, figures = (_tomato if "ratio" in result["runs"][0] else _peach)(result["runs"])
-    tables = [Table(each["title"], "", each["rows"], shown=len(each["rows"])) for each in result["tables"]]
-    curves = [chart for curve in result["curves"] for chart in learning.by_epoch(curve["points"], curve["title"])]
+def write_reproduction(result: Reproduction, path: str | Path) -> None:
+    verdict, figures = summary(result)
+    tables = [Table(each["title"], "", each["rows"], shown=len(each["rows"])) for each in result.tables]
+    curves = [chart for curve in result.curves for chart in scores.by_epoch(curve["points"], curve["title"])]
     sections = [
-        Section("What was run", result["notes"]),
+        Section("What was run", result.notes),
         Section("Figures", figures),
         Section("Tables", tables),
-        Section("What causes the differences", result["causes"]),
+        Section("What causes the differences", result.causes),
         Section("Learning", curves),
     ]
-    write_page(path, result["title"], f"A reproduction with turgor {version('turgor')}", verdict, sections)
+    write_page(path, result.title, f"A reproduction with turgor {version('turgor')}", verdict, sections)
+
+
+def summary(result: Reproduction) -> tuple[Verdict, list[Chart]]:
+    return {"tomato": _tomato, "peach": _peach}[result.paper](result.runs)
 
 
 def _tomato(runs: Sequence[Figures]) -> tuple[Verdict, list[Chart]]:
@@ -37,14 +39,14 @@ def _tomato(runs: Sequence[Figures]) -> tuple[Verdict, list[Chart]]:
 
     def means(protocol: str, ratio: float, rows: str, name: str) -> dict[str, float]:
         found = {key[2]: each for key, each in grouped.items() if key[:2] == (protocol, ratio) and rows in each[0]}
-        return {method: float(figure(each, rows, name).mean()) for method, each in found.items()}
+        return {method: float(metric(each, rows, name).mean()) for method, each in found.items()}
 
     figures, ratios = [], sorted({run["ratio"] for run in runs})
     for name in METRICS:
         theirs, measure = means("paper", ORIGINAL, "test", name), capital(METRIC_NAMES[name])
         series = {"published": {method: TABLE_2[method]["test"][METRICS.index(name)] for method in theirs}}
         series |= {PROTOCOLS["paper"]: theirs, PROTOCOLS["ours"]: means("ours", ORIGINAL, "test", name)}
-        figures.append(charts.by_method(f"{measure} on test rows", "The tables give the spread.", measure, series))
+        figures.append(comparison.by_method(f"{measure} on test rows", "The tables give the spread.", measure, series))
     for protocol, described in PROTOCOLS.items():
         for name in METRICS:
             rows = [
@@ -52,7 +54,7 @@ def _tomato(runs: Sequence[Figures]) -> tuple[Verdict, list[Chart]]:
                 for ratio in ratios
                 for method, test in means(protocol, ratio, "test", name).items()
             ]
-            figures += [charts.by_ratio(name, rows, f", under {described}")] if rows else []
+            figures += [comparison.by_ratio(name, rows, f", under {described}")] if rows else []
 
     ours = {key[2]: Estimate(**each[0]["mcc"]) for key, each in grouped.items() if key[:2] == ("ours", ORIGINAL)}
     best, theirs = max(ours, key=lambda method: ours[method].value), means("paper", ORIGINAL, "test", "mcc")
@@ -77,18 +79,18 @@ def _peach(runs: Sequence[Figures]) -> tuple[Verdict, list[Chart]]:
     # The paper's test set is balanced, so balanced accuracy is the like figure.
     balanced = {method: Estimate(**run["held_out"]["metrics"]["balanced_accuracy"]) for method, run in ours.items()}
     random = {method: run["test"]["accuracy"] for method, run in theirs.items()}
-    series: charts.Series = {PROTOCOLS["paper"]: random, PROTOCOLS["ours"]: balanced}
-    figures = [charts.by_method("Test accuracy", "Bars are 95% intervals.", "Balanced accuracy", series, wide=True)]
+    series: comparison.Series = {PROTOCOLS["paper"]: random, PROTOCOLS["ours"]: balanced}
+    figures = [comparison.by_method("Test accuracy", "Bars are 95% intervals.", "Balanced accuracy", series, wide=True)]
     for name in ("accuracy", "loss"):
         gaps = {
             protocol: {method: run["training"][name] - run["validation"][name] for method, run in each.items()}
             for protocol, each in by_protocol.items()
         }
-        figures.append(charts.overfitting(name, gaps))
+        figures.append(comparison.overfitting(name, gaps))
 
     best = max(balanced, key=lambda method: balanced[method].value)
     held_out = ours[best]["held_out"]
-    unseen = "plants" if held_out["group"] else "photos"
+    unseen = plural(group_noun(held_out["group"]))
     headline = (
         f"On {unseen} that it had not seen, the best network, {best}, has a balanced accuracy of {balanced[best]:.0%}."
     )

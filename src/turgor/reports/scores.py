@@ -1,27 +1,31 @@
-"""How a model did: overall, by class and by plant."""
+"""How a model did: overall, by class and by plant, and how it learnt."""
+
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from turgor.core.calibration import COVERAGE
 from turgor.core.evaluation import CLASS_METRICS, METRIC_NAMES, Evaluation, Scored
+from turgor.core.finding import Finding
 from turgor.core.study import Study
 from turgor.core.target import Target
-from turgor.core.wording import capital, file_name
-from turgor.reports import curves
-from turgor.reports.chart import BLUE, GUIDE, Chart, label
-from turgor.reports.page import Block, Table
-from turgor.stats.curves import confusion_shares, plant_scores
+from turgor.core.wording import capital, file_name, group_noun, plural
+from turgor.reports.chart import BLUE, GUIDE, RED, Chart, class_label, label, line
+from turgor.reports.page import Block, Section, Table
+from turgor.stats import curves
 
 _MOST_LEGIBLE_CLASSES = 10
-_MOST_DOTS = 2000
+_MOST_DOTS = 3000
+_SQUARE = {"xlim": (-0.02, 1.02), "ylim": (-0.02, 1.02)}
 
 
 def in_detail(evaluation: Evaluation, target: Target, scored: Scored | None) -> list[Block]:
     overall = _overall(evaluation, target)
     if target.is_value:
-        return [curves.against_measured(scored), overall] if scored else [overall]
-    return [confusion(evaluation), overall, _per_class(evaluation), *(curves.thresholds(scored) if scored else [])]
+        return [against_measured(scored), overall] if scored else [overall]
+    return [confusion(evaluation), overall, _per_class(evaluation), *(_thresholds(scored) if scored else [])]
 
 
 def _overall(evaluation: Evaluation, target: Target) -> Table:
@@ -29,7 +33,7 @@ def _overall(evaluation: Evaluation, target: Target) -> Table:
     rows = [["Metric", "Value", "95% low", "95% high"]]
     for name, found in evaluation.telling_metrics.items():
         rows.append([capital(METRIC_NAMES[name]), *(f"{each:{spec}}" for each in (found.value, found.low, found.high))])
-    caption = f"Intervals come from resampling whole {'plants' if evaluation.group else 'samples'}. "
+    caption = f"Intervals allow for the differences between {plural(group_noun(evaluation.group))}. "
     if target.is_value:
         caption += f"Errors are in the units of {target.column}."
     else:
@@ -42,12 +46,18 @@ def _per_class(evaluation: Evaluation) -> Table:
     for name, score in evaluation.classes.items():
         cells = {key: f"{each}" if score.plants > 1 else f"{each.value:.2f}" for key, each in score.metrics.items()}
         rows.append([name, score.samples, *(cells.get(key, "–") for key in CLASS_METRICS)])
-    lone = " A class on one plant has none." * any(score.plants == 1 for score in evaluation.classes.values())
+    lone = f" A class on one {group_noun(evaluation.group)} has none." * any(
+        score.plants == 1 for score in evaluation.classes.values()
+    )
     return Table("Scores by class", f"Each class against the rest, with 95% intervals.{lone}", rows)
 
 
 def confusion(evaluation: Evaluation) -> Chart:
-    names, counts, shares = list(evaluation.classes), np.array(evaluation.confusion), confusion_shares(evaluation)
+    names, counts, shares = (
+        list(evaluation.classes),
+        np.array(evaluation.confusion),
+        curves.confusion_shares(evaluation),
+    )
 
     def draw(axes: Axes) -> None:
         edges, ticks = np.arange(len(names) + 1) - 0.5, list(map(label, names))
@@ -70,10 +80,11 @@ def confusion(evaluation: Evaluation) -> Chart:
     return Chart("Confusion matrix", caption, draw, height_in=3.0 if len(names) <= 4 else 3.7, rows=rows)
 
 
-def per_plant(study: Study, scored: Scored) -> list[Block]:
+def per_group(study: Study, scored: Scored) -> Section:
     if study.group is None:
-        return ["No column names the plants, so there is no score for each. Name that column with `group=`."]
-    rows, counts, scores = plant_scores(scored)
+        return Section("Plants", ["No column names the plants, so there is no score for each. Name it with `group=`."])
+    unit = group_noun(study.group)
+    rows, counts, scores = curves.plant_scores(scored)
     names = [file_name(name) for name in study.samples.columns[study.group].iloc[rows]]
     value = study.target.is_value
     measure, scores = (f"RMSE of {label(study.target.column)}", scores) if value else ("Right (%)", 100 * scores)
@@ -83,19 +94,130 @@ def per_plant(study: Study, scored: Scored) -> list[Block]:
         sizes = np.sqrt(counts[ranks] / counts.max()) * np.clip(1500 / len(ranks), 10, 50)
         axes.scatter(ranks + 1, scores[ranks], sizes, color=BLUE, alpha=0.8, linewidths=0, clip_on=False)
         axes.axhline(np.median(scores), **GUIDE)
-        axes.set(xlabel="Rank of the plant, worst first", ylabel=measure)
+        axes.set(xlabel=f"Rank of the {unit}, worst first", ylabel=measure)
         axes.set_ylim(0, None if value else 103)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
 
     cells = [[name, count, f"{score:.3g}"] for name, count, score in zip(names, counts, scores, strict=True)]
-    caption = "One dot a plant, larger for more samples. The dashed line is the median plant."
+    caption = f"One dot for each {unit}, larger for more samples. The dashed line is the median."
+    title, advice = capital(plural(unit)), "Check the labels of those that stand out."
+    table = Table(f"{title}, worst first", advice, [[study.group, "Samples", measure], *cells], shown=10, wide=False)
+    return Section(title, [Chart(f"Score of each {unit}", caption, draw), table])
+
+
+def _thresholds(scored: Scored) -> list[Chart]:
+    target, roc, precision_recall = scored.target, curves.roc(scored), curves.precision_recall(scored)
+
+    def draw_roc(axes: Axes) -> None:
+        for code, curve in roc.items():
+            name = f"{class_label(target, code)} ({curve.area:.2f})"
+            axes.plot(curve.x, curve.y, label=name, **line(code, target))
+        axes.plot([0, 1], [0, 1], **GUIDE)
+        axes.set(xlabel="False-positive rate (1 − specificity)", ylabel="Sensitivity", **_SQUARE)
+
+    def draw_precision_recall(axes: Axes) -> None:
+        for code, curve in precision_recall.items():
+            name, style = f"{class_label(target, code)} ({curve.area:.2f})", line(code, target)
+            axes.step(curve.x, curve.y, where="post", label=name, **style)
+            axes.axhline(curve.chance, **GUIDE | {"color": style["color"]})
+        axes.set(xlabel="Sensitivity (recall)", ylabel="Precision", **_SQUARE)
+
+    if not roc:
+        return []
+    caption = "Each class against the rest, with {} in brackets. Guessing would follow the thin dashed {}."
     return [
-        Chart("Score of each plant", caption, draw),
-        Table(
-            "Plants, worst first",
-            "Check the labels of those that stand out.",
-            [[study.group, "Samples", measure], *cells],
-            shown=10,
-            wide=False,
-        ),
+        Chart("ROC curves", caption.format("the area under its curve", "line"), draw_roc),
+        Chart("Precision and recall", caption.format("its average precision", "lines"), draw_precision_recall),
     ]
+
+
+def against_measured(scored: Scored) -> Chart:
+    column, step = label(scored.target.column), len(scored.truth) // _MOST_DOTS + 1
+    measured, predicted = scored.truth[::step], scored.predictions.predicted[::step]
+
+    def draw(axes: Axes) -> None:
+        axes.plot(measured, predicted, "o", color=BLUE, alpha=0.55, markersize=4, markeredgewidth=0)
+        ends = [min(measured.min(), predicted.min()), max(measured.max(), predicted.max())]
+        axes.plot(ends, ends, **GUIDE)
+        axes.set(xlabel=f"Measured {column}", ylabel=f"Predicted {column}")
+
+    caption = "Perfect predictions would lie on the dashed line." + f" One sample in {step} is drawn." * (step > 1)
+    rows = [("measured", "predicted"), *zip(scored.truth, scored.predictions.predicted.astype(np.float32), strict=True)]
+    return Chart("Predicted against measured", caption, draw, rows=rows)
+
+
+def calibration(scored: Scored, evaluation: Evaluation) -> Chart:
+    value = scored.target.is_value
+    bins = curves.range_coverage(scored) if value else curves.reliability(scored)
+
+    def draw(axes: Axes) -> None:
+        axes.plot(bins.predicted, bins.observed, color=BLUE, linewidth=1)
+        axes.scatter(bins.predicted, bins.observed, 12 + 110 * bins.counts / bins.counts.max(), BLUE, clip_on=False)
+        if value:
+            axes.axhline(COVERAGE, **GUIDE)
+            axes.set(xlabel=f"Predicted {label(scored.target.column)}", ylabel="Share in the range", ylim=(0, 1.02))
+        else:
+            axes.plot([0, 1], [0, 1], **GUIDE)
+            axes.set(xlabel="Probability given to the likeliest class", ylabel="Share that was right", **_SQUARE)
+
+    held = f"held the truth {evaluation.coverage:.0%} of the time; the aim is {COVERAGE:.0%}."
+    if value:
+        caption = f"The plausible range (on average {evaluation.plausible_size:.3g} wide) {held}"
+    else:
+        caption = (
+            "Below the dashed line the model is too sure of itself; larger dots hold more samples. "
+            f"The expected calibration error is {evaluation.calibration_error:.2f}. "
+            f"The classes called plausible ({evaluation.plausible_size:.1f} on average) {held}"
+        )
+    rows = [("predicted", "observed", "samples"), *zip(bins.predicted, bins.observed, bins.counts, strict=True)]
+    return Chart("Calibration", caption, draw, rows=rows)
+
+
+def by_plants(findings: Sequence[Finding], group: str | None) -> list[Chart]:
+    """None unless the audit measured it."""
+    return [_by_plants(each, plural(group_noun(group))) for each in findings if each.code == "learning_curve"]
+
+
+def by_epoch(curves: Sequence[Mapping[str, float]], method: str) -> list[Chart]:
+    """None for a method without epochs."""
+    return [_by_epoch(curves, method, name) for name in ("loss", "accuracy") if curves and f"train_{name}" in curves[0]]
+
+
+def _by_plants(finding: Finding, units: str) -> Chart:
+    rows = [(point["plants"], point["score"]) for point in finding.evidence["curve"]]
+    metric = finding.evidence["metric"]
+
+    def draw(axes: Axes) -> None:
+        counts, scores = zip(*rows, strict=True)
+        axes.plot(counts, scores, "o-", color=BLUE, clip_on=False)
+        axes.set(xlabel=f"Training {units}", ylabel=f"{capital(metric)}, held out")
+        axes.set(xlim=(0, None), ylim=(min(0, *scores), 1))
+        axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
+        axes.grid(axis="y")
+
+    caption = f"From a quick probe model, so go by its slope and not its height. {finding.remedy}"
+    return Chart(f"Score by number of {units}", caption, draw, rows=[(units, metric), *rows])
+
+
+def _by_epoch(curves: Sequence[Mapping[str, float]], method: str, name: str) -> Chart:
+    rows = [(point["epoch"], point[f"train_{name}"], point[f"validation_{name}"]) for point in curves]
+    epochs, training, validation = zip(*rows, strict=True)
+
+    def draw(axes: Axes) -> None:
+        marker = "o" if len(epochs) < 15 else ""
+        axes.plot(epochs, training, color=BLUE, linestyle=(0, (4, 1.5)), marker=marker, label="training")
+        axes.plot(epochs, validation, color=RED, marker=marker, label="validation")
+        axes.set(xlabel="Epoch", ylabel="Loss (no unit)" if name == "loss" else "Accuracy (share right)")
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
+
+    caption = (
+        "One network, before calibration and with the classes weighted equally in its loss, so tables may differ. "
+        "The validation rows chose the epoch to keep, so they are no test."
+    )
+    return Chart(
+        f"{name.capitalize()} of {method} by epoch",
+        caption,
+        draw,
+        2.6,
+        rows=[("epoch", "training", "validation"), *rows],
+    )

@@ -141,7 +141,7 @@ async def explanation(station: Here, request: Request, number: int) -> dict[str,
 
 
 def _explain(station: Station, number: int) -> dict[str, Any]:
-    from turgor.explanations.single import explain_one
+    from turgor.explanations.explanation import explain_one
 
     reading, content = station.reading(number), station.history.content(number)
     if reading.model not in station.served:

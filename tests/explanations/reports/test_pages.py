@@ -5,6 +5,7 @@ import re
 import shutil
 from dataclasses import replace
 from html import unescape
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import numpy as np
@@ -12,15 +13,14 @@ import pytest
 from PIL import Image
 
 import turgor
-from turgor import reports as report
 from turgor.core.finding import Finding
 from turgor.core.samples import Photos
-from turgor.core.task import Options
-from turgor.explanations import effort
+from turgor.explanations import photos
+from turgor.reports import notebook
 from turgor.reports.opening import opening
+from turgor.reports.page import Section, Table, Verdict, write_page
 from turgor.spectra.simulate import drought_trial
 from turgor.training.compare import Comparison, MethodResult
-from turgor.training.train import run_training
 
 QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
 ODD_NAMES = {"normal": "<script>alert(1)</script> $\\frac$ 桃", "early_drought": "=1+1 & `<b>`\x07"}
@@ -37,18 +37,18 @@ def downloads(path):
 
 
 @pytest.fixture(scope="module")
-def spectra_run(small_trial):
+def spectra_model(small_trial):
     table = small_trial.assign(stress=small_trial.stress.map(ODD_NAMES), id="/home/someone/scans/" + small_trial.id)
-    return run_training(turgor.read(table), None, None, None, Options("plsda", seed=7))
+    return turgor.train(table, method="plsda", seed=7)
 
 
 @pytest.fixture(scope="module")
-def pages(tmp_path_factory, spectra_run, leaf_marked, small_trial):
+def pages(tmp_path_factory, spectra_model, leaf_marked, small_trial):
     folder = tmp_path_factory.mktemp("pages")
-    report.write_run(spectra_run, folder / "spectra.html")
-    report.write_run(leaf_marked.run, folder / "photos.html")
+    turgor.report(spectra_model, folder / "spectra.html")
+    turgor.report(leaf_marked.trained, folder / "photos.html")
     comparison = turgor.compare(small_trial, methods=["plsda", "auto"], imbalance=[1, 3])
-    report.write_comparison(comparison, folder / "comparison.html")
+    turgor.report(comparison, folder / "comparison.html")
     return {path.stem: path for path in folder.iterdir()}
 
 
@@ -74,10 +74,10 @@ def phone(browser):
     page.close()
 
 
-def test_a_report_has_its_parts_in_order(pages, spectra_run):
-    text, made = text_of(pages["spectra"]), spectra_run.model.provenance
+def test_a_report_has_its_parts_in_order(pages, spectra_model):
+    text, made = text_of(pages["spectra"]), spectra_model.provenance
     parts = (
-        f"MCC is {spectra_run.model.validation.metrics['mcc']}|How sure that is|What threatens it|Findings|"
+        f"MCC is {spectra_model.validation.metrics['mcc']}|How sure that is|What threatens it|Findings|"
         "Spectra by stress|Confusion matrix|Scores by class|ROC curves|Precision and recall|Calibration.|"
         "Score by number of plants|Score of each plant|Importance by wavelength|standard indices|Spectrum simulated|"
         f"seed 7|numpy {np.__version__}|{made.data_sha256}"
@@ -98,12 +98,12 @@ def test_every_figure_downloads_and_no_path_shows(pages, name):
         assert not re.search("someone|private|pytest|site-packages", text)
 
 
-def test_names_stay_text_in_charts_and_spreadsheets(pages, spectra_run):
+def test_names_stay_text_in_charts_and_spreadsheets(pages, spectra_model):
     files = downloads(pages["spectra"])
     assert "$\\frac$ 桃" in "".join(ElementTree.fromstring(files["roc-curves.svg"]).itertext())
     rows = list(csv.DictReader(io.StringIO(files["confusion-matrix.csv"])))
     assert {row["true"] for row in rows} == {ODD_NAMES["normal"], "'" + ODD_NAMES["early_drought"]}
-    assert [int(row["samples"]) for row in rows] == np.ravel(spectra_run.model.validation.confusion).tolist()
+    assert [int(row["samples"]) for row in rows] == np.ravel(spectra_model.validation.confusion).tolist()
 
 
 def test_thumbnails_carry_no_exif(pages, leaf_marked):
@@ -160,11 +160,11 @@ def test_a_comparison_has_the_figures_of_both_papers(pages):
 
 
 def test_a_comparison_shows_the_data_and_the_best_method_s_rows_where_it_has_them(leaf_marked, tmp_path):
-    run, model = leaf_marked.run, leaf_marked.run.model
+    model = leaf_marked.trained
     figures = {name: each.value for name, each in model.validation.metrics.items()} | {"loss": 0.1}
     entry = MethodResult("fast", None, model.validation, figures, figures, 0.1, 0.0, 1.0, None, [])
-    comparison = Comparison((entry,), (), model.provenance, run.study, run.scored)
-    report.write_comparison(comparison, tmp_path / "page.html")
+    comparison = Comparison((entry,), (), model.provenance, model.study, model.scored)
+    turgor.report(comparison, tmp_path / "page.html")
     assert {"sample-photos.svg", "roc-curves.svg", "score-of-each-plant.svg"} <= downloads(
         tmp_path / "page.html"
     ).keys()
@@ -182,34 +182,78 @@ def test_a_value_through_train_and_evaluate(cli, small_trial, tmp_path):
     assert len(downloads(page)["predicted-against-measured.csv"].splitlines()) == 17
 
 
-def test_a_reproduction_of_the_tomato_paper(cli, data, tmp_path):
-    options = ("--methods", "plsda", "--seeds", 1, "--report", tmp_path / "page.html")
-    assert cli("reproduce", "tomato", "--data", data / "tomato", *options).code == 0
-    files = downloads(tmp_path / "page.html")
-    assert "plsda,published,0.7," in files["mcc-on-test-rows.csv"]
-    assert "mcc-by-imbalance-under-our-protocol.svg" in files
+def test_downloads_hold_figures_as_numbers(tmp_path):
+    rows = [
+        ["Method", "MCC", "Gap", "Epochs"],
+        ["=a", "-0.10 (-0.30 to 0.20)", "-0.5 ± 0.1", "-"],
+        ["b", "0.4", "–", 3],
+    ]
+    write_page(tmp_path / "page.html", "", "", Verdict("good", "", {}), [Section("s", [Table("t", "", rows)])])
+    assert downloads(tmp_path / "page.html")["t.csv"].splitlines() == [
+        "Method,MCC,MCC: low,MCC: high,Gap,Gap: sd,Epochs",
+        "'=a,-0.10,-0.30,0.20,-0.5,0.1,",
+        "b,0.4,,,,,3",
+    ]
 
 
-def test_a_reproduction_of_the_peach_paper(cli, leaf_marked, tmp_path):
-    pytest.importorskip("torch")
-    options = ("--methods", "squeezenet", "--size", 32, "--epochs", 1, "--random-start")
-    assert (
-        cli("reproduce", "peach", "--data", leaf_marked.table, *options, "--report", tmp_path / "page.html").code == 0
+def test_a_loaded_model_gets_a_page_without_data_and_other_things_none(leaf_marked, tmp_path):
+    doubt = Finding("no_group", "warning", "No <b>plants</b> without `group=`.", "Give `date_order='dmy'`.")
+    model = replace(turgor.load(leaf_marked.model), findings=(doubt,))
+    text = text_of(turgor.report(model, tmp_path / "page.html"))
+    assert "Confusion matrix" in text and "holds none of its data" in text and "`" not in text
+    assert "No <b>plants</b> without --group" in text and "--date-order dmy (in Python, date_order='dmy' )" in text
+    with pytest.raises(turgor.InputError, match="no report on this str"):
+        turgor.report("model.turgor", tmp_path / "page.html")
+    with pytest.raises(turgor.InputError, match="so it is kept"):
+        turgor.report(model, leaf_marked.table)
+
+
+def test_groups_are_called_what_they_are(small_trial, tmp_path):
+    model = turgor.train(small_trial.rename(columns={"plant": "species"}), group="species", method="plsda")
+    text = text_of(turgor.report(model, tmp_path / "page.html"))
+    assert "Score of each species" in text and "Species tested 24" in text and "24 plants" not in text
+
+
+def test_a_notebook_shows_names_as_text_and_keeps_its_own_style(spectra_model, leaf_marked, small_trial):
+    named = small_trial.assign(stress=small_trial.stress.map(ODD_NAMES))
+    of_photos = turgor.explain(leaf_marked.trained, leaf_marked.folder / "3.jpg")
+    results = [spectra_model, turgor.evaluate(spectra_model, named), turgor.explain(spectra_model, named), of_photos]
+    for result in results:
+        assert not re.search("<(script|style|link)", result._repr_html_())
+        assert Image.open(io.BytesIO(result.plot()._repr_png_())).width > 400
+    assert of_photos._repr_html_().count("<img") == 3 and of_photos.to_frame().id.tolist() == ["3.jpg"]
+    assert "&lt;script&gt;" in notebook.html(SimpleNamespace(to_frame=lambda: named[["stress"]]))
+
+
+def test_a_table_that_is_cut_off_says_so(phone, pages):
+    phone.goto(pages["comparison"].as_uri())
+    phone.locator(".sideways:visible").first.wait_for()
+    cut_off = phone.evaluate(
+        "[...document.querySelectorAll('.scroll')].map((it) => it.scrollWidth > it.clientWidth + 1)"
     )
-    assert {"test-accuracy.svg", "gap-in-accuracy.svg"} <= downloads(tmp_path / "page.html").keys()
-    assert "by epoch" in text_of(tmp_path / "page.html")
+    assert [cue.is_visible() for cue in phone.locator(".sideways").all()] == cut_off and not all(cut_off)
+
+
+def test_on_a_laptop_the_clicked_photo_is_in_sight(browser, pages):
+    page = browser.new_page(viewport={"width": 1280, "height": 620})
+    page.goto(pages["photos"].as_uri())
+    for plot in page.locator(".points").all():
+        plot.evaluate("(plot) => plot.scrollIntoView({block: 'end'})")
+        box = page.locator(".viewer li:visible").bounding_box()
+        assert 0 <= box["y"] <= 620 - box["height"]
+    page.close()
 
 
 def test_a_report_on_25000_photos_stays_under_20_mb(leaf_marked, tmp_path, monkeypatch):
     """The worst case: square photos of noise, which JPEG can't shrink, and a plant for each."""
-    monkeypatch.setattr(effort, "_THOROUGH", replace(effort._THOROUGH, lime_trials=4))
+    monkeypatch.setattr(photos, "_THOROUGH", replace(photos._THOROUGH, lime_trials=4))
     monkeypatch.setattr("turgor.explanations.photos.tsne", lambda features: features[:, :2])
-    run, rows, each = leaf_marked.run, np.arange(25000) % 24, np.arange(25000)
+    model, rows, each = leaf_marked.trained, np.arange(25000) % 24, np.arange(25000)
     blocks = np.random.default_rng(0).integers(256, size=(200, 200, 3), dtype=np.uint8)
-    samples = run.study.samples[rows]
+    samples = model.study.samples[rows]
     columns = samples.columns.assign(plant=[f"plant {number}" for number in each])
     samples = replace(samples, inputs=Photos((blocks.repeat(2, 0).repeat(2, 1),) * 25000), columns=columns)
-    study = replace(run.study, samples=samples, y=run.study.y[rows], plants=each, named=each >= 0)
-    scored = replace(run.scored, rows=each, truth=study.y, plants=each, predictions=run.scored.predictions[rows])
-    report.write_run(replace(run, study=study, scored=scored), tmp_path / "page.html")
+    study = replace(model.study, samples=samples, y=model.study.y[rows], plants=each, named=each >= 0)
+    scored = replace(model.scored, rows=each, truth=study.y, plants=each, predictions=model.scored.predictions[rows])
+    turgor.report(replace(model, study=study, scored=scored), tmp_path / "page.html")
     assert 5e6 < (tmp_path / "page.html").stat().st_size < 20e6

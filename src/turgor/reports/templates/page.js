@@ -1,3 +1,8 @@
+// Phones hide their scroll bars, so a table that is cut off says so.
+for (const table of document.querySelectorAll(".scroll")) {
+  new ResizeObserver(() => (table.previousElementSibling.hidden = table.scrollWidth <= table.clientWidth + 1)).observe(table);
+}
+
 // The nth circle of every map in a section is the nth photo of its viewer.
 for (const viewer of document.querySelectorAll(".viewer")) {
   const maps = [...viewer.closest("section").querySelectorAll(".points")];

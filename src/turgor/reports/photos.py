@@ -1,21 +1,36 @@
-"""The explanations of a model of photos."""
+"""All that a page shows of photos: the data, and what a model goes by."""
 
 import numpy as np
 from matplotlib.axes import Axes
 
+from turgor.core.samples import Photos
+from turgor.core.study import Study
 from turgor.core.target import Target
-from turgor.core.wording import file_name
+from turgor.core.wording import file_name, group_noun
+from turgor.explanations.cases import cases_of, in_turns
+from turgor.explanations.explanation import Explanation
 from turgor.explanations.layers import LayerView
-from turgor.explanations.photos import ExplainedPhoto, PhotosExplanation, Thumbnail
+from turgor.explanations.photos import ExplainedPhoto, PhotosExplanation, Thumbnail, thumbnails
+from turgor.model.model import Model
 from turgor.reports.chart import GREY, Chart, class_label, dot, label
 from turgor.reports.page import Block, Gallery, Picture, Section, Table, Viewer
 
+_PHOTOS = 12
 _LAYERS = {"first": "first layer", "last": "last layer", "output": "output"}
 
 
-def sections(target: Target, parts: PhotosExplanation, held_out: bool) -> list[Section]:
+def inputs(study: Study, photos: Photos, classes: dict[str, np.ndarray]) -> Gallery:
+    rows = in_turns(study.y, study.target)[: max(_PHOTOS, study.target.width)]
+    rows = rows[np.argsort(study.y[rows], kind="stable")]
+    shown = thumbnails(cases_of(study.samples[rows], study.y[rows]), study.target)
+    pictures = [Picture(each.uri, [f"{study.target.column}: {each.truth}", file_name(each.id)]) for each in shown]
+    return Gallery("Sample photos", "Drawn at random, evenly over the labels.", pictures)
+
+
+def sections(why: Explanation, parts: PhotosExplanation, held_out: bool) -> list[Section]:
     """`held_out` says that the predictions are cross-validated."""
-    source = " Each prediction was made without that photo's plant." * held_out
+    target, unit = why.model.target, group_noun(why.model.provenance.group)
+    source = f" Each prediction was made without that photo's {unit}." * held_out
     inside: list[Block] = [_tsne(target, parts, layer) for layer in parts.tsne]
     if inside:
         introduction = (
@@ -41,7 +56,7 @@ def sections(target: Target, parts: PhotosExplanation, held_out: bool) -> list[S
         if photos
     ]
     return [
-        Section("What the model goes by", [_maps(parts.examples, held_out), _checks(target, parts.examples)]),
+        Section("What the model goes by", [overview(why.model, parts, held_out), _checks(target, parts.examples)]),
         Section("Inside the network", inside),
         Section("Layers", [_layer(view, parts.examples[0].photo) for view in parts.layers]),
         Section("Right and wrong", galleries),
@@ -53,9 +68,9 @@ def _picture(photo: Thumbnail) -> Picture:
     return Picture(photo.uri, [f"Predicted: {photo.predicted}", *truth, file_name(photo.id)])
 
 
-def _maps(examples: list[ExplainedPhoto], held_out: bool) -> Gallery:
+def overview(model: Model, parts: PhotosExplanation, held_out: bool = False) -> Gallery:
     pictures = []
-    for each in examples:
+    for each in parts.examples:
         photo = _picture(each.photo)
         pictures.append(Picture(photo.uri, [*photo.lines, *[f"Unfamiliar: {each.unfamiliar}"] * bool(each.unfamiliar)]))
         for name, found in (("Occlusion", each.occlusion), ("LIME", each.lime)):
@@ -104,9 +119,8 @@ def _layer(view: LayerView, photo: Thumbnail) -> Gallery:
 
 
 def _tsne(target: Target, parts: PhotosExplanation, layer: str) -> Chart:
-    assert parts.shown.scored
-    places, known = parts.tsne[layer], np.isfinite(parts.shown.truth)
-    codes, basis = (parts.shown.truth, "true") if known.any() else (parts.shown.scored.predicted, "predicted")
+    places, known = parts.tsne[layer], np.isfinite(parts.truth)
+    codes, basis = (parts.truth, "true") if known.any() else (parts.predicted, "predicted")
 
     def draw(axes: Axes) -> None:
         style = {"s": 17, "alpha": 0.85, "linewidths": 0}

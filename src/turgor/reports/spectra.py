@@ -1,0 +1,172 @@
+"""All that a page shows of spectra: the data, and what a model goes by."""
+
+import numpy as np
+from matplotlib.axes import Axes
+
+from turgor.core.evaluation import METRIC_NAMES
+from turgor.core.samples import Spectra
+from turgor.core.study import Study
+from turgor.core.wording import capital, file_name, group_noun, plural
+from turgor.explanations import wavelengths
+from turgor.explanations.explanation import Explanation
+from turgor.explanations.indices import INDICES_NM, IndexComparison
+from turgor.explanations.spectra import ExplainedSpectrum, SpectraExplanation
+from turgor.model.model import Model
+from turgor.reports.chart import BLUE, GREY, GUIDE, RED, Chart, class_label, colour, line
+from turgor.reports.page import Block, Section, Table
+from turgor.spectra.recipe import SpectraRecipe
+
+_MOST_SPECTRA, _MOST_SPREADS = 2000, 6
+_MOST_POINTS = 700
+_GAP_STEPS = 8
+_NAME_IN = 0.115
+
+
+def inputs(study: Study, spectra: Spectra, classes: dict[str, np.ndarray]) -> Chart:
+    recipe, means = SpectraRecipe.of(spectra), []
+    for code, (name, members) in enumerate(classes.items()):
+        if len(rows := np.flatnonzero(members)):
+            values = spectra.values[rows[:: len(rows) // _MOST_SPECTRA + 1]]
+            shown = name if study.target.is_value else class_label(study.target, code)
+            means.append((code, shown, values.mean(axis=0), np.quantile(values, [0.1, 0.9], axis=0)))
+    overall, spread = np.mean([mean for _, _, mean, _ in means], axis=0), len(means) <= _MOST_SPREADS
+
+    def draw(level: Axes, difference: Axes) -> None:
+        for code, name, mean, middle in means:
+            level.plot(*_trace(recipe, mean), label=name, **line(code, study.target))
+            if spread:
+                level.fill_between(*_trace(recipe, *middle), color=colour(code, study.target), alpha=0.16, linewidth=0)
+            difference.plot(*_trace(recipe, mean - overall), **line(code, study.target))
+        difference.axhline(0, **GUIDE)
+        level.set_ylabel(_level_name(recipe, overall))
+        difference.set_ylabel("Difference")
+        _finish(recipe, level, difference)
+
+    caption = "Above, each mean" + ", with the middle 80% of its spectra shaded" * spread
+    caption += ". Below, how each differs from the mean of them all."
+    return Chart(f"Spectra by {study.target.column}", caption, draw, height_in=4.3, wide=True, panels=(2, 1))
+
+
+def sections(why: Explanation, parts: SpectraExplanation, held_out: bool) -> list[Section]:
+    model, test = why.model, parts.deletion
+    lost = "pulls the prediction back" if model.target.is_value else "lowers the log-odds of the prediction"
+    check = (
+        f"As a check, making the top {test.share:.0%} of the bands typical {lost} by {test.ranked:.3g}, "
+        f"against {test.random:.3g} for as many bands elsewhere. "
+        "No leaf has such a spectrum, so only the comparison counts."
+    )
+    if test.ranked <= max(test.random, 0):
+        check += " So this ranking is no better than chance: don't read much into it."
+    blocks: list[Block] = [overview(model, parts), check]
+    if why.indices and why.indices.scores:
+        blocks.append(_indices(model, why.indices))
+    examples = [_example(model, parts.recipe, each) for each in parts.examples]
+    return [Section("What the model goes by", blocks), Section("Single spectra", examples)]
+
+
+def overview(model: Model, parts: SpectraExplanation) -> Chart:
+    recipe, typical, target = parts.recipe, wavelengths.typical(model), model.target
+    means = [typical] if target.is_value else model.arrays["class_means"]
+
+    def draw(level: Axes, importance: Axes, vip: Axes | None = None) -> None:
+        for code, mean in enumerate(means):
+            name = "mean spectrum" if target.is_value else class_label(target, code)
+            level.plot(*_trace(recipe, mean), label=name, **line(code, target))
+        level.set_ylabel(_level_name(recipe, typical))
+        importance.fill_between(*_trace(recipe, parts.importance), color="#33414b", linewidth=0)
+        importance.set(ylabel="Importance (top = 1)", ylim=(0, 1.05))
+        if vip and parts.vip is not None:
+            vip.plot(*_trace(recipe, parts.vip), color="#33414b", linewidth=0.9)
+            vip.axhline(1, **GUIDE)
+            vip.set(ylabel="PLS VIP", ylim=(0, None))
+        _finish(recipe, *filter(None, (level, importance, vip)))
+
+    width = f"{wavelengths.window_width(recipe):.0f} {'nm' if recipe.wavelengths_nm else 'bands'}"
+    caption = (
+        f"Importance is how much a window of about {width} supports the prediction, averaged over {parts.count} "
+        f"spectra. It is highest {wavelengths.strongest(recipe, parts.importance)}. The means are of the training data."
+    )
+    columns = {"band": recipe.bands, "importance": parts.importance.round(4)}
+    if parts.vip is not None:
+        own = "the model's own" if "pls/vip" in model.arrays else "a second opinion, from a PLS model of these spectra"
+        caption += f" VIP is {own}; bands above 1 count as important."
+        columns["vip"] = parts.vip.round(4)
+    panels = (3, 2.6) if parts.vip is None else (3, 2.6, 1.7)
+    rows = [list(columns), *zip(*columns.values(), strict=True)]
+    title = f"Importance by {'wavelength' if recipe.wavelengths_nm else 'band'}"
+    return Chart(title, caption, draw, height_in=1 + 0.55 * sum(panels), wide=True, panels=panels, rows=rows)
+
+
+def _indices(model: Model, indices: IndexComparison) -> Table:
+    rows = [["Predictor", "Wavelengths (nm)", capital(METRIC_NAMES[model.target.headline]), "The model adds"]]
+    if indices.model:
+        rows.append([f"The model ({model.method})", "all", f"{indices.model.metrics[indices.model.headline]}", "–"])
+    for index in indices.scores:
+        added = f"{index.model_lead}" if index.model_lead else "–"
+        rows.append([index.name, " and ".join(map(str, INDICES_NM.get(index.name, "–"))), f"{index.score}", added])
+    caption = (
+        f"Each index is fitted by a linear model and scored on held-out {plural(group_noun(model.provenance.group))}"
+    )
+    caption += (
+        ", on the model's own folds." if indices.same_folds else " of this data, which the model was not refitted to."
+    )
+    if indices.scores[0].model_lead:
+        caption += " Where the last interval includes 0, the model is not shown to beat the index."
+    else:
+        rows = [row[:-1] for row in rows]
+    return Table("The model against the standard indices", caption, rows)
+
+
+def _example(model: Model, recipe: SpectraRecipe, one: ExplainedSpectrum) -> Chart:
+    def draw(level: Axes, evidence: Axes) -> None:
+        level.plot(*_trace(recipe, wavelengths.typical(model)), label="typical", color=GREY, linestyle=(0, (4, 1.5)))
+        level.plot(*_trace(recipe, one.values), label="this spectrum", color="black", linewidth=1.1)
+        level.set_ylabel(_level_name(recipe, one.values).split(" (")[0])
+        scaled = one.evidence / (np.abs(one.evidence).max() or 1.0)
+        evidence.fill_between(*_trace(recipe, scaled.clip(min=0)), color=RED, linewidth=0, label="for")
+        evidence.fill_between(*_trace(recipe, scaled.clip(max=0)), color=BLUE, linewidth=0, label="against")
+        evidence.set_ylabel("Evidence (top = 1)")
+        _finish(recipe, level, evidence)
+
+    name = file_name(one.id)
+    caption = f"Predicted: {one.predicted}." + f" True: {one.truth}." * bool(one.truth)
+    caption += f" The evidence for the prediction is strongest {wavelengths.strongest(recipe, one.evidence)}."
+    if one.unfamiliar:
+        caption += f" It is unlike the training data ({one.unfamiliar}), so don't trust the prediction."
+    rows = [("band", "value", "evidence"), *zip(recipe.bands, one.values, one.evidence.astype(np.float32), strict=True)]
+    return Chart(f"Spectrum {name}", caption, draw, height_in=3.5, wide=True, panels=(1, 1), rows=rows)
+
+
+def _trace(recipe: SpectraRecipe, *series: np.ndarray) -> list[np.ndarray]:
+    """The axis and each series, ready to draw: thinned to what the eye resolves, and broken where bands are missing."""
+    axis, step = recipe.axis, len(recipe.bands) // _MOST_POINTS + 1
+    gaps = np.flatnonzero(np.diff(axis[::step]) > _GAP_STEPS * step * np.median(np.diff(axis))) + 1
+    return [np.insert(each[::step].astype(float), gaps, np.nan) for each in (axis, *series)]
+
+
+def _level_name(recipe: SpectraRecipe, spectrum: np.ndarray) -> str:
+    plausible = recipe.wavelengths_nm and spectrum.min() > -0.1 and spectrum.max() < 1.5
+    return "Reflectance (fraction)" if plausible else "Value (as given)"
+
+
+def _finish(recipe: SpectraRecipe, *panels: Axes) -> None:
+    """Label the shared axis, shade the known features on every panel and name them above the first."""
+    start, stop = recipe.axis[[0, -1]]
+    panels[-1].set(xlim=(start, stop), xlabel="Wavelength (nm)" if recipe.wavelengths_nm else "Band (number)")
+    panels[0].figure.align_ylabels()
+    if recipe.wavelengths_nm is None:
+        return
+    name_nm = _NAME_IN * (stop - start) / (panels[0].figure.get_figwidth() - 0.8)
+    names: dict[float, str] = {}
+    for feature in wavelengths.FEATURES:
+        if start <= (centre := (feature.start_nm + feature.stop_nm) / 2) <= stop:
+            tint = "#e3f0f9" if feature.name == "water" else "#f0f1f2"
+            for panel in panels:
+                panel.axvspan(feature.start_nm, feature.stop_nm, color=tint, linewidth=0, zorder=0)
+            # A name may step aside for the one before it, but not so far that it leaves its feature.
+            if (place := max(centre, max(names, default=-np.inf) + name_nm)) - centre < 0.6 * name_nm:
+                names[place] = feature.name
+    top = panels[0].secondary_xaxis("top")
+    top.set_xticks(list(names), list(names.values()), rotation=90, size=8, color="#4d555b")
+    top.tick_params(length=0)
+    top.spines["top"].set_visible(False)
