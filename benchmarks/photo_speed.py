@@ -22,7 +22,7 @@ import torch
 from PIL import Image
 
 import turgor
-from turgor.methods.backbones import dinov2
+from turgor.methods.backbones import DINOV2_SMALL
 
 DATA = Path(os.environ.get("TURGOR_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 PLAIN_LOOP = """
@@ -97,7 +97,7 @@ def main():
     fast, auto = (turgor.train(table, target="wilt", method=method, validate=False) for method in ("fast", "auto"))
 
     torch.set_num_threads(1)
-    dino_ms = pytorch_ms(dinov2.WEIGHTS.removeprefix("timm/"), dinov2.SIDE_PX, img_size=dinov2.SIDE_PX)
+    dino_ms = pytorch_ms(DINOV2_SMALL.weights.repository.removeprefix("timm/"), 224, img_size=224)
     mobile_ms = pytorch_ms("mobilenetv3_large_100", auto.recipe.size_px)
     fast_ms, auto_ms = (network_ms(model, Path(files[0])) for model in (fast, auto))
     print(f"One photo on one core: fast {fast_ms:.0f} ms, auto {auto_ms:.0f} ms")

@@ -17,17 +17,26 @@ from turgor.spectra.copies import copies_of
 from turgor.stats.calibration import calibrate
 from turgor.stats.splits import merge_groups
 
+__all__ = [
+    "PLSDA",
+    "AutoClassifier",
+    "AutoRegressor",
+    "CNNClassifier",
+    "CNNRegressor",
+    "ForestClassifier",
+    "ForestRegressor",
+    "PLSRegressor",
+    "SPNetClassifier",
+    "SPNetRegressor",
+]
+
 
 class _Estimator(BaseEstimator):
-    """`fit` takes `groups`, a plant's name for each row, so that tuning never splits a plant.
-
-    `epochs` concerns networks only; by default it fits the size of the data.
-    """
+    """`fit` takes `groups`, a plant's name for each row, so that tuning never splits a plant."""
 
     method: ClassVar[str]
 
-    def __init__(self, *, epochs: int | None = None, random_state: Any = 0) -> None:
-        self.epochs = epochs
+    def __init__(self, *, random_state: Any = 0) -> None:
         self.random_state = random_state
 
     def _fit(self, x: np.ndarray, y: np.ndarray, groups: Any, target: Target) -> Self:
@@ -37,9 +46,9 @@ class _Estimator(BaseEstimator):
             raise ValueError("Tuning needs at least two plants with different spectra, but there is 1 sample or group.")
         seed = self.random_state
         seed = seed if isinstance(seed, int) else check_random_state(seed).randint(2**31)
-        fit = find_method("spectra", self.method).fit(
-            Task(x, y, plants, target, Options(self.method, seed, self.epochs))
-        )
+        method = find_method("spectra", self.method)
+        options = Options(self.method, seed, self.get_params().get("epochs"))
+        fit = method.fit(Task(x, y, plants, target, options))
         self.calibration_ = calibrate(fit.held_out, y, plants, target)
         self.graph_, self.details_ = Graph(fit.graph().SerializeToString()), fit.details
         return self
@@ -53,8 +62,8 @@ class _Estimator(BaseEstimator):
 class _Classifier(ClassifierMixin, _Estimator):
     """`order` lists the classes from least to most stressed, if they have an order."""
 
-    def __init__(self, *, order: Any = None, epochs: int | None = None, random_state: Any = 0) -> None:
-        super().__init__(epochs=epochs, random_state=random_state)
+    def __init__(self, *, order: Any = None, random_state: Any = 0) -> None:
+        super().__init__(random_state=random_state)
         self.order = order
 
     def fit(self, X: Any, y: Any, groups: Any = None) -> Self:
@@ -86,6 +95,20 @@ class _Regressor(RegressorMixin, _Estimator):
 
     def predict(self, X: Any) -> np.ndarray:
         return self._predictions(X).predicted
+
+
+class _NetworkClassifier(_Classifier):
+    """By default, `epochs` fits the size of the data."""
+
+    def __init__(self, *, order: Any = None, epochs: int | None = None, random_state: Any = 0) -> None:
+        super().__init__(order=order, random_state=random_state)
+        self.epochs = epochs
+
+
+class _NetworkRegressor(_Regressor):
+    def __init__(self, *, epochs: int | None = None, random_state: Any = 0) -> None:
+        super().__init__(random_state=random_state)
+        self.epochs = epochs
 
 
 class AutoClassifier(_Classifier):
@@ -124,25 +147,25 @@ class ForestRegressor(_Regressor):
     method = "forest"
 
 
-class CNNClassifier(_Classifier):
+class CNNClassifier(_NetworkClassifier):
     """The tomato paper's 1D-CNN. Needs the `deep` extra."""
 
     method = "cnn"
 
 
-class CNNRegressor(_Regressor):
+class CNNRegressor(_NetworkRegressor):
     """The tomato paper's 1D-CNN. Needs the `deep` extra."""
 
     method = "cnn"
 
 
-class SPNetClassifier(_Classifier):
+class SPNetClassifier(_NetworkClassifier):
     """1D-SP-Net. Needs the `deep` extra."""
 
     method = "sp-net"
 
 
-class SPNetRegressor(_Regressor):
+class SPNetRegressor(_NetworkRegressor):
     """1D-SP-Net. Needs the `deep` extra."""
 
     method = "sp-net"

@@ -11,7 +11,7 @@ from PIL import Image, ImageDraw
 
 from turgor.core.task import Fit
 from turgor.io import read
-from turgor.methods.registry import METHODS
+from turgor.methods import registry
 from turgor.model.builder import IR_VERSION, OPSET
 from turgor.model.runtime import Graph
 from turgor.photos.recipe import PhotoRecipe
@@ -76,7 +76,8 @@ def _fit(task):
 def _train_on_photos(samples, target="stress", validate=True):
     """It stands in for `fast`, and so is explained with as many predictions."""
     with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(METHODS["photos"], "fast", ("spots", None))
+        record = registry.Method("photos", "fast", "turgor.methods.spots", "two spot filters", quick_to_predict=True)
+        patch.setattr(registry, "REGISTRY", [record])
         method = SimpleNamespace(recipe=lambda options: RECIPE, encode=_encode, fit=_fit)
         patch.setitem(sys.modules, "turgor.methods.spots", method)
         return train(samples, target=target, group="plant", method="fast", validate=validate)

@@ -7,7 +7,7 @@ import turgor
 
 torch = pytest.importorskip("torch")
 from turgor.nets import dream
-from turgor.nets.library import ARCHITECTURES
+from turgor.nets.catalogue import PHOTO_NETWORKS
 from turgor.nets.photo import PhotoNet
 
 
@@ -19,7 +19,7 @@ def network_model(leaf_marked, tmp_path_factory):
     return path
 
 
-@pytest.mark.parametrize("name", ARCHITECTURES)
+@pytest.mark.parametrize("name", PHOTO_NETWORKS)
 def test_a_dream_excites_its_channel_more_than_the_photo_does(name, simulated):
     torch.manual_seed(0)
     net = PhotoNet(name, 2, 0.1, 64).eval().requires_grad_(False)

@@ -1,85 +1,103 @@
 """The hand-written graphs against timm's own networks."""
 
-import os
-import subprocess
-import sys
-from itertools import islice
+from dataclasses import replace
+from functools import cache
 
 import numpy as np
 import pytest
+from PIL import Image
 
 timm = pytest.importorskip("timm")
 torch = pytest.importorskip("torch")
 
-from turgor.core.errors import InputError
-from turgor.methods.backbones import dinov2, mobilenet_v3
-from turgor.methods.backbones import features as backbones
+from turgor.methods.backbones import DINOV2_SMALL, MOBILENET_V3
+from turgor.methods.backbones.vision_transformer import VisionTransformer
+from turgor.methods.frozen import ONE_BACKBONE, TWO_BACKBONES
 from turgor.model.builder import GraphBuilder
 from turgor.model.runtime import Graph
 from turgor.photos.recipe import PhotoRecipe
 
 
-def pixels_of(data, size_px):
-    return PhotoRecipe(size_px).prepare(data / "soybean" / "images" / "000006.jpg")[None]
+def pattern(size_px):
+    """Colour noise at several scales, which needs no data."""
+    rng = np.random.default_rng(0)
+    layers = [Image.fromarray(rng.integers(256, size=(n, n, 3), dtype=np.uint8)) for n in (5, 20, 80)]
+    return np.mean([layer.resize((size_px,) * 2) for layer in layers], axis=0).astype(np.uint8)
 
 
-def activations(module, pixels, layer, **options):
-    """What `layer` of timm's network gives, with timm's own figures for the colours."""
-    net = timm.create_model(module.WEIGHTS.removeprefix("timm/"), pretrained=True, **options).eval()
+@cache
+def timm_network(backbone, **options):
+    name, file = backbone.weights.repository.removeprefix("timm/"), str(backbone.weights.fetch())
+    return timm.create_model(name, pretrained=True, pretrained_cfg_overlay={"file": file}, **options).eval()
+
+
+def activations(net, pixels, *layers):
+    """What `layers` of timm's network give, with timm's own figures for the colours."""
     config, seen = net.pretrained_cfg, []
-    net.get_submodule(layer).register_forward_hook(lambda _, __, output: seen.append(output.numpy().copy()))
+    hooks = [
+        net.get_submodule(name).register_forward_hook(lambda _, __, x: seen.append(x[0].clone())) for name in layers
+    ]
     with torch.no_grad():
-        net(torch.tensor((pixels / 255 - config["mean"]) / config["std"]).float().permute(0, 3, 1, 2))
-    return seen[0][0]
+        net(torch.tensor((pixels[None] / 255 - config["mean"]) / config["std"]).float().permute(0, 3, 1, 2))
+    for hook in hooks:
+        hook.remove()
+    return seen
 
 
-def features(method, pixels):
-    body = backbones.backbone(method)
-    found = Graph(body.graph.model(features=body.features).SerializeToString()).run(pixels, ["features"])[0][0]
-    assert len(found) == sum(backbones.VIEWS[method])
-    return np.split(found, np.cumsum(backbones.VIEWS[method])[:-1])
+def mobilenet_block(pixels):
+    (maps,) = activations(timm_network(MOBILENET_V3), pixels, "blocks.4.1.bn2")
+    return torch.cat([maps.mean((1, 2)), maps.std((1, 2), correction=0)]).numpy()
 
 
-def error(found, expected):
-    return np.linalg.norm(found - expected) / np.linalg.norm(expected)
+def autos_blocks(pixels):
+    def one_way(pixels):
+        halved = pixels.reshape(224, 2, 224, 2, 3).mean(axis=(1, 3))
+        hidden, tokens = activations(timm_network(DINOV2_SMALL, img_size=224), halved, "blocks.7.mlp.act", "blocks.7")
+        tokens = torch.nn.functional.layer_norm(tokens, [384])
+        pooled = torch.cat([tokens.mean(0), tokens.std(0, correction=0)])
+        return mobilenet_block(pixels), mobilenet_block(halved), hidden.mean(0).numpy(), pooled.numpy()
+
+    return [(a + b) / 2 for a, b in zip(one_way(pixels), one_way(pixels[:, ::-1]), strict=True)]
 
 
-def test_fast_pools_mobilenets_twelfth_block(data):
-    pixels = pixels_of(data, backbones.SIZES_PX["fast"])
-    maps = activations(mobilenet_v3, pixels, "blocks.4.1.bn2")
-    assert error(features("fast", pixels)[0], np.concatenate([maps.mean((1, 2)), maps.std((1, 2))])) < 1e-4
+def errors(design, pixels, expected):
+    graph, outputs = design.write()
+    found = Graph(graph.model(**outputs).SerializeToString()).run(pixels[None], ["features"])[0][0]
+    blocks = np.split(found, np.cumsum([block.width for block in design.blocks])[:-1])
+    return np.array([np.linalg.norm(a - b) / np.linalg.norm(b) for a, b in zip(blocks, expected, strict=True)])
 
 
-def test_auto_pools_dinov2s_eighth_block(data):
-    pixels = pixels_of(data, backbones.SIZES_PX["auto"])
-    halved = pixels.reshape(1, 224, 2, 224, 2, 3).mean(axis=(2, 4))
-    inner = [activations(dinov2, each, "blocks.7.mlp.act", img_size=224) for each in (halved, halved[:, :, ::-1])]
-    # The rest is the rounding of 8-bit products.
-    assert error(features("auto", pixels)[2], np.mean(inner, axis=(0, 1))) < 0.1
+def test_fast_pools_mobilenets_twelfth_block():
+    assert errors(ONE_BACKBONE, pattern(320), [mobilenet_block(pattern(320))]) < 1e-4
 
 
-def test_auto_sees_a_mirror_image_as_the_photo_itself(data):
-    pixels = pixels_of(data, backbones.SIZES_PX["auto"])
-    found, mirrored = (np.concatenate(features("auto", each)) for each in (pixels, pixels[:, :, ::-1].copy()))
-    assert error(found, mirrored) < 1e-4
+def test_without_quantisation_all_four_of_autos_blocks_are_timms():
+    exact = replace(DINOV2_SMALL, writer=replace(DINOV2_SMALL.writer, quantised=False))
+    blocks = [
+        replace(block, backbone=exact) if block.backbone == DINOV2_SMALL else block for block in TWO_BACKBONES.blocks
+    ]
+    assert errors(replace(TWO_BACKBONES, blocks=tuple(blocks)), pattern(448), autos_blocks(pattern(448))).max() < 1e-4
 
 
-def test_dinov2s_first_block_matches_token_by_token(data):
-    graph, pixels = GraphBuilder.for_photos(224), pixels_of(data, 224)
-    ((_, tokens),) = islice(dinov2.blocks(graph, backbones.pretrained(dinov2.WEIGHTS), backbones.as_planes(graph)), 1)
-    (found,) = Graph(graph.model(tokens=graph.op("Flatten", tokens)).SerializeToString()).run(pixels, ["tokens"])
-    assert error(found[0], activations(dinov2, pixels, "blocks.0", img_size=224).ravel()) < 0.1
+def test_quantisation_moves_dinov2s_blocks_by_a_few_percent_on_a_real_photo(data):
+    pixels = PhotoRecipe(448).prepare(data / "soybean" / "images" / "000006.jpg")
+    found = errors(TWO_BACKBONES, pixels, autos_blocks(pixels))
+    assert (found < [1e-4, 1e-4, 0.07, 0.045]).all(), found
 
 
-def test_weights_that_cannot_be_had_give_a_remedy(tmp_path):
-    script = "from turgor.methods.backbones.features import backbone; backbone('fast')"
-    offline = os.environ | {"HF_HUB_OFFLINE": "1", "HF_HUB_CACHE": str(tmp_path)}
-    done = subprocess.run([sys.executable, "-c", script], env=offline, capture_output=True, text=True)
-    assert "InputError: Can't download the pretrained weights timm/mobilenetv3" in done.stderr
-
-
-def test_damaged_weights_give_a_remedy(tmp_path, monkeypatch):
-    (tmp_path / "model.safetensors").write_bytes(b"half a download")
-    monkeypatch.setattr(backbones, "try_to_load_from_cache", lambda *_: str(tmp_path / "model.safetensors"))
-    with pytest.raises(InputError, match="damaged"):
-        backbones.backbone("fast")
+def test_a_transformer_without_class_token_or_layer_scales_matches_token_by_token():
+    """As SigLIP's image tower is built."""
+    torch.manual_seed(0)
+    shape = {"img_size": 32, "embed_dim": 24, "depth": 1, "num_heads": 3, "act_layer": "gelu_tanh"}
+    net = timm.create_model("vit_base_patch16_siglip_224", **shape).eval()
+    for parameter in net.parameters():
+        torch.nn.init.normal_(parameter, std=0.3)
+    graph, weights = GraphBuilder.for_photos(32), {name: each.numpy() for name, each in net.state_dict().items()}
+    planes = graph.op(
+        "Sub", graph.op("Div", graph.floats(graph.op("Transpose", "input", perm=[0, 3, 1, 2])), 127.5), 1.0
+    )
+    hidden, tokens = next(VisionTransformer(3, "FastGelu", quantised=False)(graph, weights, planes, 32))
+    model = graph.model(hidden=graph.op("Flatten", hidden), tokens=graph.op("Flatten", tokens))
+    found = Graph(model.SerializeToString()).run(pattern(32)[None], ["hidden", "tokens"])
+    for ours, theirs in zip(found, activations(net, pattern(32), "blocks.0.mlp.act", "blocks.0"), strict=True):
+        np.testing.assert_allclose(ours[0], theirs.ravel(), atol=5e-5)

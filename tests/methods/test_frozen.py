@@ -9,7 +9,7 @@ from turgor.core.errors import InputError
 from turgor.core.samples import Photos
 from turgor.core.target import Target
 from turgor.core.task import Options, Task
-from turgor.methods import frozen
+from turgor.methods.registry import find_method
 from turgor.model.runtime import Graph
 from turgor.photos.recipe import PhotoRecipe
 
@@ -20,9 +20,13 @@ def soybean(data):
     return table.assign(file=[data / "soybean" / file for file in table["file"]])
 
 
+def encode(files, method="fast"):
+    return find_method("photos", method).encode(Photos(tuple(files)), Options(method))
+
+
 def task_of(table, method):
     options, target = Options(method), Target("wilt", "ordered", tuple("01234"))
-    features = frozen.encode(Photos(tuple(table["file"])), options)
+    features = encode(table["file"], method)
     return Task(features, table["wilt"].to_numpy(), pd.factorize(table["plot"])[0], target, options)
 
 
@@ -30,8 +34,8 @@ def task_of(table, method):
 def test_the_graph_gives_the_fitted_answers(soybean, method):
     table = soybean[::130]
     task = task_of(table, method)
-    fit = frozen.fit(task)
-    pixels = frozen.recipe(task.options).prepare(table["file"].iloc[3])[None]
+    fit = find_method("photos", method).fit(task)
+    pixels = find_method("photos", method).recipe(task.options).prepare(table["file"].iloc[3])[None]
     graph = Graph(fit.graph().SerializeToString())
     scores, embedding, first, last = graph.run(pixels, ["scores", "embedding", "first", "last"])
     assert np.allclose(scores[0], fit.scores(task.x)[3], atol=1e-5)
@@ -41,26 +45,26 @@ def test_the_graph_gives_the_fitted_answers(soybean, method):
 
 def test_fast_ranks_wilt_on_unseen_plots(soybean):
     task = task_of(soybean[::8], "fast")
-    assert np.corrcoef(frozen.fit(task).held_out @ np.arange(5), task.y)[0, 1] > 0.8
+    assert np.corrcoef(find_method("photos", "fast").fit(task).held_out @ np.arange(5), task.y)[0, 1] > 0.8
 
 
 def test_a_rerun_decodes_no_photo_and_other_photos_change_nothing(soybean, tmp_path, monkeypatch):
-    files, options = tuple(soybean["file"][:3]), Options("auto")
+    files = tuple(soybean["file"][:3])
     monkeypatch.setenv("TURGOR_CACHE", str(tmp_path / "one"))
-    alone = frozen.encode(Photos(files[1:2]), options)
+    alone = encode(files[1:2])
     monkeypatch.setenv("TURGOR_CACHE", str(tmp_path / "all"))
-    together = frozen.encode(Photos(files), options)
+    together = encode(files)
     assert np.array_equal(alone[0], together[1])
 
     decoded, prepare = [], PhotoRecipe.prepare
     monkeypatch.setattr(PhotoRecipe, "prepare", lambda self, photo: decoded.append(photo) or prepare(self, photo))
-    assert np.array_equal(frozen.encode(Photos(files[::-1]), options), together[::-1])
+    assert np.array_equal(encode(files[::-1]), together[::-1])
     assert not any(isinstance(photo, bytes) for photo in decoded)
 
 
 def test_a_photo_that_vanishes_midway_is_named(tmp_path):
     with pytest.raises(InputError, match=r"gone\.jpg"):
-        frozen.encode(Photos((tmp_path / "gone.jpg",)), Options("fast"))
+        encode([tmp_path / "gone.jpg"])
 
 
 def test_training_skips_a_damaged_photo_and_never_imports_torch(soybean, tmp_path):

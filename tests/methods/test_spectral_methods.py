@@ -6,10 +6,10 @@ import pytest
 
 import turgor
 from turgor.methods import forest, stack
-from turgor.methods.registry import METHODS
+from turgor.methods.registry import methods_for
 from turgor.spectra.simulate import drought_trial
 
-CORE = [name for name, (_, extra) in METHODS["spectra"].items() if not extra]
+CORE = [name for name, method in methods_for("spectra").items() if not method.extra]
 
 
 def with_targets(table):

@@ -13,7 +13,7 @@ from turgor.core.target import Target
 from turgor.core.task import Options, Task
 from turgor.nets import checkpoint, epoch, loop, schedule
 from turgor.nets.device import seeded
-from turgor.nets.holdout import stopping_splits
+from turgor.nets.loop import stopping_splits
 
 TWO = Target("y", "classes", ("wet", "dry"))
 SPLIT = (np.arange(300), np.arange(300, 400))

@@ -19,7 +19,7 @@ Rows = np.ndarray | Photos
 
 @dataclass(frozen=True)
 class Options:
-    """The user's choices. Those after `seed` concern networks only."""
+    """The user's choices. A method's record says which of those after `seed` it reads."""
 
     method: str = "auto"
     seed: int = 0

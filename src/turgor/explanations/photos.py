@@ -19,6 +19,7 @@ from turgor.explanations.cases import Cases, in_turns, label_text, prediction_te
 from turgor.explanations.layers import Layer, LayerView, view_layers
 from turgor.explanations.maps import Vegetation, background_findings, on_vegetation, pooled
 from turgor.explanations.margin import Deletion, margin_of, predict
+from turgor.methods.registry import methods_for
 from turgor.model.model import Model
 from turgor.photos.recipe import PhotoRecipe
 
@@ -41,7 +42,6 @@ class Budget:
     """Photos in the t-SNE maps."""
 
 
-_QUICK_METHODS = ("fast", "mobilenetv2", "shufflenet", "squeezenet")
 _THOROUGH = Budget(occlusion_cells=10, lime_side=6, lime_trials=140, deletion_trials=4, examples=6, points=300)
 _SPARING = Budget(occlusion_cells=6, lime_side=4, lime_trials=48, deletion_trials=2, examples=4, points=150)
 
@@ -185,7 +185,8 @@ def thumbnails(cases: Cases[Photos], target: Target, longest_px: int = _THUMBNAI
 
 
 def _budget(model: Model) -> Budget:
-    return _THOROUGH if model.method in _QUICK_METHODS else _SPARING
+    method = methods_for(model.kind).get(model.method)
+    return _THOROUGH if method and method.quick_to_predict else _SPARING
 
 
 def _features(model: Model, recipe: PhotoRecipe, cases: Cases[Photos]) -> list[np.ndarray]:

@@ -1,43 +1,132 @@
-"""The table of methods. Adding one takes a file and a row here.
+"""Every method's record. Nothing heavy is imported here, so that the command line's help can read it."""
 
-A method's module has `fit(task: Task) -> Fit`. One for photos also has `recipe(options) -> PhotoRecipe` and
-`encode(photos, options) -> Rows`, which learns nothing and so runs once for all folds.
-"""
+from collections.abc import Sequence
+from dataclasses import dataclass, fields
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
 
-from importlib import import_module
-from types import ModuleType
+from turgor.core.errors import InputError, has_extra, require_extra
+from turgor.nets.catalogue import PHOTO_NETWORKS, SPECTRAL_NETWORKS
 
-from turgor.core.errors import InputError, require_extra
-from turgor.core.modality import Kind
-
-# name: (module, the extra that training needs)
-METHODS: dict[Kind, dict[str, tuple[str, str | None]]] = {
-    "spectra": {
-        "auto": ("stack", None),
-        "plsda": ("pls", None),
-        "forest": ("forest", None),
-        "cnn": ("spectral_net", "deep"),
-        "sp-net": ("spectral_net", "deep"),
-    },
-    "photos": {
-        "auto": ("frozen", None),
-        "fast": ("frozen", None),
-        "hortnet417": ("photo_net", "deep"),
-        "nasnet-mobile": ("photo_net", "deep"),
-        "resnet50": ("photo_net", "deep"),
-        "xception": ("photo_net", "deep"),
-        "shufflenet": ("photo_net", "deep"),
-        "squeezenet": ("photo_net", "deep"),
-        "googlenet": ("photo_net", "deep"),
-        "mobilenetv2": ("photo_net", "deep"),
-    },
-}
+if TYPE_CHECKING:
+    from turgor.core.modality import Kind
+    from turgor.core.samples import Photos
+    from turgor.core.task import Fit, Options, Rows, Task
+    from turgor.photos.recipe import PhotoRecipe
 
 
-def find_method(kind: Kind, name: str) -> ModuleType:
-    if name not in METHODS[kind]:
-        raise InputError(f"There is no method {name!r} for {kind}. Choose from: {', '.join(METHODS[kind])}.")
-    module, extra = METHODS[kind][name]
-    if extra:
+@dataclass(frozen=True)
+class Method:
+    kind: "Kind"
+    name: str
+    code: str
+    """The module, or `module:object`, that has `fit`, and for photos `recipe` and `encode`. Imported on first use."""
+    description: str
+    """Completes "The method was ..." in a report."""
+    options: tuple[str, ...] = ()
+    """The fields of Options that it reads, besides the seed."""
+    extra: str | None = None
+    """The extra that training needs."""
+    slow_to_train: bool = False
+    """Takes hours without a GPU, so a comparison runs it only when it is named."""
+    quick_to_predict: bool = False
+    """An explanation of a photo can afford hundreds of predictions."""
+
+    @property
+    def packages(self) -> tuple[str, ...]:
+        """Those whose versions a model records, besides the core's."""
+        return ("torch", "timm") if self.extra == "deep" else ()
+
+    def fit(self, task: "Task") -> "Fit":
+        return self._code().fit(task)
+
+    def recipe(self, options: "Options") -> "PhotoRecipe":
+        return self._code().recipe(options)
+
+    def encode(self, photos: "Photos", options: "Options") -> "Rows":
+        """Photos as `fit` takes them. It learns nothing, and so runs once for all folds."""
+        return self._code().encode(photos, options)
+
+    def _code(self) -> Any:
+        return resolve_name(self.code)
+
+
+_TRAINING = ("epochs", "schedule")
+
+REGISTRY = [
+    Method(
+        "spectra", "auto", "turgor.methods.stack", "a blend of kernel ridge models on several views of the spectrum"
+    ),
+    Method("spectra", "plsda", "turgor.methods.pls", "partial least squares"),
+    Method("spectra", "forest", "turgor.methods.forest", "a random forest"),
+    *(
+        Method("spectra", name, "turgor.nets.spectral", network.description, _TRAINING, "deep")
+        for name, network in SPECTRAL_NETWORKS.items()
+    ),
+    Method(
+        "photos",
+        "auto",
+        "turgor.methods.frozen:TWO_BACKBONES",
+        "a linear model on the frozen features of pretrained MobileNetV3 and DINOv2 networks",
+    ),
+    Method(
+        "photos",
+        "fast",
+        "turgor.methods.frozen:ONE_BACKBONE",
+        "a linear model on the frozen features of a pretrained MobileNetV3",
+        quick_to_predict=True,
+    ),
+    *(
+        Method(
+            "photos",
+            name,
+            "turgor.nets.photo",
+            network.description,
+            (*_TRAINING, "size_px", "weights", "random_start", *network.options),
+            "deep",
+            slow_to_train=True,
+            quick_to_predict=network.quick_to_predict,
+        )
+        for name, network in PHOTO_NETWORKS.items()
+    ),
+]
+
+METHODS: dict[str, dict[str, Any]] = {"spectra": {}, "photos": {}}
+
+
+def methods_for(kind: "Kind") -> dict[str, Method]:
+    """By name. A stored model's method may be missing: another version of turgor may have trained it."""
+    return {method.name: method for method in REGISTRY if method.kind == kind}
+
+
+def default_methods(kind: "Kind") -> list[str]:
+    """Those that a comparison runs when none are named."""
+    return [
+        name
+        for name, method in methods_for(kind).items()
+        if not method.slow_to_train and (not method.extra or has_extra(method.extra))
+    ]
+
+
+def find_method(kind: "Kind", name: str) -> Method:
+    """A method that can be trained here."""
+    if name in METHODS[kind]:
+        return Method(kind, name, f"turgor.methods.{METHODS[kind][name][0]}", "")
+    methods = methods_for(kind)
+    if name not in methods:
+        raise InputError(f"There is no method {name!r} for {kind}. Choose from: {', '.join(methods)}.")
+    if extra := methods[name].extra:
         require_extra(extra, f"Training {name!r} on {kind}")
-    return import_module(f"turgor.methods.{module}")
+    return methods[name]
+
+
+def choose_methods(kind: "Kind", names: Sequence[str], options: "Options") -> list[Method]:
+    """The methods of a run. An option that none of them reads is refused, or the user would think it had an effect."""
+    chosen = [find_method(kind, name) for name in names]
+    read = {"method", "seed"}.union(*(method.options for method in chosen))
+    for option in fields(options):
+        if option.name not in read and getattr(options, option.name) != option.default:
+            takers = [name for name, method in methods_for(kind).items() if option.name in method.options]
+            remedy = f", or choose a method that takes it: {', '.join(takers)}" if takers else ""
+            raise InputError(f"`{option.name}=` has no effect on {' or '.join(names)}. Leave it out{remedy}.")
+    return chosen

@@ -1,11 +1,8 @@
-"""The eight networks of the peach paper's Table 2, each without its classifier, and their pretrained weights."""
+"""The photo networks as their libraries build them, each without its classifier, and their pretrained weights."""
 
 import sys
 from collections import OrderedDict
-from collections.abc import Callable
 from contextlib import redirect_stdout
-from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
 
 import torch
@@ -14,123 +11,93 @@ from torch import Tensor, nn
 
 from turgor.core.errors import InputError
 from turgor.core.task import Options
+from turgor.nets.catalogue import PHOTO_NETWORKS, PhotoNetwork
 from turgor.nets.hortnet import HortNet417
 
 Weights = dict[str, Tensor]
-Colours = tuple[tuple[float, float, float], tuple[float, float, float]]
-"""The mean and spread of red, green and blue that a network was pretrained with."""
-
-_IMAGENET: Colours = ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
-_INCEPTION: Colours = ((0.5, 0.5, 0.5), (0.5, 0.5, 0.5))
 
 
-@dataclass(frozen=True)
-class Architecture:
-    size_px: int
-    source: str
-    """The library and its name for the network, which also says what a weights file must hold."""
-    build: Callable[[float], nn.Module]
-    """From the width, which only HortNet417 uses, to a network that gives one vector of features."""
-    download: Callable[[], Weights] | None = None
-    colours: Colours = _IMAGENET
+def build(network: PhotoNetwork, width: float) -> nn.Module:
+    """With random weights, from a photo to one vector of features. Each library takes seconds to import."""
+    match network.library:
+        case "turgor":
+            net = HortNet417(width=width)
+            net.classifier = net.softmax = nn.Identity()
+            return net
+        case "timm":
+            import timm
 
+            return timm.create_model(network.model, num_classes=0)
+        case "pytorchcv":
+            from pytorchcv.model_provider import get_model
 
-def _hortnet(width: float) -> nn.Module:
-    net = HortNet417(width=width)
-    net.classifier = net.softmax = nn.Identity()
-    return net
+            features = get_model(network.model).features
+            features.final_pool = nn.Identity()
+            return _pooled(features)
+        case "torchvision":
+            from torchvision import models
 
-
-def _timm(name: str, size_px: int, colours: Colours = _IMAGENET) -> Architecture:
-    def create(pretrained: bool) -> nn.Module:
-        import timm
-
-        return timm.create_model(name, pretrained=pretrained, num_classes=0)
-
-    return Architecture(size_px, f"timm's {name}", lambda _: create(False), lambda: create(True).state_dict(), colours)
-
-
-def _pytorchcv(name: str) -> Architecture:
-    def build(_: float) -> nn.Module:
-        from pytorchcv.model_provider import get_model
-
-        features = get_model(name).features
-        features.final_pool = nn.Identity()
-        return _pooled(features)
-
-    def download() -> Weights:
-        # Only the file is taken from pytorchcv, whose own loader would run any code in it.
-        from pytorchcv.models.common.model_store import get_model_file
-
-        return read_weights(Path(get_model_file(name)))
-
-    return Architecture(224, f"pytorchcv's {name}", build, download)
-
-
-def _squeezenet(_: float) -> nn.Module:
-    from torchvision.models import squeezenet1_1
-
-    return _pooled(squeezenet1_1().features)
-
-
-def _googlenet(_: float) -> nn.Module:
-    from torchvision.models import googlenet
-
-    net = googlenet(aux_logits=False, init_weights=False)
-    net.fc = nn.Identity()
-    return net
-
-
-def _torchvision_weights(name: str) -> Weights:
-    from torchvision.models import get_model_weights
-
-    return get_model_weights(name).IMAGENET1K_V1.get_state_dict(check_hash=True, weights_only=True)
-
-
-def _torchvision(name: str, size_px: int, build: Callable[[float], nn.Module], colours: Colours) -> Architecture:
-    return Architecture(size_px, f"torchvision's {name}", build, partial(_torchvision_weights, name), colours)
+            if network.model != "googlenet":
+                return _pooled(models.get_model(network.model).features)
+            inception = models.googlenet(aux_logits=False, init_weights=False)
+            inception.fc = nn.Identity()
+            return inception
 
 
 def _pooled(features: nn.Module) -> nn.Module:
     return nn.Sequential(OrderedDict(features=features, pool=nn.AdaptiveAvgPool2d(1), flatten=nn.Flatten()))
 
 
-ARCHITECTURES = {
-    "hortnet417": Architecture(240, "turgor's HortNet417 of the same width", _hortnet),
-    "nasnet-mobile": _pytorchcv("nasnet_4a1056"),
-    "resnet50": _timm("resnet50.a1_in1k", 224),
-    "xception": _timm("legacy_xception.tf_in1k", 299, _INCEPTION),
-    "shufflenet": _pytorchcv("shufflenet_g4_w1"),
-    "squeezenet": _torchvision("squeezenet1_1", 227, _squeezenet, _IMAGENET),
-    "googlenet": _torchvision("googlenet", 224, _googlenet, _INCEPTION),
-    "mobilenetv2": _timm("mobilenetv2_100.ra_in1k", 224),
-}
+def _download(network: PhotoNetwork) -> Weights:
+    """The file that the network's library names."""
+    match network.library:
+        case "timm":
+            from timm.models import get_pretrained_cfg
+
+            config = get_pretrained_cfg(network.model)
+            assert config and config.url
+            return torch.hub.load_state_dict_from_url(config.url, map_location="cpu", weights_only=True)
+        case "pytorchcv":
+            # Only the file is taken from pytorchcv, whose own loader would run any code in it.
+            from pytorchcv.models.common.model_store import get_model_file
+
+            return read_weights(Path(get_model_file(network.model)))
+        case _:
+            from torchvision.models import get_model_weights
+
+            return get_model_weights(network.model).IMAGENET1K_V1.get_state_dict(check_hash=True, weights_only=True)
 
 
 def load_start(body: nn.Module, options: Options) -> bool:
     """Give `body` the weights that it is to start from, and say whether they are pretrained."""
-    architecture = ARCHITECTURES[options.method]
+    network = PHOTO_NETWORKS[options.method]
+    other_ways = f"give a file with the weights of {network.source} as `weights=`, or do without: `random_start=True`."
     if options.weights and options.random_start:
         raise InputError("`weights=` and `random_start=` contradict each other. Give only one.")
     if options.weights:
         weights = read_weights(Path(options.weights))
-    elif options.random_start or not architecture.download:
+    elif options.random_start or network.library == "turgor":
         return False
+    elif network.weights:
+        try:
+            weights = read_weights(network.weights.fetch())
+        except InputError as error:
+            raise InputError(f"{error} Or {other_ways}") from error
     else:
         try:
             with redirect_stdout(sys.stderr):
-                weights = architecture.download()
+                weights = _download(network)
         except Exception as error:  # three libraries, each with its own errors
             raise InputError(
-                f"Can't download the pretrained weights of {options.method} ({_first_line(error)}). Give a file with "
-                f"the weights of {architecture.source} as `weights=`, or train without them: `random_start=`."
+                f"Can't download the pretrained weights of {options.method} ({_first_line(error)}). "
+                f"Connect to the internet once, or {other_ways}"
             ) from error
     # A file also holds the ImageNet classifier, and an old one lacks the batch counters.
     wanted = {name: own for name, own in body.state_dict().items() if not name.endswith("num_batches_tracked")}
     if unfit := [name for name, own in wanted.items() if getattr(weights.get(name), "shape", None) != own.shape]:
         raise InputError(
             f"{options.weights or 'The download'} doesn't fit {options.method}: {len(unfit)} of {len(wanted)} tensors "
-            f"are missing or of another shape, such as {unfit[0]}. Give the weights of {architecture.source}."
+            f"are missing or of another shape, such as {unfit[0]}. Give the weights of {network.source}."
         )
     body.load_state_dict({name: weights[name] for name in wanted}, strict=False)
     return True

@@ -15,7 +15,7 @@ from turgor.nets.checkpoint import Checkpoint
 from turgor.nets.device import on_best_device, seeded
 from turgor.nets.epoch import Inputs, Learner
 from turgor.nets.schedule import Schedule
-from turgor.stats.splits import Split
+from turgor.stats.splits import Split, folds
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,3 +78,19 @@ def train(net: nn.Module, inputs: Inputs, task: Task, split: Split, schedule: Sc
     net.eval().load_state_dict(state["best"])
     details = {"epochs": len(state["curves"]), "best_epoch": state["best_epoch"], "curves": state["curves"]}
     return Trained(details, state["held_out"].double().numpy())
+
+
+def stopping_splits(task: Task) -> list[Split]:
+    """The folds of the plants. First come those that hold out least of any one class, but two classes or more."""
+    if len(np.unique(task.plants)) < 2:
+        raise InputError("A network needs one plant to learn on and another to stop by, but got 1 sample or plant.")
+    splits = list(folds(task.y, task.plants, task.options.seed))
+    if task.target.is_value:
+        return splits
+
+    def cost(split: Split) -> tuple[float, ...]:
+        shares = np.bincount(task.y[split[1]], minlength=task.target.width) / counts
+        return shares.max() == 1, int(np.count_nonzero(shares)) < 2, shares.max()
+
+    counts = np.bincount(task.y, minlength=task.target.width).clip(1)
+    return sorted(splits, key=cost)

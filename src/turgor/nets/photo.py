@@ -13,10 +13,11 @@ from turgor.core.progress import track
 from turgor.core.samples import Photo, Photos
 from turgor.core.task import Fit, Options, Task
 from turgor.core.threads import in_threads
+from turgor.nets.catalogue import PHOTO_NETWORKS
 from turgor.nets.device import moved, on_best_device, seeded
 from turgor.nets.export import export
-from turgor.nets.library import ARCHITECTURES, load_start
-from turgor.nets.loop import Units, train
+from turgor.nets.library import build, load_start
+from turgor.nets.loop import Units, stopping_splits, train
 from turgor.nets.pixels import PhotoInputs, as_floats, name_of
 from turgor.nets.schedule import for_photos
 from turgor.photos.recipe import PhotoRecipe
@@ -37,9 +38,9 @@ class PhotoNet(nn.Module):
             raise InputError(f"The width must be above 0 and at most {MAX_WIDTH}, not {width}.")
         if size_px not in SIZES_PX:
             raise InputError(f"The photo size must be from {SIZES_PX[0]} to {SIZES_PX[-1]} px, not {size_px}.")
-        architecture = ARCHITECTURES[network]
-        self.mean, self.spread = (nn.Buffer(torch.tensor(rgb).view(3, 1, 1)) for rgb in architecture.colours)
-        self.body = architecture.build(width)
+        record = PHOTO_NETWORKS[network]
+        self.mean, self.spread = (nn.Buffer(torch.tensor(rgb).view(3, 1, 1)) for rgb in record.colours)
+        self.body = build(record, width)
         try:
             with torch.no_grad():
                 features = self.eval().embed(torch.zeros(1, 3, size_px, size_px)).shape[1]
@@ -75,14 +76,24 @@ class _Outputs(nn.Module):
         return self.net.units(self.net.head(embedding)), embedding, pooled[0], pooled[-1]
 
 
-def size_of(options: Options) -> int:
-    return options.size_px or ARCHITECTURES[options.method].size_px
+def recipe(options: Options) -> PhotoRecipe:
+    return PhotoRecipe(options.size_px or PHOTO_NETWORKS[options.method].size_px)
+
+
+def encode(photos: Photos, options: Options) -> Photos:
+    # Weights that can't be had are reported now, and not after the other methods of a comparison have run.
+    start(options, outputs=1)
+    return photos
+
+
+def fit(task: Task) -> Fit:
+    return fit_split(task, stopping_splits(task)[0])
 
 
 def start(options: Options, outputs: int) -> tuple[PhotoNet, bool]:
     """The network before training, and whether it is pretrained."""
     with seeded(options.seed):
-        net = PhotoNet(options.method, outputs, options.width, size_of(options))
+        net = PhotoNet(options.method, outputs, options.width, recipe(options).size_px)
         if pretrained := load_start(net.body, options):
             # A random head would wreck the pretrained features in the first steps.
             nn.init.zeros_(net.head.weight)
@@ -92,19 +103,19 @@ def start(options: Options, outputs: int) -> tuple[PhotoNet, bool]:
 def fit_split(task: Task, split: Split) -> Fit:
     """Train on the first rows of `split`, and stop by the second."""
     assert isinstance(task.x, Photos)
-    options, recipe = task.options, PhotoRecipe(size_of(task.options))
+    options, square = task.options, recipe(task.options)
     net, pretrained = start(options, task.target.width)
     net.units = Units(task[split[0]])
-    inputs = PhotoInputs(task.x, recipe, as_published=options.schedule == "paper")
+    inputs = PhotoInputs(task.x, square, as_published=options.schedule == "paper")
     trained = train(net, inputs, task, split, for_photos(options, len(split[0]), pretrained))
-    example = torch.zeros(1, recipe.size_px, recipe.size_px, 3, dtype=torch.uint8)
-    built = {"network": options.method, "width": options.width, "size_px": recipe.size_px}
+    example = torch.zeros(1, square.size_px, square.size_px, 3, dtype=torch.uint8)
+    built = {"network": options.method, "width": options.width, "size_px": square.size_px}
     return Fit(
-        scores=lambda photos: _run(net, photos, recipe, embed=False).astype(float),
+        scores=lambda photos: _run(net, photos, square, embed=False).astype(float),
         graph=lambda: export(_Outputs(net), example, ["scores", "embedding", "first", "last"]),
         held_out=trained.held_out,
         details={**built, "pretrained": pretrained, "schedule": options.schedule, **trained.details},
-        embed=lambda photos: _run(net, photos, recipe, embed=True),
+        embed=lambda photos: _run(net, photos, square, embed=True),
         arrays={_PREFIX + name: weights.contiguous().numpy() for name, weights in net.state_dict().items()},
     )
 
@@ -117,7 +128,7 @@ def rebuild(details: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Pho
             net = PhotoNet(details["network"], len(stored["head.bias"]), details["width"], details["size_px"])
         net.load_state_dict(stored)
     except (KeyError, TypeError, RuntimeError) as error:
-        raise InputError(f"This model holds no network of these: {', '.join(ARCHITECTURES)}.") from error
+        raise InputError(f"This model holds no network of these: {', '.join(PHOTO_NETWORKS)}.") from error
     return net.eval()
 
 

@@ -9,19 +9,21 @@ from scipy.ndimage import gaussian_filter1d
 from torch import Tensor, nn
 
 from turgor.core.task import Fit, Task
+from turgor.nets import spnet
+from turgor.nets.catalogue import SPECTRAL_NETWORKS
 from turgor.nets.device import seeded
 from turgor.nets.export import export
-from turgor.nets.loop import Units, train
+from turgor.nets.loop import Units, stopping_splits, train
 from turgor.nets.schedule import for_spectra
-from turgor.nets.spnet import ShallowCNN, SPNet
 from turgor.stats.splits import Split
 
-NETWORKS = {"sp-net": SPNet, "cnn": ShallowCNN}
 MAX_POSITIONS = 256
 # Both in units of a standardised band.
 _NOISE = 0.4
 _WHITENING_FLOOR = 0.003
 _ROWS_AT_ONCE = 1024
+# With this many rows held out, one more network adds more time than accuracy.
+_ENOUGH_HELD_OUT = 1000
 
 
 class Bins(nn.Module):
@@ -88,10 +90,17 @@ class _Inputs:
         return self.x.numpy().tobytes()
 
 
+def fit(task: Task) -> Fit:
+    """A network per fold of the training plants, each stopped early by its fold, then averaged."""
+    splits = stopping_splits(task)
+    held_out = np.cumsum([len(rows) for _, rows in splits])
+    return fit_splits(task, splits[: np.searchsorted(held_out, _ENOUGH_HELD_OUT) + 1])
+
+
 def fit_splits(task: Task, splits: Sequence[Split]) -> Fit:
     """A network for each pair of training and validation rows. Their mean is the model; the curves are the first's."""
     bands, plain = np.asarray(task.x).shape[1], task.options.schedule == "paper"
-    bins = Bins(bands)
+    bins, architecture = Bins(bands), getattr(spnet, SPECTRAL_NETWORKS[task.options.method].model)
     x = _apply(bins, np.asarray(task.x), np.float32).numpy()
     members, runs = [], []
     for number, split in enumerate(splits):
@@ -100,7 +109,7 @@ def fit_splits(task: Task, splits: Sequence[Split]) -> Fit:
         channels = Channels(x[split[0]], plain)
         inputs = _Inputs(_apply(channels, x, np.float64), 0.0 if plain else _NOISE)
         with seeded(options.seed):
-            network = NETWORKS[options.method](channels.shape[1], task.target.width, channels.shape[0])
+            network = architecture(channels.shape[1], task.target.width, channels.shape[0])
         net = nn.Sequential(network, Units(task[split[0]]))
         runs.append(train(net, inputs, replace(task, options=options), split, schedule))
         members.append(nn.Sequential(channels, net))

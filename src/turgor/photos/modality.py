@@ -1,18 +1,18 @@
 """Photos, behind the protocol of core.modality."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from turgor.core.errors import InputError
-from turgor.core.modality import Measures
+from turgor.core.modality import Measures, References
 from turgor.core.samples import Photos
-from turgor.core.vectors import unit
+from turgor.core.vectors import centres, distance_to_nearest, unit
 from turgor.photos import copies
 from turgor.photos.quality import RULES, photo_measures, quality
 from turgor.photos.recipe import PhotoRecipe
 
-__all__ = ["BATCH", "RULES", "measure", "prepare", "shapes", "sketches", "stack", "survey", "views"]
+__all__ = ["RULES"]
 
 # Quantised networks scale by the batch's range, so each photo runs alone.
 BATCH = 1
@@ -46,6 +46,21 @@ def views(sketched: np.ndarray) -> np.ndarray:
 
 def measure(prepared: np.ndarray) -> Measures:
     return photo_measures([quality(pixels) for pixels in prepared])
+
+
+def references(recipe: PhotoRecipe, measures: Measures, known: References) -> References:
+    return {"centres": centres(unit(measures["embedding"].astype(float)), known.get("centres"))}
+
+
+def novelty(measures: Measures, references: References) -> Measures:
+    return {"distance": distance_to_nearest(unit(measures["embedding"].astype(float)), references["centres"])}
+
+
+def gaps(
+    recipe: PhotoRecipe, inputs: Photos, arrays: dict[str, np.ndarray], tolerable: Callable[..., np.ndarray]
+) -> list[str]:
+    """A photo is whole or unreadable: nothing of it is filled in."""
+    return [""] * len(inputs)
 
 
 def shapes(embedding: np.ndarray) -> np.ndarray:

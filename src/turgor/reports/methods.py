@@ -8,21 +8,13 @@ from turgor.core.modality import Kind
 from turgor.core.target import Target
 from turgor.core.wording import file_name
 from turgor.io.tables.keys import PLANT, column_like
+from turgor.methods.registry import methods_for
 from turgor.model.manifest import Manifest, Provenance, Recipe
 from turgor.photos.recipe import PhotoRecipe
 from turgor.stats.bootstrap import RESAMPLES
 from turgor.stats.splits import FOLDS
 
 _NOT_SETTINGS = ("curves", "adaptations", "network", "size_px")
-_DESCRIPTIONS = {
-    ("spectra", "auto"): "a blend of kernel ridge models on several views of the spectrum",
-    ("spectra", "plsda"): "partial least squares",
-    ("spectra", "forest"): "a random forest",
-    ("spectra", "cnn"): "a one-layer convolutional network",
-    ("spectra", "sp-net"): "the network 1D-SP-Net",
-    ("photos", "auto"): "a linear model on the frozen features of pretrained MobileNetV3 and DINOv2 networks",
-    ("photos", "fast"): "a linear model on the frozen features of a pretrained MobileNetV3",
-}
 
 
 def of_model(model: Manifest) -> list[str]:
@@ -50,7 +42,8 @@ def settings(model: Manifest, nested: bool) -> list[tuple[str, str]]:
 
 
 def described(kind: Kind, method: str) -> str:
-    return f"{method}, {_DESCRIPTIONS.get((kind, method), 'a convolutional network')}"
+    record = methods_for(kind).get(method)
+    return f"{method}, {record.description}" if record else method
 
 
 def units(group: str | None) -> str:

@@ -9,16 +9,15 @@ import numpy as np
 
 from turgor.audit import audit
 from turgor.core.calibration import Predictions, interpret
-from turgor.core.errors import InputError, has_extra
+from turgor.core.errors import InputError
 from turgor.core.evaluation import Estimate, Evaluation, Scored
 from turgor.core.finding import Finding
-from turgor.core.modality import Kind
 from turgor.core.progress import track
 from turgor.core.samples import Samples
 from turgor.core.study import Study
 from turgor.core.target import Target
 from turgor.core.task import Options, Task
-from turgor.methods.registry import METHODS, find_method
+from turgor.methods.registry import choose_methods, default_methods
 from turgor.model.manifest import Provenance
 from turgor.stats.evaluation import lead
 from turgor.stats.imbalance import thin_to_ratio
@@ -149,9 +148,8 @@ def run_comparison(
     imbalance: Sequence[float] | None = None,
 ) -> Comparison:
     kind = samples.kind
-    methods = list(dict.fromkeys(methods or _default_methods(kind)))
-    for method in methods:
-        find_method(kind, method)
+    methods = list(dict.fromkeys(methods or default_methods(kind)))
+    choose_methods(kind, methods, options)
     imbalance = list(dict.fromkeys(imbalance or ()))
     study = design(samples, target, group, order)
     if imbalance and (study.target.is_value or not all(1 <= ratio < np.inf for ratio in imbalance)):
@@ -170,9 +168,3 @@ def run_comparison(
 def _rank(results: list[tuple[MethodResult, Scored]]) -> list[tuple[MethodResult, Scored]]:
     best, *others = sorted(results, key=lambda result: -result[0].held_out.metrics[result[1].target.headline].value)
     return [best, *((replace(entry, behind=lead(best[1], rows)), rows) for entry, rows in others)]
-
-
-def _default_methods(kind: Kind) -> list[str]:
-    if kind == "photos":
-        return ["auto", "fast"]  # each network takes hours without a GPU, so it runs only when named
-    return [name for name, (_, extra) in METHODS[kind].items() if not extra or has_extra(extra)]

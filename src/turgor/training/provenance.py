@@ -8,7 +8,7 @@ from platform import python_version
 import numpy as np
 
 from turgor.core.study import Study
-from turgor.methods.registry import METHODS
+from turgor.methods.registry import find_method
 from turgor.model.manifest import Provenance
 from turgor.model.model import SEEN, SEEN_NAMES
 from turgor.training.plants import name_digests
@@ -16,8 +16,7 @@ from turgor.training.plants import name_digests
 
 def provenance(study: Study, seed: int, methods: list[str], trained_for: str = "") -> Provenance:
     packages = ["turgor", "numpy", "scipy", "scikit-learn", "onnxruntime"]
-    if any(METHODS[study.samples.kind][method][1] == "deep" for method in methods):
-        packages += ["torch", "timm"]
+    packages += [name for method in methods for name in find_method(study.samples.kind, method).packages]
     return Provenance(
         created=now(),
         samples=len(study.y),

@@ -12,7 +12,7 @@ from turgor.core.evaluation import Scored
 from turgor.core.samples import Photos, Samples
 from turgor.core.study import Study
 from turgor.core.task import Options
-from turgor.methods.registry import find_method
+from turgor.methods.registry import choose_methods
 from turgor.model.model import Model
 from turgor.model.runtime import Graph
 from turgor.training.data import gather, take_join
@@ -64,7 +64,7 @@ def run_training(
     trained_for: str = "",
 ) -> Run:
     kind = samples.kind
-    find_method(kind, options.method)  # a wrong name is refused before any long work
+    choose_methods(kind, [options.method], options)  # a wrong name or option is refused before any long work
     study = design(samples, target, group, order)
     recipe, task = task_for(study, options)
     scored = cross_validate(kind, task, outer_splits(study, options.seed)) if validate else None

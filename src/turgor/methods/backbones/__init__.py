@@ -1,1 +1,59 @@
-"""Pretrained networks that stay frozen, written to ONNX without torch."""
+"""A record for each pretrained network that stays frozen. They are written to ONNX without torch."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+from safetensors.numpy import load_file
+
+from turgor.methods.backbones import mobilenet_v3
+from turgor.methods.backbones.vision_transformer import VisionTransformer
+from turgor.model.builder import GraphBuilder, Weights
+from turgor.photos.pretrained import IMAGENET, Colours, HubWeights
+
+Block = tuple[str, str]
+"""A block's wide inner activations and its narrow output."""
+
+
+@dataclass(frozen=True)
+class Backbone:
+    weights: HubWeights
+    colours: Colours
+    writer: Callable[[GraphBuilder, Weights, str, int], Iterator[Block]]
+    """From standardised planes and their side in pixels. It writes only the blocks that are asked for."""
+    depth: int
+    """The blocks that are run. Wilting shows in the texture of leaves, which middle layers describe and the last
+    layers, trained to tell one object from another, learn to ignore."""
+    inner_width: int
+    output_width: int
+
+    def write(self, graph: GraphBuilder, planes: str, side_px: int) -> list[Block]:
+        blocks = self.writer(graph, load_file(self.weights.fetch()), planes, side_px)
+        return [next(blocks) for _ in range(self.depth)]
+
+
+# Both are under the Apache-2.0 licence.
+MOBILENET_V3 = Backbone(
+    HubWeights(
+        "timm/mobilenetv3_large_100.ra_in1k",
+        revision="96f46a1c52932f27492dff66c72378eb99b443a7",
+        sha256="f425af34cc1cead2b5d6211f789a1f30b94835dc32f9c0fcc5a916e4fd2dde85",
+    ),
+    colours=IMAGENET,
+    writer=mobilenet_v3.blocks,
+    depth=12,
+    inner_width=672,
+    output_width=112,
+)
+
+DINOV2_SMALL = Backbone(
+    HubWeights(
+        "timm/vit_small_patch14_dinov2.lvd142m",
+        revision="4610ca143709d58a633b6397a74412c2c3842454",
+        sha256="04d27f3400d059fc0cfd7d17dd1909a75bf3ea8fb3eeb48b97cb99e57ee20081",
+    ),
+    colours=IMAGENET,
+    writer=VisionTransformer(heads=6),
+    depth=8,
+    inner_width=1536,
+    output_width=384,
+)

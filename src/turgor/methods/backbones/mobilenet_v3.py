@@ -6,7 +6,6 @@ import numpy as np
 
 from turgor.model.builder import GraphBuilder, Weights
 
-WEIGHTS = "timm/mobilenetv3_large_100.ra_in1k"
 # Each stage's blocks, the stride of its first block, and its activation.
 _STAGES = (
     (1, 1, "Relu"),
@@ -19,8 +18,8 @@ _STAGES = (
 _NORM_EPSILON = 1e-5
 
 
-def blocks(graph: GraphBuilder, weights: Weights, planes: str) -> Iterator[tuple[str, str]]:
-    """Each block's wide inner activations and its narrow output. Blocks that are never asked for are never written."""
+def blocks(graph: GraphBuilder, weights: Weights, planes: str, side_px: int) -> Iterator[tuple[str, str]]:
+    """Each block's wide inner activations and its narrow output, as (rows, channels, height, width), at any size."""
 
     def conv(x: str, name: str, norm: str, stride: int = 1) -> str:
         kernel = weights[f"{name}.weight"]

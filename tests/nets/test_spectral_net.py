@@ -8,8 +8,8 @@ torch = pytest.importorskip("torch")
 import turgor
 from turgor.core.target import Target
 from turgor.core.task import Options, Task
-from turgor.methods import spectral_net
 from turgor.model.runtime import Graph
+from turgor.nets import spectral
 from turgor.stats.metrics import headline
 
 TARGETS = {
@@ -34,7 +34,7 @@ def simulated(kind, bands, rows=120, **options):
 )
 def test_learns_and_exports_each_kind_of_target(method, kind, bands):
     task = simulated(kind, bands, method=method, epochs=14 if kind == "value" else 8)
-    fit, new = spectral_net.fit(task[np.arange(80)]), task[np.arange(80, 120)]
+    fit, new = spectral.fit(task[np.arange(80)]), task[np.arange(80, 120)]
     scores = fit.scores(new.x)
     assert headline(new.y, scores[:, 0] if kind == "value" else scores.argmax(axis=1), task.target) > 0.7
     assert np.isfinite(fit.held_out).all()
@@ -46,23 +46,23 @@ def test_learns_and_exports_each_kind_of_target(method, kind, bands):
 
 def test_the_seed_alone_decides_the_model():
     task = simulated("classes", 20, rows=30, method="sp-net", epochs=1)
-    first = spectral_net.fit(task).scores(task.x)
+    first = spectral.fit(task).scores(task.x)
     before = torch.manual_seed(5).get_state()
-    assert np.array_equal(first, spectral_net.fit(task).scores(task.x))
+    assert np.array_equal(first, spectral.fit(task).scores(task.x))
     assert torch.equal(before, torch.get_rng_state())
     other = replace(task, options=replace(task.options, seed=1))
-    assert not np.array_equal(first, spectral_net.fit(other).scores(task.x))
+    assert not np.array_equal(first, spectral.fit(other).scores(task.x))
 
 
 @pytest.mark.parametrize(("rows", "bands"), [(4, 1), (12, 3)])
 def test_few_rows_and_constant_bands_give_finite_scores(rows, bands):
     task = simulated("value", bands, rows, method="sp-net", epochs=1)
     task.x[:, 0] = 0.3
-    assert np.abs(spectral_net.fit(task).scores(task.x + 0.01) - 925).max() < 100
+    assert np.abs(spectral.fit(task).scores(task.x + 0.01) - 925).max() < 100
 
 
 def test_many_spectra_need_only_one_network():
-    assert spectral_net.fit(simulated("classes", 8, 5000, method="cnn", epochs=1)).details["networks"] == 1
+    assert spectral.fit(simulated("classes", 8, 5000, method="cnn", epochs=1)).details["networks"] == 1
 
 
 def test_the_plain_module_has_the_papers_parts():

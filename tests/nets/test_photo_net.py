@@ -15,9 +15,9 @@ from turgor.core.errors import InputError
 from turgor.core.samples import Photos
 from turgor.core.target import Target
 from turgor.core.task import Options, Task
-from turgor.methods import photo_net
 from turgor.model.builder import IR_VERSION, OPSET
 from turgor.model.runtime import Graph
+from turgor.nets import photo as photo_net
 from turgor.nets import pixels
 from turgor.nets.photo import start
 from turgor.photos.recipe import PhotoRecipe
@@ -127,7 +127,7 @@ def test_a_failed_download_stops_and_says_what_to_do(monkeypatch, tmp_path, caps
     with HTTPServer(("127.0.0.1", 0), BaseHTTPRequestHandler) as refusing:
         threading.Thread(target=refusing.serve_forever, args=(0.01,), daemon=True).start()
         monkeypatch.setattr(model_store, "imgclsmob_repo_url", f"http://127.0.0.1:{refusing.server_port}")
-        with pytest.raises(InputError, match=r"Can't download.*--weights FILE.*--random-start"):
+        with pytest.raises(InputError, match=r"Can't download.*`weights=`.*`random_start="):
             photo_net.encode(Photos(()), Options("shufflenet", size_px=32))
         refusing.shutdown()
     assert not capsys.readouterr().out
