@@ -192,8 +192,8 @@ def test_bands_that_look_like_years_stay_bands(nm):
     ("limit", "turned"),
     [
         ("io.layouts.MAX_BANDS", False),
-        ("io.data.MAX_ROWS", False),
-        ("io.data.MAX_CELLS", False),
+        ("io.loading.MAX_ROWS", False),
+        ("io.loading.MAX_CELLS", False),
         ("io.tables.table.MAX_WHOLE_CELLS", True),
     ],
 )

@@ -4,17 +4,20 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
-from datetime import date, timedelta
+from datetime import timedelta
 from typing import Literal
 
 import numpy as np
 import pandas as pd
 
+from turgor.core.design import EPOCH, Days, name_keys
 from turgor.core.errors import InputError
 from turgor.core.study import Study
 from turgor.core.wording import file_name
-from turgor.io.tables import dates, numbers
+from turgor.io.days import day_columns, read_days
+from turgor.io.tables import numbers
 from turgor.io.tables.dates import is_date, time_of_day
+from turgor.io.tables.keys import heading_words
 from turgor.io.tables.numbers import BLANKS
 
 Role = Literal["day", "condition", "place", "order", "unknown"]
@@ -23,7 +26,7 @@ MAX_COLUMNS = 60
 # Words in a heading, by role; the first that matches decides. Stress is the treatment, or another measure of it.
 _WORDS = {
     "stress": "treatment trt treat irrigation irrigated water watering watered regime stress drought wilt label class "
-    "reason potential mpa psi lwp swp rwc swc vwc soil moisture h2o gs gsw conductance transpiration",
+    "reason potential mpa psi lwp swp rwc swc vwc soil moisture gs gsw conductance transpiration",
     "condition": "age stage bbch time hour vpd vpdair vpdleaf rh rhcham humidity dryness tair air temperature temp "
     "light par",
     "day": "date datetime timestamp day doy dap das dat dai week",
@@ -32,7 +35,6 @@ _WORDS = {
     "person technician photographer instrument device sensor spectrometer camera phone serial",
 }
 _TREATMENTS = re.compile(r"control|ctrl|drought|dry|wet|water|irrigat|stress|deficit|^w[wsd]$")
-_EPOCH = date(1970, 1, 1)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,21 +50,28 @@ class Circumstance:
     """The values are days since 1970."""
 
     def spell(self, day: float) -> str:
-        return str(_EPOCH + timedelta(day)) if self.calendar else f"{self.column} {day:g}"
+        return str(EPOCH + timedelta(day)) if self.calendar else f"{self.column} {day:g}"
 
 
 def circumstances(study: Study) -> list[Circumstance]:
     columns = study.samples.columns.drop(columns=study.target.column)
-    roles = {column: _role(column) for column in columns}
-    found = [_order(study)]
+    roles = {column: role_of(column) for column in columns} | dict.fromkeys(day_columns(columns), "day")
+    found = []
     for column in sorted(columns, key=lambda column: roles[column] == "unknown")[:MAX_COLUMNS]:
         cells = columns[column].str.strip()
         found += _read(cells.mask(cells.str.casefold().isin(BLANKS), ""), roles[column], study)
+    design = study.samples.design
+    if design and np.isfinite(design.days.numbers).mean() >= 0.5 and design.days.column != study.target.column:
+        # The design knows the user's `day=` and `date_order=`.
+        own = _days(design.days)
+        found = [own, *(each for each in found if each.column != own.column or each.name.startswith("the time of"))]
+    found = [_order(study), *found]
     return [each for each in found if len(np.unique(each.values[np.isfinite(each.values)])) > 1]
 
 
-def _role(column: str) -> str:
-    words = set(re.findall(r"h2[o0]|[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z][a-z]|ID)", " ", column).casefold()))
+def role_of(column: str) -> str:
+    """What a heading suggests that its column is about."""
+    words = set(heading_words(re.sub("(?i)h2[o0]", " water ", column)))
     words |= {word.removesuffix("s") for word in words}
     return next((role for role, known in _WORDS.items() if words & set(known.split())), "unknown")
 
@@ -71,8 +80,8 @@ def _read(cells: pd.Series, role: str, study: Study) -> Iterator[Circumstance]:
     column, given = str(cells.name), cells[cells != ""]
     if len(given) < len(cells) / 2:
         return
-    levels = given.str.casefold().unique()
-    codes = np.where(cells == "", np.nan, pd.factorize(cells.str.casefold())[0])
+    levels = name_keys(given).unique()
+    codes = np.where(cells == "", np.nan, pd.factorize(name_keys(cells))[0])
     values = None
     with suppress(InputError):
         values = numbers(cells)
@@ -84,13 +93,15 @@ def _read(cells: pd.Series, role: str, study: Study) -> Iterator[Circumstance]:
         yield Circumstance(f"the time of day in {column!r}", column, "condition", hours.to_numpy(float), True)
         if not dated:
             return
-    if dated:
-        yield _days(cells)
+    if dated or role == "day":
+        try:
+            yield _days(read_days(cells))
+        except InputError:
+            yield Circumstance(repr(column), column, "day", codes, False)
     elif role == "stress" or column in ("A", "E") or _names_treatments(levels, study):
         return
-    elif role in ("day", "condition"):
-        kind: Role = "day" if role == "day" else "condition"
-        yield Circumstance(repr(column), column, kind, codes if values is None else values, values is not None)
+    elif role == "condition":
+        yield Circumstance(repr(column), column, "condition", codes if values is None else values, values is not None)
     elif role == "place" or values is None:
         # Trays are often numbered, but tray 2 is not between trays 1 and 3.
         yield Circumstance(repr(column), column, "place" if role == "place" else "unknown", codes, False)
@@ -98,16 +109,12 @@ def _read(cells: pd.Series, role: str, study: Study) -> Iterator[Circumstance]:
         yield Circumstance(repr(column), column, "unknown", values, True)
 
 
-def _days(cells: pd.Series) -> Circumstance:
-    column = str(cells.name)
-    name = repr(column) if column.casefold() in ("date", "day") else f"the date in {column!r}"
-    try:
-        days = (dates(cells) - pd.Timestamp(_EPOCH)).dt.days
-    except InputError:
-        # Where 7/8/21 could be either, the days can still be told apart, though not put in order.
-        codes = pd.factorize(cells.str.replace(r"[T\s]+\d{1,2}:\d\d.*", "", regex=True))[0]
-        return Circumstance(name, column, "day", np.where(cells == "", np.nan, codes), False)
-    return Circumstance(name, column, "day", days.to_numpy(float), True, calendar=True)
+def _days(days: Days) -> Circumstance:
+    """Where 7/8/21 could be either, the days can still be told apart, though not put in order."""
+    column = days.column
+    plain = column and (not days.calendar or column.casefold() in ("date", "day"))
+    name = repr(column) if plain else f"the date in {repr(column) if column else 'the file names'}"
+    return Circumstance(name, column, "day", days.numbers, not days.unordered, days.calendar)
 
 
 def _names_treatments(levels: np.ndarray, study: Study) -> bool:

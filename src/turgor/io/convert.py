@@ -11,10 +11,10 @@ from turgor.core.errors import InputError
 from turgor.core.progress import note
 from turgor.core.samples import Samples, find_column
 from turgor.core.wording import listing
-from turgor.io.data import input_files, read
 from turgor.io.files import files_at
 from turgor.io.gas_exchange.readings import is_gas_exchange, read_gas_exchange
 from turgor.io.instruments import reader_for
+from turgor.io.loading import input_files, read
 from turgor.io.plants import plants_by_pattern, possible_days
 from turgor.io.tables.keys import PLANT, column_called, column_like, days_of, plant_keys
 from turgor.io.tables.table import distinct

@@ -46,13 +46,13 @@ def read_design(
         raise InputError(f"{error} If the files' names hold the plant, give `plant_pattern=`.") from None
     names = pd.DataFrame({name: table[name].str.strip() for name in columns}, table.index)
     keys = [name_keys(names[name]) for name in names]
-    named = np.any([np.zeros(len(table), bool), *(key != "" for key in keys)], axis=0)
+    named = _named(keys, len(table))
     others = table.drop(columns=columns)
     days = _days(table[find_column(table, day)] if day else None, others, file_names(table, ids), date_order, lenient)
     design = Design(
         names,
         numbered(keys, named),
-        _split_groups(keys, named),
+        split_groups(names),
         days,
         _role(table, treatment, TREATMENT),
         _role(table, block, BLOCK),
@@ -76,6 +76,17 @@ def file_names(table: pd.DataFrame, ids: Sequence[str]) -> pd.Series:
     if column := column_like(table, _FILE):
         return table[column]
     return pd.Series(ids if len(ids) else "", table.index, "str")
+
+
+def split_groups(names: pd.DataFrame) -> np.ndarray:
+    """As `Design.groups`. They are numbered by name, so that the order of the rows doesn't change the folds."""
+    keys = [name_keys(names[name]) for name in names]
+    groups, named = np.full(len(names), -1), _named(keys, len(names))
+    if keys:
+        loose = numbered([name_keys(key, group_key) for key in keys], named)
+        ranks = pd.factorize(keys[0].str.cat(keys[1:], sep="\n") if keys[1:] else keys[0], sort=True)[0]
+        groups[named] = pd.factorize(pd.Series(ranks).groupby(loose).transform("min")[named], sort=True)[0]
+    return groups
 
 
 def namesakes(table: pd.DataFrame, plants: np.ndarray, days: np.ndarray) -> list[str]:
@@ -204,11 +215,5 @@ def _role(table: pd.DataFrame, name: str | None, headings: Sequence[str]) -> pd.
     return table[column].str.strip() if column else None
 
 
-def _split_groups(keys: Sequence[pd.Series], named: np.ndarray) -> np.ndarray:
-    """Numbered by name, so that the order of the rows doesn't change the folds."""
-    groups = np.full(len(named), -1)
-    if keys:
-        loose = numbered([name_keys(key, group_key) for key in keys], named)
-        ranks = pd.factorize(keys[0].str.cat(keys[1:], sep="\n") if keys[1:] else keys[0], sort=True)[0]
-        groups[named] = pd.factorize(pd.Series(ranks).groupby(loose).transform("min")[named], sort=True)[0]
-    return groups
+def _named(keys: Sequence[pd.Series], rows: int) -> np.ndarray:
+    return np.any([np.zeros(rows, bool), *(key != "" for key in keys)], axis=0)

@@ -47,19 +47,29 @@ def separating_columns(others: pd.DataFrame, groups: np.ndarray, values: np.ndar
     return found
 
 
+def factor_columns(table: pd.DataFrame) -> list[str]:
+    """Those that could name a day or a place: not replicates, clocks or measurements."""
+    return [name for name in table if _could_be_factor(table[name])]
+
+
+def _could_be_factor(cells: pd.Series) -> bool:
+    if cells.dtype != "str" or column_like([str(cells.name)], _REPLICATE):
+        return False
+    filled = cells[cells != ""]
+    texts = filled.drop_duplicates()
+    measured = texts.str.fullmatch(r"[-+]?\d*[.,]\d+([eE][-+]?\d+)?").any() and len(texts) > len(filled) / 2
+    return not measured and not texts.str.contains(r"\d:\d\d").any()
+
+
 def _factors(others: pd.DataFrame, groups: int) -> Iterator[tuple[str, np.ndarray, bool]]:
-    """The columns that could name a day or a place: each with its rows' levels, and whether those count 1, 2, 3."""
-    for name in others:
-        if others[name].dtype != "str" or column_like([name], _REPLICATE):
+    """Each column that is no row's own id, with its rows' levels, and whether those count 1, 2, 3."""
+    for name in factor_columns(others):
+        cells = others[name]
+        if groups >= _FEWEST_GROUPS and cells[cells != ""].nunique() > max(2, 0.8 * cells.ne("").sum()):
             continue
-        filled, distinct = others[name].ne("").sum(), others[name].nunique()
-        if distinct < 2 or (distinct > 0.8 * filled > 1.6 and groups >= _FEWEST_GROUPS):  # Each row's own id.
-            continue
-        keys = name_keys(others[name])
+        keys = name_keys(cells)
         levels, texts = pd.factorize(keys.where(~keys.isin(BLANKS)), sort=True)
-        clock = texts.str.contains(r"\d:\d\d").any()
-        measured = texts.str.fullmatch(r"[-+]?\d*[.,]\d+(e[-+]?\d+)?").any() and distinct > filled / 2
-        if len(texts) > 1 and not clock and not measured:
+        if len(texts) > 1:
             yield name, levels, _counts_up(texts)
 
 

@@ -1,7 +1,7 @@
 """The forms in which callers give labelled data, brought to one."""
 
 from collections.abc import Sequence
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,15 +10,16 @@ import pandas as pd
 from turgor.core.errors import InputError
 from turgor.core.samples import Samples
 from turgor.io import read
-from turgor.io.design import pattern_columns
+from turgor.io.design import pattern_columns, read_design
 from turgor.io.labels import join_labels
+from turgor.io.tables.table import TableSource
 
 
 def gather(
     data: Sequence[Any],
     target: Any = None,
     group: Any = None,
-    labels: str | Path | None = None,
+    labels: TableSource | None = None,
     wavelengths_nm: Any = None,
     *,
     plant: str | None = None,
@@ -27,26 +28,27 @@ def gather(
     day_pattern: str | None = None,
     date_order: str | None = None,
 ) -> tuple[Samples, str | None, str | None]:
-    """Samples, with the names of their target and plant columns where the caller gave them."""
+    """Samples with their design, and the names of their target and group columns where the caller gave them."""
     samples = read(*data, wavelengths_nm=wavelengths_nm)
     samples, target = _as_column(samples, target, "target")
-    samples, group = _as_column(samples, group, "plant")
-    if day_pattern:
-        samples = samples.with_column(
-            "day", pattern_columns(samples.columns, samples.ids, day=day, day_pattern=day_pattern)["day"]
-        )
+    samples, group = _as_column(samples, group, "group" if plant_pattern else "plant")
+    naming = {"plant": plant, "plant_pattern": plant_pattern, "day": day, "day_pattern": day_pattern}
     if labels is not None:
-        join = {"plant": plant, "plant_pattern": plant_pattern, "day": day, "date_order": date_order}
-        samples, plant = join_labels(samples, Path(labels), **join)
-    elif plant_pattern and not group:
-        found = pattern_columns(samples.columns, samples.ids, plant=plant, plant_pattern=plant_pattern)
-        samples, plant = _as_column(samples, found["plant"], "plant")
-    return samples, target, group or plant
+        samples, plant = join_labels(samples, labels, **naming, date_order=date_order, target=target)
+    else:
+        patterned = pattern_columns(samples.columns, samples.ids, **naming, must_fit=True)
+        samples = replace(samples, columns=samples.columns.assign(**patterned))
+        plant = "plant" if plant_pattern else plant
+    day = "day" if day_pattern else day
+    design = read_design(
+        samples.columns, samples.ids, plant=plant or group, day=day, date_order=date_order, lenient=True
+    )
+    return replace(samples, design=design), target, group or plant
 
 
 def take_join(keywords: dict[str, Any]) -> dict[str, Any]:
     """Remove from `keywords`, and return, those that say how to find each row's plant and day."""
-    return {name: keywords.pop(name, None) for name in ("plant", "plant_pattern", "day", "date_order")}
+    return {name: keywords.pop(name, None) for name in ("plant", "plant_pattern", "day", "day_pattern", "date_order")}
 
 
 def _as_column(samples: Samples, given: Any, name: str) -> tuple[Samples, str | None]:

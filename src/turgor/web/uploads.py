@@ -18,7 +18,7 @@ from turgor.core.errors import InputError
 from turgor.core.samples import Photos, Samples, Spectra
 from turgor.decisions.days import day_column, read_days
 from turgor.io import read_chunks
-from turgor.io.from_table import file_column
+from turgor.io.reader import file_column
 from turgor.io.tables import dates
 from turgor.io.tables.keys import PLANT, column_like, namesakes
 from turgor.io.tables.table import open_table

@@ -1,6 +1,8 @@
-"""Samples from photos, instrument files and tables on disk."""
+"""One pass over photos, instrument files and tables, which gives Samples a part at a time."""
 
 import os
+import re
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import accumulate
@@ -10,27 +12,54 @@ import numpy as np
 import pandas as pd
 
 from turgor.core.errors import InputError
-from turgor.core.progress import track
-from turgor.core.samples import Samples
+from turgor.core.progress import note, track
+from turgor.core.samples import Photos, Samples
+from turgor.core.wording import listing
 from turgor.io.files import File, is_photo
-from turgor.io.from_photos import photo_samples
-from turgor.io.from_table import file_column, named_paths, no_reference, row_ids, table_spectra
 from turgor.io.gas_exchange.licor import heads_a_log, looks_like_log
 from turgor.io.instruments import envi, reader_for
 from turgor.io.instruments.scans import Scans
-from turgor.io.remarks import Remarks
+from turgor.io.layouts import spectra_in
+from turgor.io.tables.keys import column_like
 from turgor.io.tables.table import SUFFIXES, Table, distinct, open_table
 from turgor.io.tables.text import head
+from turgor.spectra.bands import find_bands
+from turgor.spectra.units import Scale, find_scale
 
 _PHOTOS_AT_ONCE = 500
 _A_LOG = "a gas-exchange log, not spectra. It goes to `turgor label`."
 _INSTRUMENT_COLUMNS = pd.Index(["datetime", "instrument", "comment", "quantity", "error_codes"])
+_ID = ("id", "(sample|spectrum|scan)(id|name)", "sample|spectrum", "name", "file(name)?")
+FILE_COLUMN = ("file", "file(name|path)|path", "(image|photo)(path|file)?")
+_LIGHT = re.compile(r"(?:^|[\W_])((?:ir)?rad(?:iance)?)(?![a-z])", re.IGNORECASE)
+_SCALE_REMARKS = {
+    "percent": "the values are in percent, and were turned into fractions.",
+    "counts": "the values are far above 100, so they are not reflectance. For raw counts, use convert with `white=`.",
+}
+
+
+@dataclass
+class Remarks:
+    """Notes about files, gathered so that ten thousand files with one thing to say make one line."""
+
+    skipped: list[tuple[str, str]] = field(default_factory=list)
+    files: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
+
+    def add(self, name: str, remark: str) -> None:
+        self.files[remark].append(name)
+
+    def skip(self, name: str, reason: str) -> None:
+        self.skipped.append((name, reason))
+        self.add(name, f"skipped: {reason}")
+
+    def tell(self) -> None:
+        for remark, names in self.files.items():
+            note(f"{listing(names, 50)}: {remark}")
+        self.files.clear()
 
 
 @dataclass(frozen=True)
-class Reading:
-    """One pass over DATA."""
-
+class Reader:
     alone: bool = True
     """DATA is a single item, so a row's number is enough to name it."""
     raw: bool = False
@@ -45,24 +74,24 @@ class Reading:
                 run = photos[start : start + _PHOTOS_AT_ONCE]
                 columns = pd.DataFrame({"folder": [file.folder for file in run]}, dtype="str")
                 columns = columns if in_folders else columns[[]]
-                yield photo_samples([file.name for file in run], [file.path for file in run], columns)
+                yield _photo_samples([file.name for file in run], [file.path for file in run], columns)
             return
-        reading = replace(self, alone=self.alone and len(files) == 1)
+        reader = replace(self, alone=self.alone and len(files) == 1)
         companions = {envi.data_file(file.path) for file in files if file.path.suffix.lower() == ".hdr"}
         for file in track([file for file in files if file.path not in companions], "Reading files"):
-            for part in reading.file(file, only=len(files) == 1):
+            for part in reader.file(file, only=len(files) == 1):
                 if in_folders and "folder" not in part.columns:
                     part = replace(part, columns=part.columns.assign(folder=file.folder))
                 yield part
 
     def table(self, table: Table, name: str, folder: Path) -> Iterator[Samples]:
         if (column := file_column(table)) is None:
-            yield from table_spectra(table, name, self.remarks, alone=self.alone, raw=self.raw)
+            yield from _table_spectra(table, name, self.remarks, alone=self.alone, raw=self.raw)
             return
         photos = None
         for block in table.whole():
             columns = table.text(block, range(len(table.header)))
-            ids, paths = row_ids(columns, columns[column].tolist()), named_paths(columns[column], folder)
+            ids, paths = _row_ids(columns, columns[column].tolist()), named_paths(columns[column], folder)
             if photos is None:
                 photos = any(map(is_photo, paths))
                 if len(paths) > 2 and not any(map(os.path.isfile, paths)):
@@ -70,7 +99,7 @@ class Reading:
                         f"{table.source}: none of the files in the column {column!r} exists, such as {paths[0]}. "
                         "Write each path from the table's own folder, with its extension."
                     )
-            yield from [photo_samples(ids, paths, columns)] if photos else self._listed_scans(ids, paths, columns)
+            yield from [_photo_samples(ids, paths, columns)] if photos else self._listed_scans(ids, paths, columns)
 
     def _mostly_photos(self, files: Sequence[File]) -> bool:
         """Whether DATA is photos, with the odd sheet among them, or spectra, with the odd photo of the trial."""
@@ -117,7 +146,7 @@ class Reading:
     def _scans(self, file: File, scans: Scans) -> Samples:
         values = scans.signal if self.raw else scans.reflectance
         if values is None:
-            raise InputError(f"{file.path}: {no_reference(scans.quantity)}")
+            raise InputError(f"{file.path}: {_no_reference(scans.quantity)}")
         rows = [
             [time, scans.instrument, comment, scans.quantity, scans.error_codes]
             for time, comment in zip(scans.times, scans.comments, strict=True)
@@ -135,7 +164,7 @@ class Reading:
                 if read := reader_for(path, head(path)):
                     parts = [self._scans(File(path, name), read(path))]
                 else:
-                    parts = list(table_spectra(open_table(path), name, self.remarks, alone=False, raw=self.raw))
+                    parts = list(_table_spectra(open_table(path), name, self.remarks, alone=False, raw=self.raw))
             except InputError as error:
                 self.remarks.skip(name, str(error).removeprefix(f"{path}: "))
                 continue
@@ -151,6 +180,64 @@ def _spectra_in(file: File) -> int:
             return 1
         if file.path.suffix.lower() not in SUFFIXES:
             return 0
-        return len(next(table_spectra(open_table(file.path), "", Remarks(), alone=True, raw=True)))
+        return len(next(_table_spectra(open_table(file.path), "", Remarks(), alone=True, raw=True)))
     except InputError:
         return 0
+
+
+def _table_spectra(table: Table, name: str, remarks: Remarks, *, alone: bool, raw: bool) -> Iterator[Samples]:
+    """The table's spectra, a block at a time. The first block that holds a signal settles the scale."""
+    scale: Scale | None = "counts" if raw else None
+    done = 0
+    for part in spectra_in(table):
+        spectra, columns = part.spectra, part.columns
+        if not raw and _LIGHT.search(part.heading):
+            raise InputError(f"{table.source}: {part.heading!r} {_no_reference('radiance')}")
+        if scale is None:
+            scale = find_scale(spectra.values, spectra.wavelengths_nm is not None)
+            if scale in _SCALE_REMARKS:
+                remarks.add(name, _SCALE_REMARKS[scale])
+        if scale == "percent":
+            spectra = replace(spectra, values=spectra.values / 100)
+        numbered = [str(row) if alone else f"{name}:{row}" for row in range(done + 1, done + len(spectra) + 1)]
+        if columns.columns.empty and len(spectra) == 1 and not done and not alone:
+            numbered = [name]
+        yield Samples(_row_ids(columns, numbered), spectra, columns)
+        done += len(spectra)
+
+
+def _no_reference(quantity: str) -> str:
+    if quantity.lower() == "absorbance":
+        return "holds absorbance, not reflectance. Export it again as reflectance."
+    return (
+        f"holds {quantity} with no white reference, so it gives no reflectance. "
+        "If you have a scan of the white panel, use convert with `white=`."
+    )
+
+
+def _row_ids(columns: pd.DataFrame, otherwise: list[str]) -> tuple[str, ...]:
+    if (name := column_like(columns, _ID)) is None:
+        return tuple(otherwise)
+    return tuple(given or other for given, other in zip(columns[name].tolist(), otherwise, strict=True))
+
+
+def file_column(table: Table) -> str | None:
+    """The column that names files, unless the table holds its own spectra."""
+    name = column_like(table.header, FILE_COLUMN)
+    if name is None or column_like(table.header, ["(wavelength|wvl)(nm)?"]):
+        return None
+    bands = find_bands(table.source, table.header)
+    return name if bands is None or (bands.wavelengths_nm is None and not bands.plainly_named) else None
+
+
+def named_paths(names: pd.Series, folder: Path) -> list[Path]:
+    # A table typed on Windows has backslashes.
+    return [folder / name.replace("\\", "/").replace("\0", "") for name in names.tolist()]
+
+
+def _photo_samples(ids: Sequence[str], paths: Sequence[Path], columns: pd.DataFrame) -> Samples:
+    from turgor.photos.exif import capture_time
+
+    if "datetime" not in map(str.casefold, columns):
+        columns = columns.assign(datetime=pd.Series([capture_time(path) for path in paths], dtype="str"))
+    return Samples(tuple(ids), Photos(tuple(paths)), columns)
