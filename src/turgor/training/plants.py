@@ -70,8 +70,8 @@ def likely_plant_column(samples: Samples, target: str) -> str | None:
             continue
         visits = pd.Series(levels).groupby([levels, days]).size()
         small = visits.median() <= count
-        returns = visits.groupby(level=0).size().median() > 1 and not len(neighbours)
         alike = _look_alike(levels, classes, neighbours)
+        returns = visits.groupby(level=0).size().median() > 1 and (alike > 0 or not len(neighbours))
         if one_label or (small and (alike >= _LOOK_ALIKE or returns)):
             evidence[name] = one_label, count >= _ENOUGH_GROUPS, alike, count
     if not evidence:
@@ -96,8 +96,9 @@ def _candidates(columns: pd.DataFrame) -> dict[str, np.ndarray]:
         levels = pd.factorize(name_keys(cells, group_key))[0]
         sizes = np.bincount(levels)
         repeats = len(sizes) >= _FEWEST_PLANTS and np.mean(sizes[levels] > 1) >= 0.5 and sizes.max() <= len(cells) / 3
-        measured = cells.str.fullmatch(r"-\d+([.,]\d+)?|\d*[.,]\d{3,}|0[.,]\d+").any()
-        others = (pd.factorize(columns[other])[0] for other in known)
+        measured = cells.str.fullmatch(r"-\d+|-?\d*[.,]\d*[1-9]\d*").any()
+        # Large levels that another column calls species or trays are those.
+        others = (pd.factorize(columns[other])[0] for other in known if np.median(sizes) > len(sizes))
         if repeats and not measured and not any(np.array_equal(levels, other) for other in others):
             found[name] = levels
     return found
