@@ -55,15 +55,17 @@ class Circumstance:
 
 def circumstances(study: Study) -> list[Circumstance]:
     columns = study.samples.columns.drop(columns=study.target.column)
-    roles = {column: role_of(column) for column in columns} | dict.fromkeys(day_columns(columns), "day")
-    found = []
+    roles = {column: role_of(column) for column in columns}
+    roles |= {column: "day" for column in day_columns(columns) if roles[column] == "unknown"}
+    found: list[Circumstance] = []
     for column in sorted(columns, key=lambda column: roles[column] == "unknown")[:MAX_COLUMNS]:
         cells = columns[column].str.strip()
         found += _read(cells.mask(cells.str.casefold().isin(BLANKS), ""), roles[column], study)
-    design = study.samples.design
-    if design and np.isfinite(design.days.numbers).mean() >= 0.5 and design.days.column != study.target.column:
-        # The design knows the user's `day=` and `date_order=`.
-        own = _days(design.days)
+    # The design knows the user's `day=` and `date_order=`. Days of drought are a measure of the stress itself.
+    days = study.samples.design.days if study.samples.design else None
+    about_stress = [study.target.column, *(column for column in roles if roles[column] == "stress")]
+    if days and np.isfinite(days.numbers).mean() >= 0.5 and days.column not in about_stress:
+        own = _days(days)
         found = [own, *(each for each in found if each.column != own.column or each.name.startswith("the time of"))]
     found = [_order(study), *found]
     return [each for each in found if len(np.unique(each.values[np.isfinite(each.values)])) > 1]
