@@ -5,6 +5,7 @@ Each command is a function in a module of its own, which imports what it needs w
 
 import io
 import logging
+import os
 import signal
 import sys
 from importlib import import_module
@@ -84,6 +85,9 @@ class _Notes(logging.Handler):
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if sys.stdout is sys.__stdout__ and isinstance(getattr(sys.stdout, "buffer", None), io.RawIOBase):
+        # With PYTHONUNBUFFERED, Python drops whatever a full disk or pipe doesn't take at once.
+        sys.stdout = os.fdopen(sys.stdout.fileno(), "w", buffering=1, encoding=sys.stdout.encoding, closefd=False)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # The terminal's encoding may lack the letters of a name or a unit.
         sys.stdout.reconfigure(errors="replace")
