@@ -9,7 +9,6 @@ import pytest
 import turgor
 from turgor.audit.probe import MAX_ROWS, bounded
 from turgor.spectra.simulate import WAVELENGTHS_NM, drought_trial
-from turgor.training.inspect import inspect_samples
 
 BANDS = list(WAVELENGTHS_NM.astype(str))
 
@@ -24,8 +23,8 @@ def dry(frame):
     return (frame.stress != "normal").to_numpy()
 
 
-def findings(frame, *arguments):
-    found = inspect_samples(turgor.read(frame), *arguments).findings
+def findings(frame, target=None):
+    found = turgor.inspect(frame, target=target).findings
     json.dumps([asdict(finding) for finding in found], allow_nan=False)
     assert all(finding.remedy and finding.evidence for finding in found)
     return {finding.code: finding for finding in found}

@@ -8,7 +8,6 @@ from PIL import Image, ImageFilter
 import turgor
 from turgor.audit.evidence import LISTED
 from turgor.spectra.simulate import WAVELENGTHS_NM, drought_trial
-from turgor.training.inspect import inspect_samples
 
 BANDS = list(WAVELENGTHS_NM.astype(str))
 
@@ -18,8 +17,8 @@ def frame():
     return drought_trial(plants=20, days=3).drop(columns="stress")
 
 
-def evidence(given, *arguments):
-    return {finding.code: finding.evidence for finding in inspect_samples(turgor.read(given), *arguments).findings}
+def evidence(given, target=None):
+    return {finding.code: finding.evidence for finding in turgor.inspect(given, target=target).findings}
 
 
 @pytest.mark.parametrize("decimals", [5, 3])
@@ -37,7 +36,7 @@ def test_copies_are_counted_and_their_labels_compared():
 
 def test_lists_are_bounded_and_hold_no_folder(frame):
     frame = frame.assign(id=[f"/home/someone/scans/{row}.asd" for row in range(len(frame))])
-    (finding,) = inspect_samples(turgor.read(pd.concat([frame, frame]))).findings
+    (finding,) = turgor.inspect(pd.concat([frame, frame])).findings
     assert (finding.evidence["sets"], len(finding.evidence["ids"])) == (60, LISTED)
     assert "someone" not in str(finding) and "0.asd" in finding.message
 
@@ -84,5 +83,5 @@ def test_any_small_table_can_be_inspected(rows, bands, plants, measured, coarse,
     frame["y"] = rng.random(rows) if measured else np.append([0, 1], rng.integers(0, 3, rows - 2))
     frame["plant"] = np.append("P0", rng.choice(["", *(f"P{plant}" for plant in range(plants))], rows - 1))
     frame["date"] = rng.choice(["", "2025-06-01", "2025-06-02", "2025-06-03 10:00"], rows)
-    found = inspect_samples(turgor.read(frame), "y")
+    found = turgor.inspect(frame, target="y")
     assert found.samples == rows and "nan" not in " ".join(finding.message for finding in found.findings).split()

@@ -9,13 +9,17 @@ from turgor.audit.circumstances import Circumstance
 from turgor.audit.evidence import some
 from turgor.audit.probe import AuditedStudy, decide, responses
 from turgor.core.finding import Finding
+from turgor.core.target import as_classes
 from turgor.core.task import Task
+from turgor.core.wording import capital
 from turgor.stats.bootstrap import estimate, resample
+from turgor.stats.evaluation import MIN_PLANTS
 from turgor.stats.metrics import headline, metrics, plant_sums
-from turgor.stats.splits import Split, folds
+from turgor.stats.splits import Split, folds, merge_groups
 
 DECISIVE = 0.8
 NOTABLE = 0.3
+_SLACK = 0.2
 _MOST_BINS = 12
 _ROWS_A_BIN = 5
 _REMEDY = (
@@ -52,9 +56,11 @@ def confounding(audited: AuditedStudy) -> Iterator[Finding]:
         return sorted((_shortcut(parts, labels, rows, splits) for parts in candidates), key=lambda each: -each.score)
 
     # The plant column names the held-out plants, so it can't predict them.
-    singles = ranked(
-        [(each,) for each in audited.circumstances if each.column != audited.study.group or not each.column]
-    )
+    group = audited.study.group
+    singles = ranked([(each,) for each in audited.circumstances if each.column != group or not each.column])
+    tests = {each: test for each in singles if each.real and (test := _held_out_whole(audited, each.parts[0]))}
+    yield from (_replicated(audited, each, *test) for each, test in tests.items())
+    singles = [each for each in singles if each not in tests]
     known = [each for each in singles if each.parts[0].role != "unknown"]
     nuisances = [each for each in known if each.parts[0].role != "order"]
     if nuisances and nuisances[0].score < DECISIVE:
@@ -86,7 +92,42 @@ def confounding(audited: AuditedStudy) -> Iterator[Finding]:
             "That is as it should be for the treatment, or another measure of stress. If it is a variety, a place or "
             "a person, the model may have learnt that instead: cross it with the treatment."
         )
-        yield Finding("label_proxy", "note", message, remedy, {"scores": [each.evidence() for each in proxies]})
+        yield Finding("label_proxy", "warning", message, remedy, {"scores": [each.evidence() for each in proxies]})
+
+
+def _held_out_whole(audited: AuditedStudy, place: Circumstance) -> tuple[bool, float] | None:
+    """Whether the probe's score survives on trays, say, that it hasn't seen, and that score.
+
+    None where that can't be tried: each plant must stay in one of them, and each label be found in several.
+    """
+    if place.role not in ("place", "unknown") or not audited.can_probe:
+        return None
+    probe = audited.probe
+    names, places = np.unique(place.values[probe.rows], return_inverse=True)
+    classes, plants = as_classes(probe.task.y), probe.task.plants
+    replicates = min(len(np.unique(places[classes == code])) for code in np.unique(classes))
+    if replicates < MIN_PLANTS or not len(names) == merge_groups(places, plants).max() + 1 < len(np.unique(plants)):
+        return None
+    before, after = probe.score(probe.by_plant), probe.score_by(places)
+    # A probe that finds nothing either way clears nothing.
+    return (after >= before - max(_SLACK, before / 3), after) if before >= NOTABLE else None
+
+
+def _replicated(audited: AuditedStudy, shortcut: Shortcut, survives: bool, score: float) -> Finding:
+    name = shortcut.name
+    figures = (
+        f"It alone predicts the label, with {audited.metric} {shortcut.score:.2f}, and a quick probe model gets "
+        f"{score:.2f} where each {name} is held out whole."
+    )
+    remedy = f"For a score that can't rest on it, give `group={shortcut.parts[0].column!r}`."
+    evidence = {"metric": audited.metric, "scores": [shortcut.evidence()], "held_out_whole": round(score, 3)}
+    if survives:
+        message = f"The label goes with {name}, but is found in an unseen one too. {figures}"
+        return Finding("confounding", "note", message, remedy, evidence)
+    if shortcut.score < DECISIVE and score >= _SLACK:
+        return Finding("confounding", "warning", f"Part of the score may come from {name}. {figures}", remedy, evidence)
+    message = f"The score may come from recognising {name}, and not stress. {figures}"
+    return Finding("confounding", "serious", message, remedy, evidence)
 
 
 def _confounded(
@@ -100,19 +141,19 @@ def _confounded(
         message += f" ({'alone' if len(best.parts) > 1 else 'also'}: {scores})"
     message += f".{beside}"
     if best.score >= DECISIVE:
-        verdict = f"This design can't tell stress from {best.name}, so its score is no evidence of detecting stress:"
+        verdict = f"This design can't tell stress from {best.name}, so its score is no evidence of detecting stress."
     elif audited.validation and best.score >= audited.validation.metrics[audited.validation.headline].value:
-        verdict = f"The model does no better than {best.name}, so it may have learnt that and not stress:"
+        verdict = f"The model does no better than {best.name}, so it may have learnt that and not stress."
     else:
         return Finding("confounding", "warning", f"Part of a score may not be stress: {message}", _REMEDY, evidence)
-    return Finding("confounding", "serious", f"{verdict} {message}", _REMEDY, evidence)
+    return Finding("confounding", "serious", f"{verdict} {capital(message)}", _REMEDY, evidence)
 
 
 def _model_score(audited: AuditedStudy) -> tuple[float | None, str]:
     if audited.validation:
         score = audited.validation.metrics[audited.validation.headline].value
         return round(score, 3), f" The model gets {score:.2f}."
-    if audited.probed:
+    if audited.can_probe:
         score = audited.probe.score(audited.probe.by_plant)
         return round(score, 3), f" A quick probe model gets {score:.2f} from the {audited.study.samples.kind}."
     return None, ""

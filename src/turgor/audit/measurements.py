@@ -1,6 +1,7 @@
 """Faults of the measurements themselves: copies, bad bands and impossible gas exchange."""
 
 from collections.abc import Iterator
+from typing import cast
 
 import numpy as np
 import pandas as pd
@@ -14,7 +15,9 @@ from turgor.core.wording import counted, file_name
 from turgor.spectra.recipe import MAX_BLANK_SHARE
 
 _KEPT_TOGETHER = "Copies are kept on one side of every split here; a random split elsewhere would score too high."
+_NEARLY = {"spectra": "but for rounding or scale", "photos": "as in a burst or a re-saved copy"}
 _SAME_VALUE = 0.1
+_WIDESPREAD = 0.2
 _MAX_ROWS = 1000
 _FEWEST_ROWS = 5
 _PLATEAU_BANDS = 4
@@ -36,7 +39,7 @@ def duplicates(inputs: Inputs) -> Iterator[Finding]:
         yield Finding("duplicates", "warning", message, remedy, _evidence(samples, repeated, sets))
     if sets := _sets(inputs.copies, np.unique(exact)):
         repeated = sum(len(rows) - 1 for rows in sets)
-        cause = "but for rounding or scale" if samples.kind == "spectra" else "as in a burst or a re-saved copy"
+        cause = _NEARLY[samples.kind]
         message = f"{repeated} of {len(samples)} rows nearly repeat another, {cause} ({_said(samples, sets)})."
         remedy = f"They add nothing new: keep one of each. {_KEPT_TOGETHER}"
         yield Finding("near_duplicates", "warning", message, remedy, _evidence(samples, repeated, sets))
@@ -55,7 +58,9 @@ def conflicting_labels(audited: AuditedStudy) -> Iterator[Finding]:
         )
         remedy = "A label is wrong, or an input was pasted into the wrong row. Correct or remove those rows."
         evidence = _evidence(study.samples, sum(map(len, sets)), sets)
-        yield Finding("conflicting_labels", "serious" if certain else "warning", message, remedy, evidence)
+        # A few slips can only lower a score. Many mean that the labels don't belong to the rows.
+        widespread = certain and evidence["rows"] >= _WIDESPREAD * len(study.y)
+        yield Finding("conflicting_labels", "serious" if widespread else "warning", message, remedy, evidence)
 
 
 def _sets(codes: np.ndarray, rows: np.ndarray) -> list[np.ndarray]:
@@ -74,9 +79,7 @@ def _evidence(samples: Samples, rows: int, sets: list[np.ndarray]) -> dict:
 
 
 def bands(inputs: Inputs) -> Iterator[Finding]:
-    spectra = inputs.samples.inputs
-    if not isinstance(spectra, Spectra):
-        return
+    spectra = cast(Spectra, inputs.samples.inputs)
     shaped = np.flatnonzero(inputs.measures["plateau"] < 1)
     yield from _clipped(inputs, spectra, shaped)
     rows = shaped[np.unique(inputs.copies[shaped], return_index=True)[1]]

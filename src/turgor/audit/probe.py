@@ -14,11 +14,11 @@ from sklearn.preprocessing import StandardScaler
 from turgor.audit.circumstances import Circumstance, circumstances
 from turgor.audit.inputs import Inputs
 from turgor.core.evaluation import METRIC_NAMES, Evaluation, Scored
-from turgor.core.samples import Photos
 from turgor.core.study import Study
 from turgor.core.target import Target
 from turgor.core.task import Options, Rows, Task
 from turgor.core.vectors import binned
+from turgor.core.wording import group_noun
 from turgor.stats.evaluation import MIN_PLANTS
 from turgor.stats.metrics import headline
 from turgor.stats.splits import Split, folds
@@ -55,6 +55,10 @@ class Probe:
                 scores[test] = ridge.predict(scale.transform(self.task.x[test])).reshape(len(test), -1)
         return scores
 
+    def score_by(self, groups: np.ndarray) -> float:
+        """The headline figure where these groups are held out in place of the plants."""
+        return self.score(self.held_out(folds(self.task.y, groups, self.task.options.seed)))
+
     def score(self, scores: np.ndarray) -> float:
         """The headline figure, over the rows that have scores."""
         rows, target = np.isfinite(scores[:, 0]), self.task.target
@@ -76,26 +80,26 @@ def decide(scores: np.ndarray, target: Target) -> np.ndarray:
     return scores[:, 0] if target.is_value else scores[:, 0].round().clip(0, target.width - 1).astype(int)
 
 
-def bounded(plants: np.ndarray, seed: int) -> np.ndarray:
-    """At most MAX_ROWS rows. Plants keep several rows each, or no split could show a leak between them."""
-    if len(plants) <= MAX_ROWS:
+def bounded(plants: np.ndarray, seed: int, most: int = MAX_ROWS) -> np.ndarray:
+    """At most `most` rows. Plants keep several rows each, or no split could show a leak between them."""
+    if len(plants) <= most:
         return np.arange(len(plants))
     rng = np.random.default_rng(seed)
     _, plant_of, sizes = np.unique(plants, return_inverse=True, return_counts=True)
     order = np.lexsort((rng.random(len(plants)), rng.permutation(len(sizes))[plant_of]))
     starts = np.flatnonzero(np.diff(plant_of[order], prepend=-1))
     turn = np.arange(len(order)) - np.repeat(starts, sizes[plant_of[order[starts]]])
-    return np.sort(order[turn < max(_ROWS_A_PLANT, MAX_ROWS // len(sizes))][:MAX_ROWS])
+    return np.sort(order[turn < max(_ROWS_A_PLANT, most // len(sizes))][:most])
 
 
 @dataclass(frozen=True, eq=False)
 class AuditedStudy:
+    """A labelled study with all that the checks ask of it, each worked out once."""
+
     study: Study
-    inputs: Inputs
-    """Of the study's own rows."""
-    x: Rows
+    x: Rows | None = None
+    """The inputs as the method takes them, if there is one."""
     seed: int = 0
-    refit: bool = True
     scored: Scored | None = None
     validation: Evaluation | None = None
 
@@ -104,19 +108,27 @@ class AuditedStudy:
         return METRIC_NAMES[self.study.target.headline]
 
     @property
-    def units(self) -> str:
-        """What is held out, in the plural."""
-        return "plants" if self.study.group else "samples"
+    def noun(self) -> str:
+        """What is held out."""
+        return group_noun(self.study.group)
 
     @property
-    def probed(self) -> bool:
-        return self.refit and self.study.plant_count >= MIN_PLANTS
+    def can_probe(self) -> bool:
+        return self.study.plant_count >= MIN_PLANTS
+
+    @cached_property
+    def inputs(self) -> Inputs:
+        return Inputs(self.study.samples, self.study.copies, self.study.y)
 
     @cached_property
     def probe(self) -> Probe:
-        study, named = self.study, np.flatnonzero(self.study.named)
-        rows = named[bounded(study.plants[named], self.seed)]
-        x = self.inputs.appearance if isinstance(self.x, Photos) else self.x
+        named = np.flatnonzero(self.study.named)
+        return self.probe_on(named[bounded(self.study.plants[named], self.seed)])
+
+    def probe_on(self, rows: np.ndarray) -> Probe:
+        study = self.study
+        x = self.x if isinstance(self.x, np.ndarray) else getattr(study.samples.inputs, "values", None)
+        x = self.inputs.appearance if x is None else x
         task = Task(binned(x[rows], FEATURES), study.y[rows], study.plants[rows], study.target, Options(seed=self.seed))
         return Probe(rows, task)
 

@@ -7,11 +7,12 @@ from sklearn.neighbors import NearestNeighbors
 from sklearn.preprocessing import StandardScaler
 
 from turgor.audit.probe import AuditedStudy
-from turgor.core.finding import Finding
+from turgor.core.finding import Finding, Severity
+from turgor.core.study import Study
 from turgor.core.vectors import unit
-from turgor.core.wording import counted
+from turgor.core.wording import counted, plural
 from turgor.stats.evaluation import MIN_PLANTS
-from turgor.stats.splits import assign_folds, folds
+from turgor.stats.splits import assign_folds
 
 _CONCENTRATED = 0.8
 _UNEVEN, _VERY_UNEVEN = 3, 8
@@ -24,7 +25,7 @@ _SIGNAL = 0.15
 
 
 def few_plants(audited: AuditedStudy) -> Iterator[Finding]:
-    study, unit = audited.study, "plant" if audited.study.group else "distinct sample"
+    study, unit = audited.study, audited.noun
     column = ""
     if study.group:
         joined = study.samples.columns[study.group][study.named].nunique() > study.plant_count
@@ -35,21 +36,30 @@ def few_plants(audited: AuditedStudy) -> Iterator[Finding]:
         remedy = "Measure more plants, or give `group=` another column."
         yield Finding("few_plants", "serious", message, remedy, {"plants": study.plant_count})
         return
+    severity: Severity = "warning" if study.target.is_value or _can_be_tested(study) else "serious"
     for code, name in enumerate(study.target.classes):
         sizes = np.sort(np.unique(study.plants[study.named & (study.y == code)], return_counts=True)[1])
         total, top = int(np.sum(study.y == code)), int(sizes[-2:].sum())
         evidence = {"class": name, "plants": len(sizes), "samples": total, "on_two_plants": top}
-        remedy = f"Measure more plants of the class {name!r}; more samples of the same plants won't help."
+        remedy = f"Measure the class {name!r} on more {plural(unit)}; more samples of the same ones won't help."
         if len(sizes) <= 2:
             verdict = "its score says little about other plants" if len(sizes) == 2 else "it is not validated"
             message = f"The class {name!r} rests on {counted(len(sizes), unit)}{column}, so {verdict}."
-            yield Finding("few_plants", "serious", message, remedy, evidence)
+            yield Finding("few_plants", severity, message, remedy, evidence)
         elif top >= _CONCENTRATED * sizes.sum():
             message = (
-                f"{top} of the {total} samples of the class {name!r} come from two {unit}s{column}, "
+                f"{top} of the {total} samples of the class {name!r} come from two {plural(unit)}{column}, "
                 "so the model may know those two rather than the class."
             )
             yield Finding("few_plants", "warning", message, remedy, evidence)
+
+
+def _can_be_tested(study: Study) -> bool:
+    """Whether enough plants lie on each side of the irrigation line, or without one, in two of the classes."""
+    stressed = [study.target.classes.index(name) for name in study.target.stressed_classes]
+    sides = np.isin(study.y, stressed) if stressed else study.y
+    plants = [len(np.unique(study.plants[study.named & (sides == side)])) for side in np.unique(sides)]
+    return sum(count >= MIN_PLANTS for count in plants) >= 2
 
 
 def imbalance(audited: AuditedStudy) -> Iterator[Finding]:
@@ -85,8 +95,8 @@ def random_split(audited: AuditedStudy) -> Iterator[Finding]:
     if len(np.unique(probe.task.plants)) == len(probe.rows):
         return
     by_plant = probe.score(probe.by_plant)
-    at_random = probe.score(probe.held_out(folds(probe.task.y, np.arange(len(probe.rows)), audited.seed)))
-    held_out = "whole plants are held out" if audited.study.group else "copies are kept together"
+    at_random = probe.score_by(np.arange(len(probe.rows)))
+    held_out = f"whole {plural(audited.noun)} are held out" if audited.study.group else "copies are kept together"
     message = (
         f"A quick probe model gets {audited.metric} {at_random:.2f} when rows are split at random, "
         f"and {by_plant:.2f} when {held_out}."
@@ -146,13 +156,15 @@ def learning_curve(audited: AuditedStudy) -> Iterator[Finding]:
     whole, half = curve[-1]["score"], curve[(parts - 1) // 2]["score"]
     rising = whole >= _SIGNAL and whole - half >= _RISING
     if rising:
-        remedy = f"The second half of the {audited.units} added {whole - half:.2f}, so measuring more should help."
+        remedy = (
+            f"The second half of the {plural(audited.noun)} added {whole - half:.2f}, so measuring more should help."
+        )
     elif whole >= _SIGNAL:
         remedy = "It has levelled off, so more plants would help mainly the intervals, and any class that has few."
     else:
         remedy = "The probe finds little signal at any size. Check the labels and measurements before adding plants."
     points = ", ".join(f"{point['score']:.2f} with {point['plants']}" for point in curve)
-    message = f"By the number of training {audited.units}, a quick probe model's {audited.metric} is {points}."
+    message = f"By the number of training {plural(audited.noun)}, a quick probe model's {audited.metric} is {points}."
     yield Finding(
         "learning_curve", "note", message, remedy, {"metric": audited.metric, "curve": curve, "rising": rising}
     )

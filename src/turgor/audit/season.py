@@ -6,6 +6,7 @@ import numpy as np
 
 from turgor.audit.probe import AuditedStudy
 from turgor.core.finding import Finding
+from turgor.core.wording import plural
 
 _MOST, _FEW = 0.9, 0.25
 _FEWEST_OF_A_CLASS = 10
@@ -56,8 +57,8 @@ def forward_in_time(audited: AuditedStudy) -> Iterator[Finding]:
     forward, mixed = probe.score(scores), probe.score(np.where(np.isfinite(scores), probe.by_plant, np.nan))
     day = audited.days.spell(cut)
     message = (
-        f"On new {audited.units} from {day} on, a quick probe model gets {audited.metric} {forward:.2f} when trained on "
-        f"earlier days only, and {mixed:.2f} when trained on all days."
+        f"On new {plural(audited.noun)} from {day} on, a quick probe model gets {audited.metric} {forward:.2f} "
+        f"when trained on earlier days only, and {mixed:.2f} when trained on all days."
     )
     classes = audited.study.target.classes
     if new := [classes[code] for code in np.setdiff1d(y[days >= cut], y[days < cut]) if classes]:

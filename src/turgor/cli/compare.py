@@ -26,6 +26,7 @@ def command(
     ] = None,
     seed: o.Seed = 0,
     report: o.Report = None,
+    verbose: o.Verbose = False,
     as_json: o.Json = False,
     networks: Networks,
 ) -> None:
@@ -34,44 +35,49 @@ def command(
     \b
     Example: turgor compare spectra.csv --methods auto,plsda --imbalance 1,10
     """
-    from turgor.cli.summary import print_findings, print_json, say
+    from turgor.cli.summary import among_findings, print_json, say
     from turgor.core.files import check_output
-    from turgor.core.task import Options
     from turgor.io import input_files
-    from turgor.training.compare import run_comparison
-    from turgor.training.data import gather
+    from turgor.training.compare import compare
 
     check_output(report, [*input_files(*data), labelling.labels, networks.weights])
     try:
         ratios = [float(ratio) for ratio in o.listed(imbalance) or []]
     except ValueError as error:
         raise InputError(f"--imbalance takes numbers such as 1,10,50, not {imbalance!r}.") from error
-    options = Options(seed=seed, **vars(networks))
-    samples, target, group = gather(data, **vars(labelling))
-    comparison = run_comparison(samples, target, group, o.listed(order), options, o.listed(methods), ratios)
-
+    comparison = compare(
+        *data,
+        **vars(labelling),
+        order=o.listed(order),
+        methods=o.listed(methods),
+        imbalance=ratios,
+        seed=seed,
+        **vars(networks),
+    )
+    study = comparison.study
     if as_json:
-        study = comparison.study
         parts = {name: getattr(comparison, name) for name in ("entries", "findings", "provenance")}
-        print_json({"samples": len(study.y), "kind": samples.kind, "target": study.target, **parts})
+        print_json({"samples": len(study.y), "kind": study.samples.kind, "target": study.target, **parts})
     else:
-        print_findings(finding for finding in comparison.findings if finding.severity == "serious")
-        for ratio, entries in groupby(comparison.entries, lambda entry: entry.ratio):
-            if ratio:
-                say(f"Trained at a ratio of {ratio:g} to 1, and tested on the data as it is:\n")
-            _print_entries(list(entries), samples.kind)
-        print_findings(finding for finding in comparison.findings if finding.severity != "serious")
+        with among_findings(comparison.findings, verbose):
+            for ratio, entries in groupby(comparison.entries, lambda entry: entry.ratio):
+                if ratio:
+                    say(f"Trained at a ratio of {ratio:g} to 1, and tested on the data as it is:\n")
+                _print_entries(list(entries), study.samples.kind)
     if report:
-        from turgor.reports import write_comparison
+        from turgor.reports.report import report as write_report
 
-        write_comparison(comparison, report)
+        write_report(comparison, report)
 
 
 def _print_entries(entries: list["MethodResult"], kind: "Kind") -> None:
     from turgor.cli.summary import print_table, say
     from turgor.training.comparison_tables import leads, peach_table, remarks, score_table
 
+    if sentences := leads(entries):
+        say(" ".join(sentences) + "\n")
     print_table(score_table(entries))
     if kind == "photos" and entries[0].held_out.classes:
         print_table(peach_table(entries))
-    say(" ".join(leads(entries) + remarks(entries, kind)) + "\n")
+    for remark in remarks(entries, kind):
+        say(f"{remark}\n")

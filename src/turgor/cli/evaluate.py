@@ -1,3 +1,7 @@
+from typing import Annotated
+
+from typer import Option
+
 from turgor.cli import options as o
 from turgor.cli.groups import Labelling, grouped
 
@@ -8,7 +12,11 @@ def command(
     model: o.ModelFile,
     data: o.Data,
     labelling: Labelling,
+    new_plants: Annotated[
+        bool, Option("--new-plants", help="These are other plants than in training, even if their names are the same.")
+    ] = False,
     report: o.Report = None,
+    verbose: o.Verbose = False,
     as_json: o.Json = False,
 ) -> None:
     """Score a model on labelled plants that it has not seen.
@@ -19,14 +27,12 @@ def command(
     from turgor.cli.summary import print_result
     from turgor.core.files import check_output
     from turgor.io import input_files
-    from turgor.model.model import load
-    from turgor.training.data import gather
-    from turgor.training.evaluate import run_evaluation
+    from turgor.training.evaluate import evaluate
 
     check_output(report, [model, *input_files(*data), labelling.labels])
-    run = run_evaluation(load(model), *gather(data, **vars(labelling)))
-    print_result(run.model, len(run.study.y), as_json)
+    result = evaluate(model, *data, **vars(labelling), new_plants=new_plants)
+    print_result(result.model, as_json, verbose)
     if report:
-        from turgor.reports import write_run
+        from turgor.reports.report import report as write_report
 
-        write_run(run, report, tested=True)
+        write_report(result, report)

@@ -11,7 +11,7 @@ from typer import Option
 
 from turgor.cli import options as o
 
-_JOIN, _NETS = "With --labels: ", "Networks: "
+_NETS = "Networks: "
 
 
 @dataclass(frozen=True)
@@ -22,17 +22,20 @@ class Labelling:
         str | None, Option(metavar="COL", help="The column to predict. Default: `stress`, or the subfolders.")
     ] = None
     group: Annotated[
-        str | None, Option(metavar="COL", help="The column that names the plants. Default: one called so.")
+        str | None, Option(metavar="COL", help="The column whose rows are held out together. Default: the plants.")
     ] = None
     labels: Annotated[Path | None, Option(metavar="SHEET", help="Labels to join by plant and day.")] = None
     plant: Annotated[
-        str | None, Option(metavar="COL", help=f"{_JOIN}the plant column to join on. Without, the same as --group.")
+        str | None, Option(metavar="COL", help="The column that names the plants. Default: one called so.")
     ] = None
     plant_pattern: Annotated[
-        str | None, Option(metavar="REGEX", help="Finds the plant in a file's name, such as '^([^_]+)_'.")
+        str | None, Option(metavar="REGEX", help="Finds the plant in a column or file name, such as '^([^_]+)_'.")
     ] = None
-    day: Annotated[str | None, Option(metavar="COL", help=f"{_JOIN}the day column to join on.")] = None
-    date_order: Annotated[str | None, Option(metavar="dmy|mdy|ymd", help=f"{_JOIN}how to read 7/8/21.")] = None
+    day: Annotated[str | None, Option(metavar="COL", help="The column of days. Default: one called so.")] = None
+    day_pattern: Annotated[
+        str | None, Option(metavar="REGEX", help=r"Finds the day in a column or file name, such as '_D(\d+)'.")
+    ] = None
+    date_order: Annotated[str | None, Option(metavar="dmy|mdy|ymd", help="How to read 7/8/21.")] = None
 
 
 @dataclass(frozen=True)

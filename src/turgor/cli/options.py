@@ -27,6 +27,7 @@ Report = Annotated[
     Path | None, Option("--report", metavar="PAGE.html", callback=page_path, help="Also write a report.")
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object in place of the summary.")]
+Verbose = Annotated[bool, Option("--verbose", "-v", help="Print every figure and finding.")]
 Epochs = Annotated[int | None, Option("--epochs", min=1, help="Networks: the most epochs. Default: fits the data.")]
 Schedule = Annotated[str, Option("--schedule", metavar="auto|paper", help="Networks: how to train.")]
 

@@ -4,36 +4,64 @@ import json
 import shutil
 import sys
 import textwrap
-from collections.abc import Iterable, Sequence
-from dataclasses import asdict
-from typing import Any
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import fields
+from typing import TYPE_CHECKING, Any
 
 from turgor.core.errors import with_flags
 from turgor.core.evaluation import CLASS_METRICS, METRIC_NAMES, Evaluation
-from turgor.core.finding import Finding
+from turgor.core.finding import Finding, tally
 from turgor.core.verdict import verdict
-from turgor.core.wording import printable
-from turgor.model.manifest import Manifest
+from turgor.core.wording import decimals, group_noun, listing, plural, printable
+
+if TYPE_CHECKING:
+    from turgor.model.model import Model
+
+
+_WARNINGS_SHOWN = 3
 
 
 def print_json(result: dict[str, Any]) -> None:
-    print(with_flags(json.dumps(result, default=asdict, indent=2)))
+    print(json.dumps(result, default=_plain, indent=2))
 
 
-def print_result(model: Manifest, samples: int, as_json: bool) -> None:
+def _plain(record: Any) -> dict[str, Any]:
+    named = {field.name: getattr(record, field.name) for field in fields(record)}
+    if isinstance(record, Finding):
+        named |= {"message": with_flags(record.message), "remedy": with_flags(record.remedy)}
+    return named
+
+
+def print_result(model: "Model", as_json: bool = False, verbose: bool = False) -> None:
+    """Of a model that was just trained or tested."""
+    samples = len(model.study.y) if model.study else model.provenance.samples
     if as_json:
-        fields = ("method", "kind", "target", "validation", "findings", "details", "provenance")
-        print_json({"samples": samples, **{name: getattr(model, name) for name in fields}})
+        names = ("method", "kind", "target", "validation", "findings", "details", "provenance")
+        print_json({"samples": samples, **{name: getattr(model, name) for name in names}})
         return
-    # What undermines the score comes before the score.
-    print_findings(finding for finding in model.findings if finding.severity == "serious")
-    say(f"Predicting {model.target.column!r} from {samples} {model.kind} with the method {model.method!r}.\n")
-    for sentence in verdict(model.validation, model.target):
-        say(sentence)
-    print()
-    if model.validation:
-        print_metrics(model.validation)
-    print_findings(finding for finding in model.findings if finding.severity != "serious")
+    with among_findings(model.findings, verbose):
+        say(f"Predicting {model.target.column!r} from {samples:,} {model.kind} with the method {model.method!r}.\n")
+        for sentence in verdict(model.validation, model.target):
+            say(sentence)
+        print()
+        if verbose and model.validation:
+            print_metrics(model.validation)
+
+
+@contextmanager
+def among_findings(
+    findings: Sequence[Finding], verbose: bool, warnings: int | None = _WARNINGS_SHOWN
+) -> Iterator[None]:
+    """What undermines a score comes before the block that prints it, and the first few warnings come after."""
+    print_findings(finding for finding in findings if finding.severity == "serious")
+    yield
+    others = [finding for finding in findings if finding.severity != "serious"]
+    shown = len(others) if verbose else len([each for each in others if each.severity == "warning"][:warnings])
+    print_findings(others[:shown])
+    if rest := others[shown:]:
+        codes = listing(dict.fromkeys(each.code for each in rest), 5)
+        say(f"Not shown: {tally(rest)} ({codes}). Add --verbose for everything.")
 
 
 def print_findings(findings: Iterable[Finding]) -> None:
@@ -42,17 +70,24 @@ def print_findings(findings: Iterable[Finding]) -> None:
 
 
 def print_metrics(evaluation: Evaluation) -> None:
-    spec = ".2f" if evaluation.classes else ".3g"
-    print_table([(METRIC_NAMES[name], f"{value:{spec}}") for name, value in evaluation.telling_metrics.items()])
+    # Errors are in the target's unit, and share the decimals that give the largest of them three digits.
+    in_units = f".{decimals(evaluation.metrics['rmse'].value)}f" if "rmse" in evaluation.metrics else ".2f"
+    print_table(
+        [
+            (METRIC_NAMES[name], format(value, ".2f" if name == evaluation.headline else in_units))
+            for name, value in evaluation.telling_metrics.items()
+        ]
+    )
     if classes := evaluation.classes:
-        rows: list[Sequence[Any]] = [("class", "samples", "plants", *map(METRIC_NAMES.get, CLASS_METRICS))]
+        groups = plural(group_noun(evaluation.group)) if evaluation.group else "distinct"
+        rows: list[Sequence[Any]] = [("class", "samples", groups, *map(METRIC_NAMES.get, CLASS_METRICS))]
         for name, score in classes.items():
             figures = (f"{score.metrics[key].value:.2f}" if key in score.metrics else "-" for key in CLASS_METRICS)
             rows.append((name, score.samples, score.plants, *figures))
         print_table(rows)
         counts = [(name, *row) for name, row in zip(classes, evaluation.confusion, strict=True)]
         print_table([("true \\ predicted", *classes), *counts])
-    size = f"{evaluation.plausible_size:.3g} " + ("classes" if classes else "wide")
+    size = f"{evaluation.plausible_size:{in_units}} " + ("classes" if classes else "wide")
     say(f"What the model called plausible (on average {size}) held the truth {evaluation.coverage:.0%} of the time.\n")
 
 

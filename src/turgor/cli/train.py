@@ -5,6 +5,10 @@ from typer import Option
 
 from turgor.cli import options as o
 from turgor.cli.groups import Labelling, Networks, grouped
+from turgor.core.errors import InputError
+from turgor.methods.registry import methods_for
+
+_METHODS = " ".join(f"For {kind}: {', '.join(methods_for(kind))}." for kind in ("spectra", "photos"))
 
 
 @grouped
@@ -16,17 +20,15 @@ def command(
     ],
     labelling: Labelling,
     order: o.Order = None,
-    method: Annotated[
-        str,
-        Option(
-            help="Spectra: auto, plsda, forest, cnn, sp-net. Photos: auto, fast, hortnet417, nasnet-mobile, resnet50, "
-            "xception, shufflenet, squeezenet, googlenet, mobilenetv2."
-        ),
-    ] = "auto",
+    method: Annotated[str, Option(help=_METHODS)] = "auto",
     validate: Annotated[bool, Option(help="Estimate the score on new plants. The model is the same without.")] = True,
     trained_for: o.TrainedFor = "",
     seed: o.Seed = 0,
+    held_out: Annotated[
+        Path | None, Option(metavar="OUT.csv", help="Also write each scored row's held-out prediction.")
+    ] = None,
     report: o.Report = None,
+    verbose: o.Verbose = False,
     as_json: o.Json = False,
     networks: Networks,
 ) -> None:
@@ -37,18 +39,28 @@ def command(
     """
     from turgor.cli.summary import print_result
     from turgor.core.files import check_outputs
-    from turgor.core.task import Options
     from turgor.io import input_files
-    from turgor.training.data import gather
-    from turgor.training.train import run_training
+    from turgor.io.tables import write_table
+    from turgor.training.train import train
 
-    check_outputs([output, report], [*input_files(*data), labelling.labels, networks.weights])
-    options = Options(method, seed, **vars(networks))
-    samples, target, group = gather(data, **vars(labelling))
-    run = run_training(samples, target, group, o.listed(order), options, validate, trained_for)
-    run.model.save(output)
-    print_result(run.model, len(run.study.y), as_json)
+    if held_out and not validate:
+        raise InputError("--held-out writes the rows that validation scores. Leave out --no-validate.")
+    check_outputs([output, held_out, report], [*input_files(*data), labelling.labels, networks.weights])
+    model = train(
+        *data,
+        **vars(labelling),
+        order=o.listed(order),
+        method=method,
+        seed=seed,
+        validate=validate,
+        trained_for=trained_for,
+        **vars(networks),
+    )
+    model.save(output)
+    print_result(model, as_json, verbose)
+    if held_out and model.held_out is not None:
+        write_table(model.held_out, held_out)
     if report:
-        from turgor.reports import write_run
+        from turgor.reports.report import report as write_report
 
-        write_run(run, report)
+        write_report(model, report)

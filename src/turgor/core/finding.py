@@ -1,8 +1,11 @@
 """Something about the data or the model that the user should know."""
 
+from collections import Counter
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any, Literal, get_args
+
+from turgor.core.wording import counted
 
 Severity = Literal["serious", "warning", "note"]
 
@@ -21,3 +24,9 @@ class Finding:
 def by_severity(findings: Iterable[Finding]) -> tuple[Finding, ...]:
     """The most serious first, and otherwise in the order given."""
     return tuple(sorted(findings, key=lambda finding: get_args(Severity).index(finding.severity)))
+
+
+def tally(findings: Iterable[Finding]) -> str:
+    """Such as `1 serious finding, 2 notes`."""
+    nouns = Counter(finding.severity.replace("serious", "serious finding") for finding in by_severity(findings))
+    return ", ".join(counted(number, noun) for noun, number in nouns.items()) or "no findings"

@@ -1,5 +1,6 @@
 """Small turns of phrase that messages, findings and pages share."""
 
+import math
 import re
 from collections.abc import Iterable
 
@@ -39,6 +40,11 @@ def file_name(name: str) -> str:
     """The last part of a path. An id such as 12/3 is left whole."""
     is_path = re.match(r"[/\\~]|[A-Za-z]:[/\\]", name) or re.search(r"\.\w{2,7}(:\d+)?$", name)
     return (re.split(r"[/\\]", name)[-1] if is_path else name)[:100]
+
+
+def decimals(size: float, digits: int = 3) -> int:
+    """How many decimals give a number of this size so many digits."""
+    return max(0, digits - 1 - math.floor(math.log10(abs(size)))) if size and math.isfinite(size) else digits - 1
 
 
 def capital(text: str) -> str:

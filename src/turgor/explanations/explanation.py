@@ -22,7 +22,7 @@ from turgor.explanations.indices import IndexComparison, score_indices
 from turgor.explanations.layers import find_layers
 from turgor.model.model import Model, load
 from turgor.training.data import gather
-from turgor.training.evaluate import run_evaluation
+from turgor.training.evaluate import evaluate
 from turgor.training.study import usable
 
 if TYPE_CHECKING:
@@ -178,12 +178,14 @@ def _names(given: str | Sequence[str]) -> list[str]:
 def _against_indices(model: Model, samples: Samples, column: str, group: str | None) -> IndexComparison | None:
     if not _BY_KIND[model.kind].indices(samples.inputs):
         return None
-    run = run_evaluation(model, samples, column, group)
-    if not model.has_seen(run.study.digests)[run.study.named].all():
-        return _compared(model, run.study, run.scored, run.model.validation, same_folds=False)
+    tested = evaluate(model, samples, target=column, group=group).model
+    study = tested.study
+    assert study
+    if not model.has_seen(study.digests)[study.named].all():
+        return _compared(model, study, tested.scored, tested.validation, same_folds=False)
     # On its own training data only the model's stored validation is fair, and only if the folds come out the same.
-    same = run.study.sha256 == model.provenance.data_sha256
-    return _compared(model, run.study, None, model.validation if same else None, same)
+    same = study.sha256 == model.provenance.data_sha256
+    return _compared(model, study, None, model.validation if same else None, same)
 
 
 def _compared(

@@ -11,7 +11,6 @@ from PIL import Image
 
 from turgor.core.errors import InputError
 from turgor.core.evaluation import Evaluation
-from turgor.core.evaluation import Evaluation as TestResult
 from turgor.core.finding import by_severity
 from turgor.core.verdict import verdict
 from turgor.explanations.explanation import Explanation
@@ -23,6 +22,7 @@ from turgor.reports.opening import BY_KIND, inputs_overview
 from turgor.reports.page import Gallery, render
 from turgor.training.compare import Comparison
 from turgor.training.comparison_tables import leads
+from turgor.training.evaluate import TestResult
 
 _MOST_FINDINGS, _MOST_ROWS, _MOST_COLUMNS = 5, 20, 14
 _PICTURE_IN = (2.4, 2.3)

@@ -4,7 +4,6 @@ from dataclasses import replace
 from pathlib import Path
 
 from turgor.core.errors import InputError
-from turgor.core.evaluation import Evaluation as TestResult
 from turgor.core.files import check_output, replacing_only
 from turgor.core.progress import OnProgress, reporting
 from turgor.explanations.explanation import Explanation, explain_study
@@ -16,6 +15,7 @@ from turgor.reports.opening import BY_KIND, data_section, findings_section, open
 from turgor.reports.page import Block, Section, Table, Verdict, write_page
 from turgor.reports.reproduction import write_reproduction
 from turgor.training.compare import Comparison
+from turgor.training.evaluate import TestResult
 
 _WITHOUT_DATA = (
     "A model's file holds none of its data. For the spectra or photos, the scores of each plant and what the model "

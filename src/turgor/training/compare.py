@@ -1,19 +1,20 @@
 """Methods side by side, on the same folds."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 
-from turgor.audit import audit
+from turgor.audit import audit, heeding
 from turgor.core.calibration import Predictions, interpret
 from turgor.core.errors import InputError
-from turgor.core.evaluation import Estimate, Evaluation, Scored
+from turgor.core.evaluation import METRIC_NAMES, Estimate, Evaluation, Scored
 from turgor.core.finding import Finding
-from turgor.core.progress import track
-from turgor.core.samples import Samples
+from turgor.core.progress import OnProgress, reporting, track
 from turgor.core.study import Study
 from turgor.core.target import Target
 from turgor.core.task import Options, Task
@@ -22,10 +23,13 @@ from turgor.model.manifest import Provenance
 from turgor.stats.evaluation import lead
 from turgor.stats.imbalance import thin_to_ratio
 from turgor.stats.metrics import metrics, plant_sums
-from turgor.training.data import gather, take_join
+from turgor.training.data import gather
 from turgor.training.provenance import provenance
 from turgor.training.study import design, task_for
 from turgor.training.validate import Fitted, fit_calibrated, outer_splits, pool, summarise_folds
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 # Scoring every training photo again would cost as much as an epoch.
 TRAINING_ROWS = 1000
@@ -111,58 +115,122 @@ def _mean(folds: list[dict[str, float]]) -> dict[str, float]:
     return {name: float(np.mean([fold[name] for fold in folds])) for name in folds[0]}
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
+    """Several methods, each scored on the same folds."""
+
     entries: tuple[MethodResult, ...]
     """By ratio, then from best to worst."""
     findings: tuple[Finding, ...]
     provenance: Provenance
-    study: Study = field(repr=False)
-    scored: Scored = field(repr=False)
+    study: Study
+    scored: Scored
     """The held-out rows of the first entry."""
+
+    def __repr__(self) -> str:
+        first = self.entries[0]
+        scores = [
+            f"{entry.method} {entry.held_out.metrics[first.held_out.headline].value:.2f}"
+            for entry in self.entries
+            if entry.ratio == first.ratio
+        ]
+        return f"<turgor.Comparison by {METRIC_NAMES[first.held_out.headline]}: {', '.join(scores)}>"
+
+    def _repr_html_(self) -> str:
+        from turgor.reports import notebook
+
+        return notebook.html(self)
+
+    def plot(self) -> "Figure":
+        """Draw each method's held-out score, with its interval."""
+        from turgor.reports import notebook
+
+        return notebook.plot(self)
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each entry: the headline metric and its interval, that metric in training, and the others."""
+        rows = []
+        for entry in self.entries:
+            name, figures = entry.held_out.headline, entry.held_out.metrics
+            rows.append(
+                {"method": entry.method, "ratio": entry.ratio, name: figures[name].value}
+                | {"low": figures[name].low, "high": figures[name].high, "skill": entry.held_out.skill}
+                | {"in_training": entry.training[name], "seconds": entry.seconds}
+                | {other: figure.value for other, figure in entry.held_out.telling_metrics.items()}
+            )
+        return pd.DataFrame(rows).dropna(axis=1, how="all")
 
 
 def compare(
     *data: Any,
-    target: Any = None,
-    group: Any = None,
+    target: str | ArrayLike | None = None,
+    group: str | ArrayLike | None = None,
     order: Sequence[str] | None = None,
     labels: str | Path | None = None,
-    wavelengths_nm: Any = None,
+    plant: str | None = None,
+    plant_pattern: str | None = None,
+    day: str | None = None,
+    day_pattern: str | None = None,
+    date_order: str | None = None,
+    wavelengths_nm: ArrayLike | None = None,
     methods: Sequence[str] | None = None,
     imbalance: Sequence[float] | None = None,
-    **options: Any,
+    seed: int = 0,
+    epochs: int | None = None,
+    width: float = 1.0,
+    size_px: int | None = None,
+    schedule: str = "auto",
+    weights: str | Path | None = None,
+    random_start: bool = False,
+    progress: OnProgress | None = None,
 ) -> Comparison:
-    """Cross-validate several methods on the same folds. The data arguments and `options` are those of `train`."""
-    samples, target, group = gather(data, target, group, labels, wavelengths_nm, **take_join(options))
-    return run_comparison(samples, target, group, order, Options(**options), methods, imbalance)
+    """Cross-validate several methods on the same folds, and say whether a lead is real.
+
+    Args:
+        *data: As for `train`, and so are `target`, `group`, `order`, `labels`, `plant`, `plant_pattern`, `day`,
+            `day_pattern`, `date_order`, `wavelengths_nm` and `progress`.
+        methods: Their names. By default, all that are installed for spectra, and `auto` and `fast` for photos.
+        imbalance: Ratios of the largest class to the smallest. The training folds are thinned to each in turn.
+        seed: As for `train`, and so are `epochs`, `width`, `size_px`, `schedule`, `weights` and `random_start`.
+
+    Returns:
+        The methods' results from best to worst, with the audit's findings.
+
+    Example:
+        >>> turgor.compare("spectra.csv", methods=["auto", "plsda"]).to_frame()
+    """
+    options = Options("auto", seed, epochs, width, size_px, schedule, Path(weights) if weights else None, random_start)
+    with reporting(progress):
+        samples, target, group = gather(
+            data,
+            target,
+            group,
+            labels,
+            wavelengths_nm,
+            plant=plant,
+            plant_pattern=plant_pattern,
+            day=day,
+            day_pattern=day_pattern,
+            date_order=date_order,
+        )
+        named = [methods] if isinstance(methods, str) else methods
+        methods = list(dict.fromkeys(named or default_methods(samples.kind)))
+        choose_methods(samples.kind, methods, options)
+        ratios = list(dict.fromkeys(() if imbalance is None else imbalance))
+        return _compared(design(samples, target, group, order), options, methods, ratios)
 
 
-def run_comparison(
-    samples: Samples,
-    target: str | None,
-    group: str | None,
-    order: Sequence[str] | None,
-    options: Options,
-    methods: Sequence[str] | None = None,
-    imbalance: Sequence[float] | None = None,
-) -> Comparison:
-    kind = samples.kind
-    methods = list(dict.fromkeys(methods or default_methods(kind)))
-    choose_methods(kind, methods, options)
-    imbalance = list(dict.fromkeys(imbalance or ()))
-    study = design(samples, target, group, order)
-    if imbalance and (study.target.is_value or not all(1 <= ratio < np.inf for ratio in imbalance)):
+def _compared(study: Study, options: Options, methods: list[str], ratios: list[float]) -> Comparison:
+    if ratios and (study.target.is_value or not all(1 <= ratio < np.inf for ratio in ratios)):
         raise InputError("`imbalance=` needs a target of classes, and ratios of 1 or more, such as 1,10,50.")
     tasks = {method: task_for(study, replace(options, method=method))[1] for method in methods}
-
     ranked: list[tuple[MethodResult, Scored]] = []
-    for ratio in imbalance or (None,):
+    for ratio in ratios or (None,):
         ranked += _rank([score_method(study, task, ratio) for task in tasks.values()])
     best, scored = ranked[0]
     findings = audit(study, tasks[best.method], scored, best.held_out)
-    made = provenance(study, options.seed, methods)
-    return Comparison(tuple(entry for entry, _ in ranked), findings, made, study, scored)
+    entries = tuple(replace(entry, held_out=heeding(findings, entry.held_out)) for entry, _ in ranked)
+    return Comparison(entries, findings, provenance(study, options.seed, methods), study, scored)
 
 
 def _rank(results: list[tuple[MethodResult, Scored]]) -> list[tuple[MethodResult, Scored]]:

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from turgor.core.evaluation import METRIC_NAMES
 from turgor.core.modality import Kind
+from turgor.core.wording import decimals
 from turgor.training.compare import MethodResult
 
 
@@ -16,7 +17,7 @@ def score_table(entries: Sequence[MethodResult]) -> list[list[str]]:
     for entry in entries:
         metrics = entry.held_out.metrics
         if rarest is None:
-            others = [f"{metrics['rmse'].value:.3g}"]
+            others = [f"{metrics['rmse'].value:.{decimals(first.metrics['rmse'].value)}f}"]
         else:
             recall = entry.held_out.classes[rarest].metrics.get("sensitivity")
             others = [f"{metrics['accuracy'].value:.2f}", f"{recall.value:.2f}" if recall else "-"]

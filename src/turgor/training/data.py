@@ -46,11 +46,6 @@ def gather(
     return replace(samples, design=design), target, group or plant
 
 
-def take_join(keywords: dict[str, Any]) -> dict[str, Any]:
-    """Remove from `keywords`, and return, those that say how to find each row's plant and day."""
-    return {name: keywords.pop(name, None) for name in ("plant", "plant_pattern", "day", "day_pattern", "date_order")}
-
-
 def _as_column(samples: Samples, given: Any, name: str) -> tuple[Samples, str | None]:
     if given is None or isinstance(given, str):
         return samples, given

@@ -6,57 +6,112 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
+from turgor.audit import audit_test, heeding
 from turgor.core.errors import InputError
 from turgor.core.evaluation import Evaluation, Scored
-from turgor.core.finding import Finding
+from turgor.core.finding import Finding, by_severity
+from turgor.core.progress import OnProgress, reporting
 from turgor.core.samples import Samples
 from turgor.core.study import Study
-from turgor.core.wording import counted
+from turgor.core.wording import counted, group_noun, plural
 from turgor.io.tables.keys import column_called
-from turgor.model.model import SEEN_NAMES, Model
+from turgor.model.model import Model, load
+from turgor.model.seen import SEEN_NAMES
 from turgor.stats.evaluation import MIN_PLANTS, summarise
 from turgor.training.data import gather
 from turgor.training.labels import target_column
 from turgor.training.plants import name_digests, plant_column
 from turgor.training.study import labelled, study_of, usable
-from turgor.training.train import Run
+
+
+class TestResult(Evaluation):
+    """An Evaluation on a test set, with what lies behind it."""
+
+    model: Model
+    """The model that was tested, with this test's validation, findings and rows in place of its training's."""
+
+    def __init__(self, model: Model) -> None:
+        super().__init__(**vars(model.validation))
+        self.model = model
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        return self.model.findings
 
 
 def evaluate(
-    model: Model,
+    model: Model | str | Path,
     *data: Any,
-    target: Any = None,
-    group: Any = None,
+    target: str | ArrayLike | None = None,
+    group: str | ArrayLike | None = None,
     labels: str | Path | None = None,
-    wavelengths_nm: Any = None,
-    **join: str,
-) -> Evaluation:
-    """How `model` does on labelled data. Unfamiliar inputs are scored too, so that the guards can't flatter it."""
-    validation = run_evaluation(model, *gather(data, target, group, labels, wavelengths_nm, **join)).model.validation
-    assert validation
-    return validation
+    plant: str | None = None,
+    plant_pattern: str | None = None,
+    day: str | None = None,
+    day_pattern: str | None = None,
+    date_order: str | None = None,
+    wavelengths_nm: ArrayLike | None = None,
+    new_plants: bool = False,
+    progress: OnProgress | None = None,
+) -> TestResult:
+    """Score a model on labelled plants that it has not seen.
+
+    Inputs that the guards would refuse are scored too, so that refusing hard cases can't improve the score.
+
+    Args:
+        model: A model, or its file.
+        *data: As for `train`, and so are `target`, `group`, `labels`, `plant`, `plant_pattern`, `day`,
+            `day_pattern`, `date_order`, `wavelengths_nm` and `progress`.
+        new_plants: States that these are other plants than those of training, even where their names are the same.
+
+    Returns:
+        The figures, in the form of `Model.validation`, with the `findings` on this test.
+
+    Example:
+        >>> turgor.evaluate("model.turgor", "next-season.csv").to_frame()
+    """
+    with reporting(progress):
+        model = model if isinstance(model, Model) else load(model)
+        samples, target, group = gather(
+            data,
+            target,
+            group,
+            labels,
+            wavelengths_nm,
+            plant=plant,
+            plant_pattern=plant_pattern,
+            day=day,
+            day_pattern=day_pattern,
+            date_order=date_order,
+        )
+        return TestResult(_tested(model, study_for(model, samples, target, group), new_plants))
 
 
-def run_evaluation(model: Model, samples: Samples, target: str | None, group: str | None) -> Run:
-    """A run whose model carries the figures and findings of this test in place of those of its training."""
-    study = study_for(model, samples, target, group)
+def _tested(model: Model, study: Study, new_plants: bool) -> Model:
     readings = model.assess(study.samples.inputs)
     model.warn(readings.distances)
     sound = study.named & (readings.status != "invalid")
     if not sound.any():
         raise InputError("No row has a usable input, a label and a plant name. Check the data and `group=`.")
-    seen = model.has_seen(study.digests)
-    known = np.isin(study.plants, study.plants[seen])
+    known = np.isin(study.plants, study.plants[readings.in_training])
+    namesakes = ~known & (not new_plants and has_training_name(model, study))
+    new = sound & ~known & ~namesakes
+    if namesakes.any() and len(np.unique(study.plants[new])) < MIN_PLANTS:
+        new = sound & ~known
     # A plant that the model was fitted on is no test of it. It is scored only where there is nothing else.
-    rows = next(np.flatnonzero(kept) for kept in (sound & ~known, sound & ~seen, sound) if kept.any())
+    rows = next(np.flatnonzero(kept) for kept in (new, sound & ~readings.in_training, sound) if kept.any())
     scored = Scored(study.target, rows, study.y[rows], study.plants[rows], model.interpret(readings.scores[rows]))
-    validation = summarise(scored, study.group)
-    findings = (
-        *_familiar(model, study, known, rows),
-        *_doubts(study, validation, int(np.sum(readings.status == "unfamiliar"))),
+    evaluation = summarise(scored, study.group)
+    overlap = list(_overlap(study, known, namesakes, rows))
+    if not (new_plants or any(finding.severity == "serious" for finding in overlap)):
+        overlap += _too_good(model, study, evaluation)
+    unfamiliar = int(np.sum(readings.status == "unfamiliar"))
+    findings = by_severity(
+        [*overlap, *audit_test(study[rows], evaluation), *_weaknesses(study, evaluation, unfamiliar)]
     )
-    return Run(replace(model, validation=validation, findings=findings), study, scored)
+    return replace(model, validation=heeding(findings, evaluation), findings=findings, study=study, scored=scored)
 
 
 def label_column(model: Model, samples: Samples, given: str | None) -> str:
@@ -79,31 +134,55 @@ def study_for(model: Model, samples: Samples, target: str | None, group: str | N
     return study_of(samples, replace(model.target, column=column), group, copies)
 
 
-def _familiar(model: Model, study: Study, known: np.ndarray, scored: np.ndarray) -> Iterator[Finding]:
-    """`known` marks the rows of every plant that has an input among the training data."""
-    evidence = {"rows": int(known.sum())}
+def has_training_name(model: Model, study: Study) -> np.ndarray:
+    """For each row, whether its plant is called what one of the model's training plants was."""
+    found = np.zeros(len(study.y), dtype=bool)
+    if study.group:
+        found[study.named] = model.has_seen(name_digests(study), SEEN_NAMES)
+    return np.isin(study.plants, study.plants[found])
+
+
+def _overlap(study: Study, known: np.ndarray, namesakes: np.ndarray, scored: np.ndarray) -> Iterator[Finding]:
+    """`known` marks the rows of plants with an input among the training data, and `namesakes` those named like one."""
+    groups, evidence = plural(group_noun(study.group)), {"rows": int(known.sum())}
     if known[scored].any():
-        what = "plants" if study.group else "inputs"
-        message = f"The model was trained on these very {what}, so this score says nothing about new plants."
+        message = f"The model was trained on these very {groups}, so this score says nothing about new plants."
         yield Finding("training_data", "serious", message, "Evaluate on other plants.", evidence)
         return
     if known.any():
-        message = f"{known.sum()} of {len(known)} inputs are training data or of its plants, and are in no score."
+        message = f"{known.sum()} of {len(known)} inputs are training data or of its {groups}, and are in no score."
         yield Finding("training_data", "warning", message, "Check that the other rows are of other plants.", evidence)
-    tested = study[scored]
-    if count := len(np.unique(tested.plants[model.has_seen(name_digests(tested), SEEN_NAMES)] if study.group else [])):
+    if count := len(np.unique(study.plants[namesakes])):
+        message = f"{count} of the {counted(study.plant_count, group_noun(study.group))} have a name from training"
+        remedy, evidence = "If they are other plants that reuse the names, give `new_plants=True`.", {"plants": count}
+        if namesakes[scored].any():
+            message += ", so the model may only be recognising them."
+            yield Finding("training_names", "serious", message, remedy, evidence)
+        else:
+            yield Finding("training_names", "warning", f"{message}, and are in no score.", remedy, evidence)
+
+
+def _too_good(model: Model, study: Study, evaluation: Evaluation) -> Iterator[Finding]:
+    """Training plants that were renamed, or never named, give themselves away by a score that new ones didn't get."""
+    if not (own := model.validation) or not evaluation.skill:
+        return
+    before, now = own.metrics[own.headline], evaluation.metrics[own.headline]
+    # Names that differ speak for new plants, so it then takes both signs.
+    enough = all if study.group and model.provenance.group else any
+    if enough([not own.skill, now.low > before.high]):
         message = (
-            f"{count} of the {tested.plant_count} plants have the name of a training plant. "
-            "If they are the same plants, this score is higher than it would be on new ones."
+            "These may be the training plants again, as they score better than held-out plants did. "
+            f"They get {now.value:.2f}, against {before}{'' if own.skill else ' and no skill'} in training."
         )
-        remedy = "Leave them out, unless the names were only used again."
-        yield Finding("training_names", "warning", message, remedy, {"plants": count})
+        remedy = "If you know that they are other plants, give `new_plants=True`."
+        evidence = {"score": round(now.value, 3), "in_training": round(before.value, 3)}
+        yield Finding("training_plants", "serious", message, remedy, evidence)
 
 
-def _doubts(study: Study, validation: Evaluation, unfamiliar: int) -> Iterator[Finding]:
+def _weaknesses(study: Study, validation: Evaluation, unfamiliar: int) -> Iterator[Finding]:
     for name, score in validation.classes.items():
         if 0 < score.plants < MIN_PLANTS:
-            plants = counted(score.plants, "plant" if study.group else "distinct sample")
+            plants = counted(score.plants, group_noun(study.group))
             message = f"The class {name!r} is tested on {plants}, so its score says little about other plants."
             evidence = {"class": name, "plants": score.plants, "samples": score.samples}
             yield Finding("few_plants", "warning", message, "Test on more plants of that class.", evidence)

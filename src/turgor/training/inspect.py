@@ -1,35 +1,46 @@
 """What a set of data holds, and what is wrong with it, before any model is trained."""
 
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pandas as pd
+from numpy.typing import ArrayLike
 
 from turgor.audit import run_checks
 from turgor.audit.inputs import Inputs
 from turgor.audit.measurements import gas_exchange
 from turgor.audit.probe import AuditedStudy
 from turgor.core.errors import InputError
-from turgor.core.finding import Finding
-from turgor.core.samples import Photos, Samples, Spectra
+from turgor.core.finding import Finding, tally
+from turgor.core.progress import OnProgress, reporting
+from turgor.core.samples import Samples, Spectra
 from turgor.core.study import Study
 from turgor.core.target import Target
 from turgor.io.files import files_at
 from turgor.io.gas_exchange.readings import UNITS, is_gas_exchange, read_gas_exchange
 from turgor.spectra.units import find_scale
+from turgor.training.data import gather
 from turgor.training.labels import infer_target, is_labelled, target_column
 from turgor.training.plants import plant_column
 from turgor.training.study import labelled, study_of, usable
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
+GAS_EXCHANGE = "gas exchange"
 _FILES_SAMPLED = 9
 _UNITS = {"standardised": "standardised", "counts": "counts, not reflectance", "percent": "percent"}
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False, repr=False)
 class Inspection:
+    """What a set of data holds, and the findings on it."""
+
     kind: str
     samples: int
     columns: list[str]
@@ -41,12 +52,80 @@ class Inspection:
     classes: dict[str, int] = field(default_factory=dict)
     group: str | None = None
     plants: int | None = None
+    study: Study | None = None
+
+    def __repr__(self) -> str:
+        return f"<turgor.Inspection of {self.contents}: {tally(self.findings)}>"
+
+    def _repr_html_(self) -> str:
+        from turgor.reports import notebook
+
+        return notebook.html(self)
+
+    @property
+    def contents(self) -> str:
+        return f"{self.samples} {self.kind}{' readings' * (self.kind == GAS_EXCHANGE)}"
+
+    def plot(self) -> "Figure":
+        """Draw the mean spectrum of each class."""
+        from turgor.reports import notebook
+
+        return notebook.plot(self)
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each finding, the most serious first."""
+        return pd.DataFrame(map(vars, self.findings), columns=["severity", "code", "message", "remedy"])
 
 
-def inspect_samples(
-    samples: Samples, target: str | None = None, group: str | None = None, order: Sequence[str] | None = None
+def inspect(
+    *data: Any,
+    target: str | ArrayLike | None = None,
+    group: str | ArrayLike | None = None,
+    order: Sequence[str] | None = None,
+    labels: str | Path | None = None,
+    plant: str | None = None,
+    plant_pattern: str | None = None,
+    day: str | None = None,
+    day_pattern: str | None = None,
+    date_order: str | None = None,
+    wavelengths_nm: ArrayLike | None = None,
+    progress: OnProgress | None = None,
 ) -> Inspection:
-    """Without a target, only the inputs are checked."""
+    """Say what the data holds, and what could make a score on it misleading.
+
+    It takes gas-exchange logs too. Without a target, only the inputs are checked.
+
+    Args:
+        *data: As for `train`, and so are `target`, `group`, `order`, `labels`, `plant`, `plant_pattern`, `day`,
+            `day_pattern`, `date_order`, `wavelengths_nm` and `progress`.
+
+    Returns:
+        Counts, ranges and the audit's `findings`.
+
+    Example:
+        >>> turgor.inspect("spectra.csv", target="stress", group="plant").to_frame()
+    """
+    with reporting(progress):
+        if logs := _inspect_gas_exchange([Path(item) for item in data if isinstance(item, str | os.PathLike)]):
+            return logs
+        samples, target, group = gather(
+            data,
+            target,
+            group,
+            labels,
+            wavelengths_nm,
+            plant=plant,
+            plant_pattern=plant_pattern,
+            day=day,
+            day_pattern=day_pattern,
+            date_order=date_order,
+        )
+        return _inspect_samples(samples, target, group, order)
+
+
+def _inspect_samples(
+    samples: Samples, target: str | None, group: str | None, order: Sequence[str] | None
+) -> Inspection:
     column = _target(samples, target)
     group = plant_column(samples, group, column or "")
     given = samples.inputs
@@ -66,18 +145,19 @@ def inspect_samples(
     kept = labelled(samples, column)
     copies = copies[is_labelled(samples.columns[column])]
     study = study_of(kept, infer_target(kept.columns[column], order), group, copies)
-    trial = _trial(study)
+    audited = AuditedStudy(study)
     return Inspection(
         **facts,
         # Rows without a label are inputs all the same.
-        findings=run_checks(trial.inputs if len(kept) == len(samples) else unlabelled, trial),
+        findings=run_checks(audited.inputs if len(kept) == len(samples) else unlabelled, audited),
         target=study.target,
         classes={name: int(np.sum(study.y == code)) for code, name in enumerate(study.target.classes)},
         plants=study.plant_count if group else None,
+        study=study,
     )
 
 
-def inspect_gas_exchange(paths: Sequence[Path]) -> Inspection | None:
+def _inspect_gas_exchange(paths: Sequence[Path]) -> Inspection | None:
     """None unless the files are mostly gas exchange."""
     files = [file.path for file in files_at(paths)]
     some = files[:: len(files) // _FILES_SAMPLED + 1]
@@ -90,7 +170,7 @@ def inspect_gas_exchange(paths: Sequence[Path]) -> Inspection | None:
         if frame[name].notna().any()
     }
     columns = [column for column in frame if column not in UNITS]
-    return Inspection("gas exchange", len(frame), columns, tuple(gas_exchange(frame)), measured)
+    return Inspection(GAS_EXCHANGE, len(frame), columns, tuple(gas_exchange(frame)), measured)
 
 
 def _target(samples: Samples, name: str | None) -> str | None:
@@ -101,12 +181,6 @@ def _target(samples: Samples, name: str | None) -> str | None:
         labels = samples.columns[target_column(samples, None)]
         return infer_target(labels[is_labelled(labels)], None).column
     return None
-
-
-def _trial(study: Study) -> AuditedStudy:
-    given = study.samples.inputs
-    inputs = Inputs(study.samples, study.copies, study.y)
-    return AuditedStudy(study, inputs, given if isinstance(given, Photos) else given.values)
 
 
 def _describe(spectra: Spectra) -> dict[str, Any]:

@@ -10,7 +10,7 @@ import numpy as np
 from turgor.core.study import Study
 from turgor.methods.registry import find_method
 from turgor.model.manifest import Provenance
-from turgor.model.model import SEEN, SEEN_NAMES
+from turgor.model.seen import SEEN, SEEN_NAMES, fingerprints
 from turgor.training.plants import name_digests
 
 
@@ -36,4 +36,5 @@ def now() -> str:
 def remembered(study: Study, earlier: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     """The arrays by which a model recognises this study's inputs and plants, as well as those of `earlier` arrays."""
     new = {SEEN: study.digests, SEEN_NAMES: name_digests(study)}
-    return {name: np.union1d(earlier.get(name, found), found) for name, found in new.items()}
+    digests = {name: np.union1d(earlier.get(name, found), found) for name, found in new.items()}
+    return digests | fingerprints(study.samples.inputs, earlier)

@@ -1,21 +1,21 @@
 """From data to a validated model."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from turgor.audit import audit
-from turgor.core.evaluation import Scored
-from turgor.core.samples import Photos, Samples
+from turgor.audit import audit, heeding
+from turgor.core.progress import OnProgress, reporting
+from turgor.core.samples import Photos
 from turgor.core.study import Study
 from turgor.core.task import Options
 from turgor.methods.registry import choose_methods
 from turgor.model.model import Model
 from turgor.model.runtime import Graph
-from turgor.training.data import gather, take_join
+from turgor.training.data import gather
 from turgor.training.guards import fit_guard
 from turgor.training.provenance import provenance, remembered
 from turgor.training.study import design, task_for
@@ -24,63 +24,99 @@ from turgor.training.validate import cross_validate, fit_calibrated, outer_split
 _PROBE_ROWS = {"spectra": 64, "photos": 4}
 
 
-@dataclass(frozen=True, eq=False)
-class Run:
-    """A model with the labelled data that it was trained or tested on: all that a summary or a report needs."""
-
-    model: Model
-    study: Study
-    scored: Scored | None
-
-
 def train(
     *data: Any,
-    target: Any = None,
-    group: Any = None,
+    target: str | ArrayLike | None = None,
+    group: str | ArrayLike | None = None,
     order: Sequence[str] | None = None,
     labels: str | Path | None = None,
-    wavelengths_nm: Any = None,
+    plant: str | None = None,
+    plant_pattern: str | None = None,
+    day: str | None = None,
+    day_pattern: str | None = None,
+    date_order: str | None = None,
+    wavelengths_nm: ArrayLike | None = None,
+    method: str = "auto",
+    seed: int = 0,
     validate: bool = True,
     trained_for: str = "",
-    **options: Any,
+    epochs: int | None = None,
+    width: float = 1.0,
+    size_px: int | None = None,
+    schedule: str = "auto",
+    weights: str | Path | None = None,
+    random_start: bool = False,
+    progress: OnProgress | None = None,
 ) -> Model:
-    """Train a model and estimate how it will do on new plants.
+    """Train a model, and estimate how it will do on new plants.
 
-    `target` and `group` are column names, or a label and a plant name for each row. `labels` is a sheet to join.
-    `options` are `method`, `seed` and the other fields of Options,
-    and `plant`, `plant_pattern`, `day` and `date_order`.
+    Args:
+        *data: Spectra or photos: paths, pandas frames, NumPy arrays or `Samples`.
+        target: The column to predict, or a label for each row. By default `stress`, or the class subfolders.
+        group: The column whose rows are held out together, or a name for each row. By default, the plants.
+        order: The classes, from least to most stressed.
+        labels: A sheet of labels to join by plant and day.
+        plant: The column that names the plants.
+        plant_pattern: A regular expression that finds the plant in that column, or in a file's name.
+        day: The column that holds the day.
+        day_pattern: A regular expression that finds the day in that column, or in a file's name.
+        date_order: How to read a date such as 7/8/21: `dmy`, `mdy` or `ymd`.
+        wavelengths_nm: The wavelengths of an array's bands.
+        method: The method's name, such as `plsda` for spectra or `fast` for photos.
+        seed: The same data and seed give the same model.
+        validate: Whether to estimate the score on new plants. The model is the same without.
+        trained_for: The crop and conditions, to be shown with predictions.
+        epochs: For networks, the most epochs. By default it fits the size of the data.
+        width: For HortNet417, a factor on the number of channels.
+        size_px: For photo networks, the size that photos are scaled to.
+        schedule: For networks, `auto` or the published `paper`.
+        weights: For photo networks, a file of pretrained weights.
+        random_start: For photo networks, start without pretrained weights.
+        progress: Called as the work goes on. Raise `Cancelled` in it to stop.
+
+    Returns:
+        The model, with its `validation`, the audit's `findings` and its `held_out` predictions.
+
+    Example:
+        >>> model = turgor.train("spectra.csv", target="stress", group="plant")
+        >>> model.save("model.turgor")
     """
-    samples, target, group = gather(data, target, group, labels, wavelengths_nm, **take_join(options))
-    return run_training(samples, target, group, order, Options(**options), validate, trained_for).model
+    options = Options(method, seed, epochs, width, size_px, schedule, Path(weights) if weights else None, random_start)
+    with reporting(progress):
+        samples, target, group = gather(
+            data,
+            target,
+            group,
+            labels,
+            wavelengths_nm,
+            plant=plant,
+            plant_pattern=plant_pattern,
+            day=day,
+            day_pattern=day_pattern,
+            date_order=date_order,
+        )
+        choose_methods(samples.kind, [method], options)  # a wrong name or option is refused before any long work
+        return _fitted_model(design(samples, target, group, order), options, validate, trained_for)
 
 
-def run_training(
-    samples: Samples,
-    target: str | None,
-    group: str | None,
-    order: Sequence[str] | None,
-    options: Options,
-    validate: bool = True,
-    trained_for: str = "",
-) -> Run:
-    kind = samples.kind
-    choose_methods(kind, [options.method], options)  # a wrong name or option is refused before any long work
-    study = design(samples, target, group, order)
+def _fitted_model(study: Study, options: Options, validate: bool, trained_for: str) -> Model:
+    kind = study.samples.kind
     recipe, task = task_for(study, options)
     scored = cross_validate(kind, task, outer_splits(study, options.seed)) if validate else None
     validation = summarise_folds(scored, study.group) if scored else None
+    findings = audit(study, task, scored, validation)
 
     fitted = fit_calibrated(kind, task)
     guard, guard_arrays = fit_guard(study, recipe, task, fitted.fit)
     probe = np.unique(np.linspace(0, len(task) - 1, _PROBE_ROWS[kind]).astype(int))
-    model = Model(
+    return Model(
         method=options.method,
         target=study.target,
         recipe=recipe,
         calibration=fitted.calibration,
         guard=guard,
-        validation=validation,
-        findings=audit(study, task, scored, validation),
+        validation=heeding(findings, validation) if validation else None,
+        findings=findings,
         details=fitted.fit.details,
         provenance=provenance(study, options.seed, [options.method], trained_for),
         graph=Graph(fitted.fit.graph().SerializeToString()),
@@ -89,8 +125,10 @@ def run_training(
             study.samples.modality.prepare(recipe, study.samples.inputs[probe])[0],
             fitted.fit.scores(task.x[probe]),
         ),
+        value_range=(float(study.y.min()), float(study.y.max())) if study.target.is_value else None,
+        study=study,
+        scored=scored,
     )
-    return Run(model, study, scored)
 
 
 def typical_spectra(study: Study) -> dict[str, np.ndarray]:

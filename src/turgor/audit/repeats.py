@@ -1,0 +1,104 @@
+"""Rows that look like repeated measurements of plants which no column names."""
+
+from collections.abc import Iterator
+
+import numpy as np
+from scipy.cluster.hierarchy import fcluster, linkage
+from scipy.spatial.distance import pdist, squareform
+from sklearn.preprocessing import StandardScaler
+
+from turgor.audit.probe import AuditedStudy, bounded
+from turgor.core.finding import Finding
+from turgor.core.target import as_classes
+from turgor.core.vectors import TINY, unit
+
+_FEWEST_ROWS, _FEWEST_CLUSTERS = 12, 4
+_MOST_ROWS, _RUN = 600, 25
+_COMPONENTS, _BROAD_COMPONENTS = 30, 7
+# An excess of silhouette as (at least, at least this over the root of the rows). Sound studies of several species
+# reach 0.15, so below _PLAIN the score itself must be seen to rest on the clusters.
+_PLAIN, _FAINT = (0.18, 0.9), (0.05, 0.5)
+_PURE = 0.7
+_COLLAPSE = 0.3
+
+
+def unnamed_repeats(audited: AuditedStudy) -> Iterator[Finding]:
+    study = audited.study
+    # Copies are kept together already.
+    rows = np.sort(np.unique(study.plants, return_index=True)[1])
+    if study.group or len(rows) < _FEWEST_ROWS:
+        return
+    # Repeats tend to be neighbours in the file, so a large study is sampled in runs.
+    probe = audited.probe_on(rows[bounded(np.arange(len(rows)) // _RUN, audited.seed, _MOST_ROWS)])
+    task = probe.task
+    if not np.ptp(task.y):
+        return
+    candidates = (_clusters(view, as_classes(task.y)) for view in _views(np.asarray(task.x)))
+    excess, clusters = max(candidates, key=lambda found: found[0])
+    plain, faint = (excess >= max(floor, by_chance / len(task) ** 0.5) for floor, by_chance in (_PLAIN, _FAINT))
+    if not faint:
+        return
+    apart, together = probe.score(probe.by_plant), probe.score_by(clusters)
+    collapses = apart - max(together, 0) >= max(_COLLAPSE, apart / 3)
+    if collapses or (plain and _purity(task.columns(), clusters) >= _PURE):
+        count = int(clusters.max()) + 1
+        message = (
+            "The score rests on rows that look like repeats of unnamed plants. "
+            f"{len(task)} rows form {count} clusters of look-alikes; a quick probe model gets {audited.metric} "
+            f"{apart:.2f} when those are split up, and {together:.2f} when they are held out whole."
+        )
+        remedy = "Add a column that names each row's plant, even if each row is another, and give it as `group=`."
+        evidence = {"clusters": count, "random": round(apart, 3), "by_cluster": round(together, 3)}
+        yield Finding("unnamed_repeats", "serious", message, remedy, evidence)
+
+
+def _views(x: np.ndarray) -> list[np.ndarray]:
+    """Principal components, weighted in two ways: a plant may be known by its broad traits, or by fine ones."""
+    shapes = StandardScaler().fit_transform(unit(x - x.mean(axis=1, keepdims=True)))
+    scores, sizes, _ = np.linalg.svd(shapes, full_matrices=False)
+    kept = min(_COMPONENTS, len(x) // 2)
+    fine = np.minimum(sizes, sizes[: min(_BROAD_COMPONENTS, len(x) // 4) + 1][-1])
+    return [(scores * weights)[:, :kept] for weights in (sizes**0.75, fine)]
+
+
+def _clusters(points: np.ndarray, classes: np.ndarray) -> tuple[float, np.ndarray]:
+    """The clustering whose silhouette most exceeds that of like points without clusters, and that excess.
+
+    Shuffling each component within each class makes such points, and keeps what sets the classes apart.
+    """
+    counts = np.unique(np.geomspace(_FEWEST_CLUSTERS, len(points) / 1.8, 30).astype(int))
+    rng, by_chance = np.random.default_rng(0), []
+    for _ in range(3):
+        shuffled = points.copy()
+        for code in np.unique(classes):
+            shuffled[classes == code] = rng.permuted(points[classes == code], axis=0)
+        by_chance.append(_cuts(shuffled, counts)[1])
+    cuts, silhouettes = _cuts(points, counts)
+    excess = silhouettes - np.mean(by_chance, axis=0)
+    return float(excess.max()), cuts[excess.argmax()]
+
+
+def _cuts(points: np.ndarray, counts: np.ndarray) -> tuple[list[np.ndarray], np.ndarray]:
+    gaps = pdist(points)
+    tree, distances = linkage(gaps, "ward"), squareform(gaps)
+    cuts = [fcluster(tree, count, "maxclust") - 1 for count in counts]
+    return cuts, np.array([_silhouette(distances, cut) for cut in cuts])
+
+
+def _silhouette(distances: np.ndarray, clusters: np.ndarray) -> float:
+    """As scikit-learn's, which is too slow to call hundreds of times."""
+    sizes, own = np.bincount(clusters), (clusters, np.arange(len(clusters)))
+    if len(sizes) < 2:
+        return 0.0
+    means = np.add.reduceat(distances[np.argsort(clusters)], np.cumsum(sizes) - sizes) / sizes[:, None]
+    within = means[own] * sizes[clusters] / np.maximum(sizes[clusters] - 1, 1)
+    means[own] = np.inf
+    nearest = means.min(axis=0)
+    return float(np.mean((sizes[clusters] > 1) * (nearest - within) / (np.maximum(within, nearest) + TINY)))
+
+
+def _purity(labels: np.ndarray, clusters: np.ndarray) -> float:
+    """The share of the labels' variance that the clusters explain. Those that mix labels, like species, leak none."""
+    members = np.eye(clusters.max() + 1)[clusters]
+    means = members.T @ labels / members.sum(axis=0)[:, None]
+    return float(means[clusters].var(axis=0).sum() / labels.var(axis=0).sum())
