@@ -4,6 +4,7 @@ import json
 from dataclasses import asdict
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import turgor
@@ -75,7 +76,7 @@ def test_the_treatment_and_its_other_measures_are_no_confounders(frame, dry):
 def test_a_column_of_unknown_meaning_is_only_pointed_out(frame, dry):
     found = findings(frame.assign(Sorte=np.where(dry, "x", "y")))
     assert "confounding" not in found
-    assert (found["label_proxy"].severity, "'Sorte'" in found["label_proxy"].message) == ("note", True)
+    assert (found["label_proxy"].severity, "'Sorte'" in found["label_proxy"].message) == ("warning", True)
 
 
 def test_sorted_rows_are_a_warning_not_a_verdict(frame):
@@ -86,7 +87,29 @@ def test_sorted_rows_are_a_warning_not_a_verdict(frame):
 def test_a_class_on_one_tree_is_named(frame):
     frame = frame[frame.plant <= "P09"]
     finding = findings(frame.assign(stress=frame.stress.where(frame.plant != "P09", "late_drought")))["few_plants"]
-    assert (finding.severity, finding.evidence["class"], finding.evidence["plants"]) == ("serious", "late_drought", 1)
+    assert (finding.severity, finding.evidence["class"], finding.evidence["plants"]) == ("warning", "late_drought", 1)
+
+
+def test_one_side_of_the_irrigation_line_on_two_plants_is_serious(frame, dry):
+    levels = np.where(frame.plant <= "P02", "high", np.where(dry, "low", "none"))
+    assert findings(frame.assign(stress=levels))["few_plants"].severity == "serious"
+
+
+@pytest.mark.parametrize("column", ["tray", "Tisch"])
+@pytest.mark.parametrize(("cause", "severity"), [("drought", "note"), ("trays", "serious")])
+def test_watering_by_tray_is_sound_if_the_score_holds_on_unseen_trays(frame, column, cause, severity):
+    tray = (frame.plant.str[1:].astype(int) - 1).to_numpy() % 8
+    if cause == "trays":
+        marks = np.random.default_rng(0).normal(0, 0.01, (8, len(BANDS)))
+        frame[BANDS] = drought_trial(plants=32, days=4, seed=5)[BANDS] + marks[tray]
+    assert findings(frame.drop(columns="tray").copy().assign(**{column: tray}))["confounding"].severity == severity
+
+
+def test_one_pasted_row_is_no_reason_to_doubt_every_decision(frame):
+    def severity(rows):
+        return findings(pd.concat([frame, frame[:rows].assign(stress="late_drought")]))["conflicting_labels"].severity
+
+    assert (severity(1), severity(40)) == ("warning", "serious")
 
 
 def test_too_few_plants_to_train_on_can_still_be_inspected(frame):

@@ -26,6 +26,16 @@ def test_sound_spectra_have_no_fault(frame, decimals):
     assert evidence(frame.round(decimals)) == {}
 
 
+def test_the_red_edge_on_a_coarse_grid_is_no_noise(frame):
+    assert evidence(frame[BANDS[::10]]) == {}
+
+
+def test_an_inspection_as_a_frame(frame):
+    found = turgor.inspect(pd.concat([frame, frame[:1]]))
+    assert repr(found) == "<turgor.Inspection of 61 spectra: 1 warning>"
+    assert list(found.to_frame()["code"]) == ["duplicates"] and "exact repeats" in found._repr_html_()
+
+
 def test_copies_are_counted_and_their_labels_compared():
     frame = drought_trial(plants=20, days=3)
     frame = pd.concat([frame, frame[:2], frame[2:5].round(3), frame[5:6].assign(stress="late_drought")])

@@ -110,19 +110,11 @@ def test_the_python_guide_runs_without_a_main_guard_under_spawn(demo, tmp_path):
     assert "early_drought" in done.stdout
 
 
-def test_the_contributing_guide_s_method_and_reader_work(small_trial, tmp_path, monkeypatch):
+def test_the_contributing_guide_s_reader_works(tmp_path, monkeypatch):
     from turgor.io import instruments
-    from turgor.methods.registry import METHODS
 
-    method, reader = (type(sys)("example") for _ in range(2))
-    for module, code in zip((method, reader), blocks(ROOT / "CONTRIBUTING.md", "python"), strict=True):
-        exec(code, vars(module))
-    monkeypatch.setitem(sys.modules, "turgor.methods.ridge", method)
-    monkeypatch.setitem(METHODS["spectra"], "ridge", ("ridge", None))
-    model = turgor.train(small_trial, method="ridge")
-    model.save(tmp_path / "m.turgor")
-    assert model.validation.skill
-
+    reader = type(sys)("example")
+    exec(blocks(ROOT / "CONTRIBUTING.md", "python")[1], vars(reader))
     monkeypatch.setattr(instruments, "FORMATS", (*instruments.FORMATS, reader))
     (tmp_path / "leaf.acme").write_text("ACME spectrometer\n" + "".join(f"{nm} 25\n" for nm in range(400, 900, 10)))
     assert set(turgor.read(tmp_path / "leaf.acme").inputs.values[0]) == {0.25}

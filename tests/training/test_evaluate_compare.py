@@ -9,6 +9,7 @@ import turgor
 from turgor.spectra.simulate import drought_trial
 
 NEW = drought_trial(plants=20, days=2, seed=4)
+NEW["plant"] = "new " + NEW["plant"]
 
 
 def test_evaluate_agrees_with_predict(small_model):
@@ -27,27 +28,61 @@ def test_an_unknown_class_is_refused(small_model):
         turgor.evaluate(small_model, NEW.assign(stress="wilted"))
 
 
+def codes(result):
+    return {finding.code: finding.severity for finding in result.findings}
+
+
 def test_training_rows_are_no_test(small_model, small_trial, cli, tmp_path):
     assert turgor.evaluate(small_model, pd.concat([small_trial, NEW[list(small_trial)]])).samples == len(NEW)
     small_model.save(tmp_path / "m.turgor")
     small_trial.to_csv(tmp_path / "t.csv", index=False)
     assert cli("evaluate", tmp_path / "m.turgor", tmp_path / "t.csv").out.startswith("Serious [training_data]")
+    assert not turgor.evaluate(tmp_path / "m.turgor", small_trial.round(4)).skill
 
 
-def test_later_readings_of_training_plants_are_no_test(small_model, small_trial, cli, tmp_path):
-    small_model.save(tmp_path / "m.turgor")
-    later, others = NEW[list(small_trial)], NEW[list(small_trial)].assign(plant="new " + NEW["plant"])
+def test_later_readings_of_training_plants_are_no_test(small_model, small_trial):
+    others = NEW[list(small_trial)]
+    later = others.assign(plant=others["plant"].str.removeprefix("new "))
 
-    def evaluated(*frames):
-        pd.concat(frames).to_csv(tmp_path / "t.csv", index=False)
-        found = json.loads(cli("evaluate", tmp_path / "m.turgor", tmp_path / "t.csv", "--json").out)
-        return found["validation"]["samples"], {each["code"]: each["severity"] for each in found["findings"]}
+    def evaluated(*frames, **options):
+        result = turgor.evaluate(small_model, pd.concat(frames), **options)
+        return result.samples, result.skill, codes(result)
 
-    first = NEW["plant"] <= "P10"
-    assert evaluated(small_trial, later[first], others[~first]) == (20, {"training_data": "warning"})
-    assert evaluated(small_trial, later) == (40, {"training_data": "serious"})
-    assert evaluated(later) == (40, {"training_names": "warning"})
-    assert evaluated(others) == (40, {})
+    first = later["plant"] <= "P06"
+    assert evaluated(small_trial, later[first], others[~first]) == (28, True, {"training_data": "warning"})
+    assert evaluated(small_trial, later) == (40, False, {"training_data": "serious"})
+    assert evaluated(later) == (40, False, {"training_names": "serious"})
+    assert evaluated(later[first], others[~first]) == (28, True, {"training_names": "warning"})
+    assert evaluated(later, new_plants=True) == evaluated(others) == (40, True, {})
+
+
+@pytest.mark.parametrize("names", ["kept", "changed", "dropped"])
+def test_rescans_of_plants_without_an_effect_show_no_skill(names, marked_plants, cli, tmp_path):
+    table = marked_plants(plants=10, scans=7, seed=1)
+    first, rescans = table[table.index % 7 < 5], table[table.index % 7 >= 5]
+    rescans = {"changed": rescans.assign(plant=rescans["plant"] + 100), "dropped": rescans.drop(columns="plant")}.get(
+        names, rescans
+    )
+    turgor.train(first, method="plsda").save(tmp_path / "m.turgor")
+    rescans.to_csv(tmp_path / "t.csv", index=False)
+    arguments = ("evaluate", tmp_path / "m.turgor", tmp_path / "t.csv")
+    assert json.loads(cli(*arguments, "--json").out)["validation"]["skill"] is False
+    assert "On new" not in cli(*arguments).out
+    if names != "dropped":
+        assert json.loads(cli(*arguments, "--json", "--new-plants").out)["validation"]["skill"] is True
+
+
+def test_a_confounded_test_set_is_no_evidence(small_model):
+    confounded = NEW.assign(date=NEW["stress"].map({"normal": "2025-06-02", "early_drought": "2025-06-20"}))
+    assert codes(turgor.evaluate(small_model, confounded))["confounding"] == "serious"
+
+
+def test_a_comparison_as_a_frame(small_trial):
+    comparison = turgor.compare(small_trial, methods="plsda")
+    (row,) = comparison.to_frame().to_dict("records")
+    assert (row["method"], row["mcc"]) == ("plsda", comparison.entries[0].held_out.metrics["mcc"].value)
+    assert repr(comparison) == f"<turgor.Comparison by MCC: plsda {row['mcc']:.2f}>"
+    assert "plsda" in comparison._repr_html_() and comparison.plot().axes
 
 
 def test_compare_scores_a_method_as_train_does(small_trial, small_model):
@@ -82,8 +117,8 @@ def test_a_perfect_score_on_few_plants_is_not_certain(small_model, cli, tmp_path
     found = small_model.predict(NEW, force=True)
     right = NEW[found["prediction"] == NEW["stress"]].drop_duplicates("plant").groupby("stress").head(2)
     small_model.save(tmp_path / "m.turgor")
-    right.assign(plant=range(4)).to_csv(tmp_path / "t.csv", index=False)
+    right.to_csv(tmp_path / "t.csv", index=False)
     result = json.loads(cli("evaluate", tmp_path / "m.turgor", tmp_path / "t.csv", "--json").out)
     accuracy = result["validation"]["metrics"]["accuracy"]
     assert accuracy == {"value": 1, "low": pytest.approx(binomtest(4, 4).proportion_ci().low), "high": 1}
-    assert [each["code"] for each in result["findings"]] == ["few_plants"] * 2
+    assert [each["code"] for each in result["findings"]].count("few_plants") == 2

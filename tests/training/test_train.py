@@ -3,8 +3,10 @@ import json
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn.metrics import matthews_corrcoef
 
 import turgor
+from turgor.core.target import Target
 from turgor.methods import pls
 from turgor.spectra.simulate import drought_trial
 from turgor.training.labels import infer_target, is_labelled
@@ -64,7 +66,7 @@ def test_a_rare_class_leads_the_summary(cli, tmp_path):
     assert out.index("rare class 'early_drought'") < out.index("MCC") < out.index("to be right")
     probabilities = turgor.load(tmp_path / "m.turgor").predict(table).filter(like="p_").dropna()
     assert probabilities.to_numpy().min() >= 0
-    np.testing.assert_allclose(probabilities.sum(axis=1), 1)
+    np.testing.assert_allclose(probabilities.sum(axis=1), 1, atol=2e-6)  # each has six digits
 
 
 def test_skipping_validation_changes_no_prediction(small_trial, small_model):
@@ -173,3 +175,51 @@ def test_a_dash_is_a_missing_label_unless_a_plus_stands_against_it():
 @pytest.mark.parametrize("form", ["{}%", "−{}", "{},5 %"])
 def test_numbers_as_spreadsheets_show_them_are_a_value(form):
     assert infer_target(pd.Series([form.format(each) for each in range(60, 80)], name="rwc"), None).is_value
+
+
+@pytest.mark.parametrize(
+    ("column", "classes", "stressed"),
+    [
+        ("stress", ("low", "high"), ("high",)),
+        ("Water stress level", ("none", "moderate", "high"), ("moderate", "high")),
+        ("label", ("normal", "late_drought"), ("late_drought",)),
+        ("stress", ("moderate", "high"), ()),
+        ("stress", ("high", "low"), ()),
+        ("irrigation", ("low", "high"), ()),
+        ("drought_tolerance", ("low", "high"), ()),
+    ],
+)
+def test_only_labels_known_to_be_stress_call_for_water(column, classes, stressed):
+    assert Target(column, "ordered", classes).stressed_classes == stressed
+
+
+def test_held_out_rows_give_the_score_and_stay_out_of_the_file(cli, small_trial, small_model, tmp_path):
+    small_trial.to_csv(tmp_path / "t.csv", index=False)
+    arguments = ("train", tmp_path / "t.csv", "--method", "plsda", "-o", tmp_path / "m.turgor")
+    assert cli(*arguments, "--held-out", tmp_path / "h.csv").code == 0
+    rows = pd.read_csv(tmp_path / "h.csv")
+    assert list(rows["measured"]) == list(small_trial["stress"]) and list(rows["date"]) == list(small_trial["date"])
+    assert rows.groupby("plant")["fold"].nunique().max() == 1 and rows["fold"].nunique() == 5
+    mcc = matthews_corrcoef(rows["measured"], rows["prediction"])
+    assert mcc == pytest.approx(small_model.validation.metrics["mcc"].value)
+    assert turgor.load(tmp_path / "m.turgor").held_out is None
+    assert cli(*arguments, "--held-out", tmp_path / "t.csv").code == 2
+    assert cli(*arguments, "--held-out", tmp_path / "h.csv", "--no-validate").code == 2
+
+
+def test_the_summary_is_brief_and_calls_groups_what_they_are(cli, small_trial, tmp_path):
+    small_trial.rename(columns={"tray": "Species_Code"}).to_csv(tmp_path / "t.csv", index=False)
+    arguments = ("train", tmp_path / "t.csv", "--group", "Species_Code", "--method", "plsda", "-o", tmp_path / "m")
+    brief, whole = cli(*arguments).out, cli(*arguments, "--verbose").out
+    assert "3 species" in brief and "3 plants" not in whole
+    for part in ("Note [learning_curve]", "specificity"):
+        assert part in whole and part not in brief
+
+
+def test_training_can_be_cancelled(small_trial):
+    def stop(progress):
+        if progress.done == 2:
+            raise turgor.Cancelled
+
+    with pytest.raises(turgor.Cancelled):
+        train(small_trial, progress=stop)

@@ -21,6 +21,7 @@ _WIDESPREAD = 0.2
 _MAX_ROWS = 1000
 _FEWEST_ROWS = 5
 _PLATEAU_BANDS = 4
+_COARSE_NM = 15
 _NOISY, _NOISE_SHARE = 5, 0.005
 _DROP = "Delete those columns before training, unless the instrument can be put right."
 # Generous, in µmol, mmol and mol m-2 s-1. A is below zero in the dark.
@@ -100,7 +101,9 @@ def _dead(spectra: Spectra, typical: np.ndarray) -> Iterator[Finding]:
 
 
 def _noisy(spectra: Spectra) -> Iterator[Finding]:
-    if len(spectra.bands) < 4 * _NOISY:
+    # On a coarse grid, the red edge is as abrupt as noise.
+    nm = spectra.wavelengths_nm
+    if len(spectra.bands) < 4 * _NOISY or (nm is not None and np.median(np.diff(nm)) > _COARSE_NM):
         return
     # A leaf's spectrum bends smoothly, and much as the next leaf's does.
     bends = np.diff(spectra.values, 2, axis=1)

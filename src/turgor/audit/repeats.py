@@ -18,6 +18,7 @@ _COMPONENTS, _BROAD_COMPONENTS = 30, 7
 # An excess of silhouette as (at least, at least this over the root of the rows). Sound studies of several species
 # reach 0.15, so below _PLAIN the score itself must be seen to rest on the clusters.
 _PLAIN, _FAINT = (0.18, 0.9), (0.05, 0.5)
+_LARGEST_SHARE = 0.35
 _PURE = 0.7
 _COLLAPSE = 0.3
 
@@ -36,7 +37,8 @@ def unnamed_repeats(audited: AuditedStudy) -> Iterator[Finding]:
     candidates = (_clusters(view, as_classes(task.y)) for view in _views(np.asarray(task.x)))
     excess, clusters = max(candidates, key=lambda found: found[0])
     plain, faint = (excess >= max(floor, by_chance / len(task) ** 0.5) for floor, by_chance in (_PLAIN, _FAINT))
-    if not faint:
+    # A cluster that holds most of a class is that class, and no plant.
+    if not faint or np.bincount(clusters).max() > _LARGEST_SHARE * len(task):
         return
     apart, together = probe.score(probe.by_plant), probe.score_by(clusters)
     collapses = apart - max(together, 0) >= max(_COLLAPSE, apart / 3)

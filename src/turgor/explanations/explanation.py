@@ -94,6 +94,7 @@ def explain(
     plant: str | None = None,
     plant_pattern: str | None = None,
     day: str | None = None,
+    day_pattern: str | None = None,
     date_order: str | None = None,
     progress: OnProgress | None = None,
 ) -> Explanation:
@@ -111,6 +112,7 @@ def explain(
         plant: The plant column to join `labels` on.
         plant_pattern: A regular expression that finds the plant in a name.
         day: The day column to join `labels` on.
+        day_pattern: A regular expression that finds the day in a name.
         date_order: How to read 7/8/21: "dmy", "mdy" or "ymd".
         progress: Called as the work goes on. Raise `Cancelled` in it to stop.
 
@@ -135,6 +137,7 @@ def explain(
             plant=plant,
             plant_pattern=plant_pattern,
             day=day,
+            day_pattern=day_pattern,
             date_order=date_order,
         )
         model.require(samples.kind)

@@ -52,6 +52,7 @@ def reproduce_peach(
     plant: str | None = None,
     plant_pattern: str | None = None,
     day: str | None = None,
+    day_pattern: str | None = None,
     date_order: str | None = None,
     methods: Sequence[str] | None = None,
     seed: int = 0,
@@ -75,6 +76,7 @@ def reproduce_peach(
         plant: The plant column to join `labels` on.
         plant_pattern: A regular expression that finds the plant in a name.
         day: The day column to join `labels` on.
+        day_pattern: A regular expression that finds the day in a name.
         date_order: How to read 7/8/21: "dmy", "mdy" or "ymd".
         methods: The networks to run. By default, all eight of the paper's.
         seed: The same data and seed give the same figures.
@@ -101,7 +103,15 @@ def reproduce_peach(
     options = Options("auto", seed, epochs, width, size_px, schedule, Path(weights) if weights else None, random_start)
     with reporting(progress):
         samples, target, group = gather(
-            data, target, group, labels, plant=plant, plant_pattern=plant_pattern, day=day, date_order=date_order
+            data,
+            target,
+            group,
+            labels,
+            plant=plant,
+            plant_pattern=plant_pattern,
+            day=day,
+            day_pattern=day_pattern,
+            date_order=date_order,
         )
         return _reproduce(_study(samples, target, group, order), options, methods, fresh)
 

@@ -167,9 +167,12 @@ def _too_good(model: Model, study: Study, evaluation: Evaluation) -> Iterator[Fi
     if not (own := model.validation) or not evaluation.skill:
         return
     before, now = own.metrics[own.headline], evaluation.metrics[own.headline]
-    # Names that differ speak for new plants, so it then takes both signs.
-    enough = all if study.group and model.provenance.group else any
-    if enough([not own.skill, now.low > before.high]):
+    if study.group and model.provenance.group:
+        # Names that differ speak for new plants, so it takes both signs.
+        suspect = not own.skill and now.value > before.high
+    else:
+        suspect = not own.skill or now.low > before.high
+    if suspect:
         message = (
             "These may be the training plants again, as they score better than held-out plants did. "
             f"They get {now.value:.2f}, against {before}{'' if own.skill else ' and no skill'} in training."

@@ -1,0 +1,41 @@
+"""Repeats of plants that no column names must not pass for skill."""
+
+from dataclasses import replace
+
+import pytest
+
+import turgor
+from turgor.audit.probe import AuditedStudy
+from turgor.audit.repeats import unnamed_repeats
+from turgor.training.study import design
+
+
+def is_doubted(table):
+    return any(unnamed_repeats(AuditedStudy(design(turgor.read(table.drop(columns="plant"))))))
+
+
+def test_a_model_of_repeats_has_no_skill_and_keeps_its_doubt(marked_plants, tmp_path):
+    table = marked_plants(plants=10, scans=8).drop(columns="plant").sample(frac=1, random_state=0)
+    turgor.train(table, method="plsda").save(tmp_path / "m.turgor")
+    model = turgor.load(tmp_path / "m.turgor")
+    assert model.validation.metrics["mcc"].value > 0.9 and not model.validation.skill
+    assert [finding.code for finding in model.findings if finding.severity == "serious"] == ["unnamed_repeats"]
+    assert not turgor.compare(table, methods=["plsda"]).entries[0].held_out.skill
+
+
+@pytest.mark.parametrize(("plants", "scans"), [(4, 10), (6, 3), (10, 8), (30, 2)])
+def test_repeats_are_found(marked_plants, plants, scans):
+    assert all(is_doubted(marked_plants(plants, scans, seed=seed)) for seed in range(3))
+
+
+@pytest.mark.parametrize("effect", [0.1, 0.5])
+@pytest.mark.parametrize("plants", [12, 20, 60])
+def test_one_scan_a_plant_is_not_taken_for_repeats(marked_plants, plants, effect):
+    assert not any(is_doubted(marked_plants(plants, 1, effect, seed)) for seed in range(3))
+
+
+@pytest.mark.parametrize(("name", "target"), [("tomato/prospe_IR2.csv", "y"), ("crop-water/spectra.csv", "H20_g_m2")])
+def test_real_leaves_of_different_plants_are_not_taken_for_repeats(data, name, target):
+    samples = turgor.read(data / name)
+    study = design(replace(samples, columns=samples.columns[[target]]), target)
+    assert not any(unnamed_repeats(AuditedStudy(study)))
