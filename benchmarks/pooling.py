@@ -15,8 +15,9 @@ import pandas as pd
 
 import turgor
 from turgor.core.task import Options
-from turgor.decisions.decision import Rule, decide
-from turgor.decisions.line import draw_line
+from turgor.decisions.decision import Evidence, decide
+from turgor.decisions.policy import Policy
+from turgor.decisions.threshold import threshold_for
 from turgor.photos.modality import sketches
 from turgor.photos.modality import views as find_views
 from turgor.training.study import design, task_for
@@ -33,14 +34,15 @@ def held_out(method, seed):
     parts = []
     for train, test in outer_splits(study, seed):
         fitted, samples = fit_calibrated("photos", task[train]), study.samples[test]
-        rule = Rule(study.target, fitted.calibration, draw_line(study.target, [str(IRRIGATE_FROM)]))
+        policy = Policy(study.target, fitted.calibration, threshold_for(study.target, [str(IRRIGATE_FROM)]))
         rows = pd.DataFrame({"plot": samples.column("plot"), "day": samples.column("datetime").str[:10]})
         groups, views = rows.groupby(["plot", "day"]).ngroup().to_numpy(), np.zeros(len(test), int)
         for group in np.unique(groups):
             views[groups == group] = find_views(sketches(samples.inputs[groups == group]))
-        given = views, np.full(len(test), "ok"), fitted.fit.scores(task.x[test])
-        pooled = list(decide(rule, groups, *given))
-        answers = {"single": list(decide(rule, np.arange(len(test)), *given)), "pooled": [pooled[it] for it in groups]}
+        status, unseen, no_drift = (np.full(len(test), value) for value in ("ok", False, ""))
+        given = Evidence(fitted.fit.scores(task.x[test]), status, views, unseen, no_drift)
+        pooled = decide(policy, groups, given)
+        answers = {"single": decide(policy, np.arange(len(test)), given), "pooled": [pooled[it] for it in groups]}
         for side, found in answers.items():
             rows[side] = [int(it.prediction) for it in found]
             rows[f"{side}_decision"] = [it.decision for it in found]

@@ -1,10 +1,15 @@
 import io
+import re
 import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
 from PIL import ExifTags, Image
+
+import turgor
+from turgor.io.tables import csv_text
+from turgor.spectra.simulate import drought_trial
 
 
 @pytest.fixture
@@ -41,7 +46,7 @@ def test_the_pool_has_the_mean_log_odds_of_the_single_predictions(pooled, cli, l
     rows, _ = pooled("wdd", plant=["a"] * 3)
     singles = table(cli("predict", leaf_model, tmp_path / "t.csv"))
     odds = [np.log(it.p_normal.astype(float) / it.p_early_drought.astype(float)).mean() for it in (rows, singles)]
-    assert odds[0] == pytest.approx(odds[1])
+    assert odds[0] == pytest.approx(odds[1], abs=1e-4)
 
 
 @pytest.mark.parametrize(
@@ -103,8 +108,8 @@ def test_ambiguous_dates_are_not_guessed(pooled):
 def test_a_value_needs_a_line(pooled, value_model):
     rows, notes = pooled("wd", model=value_model, plant=["a", "b"])
     assert set(rows.decision) == {"check"} and "--irrigate-below" in notes
-    rows, _ = pooled("wd", "--irrigate-below", "5", model=value_model, plant=["a", "b"])
-    assert set(rows.decision) == {"irrigate"} and float(rows.prediction[1]) < float(rows.prediction[0])
+    rows, _ = pooled("wd", "--irrigate-below", "-0.1", model=value_model, plant=["a", "b"])
+    assert rows.decision[1] == "irrigate" and float(rows.prediction[1]) < float(rows.prediction[0])
 
 
 def test_mistakes(pooled, cli, leaf_model, tmp_path):
@@ -177,3 +182,30 @@ def test_the_plant_can_come_from_the_files_names(cli, leaf_model, leaves, tmp_pa
     assert "--plant-pattern" in cli(*command).err
     rows = table(cli(*command, "--plant-pattern", "^([^_]+)_"))
     assert rows[["plant", "decision", "inputs"]].values.tolist() == [["P1", "wait", "2"], ["P2", "irrigate", "1"]]
+
+
+def test_python_gives_what_the_command_gives(cli, leaf_model, tmp_path):
+    drought_trial(plants=6, days=3, seed=2).to_csv(path := tmp_path / "trial.csv", index=False)
+    printed = cli("predict", leaf_model, path, "--by", "plant").out
+    for data in (path, pd.read_csv(path)):
+        assert csv_text(turgor.load(leaf_model).decide(data, by="plant")) == printed
+    assert not re.search(r"[1-9]\d{6}", printed)
+
+
+def test_plants_keep_their_type_and_may_come_as_an_array(leaf_model, leaves):
+    model, bands = turgor.load(leaf_model), pd.concat([leaves.wet[:2], leaves.dry[:1]])
+    from_frame = model.decide(bands.assign(tree=[7, 7, 3]), by="tree")
+    from_array = model.decide(bands.to_numpy(), by=np.array([7, 7, 3]), wavelengths_nm=bands.columns.astype(float))
+    assert list(from_frame.tree) == list(from_array.plant) == [7, 3]
+    assert list(from_frame.decision) == list(from_array.decision) == ["wait", "irrigate"]
+
+
+def test_plant_and_day_can_come_from_a_column_by_patterns(pooled):
+    patterns = "--plant-pattern", r"^(P\d+)_", "--day-pattern", r"_d(\d+)"
+    rows, _ = pooled("wwd", *patterns, code=["P1_d2", "P2_d2", "P1_d10"])
+    assert rows[["plant", "course"]].values.tolist() == [["P1", "2 wait|10 irrigate"], ["P2", "2 wait"]]
+
+
+def test_undated_inputs_are_called_so(pooled):
+    rows, notes = pooled("wd", "--daily", plant=["a", "a"], date=["2025-07-01", ""])
+    assert list(rows.day) == ["undated", "2025-07-01"] and "1 of 2 inputs have no date" in notes

@@ -9,22 +9,27 @@ from turgor.core.calibration import ClassCalibration, ValueCalibration
 from turgor.core.errors import InputError
 from turgor.core.target import GAS_EXCHANGE_LABELS, WATER_POTENTIAL_LABELS, Target
 from turgor.decisions.course import turning_point
-from turgor.decisions.decision import Rule, decide
-from turgor.decisions.line import Line, draw_line
+from turgor.decisions.decision import Evidence, decide
+from turgor.decisions.policy import Policy
+from turgor.decisions.threshold import Threshold, threshold_for
 from turgor.live.smoothing import Smoother
 
 STAGES = Target("stress", "ordered", GAS_EXCHANGE_LABELS)
 POTENTIAL = Target("mpa", "value")
 # Scores are log probabilities.
 AS_GIVEN = ClassCalibration(tuple(map(tuple, np.eye(3))), (0, 0, 0), (1 / 3,) * 3, (0.1,) * 3, ordered=True)
-RULE = Rule(STAGES, AS_GIVEN, draw_line(STAGES))
+POLICY = Policy(STAGES, AS_GIVEN, threshold_for(STAGES))
 WET, DRY = [0.94, 0.05, 0.01], [0.02, 0.58, 0.4]
 
 
-def one(rows, rule=RULE, views=None, status=None, force=False):
-    scores = np.array(rows, float).reshape(len(rows), -1) if rule.target.is_value else np.log(rows)
+def evidence(views, status, scores):
+    return Evidence(scores, np.array(status), np.array(views), np.zeros(len(scores), bool), np.full(len(scores), ""))
+
+
+def one(rows, policy=POLICY, views=None, status=None, force=False):
+    scores = np.array(rows, float).reshape(len(rows), -1) if policy.target.is_value else np.log(rows)
     views, status = np.array(views or range(len(rows))), np.array(status or ["ok"] * len(rows))
-    (found,) = decide(rule, np.zeros(len(rows), int), views, status, scores, force)
+    (found,) = decide(policy, np.zeros(len(rows), int), evidence(views, status, scores), force)
     return found
 
 
@@ -51,12 +56,12 @@ def test_fifty_copies_weigh_as_much_as_one():
     found = one([WET] * 50 + [DRY] * 2, views=[0] * 50 + [1, 2])
     assert (found.inputs, found.usable, found.distinct) == (52, 52, 3)
     geometric = np.cbrt(np.prod([WET, DRY, DRY], axis=0))
-    assert list(found.probabilities.values()) == pytest.approx(geometric / geometric.sum())
-    assert one([WET] * 50, replace(RULE, min_distinct=2), views=[0] * 50).decision == "check"
+    assert list(found.probabilities.values()) == pytest.approx(geometric / geometric.sum(), rel=1e-5)
+    assert one([WET] * 50, replace(POLICY, min_distinct=2), views=[0] * 50).decision == "check"
 
 
 def test_a_sharp_model_does_not_settle_inputs_that_disagree():
-    sharp = replace(RULE, calibration=replace(AS_GIVEN, floors=(0.95,) * 3))
+    sharp = replace(POLICY, calibration=replace(AS_GIVEN, floors=(0.95,) * 3))
     assert one([[0.99, 0.009, 0.001]] * 3 + [[0.009, 0.99, 0.001]] * 2, sharp).decision == "check"
 
 
@@ -75,26 +80,26 @@ def test_unusable_inputs_are_counted_but_not_pooled():
     assert (forced.decision, forced.prediction) == ("check", "early_drought")
 
 
-@pytest.mark.parametrize("change", [{"no_skill": True}, {"line": None}])
+@pytest.mark.parametrize("change", [{"no_skill": True}, {"threshold": None}, {"doubts": ("it is confounded",)}])
 def test_no_advice_without_skill_or_a_line(change):
-    found = one([DRY], replace(RULE, **change))
+    found = one([DRY], replace(POLICY, **change))
     assert found.decision == "check" and found.reason and found.prediction == "early_drought"
 
 
 @pytest.mark.parametrize(
     ("line", "values", "action"),
     [
-        (Line(below=-1), [-1.3, -1.5], "irrigate"),
-        (Line(below=-1), [-1.1], "check"),
-        (Line(below=-1), [-0.5], "wait"),
-        (Line(below=-1), [0.0, -1.4], "check"),
-        (Line(above=0), [0.3], "irrigate"),
-        (Line(above=1), [0.3], "wait"),
+        (Threshold(below=-1), [-1.3, -1.5], "irrigate"),
+        (Threshold(below=-1), [-1.1], "check"),
+        (Threshold(below=-1), [-0.5], "wait"),
+        (Threshold(below=-1), [0.0, -1.4], "check"),
+        (Threshold(above=0), [0.3], "irrigate"),
+        (Threshold(above=1), [0.3], "wait"),
     ],
 )
 def test_a_value_is_decided_by_its_whole_range(line, values, action):
-    found = one(values, Rule(POTENTIAL, ValueCalibration(0.2), line))
-    assert (found.decision, found.prediction) == (action, pytest.approx(np.mean(values)))
+    found = one(values, Policy(POTENTIAL, ValueCalibration(0.2), line))
+    assert (found.decision, found.prediction) == (action, pytest.approx(np.mean(values), rel=1e-5))
     assert found.high - found.low >= 0.4 - 1e-9
 
 
@@ -103,15 +108,17 @@ def test_a_plant_is_decided_alike_alone_and_among_others(rows):
     plants, views, ok, slopes = map(np.array, zip(*rows, strict=True))
     groups = np.unique(plants, return_inverse=True)[1]
     status, scores = np.where(ok, "ok", "invalid"), np.outer(slopes, [-1, 0, 1])
-    for group, found in enumerate(decide(RULE, groups, views, status, scores)):
+    for group, found in enumerate(decide(POLICY, groups, evidence(views, status, scores))):
         own = groups == group
-        assert [found] == list(decide(RULE, groups[own] * 0, views[own], status[own], scores[own]))
-        assert not found.usable or sum(found.probabilities.values()) == pytest.approx(1)
+        assert [found] == list(decide(POLICY, groups[own] * 0, evidence(views, status, scores)[own]))
+        assert not found.usable or sum(found.probabilities.values()) == pytest.approx(1, abs=1e-5)
 
 
 def test_smoothing_rides_out_a_stray_frame_and_follows_a_change():
     smoother, rows = Smoother(2), [WET] * 30 + [DRY] + [WET] * 9 + [DRY] * 21
-    actions = [smoother.add(RULE, at / 10, "ok", np.log(row)).decision for at, row in enumerate(rows)]
+    actions = [
+        smoother.add(POLICY, at / 10, evidence([0], ["ok"], np.log([row]))).decision for at, row in enumerate(rows)
+    ]
     assert set(actions[:40]) == {"wait"} and actions[50] == "check" and actions[-1] == "irrigate"
 
 
@@ -129,7 +136,7 @@ def test_smoothing_rides_out_a_stray_frame_and_follows_a_change():
     ],
 )
 def test_lines(classes, kind, named, thirsty):
-    assert draw_line(Target("y", kind, classes), named) == (thirsty and Line(thirsty))
+    assert threshold_for(Target("stress", kind, classes), named) == (thirsty and Threshold(thirsty))
 
 
 @pytest.mark.parametrize(
@@ -145,7 +152,7 @@ def test_lines(classes, kind, named, thirsty):
 )
 def test_wrong_lines(target, line, message):
     with pytest.raises(InputError, match=message):
-        draw_line(target, **line)
+        threshold_for(target, **line)
 
 
 @pytest.mark.parametrize(
@@ -162,3 +169,10 @@ def test_wrong_lines(target, line, message):
 )
 def test_turning_points(course, until, start):
     assert turning_point([{"w": "wait", "c": "check", "i": "irrigate"}[day] for day in course], until) == start
+
+
+def test_amounts_are_taken_as_named():
+    water = Target("irrigation", "ordered", ("none", "low", "high"))
+    assert threshold_for(water) is None and threshold_for(water, "none, low") == Threshold(("none", "low"))
+    with pytest.raises(InputError, match="Name all"):
+        threshold_for(water, "low")

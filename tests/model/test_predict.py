@@ -62,3 +62,29 @@ def test_force_overrides_unfamiliar_but_not_invalid(small_model):
 def test_photos_are_refused_by_a_model_for_spectra(small_model, data):
     with pytest.raises(turgor.InputError, match="trained on spectra"):
         small_model.predict(data / "photo-forms" / "hopper.webp")
+
+
+def test_a_frame_keeps_its_index_and_types(small_model):
+    frame = NEW.assign(id=range(len(NEW)), date=pd.to_datetime(NEW["date"]), tray=NEW["tray"].astype("category"))
+    frame = frame.sort_values("water_potential_mpa")
+    found = small_model.predict(frame)
+    own = [column for column in frame if column not in BANDS]
+    pd.testing.assert_frame_equal(found[own], frame[own])
+    assert_same(found.sort_index(), small_model.predict(NEW))
+    by_plant = small_model.predict(NEW.set_index("plant"))
+    assert list(by_plant.reset_index()["plant"]) == list(NEW["plant"])
+
+
+def test_training_rows_are_known_again_but_second_scans_are_not(small_model, small_trial, tmp_path):
+    bands = small_trial[[column for column in small_trial if column.isdigit()]]
+    (100 * bands).round(2).to_csv(tmp_path / "percent.csv", index=False)
+    assert small_model.predict(bands).in_training.all()
+    assert small_model.predict(tmp_path / "percent.csv").in_training.all()
+    again = bands + np.random.default_rng(0).normal(0, 0.001, bands.shape)
+    assert not small_model.predict(again).in_training.any() and not small_model.predict(NEW).in_training.any()
+
+
+def test_held_out_rows_are_those_behind_the_score(small_model):
+    rows = small_model.held_out
+    assert (rows.prediction == rows.measured).mean() == pytest.approx(small_model.validation.metrics["accuracy"].value)
+    assert (rows.groupby("plant").fold.nunique() == 1).all() and not rows.in_training.any()

@@ -9,27 +9,10 @@ from typing import TextIO
 
 from turgor.core.errors import InputError
 from turgor.core.samples import Photo
-from turgor.core.target import Target
-from turgor.core.wording import printable
-from turgor.live.watch import Sight
 
 COLOURS = {"irrigate": "#b3401a", "wait": "#26703c", "check": "#7a5c00"}
-NO_SIGNAL = "CHECK  no picture from the camera"
 _WINDOW_PX = (960, 640)
 _REDRAW_S = 0.1
-
-
-def caption(sight: Sight, target: Target, detailed: bool = True) -> str:
-    found = sight.decision
-    words = [found.decision.upper()]
-    if isinstance(found.prediction, str):
-        name = target.spelt(found.prediction)
-        words.append(f"{name} ({found.confidence:.0%})" if detailed else name)
-    elif found.prediction is not None and detailed:
-        words.append(f"{found.prediction:.3g} ({found.low:.3g} to {found.high:.3g})")
-    if found.reason and (detailed or not found.usable):
-        words.append(sight.trouble or found.reason)
-    return printable("  ".join(words))
 
 
 @dataclass

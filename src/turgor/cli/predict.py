@@ -1,4 +1,3 @@
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
@@ -21,9 +20,8 @@ def command(
     by: Annotated[
         str | None, Option(metavar="COL", help="Give one row and a decision for each plant that this column names.")
     ] = None,
-    plant_pattern: Annotated[
-        str | None, Option(metavar="REGEX", help="Finds the plant in a file's name, and adds it as the column `plant`.")
-    ] = None,
+    plant_pattern: irrigation.PlantPattern = None,
+    day_pattern: irrigation.DayPattern = None,
     irrigate_from: irrigation.From = None,
     irrigate_below: irrigation.Below = None,
     irrigate_above: irrigation.Above = None,
@@ -42,32 +40,21 @@ def command(
     Example: turgor predict model.turgor today.csv --by plant -o decisions.csv
     """
     from turgor.core.errors import InputError
-    from turgor.core.files import file_digest
-    from turgor.decisions.plants import Grouping, plant_rows
+    from turgor.decisions.plants import Grouping
+    from turgor.decisions.policy import announced_policy
     from turgor.io import input_files
-    from turgor.io.plants import plant_names
     from turgor.io.tables import check_table_output
-    from turgor.live.cluster import cluster_workers
-    from turgor.live.journal import open_journal
-    from turgor.live.season import score_season
-    from turgor.live.spool import in_pieces, write_pieces
-    from turgor.model.model import load
+    from turgor.live.season import write_season
+    from turgor.model.model import with_digest
 
     pooling = (irrigate_from, irrigate_below, irrigate_above, day, date_order, symptoms)
     if not by and (daily or min_inputs > 1 or any(option is not None for option in pooling)):
-        raise InputError("Those options are for decisions per plant. Name the column of plants with --by.")
+        raise InputError("Those options are for decisions per plant. Name the column of plants with `by=`.")
     # Listing the inputs reads their tables, and only an output that exists can be one of them.
     check_table_output(output, [model_file, *input_files(*data)] if output and output.exists() else [])
-    model = load(model_file)
-    rule = by and irrigation.announced_rule(model, irrigate_from, irrigate_below, irrigate_above, min_inputs)
-    with ExitStack() as stack:
-        journal = stack.enter_context(open_journal(output, file_digest(model_file))) if output else None
-        workers = stack.enter_context(cluster_workers(model, scheduler)) if scheduler else None
-        scored = score_season(model, data, journal, workers)
-        if plant_pattern:
-            scored = ((each.with_column("plant", plant_names(each, plant_pattern)), found) for each, found in scored)
-        if rule:
-            grouping = Grouping(tuple(o.listed(by) or [str(by)]), day, symptoms, date_order)
-            write_pieces(in_pieces(plant_rows(scored, rule, grouping, daily, force)), output)
-        else:
-            write_pieces((model.tabulate(samples, readings, force) for samples, readings in scored), output)
+    model, digest = with_digest(model_file)
+    policy = announced_policy(model, irrigate_from, irrigate_below, irrigate_above, min_inputs) if by else None
+    grouping = Grouping(
+        tuple(o.listed(by) or [by]) if by else (), plant_pattern, day, day_pattern, date_order, symptoms
+    )
+    write_season(model, data, output, digest, grouping, policy, daily, force, scheduler)

@@ -1,8 +1,9 @@
-from contextlib import suppress
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
+
+from turgor.cli import irrigation
 
 
 def command(
@@ -21,6 +22,8 @@ def command(
     name: Annotated[
         str | None, Option(metavar="HOST", help="The name by which others reach this machine. Requires the token.")
     ] = None,
+    plant_pattern: irrigation.PlantPattern = None,
+    day_pattern: irrigation.DayPattern = None,
 ) -> None:
     """Serve a page for taking readings with a phone or laptop, and a JSON API.
 
@@ -29,32 +32,21 @@ def command(
     """
     import segno
 
-    from turgor.core.errors import InputError
-    from turgor.core.files import check_output
-    from turgor.core.progress import note
-    from turgor.web import server
-    from turgor.web.app import create_app
-    from turgor.web.station import Station
+    from turgor.web.server import serve
 
-    models = models or [
-        path for pattern in ("[!.]*.turgor", "[!.]*/[!.]*.turgor") for path in sorted(Path().glob(pattern))
-    ]
-    if not models:
-        raise InputError("There is no .turgor file in this folder. Name a model, or make one with `turgor demo`.")
-    if key and not certificate:
-        raise InputError("--key is of no use without its certificate. Give --certificate too.")
-    check_output(history, [*models, certificate, key])
-    with server.listen(host, port) as listener:
-        address, port = listener.getsockname()[:2]
-        access = server.access_for(address, name)
-        running = server.prepare(create_app(Station.open(models, history), access), certificate, key)
-        links = server.links(address, port, name, access, secure=certificate is not None)
-        note(f"Serving {', '.join(path.stem for path in models)}. Readings are kept in {history.resolve()}.")
-        if access.token and not certificate:
-            note("Without --certificate, traffic isn't encrypted, and phones can send photos but not live video.")
-        print(f"Open {' or '.join(links)}")
-        if access.token:
-            segno.make(links[0], micro=False).terminal()
+    with serve(
+        *models or [],
+        port=port,
+        host=host,
+        history=history,
+        certificate=certificate,
+        key=key,
+        name=name,
+        plant_pattern=plant_pattern,
+        day_pattern=day_pattern,
+    ) as server:
+        print(f"Open {' or '.join(server.links)}")
+        if server.token:
+            segno.make(server.links[0], micro=False).terminal()
         print("Ctrl-C stops it.", flush=True)
-        with suppress(KeyboardInterrupt):
-            running.run([listener])
+        server.wait()

@@ -1,8 +1,8 @@
 import signal
 import sys
-import time
 from collections.abc import Iterator
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import closing, contextmanager
+from functools import cache
 from pathlib import Path
 from typing import Annotated
 
@@ -10,8 +10,6 @@ from typer import Argument, Option
 
 from turgor.cli import irrigation
 from turgor.cli import options as o
-
-_STALE_S = 3.0
 
 
 def command(
@@ -30,6 +28,8 @@ def command(
         float | None, Option(min=0, metavar="SECONDS", help="How far back to pool. Default: 2, or 0 for a folder.")
     ] = None,
     window: Annotated[bool, Option(help="Show the picture, where there is a screen.")] = True,
+    plant_pattern: irrigation.PlantPattern = None,
+    day_pattern: irrigation.DayPattern = None,
     irrigate_from: irrigation.From = None,
     irrigate_below: irrigation.Below = None,
     irrigate_above: irrigation.Above = None,
@@ -39,42 +39,40 @@ def command(
     \b
     Example: turgor watch model.turgor orchard.mov -o log.csv
     """
-    from turgor.cli.display import NO_SIGNAL, Terminal, caption, open_window
-    from turgor.core.files import file_digest
+    from turgor.cli.display import Terminal, open_window
     from turgor.core.progress import note
-    from turgor.io.tables import check_table_output
-    from turgor.live.log import open_log, printed_log
-    from turgor.live.recorder import log_columns
-    from turgor.live.watch import find_source, watch
-    from turgor.model.model import load
+    from turgor.live.watch import Update, watch
 
-    model = load(model_file)
-    found = find_source(model, source)
-    check_table_output(output, [model_file, found if isinstance(found, Path) else None])
-    rule = irrigation.announced_rule(model, irrigate_from, irrigate_below, irrigate_above)
     piped = not output and not sys.stdout.isatty()
     if not output and not piped:
         note("Nothing is logged. To keep the readings, give -o.")
-    with ExitStack() as stack:
-        stop = stack.enter_context(_stop_requests())
-        digest = file_digest(model_file)
-        log = (
-            stack.enter_context(open_log(output, log_columns(model), digest)) if output else printed_log(digest, piped)
+    screen = cache(lambda: open_window(f"turgor: {model_file.name}"))
+    latest: Update | None = None
+    has_picture = False
+
+    def show(update: Update | None) -> bool:
+        nonlocal latest, has_picture
+        if latest := update or latest:
+            terminal.show(latest.caption(), latest.caption(detailed=False))
+            has_picture = has_picture or latest.photo is not None
+            if window and has_picture and (draw := screen()):
+                return draw(latest.caption(), latest.result.decision, update.photo if update else None) and not stop
+        return not stop
+
+    with _stop_requests() as stop, closing(Terminal(sys.stderr if piped else sys.stdout)) as terminal:
+        watch(
+            model_file,
+            source,
+            output="-" if piped else output,
+            every=every,
+            smooth=smooth,
+            plant_pattern=plant_pattern,
+            day_pattern=day_pattern,
+            irrigate_from=irrigate_from,
+            irrigate_below=irrigate_below,
+            irrigate_above=irrigate_above,
+            show=show,
         )
-        terminal = stack.enter_context(closing(Terminal(sys.stderr if piped else sys.stdout)))
-        show = open_window(f"turgor: {model_file.name}") if window and model.kind == "photos" else None
-        text, gist, decision, seen = "", "", "check", time.monotonic()
-        for sight in stack.enter_context(closing(watch(model, rule, found, log, every, smooth))):
-            if sight:
-                place = f"{sight.name!r}  " if isinstance(found, Path) and found.is_dir() else ""
-                text, gist = place + caption(sight, model.target), place + caption(sight, model.target, detailed=False)
-                text += f"  at {float(sight.time):.1f} s" if isinstance(found, Path) and found.is_file() else ""
-                decision, seen = sight.decision.decision, time.monotonic()
-            elif not isinstance(found, Path) and time.monotonic() - seen > _STALE_S + (every or 0):
-                text, gist, decision = NO_SIGNAL, NO_SIGNAL, "check"
-            terminal.show(text, gist)
-            if stop or (show and not show(text, decision, sight.photo if sight else None)):
-                break
 
 
 @contextmanager

@@ -1,44 +1,58 @@
-"""From several inputs of one plant to `irrigate`, `wait` or `check`."""
+"""From several inputs of one plant to `irrigate`, `wait` or `check`. Every interface decides here."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
 from statistics import NormalDist
 from typing import Any, Literal, Self
 
 import numpy as np
+import pandas as pd
 
-from turgor.core.calibration import COVERAGE, Calibration, ClassCalibration, Predictions, interpret
-from turgor.core.modality import Kind
+from turgor.core.calibration import COVERAGE, Calibration, ClassCalibration, Predictions, interpret, lift
 from turgor.core.target import Target
-from turgor.decisions.line import Line
-from turgor.model.manifest import Manifest
-from turgor.model.readings import CLASS_SEPARATOR
+from turgor.core.vectors import TINY
+from turgor.decisions.policy import Policy
+from turgor.decisions.threshold import Threshold
+from turgor.io.pooling import separating_columns
+from turgor.model.readings import CLASS_SEPARATOR, Readings, rounded
 
-CAVEAT = "Disease, waterlogging and heat can look like drought. Feel the soil before you irrigate."
 MIN_USABLE_SHARE = 0.5
+DISAGREE = "its inputs disagree"
 # A sharp model rules classes out at high probabilities. Inputs that disagree must not be settled so.
 _ALWAYS_PLAUSIBLE = 1 / 3
+_CLEAR_ODDS = 4
 _Z = NormalDist().inv_cdf((1 + COVERAGE) / 2)
+_EITHER_SIDE = "it could be on either side of the irrigation line"
 
 Action = Literal["irrigate", "wait", "check"]
 
 
-@dataclass(frozen=True)
-class Rule:
-    """All that a decision takes from the model and from the user."""
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """What a decision needs to know of each input."""
 
-    target: Target
-    calibration: Calibration
-    line: Line | None
-    no_skill: bool = False
-    min_distinct: int = 1
-    kind: Kind = "spectra"
+    scores: np.ndarray
+    status: np.ndarray
+    views: np.ndarray
+    """Inputs of one plant with the same number count as one."""
+    in_training: np.ndarray
+    drift: np.ndarray
+    """The reason, where the input's batch has drifted; else ""."""
+    circumstances: pd.DataFrame | None = None
+    """The user's columns of unknown meaning. Any of them may tell days or plants apart."""
 
     @classmethod
-    def of(cls, model: Manifest, line: Line | None, min_distinct: int = 1) -> Self:
-        no_skill = model.validation is not None and not model.validation.skill
-        return cls(model.target, model.calibration, line, no_skill, min_distinct, model.kind)
+    def of(cls, readings: Readings, drift: str = "") -> Self:
+        """With each input a view of its own."""
+        rows = np.arange(len(readings.status))
+        return cls(readings.scores, readings.status, rows, readings.in_training, np.full(len(rows), drift, object))
+
+    def __getitem__(self, rows: np.ndarray) -> "Evidence":
+        """Without the circumstances."""
+        return Evidence(
+            self.scores[rows], self.status[rows], self.views[rows], self.in_training[rows], self.drift[rows]
+        )
 
 
 @dataclass(frozen=True)
@@ -50,6 +64,8 @@ class Decision:
     usable: int
     distinct: int
     """The inputs that were pooled, with near-identical ones counted once."""
+    in_training: bool = False
+    """Whether the model was fitted on any of those, which makes its answer look surer than it is."""
     prediction: str | float | None = None
     confidence: float | None = None
     """The probability of the predicted class."""
@@ -59,6 +75,9 @@ class Decision:
     high: float | None = None
     urgency: float | None = None
     """The probability that the plant is past the line."""
+
+    def doubted(self, reason: str) -> Self:
+        return replace(self, decision="check", reason=reason)
 
     def cells(self, target: Target) -> dict[str, Any]:
         """As a row of a table."""
@@ -70,39 +89,46 @@ class Decision:
             row |= {f"p_{name}": self.probabilities.get(name) for name in target.classes}
             row["plausible"] = CLASS_SEPARATOR.join(self.plausible)
         if target.kind == "ordered":
-            shares = [self.probabilities[name] for name in target.classes if self.probabilities]
-            row["severity"] = sum(rank * share for rank, share in enumerate(shares)) if shares else None
-        return row | {"inputs": self.inputs, "usable": self.usable, "distinct": self.distinct}
+            shares = list(self.probabilities.values())
+            row["severity"] = rounded([sum(rank * share for rank, share in enumerate(shares))])[0] if shares else None
+        counts = {"inputs": self.inputs, "usable": self.usable, "distinct": self.distinct}
+        return row | counts | {"in_training": self.in_training}
 
 
-def scope(model: Manifest) -> str:
-    """What the model can speak for."""
-    made = model.provenance
-    basis = f"{made.samples} {model.kind}" + (f" of {made.plants} plants" if made.group else "")
-    if made.trained_for:
-        return f"Trained for {made.trained_for.rstrip('.')} ({basis})."
-    return f"Trained on {basis} of a crop that wasn't recorded. It holds only for that crop and its conditions."
+def as_circumstances(rows: Sequence[dict[str, str]]) -> pd.DataFrame | None:
+    """For inputs that came one at a time, each with its own columns."""
+    return pd.DataFrame(rows, dtype="str").fillna("") if len(rows) > 1 and any(rows) else None
 
 
-def decide(
-    rule: Rule, groups: np.ndarray, views: np.ndarray, status: np.ndarray, scores: np.ndarray, force: bool = False
-) -> Iterator[Decision]:
-    """One decision for each of the groups 0, 1, 2... Inputs with the same number in `views` count as one.
+def decide(policy: Policy, groups: np.ndarray, evidence: Evidence, force: bool = False) -> list[Decision]:
+    """One decision for each of the groups 0, 1, 2... With `force`, unfamiliar inputs are pooled too."""
+    decisions = list(_decisions(policy, groups, evidence, force))
+    for group, column in enumerate(_separating(policy, groups, evidence)):
+        if column and decisions[group].reason in ("", _EITHER_SIDE):
+            reason = f"{DISAGREE}, and {column!r} separates them: they may be of different days or plants"
+            decisions[group] = decisions[group].doubted(reason)
+    return decisions
 
-    Scores are averaged, never added up. Their errors go together, so more of them don't make the answer surer.
-    """
+
+def _decisions(policy: Policy, groups: np.ndarray, evidence: Evidence, force: bool = False) -> Iterator[Decision]:
+    """Scores are averaged, never added up. Their errors go together, so more of them don't make the answer surer."""
     inputs = np.bincount(groups)
-    usable = np.bincount(groups[status == "ok"], minlength=len(inputs))
-    kept = status != "invalid" if force else status == "ok"
-    _, view, copies = np.unique((groups * (views.max() + 1) + views)[kept], return_inverse=True, return_counts=True)
-    distinct = np.bincount(groups[kept], 1 / copies[view], len(inputs)).round().astype(int)
-    weights = 1 / copies[view] / distinct[groups[kept]]
-    pooled = _pool(rule.calibration, scores[kept], groups[kept], weights, distinct)
-    for group, (given, ok, different) in enumerate(zip(inputs, usable, distinct, strict=True)):
-        found, sides = _describe(rule, pooled, group) if different else ({}, set())
-        reason = _doubt(rule, given, ok, different, sides)
+    usable = np.bincount(groups[evidence.status == "ok"], minlength=len(inputs))
+    kept = evidence.status != "invalid" if force else evidence.status == "ok"
+    groups, pool = groups[kept], evidence[kept]
+    keys = groups * (evidence.views.max() + 1) + pool.views
+    _, view, copies = np.unique(keys, return_inverse=True, return_counts=True)
+    distinct = np.bincount(groups, 1 / copies[view], len(inputs)).round().astype(int)
+    pooled = _pool(policy.calibration, pool.scores, groups, 1 / copies[view] / distinct[groups], distinct)
+    seen = np.bincount(groups[pool.in_training], minlength=len(inputs)) > 0
+    drift = dict(zip(groups[pool.drift != ""].tolist(), pool.drift[pool.drift != ""], strict=True))
+    objections = policy.objections
+    for group, counts in enumerate(zip(inputs.tolist(), usable.tolist(), distinct.tolist(), strict=True)):
+        found, sides = _describe(policy, pooled, group) if distinct[group] else ({}, set())
+        doubts = filter(None, [_shortfall(policy, *counts), *objections, drift.get(group)])
+        reason = "; ".join(doubts) or (_EITHER_SIDE if len(sides) > 1 else "")
         action: Action = "check" if reason else "irrigate" if sides == {True} else "wait"
-        yield Decision(action, reason, int(given), int(ok), int(different), **found)
+        yield Decision(action, reason, *counts, bool(seen[group]), **found)
 
 
 def _pool(
@@ -122,37 +148,52 @@ def _pool(
     return replace(pooled, plausible=centres + np.maximum(calibration.margin, _Z * error) * [-1, 1])
 
 
-def _describe(rule: Rule, pooled: Predictions, group: int) -> tuple[dict[str, Any], set[bool]]:
+def _describe(policy: Policy, pooled: Predictions, group: int) -> tuple[dict[str, Any], set[bool]]:
     """A Decision's fields, and whether each plausible outcome calls for water."""
-    line, classes = rule.line, rule.target.classes
+    threshold, classes = policy.threshold, policy.target.classes
     if classes:
-        probabilities = dict(zip(classes, pooled.probabilities[group].tolist(), strict=True))
+        exact = dict(zip(classes, pooled.probabilities[group].tolist(), strict=True))
+        probabilities = dict(zip(classes, rounded(exact.values()), strict=True))
         name, plausible = classes[pooled.predicted[group]], tuple(compress(classes, pooled.plausible[group]))
-        thirsty = line.classes if line else ()
+        thirsty = threshold.classes if threshold else ()
         return {
             "prediction": name,
             "confidence": probabilities[name],
             "probabilities": probabilities,
             "plausible": plausible,
-            "urgency": sum(probabilities[each] for each in thirsty) if line else None,
+            "urgency": sum(exact[each] for each in thirsty) if threshold else None,
         }, {each in thirsty for each in plausible}
-    value, (low, high) = float(pooled.predicted[group]), pooled.plausible[group].tolist()
-    found = {"prediction": value, "low": low, "high": high}
-    if line is None:
+    values = np.array([pooled.predicted[group], *pooled.plausible[group]])
+    found = dict(zip(("prediction", "low", "high"), rounded(values), strict=True))
+    if threshold is None:
         return found, set()
-    past = line.below - value if line.below is not None else value - (line.above or 0)
-    margin = high - value
+    (past, *ends), margin = threshold.excess(values).tolist(), values[2] - values[0]
     found["urgency"] = NormalDist().cdf(_Z * past / margin) if margin else float(past >= 0)
-    return found, {past - margin >= 0, past + margin >= 0}
+    return found, {end >= 0 for end in ends}
 
 
-def _doubt(rule: Rule, inputs: int, usable: int, distinct: int, sides: set[bool]) -> str:
+def _shortfall(policy: Policy, inputs: int, usable: int, distinct: int) -> str:
     if usable < MIN_USABLE_SHARE * inputs:
         return f"only {usable} of {inputs} inputs can be used" if usable else "no input can be used"
-    if distinct < rule.min_distinct:
-        return f"{rule.min_distinct} distinct inputs are needed, and it has {distinct}"
-    if rule.line is None:
-        return "no irrigation line is set"
-    if rule.no_skill:
-        return "the model showed no skill on plants that it had not seen"
-    return "it could be on either side of the irrigation line" if len(sides) > 1 else ""
+    if distinct < policy.min_distinct:
+        return f"{policy.min_distinct} distinct inputs are needed, and it has {distinct}"
+    return ""
+
+
+def _separating(policy: Policy, groups: np.ndarray, evidence: Evidence) -> Iterable[str]:
+    """For each group, the column that parts it into inputs on the wet side and inputs on the dry side, or ""."""
+    if evidence.circumstances is None or policy.threshold is None:
+        return ()
+    dryness = np.where(evidence.status == "ok", _dryness(policy, policy.threshold, evidence.scores), np.nan)
+    others = evidence.circumstances.drop(columns=policy.target.column, errors="ignore")
+    return separating_columns(others, groups, dryness, lambda low, high: (low < 0) & (high > 0) & (high - low > 2))
+
+
+def _dryness(policy: Policy, threshold: Threshold, scores: np.ndarray) -> np.ndarray:
+    """0 on the line, and 1 where an input is clearly past it."""
+    calibration = policy.calibration
+    if not isinstance(calibration, ClassCalibration):
+        return threshold.excess(scores[:, 0]) / max(calibration.margin, TINY)
+    odds = calibration.probabilities(scores) * lift(np.array(calibration.shares), policy.target.width) + TINY
+    thirsty = np.isin(policy.target.classes, threshold.classes)
+    return np.log(odds[:, thirsty].sum(axis=1) / odds[:, ~thirsty].sum(axis=1)) / np.log(_CLEAR_ODDS)

@@ -4,6 +4,7 @@ import logging
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -12,7 +13,6 @@ from typing import Any, TypeVar
 from turgor.core.errors import InputError, require_extra
 from turgor.core.progress import note
 from turgor.core.samples import Photos, Spectra
-from turgor.live.season import Workers
 from turgor.model.model import Model
 from turgor.model.readings import Readings
 
@@ -21,6 +21,14 @@ T = TypeVar("T")
 _CONNECT_S = 10
 # Chunks in flight are held here too, to be written in order.
 _MAX_AHEAD = {"spectra": 16, "photos": 2000}
+
+
+@dataclass(frozen=True)
+class Workers:
+    start: Callable[[Spectra | Photos], Callable[[], Readings]]
+    """Hands over a chunk, and gives the function that waits for its readings."""
+    ahead: Callable[[], int]
+    """How many chunks to hand over beyond the one that is waited for."""
 
 
 @contextmanager

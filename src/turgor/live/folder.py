@@ -11,22 +11,25 @@ import numpy as np
 
 from turgor.core.errors import InputError
 from turgor.core.files import file_state
-from turgor.core.samples import Photos, Samples, Spectra
+from turgor.core.samples import Photos, Samples
 from turgor.io import read
 from turgor.io.files import File, files_at, is_photo
 from turgor.live.arrival import NO_COLUMNS, PATIENCE_S, POLL_S, Arrival, changed_at, local_time
 from turgor.live.log import Log
 from turgor.model.model import Model
 from turgor.model.readings import Readings
-from turgor.spectra.recipe import SpectraRecipe
 
 _IGNORED = frozenset({".part", ".partial", ".filepart", ".crdownload", ".tmp", ".turgor"})
 _TEXT = frozenset({".csv", ".tsv", ".tab", ".txt", ".dat", ".sed", ".sig"})
 
+State = tuple[int, int]
+Found = tuple[Samples, Readings, tuple[str, ...], bool]
+"""A file's new inputs, their readings, their keys, and whether the file was whole."""
+
 
 @dataclass
 class _Watched:
-    state: tuple[int, int]
+    state: State
     since: float
     tried: bool = False
     done: bool = False
@@ -57,7 +60,7 @@ def from_folder(model: Model, folder: Path, log: Log) -> Iterator[Arrival | None
         time.sleep(max(POLL_S, 5 * listing_s))
 
 
-def _files(model: Model, folder: Path, output: Path | None) -> Iterator[tuple[tuple[int, int], File]]:
+def _files(model: Model, folder: Path, output: Path | None) -> Iterator[tuple[State, File]]:
     # The folder may be on a drive that is away for a while.
     with suppress(InputError):
         for file in files_at([folder]):
@@ -68,39 +71,43 @@ def _files(model: Model, folder: Path, output: Path | None) -> Iterator[tuple[tu
                 yield state, file
 
 
-def _attempt(model: Model, file: File, state: tuple[int, int], log: Log, overdue: bool) -> tuple[Arrival | None, bool]:
+def _attempt(model: Model, file: File, state: State, log: Log, overdue: bool) -> tuple[Arrival | None, bool]:
     """The file's new inputs, and whether that was all of them."""
     keys: tuple[str, ...] = (log.key(file.name, *state),)
     if keys[0] in log.keys:
         return None, True
-    samples, whole = Samples((file.path.name,), Photos((file.path,)), NO_COLUMNS), True
     try:
-        if isinstance(model.recipe, SpectraRecipe):
-            whole = overdue or _ends_a_line(file.path)
-            samples, keys = _new_spectra(model.recipe, file, state if whole else None, log)
-        readings = model.assess(samples.inputs)
-        unreadable = model.kind == "photos" and readings.status[0] == "invalid"
+        samples, readings, keys, whole = _READERS[model.kind](model, file, state, log, overdue)
     except (InputError, OSError) as error:
-        unreadable = True
+        if not overdue:
+            return None, False
         reason = str(error).removeprefix(f"{file.path}: ")
+        samples, whole = Samples((file.path.name,), Photos((file.path,)), NO_COLUMNS), True
         readings = Readings.of(np.zeros((1, model.target.width)), [reason], [""], np.zeros(1))
-    if unreadable and not overdue:
-        return None, False
     seconds = changed_at(state)
     return Arrival(file.name, samples, readings, seconds, local_time(seconds), keys) if keys else None, whole
 
 
-def _new_spectra(
-    recipe: SpectraRecipe, file: File, whole_at: tuple[int, int] | None, log: Log
-) -> tuple[Samples, tuple[str, ...]]:
+def _photo(model: Model, file: File, state: State, log: Log, overdue: bool) -> Found:
+    samples = Samples((file.path.name,), Photos((file.path,)), NO_COLUMNS)
+    readings = model.assess(samples.inputs)
+    if readings.status[0] == "invalid":
+        raise InputError(readings.reasons[0])
+    return samples, readings, (log.key(file.name, *state),), True
+
+
+def _new_spectra(model: Model, file: File, state: State, log: Log, overdue: bool) -> Found:
     """The last row is left for later, unless the file is still in the state in which it was seen to be whole."""
-    samples = read(file.path)
-    if not isinstance(samples.inputs, Spectra):
-        raise InputError("it names photos, but the model is for spectra")
-    keys = [log.key(file.name, row, values.tobytes()) for row, values in enumerate(recipe.prepare(samples.inputs)[0])]
-    last = len(keys) if whole_at and file_state(file.path) == whole_at else len(keys) - 1
+    whole, samples = overdue or _ends_a_line(file.path), read(file.path)
+    model.require(samples.kind)
+    prepared = model.modality.prepare(model.recipe, samples.inputs)[0]
+    keys = [log.key(file.name, row, values.tobytes()) for row, values in enumerate(prepared)]
+    last = len(keys) if whole and file_state(file.path) == state else len(keys) - 1
     new = np.array([row for row in range(last) if keys[row] not in log.keys], dtype=int)
-    return samples[new], tuple(keys[row] for row in new)
+    return samples[new], model.assess(samples.inputs[new]), tuple(keys[row] for row in new), whole
+
+
+_READERS = {"photos": _photo, "spectra": _new_spectra}
 
 
 def _ends_a_line(path: Path) -> bool:

@@ -5,19 +5,29 @@ import hashlib
 import io
 import os
 import time
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 from filelock import FileLock, Timeout
 
 from turgor.core.errors import InputError
 from turgor.core.progress import note
+from turgor.core.samples import Photos, Samples
+from turgor.decisions.decision import Decision
 from turgor.io.tables import csv_text, write_csv
+from turgor.live.arrival import Arrival
+from turgor.model.model import Model
+from turgor.model.readings import Readings
 
+STANDARD_OUTPUT = Path("-")
+KEPT_ROWS = 10_000
 _SYNC_EVERY_S = 1.0
+_OURS = ("time", "source", "smoothed", "confidence", "decision", "key")
 
 
 @dataclass
@@ -29,12 +39,15 @@ class Log:
     keys: set[str] = field(default_factory=set)
     """Of the inputs that are logged, by this run or an earlier one."""
     repeats: int = 0
+    latest: deque[dict[str, Any]] = field(default_factory=lambda: deque(maxlen=KEPT_ROWS))
+    """This run's rows, whether or not the log had them already."""
 
     def key(self, *facts: object) -> str:
         # The letter keeps a spreadsheet from taking it for a number.
         return "k" + hashlib.sha256(repr((self.model_digest, facts)).encode()).hexdigest()[:16]
 
     def append(self, rows: pd.DataFrame) -> None:
+        self.latest.extend(rows.to_dict("records"))
         keys = rows["key"].tolist()
         if self.keys.intersection(keys):
             rows = rows[[key not in self.keys for key in keys]]
@@ -46,17 +59,14 @@ class Log:
         self.keys.update(filter(None, keys))
 
 
-def printed_log(model_digest: str, shown: bool) -> Log:
-    def write(text: str) -> None:
-        if shown:
-            write_csv([text], None)
-
-    return Log(model_digest, write)
-
-
 @contextmanager
-def open_log(path: Path, columns: list[str], model_digest: str) -> Iterator[Log]:
-    """Carry on with the log at `path`, whose header must start with `columns`. Nothing in it is ever replaced."""
+def open_log(path: Path | None, model: Model, model_digest: str) -> Iterator[Log]:
+    """Carry on with the log at `path`, if it is of such a model. Nothing in it is ever replaced."""
+    if path is None or path == STANDARD_OUTPUT:
+        yield Log(model_digest, lambda text: write_csv([text], None) if path else None)
+        return
+    # Columns after `key` differ between logs, so one that lacks any of them can still be added to.
+    columns = list(log_rows(model, []).loc[:, :"key"])
     real = path.resolve()
     lock = FileLock(real.with_name(f".{real.name}.lock"), blocking=False)
     try:
@@ -75,6 +85,23 @@ def open_log(path: Path, columns: list[str], model_digest: str) -> Iterator[Log]
         raise InputError(f"Another run is writing {path}. Stop it, or name another output.") from error
     except OSError as error:
         raise InputError(f"Can't write {path}: {error.strerror or error}. Check the folder and its space.") from error
+
+
+def log_rows(model: Model, decided: Sequence[tuple[Arrival, list[Decision]]]) -> pd.DataFrame:
+    """As `predict` gives them, with the smoothed answer before `in_training` and the input's own columns."""
+    each = [(it, key, decision) for it, decisions in decided for key, decision in zip(it.keys, decisions, strict=True)]
+    ids = tuple(name for it, _ in decided for name in it.samples.ids)
+    columns = decided[0][0].samples.columns if len(decided) == 1 else pd.DataFrame()
+    readings = Readings.stack([it.readings for it, _ in decided], model.target.width)
+    cells = list(model.tabulate(Samples(ids, Photos(()), columns), readings).to_dict("list").items())
+    count = [name for name, _ in cells].index("in_training")
+    row = {"time": [it.time for it, _, _ in each], "source": [it.source for it, _, _ in each], **dict(cells[:count])}
+    row["reason"] = [own or decision.reason for own, (_, _, decision) in zip(row["reason"], each, strict=True)]
+    row["smoothed"] = [decision.prediction for _, _, decision in each]
+    if not model.target.is_value:
+        row["confidence"] = [decision.confidence for _, _, decision in each]
+    row |= {"decision": [decision.decision for _, _, decision in each], "key": [key for _, key, _ in each]}
+    return pd.DataFrame(row | {f"input_{name}" if name in _OURS else name: values for name, values in cells[count:]})
 
 
 def _read_back(log: Log, path: Path, columns: list[str]) -> None:

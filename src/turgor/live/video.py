@@ -13,7 +13,6 @@ from queue import Empty, Queue
 
 import cv2
 import numpy as np
-from PIL import Image
 
 from turgor.core import progress
 from turgor.core.errors import InputError
@@ -32,9 +31,6 @@ _USUAL_FPS = 30
 # Both libraries would write over the status line, and print a stream's password.
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
 cv2.utils.logging.setLogLevel(0)
-# Unless it keeps small blocks in hand, Pillow gets fresh memory for every frame, which doubles the recipe's time.
-Image.core.set_block_size(1 << 18)
-Image.core.set_blocks_max(400)
 
 
 def from_file(model: Model, path: Path, every_s: float, log: Log) -> Iterator[Arrival | None]:

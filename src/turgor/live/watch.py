@@ -1,46 +1,230 @@
-"""Following a source: score, smooth and log."""
+"""Following a camera, a video or a folder: score, smooth, decide and log."""
 
-from collections import deque
-from collections.abc import Generator
-from contextlib import closing
-from dataclasses import dataclass
+import time
+from collections import defaultdict
+from collections.abc import Callable, Generator, Iterator, Sequence
+from contextlib import ExitStack, closing, suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
+from turgor.core.design import name_key
 from turgor.core.errors import InputError, require_extra
-from turgor.core.progress import note
+from turgor.core.progress import OnProgress, Progress, note, reporting
 from turgor.core.samples import Photo, Photos
-from turgor.decisions.decision import Decision, Rule
+from turgor.core.target import Target
+from turgor.core.wording import printable
+from turgor.decisions.decision import Decision, Evidence
+from turgor.decisions.policy import Policy, announced_policy, as_reason
+from turgor.io.design import read_design
 from turgor.io.files import is_photo
+from turgor.io.tables import check_table_output
 from turgor.live.arrival import Arrival
 from turgor.live.folder import from_folder
-from turgor.live.log import Log
-from turgor.live.recorder import Recorder
-from turgor.live.smoothing import WINDOW_S, Smoother
-from turgor.model.model import Model
+from turgor.live.log import STANDARD_OUTPUT, Log, log_rows, open_log
+from turgor.live.smoothing import DRIFT_INPUTS, WINDOW_S, DriftWindow, Smoother
+from turgor.model.model import Model, with_digest
+from turgor.model.readings import Readings, with_patterns
 
 FILE_EVERY_S = 0.2
-_DRIFT_INPUTS = 50
+_WRITE_EVERY_S = 0.25
+_STALE_S = 3.0
+_NO_SIGNAL = Decision("check", "no picture from the camera", 0, 0, 0)
 
 Source = Path | int | str
 """A folder or a video file, a webcam's number, or the address of a stream or a device."""
 
 
 @dataclass(frozen=True, eq=False)
-class Sight:
-    """What to show now."""
+class Update:
+    """The newest answer, for showing."""
 
-    name: str
-    time: str
-    """As in the log."""
-    decision: Decision
-    trouble: str
+    result: Decision
+    target: Target
+    file: str = ""
+    """In a folder."""
+    video_s: float | None = None
+    trouble: str = ""
     """Why the newest input can't be used."""
-    photo: Photo | None
+    photo: Photo | None = None
+
+    def __repr__(self) -> str:
+        return self.caption()
+
+    def caption(self, detailed: bool = True) -> str:
+        """Without details, it changes only when the answer does."""
+        found = self.result
+        words = [repr(self.file) if self.file else "", found.decision.upper()]
+        if isinstance(found.prediction, str):
+            name = self.target.spelt(found.prediction)
+            words.append(f"{name} ({found.confidence:.0%})" if detailed else name)
+        elif found.prediction is not None and detailed:
+            words.append(f"{found.prediction:.3g} ({found.low:.3g} to {found.high:.3g})")
+        if found.reason and (detailed or not found.usable):
+            words.append(self.trouble or found.reason)
+        if detailed and self.video_s is not None:
+            words.append(f"at {self.video_s:.1f} s")
+        return printable("  ".join(filter(None, words)))
 
 
-def find_source(model: Model, text: str) -> Source:
+def watch(
+    model: Model | str | Path,
+    source: str | Path | int,
+    *,
+    output: str | Path | None = None,
+    every: float | None = None,
+    smooth: float | None = None,
+    plant_pattern: str | None = None,
+    day_pattern: str | None = None,
+    irrigate_from: str | Sequence[str] | None = None,
+    irrigate_below: float | None = None,
+    irrigate_above: float | None = None,
+    show: Callable[[Update | None], bool | None] | None = None,
+    progress: OnProgress | None = None,
+) -> pd.DataFrame:
+    """Score a camera, a video or a filling folder as it goes, and decide on each input.
+
+    Only a video file ends by itself. Stop the others with Ctrl-C, or by returning False from `show`.
+
+    Args:
+        model: A model, or its file.
+        source: A webcam's number, a stream's URL, a video file or a folder.
+        output: The log, a CSV file that is added to; "-" for standard output.
+        every: Seconds between scored frames. The default is 0.2 for a file and 0 for a camera.
+        smooth: How many seconds back inputs are pooled. The default is 2, or 0 for a folder.
+        plant_pattern: A regular expression that finds the plant in a file's name. Plants are never pooled.
+        day_pattern: The same for the day.
+        irrigate_from: Irrigate at this class and those after it; for unordered classes, list them.
+        irrigate_below: Irrigate at this value and below.
+        irrigate_above: Irrigate at this value and above.
+        show: Called with each new answer, and with None about twice a second while nothing comes.
+        progress: Called as often as `show`. Raise `Cancelled` in it to stop; what is logged stays.
+
+    Returns:
+        This run's rows of the log, up to the latest 10,000.
+
+    Example:
+        >>> rows = turgor.watch("model.turgor", "orchard.mov", output="log.csv")
+        >>> rows[["time", "smoothed", "decision", "reason"]]
+    """
+    log_path = None if output is None else Path(output)
+    with reporting(progress), ExitStack() as stack:
+        loaded, digest = with_digest(model)
+        found = _find_source(loaded, str(source))
+        if log_path != STANDARD_OUTPUT:
+            check_table_output(log_path, [Path(it) for it in (model, found) if isinstance(it, str | Path)])
+        policy = announced_policy(loaded, irrigate_from, irrigate_below, irrigate_above)
+        loaded.warn(np.empty(0))
+        log = stack.enter_context(open_log(log_path, loaded, digest))
+        patterns = plant_pattern, day_pattern
+        with (
+            suppress(KeyboardInterrupt),
+            closing(follow(loaded, policy, found, log, every, smooth, patterns)) as updates,
+        ):
+            done = 0
+            for update in updates:
+                done += update is not None
+                if progress:
+                    progress(Progress("Watching", done, None))
+                if show and show(update) is False:
+                    break
+    return pd.DataFrame(log.latest) if log.latest else log_rows(loaded, [])
+
+
+def follow(
+    model: Model,
+    policy: Policy,
+    source: Source,
+    log: Log,
+    every_s: float | None = None,
+    smooth_s: float | None = None,
+    patterns: tuple[str | None, str | None] = (None, None),
+) -> Generator[Update | None, None, None]:
+    """An Update for each arrival, and None while nothing comes."""
+    is_folder, is_video = (isinstance(source, Path) and test(source) for test in (Path.is_dir, Path.is_file))
+    # Neighbouring files may well show different plants.
+    window_s = (0 if is_folder else WINDOW_S) if smooth_s is None else smooth_s
+    smoothers: dict[tuple[str, ...], Smoother] = defaultdict(lambda: Smoother(window_s))
+    if any(patterns) and not is_folder:
+        raise InputError("Frames have no names for a pattern to fit. Give `plant_pattern=` only with a folder.")
+    drift, checked, warned, heard = DriftWindow(model.drift), False, False, time.monotonic()
+    with closing(_arrivals(model, source, log, every_s)) as arrivals, closing(_Writer(model, log)) as writer:
+        for batch in _batches(arrivals, DRIFT_INPUTS if is_folder else 1):
+            if not batch:
+                writer.flush()
+                lost = not isinstance(source, Path) and time.monotonic() - heard > _STALE_S + (every_s or 0)
+                yield Update(_NO_SIGNAL, model.target) if lost else None
+                continue
+            together = Readings.stack([arrival.readings for arrival in batch], model.target.width)
+            if not checked and (checked := bool((together.status == "ok").any())):
+                policy.check_threshold(together.scores[together.status == "ok"])
+            drifted = drift.add(together.distances)
+            for arrival in batch:
+                readings, inputs = arrival.readings, arrival.samples.inputs
+                # One table can have drifted among others that haven't.
+                warning = drifted or model.drift(readings.distances)
+                if warning and not warned:
+                    note(warning)
+                    warned = True
+                evidence = Evidence.of(readings, as_reason(warning))
+                keys: list[tuple[str, ...]] = [()] * len(inputs)
+                if any(patterns):
+                    named = with_patterns(arrival.samples, *patterns, names=[arrival.source] * len(inputs))
+                    arrival = replace(arrival, samples=named)
+                if window_s and not arrival.samples.columns.empty:
+                    keys, evidence = _told_apart(arrival.samples.columns, evidence)
+                decisions = [smoothers[key].add(policy, arrival.seconds, evidence, row) for row, key in enumerate(keys)]
+                writer.add(arrival, decisions, at_once=is_folder)
+                photo = inputs.sources[-1] if isinstance(inputs, Photos) and readings.status[-1] != "invalid" else None
+                file, video_s = arrival.source if is_folder else "", arrival.seconds if is_video else None
+                yield Update(decisions[-1], model.target, file, video_s, readings.reasons[-1], photo)
+            heard = time.monotonic()
+
+
+def _told_apart(columns: pd.DataFrame, evidence: Evidence) -> tuple[list[tuple[str, ...]], Evidence]:
+    """Each row's plant and day, within which alone it may be smoothed."""
+    design = read_design(columns, lenient=True)
+    rows = design.names.assign(**{"": design.days.names()}).itertuples(index=False)
+    return [tuple(map(name_key, row)) for row in rows], replace(evidence, circumstances=design.others)
+
+
+class _Writer:
+    """Quick frames are written a few at a time: making a table for each would take a fifth of a frame's time."""
+
+    def __init__(self, model: Model, log: Log) -> None:
+        self.model, self.log, self.due = model, log, 0.0
+        self.waiting: list[tuple[Arrival, list[Decision]]] = []
+
+    def add(self, arrival: Arrival, decisions: list[Decision], at_once: bool) -> None:
+        """Only arrivals without columns of their own can wait."""
+        self.waiting.append((replace(arrival, samples=replace(arrival.samples, inputs=Photos(()))), decisions))
+        if at_once or time.monotonic() >= self.due:
+            self.flush()
+
+    def flush(self) -> None:
+        if self.waiting:
+            rows = log_rows(self.model, self.waiting)
+            self.waiting, self.due = [], time.monotonic() + _WRITE_EVERY_S
+            self.log.append(rows)
+
+    close = flush
+
+
+def _batches(arrivals: Iterator[Arrival | None], inputs: int) -> Iterator[list[Arrival]]:
+    """Files that are found together are judged together, so that drift shows from the first. A pause gives none."""
+    batch: list[Arrival] = []
+    for arrival in arrivals:
+        batch += [arrival] if arrival else []
+        if batch and (arrival is None or sum(len(each.keys) for each in batch) >= inputs):
+            yield batch
+            batch = []
+        if arrival is None:
+            yield []
+
+
+def _find_source(model: Model, text: str) -> Source:
     path = Path(text)
     if "://" not in text and path.is_dir():
         return path
@@ -59,35 +243,6 @@ def find_source(model: Model, text: str) -> Source:
         raise InputError(f"{text} is a photo. Use predict for it, or watch its folder.")
     require_extra("video", "Watching a video or a camera")
     return source
-
-
-def watch(
-    model: Model, rule: Rule, source: Source, log: Log, every_s: float | None = None, smooth_s: float | None = None
-) -> Generator[Sight | None, None, None]:
-    """A Sight for each arrival, and None while nothing comes. Only a video file ends."""
-    is_folder = isinstance(source, Path) and source.is_dir()
-    # Neighbouring files may well show different plants.
-    smoother = Smoother((0 if is_folder else WINDOW_S) if smooth_s is None else smooth_s)
-    distances: deque[float] = deque(maxlen=_DRIFT_INPUTS)
-    model.warn(np.empty(0))
-    drifted = False
-    with closing(_arrivals(model, source, log, every_s)) as arrivals, closing(Recorder(model, log)) as recorder:
-        for arrival in arrivals:
-            if arrival is None:
-                recorder.flush()
-                yield None
-                continue
-            readings, inputs = arrival.readings, arrival.samples.inputs
-            pairs = zip(readings.status, readings.scores, strict=True)
-            decisions = [smoother.add(rule, arrival.seconds, status, scores) for status, scores in pairs]
-            recorder.add(arrival, decisions, at_once=is_folder)
-            distances.extend(readings.distances[np.isfinite(readings.distances)])
-            if len(distances) == _DRIFT_INPUTS and not drifted:
-                if drifted := bool(drift := model.guard.drift(np.array(distances))):
-                    note(drift)
-                distances.clear()
-            photo = inputs.sources[-1] if isinstance(inputs, Photos) and readings.status[-1] != "invalid" else None
-            yield Sight(arrival.source, arrival.time, decisions[-1], readings.reasons[-1], photo)
 
 
 def _arrivals(model: Model, source: Source, log: Log, every_s: float | None) -> Generator[Arrival | None, None, None]:

@@ -1,5 +1,7 @@
 """A trained model: predict with it, save it, load it."""
 
+import hashlib
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -11,8 +13,8 @@ import pandas as pd
 from turgor.core.calibration import Predictions, interpret
 from turgor.core.errors import InputError
 from turgor.core.evaluation import Scored
-from turgor.core.files import atomic_path
-from turgor.core.progress import note, track
+from turgor.core.files import atomic_path, file_digest
+from turgor.core.progress import OnProgress, note, reporting, track
 from turgor.core.samples import Photos, Samples, Spectra
 from turgor.core.study import Study
 from turgor.core.threads import in_threads
@@ -20,7 +22,7 @@ from turgor.io import read
 from turgor.model import file
 from turgor.model.guard import judge
 from turgor.model.manifest import Manifest
-from turgor.model.readings import Readings, as_table
+from turgor.model.readings import Readings, as_table, with_own_names, with_patterns
 from turgor.model.runtime import Graph
 from turgor.model.seen import SEEN, fitted_on
 from turgor.model.seen import SEEN_NAMES as SEEN_NAMES
@@ -33,6 +35,24 @@ TOLERANCE = 1e-4
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Model(Manifest):
+    """A trained model of water stress, for spectra or for photos. `train`, `adapt` and `load` give one.
+
+    Attributes:
+        kind: "spectra" or "photos".
+        method: The name of the method that was fitted.
+        target: What it predicts: the `column`, and its `classes` or a value.
+        validation: How it did on plants that it had not seen; None if it was trained without validation.
+        findings: What the audit found in its training data. A serious one makes every decision `check`.
+        value_range: The lowest and the highest value in training, where that is known.
+        details: What the method chose while it was fitted.
+        provenance: When it was made, from how much data, and for which crop.
+
+    Example:
+        >>> model = turgor.train("spectra.csv", target="stress", group="plant")
+        >>> model.save("model.turgor")
+        >>> model.decide("today.csv", by="plant")
+    """
+
     graph: Graph
     arrays: dict[str, np.ndarray]
     probe: tuple[np.ndarray, np.ndarray] | None = None
@@ -69,12 +89,105 @@ class Model(Manifest):
         further = {"fold": self.scored.folds, "measured": measured}
         return as_table(samples, readings, self.scored.predictions, self.target, force=True, further=further)
 
-    def predict(self, *data: Any, force: bool = False, wavelengths_nm: Any = None) -> pd.DataFrame:
-        """One row per input, in order. With `force`, unfamiliar inputs get a prediction too."""
-        samples = read(*data, wavelengths_nm=wavelengths_nm)
-        readings = self.assess(samples.inputs)
-        self.warn(readings.distances)
+    def predict(
+        self,
+        *data: Any,
+        force: bool = False,
+        plant_pattern: str | None = None,
+        day_pattern: str | None = None,
+        wavelengths_nm: Sequence[float] | np.ndarray | None = None,
+        progress: OnProgress | None = None,
+    ) -> pd.DataFrame:
+        """Predict for each spectrum or photo.
+
+        Args:
+            *data: Paths, frames, arrays or `Samples`.
+            force: Give unfamiliar inputs a prediction too.
+            plant_pattern: A regular expression that finds the plant in a file's name, for the column `plant`.
+            day_pattern: The same for the column `day`.
+            wavelengths_nm: Of the columns of an array of spectra.
+            progress: Called as the work goes on. Raise `Cancelled` in it to stop.
+
+        Returns:
+            A row for each input, in order: `id`, `status`, `reason`, `prediction`, what else is plausible,
+            `in_training`, and the input's own columns. For one frame, its index and its columns' types are kept.
+
+        Example:
+            >>> leaves["predicted"] = model.predict(leaves)["prediction"]
+        """
+        with reporting(progress):
+            samples = with_patterns(read(*data, wavelengths_nm=wavelengths_nm), plant_pattern, day_pattern)
+            readings = self.assess(samples.inputs)
+            self.warn(readings.distances)
         return self.tabulate(samples, readings, force)
+
+    def decide(
+        self,
+        *data: Any,
+        by: str | Sequence[str] | np.ndarray | pd.Series | None = None,
+        irrigate_from: str | Sequence[str] | None = None,
+        irrigate_below: float | None = None,
+        irrigate_above: float | None = None,
+        min_inputs: int = 1,
+        plant_pattern: str | None = None,
+        day: str | None = None,
+        day_pattern: str | None = None,
+        date_order: str | None = None,
+        symptoms: str | None = None,
+        daily: bool = False,
+        force: bool = False,
+        wavelengths_nm: Sequence[float] | np.ndarray | None = None,
+        scheduler: str | None = None,
+        progress: OnProgress | None = None,
+    ) -> pd.DataFrame:
+        """Pool each plant's inputs, day by day, and decide: `irrigate`, `wait` or `check`.
+
+        Args:
+            *data: Paths, frames, arrays or `Samples`.
+            by: The column that names the plant, a list of such columns, or an array with each input's plant.
+                By default it is looked for.
+            irrigate_from: Irrigate at this class and those after it; for unordered classes, list them. Only labels
+                that are known to be stress have a default.
+            irrigate_below: Irrigate at this value and below.
+            irrigate_above: Irrigate at this value and above.
+            min_inputs: The fewest distinct usable inputs for a decision.
+            plant_pattern: A regular expression that finds the plant in a file's name or a column.
+            day: The column of dates or day numbers. By default it is looked for.
+            day_pattern: A regular expression that finds the day.
+            date_order: "dmy", "mdy" or "ymd", for dates such as 7/8/21.
+            symptoms: The column with the symptoms seen that day, or with the day of the first ones.
+            daily: Give a row for each plant and day.
+            force: Pool unfamiliar inputs too. They still don't count as usable.
+            wavelengths_nm: Of the columns of an array of spectra.
+            scheduler: The address of a Dask cluster to spread the work over.
+            progress: Called as the work goes on. Raise `Cancelled` in it to stop.
+
+        Returns:
+            A row for each plant, with its latest `decision`, the `reason` for a `check`, the pooled prediction and,
+            where there are days, its `course`.
+
+        Example:
+            >>> plants = model.decide("today.csv", by="plant", irrigate_below=-1.5)
+            >>> plants[plants.decision == "irrigate"]
+        """
+        from turgor.decisions.plants import Grouping, plant_rows
+        from turgor.decisions.policy import announced_policy
+        from turgor.live.season import score_season
+
+        with reporting(progress):
+            policy = announced_policy(self, irrigate_from, irrigate_below, irrigate_above, min_inputs)
+            samples = None
+            # Files are read a chunk at a time, unless something must be matched with all their rows.
+            if isinstance(by, np.ndarray | pd.Series) or not all(isinstance(item, str | Path) for item in data):
+                samples = read(*data, wavelengths_nm=wavelengths_nm)
+                if isinstance(by, np.ndarray | pd.Series):
+                    samples, by = _with_plants(samples, by), "plant"
+                data = (samples,)
+            columns = tuple([by] if isinstance(by, str) else by or ())
+            grouping = Grouping(columns, plant_pattern, day, day_pattern, date_order, symptoms)
+            scored = score_season(self, data, scheduler=scheduler)
+            table = pd.DataFrame(plant_rows(self, scored, policy, grouping, daily, force))
+        return table if samples is None or plant_pattern else with_own_names(table, samples)
 
     def tabulate(self, samples: Samples, readings: Readings, force: bool = False) -> pd.DataFrame:
         return as_table(samples, readings, self.interpret(readings.scores), self.target, force)
@@ -83,13 +196,17 @@ class Model(Manifest):
         return interpret(self.calibration, scores)
 
     def warn(self, distances: np.ndarray) -> None:
-        """Say what holds for a batch as a whole. It never changes a row."""
+        """Say what holds for a batch as a whole. Decisions also give it as their reason."""
         if self.validation and not self.validation.skill:
             note("This model showed no skill on plants it had not seen: its predictions may be no better than guesses.")
         for doubt in self.doubts:
             note(f"A serious finding on this model's training data: {doubt}")
-        if drift := self.guard.drift(distances[np.isfinite(distances)]):
+        if drift := self.drift(distances):
             note(drift)
+
+    def drift(self, distances: np.ndarray) -> str:
+        """The warning for a batch that has drifted from the training data, or ""."""
+        return self.guard.drift(distances[np.isfinite(distances)])
 
     def assess(self, inputs: Spectra | Photos) -> Readings:
         """Recipe, network and guards: the one path from an input to its scores."""
@@ -121,7 +238,11 @@ class Model(Manifest):
         return np.isin(digests, self.arrays.get(among, ()))
 
     def save(self, path: str | Path) -> None:
-        """Write the file, and put it in place only once it has been read back and gives the fitted model's answers."""
+        """Write the model to a file, which is put in place only once it gives the fitted model's answers.
+
+        Args:
+            path: The file, usually ending in .turgor. It holds neither `held_out` nor the names of plants.
+        """
         with atomic_path(path) as draft:
             file.write(draft, self, self.graph.onnx, self.arrays)
             stored = load(draft)
@@ -142,9 +263,34 @@ class Model(Manifest):
 
 
 def load(path: str | Path) -> Model:
-    """Open a .turgor file."""
+    """Open a model's file.
+
+    Args:
+        path: A .turgor file, from this version of turgor or an earlier one.
+
+    Returns:
+        The model.
+
+    Example:
+        >>> turgor.load("model.turgor").predict("new-plants.csv")
+    """
     manifest, graph, arrays = file.read(Path(path))
     return Model(**vars(manifest), graph=Graph(graph), arrays=arrays)
+
+
+def with_digest(model: Model | str | Path) -> tuple[Model, str]:
+    """The model, and the SHA-256 by which logs and histories know it: that of its file, where one is given."""
+    if not isinstance(model, Model):
+        return load(model), file_digest(Path(model))
+    settings = repr((model.target, model.recipe, model.calibration, model.guard))
+    return model, hashlib.sha256(model.graph.onnx + settings.encode()).hexdigest()
+
+
+def _with_plants(samples: Samples, plants: np.ndarray | pd.Series) -> Samples:
+    if plants.shape != (len(samples),):
+        raise InputError(f"There are {len(samples)} inputs, but {len(plants)} plants' names. Give one for each.")
+    names = pd.Series(np.asarray(plants), name="plant")
+    return replace(samples.with_column("plant", names.astype("str").fillna("")), frame=names.to_frame())
 
 
 def _check_answers(model: Model, prepared: np.ndarray, scores: np.ndarray) -> None:

@@ -1,8 +1,8 @@
 """What a model made of each input, and the table that users get."""
 
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
-from itertools import compress
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from itertools import compress, takewhile
 from typing import Any, Self
 
 import numpy as np
@@ -11,6 +11,7 @@ import pandas as pd
 from turgor.core.calibration import Predictions
 from turgor.core.samples import Samples
 from turgor.core.target import Target
+from turgor.io.design import pattern_columns
 
 CLASS_SEPARATOR = "|"
 _DIGITS = 6
@@ -54,6 +55,19 @@ class Readings:
         return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
 
 
+def with_patterns(
+    samples: Samples, plant_pattern: str | None, day_pattern: str | None, names: Sequence[str] | None = None
+) -> Samples:
+    """With the columns `plant` and `day` that the patterns find in `names`, or else in the samples' own."""
+    found = pattern_columns(
+        samples.columns, names or samples.ids, plant_pattern=plant_pattern, day_pattern=day_pattern, must_fit=False
+    )
+    for name, cells in found.items():
+        frame = None if samples.frame is None else samples.frame.drop(columns=name, errors="ignore")
+        samples = replace(samples.with_column(name, cells), frame=frame)
+    return samples
+
+
 def as_table(
     samples: Samples,
     readings: Readings,
@@ -75,14 +89,34 @@ def as_table(
         sets = [CLASS_SEPARATOR.join(compress(target.classes, kept)) for kept in found.plausible.tolist()]
         columns["plausible"] = np.where(given, sets, "")
     columns |= {"in_training": readings.in_training, **(further or {})}
-    for name, values in samples.columns.items():
-        if name == "id" and tuple(values) == samples.ids:
-            continue
-        # The user's own `status` or `reason` must neither be lost nor be taken for ours.
-        while name in columns:
-            name = f"input_{name}"
-        columns[name] = values
-    return pd.DataFrame(columns)
+    for name, values in _own_columns(samples).items():
+        if name != "id" or tuple(samples.columns[name]) != samples.ids:
+            # The user's own `status` or `reason` must neither be lost nor be taken for ours.
+            while name in columns:
+                name = f"input_{name}"
+        columns[name] = values.array
+    return pd.DataFrame(columns, None if samples.frame is None else samples.frame.index)
+
+
+def with_own_names(table: pd.DataFrame, samples: Samples) -> pd.DataFrame:
+    """With the leading columns, which name the plants, in the types that they had in the caller's frame."""
+    own = _own_columns(samples)
+    for name in list(takewhile(lambda name: name in own and name not in ("day", "decision"), table)):
+        texts = samples.columns[name].str.strip()
+        rows = pd.Series(range(len(texts)), texts)[~texts.duplicated().to_numpy()]
+        if table[name].isin(rows.index).all():
+            table[name] = own[name].array[rows[table[name]].to_numpy()]
+    return table
+
+
+def _own_columns(samples: Samples) -> dict[str, pd.Series]:
+    """As the caller's frame has them, where there is one. Its index stays an index."""
+    if samples.frame is None:
+        return dict(samples.columns.items())
+    typed, index = {str(name).strip(): cells for name, cells in samples.frame.items()}, samples.frame.index.names
+    return {
+        name: typed.get(name, cells) for name, cells in samples.columns.items() if name in typed or name not in index
+    }
 
 
 def rounded(values: Iterable[float]) -> list[float]:

@@ -82,7 +82,9 @@ class Gate:
         except ValueError:
             known = False
         if not known:
-            raise HTTPException(400, "This server doesn't answer to that host name. Start it with `name=`, to add one.")
+            raise HTTPException(
+                400, "This server doesn't answer to that host name. Start it with that name, to add it."
+            )
         origin = request.headers.get("origin")
         # Other sites may link to the page, but not call the API.
         embedded = request.headers.get("sec-fetch-site") in ("cross-site", "same-site") and request.scope["path"] != "/"

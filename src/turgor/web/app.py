@@ -11,7 +11,7 @@ from fastapi.responses import JSONResponse
 from fastapi.staticfiles import StaticFiles
 
 from turgor.core.errors import InputError, without_parameters
-from turgor.web import api_plants, api_readings
+from turgor.web import api
 from turgor.web.access import Access, Gate
 from turgor.web.station import Station
 
@@ -31,8 +31,7 @@ def create_app(station: Station, access: Access) -> FastAPI:
     )
     app.state.station = station
     app.add_middleware(Gate, access=access)
-    app.include_router(api_readings.router)
-    app.include_router(api_plants.router)
+    app.include_router(api.router)
     app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
 
     @app.exception_handler(InputError)

@@ -1,27 +1,22 @@
 """The history as files: tables for a spreadsheet, and labelled readings for `adapt`."""
 
-import zipfile
 from collections.abc import Sequence
 from typing import IO, Any
 
-import numpy as np
 import pandas as pd
 
+from turgor.decisions.history import History, StoredModel
 from turgor.io.tables import csv_text
-from turgor.photos.decode import open_photo
-from turgor.web.history import History, StoredModel
-from turgor.web.overview import by_urgency, each_alone
-
-_SUFFIXES = {"JPEG": "jpg", "MPO": "jpg", "HEIF": "heic"}
+from turgor.web.formats import FORMATS
 
 
 def plants_csv(history: History) -> bytes:
-    readings, models = history.readings(), history.models()
+    plants, models = history.plants(), history.models()
     rows = [
-        {"plant": it.plant, "day": it.day, "model": models[it.model].name, "turned": it.turned}
-        | {"course": "|".join(f"{each.day} {each.result.decision}" for each in it.course)}
-        | it.result.cells(models[it.model].rule.target)
-        for it in by_urgency(readings, models)
+        {"plant": it.plant, "model": models[it.model].name}
+        | it.cells()
+        | it.result.cells(models[it.model].policy.target)
+        for it in plants
     ]
     return _csv(rows, ["plant", "decision", "reason", "prediction", "day", "turned", "model"])
 
@@ -29,10 +24,10 @@ def plants_csv(history: History) -> bytes:
 def readings_csv(history: History) -> bytes:
     readings, models = history.readings(), history.models()
     rows = [
-        it.result.cells(models[it.model].rule.target)
+        result.cells(models[it.model].policy.target)
         | {"id": it.id, "plant": it.plant, "taken": it.taken, "name": it.name, "model": models[it.model].name}
-        | {"status": it.status, "reason": it.reason or it.result.reason, "label": it.label}
-        for it in each_alone(readings, models)
+        | {"status": it.status, "reason": it.reason or result.reason, "label": it.label, "in_training": it.in_training}
+        for it, result in zip(readings, history.each_alone(readings), strict=True)
     ]
     for row in rows:
         del row["inputs"], row["usable"], row["distinct"]
@@ -43,23 +38,11 @@ def write_labelled(history: History, model: StoredModel, file: IO[bytes]) -> Non
     """A table of spectra, or a zip of photos with labels.csv."""
     readings = [reading for reading in history.labelled() if reading.model == model.id]
     contents = (
-        ({"id": it.id, "plant": it.plant, "datetime": it.taken, model.rule.target.column: it.label}, content)
+        ({"id": it.id, "plant": it.plant, "datetime": it.taken, model.policy.target.column: it.label}, content)
         for it in readings
         if (content := history.content(it.id))  # unless it was deleted meanwhile
     )
-    if model.kind == "spectra":
-        for count, (row, content) in enumerate(contents):
-            spectrum = pd.DataFrame(np.frombuffer(content, "<f4")[None], columns=model.bands)
-            file.write(csv_text(pd.concat([pd.DataFrame([row]), spectrum], axis=1), header=not count).encode())
-        return
-    with zipfile.ZipFile(file, "w") as archive:
-        table = []
-        for row, content in contents:
-            with open_photo(content) as image:
-                name = f"photos/{row['id']}.{_SUFFIXES.get(image.format or '', image.format or '').lower()}"
-            archive.writestr(name, content)
-            table.append({"file": name} | row)
-        archive.writestr("labels.csv", csv_text(pd.DataFrame(table)))
+    FORMATS[model.kind].write(contents, model.bands, file)
 
 
 def _csv(rows: Sequence[dict[str, Any]], first: list[str]) -> bytes:

@@ -1,20 +1,118 @@
-"""Listening, and the links by which the server is reached."""
+"""Starting the server, and the links by which it is reached."""
 
 import ipaddress
 import os
 import re
 import secrets
 import socket
+import threading
+import time
+from contextlib import ExitStack, suppress
 from pathlib import Path
+from typing import Self
 
 import psutil
 import uvicorn
 from fastapi import FastAPI
 
 from turgor.core.errors import InputError
+from turgor.core.files import check_output
+from turgor.core.progress import note
+from turgor.model.model import Model
 from turgor.web.access import Access
+from turgor.web.app import create_app
+from turgor.web.station import Station
 
 _MAX_CONNECTIONS = 500
+
+
+class Server:
+    """The page and its API, served from a thread. As a context manager, it stops at the end of the block.
+
+    Attributes:
+        links: The addresses to open, with the token if there is one.
+        token: What API requests must send as `Authorization: Bearer`; None where only this machine is served.
+    """
+
+    def __init__(self, running: uvicorn.Server, listener: socket.socket, links: list[str], token: str | None) -> None:
+        self.links, self.token, self._running, self._listener = links, token, running, listener
+        self._thread = threading.Thread(target=running.run, args=[[listener]], daemon=True)
+        self._thread.start()
+
+    def __repr__(self) -> str:
+        return f"<turgor server at {self.links[0]}{'' if self._thread.is_alive() else ', stopped'}>"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.stop()
+
+    def wait(self) -> None:
+        """Block until Ctrl-C, or until the server is stopped."""
+        with suppress(KeyboardInterrupt):
+            while self._thread.is_alive():
+                time.sleep(0.2)  # a join that is interrupted takes the thread for ended
+
+    def stop(self) -> None:
+        """Finish the requests in hand, and free the port."""
+        self._running.should_exit = True
+        self._thread.join()
+        self._listener.close()
+
+
+def serve(
+    *models: Model | str | Path,
+    port: int = 8750,
+    host: str = "127.0.0.1",
+    history: str | Path = "turgor-history.sqlite",
+    certificate: str | Path | None = None,
+    key: str | Path | None = None,
+    name: str | None = None,
+    plant_pattern: str | None = None,
+    day_pattern: str | None = None,
+) -> Server:
+    """Serve a page for taking readings with a phone or laptop, and a JSON API.
+
+    It returns at once, so a notebook stays usable. A script calls `wait()`, or the server ends with it.
+
+    Args:
+        *models: Models or their files. The default is the files in this folder and its immediate subfolders.
+        port: 0 takes any free one.
+        host: The address to listen on. "0.0.0.0" lets phones on the network in, with a token.
+        history: The SQLite file in which readings are kept.
+        certificate: A PEM file, to serve HTTPS, which phones need for live video.
+        key: The certificate's key, if it is a separate file.
+        name: The name by which others reach this machine. Requests then need the token.
+        plant_pattern: A regular expression that finds the plant in an uploaded file's name, or in a column.
+        day_pattern: The same for its date.
+
+    Returns:
+        The running server, with its `links`, `wait()` and `stop()`.
+
+    Example:
+        >>> with turgor.serve("model.turgor") as server:
+        ...     print(server.links[0])
+        ...     server.wait()
+    """
+    nearby = (path for pattern in ("[!.]*.turgor", "[!.]*/[!.]*.turgor") for path in sorted(Path().glob(pattern)))
+    if not (models := models or tuple(nearby)):
+        raise InputError("There is no .turgor file in this folder. Name a model, or make one with `turgor demo`.")
+    if key and not certificate:
+        raise InputError("A key is of no use without its certificate. Give `certificate=` too.")
+    history = Path(history)
+    check_output(history, [*(model for model in models if not isinstance(model, Model)), certificate, key])
+    with ExitStack() as on_error:
+        listener = on_error.enter_context(listen(host, port))
+        address, port = listener.getsockname()[:2]
+        access, station = access_for(address, name), Station.open(models, history, (plant_pattern, day_pattern))
+        running = prepare(create_app(station, access), certificate, key)
+        on_error.pop_all()
+    names = ", ".join(station.model(each).name for each in station.served)
+    note(f"Serving {names}. Readings are kept in {history.resolve()}.")
+    if access.token and not certificate:
+        note("Without `certificate=`, traffic isn't encrypted, and phones can send photos but not live video.")
+    return Server(running, listener, links(address, port, name, access, secure=certificate is not None), access.token)
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -47,7 +145,7 @@ def links(address: str, port: int, name: str | None, access: Access, secure: boo
     return [f"{'https' if secure else 'http'}://{f'[{it}]' if ':' in it else it}:{port}/{query}" for it in hosts]
 
 
-def prepare(app: FastAPI, certificate: Path | None, key: Path | None) -> uvicorn.Server:
+def prepare(app: FastAPI, certificate: str | Path | None, key: str | Path | None) -> uvicorn.Server:
     config = uvicorn.Config(
         app,
         ssl_certfile=certificate,

@@ -33,6 +33,7 @@ export function decisionCard(plant, { result, day, model: id } = plant, trouble 
     el("p.quiet", {},
       `${result.usable} of ${count(result.inputs, "reading")} usable`,
       repeats > 0 ? `; near-identical ones count once, which leaves ${result.distinct}. ` : ". ",
+      result.in_training && "The model was trained on this very reading, so it is less sure than it looks. ",
       plant.turned && `First found dry on ${shortDate(plant.turned)}.`,
     ),
     el("p.quiet", {}, model.caveat),
@@ -101,5 +102,5 @@ export function problemWith(model) {
   if (model.no_skill) return "This model did no better than guessing on new plants, so every answer is Check.";
   const link = (text) => el("a", { href: "#model" }, text);
   if (!model.line) return el("span", {}, "Every answer is Check until you ", link("say where irrigation starts"), ".");
-  return model.doubts.length > 0 && el("span", {}, "This model's training data has a serious flaw. ", link("See how far to trust it"), ".");
+  return model.doubts.length > 0 && el("span", {}, "This model's training data has a serious flaw, so every answer is Check. ", link("See how far to trust it"), ".");
 }

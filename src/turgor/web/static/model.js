@@ -3,7 +3,7 @@
 import { problemWith } from "./cards.js";
 import { $, api, capital, className, el, loadModels, models, problem, words } from "./common.js";
 
-function lineFields({ target, line }, name) {
+function lineFields({ target, line, ranked }, name) {
   if (target.kind === "value") {
     const above = line?.above != null;
     return el("div.fields", {},
@@ -13,7 +13,7 @@ function lineFields({ target, line }, name) {
       el("label", {}, "this value", el("input", { name: "value", type: "number", step: "any", required: "", value: line?.below ?? line?.above })),
     );
   }
-  if (target.kind === "ordered") {
+  if (ranked) {
     const option = (each) => el("option", { value: each, selected: each === line?.classes[0] }, name(each));
     return el("label", {}, "Irrigate from",
       el("select", { name: "classes", required: "" }, !line && el("option", { value: "" }, "Choose"), target.classes.slice(1).map(option)),

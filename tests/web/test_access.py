@@ -32,7 +32,7 @@ def test_host_and_origin(serve, leaf_model):
 
 
 def test_the_token_is_needed_everywhere_and_the_link_gives_a_cookie(serve, leaf_model):
-    client = serve(leaf_model, access=Access(TOKEN, ("shed.test",)))
+    client = serve(leaf_model, token=TOKEN)
     for path in ("/", "/main.js", "/openapi.json", "/api/plants", "/?token=é", f"/api/plants?token={TOKEN}"):
         assert client.get(path).status_code == 401
     bearer = {"Authorization": f"Bearer {TOKEN}"}
@@ -85,7 +85,7 @@ def test_other_limits(serve, leaf_model, monkeypatch):
 def test_https(serve, leaf_model, tmp_path):
     request = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:prime256v1 -nodes -subj /CN=localhost -keyout -"
     (pem := tmp_path / "both.pem").write_bytes(subprocess.run(request.split(), capture_output=True, check=True).stdout)
-    client = serve(leaf_model, access=Access(TOKEN), certificate=pem)
+    client = serve(leaf_model, token=TOKEN, certificate=pem)
     assert "Secure" in client.get(f"/?token={TOKEN}").headers["set-cookie"]
     assert client.get("/api/models").json()[0]["name"] == "leaf"
 

@@ -3,7 +3,7 @@ CREATE TABLE models (
     name TEXT NOT NULL,
     kind TEXT NOT NULL,
     scope TEXT NOT NULL,
-    rule TEXT NOT NULL,
+    policy TEXT NOT NULL,
     bands TEXT NOT NULL
 );
 CREATE TABLE readings (
@@ -17,9 +17,14 @@ CREATE TABLE readings (
     reason TEXT NOT NULL,
     scores TEXT NOT NULL,
     copy_of INTEGER,
-    label TEXT
+    label TEXT,
+    in_training INTEGER NOT NULL DEFAULT 0,
+    distance REAL,
+    drift TEXT NOT NULL DEFAULT '',
+    circumstances TEXT NOT NULL DEFAULT '{}'
 );
 CREATE INDEX readings_of_plant ON readings (plant_key, taken);
+CREATE INDEX readings_of_day ON readings (model, taken);
 CREATE TABLE inputs (
     reading INTEGER PRIMARY KEY REFERENCES readings ON DELETE CASCADE,
     sketch BLOB NOT NULL,

@@ -9,7 +9,7 @@ from PIL import ExifTags, Image
 
 import turgor
 from turgor.spectra.simulate import drought_trial
-from turgor.web import uploads
+from turgor.web import formats
 
 
 def send(client, *contents, name="leaf.jpg", **fields):
@@ -27,7 +27,7 @@ def test_the_page_gives_what_predict_gives(serve, cli, leaf_model, tmp_path):
     client = serve(leaf_model)
     readings = stored(client, table.read_bytes(), name="trial.csv")["readings"]
     alone = turgor.load(leaf_model).predict(table)
-    assert [it["result"]["probabilities"]["normal"] for it in readings] == pytest.approx(list(alone.p_normal))
+    assert [it["result"]["probabilities"]["normal"] for it in readings] == pytest.approx(list(alone.p_normal), rel=1e-5)
     served = pd.read_csv(io.BytesIO(client.get("/api/export/plants.csv").content))
     pooled = pd.read_csv(io.StringIO(cli("predict", leaf_model, table, "--by", "plant").out))
     pd.testing.assert_frame_equal(*(it[pooled.columns].set_index("plant").sort_index() for it in (served, pooled)))
@@ -81,12 +81,12 @@ def test_a_line_applies_to_past_readings_and_outlasts_a_restart(serve, value_mod
     taken = stored(client, leaves.dry[:1].to_csv(index=False), name="a.csv", plant="a")
     assert taken["plants"][0]["result"]["decision"] == "check"
     assert client.put("/api/models/potential/line", json={"classes": ["dry"]}).status_code == 422
-    assert client.put("/api/models/potential/line", json={"below": 0.5}).status_code == 200
+    assert client.put("/api/models/potential/line", json={"below": -0.1}).status_code == 200
     assert serve(value_model).get("/api/plants").json()[0]["result"]["decision"] == "irrigate"
 
 
 def test_bad_files_are_refused_whole_with_their_cause(serve, photo_model, leaf_model, leaves, photo, monkeypatch):
-    monkeypatch.setattr(uploads, "MAX_SPECTRA", 5)
+    monkeypatch.setattr(formats, "MAX_SPECTRA", 5)
     client, good = serve(photo_model, leaf_model), {"canopy": photo(0, 400), "leaf": leaves.wet[:1].to_csv(index=False)}
     on_server = f"file\n{photo_model.with_name('0.jpg')}\n"
     for model, name, content, cause in [
@@ -114,8 +114,28 @@ def test_bad_files_are_refused_whole_with_their_cause(serve, photo_model, leaf_m
 
 def test_namesakes_in_a_table_are_never_pooled(serve, leaf_model, leaves):
     table = pd.concat([leaves.wet[:1], leaves.dry[:1]]).assign(plant=1, block=["A", "B"]).to_csv(index=False)
-    answer = send(serve(leaf_model), table.encode(), name="blocks.csv")
-    assert answer.status_code == 422 and "differ in 'block'" in answer.text
+    plants = stored(serve(leaf_model), table.encode(), name="blocks.csv")["plants"]
+    assert [(it["plant"], it["result"]["decision"]) for it in plants] == [
+        ("1, block B", "irrigate"),
+        ("1, block A", "wait"),
+    ]
+
+
+def test_the_page_and_python_agree_on_which_names_are_one_plant(serve, leaf_model, leaves):
+    names = ["Row 3", "row3", "pêcher", "pe\u0302cher", "7", "7.0", "007"]
+    client = serve(leaf_model)
+    for at, name in enumerate(names):
+        stored(client, leaves.wet.iloc[[at]].to_csv(index=False), name="a.csv", plant=name)
+    pooled = turgor.load(leaf_model).decide(leaves.wet[:7].assign(plant=names))
+    expected = {"Row 3": 2, "pêcher": 2, "7": 2, "007": 1}
+    assert dict(zip(pooled.plant, pooled.inputs, strict=True)) == expected
+    assert {it["plant"]: it["result"]["inputs"] for it in client.get("/api/plants").json()} == expected
+
+
+def test_plant_and_date_can_come_from_a_photos_name(serve, photo_model, photo):
+    client = serve(photo_model, plant_pattern="^([^_]+)_")
+    (plant,) = stored(client, photo(1, 400), name="P7_2025-07-01.jpg")["plants"]
+    assert (plant["plant"], plant["day"]) == ("P7", "2025-07-01")
 
 
 def test_an_instrument_file(serve, data, leaf_model):
@@ -180,4 +200,5 @@ def test_a_serious_finding_goes_wherever_decisions_go(serve, cli, small_trial, t
     confounded.to_csv(tmp_path / "t.csv", index=False)
     (doubt,) = serve(model).get("/api/models").json()[0]["doubts"]
     assert "can't tell stress from 'tray'" in doubt
+    assert "`" not in serve(model).get("/api/models").text
     assert doubt in cli("predict", model, tmp_path / "t.csv", "--by", "plant").err

@@ -1,29 +1,38 @@
-"""What an interrupted run had already scored, kept in a hidden file beside its output."""
+"""An output that is too large for memory: written in pieces, and resumed after an interruption."""
 
 import hashlib
 import json
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
+from importlib.metadata import version
 from pathlib import Path
+from tempfile import TemporaryFile
 
 import numpy as np
+import pandas as pd
+import pyarrow as pa
 
 from turgor.core.errors import InputError
 from turgor.core.files import file_state
 from turgor.core.samples import Photos, Spectra
+from turgor.io.tables import csv_text, write_csv
 from turgor.model.readings import Readings
 
 
 @dataclass(frozen=True)
-class Journal:
+class Checkpoint:
+    """What a run has scored so far, in a hidden file beside its output."""
+
     database: sqlite3.Connection
     model_digest: str
 
     def key(self, position: int, inputs: Spectra | Photos) -> str:
-        """It changes with the model and with the inputs, so that a stale result is never taken up."""
-        digest = hashlib.sha256(f"{self.model_digest} {position}".encode())
+        """It changes with the program, the model and the inputs, so that a stale result is never taken up."""
+        digest = hashlib.sha256(
+            repr((version("turgor"), list(Readings.__annotations__), self.model_digest, position)).encode()
+        )
         if isinstance(inputs, Spectra):
             digest.update(repr(inputs.bands).encode())
             digest.update(np.ascontiguousarray(inputs.values).data)
@@ -41,7 +50,7 @@ class Journal:
 
 
 @contextmanager
-def open_journal(output: Path, model_digest: str) -> Iterator[Journal]:
+def open_checkpoint(output: Path, model_digest: str) -> Iterator[Checkpoint]:
     """Its lock keeps a second run off the same output. It is removed once the block succeeds."""
     path = output.with_name(f".{output.name}.resume")
     spent = False
@@ -52,7 +61,7 @@ def open_journal(output: Path, model_digest: str) -> Iterator[Journal]:
                 "BEGIN EXCLUSIVE; CREATE TABLE IF NOT EXISTS chunks (key TEXT PRIMARY KEY, readings TEXT); COMMIT;"
             )
             try:
-                yield Journal(database, model_digest)
+                yield Checkpoint(database, model_digest)
                 spent = True
             finally:
                 spent = spent or not database.execute("SELECT 1 FROM chunks LIMIT 1").fetchone()
@@ -66,3 +75,39 @@ def open_journal(output: Path, model_digest: str) -> Iterator[Journal]:
     finally:
         if spent:
             path.unlink(missing_ok=True)
+
+
+def write_pieces(pieces: Iterable[pd.DataFrame], output: Path | None) -> None:
+    """Write CSV, all or nothing; to standard output if there is no path.
+
+    A later file may bring a new column, so the pieces wait in a nameless file until the header is known.
+    """
+    header: dict[str, str] = {}
+    count = 0
+    try:
+        with TemporaryFile(dir=output and output.parent) as spool:
+            for piece in pieces:
+                table = pa.Table.from_pandas(_respelt(piece, header), preserve_index=False, nthreads=1)
+                with pa.ipc.new_stream(spool, table.schema) as stream:
+                    stream.write(table)
+                count += 1
+            spool.seek(0)
+            names = list(dict.fromkeys(header.values()))
+            frames = (pa.ipc.open_stream(spool).read_pandas(use_threads=False) for _ in range(count))
+            write_csv(
+                (csv_text(frame.reindex(columns=names), header=not at) for at, frame in enumerate(frames)), output
+            )
+    except BrokenPipeError:
+        raise
+    except OSError as error:
+        place = output or "the table"
+        raise InputError(f"Can't write {place}: {error.strerror or error}. Check the folder and its space.") from error
+
+
+def _respelt(piece: pd.DataFrame, header: dict[str, str]) -> pd.DataFrame:
+    """Plant in one file and plant in the next are one column. Both in one file are two."""
+    names: list[str] = []
+    for name in piece.columns:
+        known = header.setdefault(name.casefold(), name)
+        names.append(known if known == name or known not in piece.columns else header.setdefault(f"\0{name}", name))
+    return piece.set_axis(names, axis=1)

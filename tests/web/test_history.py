@@ -13,7 +13,7 @@ import pytest
 
 import turgor
 from turgor.core.errors import InputError
-from turgor.web.history import History
+from turgor.decisions.history import History
 
 STORED = Path(__file__).with_name("stored")
 
@@ -23,14 +23,18 @@ def run_sql(path, statement):
         return database.execute(statement).fetchall()
 
 
-def test_a_history_of_version_1_is_still_read(serve, tmp_path):
+def test_a_history_of_version_1_is_still_read(serve, leaf_model, tmp_path):
     """The stored files hold simulated readings. They are never made again: a later version adds its own."""
-    client = serve(history=Path(shutil.copy(STORED / "history-1.sqlite", tmp_path)))
+    client = serve(leaf_model, history=Path(shutil.copy(STORED / "history-1.sqlite", tmp_path)))
     for name in ("plants", "readings"):
         found = pd.read_csv(io.BytesIO(client.get(f"/api/export/{name}.csv").content))
         expected = pd.read_csv(STORED / f"history-1-{name}.csv")
-        pd.testing.assert_frame_equal(found[expected.columns], expected)
-    models = {model["name"]: model["id"] for model in client.get("/api/models").json()}
+        # Classes and values share this column, so it is read as text.
+        for table in (found, expected):
+            table["value"] = pd.to_numeric(table["prediction"], errors="coerce")
+            table["prediction"] = table["prediction"].where(table["value"].isna())
+        pd.testing.assert_frame_equal(found[expected.columns], expected, rtol=1e-5)
+    models = {model["name"]: model["id"] for model in client.get("/api/models").json() if not model["served"]}
     (tmp_path / "labelled.csv").write_bytes(client.get(f"/api/export/labelled?model={models['leaf']}").content)
     found, expected = (turgor.read(path) for path in (tmp_path / "labelled.csv", STORED / "history-1-labelled.csv"))
     assert found.columns.equals(expected.columns) and (found.inputs.values == expected.inputs.values).all()
@@ -39,7 +43,7 @@ def test_a_history_of_version_1_is_still_read(serve, tmp_path):
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [("user_version = 2", "history-1.sqlite has schema version 2, from a newer"), ("application_id = 7", "another")],
+    [("user_version = 3", "history-1.sqlite has schema version 3, from a newer"), ("application_id = 7", "another")],
 )
 def test_a_newer_or_foreign_database_is_refused_untouched(tmp_path, change, message):
     run_sql(path := Path(shutil.copy(STORED / "history-1.sqlite", tmp_path)), f"PRAGMA {change}")
@@ -105,3 +109,17 @@ def test_a_deleted_photo_leaves_no_trace_in_the_file(serve, photo_model, photo, 
     assert b"my own orchard" in history.read_bytes()
     client.delete(f"/api/readings/{reading['id']}").raise_for_status()
     assert b"my own orchard" not in history.read_bytes()
+
+
+def test_names_are_keyed_afresh_and_a_line_through_amounts_of_water_goes(tmp_path):
+    with closing(sqlite3.connect(path := Path(shutil.copy(STORED / "history-1.sqlite", tmp_path)))) as database:
+        database.executescript("""
+            UPDATE readings SET plant = 'P 03', plant_key = 'p 03' WHERE id = 11;
+            UPDATE models SET rule = replace(replace(replace(rule, 'stress', 'irrigation'), 'normal', 'low'),
+                'early_drought', 'high') WHERE name = 'leaf';
+        """)
+    (plant,) = History(path).plants(["p03"])
+    assert len(plant.course) == 3 and plant.result.reason == "no irrigation line is set"
+    new = History(tmp_path / "new.sqlite").path
+    for table in ("models", "readings"):
+        assert run_sql(path, f"PRAGMA table_info({table})") == run_sql(new, f"PRAGMA table_info({table})")

@@ -29,14 +29,14 @@ def assess(model, inputs, calls=itertools.count(), assess=Model.assess, **option
         time.sleep(600)
     return assess(model, inputs, **options)
 
-season.SPECTRA_AT_ONCE, Model.assess = 10, assess
+season.AT_ONCE["spectra"], Model.assess = 10, assess
 main(sys.argv[1:])
 """
 
 
 @pytest.fixture
 def trial(tmp_path, monkeypatch):
-    monkeypatch.setattr(season, "SPECTRA_AT_ONCE", 10)
+    monkeypatch.setitem(season.AT_ONCE, "spectra", 10)
     table = drought_trial(plants=12, days=5, seed=1)
     table.iloc[7, 6:] = None
     table.iloc[23, 6:] = 1.0
@@ -72,7 +72,7 @@ def test_chunks_give_the_rows_of_one_batch(cli, leaf_model, trial, tmp_path):
 
 
 def test_a_column_that_only_the_last_of_many_files_has_is_kept(cli, leaf_model, leaves, tmp_path, monkeypatch):
-    monkeypatch.setattr(season, "SPECTRA_AT_ONCE", 50)
+    monkeypatch.setitem(season.AT_ONCE, "spectra", 50)
     (folder := tmp_path / "scans").mkdir()
     few = leaves.wet.iloc[:1, ::4]
     for number in range(120):
@@ -117,7 +117,7 @@ def test_nothing_stale_is_resumed(cli, leaf_model, value_model, trial, scored, t
 
 
 def test_a_replaced_photo_is_scored_again(cli, photo_model, canopy, scored, tmp_path, monkeypatch):
-    monkeypatch.setattr(season, "PHOTOS_AT_ONCE", 1)
+    monkeypatch.setitem(season.AT_ONCE, "photos", 1)
     (folder := tmp_path / "photos").mkdir()
     for seed in range(3):
         Image.fromarray(canopy(0, seed)).save(folder / f"{seed}.jpg")
@@ -220,7 +220,7 @@ def test_a_cluster_gives_the_same_rows_when_a_worker_is_killed(
     address = cluster.scheduler_address
     doomed, _ = (spawn("-c", WORKER, address, *fatal, cwd=tmp_path, stderr=None) for fatal in (["2"], []))
     until(lambda: len(cluster.scheduler.workers) == 2)
-    monkeypatch.setattr(season, "SPECTRA_AT_ONCE", 3)
+    monkeypatch.setitem(season.AT_ONCE, "spectra", 3)
     expected = cli("predict", leaf_model, trial).out
     with monkeypatch.context() as patch:
         patch.delattr(Model, "assess")

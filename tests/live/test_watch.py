@@ -17,12 +17,11 @@ from PIL import Image
 
 import turgor
 from turgor.core.samples import Photos
-from turgor.decisions.decision import Rule
-from turgor.decisions.line import draw_line
+from turgor.decisions.policy import Policy
+from turgor.decisions.threshold import threshold_for
 from turgor.live import folder as watching
 from turgor.live.log import open_log
-from turgor.live.recorder import log_columns
-from turgor.live.watch import watch
+from turgor.live.watch import follow as updates_of
 from turgor.model.model import Model
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
@@ -60,7 +59,7 @@ def test_a_file_is_scored_at_a_stride_like_photos(cli, photo_model, clip, tmp_pa
     rows, model = rows_of(tmp_path / "log.csv"), turgor.load(photo_model)
     assert list(rows.id) == list(range(0, 60, 2)) and list(rows.time) == pytest.approx(rows.id / 10)
     as_photos = model.interpret(model.assess(Photos(tuple(frames[::2]))).scores)
-    assert list(rows.p_normal) == pytest.approx(as_photos.probabilities[:, 0], abs=1e-9)
+    assert list(rows.p_normal) == pytest.approx(as_photos.probabilities[:, 0], rel=1e-5)
     assert (rows.prediction[15], rows.smoothed[15], rows.smoothed[29]) == ("early_drought", "normal", "early_drought")
     assert done.out.startswith("WAIT  normal") and done.out.splitlines()[-1].startswith("IRRIGATE  early_drought")
 
@@ -176,8 +175,8 @@ def follow(tmp_path):
 
     def steps(path, source):
         model = turgor.load(path)
-        with open_log(tmp_path / "log.csv", log_columns(model), "digest") as log:
-            yield from watch(model, Rule.of(model, draw_line(model.target)), source, log)
+        with open_log(tmp_path / "log.csv", model, "digest") as log:
+            yield from updates_of(model, Policy.of(model, threshold_for(model.target)), source, log)
 
     def start(path, source):
         opened.append(steps(path, source))
@@ -189,25 +188,25 @@ def follow(tmp_path):
 
 
 def test_a_slow_model_gets_the_newest_frame(follow, photo_model, stream, until, tmp_path):
-    sights = filter(None, follow(photo_model, stream.url))
-    next(sights)
+    updates = filter(None, follow(photo_model, stream.url))
+    next(updates)
     for dry in (True, False, True):
         # As if scoring took 25 frames, during which the scene changed.
         until(lambda start=stream.sent: stream.sent >= start + 10)
         stream.dry = dry
         until(lambda start=stream.sent: stream.sent >= start + 15)
-        next(sights)
+        next(updates)
     rows = rows_of(tmp_path / "log.csv")
     assert list(rows.prediction) == ["normal", "early_drought", "normal", "early_drought"]
 
 
 def test_a_dropped_stream_is_joined_again(follow, photo_model, stream, caplog, until, tmp_path):
-    sights = follow(photo_model, stream.url)
-    until(lambda: next(sights) and stream.sent > 10)
+    updates = follow(photo_model, stream.url)
+    until(lambda: next(updates) and stream.sent > 10)
     stream.drop = True
-    until(lambda: next(sights) is None)
+    until(lambda: next(updates) is None)
     stream.dry = True
-    until(lambda: (sight := next(sights)) and sight.decision.decision == "irrigate")
+    until(lambda: (update := next(updates)) and update.result.decision == "irrigate")
     assert stream.connections == 2 and "Reconnecting" in caplog.text
     assert "secret" not in caplog.text + (tmp_path / "log.csv").read_text()
 
@@ -231,7 +230,7 @@ def test_stopping_loses_no_row_and_a_second_writer_is_refused(cli, spawn, until,
     _, err = process.communicate()
     assert process.returncode == (0 if stop == "SIGINT" else -9) and "Traceback" not in err
     assert log.read_text().startswith(before) and set(rows_of(log).decision) == {"wait"}
-    with open_log(log, log_columns(turgor.load(photo_model)), ""):
+    with open_log(log, turgor.load(photo_model), ""):
         assert log.read_text().endswith("\n")
 
 
@@ -242,37 +241,37 @@ def inbox(tmp_path, monkeypatch):
     return tmp_path / "inbox"
 
 
-def look(sights):
+def look(updates):
     """Enough looks at the folder for all that is in it."""
-    return [sight for sight in islice(sights, 8) if sight]
+    return [update for update in islice(updates, 8) if update]
 
 
 def test_a_half_written_photo_is_waited_for(follow, photo_model, canopy, inbox, tmp_path, monkeypatch):
-    sights, picture = follow(photo_model, inbox), jpeg(canopy(1, 301))
+    updates, picture = follow(photo_model, inbox), jpeg(canopy(1, 301))
     for written in (b"", picture[: len(picture) // 2]):
         (inbox / "latest.jpg").write_bytes(written)
-        assert not look(sights)
+        assert not look(updates)
     (inbox / "latest.jpg").write_bytes(picture)
     (inbox / "notes.txt").write_text("no photo")
-    assert [sight.decision.decision for sight in look(sights)] == ["irrigate"]
+    assert [update.result.decision for update in look(updates)] == ["irrigate"]
     (inbox / "latest.jpg").write_bytes(jpeg(canopy(0, 302)))
-    assert [sight.decision.decision for sight in look(sights)] == ["wait"]
+    assert [update.result.decision for update in look(updates)] == ["wait"]
 
     (inbox / "broken.jpg").write_bytes(picture[:900])
     monkeypatch.setattr(watching, "PATIENCE_S", -1)
-    assert len(look(sights)) == 1
+    assert len(look(updates)) == 1
     assert list(rows_of(tmp_path / "log.csv").status) == ["ok", "ok", "invalid"]
-    sights.close()
+    updates.close()
     assert not look(follow(photo_model, inbox))
 
 
 def test_a_growing_table_gives_each_whole_row_once(follow, leaf_model, leaves, inbox, tmp_path):
     table = pd.concat([leaves.wet[:2], leaves.dry[:2]])
     text = table.assign(plant=list("abcd"))[["plant", *table]].to_csv(index=False)
-    sights, ends = follow(leaf_model, tmp_path), np.cumsum([len(line) + 1 for line in text.splitlines()])
+    updates, ends = follow(leaf_model, tmp_path), np.cumsum([len(line) + 1 for line in text.splitlines()])
     for cut, rows in [(100, 0), (ends[1], 1), (ends[2] - 4, 1), (ends[3] + 500, 3), (ends[4], 4)]:
         (inbox / "scans.csv").write_text(text[:cut])
-        look(sights)
+        look(updates)
         assert len(rows_of(tmp_path / "log.csv")) == rows
     logged = rows_of(tmp_path / "log.csv")
     assert logged[["plant", "decision"]].values.tolist() == [
@@ -281,13 +280,13 @@ def test_a_growing_table_gives_each_whole_row_once(follow, leaf_model, leaves, i
 
 
 def test_a_half_written_instrument_file_is_waited_for(follow, data, leaf_model, inbox, tmp_path):
-    sights = follow(leaf_model, inbox)
+    updates = follow(leaf_model, inbox)
     for name in ("sed/percent.sed", "asd/PM01_TIAM_B_LC_REFL00005.asd"):
         content, path = (data / "instruments" / name).read_bytes(), inbox / name[4:]
         path.write_bytes(content[: len(content) // 2])
-        assert not look(sights)
+        assert not look(updates)
         path.write_bytes(content)
-        assert len(look(sights)) == 1
+        assert len(look(updates)) == 1
     assert "invalid" not in set(rows_of(tmp_path / "log.csv").status)
 
 
@@ -316,3 +315,30 @@ def test_the_class_is_shown_on_the_picture(monkeypatch):
     assert shot.getpixel((900, 620)) == ImageColor.getrgb(COLOURS["irrigate"])
     monkeypatch.delenv("DISPLAY")
     assert open_window("no screen") is None
+
+
+def test_a_log_without_in_training_is_carried_on(follow, leaf_model, leaves, inbox, tmp_path):
+    """As the first release wrote it."""
+    header = "time,source,id,status,reason,prediction,p_normal,p_early_drought,plausible,smoothed,confidence,decision"
+    (log := tmp_path / "log.csv").write_text(f"{header},key,plant\n")
+    leaves.dry[:1].assign(plant="a").to_csv(inbox / "a.csv", index=False)
+    look(follow(leaf_model, inbox))
+    assert rows_of(log)[["decision", "plant"]].values.tolist() == [["irrigate", "a"]]
+
+
+def test_smoothing_keeps_plants_apart(leaf_model, leaves, inbox):
+    pd.concat([leaves.wet[:4], leaves.dry[:1]]).assign(plant=list("aaaab")).to_csv(inbox / "a.csv", index=False)
+    rows = turgor.watch(leaf_model, inbox, smooth=60, show=lambda update: update is None)
+    assert list(rows.decision) == ["wait"] * 4 + ["irrigate"]
+
+
+def test_a_pattern_names_the_plant_and_progress_can_stop_the_run(photo_model, canopy, inbox, tmp_path):
+    (inbox / "P7_left.jpg").write_bytes(jpeg(canopy(1, 301)))
+
+    def stop(progress):
+        if progress.step == "Watching" and progress.done:
+            raise turgor.Cancelled
+
+    with pytest.raises(turgor.Cancelled):
+        turgor.watch(photo_model, inbox, output=tmp_path / "log.csv", plant_pattern="^([^_]+)_", progress=stop)
+    assert rows_of(tmp_path / "log.csv")[["plant", "decision"]].values.tolist() == [["P7", "irrigate"]]

@@ -1,10 +1,14 @@
-"""Simulated plants, small models of them, and real turgor processes."""
+"""Simulated plants, small models of them, and real turgor servers and processes."""
 
+import io
 import subprocess
 import sys
 import time
+from contextlib import ExitStack
 from types import SimpleNamespace
+from urllib.parse import urlsplit
 
+import httpx
 import numpy as np
 import onnx
 import pandas as pd
@@ -13,8 +17,9 @@ from PIL import Image
 
 import turgor
 from turgor.core.task import Fit
-from turgor.methods.registry import METHODS
+from turgor.methods import registry
 from turgor.model.builder import IR_VERSION, OPSET
+from turgor.model.guard import Guard
 from turgor.photos.recipe import PhotoRecipe
 from turgor.spectra.simulate import drought_trial
 
@@ -70,7 +75,8 @@ def photo_model(tmp_path_factory):
     pd.DataFrame(labels).assign(plant=range(60)).to_csv(folder / "labels.csv", index=False)
     method = SimpleNamespace(recipe=lambda options: PhotoRecipe(SIDE_PX), encode=_quarter_colours, fit=_fit_colours)
     with pytest.MonkeyPatch.context() as patch:
-        patch.setitem(METHODS["photos"], "colours", ("colours", None))
+        record = registry.Method("photos", "colours", "turgor.methods.colours", "ridge on colours")
+        patch.setattr(registry, "REGISTRY", [*registry.REGISTRY, record])
         patch.setitem(sys.modules, "turgor.methods.colours", method)
         model = turgor.train(folder / "labels.csv", method="colours", validate=False, trained_for="simulated canopies")
     model.save(folder / "canopy.turgor")
@@ -129,3 +135,40 @@ def until():
         return found
 
     return wait
+
+
+@pytest.fixture
+def drifting(monkeypatch):
+    """Call it to make the guard take a batch for drifted where `test` of its distances is true."""
+
+    def patch(test=lambda distances: len(distances) >= 8):
+        warning = "This batch has drifted. Give `method=` another try."
+        monkeypatch.setattr(Guard, "drift", lambda _, distances, *rest: warning if test(distances) else "")
+
+    return patch
+
+
+@pytest.fixture
+def serve(tmp_path, monkeypatch):
+    """A real server on loopback, in a thread, and a client for it."""
+    with ExitStack() as stack:
+
+        def start(*models, token=None, history=tmp_path / "history.sqlite", **options):
+            if token:
+                monkeypatch.setenv("TURGOR_TOKEN", token)
+                options["name"] = "shed.test"
+            server = stack.enter_context(turgor.serve(*models, port=0, history=history, **options))
+            link = urlsplit(server.links[0])
+            address = f"{link.scheme}://127.0.0.1:{link.port}"
+            return stack.enter_context(httpx.Client(base_url=address, timeout=60, trust_env=False, verify=False))
+
+        yield start
+
+
+@pytest.fixture(scope="session")
+def photo(canopy):
+    def encoded(dryness, seed, **options):
+        Image.fromarray(canopy(dryness, seed)).save(file := io.BytesIO(), "JPEG", **options)
+        return file.getvalue()
+
+    return encoded

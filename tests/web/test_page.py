@@ -3,7 +3,6 @@ import shutil
 import pytest
 
 from turgor.spectra.simulate import drought_trial
-from turgor.web.access import Access
 
 playwright = pytest.importorskip("playwright.sync_api")
 expect = playwright.expect
@@ -47,7 +46,7 @@ def choose(page, button, name, content):
 def test_a_photo_from_the_link_to_the_export(phone, serve, photo_model, photo):
     # As over plain HTTP, where a browser withholds live video.
     phone.add_init_script("delete Navigator.prototype.mediaDevices")
-    client = serve(photo_model, access=Access("a-token-for-these-tests"))
+    client = serve(photo_model, token="a-token-for-these-tests")
     phone.goto(f"{client.base_url}/?token=a-token-for-these-tests")
     expect(phone.locator("#scope")).to_contain_text("simulated canopies")
     expect(phone.locator("#hint")).to_contain_text("HTTPS")

@@ -1,0 +1,83 @@
+"""The irrigation line: the classes or the value at which a plant calls for water."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from turgor.core.errors import InputError
+from turgor.core.target import Target
+
+
+@dataclass(frozen=True)
+class Threshold:
+    """The classes that call for water, or the value at and beyond which a plant does. Exactly one is set."""
+
+    classes: tuple[str, ...] = ()
+    below: float | None = None
+    above: float | None = None
+
+    def __str__(self) -> str:
+        if self.classes:
+            return ", ".join(self.classes)
+        return f"{self.below:g} and below" if self.below is not None else f"{self.above:g} and above"
+
+    def excess(self, values: np.ndarray) -> np.ndarray:
+        """How far each value is past the line; negative for one that is short of it."""
+        return self.below - values if self.below is not None else values - (self.above or 0)
+
+    def check_within(self, column: str, low: float, high: float) -> None:
+        """Refuse a value so far from these that it would give every plant the same decision."""
+        value = self.below if self.below is not None else self.above or 0
+        wrong_sign = value > 0 >= high or value < 0 <= low
+        if wrong_sign or max(low - value, value - high) > (high - low) / 2:
+            raise InputError(
+                f"The irrigation line {value:g} is far outside the values of {column!r} that the model knows, "
+                f"{low:.3g} to {high:.3g}. Check its sign and its unit."
+            )
+
+
+def threshold_for(
+    target: Target, classes: str | Sequence[str] | None = None, below: float | None = None, above: float | None = None
+) -> Threshold | None:
+    """The user's line, or else the default for labels that are known to be stress, or else None."""
+    if isinstance(classes, str):
+        classes = [classes] if classes in target.classes else [name for name in classes.split(",") if name.strip()]
+    values = [value for value in (below, above) if value is not None]
+    if not classes and not values:
+        return Threshold(target.stressed_classes) if target.stressed_classes else None
+    if target.is_value:
+        if classes or len(values) > 1 or not math.isfinite(values[0]):
+            raise InputError(
+                f"The model predicts the value {target.column!r}, so its irrigation line is one number. "
+                "Give `irrigate_below=` if it falls in drought, or `irrigate_above=` if it rises."
+            )
+        return Threshold(below=below, above=above)
+    if values or not classes:
+        raise InputError(f"The model predicts the classes {_names(target)}. Name one with `irrigate_from=`.")
+    codes = {_code(target, name) for name in classes}
+    # Scores such as 0 to 4 have an order, whether or not the model was told of it.
+    numbered = all(re.fullmatch(r"-?\d+", name) for name in target.classes)
+    if target.direction_unknown:
+        if codes.isdisjoint({0, target.width - 1}):
+            raise InputError(
+                f"{target.column!r} may rise or fall in drought. Name all of {_names(target)} that call for water."
+            )
+    elif target.kind == "ordered" or (numbered and len(codes) == 1 and 0 not in codes):
+        codes = set(range(min(codes), target.width))
+    if len(codes) == target.width:
+        raise InputError(f"That would irrigate at every class of the model ({_names(target)}). Leave one out.")
+    return Threshold(tuple(target.classes[code] for code in sorted(codes)))
+
+
+def _code(target: Target, name: str) -> int:
+    known = [each.casefold() for each in target.classes]
+    if name.strip().casefold() not in known:
+        raise InputError(f"The model has no class {name!r} to irrigate from. Choose among {_names(target)}.")
+    return known.index(name.strip().casefold())
+
+
+def _names(target: Target) -> str:
+    return ", ".join(map(repr, target.classes))

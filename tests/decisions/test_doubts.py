@@ -1,0 +1,135 @@
+"""Whatever casts doubt on a decision must reach its row, on every interface."""
+
+import io
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import turgor
+from turgor.core.finding import Finding
+from turgor.spectra.simulate import drought_trial
+
+
+@pytest.fixture(params=["command", "python", "watch", "page"])
+def decided(request, cli, serve, tmp_path, monkeypatch):
+    """Each plant's `decision` and `reason`, for a table with a row a plant. Raises InputError for a refusal."""
+
+    def run(model, table, below=None):
+        model.save(path := tmp_path / "model.turgor")
+        (folder := tmp_path / "inbox").mkdir(exist_ok=True)
+        table.assign(plant=range(len(table))).to_csv(file := folder / "scans.csv", index=False)
+        if request.param == "python":
+            return model.decide(file, by="plant", irrigate_below=below)
+        if request.param == "watch":
+            monkeypatch.setattr("turgor.live.folder.POLL_S", 0)
+            return turgor.watch(model, folder, irrigate_below=below, show=lambda update: update is None)
+        if request.param == "command":
+            done = cli("predict", path, file, "--by", "plant", *([] if below is None else ["--irrigate-below", below]))
+            if done.code:
+                raise turgor.InputError(done.err)
+            return pd.read_csv(io.StringIO(done.out), keep_default_na=False)
+        client = serve(path)
+        client.post("/api/readings", files={"files": ("scans.csv", file.read_bytes())}).raise_for_status()
+        if below is not None and (answer := client.put("/api/models/model/line", json={"below": below})).is_error:
+            raise turgor.InputError(answer.json()["detail"])
+        plants = pd.read_csv(io.BytesIO(client.get("/api/export/plants.csv").content), keep_default_na=False)
+        return plants.sort_values("plant")
+
+    return run
+
+
+@pytest.fixture
+def mixed(leaves):
+    return pd.concat([leaves.wet[:5], leaves.dry[:5]])
+
+
+def test_a_sound_model_decides(decided, leaf_model, mixed):
+    rows = decided(turgor.load(leaf_model), mixed)
+    assert list(rows.decision) == ["wait"] * 5 + ["irrigate"] * 5 and not rows.in_training.any()
+
+
+def test_a_serious_finding_is_the_reason(decided, leaf_model, mixed):
+    finding = Finding("confounding", "serious", "The trial can't tell stress from 'tray'. Give `group=`.", "Mix them.")
+    rows = decided(replace(turgor.load(leaf_model), findings=(finding,)), mixed)
+    assert set(zip(rows.decision, rows.reason, strict=True)) == {("check", "the trial can't tell stress from 'tray'")}
+
+
+def test_drift_is_the_reason(decided, leaf_model, mixed, drifting):
+    drifting()
+    rows = decided(turgor.load(leaf_model), mixed)
+    assert set(zip(rows.decision, rows.reason, strict=True)) == {("check", "this batch has drifted")}
+
+
+def test_a_batch_of_only_dry_plants_is_irrigated(decided, leaf_model, leaves):
+    assert len(leaves.dry) >= 20 and set(decided(turgor.load(leaf_model), leaves.dry).decision) == {"irrigate"}
+
+
+def test_amounts_of_water_get_no_line(decided, leaf_model, mixed):
+    model = turgor.load(leaf_model)
+    rows = decided(replace(model, target=replace(model.target, column="irrigation", classes=("low", "high"))), mixed)
+    assert set(zip(rows.decision, rows.reason, strict=True)) == {("check", "no irrigation line is set")}
+
+
+@pytest.mark.parametrize("value_range", [(-2.0, -0.3), None])
+@pytest.mark.parametrize("below", [-10, 0.5])
+def test_a_line_in_bar_or_of_the_wrong_sign_is_refused(decided, value_model, mixed, below, value_range):
+    known = "-2 to -0.3" if value_range else r"-[\d.]+ to 0"
+    with pytest.raises(turgor.InputError, match=f"far outside .* knows, {known}"):
+        decided(replace(turgor.load(value_model), value_range=value_range), mixed, below)
+
+
+@pytest.mark.parametrize("value_range", [(-2.0, -0.3), None])
+def test_a_sound_line_is_taken_on_a_day_when_all_are_dry(decided, value_model, leaves, value_range):
+    rows = decided(replace(turgor.load(value_model), value_range=value_range), leaves.dry[:8], below=-0.5)
+    assert "irrigate" in set(rows.decision) and "wait" not in set(rows.decision)
+
+
+def test_one_drifted_day_is_not_lost_in_a_season(leaf_model, leaves, drifting):
+    drifting(lambda distances: len(distances) == 8)
+    season = pd.concat([leaves.wet[:9].assign(day=1, plant=range(9)), leaves.wet[:8].assign(day=2, plant=range(8))])
+    rows = turgor.load(leaf_model).decide(season, daily=True)
+    assert set(zip(rows.day, rows.decision, strict=True)) == {("1", "wait"), ("2", "check")}
+
+
+def test_readings_that_come_one_by_one_are_a_batch_on_their_day(serve, leaf_model, leaves, drifting):
+    drifting()
+    client = serve(leaf_model)
+    for plant, day in enumerate([1] + [2] * 8):
+        fields = {"plant": str(plant), "taken": f"2025-07-0{day}T08:00"}
+        client.post("/api/readings", data=fields, files={"files": ("a.csv", leaves.wet.iloc[[plant]].to_csv())})
+    found = [(it["day"][-1], it["result"]["decision"]) for it in client.get("/api/plants").json()]
+    assert sorted(found) == [("1", "wait")] + [("2", "check")] * 8
+
+
+def test_files_that_are_found_together_are_a_batch(leaf_model, leaves, drifting, tmp_path, monkeypatch):
+    drifting()
+    monkeypatch.setattr("turgor.live.folder.POLL_S", 0)
+    for row in range(8):
+        leaves.wet.iloc[[row]].to_csv(tmp_path / f"{row}.csv", index=False)
+    shown = []
+    rows = turgor.watch(leaf_model, tmp_path, show=lambda update: shown.append(update) or shown.count(None) < 2)
+    assert list(rows.decision) == ["check"] * 8 and "drifted" in repr(shown[1])
+
+
+def test_training_rows_are_marked(decided, leaf_model, leaves):
+    trained = drought_trial()[list(leaves.wet)][:3]
+    rows = decided(turgor.load(leaf_model), pd.concat([trained, leaves.wet[:2]]))
+    assert list(rows.in_training) == [True] * 3 + [False] * 2
+
+
+@pytest.mark.parametrize(("column", "cells"), [("Kiste", list("ABCDE")), ("Erhebung", [1, 3, 5, 7, 9])])
+def test_a_column_that_parts_wet_from_dry_is_named(serve, leaf_model, leaves, column, cells):
+    table = pd.concat([leaves.wet[:4], leaves.dry[:1]]).assign(plant=1, **{column: cells})
+    (row,) = turgor.load(leaf_model).decide(table).itertuples()
+    assert row.decision == "check" and f"{column!r} separates them" in row.reason
+    client = serve(leaf_model)
+    for at in range(5):
+        taken = client.post("/api/readings", files={"files": ("a.csv", table.iloc[[at]].to_csv(index=False))})
+    assert taken.json()["plants"][0]["result"]["reason"] == row.reason
+
+
+def test_a_column_whose_parts_agree_changes_nothing(leaf_model, leaves):
+    table = leaves.wet[:5].assign(plant=1, Kiste=list("ABCDE"), weight=np.linspace(0.1, 0.9, 5))
+    assert list(turgor.load(leaf_model).decide(table).decision) == ["wait"]
