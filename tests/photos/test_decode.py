@@ -1,8 +1,12 @@
 import io
 import struct
+import subprocess
+import sys
+import warnings
 import zlib
 
 import numpy as np
+import pillow_heif
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -127,13 +131,46 @@ def test_a_cut_off_photo_is_refused():
         decode(saved(scene(), "JPEG")[:-400])
 
 
-@pytest.mark.filterwarnings("ignore:Image size")
 def test_a_huge_photo_is_refused_from_its_header():
     png = bytearray(saved(scene(), "PNG"))
     png[16:24] = struct.pack(">II", 20_000, 20_000)
     png[29:33] = zlib.crc32(png[12:29]).to_bytes(4)
     with pytest.raises(InputError, match="megapixels"):
         decode(bytes(png))
+
+
+def test_a_200_megapixel_photo_opens_without_a_warning():
+    file = io.BytesIO()
+    Image.new("L", (16_320, 12_240), 90).save(file, "JPEG")
+    with warnings.catch_warnings(action="error"):
+        assert (PhotoRecipe(64).prepare(file.getvalue()) == 90).all()
+
+
+@pytest.mark.parametrize(
+    ("form", "options"), [("JPEG", {}), ("PNG", {}), ("BMP", {}), ("TIFF", {}), ("TIFF", {"compression": "tiff_lzw"})]
+)
+def test_pillows_own_limit_does_not_apply(form, options, monkeypatch):
+    photo = saved(scene(), form, **options)
+    monkeypatch.setattr(Image, "MAX_IMAGE_PIXELS", 100)
+    assert gap(decode(photo), scene()) < 4
+
+
+def test_reading_photos_changes_no_setting_of_pillows(tmp_path):
+    pillow_heif.from_pillow(Image.fromarray(scene())).save(tmp_path / "plant.heic")
+    script = """
+import warnings, numpy, pandas, pillow_heif
+from PIL import Image
+def settings():
+    options = {name: repr(value) for name, value in vars(pillow_heif.options).items() if name.isupper()}
+    blocks = Image.core.get_block_size(), Image.core.get_blocks_max()
+    return Image.MAX_IMAGE_PIXELS, list(warnings.filters), "HEIF" in Image.OPEN, options, blocks
+before = settings()
+import turgor
+from turgor.photos.decode import decode
+assert decode(turgor.read("plant.heic").inputs.sources[0]).size == (128, 96)
+assert settings() == before
+"""
+    subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
 
 
 @pytest.mark.filterwarnings("ignore")

@@ -1,22 +1,26 @@
-"""From a photo file to upright 8-bit RGB."""
+"""From a photo file to upright 8-bit RGB, and to the time at which it was taken."""
 
 import io
 import struct
+import threading
 import warnings
+from contextlib import suppress
+from datetime import datetime
 
 import numpy as np
-from PIL import ExifTags, Image, UnidentifiedImageError
-from pillow_heif import register_heif_opener
+from PIL import ExifTags, Image
+from PIL.BmpImagePlugin import BmpImageFile
+from PIL.JpegImagePlugin import JpegImageFile
+from PIL.PngImagePlugin import PngImageFile
+from PIL.TiffImagePlugin import TiffImageFile
+from PIL.WebPImagePlugin import WebPImageFile
+from pillow_heif import HeifImageFile
 
 from turgor.core.errors import InputError
 from turgor.core.samples import Photo
 
-register_heif_opener()
-
 MAX_PIXELS = 250_000_000
-# Only photo formats: Pillow hands some others to outside programs.
-_FORMATS = ("JPEG", "PNG", "HEIF", "TIFF", "WEBP", "BMP")
-_DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, struct.error)
+_DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, struct.error, Image.DecompressionBombError)
 
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -27,27 +31,49 @@ _UPRIGHT = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
-# Pillow's own limit is below the 200 MP that phones reach.
-Image.MAX_IMAGE_PIXELS = MAX_PIXELS
-warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)  # open_photo refuses those
+# Warning filters are shared: two threads that each restored them could leave the other's in place.
+_FILTERS = threading.Lock()
+
+
+class _LargeTiff(TiffImageFile):
+    def load_prepare(self) -> None:
+        """Pillow applies its own pixel limit if it has to make room for the picture itself."""
+        if self._im is None:
+            self.im = Image.new(self.mode, self._tile_size, None).im
+        super().load_prepare()
+
+
+# Image.open would need two global changes: HEIF registered, and a pixel limit above the 200 MP that phones reach.
+_READERS = (JpegImageFile, PngImageFile, _LargeTiff, BmpImageFile, HeifImageFile, WebPImageFile)
 
 
 def open_photo(photo: Photo) -> Image.Image:
     """The photo with only its header read. Raises InputError with a reason that leaves out the file's name."""
     if isinstance(photo, np.ndarray):
         return Image.fromarray(photo)
-    try:
-        image = Image.open(io.BytesIO(photo) if isinstance(photo, bytes) else photo, formats=_FORMATS)
-    except UnidentifiedImageError as error:
-        raise InputError("not a JPEG, PNG, HEIC, TIFF, WebP or BMP photo") from error
-    except Image.DecompressionBombError as error:
-        raise InputError(f"over the limit of {MAX_PIXELS // 10**6} megapixels") from error
-    except _DAMAGE as error:
-        raise InputError(f"can't be opened ({getattr(error, 'strerror', None) or error})") from error
-    if image.width * image.height > MAX_PIXELS:
-        image.close()
-        raise InputError(f"over the limit of {MAX_PIXELS // 10**6} megapixels")
-    return image
+    for reader in _READERS:
+        try:
+            image = reader(io.BytesIO(photo) if isinstance(photo, bytes) else photo)
+        except SyntaxError:  # Pillow's word for another format
+            continue
+        except _DAMAGE as error:
+            raise InputError(f"can't be opened ({getattr(error, 'strerror', None) or error})") from error
+        if image.width * image.height > MAX_PIXELS:
+            image.close()
+            raise InputError(f"over the limit of {MAX_PIXELS // 10**6} megapixels")
+        return image
+    raise InputError("not a JPEG, PNG, HEIC, TIFF, WebP or BMP photo")
+
+
+def capture_time(photo: Photo) -> str:
+    """The camera's local time, as 2024-07-31T09:30:00, or "" if the header has none. No pixel is decoded."""
+    with suppress(*_DAMAGE, TypeError), _FILTERS, warnings.catch_warnings(action="ignore"), open_photo(photo) as image:
+        # PNG's own getexif decodes the whole picture in search of a late header.
+        exif = Image.Image.getexif(image)
+        written = exif.get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal)
+        written = written or exif.get(ExifTags.Base.DateTime)
+        return datetime.strptime(str(written)[:19].replace("-", ":"), "%Y:%m:%d %H:%M:%S").isoformat()
+    return ""
 
 
 def decode(photo: Photo, at_least_px: int | None = None) -> Image.Image:
