@@ -1,12 +1,14 @@
 """Spectra or photos with what the checks measure on them, worked out once."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, NamedTuple
 
 import numpy as np
 from PIL import Image
 
-from turgor.core.modality import Measures
+from turgor.core.modality import Kind, Measures, modality_of
 from turgor.core.progress import track
 from turgor.core.samples import Photo, Photos, Samples, Spectra, digests
 from turgor.core.threads import in_threads
@@ -33,30 +35,42 @@ class Inputs:
         leader[copied] = copied[first[same]]
         return leader
 
-    @cached_property
+    @property
     def measures(self) -> Measures:
-        inputs = self.samples.inputs
-        return (
-            self.samples.modality.measure(inputs.values)
-            if isinstance(inputs, Spectra)
-            else photo_measures(list(self._survey[0]))
-        )
+        return self._survey.measures
 
-    @cached_property
+    @property
     def appearance(self) -> np.ndarray:
-        """Photos' colours and textures, as features that need no network."""
-        return np.array(self._survey[1])
+        """Features that need no network: spectra's values, or photos' colours and textures."""
+        return self._survey.appearance
 
-    @cached_property
+    @property
     def layouts(self) -> np.ndarray:
-        """Photos' tiny grey thumbnails."""
-        return np.array(self._survey[2])
+        """Photos' tiny grey thumbnails. Spectra have none: their rows are empty."""
+        return self._survey.layouts
 
     @cached_property
-    def _survey(self) -> list[tuple]:
-        photos = self.samples.inputs
-        assert isinstance(photos, Photos)
-        return list(zip(*track(in_threads(_look_at, photos.sources), "Checking photos", len(photos)), strict=True))
+    def _survey(self) -> "_Survey":
+        return _SURVEYS[self.samples.kind](self.samples.inputs)
+
+
+class _Survey(NamedTuple):
+    measures: Measures
+    appearance: np.ndarray
+    layouts: np.ndarray
+
+
+def _survey_spectra(spectra: Spectra) -> _Survey:
+    return _Survey(modality_of(spectra.kind).measure(spectra.values), spectra.values, spectra.values[:, :0])
+
+
+def _survey_photos(photos: Photos) -> _Survey:
+    looks = track(in_threads(_look_at, photos.sources), "Checking photos", len(photos))
+    qualities, appearance, layouts = zip(*looks, strict=True)
+    return _Survey(photo_measures(list(qualities)), np.array(appearance), np.array(layouts))
+
+
+_SURVEYS: dict[Kind, Callable[[Any], _Survey]] = {"spectra": _survey_spectra, "photos": _survey_photos}
 
 
 def _look_at(photo: Photo) -> tuple[Quality, np.ndarray, np.ndarray]:
