@@ -6,6 +6,7 @@ import pytest
 from PIL import Image, ImageDraw, ImageEnhance
 
 from turgor.core.samples import Photos
+from turgor.photos import modality
 from turgor.photos.copies import survey
 
 
@@ -58,6 +59,45 @@ def test_real_copies_join(data):
     groups = groups_of(copy for path in paths for copy in versions(Image.open(path))).reshape(len(paths), -1)
     assert (groups == groups[:, :1]).all()
     assert len(set(groups[:, 0])) == len(paths)
+
+
+def simulated_seedling(seed):
+    """A dark plant, a twentieth of the frame wide, in a black pot on white paper beside a dark floor."""
+    image, rng = Image.new("RGB", (800, 600), (25, 20, 15)), np.random.default_rng(seed)
+    draw = ImageDraw.Draw(image)
+    draw.polygon([(60, 130), (700, 110), (760, 600), (20, 600)], "gainsboro")
+    draw.ellipse((350, 260, 450, 360), (15, 15, 15))
+    for x, y in rng.integers((375, 285), (412, 325), size=(9, 2)):
+        draw.ellipse((x, y, x + 14, y + 9), (35, 70, 20))
+    return image
+
+
+def test_seedlings_under_a_fixed_camera_are_told_apart_and_their_copies_are_not():
+    photos = [copy for seed in range(6) for copy in versions(simulated_seedling(seed))[:4]]
+    groups = groups_of(photos).reshape(6, -1)
+    assert (groups == groups[:, :1]).all()
+    assert len(set(groups[:, 0])) == 6
+
+
+def test_pooling_keeps_a_vote_for_each_seedling():
+    photos = Photos(tuple(jpeg(simulated_seedling(seed)) for seed in (0, 1, 2, 0)))
+    assert modality.views(modality.sketches(photos)).tolist() == [0, 1, 2, 0]
+
+
+def test_a_burst_from_a_fixed_camera_is_one_group():
+    rng, frames = np.random.default_rng(0), []
+    for _ in range(6):
+        image = simulated_seedling(0)
+        image.paste(image.crop((370, 280, 430, 340)), tuple(rng.integers((368, 278), (373, 283)).tolist()))
+        frames.append(jpeg(Image.fromarray((image + rng.normal(0, 3, (600, 800, 3))).clip(0, 255).astype(np.uint8))))
+    assert len(set(groups_of(frames))) == 1
+
+
+def test_real_plants_on_one_bench_stay_apart_and_their_copies_join(data):
+    paths = sorted((data / "fixed-rig" / "plants").iterdir())
+    groups = groups_of([*paths, *(jpeg(Image.open(path).reduce(2), 50) for path in paths[::4])])
+    assert len(set(groups[: len(paths)])) == len(paths)
+    assert groups[len(paths) :].tolist() == groups[: len(paths) : 4].tolist()
 
 
 def test_a_long_burst_is_one_group():

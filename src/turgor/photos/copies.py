@@ -1,8 +1,14 @@
-"""Find the photos that can't be read, and those that show the same frame: bursts, re-saved and resized copies."""
+"""Find the photos that can't be read, and those that show the same frame: bursts, re-saved and resized copies.
 
+Two photos are compared whole, and then close up where they differ most: before one backdrop, that is the plant.
+"""
+
+from collections.abc import Callable
+from functools import lru_cache
 from hashlib import sha256
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from PIL import Image, ImageFilter
 
 from turgor.core.errors import InputError
@@ -10,6 +16,7 @@ from turgor.core.progress import track
 from turgor.core.samples import Photo, Photos
 from turgor.core.threads import in_threads
 from turgor.photos.decode import decode
+from turgor.photos.quality import vegetation_mask
 
 _SIDE_PX = 48
 _BLOCKS = 6
@@ -18,6 +25,17 @@ _NEIGHBOURS = 3
 _MIN_CORRELATION = 0.5
 # Copies and shaken frames mostly lie under 0.3; a fixed field camera on two days gave 0.7 at the least.
 _MAX_MISMATCH = 0.4
+
+_ZOOM = 6
+_SPOT_PX = 7
+"""The side of a close-up, in the thumbnail."""
+_PART_PX = 14
+_SWAY_PX = 2
+_GRAIN_LEVELS = 5
+# Copies lie under 0.55, and different small plants in like pots on one bench over 0.7.
+_MAX_DETAIL_MISMATCH = 0.62
+_CANOPY_FOLIAGE = 0.25
+_MAX_UNEVENNESS = 3
 
 
 def survey(photos: Photos) -> tuple[np.ndarray, dict[int, str]]:
@@ -32,20 +50,37 @@ def survey(photos: Photos) -> tuple[np.ndarray, dict[int, str]]:
         else:
             thumbnails[row] = found
             leader[row] = first_with.setdefault(sha256(found.tobytes()).digest(), row)
-    _join_near_copies(thumbnails, leader)
+
+    # Decoded again when needed: most photos never are, and a season's would not fit in memory.
+    @lru_cache(64)
+    def enlarged(row: int) -> np.ndarray:
+        return np.asarray(_reduced(photos.sources[row], _ZOOM * _SIDE_PX))[..., 1].astype(np.float32)
+
+    def same_frame(first: int, second: int) -> bool:
+        if first in unreadable or second in unreadable:
+            return False
+        spots = _spots_to_check(thumbnails[first], thumbnails[second])
+        return spots is not None and all(
+            _detail_mismatch(enlarged(first), enlarged(second), spot) < _MAX_DETAIL_MISMATCH for spot in spots
+        )
+
+    _join_near_copies(thumbnails, leader, same_frame)
     return np.unique(leader, return_inverse=True)[1], unreadable
 
 
 def _thumbnail(photo: Photo) -> np.ndarray | str:
     try:
-        image = decode(photo, 2 * _SIDE_PX)
+        return np.asarray(_reduced(photo, _SIDE_PX))
     except InputError as error:
         return str(error)
-    small = image.resize((_SIDE_PX,) * 2, Image.Resampling.BILINEAR, reducing_gap=3.0)
-    return np.asarray(small.filter(ImageFilter.GaussianBlur(1)))
 
 
-def _join_near_copies(thumbnails: np.ndarray, leader: np.ndarray) -> None:
+def _reduced(photo: Photo, side_px: int) -> Image.Image:
+    image = decode(photo, max(side_px, 2 * _SIDE_PX))
+    return image.resize((side_px,) * 2, Image.Resampling.BILINEAR, reducing_gap=3.0).filter(ImageFilter.GaussianBlur(1))
+
+
+def _join_near_copies(thumbnails: np.ndarray, leader: np.ndarray, same_frame: Callable[[int, int], bool]) -> None:
     """Point `leader` at one photo of each group.
 
     The likest pairs join first, and groups join only if their leaders match. Joining any two that match would chain
@@ -60,7 +95,7 @@ def _join_near_copies(thumbnails: np.ndarray, leader: np.ndarray) -> None:
             first, second = sorted(leader[pair].tolist())
             if first == second or (first, second) in differ:
                 continue
-            if _mismatch(thumbnails[first], thumbnails[second]) < _MAX_MISMATCH:
+            if same_frame(first, second):
                 leader[leader == second] = first
                 joined.append(first)
             else:
@@ -88,27 +123,66 @@ def _likely_pairs(outlines: np.ndarray, rows: np.ndarray, among: np.ndarray) -> 
     return np.concatenate(pairs)[np.argsort(-correlation, kind="stable")[: (correlation > _MIN_CORRELATION).sum()]]
 
 
-def _mismatch(first: np.ndarray, second: np.ndarray) -> float:
-    """What exposure and a shaking hand don't explain, in the worst part of the frame, as a share of the contrast.
-
-    The worst part, because two plants before the same backdrop agree nearly everywhere.
-    """
+def _spots_to_check(first: np.ndarray, second: np.ndarray) -> set[tuple[int, int]] | None:
+    """The corners of the close-ups that must agree too, or None if the thumbnails already differ."""
     a, b = _overlap(first.astype(np.float32), second.astype(np.float32))
+    rest = _unexplained(a, b)
+    by_block = np.square(rest).reshape(_BLOCKS, len(a) // _BLOCKS, _BLOCKS, -1).mean(axis=(1, 3))
+    if by_block.max() >= _MAX_MISMATCH**2 * (b[..., 1].var() + 1e-6):
+        return None
+    in_colour = _local_mean(np.square(rest).mean(axis=2), _SPOT_PX)
+    in_greenness = _local_mean(np.square(rest @ np.float32([-1, 2, -1])), _SPOT_PX)
+    # A canopy fills the thumbnail, so it has been judged, and wind stirs its detail evenly from frame to frame.
+    if vegetation_mask(first).mean() > _CANOPY_FOLIAGE and in_colour.max() < _MAX_UNEVENNESS**2 * np.median(in_colour):
+        return set()
+    return {divmod(int(change.argmax()), len(change)) for change in (in_colour, in_greenness)}
+
+
+def _detail_mismatch(first: np.ndarray, second: np.ndarray, spot: tuple[int, int]) -> float:
+    """How far the textures at a spot differ in its worst part: 0 if they are the same, and over 1 if unrelated."""
+    reach, side = _ZOOM * _MAX_SHIFT_PX, _ZOOM * _SPOT_PX
+    around = tuple(slice(_ZOOM * at, _ZOOM * at + side + 2 * reach) for at in spot)
+    a, b = _texture(first[around])[reach:-reach, reach:-reach], _texture(second[around])
+    placed = sliding_window_view(b, a.shape)
+    misfit = side**2 * _local_mean(b * b, side) - 2 * np.einsum("ijkl,kl->ij", placed, a)
+    # Each part may then move a little further, as leaves do in a burst.
+    near = tuple(slice(max(at - _SWAY_PX, 0), at + _SWAY_PX + 1) for at in divmod(int(misfit.argmin()), len(misfit)))
+    by_part = _local_mean(np.square(placed[near] - a), _PART_PX)
+    return float(np.sqrt(by_part.min(axis=(0, 1)).max()))
+
+
+def _texture(grey: np.ndarray) -> np.ndarray:
+    """Detail as a share of the local contrast, so that dark leaves count as much as a pot's edge on white paper."""
+
+    def smooth(values: np.ndarray) -> np.ndarray:
+        return _local_mean(np.pad(values, 3, mode="reflect"), 7)
+
+    detail = grey - smooth(grey)
+    return detail / np.sqrt(smooth(detail**2) + _GRAIN_LEVELS**2)
+
+
+def _local_mean(values: np.ndarray, side: int) -> np.ndarray:
+    """Over each square that fits in the last two axes."""
+    rows = sliding_window_view(values, side, axis=-2).mean(axis=-1)
+    return sliding_window_view(rows, side, axis=-1).mean(axis=-1)
+
+
+def _unexplained(a: np.ndarray, b: np.ndarray) -> np.ndarray:
+    """What exposure and a shaking hand don't explain of the difference."""
     # To first order, a small shift, turn or zoom adds multiples of the gradients (Lucas and Kanade, 1981).
     down, across = np.gradient(a / 2 + b / 2, axis=(0, 1))
     place = np.linspace(-1, 1, len(a), dtype=np.float32)
     moves = [slope * at for slope in (down, across) for at in (1, place[:, None, None], place[:, None])]
     causes = np.stack([np.ones_like(a), a - a.mean(), *moves]).reshape(len(moves) + 2, -1)
     sizes = np.linalg.lstsq(causes @ causes.T, causes @ b.ravel())[0]
-    rest = (b.ravel() - sizes @ causes).reshape(_BLOCKS, len(a) // _BLOCKS, _BLOCKS, -1)
-    return float(np.sqrt((rest**2).mean(axis=(1, 3)).max() / (b[..., 1].var() + 1e-6)))
+    return b - (sizes @ causes).reshape(b.shape)
 
 
 def _overlap(a: np.ndarray, b: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The middle of `a`, and the part of `b` that is likest to it."""
     middle = a[_MAX_SHIFT_PX:-_MAX_SHIFT_PX, _MAX_SHIFT_PX:-_MAX_SHIFT_PX]
     side = len(middle)
-    parts = np.lib.stride_tricks.sliding_window_view(b[..., 1], (side, side))
+    parts = sliding_window_view(b[..., 1], (side, side))
     misfit = (parts - middle[..., 1]).var(axis=(2, 3))
     top, left = np.unravel_index(misfit.argmin(), misfit.shape)
     return middle, b[top : top + side, left : left + side]
