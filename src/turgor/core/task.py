@@ -43,6 +43,8 @@ class Task:
     """Rows with the same integer stay on one side of every split."""
     target: Target
     options: Options = Options()
+    wavelengths_nm: np.ndarray | None = None
+    """Of the columns of `x`, where those are bands with wavelengths."""
 
     def __len__(self) -> int:
         return len(self.y)
