@@ -88,7 +88,8 @@ def test_the_demo_leaves_a_template(demo):
     predictions = pd.read_csv(demo / "predictions.csv")
     assert list(predictions["id"]) == list(pd.read_csv(demo / "new-plants.csv")["id"])
     assert set(predictions["prediction"]) == {"normal", "early_drought"}
-    assert turgor.load(demo / "model.turgor").validation.skill
+    model = turgor.load(demo / "model.turgor")
+    assert model.validation.metrics["mcc"].value > 0.75 and not model.doubts
     assert "simulated" in (demo / "report.html").read_text(encoding="utf-8")
 
 

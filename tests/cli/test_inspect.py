@@ -52,6 +52,13 @@ def test_soybean_has_look_alikes_a_narrow_class_and_dark_frames(inspect, data):
     assert [found["few_plants"][key] for key in ("class", "on_two_plants", "samples")] == ["4", 193, 197]
     assert [found["class_in_season"][key] for key in ("class", "rows", "day")] == ["4", 182, "2019-09-18"]
     assert found["dark_photos"]["rows"] == 7
+    assert "serious" not in [finding["severity"] for finding in result["findings"]]
+
+
+@pytest.mark.parametrize(("name", "target"), [("milkweed", "treatment"), ("crop-water", "H20_g_m2")])
+def test_a_sound_real_trial_has_no_serious_finding(inspect, data, name, target):
+    (table,) = (data / name).glob("spectra.csv*")
+    assert "serious" not in [finding["severity"] for finding in inspect(table, "--target", target)["findings"]]
 
 
 def test_instrument_files_need_no_target(cli, inspect, data):

@@ -20,7 +20,8 @@ def test_evaluate_agrees_with_predict(small_model):
 def test_a_test_set_that_lacks_a_class_is_matched_by_name(small_model):
     evaluation = turgor.evaluate(small_model, NEW[NEW["stress"] == "early_drought"])
     assert [sum(row) for row in evaluation.confusion] == [0, 20]
-    assert evaluation.metrics["accuracy"].value > 0.7
+    found = small_model.predict(NEW[NEW["stress"] == "early_drought"], force=True)["prediction"]
+    assert evaluation.metrics["accuracy"].value == pytest.approx(found.eq("early_drought").mean())
 
 
 def test_an_unknown_class_is_refused(small_model):
@@ -122,3 +123,10 @@ def test_a_perfect_score_on_few_plants_is_not_certain(small_model, cli, tmp_path
     accuracy = result["validation"]["metrics"]["accuracy"]
     assert accuracy == {"value": 1, "low": pytest.approx(binomtest(4, 4).proportion_ci().low), "high": 1}
     assert [each["code"] for each in result["findings"]].count("few_plants") == 2
+
+
+def test_stress_does_not_stand_in_for_water_given(small_trial):
+    given = small_trial["stress"].map({"normal": "high", "early_drought": "low"})
+    model = turgor.train(small_trial.assign(irrigation=given), target="irrigation", method="plsda", validate=False)
+    with pytest.raises(turgor.InputError, match="no column 'irrigation'"):
+        turgor.evaluate(model, NEW.assign(stress=NEW["stress"].map({"normal": "low", "early_drought": "high"})))

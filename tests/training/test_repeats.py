@@ -39,3 +39,11 @@ def test_real_leaves_of_different_plants_are_not_taken_for_repeats(data, name, t
     samples = turgor.read(data / name)
     study = design(replace(samples, columns=samples.columns[[target]]), target)
     assert not any(unnamed_repeats(AuditedStudy(study)))
+
+
+@pytest.mark.parametrize(("effect", "doubted"), [(0, True), (0.5, False)])
+def test_holding_out_days_shows_no_skill_if_it_only_recognises_plants(marked_plants, effect, doubted):
+    table = marked_plants(plants=12, scans=5, effect=effect)
+    model = turgor.train(table.assign(day=table.index % 5), group="day", method="plsda")
+    assert ("shared_plants" in [finding.code for finding in model.findings]) == doubted
+    assert model.validation.skill != doubted

@@ -223,3 +223,8 @@ def test_training_can_be_cancelled(small_trial):
 
     with pytest.raises(turgor.Cancelled):
         train(small_trial, progress=stop)
+
+
+def test_percentages_with_and_without_their_sign_are_refused(small_trial):
+    with pytest.raises(turgor.InputError, match="both '20%' and '21'"):
+        train(small_trial, target=[f"{20 + row}{'%' * (row % 2 == 0)}" for row in range(72)])

@@ -9,7 +9,7 @@ from turgor.audit.junk import junk
 from turgor.audit.measurements import bands, conflicting_labels, duplicates
 from turgor.audit.mislabels import extreme_values, mislabels
 from turgor.audit.probe import AuditedStudy
-from turgor.audit.repeats import unnamed_repeats
+from turgor.audit.repeats import shared_plants, unnamed_repeats
 from turgor.audit.replication import few_plants, imbalance, learning_curve, look_alikes, no_group, random_split
 from turgor.audit.season import class_in_season, forward_in_time
 from turgor.core.evaluation import Evaluation, Scored
@@ -21,6 +21,7 @@ from turgor.core.task import Task
 DESIGN_CHECKS = (
     confounding,
     unnamed_repeats,
+    shared_plants,
     few_plants,
     conflicting_labels,
     extreme_values,

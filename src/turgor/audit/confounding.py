@@ -106,7 +106,9 @@ def _held_out_whole(audited: AuditedStudy, place: Circumstance) -> tuple[bool, f
     names, places = np.unique(place.values[probe.rows], return_inverse=True)
     classes, plants = as_classes(probe.task.y), probe.task.plants
     replicates = min(len(np.unique(places[classes == code])) for code in np.unique(classes))
-    if replicates < MIN_PLANTS or not len(names) == merge_groups(places, plants).max() + 1 < len(np.unique(plants)):
+    # Too few trays are a fault in themselves. A column of unknown meaning has only this test to show it up.
+    fewest = MIN_PLANTS if place.role == "place" else 2
+    if replicates < fewest or not len(names) == merge_groups(places, plants).max() + 1 < len(np.unique(plants)):
         return None
     before, after = probe.score(probe.by_plant), probe.score_by(places)
     # A probe that finds nothing either way clears nothing.

@@ -1,8 +1,9 @@
-"""Rows that look like repeated measurements of plants which no column names."""
+"""Repeated measurements of one plant that the folds did not keep together."""
 
 from collections.abc import Iterator
 
 import numpy as np
+import pandas as pd
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import pdist, squareform
 from sklearn.preprocessing import StandardScaler
@@ -11,6 +12,8 @@ from turgor.audit.probe import AuditedStudy, bounded
 from turgor.core.finding import Finding
 from turgor.core.target import as_classes
 from turgor.core.vectors import TINY, unit
+from turgor.io.design import plant_column, split_groups
+from turgor.stats.evaluation import MIN_PLANTS
 
 _FEWEST_ROWS, _FEWEST_CLUSTERS = 12, 4
 _MOST_ROWS, _RUN = 600, 25
@@ -41,8 +44,7 @@ def unnamed_repeats(audited: AuditedStudy) -> Iterator[Finding]:
     if not faint or np.bincount(clusters).max() > _LARGEST_SHARE * len(task):
         return
     apart, together = probe.score(probe.by_plant), probe.score_by(clusters)
-    collapses = apart - max(together, 0) >= max(_COLLAPSE, apart / 3)
-    if collapses or (plain and _purity(task.columns(), clusters) >= _PURE):
+    if _collapses(apart, together) or (plain and _purity(task.columns(), clusters) >= _PURE):
         count = int(clusters.max()) + 1
         message = (
             "The score rests on rows that look like repeats of unnamed plants. "
@@ -52,6 +54,33 @@ def unnamed_repeats(audited: AuditedStudy) -> Iterator[Finding]:
         remedy = "Add a column that names each row's plant, even if each row is another, and give it as `group=`."
         evidence = {"clusters": count, "random": round(apart, 3), "by_cluster": round(together, 3)}
         yield Finding("unnamed_repeats", "serious", message, remedy, evidence)
+
+
+def shared_plants(audited: AuditedStudy) -> Iterator[Finding]:
+    """Holding out days, or single leaves, leaves each plant on both sides of a split."""
+    study = audited.study
+    named = study.samples.design.plant_column if study.samples.design else None
+    column = named if named != study.group else plant_column(study.samples.columns)
+    if not (study.group and column and audited.can_probe) or column in (study.group, study.target.column):
+        return
+    probe = audited.probe
+    plants = split_groups(study.samples.columns[[column]])[probe.rows]
+    spread = pd.Series(probe.task.plants).groupby(plants).nunique().drop(-1, errors="ignore")
+    if len(spread) < MIN_PLANTS or spread.max() == 1:
+        return
+    by_group, by_plant = probe.score(probe.by_plant), probe.score_by(plants)
+    # A name in several trays may well be a new plant in each, so it is the score that decides.
+    if _collapses(by_group, by_plant):
+        message = (
+            f"The score rests on plants that are in more than one {study.group!r}. A quick probe model gets "
+            f"{audited.metric} {by_group:.2f} when that is held out, and {by_plant:.2f} when each {column!r} is."
+        )
+        evidence = {"column": column, "by_group": round(by_group, 3), "by_plant": round(by_plant, 3)}
+        yield Finding("shared_plants", "serious", message, f"Give `group={column!r}`.", evidence)
+
+
+def _collapses(apart: float, together: float) -> bool:
+    return apart - max(together, 0) >= max(_COLLAPSE, apart / 3)
 
 
 def _views(x: np.ndarray) -> list[np.ndarray]:

@@ -18,6 +18,7 @@ from turgor.core.progress import OnProgress, reporting, track
 from turgor.core.study import Study
 from turgor.core.target import Target
 from turgor.core.task import Options, Task
+from turgor.io.tables.table import TableSource
 from turgor.methods.registry import choose_methods, default_methods
 from turgor.model.manifest import Provenance
 from turgor.stats.evaluation import lead
@@ -166,7 +167,7 @@ def compare(
     target: str | ArrayLike | None = None,
     group: str | ArrayLike | None = None,
     order: Sequence[str] | None = None,
-    labels: str | Path | None = None,
+    labels: TableSource | None = None,
     plant: str | None = None,
     plant_pattern: str | None = None,
     day: str | None = None,

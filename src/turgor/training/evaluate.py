@@ -17,12 +17,13 @@ from turgor.core.samples import Samples
 from turgor.core.study import Study
 from turgor.core.wording import counted, group_noun, plural
 from turgor.io.tables.keys import column_called
+from turgor.io.tables.table import TableSource
 from turgor.model.model import Model, load
 from turgor.model.seen import SEEN_NAMES
 from turgor.stats.evaluation import MIN_PLANTS, summarise
 from turgor.training.data import gather
 from turgor.training.labels import target_column
-from turgor.training.plants import name_digests, plant_column
+from turgor.training.plants import name_digests, plant_codes, plant_column
 from turgor.training.study import labelled, study_of, usable
 
 
@@ -46,7 +47,7 @@ def evaluate(
     *data: Any,
     target: str | ArrayLike | None = None,
     group: str | ArrayLike | None = None,
-    labels: str | Path | None = None,
+    labels: TableSource | None = None,
     plant: str | None = None,
     plant_pattern: str | None = None,
     day: str | None = None,
@@ -115,11 +116,11 @@ def _tested(model: Model, study: Study, new_plants: bool) -> Model:
 
 
 def label_column(model: Model, samples: Samples, given: str | None) -> str:
-    """`stress` stands in for the model's own column only where classes have names: numbers could mean anything."""
+    """`stress` stands in for the model's own column, but not for numbers or amounts, which could be of anything."""
     target = model.target
     if given or column_called(samples.columns, target.column) or target.is_value:
         return target_column(samples, given or target.column)
-    if all(map(str.isdigit, target.classes)):
+    if all(map(str.isdigit, target.classes)) or target.direction_unknown:
         return target_column(samples, column_called(samples.columns, "folder") or target.column)
     return target_column(samples, None)
 
@@ -137,9 +138,18 @@ def study_for(model: Model, samples: Samples, target: str | None, group: str | N
 def has_training_name(model: Model, study: Study) -> np.ndarray:
     """For each row, whether its plant is called what one of the model's training plants was."""
     found = np.zeros(len(study.y), dtype=bool)
-    if study.group:
-        found[study.named] = model.has_seen(name_digests(study), SEEN_NAMES)
+    if column := _same_grouping(model, study):
+        named = plant_codes(study.samples.columns[column]) >= 0
+        found[named] = model.has_seen(name_digests(replace(study, group=column, named=named)), SEEN_NAMES)
     return np.isin(study.plants, study.plants[found])
+
+
+def _same_grouping(model: Model, study: Study) -> str | None:
+    """The column whose names can be compared with those of training: trays' names say nothing about plants'."""
+    if not (own := model.provenance.group):
+        return None
+    nouns = {group_noun(own), group_noun(study.group)} - {"group"}
+    return column_called(study.samples.columns, own) or (study.group if len(nouns) < 2 else None)
 
 
 def _overlap(study: Study, known: np.ndarray, namesakes: np.ndarray, scored: np.ndarray) -> Iterator[Finding]:
@@ -167,7 +177,7 @@ def _too_good(model: Model, study: Study, evaluation: Evaluation) -> Iterator[Fi
     if not (own := model.validation) or not evaluation.skill:
         return
     before, now = own.metrics[own.headline], evaluation.metrics[own.headline]
-    if study.group and model.provenance.group:
+    if _same_grouping(model, study):
         # Names that differ speak for new plants, so it takes both signs.
         suspect = not own.skill and now.value > before.high
     else:

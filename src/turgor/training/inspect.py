@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 import pandas as pd
@@ -23,6 +23,7 @@ from turgor.core.study import Study
 from turgor.core.target import Target
 from turgor.io.files import files_at
 from turgor.io.gas_exchange.readings import UNITS, is_gas_exchange, read_gas_exchange
+from turgor.io.tables.table import TableSource
 from turgor.spectra.units import find_scale
 from turgor.training.data import gather
 from turgor.training.labels import infer_target, is_labelled, target_column
@@ -82,7 +83,7 @@ def inspect(
     target: str | ArrayLike | None = None,
     group: str | ArrayLike | None = None,
     order: Sequence[str] | None = None,
-    labels: str | Path | None = None,
+    labels: TableSource | None = None,
     plant: str | None = None,
     plant_pattern: str | None = None,
     day: str | None = None,
@@ -134,7 +135,7 @@ def _inspect_samples(
         "kind": samples.kind,
         "samples": len(samples),
         "columns": list(samples.columns),
-        "measured": _describe(given) if isinstance(given, Spectra) else {},
+        "measured": _describe(cast(Spectra, given)) if given.bands else {},
         "skipped": samples.skipped,
         "group": group,
     }

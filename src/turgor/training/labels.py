@@ -80,6 +80,12 @@ def encode(labels: pd.Series, target: Target) -> np.ndarray:
         if not np.isfinite(values).all():
             odd = labels[~np.isfinite(values)].iloc[0]
             raise InputError(f"The column {labels.name!r} has {odd!r}, which is no number. Correct or empty that cell.")
+        percent = labels.str.contains("%", regex=False).to_numpy()
+        if percent.any() and (bare := ~percent & (np.abs(values) > 2 * np.abs(values[percent]).max())).any():
+            raise InputError(
+                f"The column {labels.name!r} has both {labels[percent].iloc[0]!r} and {labels[bare].iloc[0]!r}, which "
+                "would be read a hundred times apart. Write all its values with a % sign, or all without."
+            )
         return values.astype(float)
     codes = pd.Index(_keys(pd.Series(target.classes))).get_indexer(_keys(labels))
     if (codes < 0).any():

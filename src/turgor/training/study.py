@@ -2,16 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import cast
 
 import numpy as np
 
 from turgor.core.errors import InputError
 from turgor.core.progress import note
-from turgor.core.samples import Samples, Spectra
+from turgor.core.samples import Photos, Samples, Spectra
 from turgor.core.study import Study
 from turgor.core.target import Target
-from turgor.core.task import Options, Task
-from turgor.methods.registry import find_method
+from turgor.core.task import Options, Rows, Task
+from turgor.methods.registry import Method, find_method
 from turgor.model.manifest import Recipe
 from turgor.spectra.recipe import SpectraRecipe
 from turgor.spectra.units import in_other_unit
@@ -86,13 +87,22 @@ def study_of(samples: Samples, target: Target, group: str | None, copies: np.nda
 
 def task_for(study: Study, options: Options) -> tuple[Recipe, Task]:
     """The study as the chosen method takes it. Nothing is learnt here, so it serves every fold."""
-    inputs, method = study.samples.inputs, find_method(study.samples.kind, options.method)
-    if isinstance(inputs, Spectra):
-        _check_units(study.samples.ids, inputs.values)
-        recipe, x = SpectraRecipe.of(inputs), inputs.values
-    else:
-        recipe, x = method.recipe(options), method.encode(inputs, options)
+    kind = study.samples.kind
+    recipe, x = _ENCODERS[kind](study.samples, find_method(kind, options.method), options)
     return recipe, Task(x, study.y, study.plants, study.target, options)
+
+
+def _encode_spectra(samples: Samples, method: Method, options: Options) -> tuple[Recipe, Rows]:
+    spectra = cast(Spectra, samples.inputs)
+    _check_units(samples.ids, spectra.values)
+    return SpectraRecipe.of(spectra), spectra.values
+
+
+def _encode_photos(samples: Samples, method: Method, options: Options) -> tuple[Recipe, Rows]:
+    return method.recipe(options), method.encode(cast(Photos, samples.inputs), options)
+
+
+_ENCODERS = {"spectra": _encode_spectra, "photos": _encode_photos}
 
 
 def _check_units(ids: Sequence[str], values: np.ndarray) -> None:

@@ -9,9 +9,9 @@ from numpy.typing import ArrayLike
 
 from turgor.audit import audit, heeding
 from turgor.core.progress import OnProgress, reporting
-from turgor.core.samples import Photos
 from turgor.core.study import Study
 from turgor.core.task import Options
+from turgor.io.tables.table import TableSource
 from turgor.methods.registry import choose_methods
 from turgor.model.model import Model
 from turgor.model.runtime import Graph
@@ -29,7 +29,7 @@ def train(
     target: str | ArrayLike | None = None,
     group: str | ArrayLike | None = None,
     order: Sequence[str] | None = None,
-    labels: str | Path | None = None,
+    labels: TableSource | None = None,
     plant: str | None = None,
     plant_pattern: str | None = None,
     day: str | None = None,
@@ -55,7 +55,7 @@ def train(
         target: The column to predict, or a label for each row. By default `stress`, or the class subfolders.
         group: The column whose rows are held out together, or a name for each row. By default, the plants.
         order: The classes, from least to most stressed.
-        labels: A sheet of labels to join by plant and day.
+        labels: Labels to join by plant and day: a sheet, a frame, or what a `label_` function returns.
         plant: The column that names the plants.
         plant_pattern: A regular expression that finds the plant in that column, or in a file's name.
         day: The column that holds the day.
@@ -133,9 +133,9 @@ def _fitted_model(study: Study, options: Options, validate: bool, trained_for: s
 
 def typical_spectra(study: Study) -> dict[str, np.ndarray]:
     """What explanations compare one spectrum with."""
-    if isinstance(study.samples.inputs, Photos):
+    if not study.samples.inputs.bands:
         return {}
-    values = study.samples.inputs.values
+    values = study.samples.inputs.to_frame().to_numpy()
     found = {"mean_spectrum": values.mean(axis=0), "band_sd": values.std(axis=0)}
     if not study.target.is_value:
         found["class_means"] = np.array([values[study.y == code].mean(axis=0) for code in range(study.target.width)])
