@@ -33,8 +33,8 @@ _SPOT_PX = 7
 _PART_PX = 14
 _SWAY_PX = 2
 _GRAIN_LEVELS = 5
-# Copies lie under 0.55, and different small plants in like pots on one bench over 0.7.
-_MAX_DETAIL_MISMATCH = 0.62
+# Copies of real photos lie under 0.55, and different plants in like pots on one bench over 0.85.
+_MAX_DETAIL_MISMATCH = 0.68
 _CANOPY_FOLIAGE = 0.25
 _MAX_UNEVENNESS = 3
 _EXCESS_GREEN = np.array([-1, 2, -1], dtype=np.float32)
