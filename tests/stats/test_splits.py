@@ -3,7 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from turgor.stats.imbalance import thin_to_ratio
+from turgor.stats.splits import thin_to_ratio
 from turgor.stats.splits import assign_folds, folds, merge_groups
 
 

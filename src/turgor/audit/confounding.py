@@ -12,7 +12,7 @@ from turgor.core.finding import Finding
 from turgor.core.target import as_classes
 from turgor.core.task import Task
 from turgor.core.wording import capital
-from turgor.stats.bootstrap import estimate, resample
+from turgor.stats.intervals import intervals
 from turgor.stats.evaluation import MIN_PLANTS
 from turgor.stats.metrics import headline, metrics, plant_sums
 from turgor.stats.splits import Split, folds, merge_groups
@@ -181,7 +181,7 @@ def _shortcut(parts: tuple[Circumstance, ...], labels: Task, rows: np.ndarray, s
         return Shortcut(parts, round(score, 3), score >= DECISIVE)
     # Plants are pooled into at most 200 lots, which bounds the time and leaves the interval much the same.
     sums = plant_sums(labels.y, predicted, labels.plants % 200, target)
-    interval = estimate(metrics(resample(sums), target)[target.headline], len(sums))
+    interval = intervals(sums, target)[target.headline]
     return Shortcut(parts, round(score, 3), interval.low > 0)
 
 

@@ -1,11 +1,13 @@
 """How a model did on plants that it had not seen."""
 
-from dataclasses import dataclass, field
+from dataclasses import astuple, dataclass, field
 
 import numpy as np
+import pandas as pd
 
 from turgor.core.calibration import Predictions
 from turgor.core.target import Target
+from turgor.core.wording import counted, group_noun
 
 METRIC_NAMES = {
     "accuracy": "accuracy",
@@ -23,11 +25,16 @@ METRIC_NAMES = {
     "bias": "bias",
 }
 CLASS_METRICS = ("sensitivity", "specificity", "precision", "f1", "mcc")
+SKILL_LEVEL = 0.03
+"""The largest p-value that counts as skill.
+
+It is under 5% because folds learn from each other's labels: a chance pattern that runs either way is then predicted.
+"""
 
 
 @dataclass(frozen=True)
 class Estimate:
-    """A figure with its 95% interval, from resampling plants."""
+    """A figure with its 95% interval, which takes plants as the unit."""
 
     value: float
     low: float
@@ -47,15 +54,17 @@ class ClassScore:
     coverage: float | None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Evaluation:
+    """A model's scores on labelled plants, each with its 95% interval."""
+
     group: str | None
     """The column that names the plants; None where rows were split as they came."""
     samples: int
     plants: int
     headline: str
     skill: bool
-    """False where the headline's interval doesn't rule out guessing."""
+    """Whether the headline is above 0, and predictions follow the labels more closely than chance would make them."""
     metrics: dict[str, Estimate]
     coverage: float
     """How often the truth was among the plausible classes, or in the plausible range."""
@@ -70,6 +79,25 @@ class Evaluation:
     """Classes on a single plant, which can't be both learnt and tested."""
     same_plants: bool = False
     """True where the scored rows may be of plants that the model was fitted on. Such a score never shows skill."""
+    p_value: float | None = None
+    """Of the permutation test by plant. Version 1 model files have none."""
+    plants_needed: int | None = None
+    """Set where the plants are so few that no result could have shown skill."""
+
+    def __repr__(self) -> str:
+        score = f"{METRIC_NAMES[self.headline]} {self.metrics[self.headline]}"
+        tested = counted(self.plants, group_noun(self.group))
+        return f"<turgor.Evaluation: {score} on {tested}, {'skill' if self.skill else 'no skill shown'}>"
+
+    def _repr_html_(self) -> str:
+        from turgor.reports import notebook
+
+        return notebook.html(self)
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each `metric`, with its `value` and the `low` and `high` ends of its interval."""
+        rows = [(name, *astuple(estimate)) for name, estimate in self.telling_metrics.items()]
+        return pd.DataFrame(rows, columns=["metric", "value", "low", "high"])
 
     @property
     def hardest_class(self) -> str | None:

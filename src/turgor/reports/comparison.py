@@ -127,7 +127,7 @@ def _paragraph(comparison: Comparison) -> str:
         f"These methods ran on the same folds: {described}.",
         *[f"Training folds were thinned, without replacement, to class ratios of {ratios}."] * bool(ratios),
         methods.cross_validation(comparison.entries[0].held_out),
-        "Differences between methods are paired: both were scored on the same resamples.",
+        "Differences between methods are paired: both were scored on the same plants.",
         methods.software(comparison.provenance),
     ]
     return " ".join(sentences)

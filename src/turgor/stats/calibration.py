@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 from scipy.optimize import minimize
+from scipy.special import expit, logit
 
 from turgor.core.calibration import COVERAGE, Calibration, ClassCalibration, ValueCalibration, softmax
 from turgor.core.target import Target
@@ -13,8 +14,9 @@ def calibrate(held_out: np.ndarray, y: np.ndarray, plants: np.ndarray, target: T
     """`held_out` has a row of scores for each of `y`, NaN where that row was never held out."""
     scored = np.isfinite(held_out).all(axis=1)
     if target.is_value:
-        errors = np.abs(held_out[scored, 0] - y[scored])
-        return ValueCalibration(min(conformal_quantile(errors, plants[scored]), float(errors.max())))
+        errors, plants = held_out[scored, 0] - y[scored], plants[scored]
+        margin = min(conformal_quantile(np.abs(errors), plants), float(np.abs(errors).max()))
+        return ValueCalibration(margin * _widening(errors, plants))
 
     classes = range(target.width)
     # With its only plant held out, a class was unknown to the fit: those scores say nothing about the final one.
@@ -29,9 +31,9 @@ def calibrate(held_out: np.ndarray, y: np.ndarray, plants: np.ndarray, target: T
         tuple(map(tuple, weights.tolist())), tuple(biases.tolist()), tuple(shares.tolist()), (), ordered
     )
     # One floor per class, so that the rare class is covered as well as the common one.
-    doubt = 1 - calibration.probabilities(scores)[np.arange(len(y)), y]
-    worst = [conformal_quantile(doubt[y == code], plants[y == code]) if tested[code] else 1 for code in classes]
-    return replace(calibration, floors=tuple(max(0.0, 1 - value) for value in worst))
+    of_truth = calibration.probabilities(scores)[np.arange(len(y)), y]
+    floors = (_floor(of_truth[y == code], plants[y == code]) if tested[code] else 0.0 for code in classes)
+    return replace(calibration, floors=tuple(floors))
 
 
 def calibrate_few(
@@ -40,13 +42,10 @@ def calibrate_few(
     """For a few held-out rows whose scores are log odds already: only what is plausible is set anew."""
     if isinstance(old, ValueCalibration):
         return calibrate(held_out, y, plants, target)
-    doubt = 1 - softmax(held_out)[np.arange(len(y)), y]
+    of_truth = softmax(held_out)[np.arange(len(y)), y]
     # A class with too few rows for a floor of its own shares that of all the rows.
-    shared = min(conformal_quantile(doubt, plants), float(doubt.max()))
-    own = [
-        conformal_quantile(doubt[y == code], plants[y == code]) if code in y else np.inf for code in range(target.width)
-    ]
-    floors = tuple(1 - (value if np.isfinite(value) else shared) for value in own)
+    own = (_floor(of_truth[y == code], plants[y == code]) for code in range(target.width))
+    floors = tuple(floor or _floor(of_truth, plants) for floor in own)
     identity = tuple(map(tuple, np.eye(target.width).tolist()))
     return replace(old, weights=identity, biases=(0.0,) * target.width, floors=floors)
 
@@ -61,6 +60,27 @@ def conformal_quantile(errors: np.ndarray, plants: np.ndarray, coverage: float =
     reached = np.cumsum(1 / sizes[plant_of[order]]) / len(sizes)
     rank = np.searchsorted(reached, coverage * (len(errors) + 1) / len(errors) - 1e-9)
     return float(errors[order[rank]]) if rank < len(errors) else np.inf
+
+
+def _floor(of_truth: np.ndarray, plants: np.ndarray) -> float:
+    """The probability that a new plant's true class stays above; 0 where there are too few rows to tell."""
+    if len(np.unique(plants)) < 2:
+        return 0.0
+    against = -logit(of_truth.clip(1e-12, 1 - 1e-12))
+    usual = against.mean()
+    reach = conformal_quantile(against, plants) - usual
+    return float(expit(-usual - max(reach, 0) * _widening(against - usual, plants)))
+
+
+def _widening(errors: np.ndarray, plants: np.ndarray) -> float:
+    """The factor by which a new plant's errors outreach those of a few plants that the model was also tuned on.
+
+    It counts as far as the errors are the plants' own offsets, and is less where each row is a plant, for which the
+    conformal quantile allows already. The two constants come from simulation: see benchmarks/small_trials.py.
+    """
+    _, plant_of, sizes = np.unique(plants, return_inverse=True, return_counts=True)
+    offsets = np.sum(np.bincount(plant_of, errors) ** 2 / sizes) / (errors @ errors or 1.0)
+    return float(1 + offsets * (4.5 / len(sizes) - 2.5 / len(errors)))
 
 
 def _logistic_map(

@@ -1,4 +1,4 @@
-"""Metrics from sums that add up over plants, so that thousands of resamples cost one matrix product."""
+"""Metrics from sums that add up over plants, so that leaving a plant out is one subtraction."""
 
 import numpy as np
 

@@ -1,4 +1,4 @@
-"""Splits that keep each plant on one side."""
+"""Splits that keep each plant on one side, and thinning of the rows to train on."""
 
 from collections.abc import Iterator
 
@@ -49,3 +49,13 @@ def folds(y: np.ndarray, plants: np.ndarray, seed: int, count: int = FOLDS) -> I
 def split(fold_of: np.ndarray) -> Iterator[Split]:
     for fold in np.unique(fold_of):
         yield np.flatnonzero(fold_of != fold), np.flatnonzero(fold_of == fold)
+
+
+def thin_to_ratio(y: np.ndarray, ratio: float, seed: int) -> np.ndarray:
+    """As many rows as can be kept with `ratio` rows of the largest class to each one of the smallest."""
+    counts = np.bincount(y)
+    smallest = np.where(counts > 0, counts, np.inf).argmin()
+    wanted = np.minimum(counts, round(counts[smallest] * ratio))
+    wanted[smallest] = min(counts[smallest], max(2, round(counts.max() / ratio)))
+    rng = np.random.default_rng(seed)
+    return np.sort(np.concatenate([rng.permutation(np.flatnonzero(y == code))[:n] for code, n in enumerate(wanted)]))

@@ -22,7 +22,7 @@ from turgor.io.tables.table import TableSource
 from turgor.methods.registry import choose_methods, default_methods
 from turgor.model.manifest import Provenance
 from turgor.stats.evaluation import lead
-from turgor.stats.imbalance import thin_to_ratio
+from turgor.stats.splits import thin_to_ratio
 from turgor.stats.metrics import metrics, plant_sums
 from turgor.training.data import gather
 from turgor.training.provenance import provenance
