@@ -3,11 +3,9 @@
 python benchmarks/small_trials.py [TRIALS]
 """
 
-import sys
 from dataclasses import dataclass
 
 import numpy as np
-import pandas as pd
 
 from turgor.core.target import Target
 from turgor.core.task import Task

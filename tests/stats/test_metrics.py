@@ -5,7 +5,6 @@ from hypothesis import strategies as st
 from sklearn import metrics as reference
 
 from turgor.core.target import Target
-from turgor.stats.bootstrap import estimate, resample
 from turgor.stats.metrics import calibration_error, class_metrics, metrics, plant_sums
 
 ORDERED, VALUE = Target("y", "ordered", tuple("abcd")), Target("y", "value")
@@ -39,22 +38,6 @@ def test_value_metrics_equal_scikit_learns(seed):
     assert found["r2"] == pytest.approx(reference.r2_score(truth, predicted))
     assert found["rmse"] == pytest.approx(reference.root_mean_squared_error(truth, predicted))
     assert found["mae"] == pytest.approx(reference.mean_absolute_error(truth, predicted))
-
-
-def accuracy(right, plants):
-    sums = plant_sums(np.zeros(len(right), dtype=int), (~right).astype(int), plants, ORDERED)
-    return estimate(metrics(resample(sums), ORDERED)["accuracy"], len(sums))
-
-
-def test_measuring_the_same_plants_again_does_not_narrow_an_interval():
-    right = np.arange(20) % 3 > 0
-    assert accuracy(np.repeat(right, 30), np.repeat(np.arange(20), 30)) == accuracy(right, np.arange(20))
-
-
-def test_intervals_from_few_plants_hold_the_truth():
-    rng, plants = np.random.default_rng(0), np.repeat(np.arange(10), 20)
-    intervals = [accuracy(rng.random(200) < rng.uniform(0.4, 1, 10)[plants], plants) for _ in range(60)]
-    assert np.mean([each.low <= 0.7 <= each.high for each in intervals]) >= 0.9
 
 
 def test_calibration_error_is_the_gap_between_confidence_and_accuracy():

@@ -3,8 +3,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from turgor.stats.splits import thin_to_ratio
-from turgor.stats.splits import assign_folds, folds, merge_groups
+from turgor.stats.splits import assign_folds, folds, merge_groups, thin_to_ratio
 
 
 @given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, 12)), min_size=3, max_size=60), st.integers(0, 9))

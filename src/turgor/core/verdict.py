@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from turgor.core.evaluation import METRIC_NAMES, Evaluation
 from turgor.core.target import Target
-from turgor.core.wording import capital, counted, group_noun, plural
+from turgor.core.wording import capital, counted, decimals, group_noun, plural
 
 _CHANCE = {"mcc": "guessing", "kappa": "guessing", "r2": "always giving the average"}
 
@@ -61,7 +61,8 @@ def _expectation(evaluation: Evaluation, target: Target) -> str:
     unseen = evaluation.group and not evaluation.same_plants
     where = f"On new {plural(group_noun(evaluation.group))}, expect" if unseen else "On these samples,"
     if target.is_value:
-        return f"{where} {target.column} {'to be' if unseen else 'was'} off by about {metrics['rmse']:.3g} (RMSE)."
+        error = format(metrics["rmse"], f".{decimals(metrics['rmse'].value)}f")
+        return f"{where} {target.column} {'to be' if unseen else 'was'} off by about {error} (RMSE)."
     be = "to be" if unseen else "were"
     sentence = f"{where} {metrics['accuracy']:.0%} of predictions {be} right"
     if "within_one" in evaluation.telling_metrics:

@@ -11,7 +11,6 @@ from turgor.io.tables.keys import PLANT, column_like
 from turgor.methods.registry import methods_for
 from turgor.model.manifest import Manifest, Provenance, Recipe
 from turgor.photos.recipe import PhotoRecipe
-from turgor.stats.bootstrap import RESAMPLES
 from turgor.stats.splits import FOLDS
 
 _NOT_SETTINGS = ("curves", "adaptations", "network", "size_px")
@@ -78,8 +77,8 @@ def cross_validation(evaluation: Evaluation) -> str:
 def intervals(evaluation: Evaluation) -> str:
     drawn = f"{evaluation.plants:,} {units(evaluation.group)}"
     return (
-        f"The 95% intervals are percentiles of {RESAMPLES:,} bootstrap resamples of the {drawn}, "
-        "widened as a t interval would be."
+        f"The 95% intervals rest on jackknife standard errors over the {drawn}. "
+        "Skill was tested by permuting the labels among them."
     )
 
 

@@ -44,7 +44,9 @@ def plants_needed(scored: Scored) -> int | None:
     if _large_groups(scored).any() or (len(alike) == 1 and not varying):
         return None
     # Until there are so many outcomes, each as likely by chance, that the best is rare enough.
-    while lgamma(sum(alike) + 1) - sum(lgamma(n + 1) for n in alike) + varying * sum(alike) * log(2) < -log(SKILL_LEVEL):
+    while lgamma(sum(alike) + 1) - sum(lgamma(n + 1) for n in alike) + varying * sum(alike) * log(2) < -log(
+        SKILL_LEVEL
+    ):
         alike[alike.index(min(alike))] += 1
     return sum(alike) if sum(alike) > len(means) else None
 

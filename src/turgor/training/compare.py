@@ -22,8 +22,8 @@ from turgor.io.tables.table import TableSource
 from turgor.methods.registry import choose_methods, default_methods
 from turgor.model.manifest import Provenance
 from turgor.stats.evaluation import lead
-from turgor.stats.splits import thin_to_ratio
 from turgor.stats.metrics import metrics, plant_sums
+from turgor.stats.splits import thin_to_ratio
 from turgor.training.data import gather
 from turgor.training.provenance import provenance
 from turgor.training.study import design, task_for
