@@ -26,9 +26,9 @@ def test_with_a_row_a_plant_accuracy_has_the_exact_binomial_interval(right, plan
     assert (found.low, found.high) == pytest.approx(stats.binomtest(right, plants).proportion_ci(), abs=slack)
 
 
-def test_one_wrong_row_does_not_make_a_score_look_surer_than_none():
-    plants = np.repeat(np.arange(8), 5)
-    assert accuracy(np.arange(40) > 0, plants).low < accuracy(np.ones(40, dtype=bool), plants).low + 0.05
+def test_one_wrong_row_does_not_make_rows_count_as_plants():
+    by_rows = stats.binomtest(39, 40).proportion_ci().low
+    assert accuracy(np.arange(40) > 0, np.repeat(np.arange(8), 5)).low < by_rows - 0.15
 
 
 def test_a_rare_class_rests_on_its_own_plants():

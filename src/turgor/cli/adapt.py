@@ -16,6 +16,7 @@ def command(
         Path, Option("--output", "-o", metavar="NEW.turgor", callback=o.model_path, help="The model file to write.")
     ],
     labelling: Labelling,
+    new_plants: o.NewPlants = False,
     trained_for: o.TrainedFor = "",
     as_json: o.Json = False,
 ) -> None:
@@ -28,28 +29,25 @@ def command(
     from turgor.core.evaluation import METRIC_NAMES
     from turgor.core.files import check_output
     from turgor.core.verdict import verdict
+    from turgor.core.wording import decimals
     from turgor.io import input_files
-    from turgor.model.model import load
-    from turgor.training.adapt import run_adaptation
-    from turgor.training.data import gather
+    from turgor.training.adapt import adapt
 
     check_output(output, [model, *input_files(*data), labelling.labels])
-    done = run_adaptation(load(model), *gather(data, **vars(labelling)), trained_for)
-    done.model.save(output)
-    before, after = done.before, done.model.validation
-    assert after
+    new = adapt(model, *data, **vars(labelling), new_plants=new_plants, trained_for=trained_for)
+    new.save(output)
+    before, after = new.before, new.after
     if as_json:
-        print_json({"samples": after.samples, "corrected": done.corrected, "before": before, "after": after})
+        names = ("corrected", "before", "after", "findings")
+        print_json({"samples": after.samples, **{name: getattr(new, name) for name in names}})
         return
-    print_findings(finding for finding in done.model.findings if finding.severity == "serious")
-    choice = "The predictor was corrected" if done.corrected else "Correcting didn't help, so the old predictor is kept"
+    print_findings(finding for finding in new.findings if finding.severity == "serious")
+    choice = "The predictor was corrected" if new.corrected else "Correcting didn't help, so the old predictor is kept"
     say(f"{choice}. Its plausible answers and its guards were set anew. On the new samples, each held out:\n")
-    spec = ".2f" if after.classes else ".3g"
-    rows = [
-        (METRIC_NAMES[key], f"{before.metrics[key]:{spec}}", f"{new:{spec}}")
-        for key, new in after.telling_metrics.items()
-    ]
-    covered = ("truth was plausible", f"{before.coverage:.0%}", f"{after.coverage:.0%}")
-    print_table([("", "before", "after"), *rows, covered])
-    for sentence in verdict(after, done.model.target):
+    rows = [("", "before", "after")]
+    for name, estimate in after.telling_metrics.items():
+        spec = ".2f" if after.classes or name == after.headline else f".{decimals(after.metrics['rmse'].value)}f"
+        rows.append((METRIC_NAMES[name], format(before.metrics[name], spec), format(estimate, spec)))
+    print_table([*rows, ("truth was plausible", f"{before.coverage:.0%}", f"{after.coverage:.0%}")])
+    for sentence in verdict(after, new.target):
         say(sentence)

@@ -1,7 +1,3 @@
-from typing import Annotated
-
-from typer import Option
-
 from turgor.cli import options as o
 from turgor.cli.groups import Labelling, grouped
 
@@ -12,9 +8,7 @@ def command(
     model: o.ModelFile,
     data: o.Data,
     labelling: Labelling,
-    new_plants: Annotated[
-        bool, Option("--new-plants", help="These are other plants than in training, even if their names are the same.")
-    ] = False,
+    new_plants: o.NewPlants = False,
     report: o.Report = None,
     verbose: o.Verbose = False,
     as_json: o.Json = False,

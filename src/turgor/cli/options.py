@@ -20,6 +20,9 @@ Data = Annotated[list[Path], Argument(metavar="DATA", help="Tables, instrument f
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A .turgor file.")]
 Order = Annotated[str | None, Option("--order", metavar="A,B,C", help="The classes, from least to most stressed.")]
 Seed = Annotated[int, Option("--seed", min=0, max=2**32 - 1, help="The same data and seed give the same model.")]
+NewPlants = Annotated[
+    bool, Option("--new-plants", help="These are other plants than in training, even if their names are the same.")
+]
 TrainedFor = Annotated[
     str, Option("--trained-for", metavar="TEXT", help="The crop and conditions, shown with predictions.")
 ]

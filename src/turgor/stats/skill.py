@@ -43,10 +43,12 @@ def plants_needed(scored: Scored) -> int | None:
     varying = _varying(scored).mean()
     if _large_groups(scored).any() or (len(alike) == 1 and not varying):
         return None
-    # Until there are so many outcomes, each as likely by chance, that the best is rare enough.
-    while lgamma(sum(alike) + 1) - sum(lgamma(n + 1) for n in alike) + varying * sum(alike) * log(2) < -log(
-        SKILL_LEVEL
-    ):
+
+    def log_outcomes() -> float:
+        """Chance makes each as likely as the best."""
+        return lgamma(sum(alike) + 1) - sum(lgamma(each + 1) for each in alike) + varying * sum(alike) * log(2)
+
+    while log_outcomes() < -log(SKILL_LEVEL):
         alike[alike.index(min(alike))] += 1
     return sum(alike) if sum(alike) > len(means) else None
 

@@ -87,10 +87,10 @@ def evaluate(
             day_pattern=day_pattern,
             date_order=date_order,
         )
-        return TestResult(_tested(model, study_for(model, samples, target, group), new_plants))
+        return TestResult(tested_on(model, study_for(model, samples, target, group), new_plants))
 
 
-def _tested(model: Model, study: Study, new_plants: bool) -> Model:
+def tested_on(model: Model, study: Study, new_plants: bool) -> Model:
     readings = model.assess(study.samples.inputs)
     model.warn(readings.distances)
     sound = study.named & (readings.status != "invalid")
