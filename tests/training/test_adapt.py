@@ -1,9 +1,12 @@
 import json
+from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import turgor
+from turgor.core.finding import Finding
 from turgor.spectra.simulate import drought_trial
 
 
@@ -13,17 +16,40 @@ def other_instrument(plants, seed):
     bands = [column for column in table if column.isdigit()]
     nm = np.array(bands, dtype=float)
     table[bands] *= (1.2 - nm / 4000) * (1 - 0.25 * np.exp(-(((nm - 1500) / 200) ** 2)))
-    return table
+    return table.assign(plant=[f"site {seed}, {name}" for name in table["plant"]])
+
+
+def unaffected(names, seed, scans=8):
+    """Scans of simulated plants, half of them called dry for no reason. A seed gives the same plants each time."""
+    rng, nm = np.random.default_rng(seed), np.arange(400, 2401, 50)
+    own = rng.normal(0, 0.004, (len(names), len(nm))).repeat(scans, axis=0)
+    noise = np.random.default_rng(scans).normal(0, 0.001, own.shape)
+    table = pd.DataFrame(0.3 + 0.2 * np.sin(nm / 300) + own + noise, columns=nm.astype(str))
+    return table.assign(plant=np.repeat(names, scans), stress=np.resize(["wet", "dry"], len(names)).repeat(scans))
+
+
+@pytest.fixture(scope="module")
+def no_skill():
+    model = turgor.train(unaffected(list("abcdefghij"), seed=0))
+    assert not model.validation.skill
+    return model
 
 
 @pytest.mark.parametrize(("target", "metric"), [("stress", "mcc"), ("water_potential_mpa", "r2")])
 def test_adapting_mends_a_model_and_its_guards(small_trial, tmp_path, target, metric):
     old, test = turgor.train(small_trial, target=target, validate=False), other_instrument(80, seed=2)
-    turgor.adapt(old, other_instrument(20, seed=1)).save(tmp_path / "new.turgor")
+    adapted = turgor.adapt(old, other_instrument(20, seed=1))
+    adapted.save(tmp_path / "new.turgor")
     new = turgor.load(tmp_path / "new.turgor")
     before, after = (turgor.evaluate(model, test) for model in (old, new))
+    print(before, after, after.coverage, adapted.to_frame())
     assert after.metrics[metric].value > max(0.4, before.metrics[metric].value + 0.2)
-    assert after.coverage >= 0.75  # 20 samples set a range only roughly
+    assert after.coverage >= 0.87
+    assert new.validation == adapted.after
+    assert adapted.after.skill
+    row = adapted.to_frame().set_index("metric").loc[metric]
+    assert row["after_low"] <= after.metrics[metric].value <= row["after_high"]
+    assert row["before"] == adapted.before.metrics[metric].value < row["after"]
     assert (new.predict(test)["status"] == "ok").mean() >= 0.85
     assert new.predict(np.ones((1, 81)), wavelengths_nm=new.recipe.axis)["status"][0] == "unfamiliar"
     turgor.adapt(new, other_instrument(12, seed=3)).save(tmp_path / "twice.turgor")
@@ -37,11 +63,13 @@ def test_the_old_predictor_stays_where_correcting_does_not_help(small_trial, cli
         tmp_path / "new.csv", index=False
     )
     old.save(tmp_path / "old.turgor")
-    done = cli("adapt", tmp_path / "old.turgor", tmp_path / "new.csv", "--json", "-o", tmp_path / "new.turgor")
+    done = cli(
+        "adapt", tmp_path / "old.turgor", tmp_path / "new.csv", "--new-plants", "--json", "-o", tmp_path / "new.turgor"
+    )
     assert json.loads(done.out)["corrected"] is False
     kept = turgor.load(tmp_path / "new.turgor").predict(new, force=True)
     np.testing.assert_allclose(kept["prediction"], predicted)
-    np.testing.assert_allclose(kept["high"] - kept["low"], 0.2, atol=1e-4)
+    assert (kept["high"] - kept["low"]).between(0.2, 0.25).all()
 
 
 @pytest.mark.parametrize(
@@ -51,3 +79,45 @@ def test_the_old_predictor_stays_where_correcting_does_not_help(small_trial, cli
 def test_too_little_to_adapt_from_is_refused(small_model, samples, message):
     with pytest.raises(turgor.InputError, match=message):
         turgor.adapt(small_model, samples)
+
+
+def test_two_plants_are_refused(no_skill):
+    with pytest.raises(turgor.InputError, match="only 2 plants"):
+        turgor.adapt(no_skill, unaffected(["y", "z"], seed=1))
+
+
+@pytest.mark.parametrize(
+    ("new", "group"),
+    [
+        (unaffected(["y", "z"], seed=1).rename(columns={"plant": "Pflanze"}), "Pflanze"),
+        (unaffected(["y", "z"], seed=1).drop(columns="plant"), None),
+        (unaffected(list("uvwxyz"), seed=1, scans=4).drop(columns="plant"), None),
+        (unaffected(list("abcdefghij"), seed=0, scans=2), None),
+        (unaffected(list("klmnopqrst"), seed=0, scans=2), None),
+        (unaffected(list("abcdefghij"), seed=0, scans=1).drop(columns="plant"), None),
+    ],
+    ids=["two in German", "two unnamed", "six unnamed", "rescans", "renamed rescans", "unnamed rescans"],
+)
+def test_repeats_and_rescans_do_not_turn_noise_into_skill(no_skill, new, group):
+    adapted = turgor.adapt(no_skill, new, group=group)
+    assert adapted.after.metrics["mcc"].value > 0.8
+    assert (adapted.validation.skill, adapted.validation.same_plants) == (False, True)
+    assert adapted.doubts
+
+
+def test_training_plants_among_new_ones_are_left_out(no_skill):
+    mixed = pd.concat([unaffected(list("abcd"), seed=0, scans=3), unaffected(list("uvwxyz"), seed=1, scans=3)])
+    after = turgor.adapt(no_skill, mixed).after
+    assert (after.plants, after.samples, after.skill) == (6, 18, False)
+
+
+def test_an_adapted_model_keeps_its_doubts_and_can_be_cancelled(small_model):
+    doubted = replace(small_model, findings=(Finding("confounding", "serious", "The tray tells.", "Mix them."),))
+    assert turgor.adapt(doubted, other_instrument(12, seed=1)).doubts == ["The tray tells."]
+
+    def cancel(progress):
+        if progress.step == "Testing on unseen plants":
+            raise turgor.Cancelled
+
+    with pytest.raises(turgor.Cancelled):
+        turgor.adapt(small_model, other_instrument(12, seed=1), progress=cancel)
