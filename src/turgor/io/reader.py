@@ -236,7 +236,7 @@ def named_paths(names: pd.Series, folder: Path) -> list[Path]:
 
 
 def _photo_samples(ids: Sequence[str], paths: Sequence[Path], columns: pd.DataFrame) -> Samples:
-    from turgor.photos.exif import capture_time
+    from turgor.photos.decode import capture_time
 
     if "datetime" not in map(str.casefold, columns):
         columns = columns.assign(datetime=pd.Series([capture_time(path) for path in paths], dtype="str"))
