@@ -104,7 +104,8 @@ def test_real_videos_are_upright_and_the_same_on_every_run(cv2, cli, data, photo
     (tmp_path / "turned.mov").write_bytes(movie)
     os.utime(tmp_path / "turned.mov", (0, 0))
     seen = []
-    monkeypatch.setattr(Model, "assess", lambda it, x, assess=Model.assess: seen.extend(x.sources) or assess(it, x))
+    assess = Model.assess
+    monkeypatch.setattr(Model, "assess", lambda it, x, live: seen.extend(x.sources) or assess(it, x, live))
     videos = [data / "photo-forms" / "plant.mov"] * 2 + [tmp_path / "turned.mov"]
     first, again, _ = (cli("watch", photo_model, video, "--no-window", "--every", "1").out for video in videos)
     assert first == again and list(pd.read_csv(io.StringIO(first)).id) == [0, 20, 40]

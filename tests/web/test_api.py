@@ -99,6 +99,7 @@ def test_bad_files_are_refused_whole_with_their_cause(serve, photo_model, leaf_m
         ("leaf", "a.csv", leaves.wet[:6].to_csv(index=False), "limit of 5"),
         ("leaf", "a.csv", leaves.wet[:2].assign(plant=["x", "y"]).to_csv(index=False), "several plants"),
         ("leaf", "a.csv", leaves.wet[:2].assign(day=[1, 2]).to_csv(index=False), "Give dates"),
+        ("leaf", "a.csv", leaves.wet[:2].assign(day=["31.07", "1.08"]).to_csv(index=False), "no year"),
         ("leaf", "a.csv", on_server, "names other files"),
         ("leaf", "../no suffix", on_server, "names other files"),
     ]:

@@ -150,4 +150,4 @@ def _has_its_end(path: Path) -> bool:
 
 def _scored(model: Model, number: int, frame: np.ndarray) -> tuple[Samples, Readings]:
     photos = Photos((cv2.cvtColor(frame, cv2.COLOR_BGR2RGB),))
-    return Samples((str(number),), photos, NO_COLUMNS), model.assess(photos)
+    return Samples((str(number),), photos, NO_COLUMNS), model.assess(photos, live=True)

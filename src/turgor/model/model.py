@@ -3,7 +3,7 @@
 import hashlib
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -25,7 +25,6 @@ from turgor.model.manifest import Manifest
 from turgor.model.readings import Readings, as_table, with_own_names, with_patterns
 from turgor.model.runtime import Graph
 from turgor.model.seen import SEEN, fitted_on
-from turgor.model.seen import SEEN_NAMES as SEEN_NAMES
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -183,7 +182,7 @@ class Model(Manifest):
                 if isinstance(by, np.ndarray | pd.Series):
                     samples, by = _with_plants(samples, by), "plant"
                 data = (samples,)
-            columns = tuple([by] if isinstance(by, str) else by or ())
+            columns = tuple(by.split(",") if isinstance(by, str) else by or ())
             grouping = Grouping(columns, plant_pattern, day, day_pattern, date_order, symptoms)
             scored = score_season(self, data, scheduler=scheduler)
             table = pd.DataFrame(plant_rows(self, scored, policy, grouping, daily, force))
@@ -208,12 +207,17 @@ class Model(Manifest):
         """The warning for a batch that has drifted from the training data, or ""."""
         return self.guard.drift(distances[np.isfinite(distances)])
 
-    def assess(self, inputs: Spectra | Photos) -> Readings:
-        """Recipe, network and guards: the one path from an input to its scores."""
+    def assess(self, inputs: Spectra | Photos, live: bool = False) -> Readings:
+        """Recipe, network and guards: the one path from an input to its scores.
+
+        `live` frames are not sought among the training inputs: hashing one takes as long as the recipe.
+        """
         self.require(inputs.kind)
         size = self.modality.BATCH
         batches = (inputs[np.arange(at, min(at + size, len(inputs)))] for at in range(0, len(inputs), size))
-        parts = track(in_threads(self._assess, batches), f"Scoring {self.kind}", -(-len(inputs) // size))
+        parts = track(
+            in_threads(partial(self._assess, live=live), batches), f"Scoring {self.kind}", -(-len(inputs) // size)
+        )
         return Readings.stack(list(parts), self.target.width)
 
     def outputs(self, prepared: np.ndarray, *names: str) -> list[np.ndarray]:
@@ -249,11 +253,13 @@ class Model(Manifest):
             if self.probe:
                 _check_answers(stored, *self.probe)
 
-    def _assess(self, inputs: Spectra | Photos) -> Readings:
+    def _assess(self, inputs: Spectra | Photos, live: bool) -> Readings:
         prepared, invalid = self.modality.prepare(self.recipe, inputs)
         scores, embedding = self.embedded(prepared)
         unfamiliar, distances = judge(self, inputs, prepared, embedding)
-        seen = fitted_on(inputs, prepared, np.array([not reason for reason in invalid], dtype=bool), self.arrays)
+        seen = fitted_on(
+            inputs, prepared, np.array([not (reason or live) for reason in invalid], dtype=bool), self.arrays
+        )
         return Readings.of(self._checked(scores), invalid, unfamiliar, distances, seen)
 
     def _checked(self, scores: np.ndarray) -> np.ndarray:

@@ -25,17 +25,17 @@ def fingerprints(inputs: Spectra | Photos, earlier: Mapping[str, np.ndarray]) ->
 
 
 def fitted_on(
-    inputs: Spectra | Photos, prepared: np.ndarray, readable: np.ndarray, arrays: Mapping[str, np.ndarray]
+    inputs: Spectra | Photos, prepared: np.ndarray, sought: np.ndarray, arrays: Mapping[str, np.ndarray]
 ) -> np.ndarray:
-    """For each input, whether it is among those that `arrays` remember."""
+    """For each input, whether it is `sought` and among those that `arrays` remember."""
     # As training held them: a spectrum on the model's bands, a photo as its file.
     held = replace(inputs, values=prepared) if isinstance(inputs, Spectra) else inputs
-    found = readable.copy()
-    found[readable] = np.isin(digests(held[readable]), arrays.get(SEEN, ()))
+    found = sought.copy()
+    found[sought] = np.isin(digests(held[sought]), arrays.get(SEEN, ()))
     if isinstance(held, Spectra) and (known := arrays.get(FINGERPRINTS, np.empty(0))).shape[1:] == (_COSINES,):
         new, slack = _cosines(prepared), _TOLERANCE * np.sqrt(np.mean(np.square(prepared, dtype=float), axis=1))
         starts, stops = np.searchsorted(known[:, 0], [new[:, 0] - slack, new[:, 0] + slack])
-        for row in np.flatnonzero(readable & ~found & (stops > starts)):
+        for row in np.flatnonzero(sought & ~found & (stops > starts)):
             found[row] = (np.abs(known[starts[row] : stops[row]] - new[row]) <= slack[row]).all(axis=1).any()
     return found
 

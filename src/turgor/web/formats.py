@@ -21,8 +21,7 @@ from turgor.io import read_chunks
 from turgor.io.reader import file_column
 from turgor.io.tables import csv_text
 from turgor.io.tables.table import open_table
-from turgor.photos.decode import decode, open_photo
-from turgor.photos.exif import capture_time
+from turgor.photos.decode import capture_time, decode, open_photo
 from turgor.photos.recipe import PhotoRecipe
 from turgor.spectra.recipe import SpectraRecipe
 from turgor.spectra.views import sketches

@@ -12,6 +12,7 @@ from turgor.core.design import Days, Design
 from turgor.core.errors import InputError
 from turgor.core.samples import Samples
 from turgor.decisions.history import StoredInput, StoredReading
+from turgor.io.days import day_columns, read_days
 from turgor.io.design import read_design
 from turgor.io.tables import dates
 from turgor.model.model import Model
@@ -53,7 +54,10 @@ def _score(
     if samples.kind != model.kind:
         raise InputError(f"it holds {samples.kind}, but the model is for {model.kind}. Choose another model.")
     names = [upload.name] * len(samples)
-    design = read_design(with_patterns(samples, *upload.patterns, names).columns, names)
+    design = read_design(with_patterns(samples, *upload.patterns, names).columns, names, lenient=True)
+    # Lenient reading spares the server's terminal a note for each upload, but passes over days that it can't read.
+    for column in [] if design.days.dated else day_columns(design.others)[:1]:
+        read_days(design.others[column])
     plants, times = _plants(design, upload.plant), _times(design.days, upload.taken)
     # Days that the time doesn't tell apart must still not be pooled in silence.
     told = design.days.calendar and not upload.taken

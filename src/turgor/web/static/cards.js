@@ -33,7 +33,7 @@ export function decisionCard(plant, { result, day, model: id } = plant, trouble 
     el("p.quiet", {},
       `${result.usable} of ${count(result.inputs, "reading")} usable`,
       repeats > 0 ? `; near-identical ones count once, which leaves ${result.distinct}. ` : ". ",
-      result.in_training && "The model was trained on this very reading, so it is less sure than it looks. ",
+      result.in_training && "The model was trained on readings among these, so it is less sure than it looks. ",
       plant.turned && `First found dry on ${shortDate(plant.turned)}.`,
     ),
     el("p.quiet", {}, model.caveat),
