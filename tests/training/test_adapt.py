@@ -42,9 +42,10 @@ def test_adapting_mends_a_model_and_its_guards(small_trial, tmp_path, target, me
     adapted.save(tmp_path / "new.turgor")
     new = turgor.load(tmp_path / "new.turgor")
     before, after = (turgor.evaluate(model, test) for model in (old, new))
-    print(before, after, after.coverage, adapted.to_frame())
-    assert after.metrics[metric].value > max(0.4, before.metrics[metric].value + 0.2)
-    assert after.coverage >= 0.87
+    at_home = turgor.evaluate(old, drought_trial(80, days=1, seed=2), new_plants=True)
+    assert before.metrics[metric].value < 0.1
+    assert after.metrics[metric].value > max(0.45, 0.8 * at_home.metrics[metric].value)
+    assert after.coverage >= 0.8  # of one draw of 20 samples; test_small_trials has the average
     assert new.validation == adapted.after
     assert adapted.after.skill
     row = adapted.to_frame().set_index("metric").loc[metric]
