@@ -1,14 +1,26 @@
 """How often skill, intervals and ranges are wrong on small simulated trials, through real training.
 
-python benchmarks/small_trials.py [TRIALS]
+python benchmarks/small_trials.py [TRIALS of each design]
+
+The truth that an interval or a range should hold is what the finished model does on 150 more plants.
 """
 
+import logging
+import sys
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 
+import turgor
+from turgor.core.calibration import Predictions
 from turgor.core.target import Target
 from turgor.core.task import Task
+from turgor.stats.evaluation import summarise
+from turgor.stats.metrics import metrics, plant_sums
+from turgor.stats.splits import folds
+from turgor.training.validate import cross_validate, fit_calibrated
 
 BANDS = np.linspace(0, 1, 16)
 TARGETS = {
@@ -57,3 +69,74 @@ class Population:
         shapes = np.cos(np.pi * np.arange(1, self.traits + 1)[:, None] * BANDS)
         x = 0.3 + 0.2 * BANDS + 0.005 * traits @ shapes + 0.001 * rng.normal(size=(len(y), len(BANDS)))
         return Task(x, y, plants, target)
+
+
+def trial(population: Population, plants: int, rng: np.random.Generator) -> dict[str, float]:
+    """Whether training found skill, and whether each of its intervals held the truth."""
+    task, new = population.sample(plants, rng), population.sample(150, rng)
+    evaluation = summarise(cross_validate("spectra", task, folds(task.y, task.plants, 0)), "plant")
+    found = fit_calibrated("spectra", task).predict(new.x)
+    true = metrics(plant_sums(new.y, found.predicted, np.zeros(len(new)), new.target)[0], new.target)
+    held = {name: float(each.low <= true[name] <= each.high) for name, each in evaluation.metrics.items()}
+    return {
+        "skill": evaluation.skill,
+        "headline": held[evaluation.headline],
+        "rmse": held.get("rmse", np.nan),
+        "all metrics": np.mean(list(held.values())),
+        **plausibility(found, new),
+    }
+
+
+def adaptation(population: Population, plants: int, rng: np.random.Generator) -> dict[str, float]:
+    """The same for a model of 12 plants, adapted to an instrument that tilts each spectrum."""
+
+    def given(task: Task, site: str, tilt: float) -> pd.DataFrame:
+        labels = task.y if task.target.is_value else np.array(task.target.classes)[task.y]
+        table = pd.DataFrame(task.x + tilt * BANDS**2, columns=(400 + 1500 * BANDS).round().astype(int).astype(str))
+        return table.assign(stress=labels, plant=[f"{site}{plant}" for plant in task.plants])
+
+    order = TARGETS[population.kind].classes or None
+    old = turgor.train(given(population.sample(12, rng), "old", 0), target="stress", order=order, validate=False)
+    model = turgor.adapt(old, given(population.sample(plants, rng), "new", 0.02), target="stress")
+    new = population.sample(150, rng)
+    scores = model.outputs(new.x + 0.02 * BANDS**2, "scores")[0]
+    return {"skill": model.after.skill, **plausibility(model.interpret(scores), new)}
+
+
+def plausibility(found: Predictions, new: Task) -> dict[str, float]:
+    """How often the truth was plausible, and the size: in classes, or against the narrowest range that holds 90%."""
+    if not new.target.is_value:
+        return {"covered": found.plausible[np.arange(len(new)), new.y].mean(), "size": found.plausible.sum(1).mean()}
+    errors, margin = np.abs(found.predicted - new.y), np.ptp(found.plausible[0]) / 2
+    return {"covered": np.mean(errors <= margin), "size": margin / np.quantile(errors, 0.9)}
+
+
+def simulate(run, designs: Iterable[tuple[str, int]], trials: int, kinds: Iterable[str] = TARGETS) -> pd.DataFrame:
+    """A row for each trial of each kind of target and each (effect, plants)."""
+    rng, rows = np.random.default_rng(0), []
+    for effect, plants in designs:
+        for kind in kinds:
+            for _ in range(trials):
+                population = Population.draw(kind, effect, rng)
+                design = {"kind": kind, "effect": effect, "plants": plants, "by_day": population.by_day}
+                rows.append(design | run(population, plants, rng))
+    return pd.DataFrame(rows)
+
+
+def main(trials: int) -> None:
+    small = [("none", 6), ("none", 8), ("none", 12), ("weak", 6), ("weak", 12), ("strong", 8)]
+    runs = {
+        "train, 6 to 12 plants": (trial, small, trials),
+        "train, 40 plants": (trial, [("weak", 40)], trials // 5),
+        "adapt": (adaptation, [("none", 8), ("weak", 6), ("weak", 12), ("strong", 8)], trials // 5),
+    }
+    for name, run in runs.items():
+        found = simulate(*run)
+        skill = found.groupby(["effect", "kind", "by_day"])["skill"].agg(["sum", "size"]).unstack()
+        held = found.drop(columns=["effect", "skill", "by_day"]).groupby(["kind", "plants"]).mean()
+        print(f"\n{name}", skill, held.round(2), sep="\n", flush=True)
+
+
+if __name__ == "__main__":
+    logging.disable(logging.WARNING)
+    main(int(sys.argv[1]) if len(sys.argv) > 1 else 50)
