@@ -48,8 +48,13 @@ class KernelRidge:
         return self.kernel(x) @ self.coefficients + self.intercept
 
 
-def fit_kernel_ridge(kernel: Kernel, x: np.ndarray, task: Task, fold_of: np.ndarray) -> KernelRidge:
-    """Choose the penalty on held-out folds. One eigendecomposition a fold serves every penalty."""
+def fit_kernel_ridge(
+    kernel: Kernel, x: np.ndarray, task: Task, fold_of: np.ndarray, alike: np.ndarray | None = None
+) -> KernelRidge:
+    """Choose the penalty on held-out folds. One eigendecomposition a fold serves every penalty.
+
+    Each row of `alike` should get the score of that row of `x`: a difference costs as much as an error does.
+    """
     strength, axes = np.linalg.eigh(kernel(kernel.landmarks))
     kept = strength > 1e-11 * strength[-1]
     basis = axes[:, kept] / np.sqrt(strength[kept])
@@ -59,7 +64,12 @@ def fit_kernel_ridge(kernel: Kernel, x: np.ndarray, task: Task, fold_of: np.ndar
     features = [kernel(x[test]) @ basis for test in tests]
     # A fold's training moments are the total less its own, so each row is multiplied out only once.
     own = [_moments(part, y[test], weights[test]) for part, test in zip(features, tests, strict=True)]
-    total, width = np.sum(own, axis=0), y.shape[1]
+    width = y.shape[1]
+    if alike is not None:
+        for test, part, moments in zip(tests, features, own, strict=True):
+            change = kernel(alike[test]) @ basis - part
+            moments[1 + width :, 1 + width :] += change.T @ change
+    total = np.sum(own, axis=0)
     held_out = np.empty((len(PENALTIES), *y.shape))
     for test, part, moments in zip(tests, features, own, strict=True):
         slopes, intercepts = _path(total - moments, width)

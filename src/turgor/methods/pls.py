@@ -7,12 +7,13 @@ import onnx
 
 from turgor.core.calibration import lift
 from turgor.core.task import Fit, Task
-from turgor.methods.preprocessing import Preprocessing, snv_node, standardiser
+from turgor.methods.preprocessing import Preprocessing, miscalibrated, snv_node, standardiser
 from turgor.model.builder import GraphBuilder
 from turgor.stats.splits import folds
 
 MAX_COMPONENTS = 30
 _DEALS, _SMALL_ROWS = 3, 1000
+_SHIFTED_ROWS = 32
 # More choices do worse: the tuning starts to pick the lucky one.
 PREPROCESSINGS = (
     Preprocessing(),
@@ -46,18 +47,26 @@ class Components:
         return np.sqrt(len(self.x_mean) * self.x_weights[:, :count] ** 2 @ explained / (explained.sum() or 1.0))
 
 
-def components(x: np.ndarray, y: np.ndarray, weights: np.ndarray, count: int = MAX_COMPONENTS) -> Components:
-    """Weighted PLS2 on standardised bands, deflating only x'y (Dayal and MacGregor's kernel algorithm 1)."""
+def components(
+    x: np.ndarray, y: np.ndarray, weights: np.ndarray, count: int = MAX_COMPONENTS, ignored: np.ndarray | None = None
+) -> Components:
+    """Weighted PLS2 on standardised bands, deflating only x'y (Dayal and MacGregor's kernel algorithm 1).
+
+    `ignored` holds changes of a row that should not change its prediction. Together they weigh as much as the rows.
+    """
     (x_mean, spread), y_mean = standardiser(x, weights), weights @ y / weights.sum()
     root = np.sqrt(weights)[:, None]
     x = x - x_mean
     x /= spread
     x *= root
     covariance = x.T @ ((y - y_mean) * root)
+    most = min(count, len(x) - 1, x.shape[1])
+    if ignored is not None:
+        x = np.vstack([x, ignored / spread * np.sqrt(weights.sum() / len(ignored))])
     floor = 1e-9 * np.linalg.norm(covariance)
     x_weights, rotations, loadings = np.zeros((3, x.shape[1], count))
     y_loadings, explained = np.zeros((count, y.shape[1])), np.zeros(count)
-    for k in range(min(count, len(x) - 1, x.shape[1])):
+    for k in range(most):
         if np.linalg.norm(covariance) <= floor:
             break
         x_weights[:, k] = np.linalg.svd(covariance, full_matrices=False)[0][:, 0]
@@ -77,19 +86,27 @@ def fit(task: Task) -> Fit:
     # On small data, one deal of the folds leaves much of the choice to luck.
     deals = _DEALS if len(task) <= _SMALL_ROWS else 1
     splits = [list(folds(task.y, task.plants, task.options.seed + deal)) for deal in range(deals)]
+    some = np.linspace(0, len(x) - 1, _SHIFTED_ROWS).astype(int)
+    moved = miscalibrated(task, some)
+
+    def shifts(preprocessing: Preprocessing) -> np.ndarray | None:
+        return None if moved is None else preprocessing(moved) - preprocessing(x[some])
+
     trials = []
     for preprocessing in PREPROCESSINGS:
         if 2 * preprocessing.window > x.shape[1] and preprocessing.window > 1:
             continue
         bands, held_out = preprocessing(x), np.empty((deals, MAX_COMPONENTS, *y.shape))
+        ignored = shifts(preprocessing)
         for scores, deal in zip(held_out, splits, strict=True):
             for train, test in deal:
-                scores[:, test] = components(bands[train], y[train], _weights(task[train])).path(bands[test])
+                fitted = components(bands[train], y[train], _weights(task[train]), ignored=ignored)
+                scores[:, test] = fitted.path(bands[test])
         losses = (task.errors(held_out) ** 2).sum(axis=(0, 3)) @ weights
         best = int(losses.argmin())
         trials.append((losses[best], preprocessing, best + 1, held_out[:, best].mean(axis=0)))
     _, chosen, count, held_out = min(trials, key=lambda trial: trial[0])
-    final = components(chosen(x), y, weights, count)
+    final = components(chosen(x), y, weights, count, shifts(chosen))
 
     def graph() -> onnx.ModelProto:
         builder, coefficients = GraphBuilder.for_spectra(x.shape[1]), final.rotations @ final.y_loadings

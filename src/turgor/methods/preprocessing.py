@@ -6,7 +6,9 @@ import numpy as np
 from scipy.ndimage import correlate1d
 from scipy.signal import savgol_coeffs
 
+from turgor.core.task import Task
 from turgor.model.builder import GraphBuilder
+from turgor.spectra.grid import shifted
 
 _TINY_VARIANCE = 1e-18
 
@@ -59,6 +61,13 @@ def snv_node(graph: GraphBuilder, x: str) -> str:
     centred = graph.op("Sub", x, graph.op("ReduceMean", x, [1]))
     variance = graph.op("ReduceMean", graph.op("Mul", centred, centred), [1])
     return graph.op("Div", centred, graph.op("Sqrt", graph.op("Add", variance, _TINY_VARIANCE)))
+
+
+def miscalibrated(task: Task, rows: np.ndarray) -> np.ndarray | None:
+    """These rows a nanometre off, either way in turn: calibrations wander that much, and answers should not."""
+    if task.wavelengths_nm is None:
+        return None
+    return shifted(np.asarray(task.x)[rows], task.wavelengths_nm, np.resize([1.0, -1.0], len(rows)))
 
 
 def standardiser(x: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -8,6 +8,7 @@ from scipy.optimize import nnls
 
 from turgor.core.task import Fit, Task
 from turgor.methods.kernel_ridge import Kernel, fit_kernel_ridge
+from turgor.methods.preprocessing import miscalibrated
 from turgor.methods.views import binning, fit_views
 from turgor.model.builder import GraphBuilder
 from turgor.stats.splits import assign_folds
@@ -22,12 +23,13 @@ _EVENNESS = 0.3
 def fit(task: Task) -> Fit:
     bins = binning(np.asarray(task.x).shape[1])
     x, fold_of = task.x @ bins, assign_folds(task.y, task.plants, task.options.seed, _FOLDS)
-    landmarks = _landmarks(task)
+    landmarks, moved = _landmarks(task), miscalibrated(task, np.arange(len(task)))
+    moved = None if moved is None else moved @ bins
     members = []
     for view in fit_views(x[landmarks]):
-        features = view(x)
+        features, alike = view(x), None if moved is None else view(moved)
         for name, gamma in GAMMAS.items():
-            ridge = fit_kernel_ridge(Kernel(features[landmarks], gamma), features, task, fold_of)
+            ridge = fit_kernel_ridge(Kernel(features[landmarks], gamma), features, task, fold_of, alike)
             members.append((f"{view.name}, {name}", view, ridge))
     held_out = np.array([ridge.held_out for _, _, ridge in members])
     shares = _blend(held_out, task)

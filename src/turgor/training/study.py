@@ -89,7 +89,8 @@ def task_for(study: Study, options: Options) -> tuple[Recipe, Task]:
     """The study as the chosen method takes it. Nothing is learnt here, so it serves every fold."""
     kind = study.samples.kind
     recipe, x = _ENCODERS[kind](study.samples, find_method(kind, options.method), options)
-    return recipe, Task(x, study.y, study.plants, study.target, options)
+    wavelengths_nm = getattr(study.samples.inputs, "wavelengths_nm", None)
+    return recipe, Task(x, study.y, study.plants, study.target, options, wavelengths_nm)
 
 
 def _encode_spectra(samples: Samples, method: Method, options: Options) -> tuple[Recipe, Rows]:
