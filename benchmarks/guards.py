@@ -1,138 +1,175 @@
-"""How often the guards pass good inputs from unseen plants and days, and how often they pass rubbish.
+"""How often the guards pass good spectra, and how often they pass a wrong answer.
 
-    python benchmarks/guards.py [SET ...] [--method NAME]
+    python benchmarks/guards.py [SET ...] [--method NAME ...] [--folds N] [--adapted | --version-1]
 
-The rubbish is made from held-out inputs, or simulated. Data is read from $TURGOR_TEST_DATA.
+Each model is trained on all folds of plants but one, and is given the held-out leaves: as they are, and spoilt as
+users' files are. It is also given the other studies' leaves. Data is read from $TURGOR_TEST_DATA.
 """
 
 import argparse
+import logging
 import os
 from collections import defaultdict
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from PIL import Image, ImageDraw, ImageFilter
 
 import turgor
-from turgor.core.samples import Photos
-from turgor.core.task import Options
-from turgor.methods.registry import find_method
-from turgor.photos.decode import decode
+from turgor.model.guard import Guard
 from turgor.stats.splits import assign_folds
-from turgor.training.guards import fit_guard
-from turgor.training.study import design, task_for
 
 DATA = Path(os.environ.get("TURGOR_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
-# name: (table, target, group, date column)
-SETS = {
-    "tomato": ("prospe_IR2.csv", "y", None, None),
-    "milkweed": ("spectra.csv", "treatment", "block", None),
-    "crop-water": ("spectra.csv", "H20_g_m2", "Species_Code", None),
-    "basil-vnir": ("spectra.csv", "label", "plate", "date"),
-    "basil-swir": ("spectra.csv", "label", "plate", "date"),
-    "poplar": ("spectra.csv", "water_potential_mpa", "plant", "date"),
-    "soybean": ("labels.csv", "wilt", "plot", "datetime"),
-    "potato": ("labels.csv", "state", None, None),
+# name: (target, plant column, the column of leaf water)
+STUDIES = {
+    "milkweed": ("treatment", "block", None),
+    "crop-water": ("H20_g_m2", "Species_Code", "H20_g_m2"),
+    "crop-drought": ("water_g_m2", "plant", "water_g_m2"),
+    "china-forests": ("water_g_m2", "species", "water_g_m2"),
+    "poplar": (None, "plant", None),
+    "panama": (None, "plant", "water_g_m2"),
+    "lopex": (None, "plant", "water_g_m2"),
+    "fft-forests": (None, "site", "water_g_m2"),
 }
-RUBBISH_PHOTOS = 40
-SCENES = ("Landscape_1.jpg", "hopper.webp", "sugarshack.mpo", "arrow.heic")
+# A value has changed if it moved by more than this share of the way to the end of its plausible range.
+CHANGED = 0.25
+FOREIGN_ROWS, ADAPTED_ROWS = 100, 30
 
 
-def bad_spectra(good, rng):
-    shape, along = good.shape, np.linspace(0, 1, good.shape[1])
+@cache
+def read(name):
+    """The spectra with the wavelengths as columns, and the other columns."""
+    samples = turgor.read(DATA / name / "spectra.csv")
+    return pd.DataFrame(samples.inputs.values, columns=samples.inputs.wavelengths_nm), samples.columns
+
+
+def on_grid(spectra, nm, shift_nm=0.0):
+    """Beyond a study's own range, its last value is repeated."""
+    own, rows = spectra.columns.to_numpy(float), spectra.to_numpy()
+    return pd.DataFrame([np.interp(nm - shift_nm, own[row == row], row[row == row]) for row in rows], columns=nm)
+
+
+def spoilt(spectra):
+    """name: (the spoilt spectra, a word of the reason that names the cause)"""
+    nm = spectra.columns.to_numpy(float)
+
+    def blank(*stretches):
+        return spectra.mask(np.tile(sum((low <= nm) & (nm <= high) for low, high in stretches) > 0, (len(spectra), 1)))
+
+    def coarse(step):
+        return on_grid(spectra, np.union1d(np.arange(nm[0], nm[-1], step), nm[-1]))
+
     return {
-        "zeros": np.zeros(shape),
-        "ones": np.ones(shape),
-        "white panel": rng.normal(0.99, 0.005, shape),
-        "noise": rng.uniform(good.min(), good.max(), shape),
-        "soil": 0.08 + rng.uniform(0.15, 0.4, (len(good), 1)) * along ** rng.uniform(0.3, 1.5, (len(good), 1)),
-        "reversed": good[:, ::-1],
-        "very dark": good * 0.03,
+        "1800-1950 nm blank": (blank((1800, 1950)), "blank"),
+        "1350-1450 nm blank": (blank((1350, 1450)), "blank"),
+        "1800-1950 nm filled in beforehand": (on_grid(blank((1800, 1950)), nm), "filled"),
+        **{f"{step} nm grid": (coarse(step), "grid") for step in (2, 5, 10, 20, 50)},
+        **{f"{step} nm grid, resampled beforehand": (on_grid(coarse(step), nm), "grid") for step in (10, 50)},
+        **{f"shifted by {shift} nm": (on_grid(spectra, nm, shift), "shift") for shift in (1, 2, -3)},
     }
 
 
-def bench(rng):
-    """A drawn greenhouse bench with empty pots."""
-    image = Image.new("RGB", (640, 480), tuple(rng.integers(120, 190) + rng.integers(-6, 6, 3)))
-    draw = ImageDraw.Draw(image)
-    for at in range(0, 640, rng.integers(25, 60)):
-        draw.line([(at, 0), (at, 480)], fill=(70, 70, 75), width=4)
-    for x, y in rng.integers(0, 400, (4, 2)):
-        draw.ellipse([x, y, x + 150, y + 150], fill=(75, 55, 40), outline=(170, 90, 55), width=12)
-    return np.asarray(image) + rng.normal(0, 6, (480, 640, 1))
+def predict(model, spectra):
+    return model.predict(spectra.to_numpy(), wavelengths_nm=spectra.columns.to_numpy(float), force=True)
 
 
-def bad_photos(photo, rng):
-    image = decode(photo)
-    pixels = np.asarray(image).astype(float)
-    return {
-        "black": rng.normal(4, 2, pixels.shape),
-        "very dark": pixels * 0.15,
-        "blown out": pixels * 4,
-        "blurred": np.asarray(image.filter(ImageFilter.GaussianBlur(max(image.size) / 80))),
-        "badly blurred": np.asarray(image.filter(ImageFilter.GaussianBlur(max(image.size) / 30))),
-        "noise": rng.uniform(0, 255, pixels.shape),
-        # The photo's own texture and light in the colour of earth, which features alone take for a plant.
-        "soil": pixels.mean(axis=2, keepdims=True) * (1.15, 0.95, 0.78),
-        "empty bench": bench(rng),
-        "other scenes": np.asarray(decode(DATA / "photo-forms" / rng.choice(SCENES), 480)),
-    }
+def changed(model, before, after):
+    if model.target.is_value:
+        return (after.prediction - before.prediction).abs() > CHANGED * (before.high - before.prediction)
+    return after.prediction != before.prediction
 
 
-def measure(name, method):
-    table, target, group, date = SETS[name]
-    study, rng = design(turgor.read(DATA / name / table), target, group), np.random.default_rng(0)
-    kind, inputs = study.samples.kind, study.samples.inputs
-    options = Options(method or {"spectra": "plsda", "photos": "fast"}[kind])
-    recipe, task = task_for(study, options)
-    estimator = find_method(kind, options.method)
-    # The guard asks a fit only for its embedding, and a frozen network's is the same in every fold.
-    fit = estimator.fit(task)
+def as_version_1(model):
+    """Without the rules and references that files of format version 1 lack."""
+    new = ("featureless", "foreign", "shifted")
+    old = [name for name in model.arrays if not name.startswith("guard/")] + ["guard/centres", "guard/basis"]
+    limits = {name: limit for name, limit in model.guard.limits.items() if name not in new}
+    return replace(model, guard=Guard(limits), arrays={name: model.arrays[name] for name in old})
 
-    def check(guard, arrays, given, x=None):
-        if kind == "spectra":
-            values = np.asarray(given.values if x is not None else given, dtype=np.float32)
-            return guard.check(values, values, arrays)
-        embedding = fit.embed(estimator.encode(given, options) if x is None else x)
-        return guard.check(np.stack([recipe.prepare(photo) for photo in given.sources]), embedding, arrays)
 
-    plants = study.samples.column("area").factorize()[0] if name == "potato" else study.plants
-    splits = {"unseen plants": np.where(study.named, assign_folds(study.y, plants, seed=0), -1)}
-    if date:
-        days = study.samples.column(date).str[:10].factorize(sort=True)[0]
-        splits["unseen days"] = days * 5 // (days.max() + 1)
-    passed, warned = defaultdict(list), []
-    for label, fold_of in splits.items():
-        for fold in range(fold_of.max() + 1):
-            train, test = np.flatnonzero((fold_of != fold) & study.named), np.flatnonzero(fold_of == fold)
-            guard, arrays = fit_guard(study[train], recipe, task[train], replace(fit, held_out=fit.held_out[train]))
-            reasons, distances = check(guard, arrays, inputs[test], task.x[test])
-            passed[label] += [not reason for reason in reasons]
-            if label != "unseen plants":
-                continue
-            warned.append(bool(guard.drift(distances)))
-            if kind == "spectra":
-                made = bad_spectra(inputs.values[test], rng)
-                keys, rubbish = np.repeat(list(made), len(test)), np.vstack(list(made.values()))
-            else:
-                made = [
-                    bad_photos(inputs.sources[row], rng)
-                    for row in rng.choice(test, RUBBISH_PHOTOS // (fold_of.max() + 1))
-                ]
-                keys = [key for each in made for key in each]
-                rubbish = Photos(tuple(bad.clip(0, 255).astype(np.uint8) for each in made for bad in each.values()))
-            for key, reason in zip(keys, check(guard, arrays, rubbish)[0], strict=True):
-                passed[key].append(not reason)
-    shares = {key: f"{np.mean(flags):.1%}" for key, flags in passed.items()}
-    return shares | {"drift warnings": f"{sum(warned)} of {len(warned)}"}
+def table(spectra, y, plants):
+    return pd.concat([pd.DataFrame({"y": y, "plant": plants}), spectra.rename(columns=str)], axis=1)
+
+
+def measure(name, method, folds, variant):
+    (spectra, columns), (target, plant, _) = read(name), STUDIES[name]
+    labelled, nm = table(spectra, columns[target], columns[plant]), spectra.columns.to_numpy(float)
+    labelled = labelled[labelled.y != ""]
+    shares = defaultdict(list)
+
+    def train(rows):
+        if variant != "adapted":
+            model = turgor.train(rows, target="y", group="plant", method=method, validate=False)
+            return as_version_1(model) if variant == "version-1" else model
+        # From a simulated other instrument: tilted, and off by 2 nm.
+        new = rows.sample(ADAPTED_ROWS, random_state=0)
+        old = rows.drop(new.index).reset_index(drop=True)
+        other = on_grid(old.iloc[:, 2:], nm, 2) * (1.15 - nm / 8000)
+        model = turgor.train(table(other, old.y, old.plant), target="y", group="plant", method=method, validate=False)
+        return turgor.adapt(model, new, target="y", group="plant")
+
+    def held_out(label, fold_of):
+        for fold in np.unique(fold_of)[:folds]:
+            model, good = train(labelled[fold_of != fold]), spectra.loc[labelled.index[fold_of == fold]]
+            found = predict(model, good)
+            shares[f"{label}: ok"] += list(found.status == "ok")
+            shares[f"{label}: batches drifted"].append(drifted(model, good))
+            yield model, good, found
+
+    for model, good, before in held_out(
+        "unseen plants", assign_folds(labelled.y.factorize()[0] * 0, labelled.plant, 0)
+    ):
+        for case, (given, word) in spoilt(good).items():
+            after = predict(model, given)
+            shares[f"{case}: ok"] += list(after.status == "ok")
+            shares[f"{case}: ok and changed"] += list((after.status == "ok") & changed(model, before, after))
+            refused = (after.status != "ok") & (before.status == "ok")
+            shares[f"{case}: cause named"] += list(after.reason[refused].str.contains(word))
+        for other, (_, _, water) in STUDIES.items():
+            if other != name and (water or not model.target.is_value):
+                shares[f"{other}: ok, and wrong if a value"] += foreign(model, other, nm)
+    if "date" in columns:
+        days = columns.date[labelled.index].factorize(sort=True)[0]
+        list(held_out("unseen days", days * 5 // (days.max() + 1)))
+    if target != "treatment":
+        shares["drier than any in training: ok and wait"] = drier(labelled, spectra, train)
+    return {key: f"{np.mean(flags):.0%}" if flags else "" for key, flags in shares.items()}
+
+
+def drifted(model, spectra):
+    inputs = turgor.read(spectra.to_numpy(), wavelengths_nm=spectra.columns.to_numpy(float)).inputs
+    return bool(model.guard.drift(model.assess(inputs).distances))
+
+
+def foreign(model, name, nm):
+    (spectra, columns), water = read(name), STUDIES[name][2]
+    rows = columns[columns[water] != ""] if model.target.is_value else columns
+    rows = rows.sample(min(FOREIGN_ROWS, len(rows)), random_state=0)
+    found = predict(model, on_grid(spectra.loc[rows.index], nm))
+    if not model.target.is_value:
+        return list(found.status == "ok")
+    truth = rows[water].to_numpy(float)
+    return list((found.status == "ok") & ((truth < found.low) | (truth > found.high)))
+
+
+def drier(labelled, spectra, train):
+    """The driest seventh is left out of training, and the threshold is the first quartile of the rest."""
+    water = labelled.y.astype(float)
+    dry = water < water.quantile(1 / 7)
+    found = predict(train(labelled[~dry]), spectra.loc[labelled.index[dry]])
+    return list((found.status == "ok") & (found.low > water[~dry].quantile(0.25)))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
-    parser.add_argument("sets", nargs="*", default=list(SETS), metavar="SET")
-    parser.add_argument("--method", help="default: plsda or fast; a spectrum's guard is the same for every method")
-    arguments = parser.parse_args()
-    print("The share of inputs that came out ok:")
-    print(pd.DataFrame({name: measure(name, arguments.method) for name in arguments.sets}).fillna("").to_string())
+    parser.add_argument("sets", nargs="*", default=[name for name, (target, *_) in STUDIES.items() if target])
+    parser.add_argument("--method", nargs="+", default=["auto"])
+    parser.add_argument("--folds", type=int, default=5, help="how many of the five folds to hold out in turn")
+    for variant in ("adapted", "version-1"):
+        parser.add_argument(f"--{variant}", dest="variant", action="store_const", const=variant)
+    given = parser.parse_args()
+    logging.disable()
+    found = {(name, by): measure(name, by, given.folds, given.variant) for by in given.method for name in given.sets}
+    print(pd.DataFrame(found).fillna("").to_string())

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
 
@@ -20,3 +21,14 @@ def test_a_released_model_predicts_as_it_did(version, name, tmp_path):
         found.to_csv(tmp_path / "found.csv", index=False)
         stored = pd.read_csv(folder / f"{name}.csv").drop(columns="reason")
         pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "found.csv")[stored.columns], stored, atol=1e-3)
+
+
+@pytest.mark.parametrize("name", ["classes", "ordered", "value"])
+def test_a_version_1_model_gets_the_checks_that_need_no_training_data(name):
+    model = turgor.load(RELEASED / "1" / f"{name}.turgor")
+    inputs = turgor.read(RELEASED / "1" / "spectra.csv").inputs
+    values, nm = inputs.values[model.assess(inputs).status == "ok"], inputs.wavelengths_nm
+    blank = model.predict(np.where((nm >= 1350) & (nm <= 1500), np.nan, values), wavelengths_nm=nm)
+    coarse = model.predict(values[:, ::4], wavelengths_nm=nm[::4])
+    assert len(values) and all("1350 to 1500 nm" in reason for reason in blank.reason)
+    assert all("grid (every 200 nm)" in reason for reason in coarse.reason)

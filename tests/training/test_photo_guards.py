@@ -56,7 +56,7 @@ def guarded(study, held_out=None, embedding=embed):
     task = Task(study.samples.inputs, study.y, study.plants, study.target)
     fit = Fit(None, None, np.zeros((len(task), 2)) if held_out is None else held_out, embed=embedding)
     guard, arrays = fit_guard(study, RECIPE, task, fit)
-    return SimpleNamespace(kind="photos", guard=guard, arrays=arrays)
+    return SimpleNamespace(kind="photos", recipe=RECIPE, guard=guard, arrays=arrays)
 
 
 def study_of(photos):

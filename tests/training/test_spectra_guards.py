@@ -7,8 +7,10 @@ import pandas as pd
 import pytest
 
 import turgor
-from turgor.spectra.simulate import WAVELENGTHS_NM, drought_trial
-from turgor.training.guards import MAX_CENTRES, impossible_reasons, widen_guard
+from turgor.core.modality import Rule
+from turgor.core.vectors import MAX_CENTRES
+from turgor.spectra.simulate import WAVELENGTHS_NM, drought_trial, leaf_reflectance
+from turgor.training.guards import impossible_reasons, widen_guard
 
 BANDS = list(WAVELENGTHS_NM.astype(str))
 ALONG = np.linspace(0, 1, len(BANDS))
@@ -71,16 +73,110 @@ def test_a_row_is_the_same_alone_and_in_a_batch(model):
         pd.testing.assert_frame_equal(alone, together[row : row + 1].reset_index(drop=True), atol=1e-6)
 
 
-@pytest.mark.parametrize("start", [0, 150, len(BANDS) - 36])
-def test_filled_blanks_leave_a_spectrum_ok(model, start):
-    values = GOOD[:10].copy()
-    values[:, start : start + 36] = np.nan
-    assert set(predict(model, values).status) == {"ok"}
+def blank(low_nm, high_nm, values=GOOD):
+    return np.where((low_nm <= WAVELENGTHS_NM) & (high_nm >= WAVELENGTHS_NM), np.nan, values)
 
 
-def test_a_drifted_batch_is_warned_of_but_its_rows_stay_ok(model, caplog):
-    assert set(predict(model, GOOD * (0.9 + 0.3 * ALONG)).status) == {"ok"}
-    assert "drifted" in caplog.text
+def moved(shift_nm, values=GOOD):
+    return np.array([np.interp(WAVELENGTHS_NM - shift_nm, WAVELENGTHS_NM, row) for row in values])
+
+
+def resampled(every, values=GOOD):
+    return np.array([np.interp(WAVELENGTHS_NM, WAVELENGTHS_NM[::every], row[::every]) for row in values])
+
+
+def assert_refused(found, *words):
+    assert set(found.status) == {"unfamiliar"}
+    assert all(word in reason for reason in found.reason for word in words), set(found.reason)
+
+
+@pytest.mark.parametrize("target", ["stress", "water_potential_mpa"])
+@pytest.mark.parametrize("method", ["auto", "plsda", "forest"])
+def test_a_spoilt_spectrum_is_refused_for_its_cause(method, target, monkeypatch):
+    monkeypatch.setattr("turgor.methods.forest.TREES", 20)
+    monkeypatch.setattr("turgor.methods.forest._TREES_PER_FOLD", 5)
+    model = train(drought_trial(plants=24, days=2), method=method, target=target)
+    assert (predict(model, GOOD).status == "ok").mean() >= 0.95
+    assert_refused(predict(model, blank(1800, 1950)), "blank", "1800 to 1950 nm")
+    assert_refused(model.predict(GOOD[:, ::10], wavelengths_nm=WAVELENGTHS_NM[::10]), "grid", "50 nm")
+    assert_refused(predict(model, resampled(10)), "resampled from", "every 10 bands")
+    for shift_nm in (-2, 3):
+        assert_refused(predict(model, moved(shift_nm)), "shifted")
+
+
+def test_columns_that_were_cut_out_count_as_blank(model):
+    kept = np.isfinite(blank(1800, 1950)[0])
+    assert_refused(model.predict(GOOD[:, kept], wavelengths_nm=WAVELENGTHS_NM[kept]), "1800 to 1950 nm")
+
+
+@pytest.mark.parametrize("stretch", [(400, 400), (1000, 1005), (2395, 2400)])
+def test_blanks_that_change_no_answer_leave_a_spectrum_ok(model, stretch):
+    whole, found = predict(model, GOOD), predict(model, blank(*stretch))
+    assert (found.status == "ok").mean() >= 0.97
+    assert (found.prediction == whole.prediction).mean() >= 0.95
+
+
+@pytest.mark.parametrize("method", ["auto", "plsda"])
+def test_a_shift_of_a_nanometre_hardly_moves_an_answer(method):
+    model = train(drought_trial(plants=24, days=2), method=method, target="water_potential_mpa")
+    ahead, behind = predict(model, moved(0.5)), predict(model, moved(-0.5))
+    assert (ahead.status == "ok").mean() >= 0.95
+    assert (ahead.prediction - behind.prediction).abs().mean() < 0.1 * model.calibration.margin
+
+
+def test_a_gap_refuses_only_its_own_row(model):
+    found = predict(model, np.vstack([GOOD[:3], blank(1800, 1950)[:1], np.nan * GOOD[:1]]))
+    assert list(found.status) == ["ok", "ok", "ok", "unfamiliar", "invalid"]
+    assert "cut off" in found.reason[4]
+
+
+def test_a_model_trained_without_the_water_bands_does_not_miss_them():
+    kept = np.isfinite(blank(1800, 1950)[0])
+    model = train(drought_trial(plants=24, days=3).drop(columns=np.array(BANDS)[~kept]))
+    without = model.predict(GOOD[:, kept], wavelengths_nm=WAVELENGTHS_NM[kept])
+    for found in (without, predict(model, GOOD), predict(model, blank(1800, 1950))):
+        assert (found.status == "ok").mean() >= 0.95
+    assert_refused(predict(model, moved(3)), "shifted")
+
+
+def test_a_finer_grid_than_the_models_is_ok(small_model):
+    assert (predict(small_model, GOOD).status == "ok").mean() >= 0.95
+
+
+def test_a_model_adapted_to_a_coarser_instrument_accepts_its_grid_and_still_sees_a_gap(model):
+    site = drought_trial(plants=20, days=1, seed=3).drop(columns=set(BANDS) - set(BANDS[::10]))
+    adapted, nm = turgor.adapt(model, site), WAVELENGTHS_NM[::10]
+    assert (adapted.predict(GOOD[:, ::10], wavelengths_nm=nm).status == "ok").mean() >= 0.9
+    assert "ok" not in set(adapted.predict(blank(1900, 1950)[:, ::10], wavelengths_nm=nm).status)
+
+
+@pytest.mark.parametrize("plants", [4, 6, 10])
+def test_a_small_trial_does_not_refuse_good_plants(plants):
+    models = [train(drought_trial(plants=plants, days=1 + seed % 2, seed=10 + seed)) for seed in range(8)]
+    assert np.mean([predict(model, GOOD).status == "ok" for model in models]) >= 0.9
+
+
+@pytest.mark.parametrize("method", ["auto", "plsda"])
+def test_plants_drier_than_any_in_training_are_never_called_normal(method):
+    water = np.linspace(0.7, 0.02, 60)
+    spectra = leaf_reflectance(0.5 + water / 2, water, np.ones(60)) + np.random.default_rng(0).normal(
+        0, 0.001, (60, 401)
+    )
+    found = predict(train(drought_trial(plants=24, days=2), method=method), spectra)
+    assert "normal" not in set(found.prediction)
+    assert found.prediction[0] == "early_drought"
+
+
+def test_a_drifted_batch_is_told_with_its_commonest_cause(model):
+    def drift(values):
+        readings = model.assess(turgor.read(values, wavelengths_nm=WAVELENGTHS_NM).inputs)
+        return model.guard.drift(readings.distances, readings.reasons), set(readings.status)
+
+    message, statuses = drift(GOOD * 1.2)
+    assert "drifted" in message and statuses == {"ok"}
+    assert "shifted in wavelength" in drift(moved(3))[0]
+    assert [drift(GOOD[NEW.stress == stress])[0] for stress in ("normal", "early_drought")] == ["", ""]
+    assert drift(moved(3)[:7])[0] == ""
 
 
 def test_junk_in_the_training_data_is_still_refused():
@@ -116,6 +212,21 @@ def test_a_widened_guard_takes_a_new_instrument_but_no_rubbish(model, one_plant)
     assert set(junk_rows(widened).status) == {"unfamiliar"}
 
 
+def test_a_corrected_model_no_longer_vouches_for_its_old_site(model):
+    site = moved(4).astype(np.float32)
+    guard, arrays = widen_guard(model, site[:20], site[:20], np.arange(20), corrected=True)
+    widened = replace(model, guard=guard, arrays=model.arrays | arrays)
+    assert (predict(widened, site[20:]).status == "ok").mean() >= 0.9
+    assert_refused(predict(widened, GOOD), "shifted")
+
+
+def test_a_model_keeps_its_rules_when_turgors_change(model, tmp_path, monkeypatch):
+    model.save(tmp_path / "model.turgor")
+    before = junk_rows(model)
+    monkeypatch.setattr("turgor.spectra.modality.RULES", {"later": Rule("level", 0.9, "a later rule")})
+    pd.testing.assert_frame_equal(junk_rows(turgor.load(tmp_path / "model.turgor")), before)
+
+
 def test_only_what_no_plant_can_give_is_impossible(model):
     reasons = dict(zip(RUBBISH, impossible_reasons(model, JUNK), strict=True))
     assert all(reasons[name] for name in ("zeros", "ones", "white panel"))
@@ -132,7 +243,7 @@ def test_references_stay_bounded_however_often_a_guard_is_widened(model):
     assert len(arrays["guard/centres"]) <= 3 * MAX_CENTRES
 
 
-@pytest.mark.parametrize("name", ["guard/centres", "guard/basis"])
+@pytest.mark.parametrize("name", ["guard/centres", "guard/basis", "guard/sites", "guard/slope_axes"])
 @pytest.mark.parametrize("damage", [None, lambda a: a[:, 1:], lambda a: a[:0], np.ravel, lambda a: a.astype(int)])
 def test_damaged_references_are_an_input_error(model, name, damage):
     arrays = dict(model.arrays)
@@ -141,7 +252,9 @@ def test_damaged_references_are_an_input_error(model, name, damage):
         predict(replace(model, arrays=arrays | ({name: damage(array)} if damage else {})), GOOD[:2])
 
 
-@pytest.mark.parametrize("damage", [lambda limits: limits["flat"].update(measure="hue"), lambda limits: limits["dark"].update(usual=-1)])
+@pytest.mark.parametrize(
+    "damage", [lambda limits: limits["flat"].update(measure="hue"), lambda limits: limits["dark"].update(usual=-1)]
+)
 def test_damaged_limits_are_an_input_error(model, tmp_path, damage):
     model.save(tmp_path / "sound.turgor")
     assert turgor.load(tmp_path / "sound.turgor").guard == model.guard
@@ -161,6 +274,11 @@ def test_standardised_spectra_of_real_plants(data):
     assert (model.predict(values).status == "ok").mean() >= 0.9
     assert (model.predict(values[:, ::-1]).status == "ok").mean() <= 0.15
     assert "ok" not in set(model.predict(np.array([[0.0] * 211, [1.0] * 211])).status)
+    soil = 0.08 + np.linspace(0.15, 0.4, 20)[:, None] * np.linspace(0, 1, 211) ** np.linspace(0.3, 1.5, 20)[:, None]
+    for noise in (0, 0.002, 0.005, 0.01):
+        assert "ok" not in set(model.predict(soil + np.random.default_rng(0).normal(0, noise, soil.shape)).status), (
+            noise
+        )
 
 
 def test_unseen_species_are_ok_and_real_minerals_are_not(data):
@@ -171,3 +289,11 @@ def test_unseen_species_are_ok_and_real_minerals_are_not(data):
     # The library starts with its minerals.
     minerals = model.predict(turgor.read(data / "instruments" / "envi")[np.arange(400)])
     assert set(minerals.status) == {"unfamiliar", "invalid"}
+
+
+def test_real_leaves_of_another_study_are_refused_but_gaps_at_the_edge_are_not(data):
+    samples = turgor.read(data / "milkweed" / "spectra.csv")
+    blanks = np.isnan(samples.inputs.values).sum(axis=1)
+    model = train(samples[(np.arange(len(samples)) % 3 == 0) & (blanks == 0)], target="treatment", group="block")
+    assert (model.predict(samples[(blanks > 0) & (blanks < 10)]).status == "ok").mean() >= 0.8
+    assert_refused(model.predict(data / "poplar" / "spectra.csv"), "another crop or instrument")

@@ -1,6 +1,6 @@
 """All that differs between spectra and photos. Each has a module `modality` that follows the protocol here."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from importlib import import_module
 from typing import Any, Literal, Protocol
@@ -24,6 +24,8 @@ class Rule:
     """A value that passes however uniform the training data was."""
     impossible: float | None = None
     """The multiple of a typical value that no plant gives, at any site."""
+    trimmed: bool = False
+    """Whether far outliers among the held-out values are left out of what is usual."""
 
     @property
     def sign(self) -> int:
@@ -57,8 +59,20 @@ class Modality(Protocol):
     def measure(self, prepared: np.ndarray) -> Measures:
         """What can be said of prepared inputs without knowing any plant."""
 
-    def shapes(self, embedding: np.ndarray) -> np.ndarray:
-        """Unit vectors that lie close together for like inputs."""
+    def references(self, recipe: Any, measures: Measures, known: References) -> References:
+        """What to remember of training inputs, added to any `known`. `measures` holds their `embedding` too."""
+
+    def novelty(self, measures: Measures, references: References) -> Measures:
+        """How far inputs lie from the references. Stored models name measures, so a name never changes its meaning."""
+
+    def gaps(
+        self,
+        recipe: Any,
+        inputs: Any,
+        arrays: dict[str, np.ndarray],
+        tolerable: Callable[[np.ndarray, np.ndarray], bool],
+    ) -> list[str]:
+        """For each input, why a model with these arrays can't do without what `prepare` filled in, or ""."""
 
 
 def modality_of(kind: Kind) -> Modality:

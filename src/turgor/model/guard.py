@@ -1,20 +1,27 @@
 """Whether an input is like those that the model was trained on."""
 
+from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass
+from functools import partial
 from typing import TYPE_CHECKING, Self
 
 import numpy as np
 
+from turgor.core.calibration import ClassCalibration
 from turgor.core.errors import InputError
-from turgor.core.modality import Kind, Measures, Rule, modality_of
+from turgor.core.modality import Kind, Measures, References, Rule, modality_of
 
 if TYPE_CHECKING:
     from turgor.core.samples import Photos, Spectra
     from turgor.model.model import Model
 
-CENTRES, BASIS = "guard/centres", "guard/basis"
+PREFIX = "guard/"
+"""Of the references' names among a model's arrays."""
 _FEWEST_FOR_DRIFT = 8
 _DRIFTED = 0.1
+# A change of this share of the answers' spread turns about 3% of them, where the classes overlap most.
+_TOLERATED_CHANGE = 0.08
 _FLOOR = 1e-9
 _DAMAGED = "The model is damaged: its guard doesn't match its network. Copy or train it again."
 
@@ -41,19 +48,22 @@ class Limit:
         limits = [usual * rule.margin, rule.tolerated or usual]
         return cls(rule.measure, rule.reason, usual, max(limits) if rule.sign > 0 else min(limits), impossible)
 
-    def excess(self, values: np.ndarray) -> np.ndarray:
-        """On a log scale that is 0 at the usual extreme and 1 at the limit."""
-        return (logarithm(values) - np.log(self.usual)) / np.log(self.refused / self.usual)
+    @property
+    def sign(self) -> int:
+        """1 where more is worse, -1 where less is."""
+        return 1 if self.refused > self.usual else -1
 
-    def rules_out(self, values: np.ndarray) -> np.ndarray:
-        if self.impossible is None:
-            return np.zeros(len(values), dtype=bool)
-        return (values - self.impossible) * (self.refused - self.usual) >= 0
+    def excess(self, measures: Measures) -> np.ndarray:
+        """On a log scale that is 0 at the usual extreme and 1 at the limit."""
+        return (logarithm(measures[self.measure]) - np.log(self.usual)) / np.log(self.refused / self.usual)
+
+    def rules_out(self, measures: Measures) -> np.ndarray | bool:
+        return self.impossible is not None and self.sign * (measures[self.measure] - self.impossible) >= 0
 
 
 @dataclass(frozen=True)
 class Guard:
-    """A limit for each rule. Larger references are among the model's arrays, under `guard/`."""
+    """Limits by name, in the order in which reasons are given. Their references are among the model's arrays."""
 
     limits: dict[str, Limit]
 
@@ -61,79 +71,75 @@ class Guard:
         self, kind: Kind, prepared: np.ndarray, embedding: np.ndarray, arrays: dict[str, np.ndarray]
     ) -> tuple[list[str], np.ndarray]:
         """For each row, why it is unfamiliar or "", and how far it is from the training data: over 1 is too far."""
-        shape = modality_of(kind).shapes(embedding)
-        measures = modality_of(kind).measure(prepared) | novelty(shape, stored_references(kind, arrays, shape.shape[1]))
-        limits = list(self.limits.values())
-        if not limits or any(limit.measure not in measures for limit in limits):
-            raise InputError(_DAMAGED)
-        excess = np.array([limit.excess(measures[limit.measure]) for limit in limits])
+        modality, references = modality_of(kind), stored_references(arrays)
+        measures = modality.measure(prepared) | {"embedding": embedding}
+        try:
+            measures |= modality.novelty(measures, references)
+            excess = np.array([limit.excess(measures) for limit in self.limits.values()])
+            distances = excess.max(axis=0)
+        except (KeyError, IndexError, ValueError) as error:
+            raise InputError(_DAMAGED) from error
         # A measure that is not a number is refused too.
-        broken = ~(excess <= 1) | np.array([limit.rules_out(measures[limit.measure]) for limit in limits])
-        return [limits[flags.argmax()].reason if flags.any() else "" for flags in broken.T], excess.max(axis=0)
+        return self._first_reasons(~(excess <= 1) | self._ruled_out(measures, len(prepared))), distances
 
-    def drift(self, distances: np.ndarray) -> str:
-        """A warning if a batch as a whole is unlike the training data, or ""."""
+    def impossible(self, kind: Kind, prepared: np.ndarray) -> list[str]:
+        """For each row, why it can't be a plant at any site (it is blank, black or white), or ""."""
+        return self._first_reasons(self._ruled_out(modality_of(kind).measure(prepared), len(prepared)))
+
+    def drift(self, distances: np.ndarray, reasons: Iterable[str] = ()) -> str:
+        """Why a batch as a whole is unlike the training data, or "". Its first sentence can stand alone."""
         outside = np.count_nonzero(distances > _DRIFTED)
         if len(distances) < _FEWEST_FOR_DRIFT or outside <= len(distances) / 2:
             return ""
+        commonest = Counter(filter(None, reasons)).most_common(1)
+        cause = f"Most often, {commonest[0][0].rstrip('?')}." if commonest else "Check the instrument and the light."
         return (
             f"This batch has drifted from the training data: {outside} of {len(distances)} inputs lie outside the "
-            "range of the training plants. Even those marked ok may be wrong more often than the model's score says. "
-            "Check the instrument and the light; for a new site, season or instrument, use `turgor adapt`."
+            f"range of the training plants. {cause} Even those marked ok may be wrong more often than the model's "
+            "score says. For a new site, season or instrument, use `turgor adapt`."
         )
 
-    def lines(self, kind: Kind) -> dict[str, float | None]:
-        """For each rule, the value beyond which an input can't be a plant."""
-        return {name: self.limits[name].impossible if name in self.limits else None for name in modality_of(kind).RULES}
+    def _ruled_out(self, measures: Measures, rows: int) -> np.ndarray:
+        return np.array([np.broadcast_to(limit.rules_out(measures), rows) for limit in self.limits.values()])
+
+    def _first_reasons(self, broken: np.ndarray) -> list[str]:
+        reasons = [limit.reason for limit in self.limits.values()]
+        return [reasons[flags.argmax()] if flags.any() else "" for flags in broken.T]
 
 
 def judge(
     model: "Model", inputs: "Spectra | Photos", prepared: np.ndarray, embedding: np.ndarray
 ) -> tuple[list[str], np.ndarray]:
     """For each input, why it is unfamiliar to the model or "", and its distance from the training data."""
-    return model.guard.check(model.kind, prepared, embedding, model.arrays)
+    reasons, distances = model.guard.check(model.kind, prepared, embedding, model.arrays)
+    try:
+        gaps = model.modality.gaps(model.recipe, inputs, model.arrays, partial(_tolerable, model))
+    except (KeyError, IndexError) as error:
+        raise InputError(_DAMAGED) from error
+    # A gap is a known cause, where the limits see only its effects.
+    return [gap or reason for gap, reason in zip(gaps, reasons, strict=True)], distances
 
 
-def novelty(shape: np.ndarray, references: dict[str, np.ndarray]) -> Measures:
-    """How far each shape is from the nearest centre and, given a basis, how much of it the basis can't draw."""
-    centres = references[CENTRES]
-    nearest = centres[np.argmax(shape.astype(centres.dtype) @ centres.T, axis=1)]
-    measures = {"distance": np.linalg.norm(shape - nearest, axis=1)}
-    if (basis := references.get(BASIS)) is not None:
-        # Absolute, not squared, so that a few filled or spiky bands count for little.
-        measures["residual"] = np.abs(shape - shape @ basis.T @ basis).mean(axis=1) * np.sqrt(shape.shape[1])
-    return measures
+def _tolerable(model: "Model", whole: np.ndarray, damaged: np.ndarray) -> bool:
+    """Whether the damaged inputs get the answers of the whole ones, and are as familiar."""
+    both = np.concatenate([whole, damaged])
+    scores, embedding = model.embedded(both)
+    refused = np.array(model.guard.check(model.kind, both, embedding, model.arrays)[0], dtype=bool).reshape(2, -1)
+    if isinstance(model.calibration, ClassCalibration):
+        log_odds = scores @ np.array(model.calibration.weights)
+        before, after = np.split(log_odds - log_odds.mean(axis=1, keepdims=True), 2)
+        spread = max(np.sqrt(before.var(axis=0).mean()), 0.5)
+    else:
+        (before, after), spread = np.split(scores, 2), model.calibration.margin
+    change = np.sqrt(np.mean((after - before) ** 2))
+    return bool(change <= _TOLERATED_CHANGE * spread and refused[1].sum() <= refused[0].sum())
 
 
-def stored_references(kind: Kind, arrays: dict[str, np.ndarray], width: int) -> dict[str, np.ndarray]:
-    references = {name: arrays.get(name, np.empty(0)) for name in (CENTRES, BASIS)[: 1 + (kind == "spectra")]}
-    if not all(
-        array.dtype == np.float32 and array.shape[1:] == (width,) and len(array) for array in references.values()
-    ):
+def stored_references(arrays: dict[str, np.ndarray]) -> References:
+    references = {name.removeprefix(PREFIX): array for name, array in arrays.items() if name.startswith(PREFIX)}
+    if not all(array.dtype == np.float32 and array.ndim == 2 and array.size for array in references.values()):
         raise InputError(_DAMAGED)
     return references
-
-
-def impossible_lines(kind: Kind, measures: Measures) -> dict[str, float | None]:
-    """Set from the better quartile, so that they hold even where most of the inputs are junk."""
-    return {
-        name: rule.impossible and rule.impossible * float(np.quantile(measures[rule.measure], 0.5 - rule.sign / 4))
-        for name, rule in modality_of(kind).RULES.items()
-    }
-
-
-def impossible(kind: Kind, measures: Measures, lines: dict[str, float | None]) -> np.ndarray:
-    """For each rule and row, whether the row is beyond that rule's line."""
-    broken = np.zeros((len(lines), len(measures["contrast"])), dtype=bool)
-    for flags, (name, rule) in zip(broken, modality_of(kind).RULES.items(), strict=True):
-        if (line := lines[name]) is not None:
-            flags[:] = rule.sign * (measures[rule.measure] - line) >= 0
-    return broken
-
-
-def first_reasons(kind: Kind, broken: np.ndarray) -> list[str]:
-    reasons = [rule.reason for rule in modality_of(kind).RULES.values()]
-    return [reasons[flags.argmax()] if flags.any() else "" for flags in broken.T]
 
 
 def logarithm(values: np.ndarray) -> np.ndarray:

@@ -60,6 +60,11 @@ def resample(spectra: Spectra, grid_nm: np.ndarray) -> Spectra:
     return on_wavelengths(spectra.values[:, below] * (1 - share) + spectra.values[:, above] * share, grid_nm)
 
 
+def shifted(values: np.ndarray, axis: np.ndarray, shifts: np.ndarray) -> np.ndarray:
+    """Each row as an instrument would give it whose wavelengths are off by that row's shift."""
+    return np.array([np.interp(axis - shift, axis, row) for row, shift in zip(values, shifts, strict=True)])
+
+
 def _common_grid(parts: Sequence[Spectra], names: Sequence[str]) -> np.ndarray:
     """The grid that most spectra already have, cut to the range that all of them cover."""
     grids = [part.wavelengths_nm for part in parts if part.wavelengths_nm is not None]

@@ -4,12 +4,26 @@ import numpy as np
 
 from turgor.core.progress import note
 from turgor.core.samples import Spectra
+from turgor.spectra.gaps import gaps
 from turgor.spectra.grid import stack
-from turgor.spectra.quality import RULES, measure, shapes
+from turgor.spectra.novelty import novelty, references
+from turgor.spectra.quality import RULES, measure
 from turgor.spectra.recipe import SpectraRecipe
 from turgor.spectra.views import sketches, views
 
-__all__ = ["BATCH", "RULES", "measure", "prepare", "shapes", "sketches", "stack", "survey", "views"]
+__all__ = [
+    "BATCH",
+    "RULES",
+    "gaps",
+    "measure",
+    "novelty",
+    "prepare",
+    "references",
+    "sketches",
+    "stack",
+    "survey",
+    "views",
+]
 
 BATCH = 512
 prepare = SpectraRecipe.prepare

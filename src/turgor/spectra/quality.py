@@ -13,9 +13,24 @@ RULES = {
     "clipped": Rule("plateau", 3, "the top of the spectrum is cut off: shorten the integration time", 0.11),
     "noisy": Rule("noise", 4, "the spectrum is too noisy: check the light and the fibre, and scan again", 0.02),
     "unlike": Rule("distance", 1.5, "the spectrum isn't shaped like the training plants': is it of a leaf?", 0.25),
+    "featureless": Rule("relief", 0.6, "the spectrum is a smooth curve, like that of soil: is it of a leaf?"),
     "distorted": Rule("residual", 1.2, "the spectrum has peaks or dips that no training plant had", 0.08),
+    "foreign": Rule(
+        "slope_distance",
+        1.2,
+        "the spectrum's slopes are unlike the training plants': it may be of another crop or instrument, "
+        "or have been filled in or resampled from a coarser grid",
+        trimmed=True,
+    ),
+    "shifted": Rule(
+        "shift_nm",
+        1.3,
+        "the spectrum is shifted in wavelength: check the instrument's wavelength calibration",
+        trimmed=True,
+    ),
 }
 _BINS = 256
+_BROAD_BINS = 32
 
 
 def measure(prepared: np.ndarray) -> Measures:
@@ -30,10 +45,11 @@ def measure(prepared: np.ndarray) -> Measures:
         "contrast": spread / (level + TINY),
         "plateau": np.mean(prepared == prepared.max(axis=1, keepdims=True), axis=1),
         "noise": np.median(np.abs(before + after - 2 * prepared[:, at]), axis=1) / (spread + TINY),
+        "relief": np.abs(np.diff(binned(smooth, _BROAD_BINS), 2)).sum(axis=1) / (spread + TINY),
+        "outline": outline(smooth),
     }
 
 
-def shapes(embedding: np.ndarray) -> np.ndarray:
-    """Each spectrum's outline, whatever its brightness."""
-    smooth = binned(embedding)
+def outline(smooth: np.ndarray) -> np.ndarray:
+    """Each binned spectrum as a unit vector, whatever its brightness."""
     return unit(smooth - smooth.mean(axis=1, keepdims=True))

@@ -1,6 +1,7 @@
 """The one way that spectra are put on a model's bands."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar, Self
 
 import numpy as np
@@ -13,6 +14,7 @@ MAX_BLANK_SHARE = 0.1
 MIN_BANDS = 2
 # A step this many times those around it is a stretch that was cut out, not a coarse grid.
 _GAP_STEPS = 4
+_NO_VALUES = "the spectrum has no values: its row is blank, cut off or has cells missing"
 
 
 @dataclass(frozen=True)
@@ -32,23 +34,30 @@ class SpectraRecipe:
         nm = spectra.wavelengths_nm
         return cls(tuple(spectra.bands[band] for band in kept), None if nm is None else tuple(nm[kept].tolist()))
 
-    @property
+    @cached_property
     def axis(self) -> np.ndarray:
         """Wavelengths, or positions from 1 where there are none."""
         return np.array(self.wavelengths_nm or range(1, len(self.bands) + 1), dtype=float)
 
     def prepare(self, spectra: Spectra) -> tuple[np.ndarray, list[str]]:
         """Values on the model's bands with their blanks filled, and for each row why it is unusable, or ""."""
-        values = self._by_name(spectra) if self.wavelengths_nm is None else self._by_wavelength(spectra)
-        reasons, axis = [""] * len(values), self.axis
+        values = self.on_bands(spectra)
+        reasons, bands = [""] * len(values), len(self.bands)
         for row in np.flatnonzero(~np.isfinite(values).all(axis=1)):
             known = np.isfinite(values[row])
-            if (blank := np.count_nonzero(~known)) > MAX_BLANK_SHARE * len(axis):
-                reasons[row] = f"{blank} of its {len(axis)} bands are blank"
+            if (blank := np.count_nonzero(~known)) > MAX_BLANK_SHARE * bands:
+                reasons[row] = f"{blank} of its {bands} bands are blank" if known.any() else _NO_VALUES
                 values[row] = 0
             else:
-                values[row] = np.interp(axis, axis[known], values[row, known])
+                values[row] = self.filled(values[row], known)
         return values, reasons
+
+    def on_bands(self, spectra: Spectra) -> np.ndarray:
+        """Values on the model's bands, with NaN for a blank."""
+        return self._by_name(spectra) if self.wavelengths_nm is None else self._by_wavelength(spectra)
+
+    def filled(self, spectrum: np.ndarray, known: np.ndarray) -> np.ndarray:
+        return np.interp(self.axis, self.axis[known], spectrum[known])
 
     def _by_name(self, spectra: Spectra) -> np.ndarray:
         position = {band.casefold(): column for column, band in enumerate(spectra.bands)}
