@@ -22,7 +22,7 @@ from turgor.model.readings import Readings
 
 
 @dataclass(frozen=True)
-class Checkpoint:
+class ResumeFile:
     """What a run has scored so far, in a hidden file beside its output."""
 
     database: sqlite3.Connection
@@ -50,7 +50,7 @@ class Checkpoint:
 
 
 @contextmanager
-def open_checkpoint(output: Path, model_digest: str) -> Iterator[Checkpoint]:
+def open_resume_file(output: Path, model_digest: str) -> Iterator[ResumeFile]:
     """Its lock keeps a second run off the same output. It is removed once the block succeeds."""
     path = output.with_name(f".{output.name}.resume")
     spent = False
@@ -61,7 +61,7 @@ def open_checkpoint(output: Path, model_digest: str) -> Iterator[Checkpoint]:
                 "BEGIN EXCLUSIVE; CREATE TABLE IF NOT EXISTS chunks (key TEXT PRIMARY KEY, readings TEXT); COMMIT;"
             )
             try:
-                yield Checkpoint(database, model_digest)
+                yield ResumeFile(database, model_digest)
                 spent = True
             finally:
                 spent = spent or not database.execute("SELECT 1 FROM chunks LIMIT 1").fetchone()

@@ -19,7 +19,7 @@ from turgor.decisions.policy import Policy
 from turgor.io import input_files, read_chunks
 from turgor.io.files import is_photo
 from turgor.live.cluster import Workers, cluster_workers
-from turgor.live.output import Checkpoint, open_checkpoint, write_pieces
+from turgor.live.output import ResumeFile, open_resume_file, write_pieces
 from turgor.model.model import Model
 from turgor.model.readings import Readings, with_patterns
 
@@ -41,8 +41,8 @@ def write_season(
 ) -> None:
     """Write what `Model.predict` gives, or with a policy `Model.decide`, in bounded memory. It can be resumed."""
     with ExitStack() as stack:
-        checkpoint = stack.enter_context(open_checkpoint(output, model_digest)) if output else None
-        scored = stack.enter_context(closing(score_season(model, data, checkpoint, scheduler)))
+        resume = stack.enter_context(open_resume_file(output, model_digest)) if output else None
+        scored = stack.enter_context(closing(score_season(model, data, resume, scheduler)))
         if policy:
             rows = plant_rows(model, scored, policy, grouping, daily, force)
             pieces = map(pd.DataFrame, iter(lambda: list(islice(rows, _ROWS_AT_ONCE)), []))
@@ -55,7 +55,7 @@ def write_season(
 
 
 def score_season(
-    model: Model, data: Sequence[Any], checkpoint: Checkpoint | None = None, scheduler: str | None = None
+    model: Model, data: Sequence[Any], resume: ResumeFile | None = None, scheduler: str | None = None
 ) -> Generator[tuple[Samples, Readings], None, None]:
     """Chunks of `data` with their readings, in order. Chunks are cut the same way wherever they are scored."""
     distances, stride = np.empty(0), 1
@@ -63,7 +63,7 @@ def score_season(
     ticks = track(repeat(None), f"Scored {model.kind}", sum(map(is_photo, input_files(*data))) or None)
     here = Workers(lambda inputs: partial(model.assess, inputs), lambda: 0)
     with cluster_workers(model, scheduler) if scheduler else nullcontext(here) as workers:
-        for samples, readings in _scored(_chunks(model, data), checkpoint, workers):
+        for samples, readings in _scored(_chunks(model, data), resume, workers):
             yield samples, readings
             deque(zip(samples.ids, ticks, strict=False), maxlen=0)
             distances = np.concatenate([distances, readings.distances[::stride]])
@@ -86,22 +86,22 @@ def _chunks(model: Model, data: Sequence[Any]) -> Iterator[Samples]:
 
 
 def _scored(
-    chunks: Iterator[Samples], checkpoint: Checkpoint | None, workers: Workers
+    chunks: Iterator[Samples], resume: ResumeFile | None, workers: Workers
 ) -> Iterator[tuple[Samples, Readings]]:
     waiting: deque[tuple[Samples, str, Readings | Callable[[], Readings]]] = deque()
     resumed = 0
     for position, chunk in enumerate(chain(chunks, [None])):
         if chunk is not None:
-            key = checkpoint.key(position, chunk.inputs) if checkpoint else ""
-            known = checkpoint.find(key) if checkpoint else None
+            key = resume.key(position, chunk.inputs) if resume else ""
+            known = resume.find(key) if resume else None
             waiting.append((chunk, key, known or workers.start(chunk.inputs)))
             resumed += len(chunk) if known else 0
         while len(waiting) > (0 if chunk is None else workers.ahead()):
             samples, key, readings = waiting.popleft()
             if not isinstance(readings, Readings):
                 readings = readings()
-                if checkpoint:
-                    checkpoint.keep(key, readings)
+                if resume:
+                    resume.keep(key, readings)
             yield samples, readings
     if resumed:
         note(f"Resumed an interrupted run, which had scored {resumed:,} of the inputs.")
