@@ -20,12 +20,11 @@ from pathlib import Path
 
 from turgor.core.errors import InputError
 from turgor.io import read
-from turgor.io.gas_exchange.readings import read_gas_exchange, read_leaves
+from turgor.io.gas_exchange.readings import read_gas_exchange
 from turgor.io.labels import join_labels
-from turgor.io.tables import csv_text, read_table
-from turgor.physiology.drought import label_drought
-from turgor.physiology.trial import Trial
-from turgor.physiology.water_potential import SCALES_MPA, label_water_potential
+from turgor.io.tables import csv_text
+from turgor.physiology.gas_exchange import label_gas_exchange
+from turgor.physiology.water_potential import label_water_potential
 
 DATA = Path(os.environ.get("TURGOR_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 SLOW_S = 5
@@ -50,12 +49,10 @@ def cases(folder: Path) -> list[Case]:
         return csv_text(read_gas_exchange([path]))
 
     def drought(path: Path) -> object:
-        leaves, columns = read_leaves([path], []), ("plant", "date", "treatment")
-        return set(columns) <= set(leaves) and label_drought(leaves, Trial(*columns, "control"))
+        return label_gas_exchange(path, control="control")
 
     def chamber(path: Path) -> object:
-        sheet = read_table(path)
-        return "LWP_(MPa)" in sheet and label_water_potential(sheet, "LWP_(MPa)", "mpa", SCALES_MPA["peach"])
+        return label_water_potential(path, column="LWP_(MPa)", scale="peach")
 
     (folder / "library.sli").write_bytes(bytes(24))
     (folder / "whole.csv").write_bytes(ROWS)

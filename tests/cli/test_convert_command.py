@@ -3,12 +3,15 @@ import json
 import re
 import runpy
 import shlex
+import subprocess
+import sys
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
 
+import turgor
 from turgor.io import read
 from turgor.spectra.simulate import leaf_reflectance
 
@@ -101,3 +104,51 @@ def test_the_guide(cli, tmp_path, monkeypatch):
     done = cli(*train, "--method", "plsda", "--json")
     assert "Matched 64 of 64" in done.err
     assert json.loads(done.out)["validation"]["group"] == "plant"
+
+
+@pytest.mark.parametrize("column", [{"tray": list("AAB")}, {"Termin": [1, 1, 14]}, {"day": ["D3", "3", "D10"]}])
+def test_scans_that_a_column_parts_are_not_averaged(cli, tmp_path, column):
+    wilted = LEAF + (NM > 1400) * 0.08
+    path = save(tmp_path / "a.csv", [LEAF, LEAF * 1.05, wilted], plant=["1"] * 3, **column)
+    result = table(cli("convert", path, "--average").out)
+    assert result["scans"].tolist() == [2, 1]
+    assert result["id"].is_unique
+
+
+def test_scans_that_agree_are_averaged_whatever_their_columns(cli, tmp_path):
+    path = save(tmp_path / "a.csv", [LEAF, LEAF * 1.1], name=["P1_d3_a", "P1_d3_b"], by=["Ann", "Bo"])
+    done = cli("convert", path, "--average", "--plant-pattern", "^(P.)", "--day-pattern", r"_d(\d+)")
+    assert table(done.out)[["plant", "day", "scans"]].to_numpy().tolist() == [["P1", 3, 2]]
+
+
+@pytest.mark.parametrize("level", [0.002, 0.97, np.nan])
+def test_a_scan_of_no_leaf_spoils_no_mean(cli, tmp_path, level):
+    path = save(tmp_path / "a.csv", [LEAF, LEAF, np.full(len(NM), level)], plant=["P1"] * 3)
+    result = table(cli("convert", path, "--average").out)
+    assert result["scans"].tolist() == [2]
+    np.testing.assert_allclose(result.iloc[0, -len(NM) :].astype(float), LEAF, rtol=1e-5)
+
+
+def test_frames_and_arrays_from_python():
+    lamp = np.linspace(5000, 30000, len(NM))
+    result = turgor.convert(np.array([lamp * LEAF]), white=lamp, wavelengths_nm=NM)
+    assert repr(result) == "<Conversion: 1 spectra, from 350 to 2500>"
+    np.testing.assert_allclose(read(result).inputs.values, [LEAF], rtol=1e-5)
+    gas = turgor.convert(pd.DataFrame({"plant": [7], "Photo": [12.0], "gs_mmol": [250]})).to_frame()
+    assert gas[["plant", "A", "gs"]].to_numpy().tolist() == [[7, 12, 0.25]]
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="there is no limit on a file's size")
+def test_unbuffered_output_that_fills_up_is_an_error(tmp_path):
+    import resource
+
+    path = save(tmp_path / "a.csv", [LEAF] * 9)
+    with (tmp_path / "out.csv").open("wb") as output:
+        done = subprocess.run(
+            [sys.executable, "-uBc", "from turgor.cli import main; main()", "convert", path],
+            stdout=output,
+            stderr=subprocess.PIPE,
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4096, 4096)),
+            check=False,
+        )
+    assert (done.returncode, b"Can't write to standard output" in done.stderr) == (2, True)

@@ -24,25 +24,38 @@ def command(
         str | None, Option(metavar="COL", help="With --average: the column of plants, or `folder`.")
     ] = None,
     plant_pattern: Annotated[
-        str | None, Option(metavar="REGEX", help="Finds the plant in a file's name, and adds it as a column.")
+        str | None, Option(metavar="REGEX", help="Finds the plant in a name or cell, and adds it as a column.")
     ] = None,
     day: Annotated[str | None, Option(metavar="COL", help="With --average: the column of days.")] = None,
+    day_pattern: Annotated[
+        str | None, Option(metavar="REGEX", help="Finds the day, as --plant-pattern does the plant.")
+    ] = None,
+    date_order: Annotated[str | None, Option(metavar="dmy|mdy|ymd", help="How to read a date such as 7/8/21.")] = None,
 ) -> None:
     """Make one table of spectra, or of gas exchange, from the instruments' own files.
 
     \b
     Example: turgor convert scans/ --average --plant-pattern '^([^_]+)_' -o spectra.csv
     """
-    from turgor.core.errors import InputError
     from turgor.core.progress import note
     from turgor.io import input_files
-    from turgor.io.convert import Preparation, convert
+    from turgor.io.convert import convert
     from turgor.io.tables import check_table_output, write_table
 
-    if (plant or day) and not average:
-        raise InputError("--plant and --day say which scans to average. Add --average.")
     check_table_output(output, input_files(files, [path for path in (white, dark) if path]))
-    table = convert(files, Preparation(white, dark, panel, drop_out_of_range, average, plant, plant_pattern, day))
+    table = convert(
+        *files,
+        white=white,
+        dark=dark,
+        panel=panel,
+        drop_out_of_range=drop_out_of_range,
+        average=average,
+        plant=plant,
+        day=day,
+        plant_pattern=plant_pattern,
+        day_pattern=day_pattern,
+        date_order=date_order,
+    ).table
     write_table(table, output)
     if output:
         note(f"Wrote {len(table):,} {'row' if len(table) == 1 else 'rows'} to {output}.")

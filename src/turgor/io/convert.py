@@ -1,57 +1,147 @@
 """From instrument files to one table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from os import PathLike
 from pathlib import Path
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
 
+from turgor.core.design import Design
 from turgor.core.errors import InputError
-from turgor.core.progress import note
-from turgor.core.samples import Samples, find_column
+from turgor.core.progress import OnProgress, note, reporting
+from turgor.core.samples import Samples
 from turgor.core.wording import listing
+from turgor.io import input_files, read
+from turgor.io.averaging import keep_apart
+from turgor.io.days import written_days
+from turgor.io.design import pattern_columns, read_design
 from turgor.io.files import files_at
-from turgor.io.gas_exchange.readings import is_gas_exchange, read_gas_exchange
+from turgor.io.gas_exchange.readings import is_gas_exchange, read_gas_exchange, sources_at
 from turgor.io.instruments import reader_for
-from turgor.io.loading import input_files, read
-from turgor.io.plants import plants_by_pattern, possible_days
-from turgor.io.tables.keys import PLANT, column_called, column_like, days_of, plant_keys
-from turgor.io.tables.table import distinct
+from turgor.io.tables.keys import column_called
+from turgor.io.tables.table import TableSource, distinct, with_own_types
 from turgor.io.tables.text import head
-from turgor.spectra.prepare import averaged, corrected, out_of_range, spectra_of
+from turgor.io.tables.write import write_table
+from turgor.spectra.prepare import averaged, corrected, leaf_traits, no_leaf, out_of_range, spectra_of
 from turgor.spectra.units import find_scale
 
+ScanSource: TypeAlias = TableSource | np.ndarray | Samples
 _FILES_LOOKED_AT = 20
 
 
-@dataclass(frozen=True)
-class Preparation:
-    white: Path | None = None
-    dark: Path | None = None
-    panel_reflectance: float = 1.0
-    drop_out_of_range: bool = False
-    average: bool = False
-    """Also drops scans that are out of range, as one of them would spoil its plant's mean."""
-    plant: str | None = None
-    plant_pattern: str | None = None
-    day: str | None = None
+@dataclass(frozen=True, eq=False, repr=False)
+class Conversion:
+    """One table of spectra or of gas exchange, which any function of turgor takes as data."""
+
+    table: pd.DataFrame
+    bands: tuple[str, ...] = ()
+    """The last columns of a table of spectra."""
+
+    def to_frame(self) -> pd.DataFrame:
+        return self.table.copy()
+
+    def to_csv(self, path: str | Path) -> None:
+        write_table(self.table, path)
+
+    def __repr__(self) -> str:
+        if not self.bands:
+            return f"<Conversion: {len(self.table):,} observations of gas exchange>"
+        return f"<Conversion: {len(self.table):,} spectra, from {self.bands[0]} to {self.bands[-1]}>"
+
+    def _repr_html_(self) -> str:
+        from turgor.reports import notebook
+
+        return notebook.html(self)
 
 
-def convert(paths: Sequence[Path], how: Preparation) -> pd.DataFrame:
-    files = [file.path for file in files_at(paths)]
-    has_scans = any(path.is_file() and reader_for(path, head(path)) for path in files)
-    if not has_scans and any(map(is_gas_exchange, files[:_FILES_LOOKED_AT])):
-        if how != Preparation():
-            raise InputError("These files hold gas exchange, and the options are for spectra. `label` averages leaves.")
-        return read_gas_exchange(files)
-    samples = _reflectance(paths, how)
-    if how.plant_pattern:
-        samples = samples.with_column("plant", plants_by_pattern(samples, how.plant_pattern)[0])
-    if how.drop_out_of_range or how.average:
-        samples = _in_range(samples)
-    if how.average:
-        samples = _per_plant_and_day(samples, how)
+def convert(
+    *data: ScanSource | Sequence[TableSource],
+    white: ScanSource | None = None,
+    dark: ScanSource | None = None,
+    panel: float = 1.0,
+    drop_out_of_range: bool = False,
+    average: bool = False,
+    plant: str | None = None,
+    day: str | None = None,
+    plant_pattern: str | None = None,
+    day_pattern: str | None = None,
+    date_order: str | None = None,
+    wavelengths_nm: Sequence[float] | np.ndarray | None = None,
+    progress: OnProgress | None = None,
+) -> Conversion:
+    """Make one table of spectra, or of gas exchange, from the instruments' own files.
+
+    Args:
+        data: Instrument files, tables or folders of them, frames, or arrays with a spectrum in each row.
+        white: Scans of the white panel, to turn raw counts into reflectance.
+        dark: Dark scans, to subtract from raw counts.
+        panel: The white panel's own reflectance.
+        drop_out_of_range: Leave out, and list, scans whose reflectance is outside 0 to 1.
+        average: Average each plant's scans of a day, without those that are out of range or show no leaf.
+        plant: With `average`, the column of plants, or `"folder"`. Default: one called so.
+        day: With `average`, the column of days. Default: one called so, or the instrument's clock.
+        plant_pattern: A regular expression whose parentheses hold the plant, in a column or the file's name.
+        day_pattern: The same for the day. Each adds its column.
+        date_order: How to read a date such as 7/8/21: `"dmy"`, `"mdy"` or `"ymd"`.
+        wavelengths_nm: Those of the arrays' bands.
+        progress: Called as files are read.
+
+    Returns:
+        The table: `id`, the other columns, then the bands or A, E and gs.
+
+    Example:
+        >>> spectra = turgor.convert("scans/", average=True, plant_pattern="^([^_]+)_")
+        >>> model = turgor.train(spectra, labels="labels.csv")
+    """
+    if not average and ((plant and not plant_pattern) or (day and not day_pattern)):
+        raise InputError("`plant=` and `day=` say which scans to average. Add `average=True`.")
+    if white is None and (dark is not None or panel != 1):
+        raise InputError("`dark=` and `panel=` need `white=`: reflectance is panel × (target - dark) / (white - dark).")
+    if not 0 < panel <= 1:
+        raise InputError(f"`panel={panel!r}` is no reflectance. Give a fraction, such as 0.99.")
+
+    def patterns(columns: pd.DataFrame, ids: Sequence[str]) -> dict[str, pd.Series]:
+        return pattern_columns(columns, ids, plant=plant, plant_pattern=plant_pattern, day=day, day_pattern=day_pattern)
+
+    with reporting(progress):
+        sources = sources_at([item for item in data if not isinstance(item, np.ndarray | Samples)])
+        paths = [source for source in sources if isinstance(source, Path)]
+        has_scans = any(path.is_file() and reader_for(path, head(path)) for path in paths)
+        if not has_scans and any(map(is_gas_exchange, sources[:_FILES_LOOKED_AT])):
+            if white is not None or drop_out_of_range or average:
+                raise InputError("This is gas exchange, and the options are for spectra. Labelling averages leaves.")
+            table = read_gas_exchange(sources)
+            if found := patterns(table.loc[:, :"A"], table["id"].tolist()):
+                # The user's own columns stand before A.
+                rest = table.drop(columns=["id", *found], errors="ignore")
+                table = pd.concat([table[["id"]].assign(**found), rest], axis=1)
+            return Conversion(with_own_types(table, sources))
+
+        samples = read(*data, wavelengths_nm=wavelengths_nm, raw=white is not None)
+        if white is not None:
+            targets = _without_references(samples, data, input_files([white, dark]))
+            floor = None if dark is None else read(dark, wavelengths_nm=wavelengths_nm, raw=True)
+            samples = corrected(targets, read(white, wavelengths_nm=wavelengths_nm, raw=True), floor, panel)
+        elif find_scale(spectra_of(samples).values, True) == "counts":
+            raise InputError(
+                f"{paths[0] if paths else 'The data'}: the values are far above 100, so they are not reflectance. "
+                "For raw counts, give a scan of the white panel with `white=`."
+            )
+        samples = replace(samples, columns=samples.columns.assign(**patterns(samples.columns, samples.ids)))
+        if drop_out_of_range or average:
+            samples = _without(samples, out_of_range(spectra_of(samples)), "whose reflectance is outside 0 to 1")
+        if average:
+            samples = _without(samples, no_leaf(spectra_of(samples)), "which show no leaf")
+            plant, day = "plant" if plant_pattern else plant, "day" if day_pattern else day
+            design = read_design(samples.columns, samples.ids, plant=plant, day=day, date_order=date_order)
+            samples = _per_plant_and_day(samples, design)
+        return Conversion(with_own_types(_table(samples), sources), spectra_of(samples).bands)
+
+
+def _table(samples: Samples) -> pd.DataFrame:
     spectra = spectra_of(samples)
     columns = samples.columns.drop(columns=column_called(samples.columns, "id") or []).assign(id=samples.ids)
     columns = columns[["id", *columns.columns[:-1]]]
@@ -59,62 +149,45 @@ def convert(paths: Sequence[Path], how: Preparation) -> pd.DataFrame:
     return table.set_axis([*distinct([*spectra.bands, *columns])[len(spectra.bands) :], *spectra.bands], axis=1)
 
 
-def _reflectance(paths: Sequence[Path], how: Preparation) -> Samples:
-    if how.white is None:
-        if how.dark:
-            raise InputError("`dark=` needs `white=` too: reflectance is (target - dark) / (white - dark).")
-        samples = read(paths)
-        if find_scale(spectra_of(samples).values, True) == "counts":
-            raise InputError(
-                f"{paths[0]}: the values are far above 100, so they are not reflectance. "
-                "For raw counts, give a scan of the white panel with `white=`."
-            )
-        return samples
-    # Reference scans usually lie among the others, and are no leaves.
-    references = {path.resolve() for path in input_files([path for path in (how.white, how.dark) if path])}
-    targets = read(paths, raw=True)
-    names = {file.name for file in files_at(paths) if file.path.resolve() in references}
-    targets = targets[np.array([name not in names and name.rpartition(":")[0] not in names for name in targets.ids])]
+def _without_references(samples: Samples, data: Sequence[object], references: Sequence[Path]) -> Samples:
+    """Reference scans usually lie among the others, and are no leaves."""
+    items = [item for given in data for item in (given if isinstance(given, list | tuple) else [given])]
+    files = files_at([Path(item) for item in items if isinstance(item, str | PathLike)])
+    resolved = {path.resolve() for path in references}
+    names = {file.name for file in files if file.path.resolve() in resolved}
+    targets = samples[np.array([name not in names and name.rpartition(":")[0] not in names for name in samples.ids])]
     if not len(targets):
         raise InputError("There are no scans but the white and dark ones. Name the files of the plants too.")
-    dark = read(how.dark, raw=True) if how.dark else None
-    return corrected(targets, read(how.white, raw=True), dark, how.panel_reflectance)
+    return targets
 
 
-def _in_range(samples: Samples) -> Samples:
-    outside = out_of_range(spectra_of(samples))
-    if len(outside) == len(samples):
+def _without(samples: Samples, faults: dict[int, str], which: str) -> Samples:
+    if len(faults) == len(samples):
         raise InputError(
-            f"Every scan has reflectance outside 0 to 1, such as {samples.ids[0]} with {outside[0]}. "
+            f"There are only scans {which}, such as {samples.ids[0]}: {faults[0]}. "
             "Check the white reference. Standardised values can't be checked this way."
         )
-    if outside:
-        lines = "".join(f"\n  {samples.ids[row]}: {worst}" for row, worst in outside.items())
-        note(f"Left out {len(outside):,} of {len(samples):,} scans, whose reflectance is outside 0 to 1:{lines}")
-    return samples[np.delete(np.arange(len(samples)), list(outside))]
+    if faults:
+        lines = "".join(f"\n  {samples.ids[row]}: {fault}" for row, fault in faults.items())
+        note(f"Left out {len(faults):,} of {len(samples):,} scans, {which}:{lines}")
+    return samples[np.delete(np.arange(len(samples)), list(faults))]
 
 
-def _per_plant_and_day(samples: Samples, how: Preparation) -> Samples:
-    named = "plant" if how.plant_pattern else how.plant
-    column = find_column(samples.columns, named) if named else column_like(samples.columns, PLANT)
-    if column is None:
+def _per_plant_and_day(samples: Samples, design: Design) -> Samples:
+    if design.plant_column is None:
         raise InputError(
             f"`average=` needs each scan's plant, and no column names it ({listing(samples.columns)}). "
             "Give `plant=`, `plant='folder'`, or `plant_pattern=`, such as '^([^_]+)_'."
         )
-    plants = samples.columns[column]
-    keys = plant_keys(samples.columns, column)
-    days = [(samples.column(how.day), f"the column {how.day!r}")] if how.day else possible_days(samples)
-    ids = plants
-    if days:
-        written, day_keys = days_of(days[0][0], None)
-        keys, ids = [*keys, day_keys], (plants + " " + written).str.strip()
-        if days[0][0].name is None:
-            samples = samples.with_column("date", written)
-        elif days[0][0].name != "datetime":
-            samples = samples.with_column(str(days[0][0].name), written)
-    groups = plants.groupby(keys, sort=False).ngroup()
-    result = averaged(samples, groups, ids.where(plants != "", pd.Series(samples.ids)))
-    per_day = f"and day, from {days[0][1]}" if days else "whatever the day: if a column names it, give `day=`"
-    note(f"Averaged {len(samples):,} scans into {len(result):,} spectra, one per {column!r} {per_day}.")
+    for trait in leaf_traits(spectra_of(samples)):
+        design = keep_apart(design, trait, lambda low, high: high - low > 1)
+    names, days = design.names.iloc[:, 0], design.days
+    written = written_days(days)
+    if days.dated and days.column != "datetime":
+        samples = samples.with_column(days.column or "date", written)
+    ids = names.str.cat([*(design.names[name] for name in design.names.columns[1:]), written], sep=" ").str.strip()
+    groups = pd.Series(pd.factorize(design.plant_days().of_row)[0])
+    result = averaged(samples, groups, ids.where(design.plants >= 0, pd.Series(samples.ids)), list(design.names))
+    per_day = "and day" if days.dated else "whatever the day: if a column names it, give `day=`"
+    note(f"Averaged {len(samples):,} scans into {len(result):,} spectra, one per {design.plant_column!r} {per_day}.")
     return result

@@ -76,6 +76,12 @@ def spectra_in(table: Table) -> Iterator[Part]:
         yield _in_columns(table, axis)
 
 
+def band_columns(header: Sequence[str]) -> list[str]:
+    """Those of spectra that share a table with other measurements, which have no use for them."""
+    bands = find_bands("The table", header)
+    return [header[column] for column in bands.columns] if bands and len(bands.columns) > 20 else []
+
+
 def _columns_like(table: Table, pattern: re.Pattern[str]) -> list[int]:
     return [column for column, name in enumerate(table.header) if len(name) < 60 and pattern.fullmatch(name)]
 

@@ -5,17 +5,20 @@ from collections.abc import Callable
 
 import pandas as pd
 
+from turgor.core.errors import InputError
 from turgor.io.tables.dates import time_of_day
 from turgor.io.tables.keys import column_like
 from turgor.io.tables.numbers import is_number
 
 PREDAWN, MIDDAY = "predawn", "midday"
-_STARTS_AT_HOUR = ((0, PREDAWN), (7, "morning"), (10, MIDDAY), (17, "evening"))
+_STARTS_AT_HOUR = ((0, "night"), (3, PREDAWN), (7, "morning"), (10, MIDDAY), (17, "evening"))
 _WORDS = {
     PREDAWN: re.compile(r"pre.?dawn|^dawn$|^pd(?![a-km-z])|[\W_]pd(?![a-z])", re.IGNORECASE),
     MIDDAY: re.compile(r"mid.?day|^(solar.|after)?noon$|^pm$|^md(?![a-km-z])|[\W_]md(?![a-z])", re.IGNORECASE),
     "morning": re.compile(r"^(morning|am)$", re.IGNORECASE),
 }
+_AM_OR_PM = re.compile(r"\d ?[ap]\.?m\b", re.IGNORECASE)
+_PADDED_HOUR = re.compile(r"(?<![\d:])0\d(:|\d\d$)")
 _TIME_NAMES = ("time(ofday)?", "hour|hhmm(ss)?|clock", r"\w*time")
 
 
@@ -43,9 +46,29 @@ def _mostly(cells: list[str], test: Callable[[str], object]) -> bool:
     return sum(bool(test(cell)) for cell in cells) * 2 > len(cells)
 
 
-def periods(times: pd.Series) -> pd.Series:
-    """Predawn, morning, midday or evening; "" where it can't be told."""
-    return times.map(_period).astype("str")
+def periods(times: pd.Series, heading: str) -> pd.Series:
+    """Night, predawn, morning, midday or evening; "" for a row that doesn't say. `heading` is that of the readings."""
+    texts = times.unique()
+    hours = {text: hour for text in texts if (hour := _hour(text)) is not None}
+    found = {text: _period(text) for text in texts}
+    # Hardly anyone reads a chamber at 1:30 in the night, and many write that for 13:30.
+    doubtful = [
+        text
+        for text, hour in hours.items()
+        if 1 <= hour < (3 if _PADDED_HOUR.search(text) else 4) and not _AM_OR_PM.search(text)
+    ]
+    if any(hour >= 13 and not _AM_OR_PM.search(text) for text, hour in hours.items()):
+        doubtful = []
+    named = period_named(heading)
+    past_noon = any(10 <= hour < 13 for hour in hours.values())
+    for text in doubtful:
+        if not (period := named or (MIDDAY if past_noon and hours[text] < 3 else "")):
+            raise InputError(
+                f"Column {times.name!r}: {text!r} could be before dawn or in the afternoon. Write times from 00:00 to "
+                "23:59 or with am and pm, or add a column that says predawn or midday."
+            )
+        found[text] = period
+    return times.map(found).astype("str")
 
 
 def _period(text: str) -> str:

@@ -1,5 +1,6 @@
 """The tomato paper's preparation of scans: white and dark correction, the 0 to 1 check, and averaging."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -15,6 +16,9 @@ LIT_RANGE_NM = (400, 2350)
 _EDGE_NM = 50
 # A leaf reflects a few percent of blue and red light, where dark-current noise can dip just under zero.
 _NOISE = 0.005
+_ABSORPTIONS_NM = ((1100, 1520), (800, 670))
+# As differences of logarithms: about a third, and a tenth.
+_BRIGHTNESS_APART, _DEPTH_APART = 0.3, 0.1
 
 
 def corrected(targets: Samples, white: Samples, dark: Samples | None, panel_reflectance: float) -> Samples:
@@ -77,13 +81,44 @@ def out_of_range(spectra: Spectra) -> dict[int, str]:
     return worst
 
 
-def averaged(samples: Samples, groups: pd.Series, ids: pd.Series) -> Samples:
-    """A row per group, numbered from 0. A column is kept where the group's scans agree; times keep the first."""
+def no_leaf(spectra: Spectra) -> dict[int, str]:
+    """The rows that lie within 0 to 1 and would still spoil a mean, each with what it looks like."""
+    values = pd.DataFrame(spectra.values[:, trusted_bands(spectra)], copy=False)
+    low, high = values.min(axis=1), values.max(axis=1)
+    faults = {
+        "blank": high.isna(),
+        "dark, as with a lens cap": high < 0.1 * high.median(),
+        "flat and bright, as a white panel is": low > max(0.85, 2 * low.median()),
+    }
+    return dict(sorted((int(row), fault) for fault, rows in faults.items() for row in np.flatnonzero(rows)))
+
+
+def leaf_traits(spectra: Spectra) -> list[np.ndarray]:
+    """Brightness, and the depth of water's and chlorophyll's bands, scaled so that like leaves differ by under 1."""
+    nm = spectra.wavelengths_nm
+
+    def log_mean(bands: np.ndarray) -> np.ndarray:
+        return np.log(pd.DataFrame(spectra.values[:, bands]).mean(axis=1).clip(1e-3).to_numpy(float))
+
+    traits = [log_mean(trusted_bands(spectra)) / _BRIGHTNESS_APART]
+    if nm is None:
+        return traits
+    for shoulder_nm, trough_nm in _ABSORPTIONS_NM:
+        depth = log_mean(np.abs(nm - shoulder_nm) <= 25) - log_mean(np.abs(nm - trough_nm) <= 25)
+        traits.append(np.log(np.maximum(depth, 0.02)) / _DEPTH_APART)
+    return traits
+
+
+def averaged(samples: Samples, groups: pd.Series, ids: pd.Series, naming: Sequence[str]) -> Samples:
+    """A row per group, numbered from 0.
+
+    A column is kept where the group's scans agree. Times, and the columns `naming` the plant, keep their first entry.
+    """
     spectra = spectra_of(samples)
     values = pd.DataFrame(spectra.values, copy=False).groupby(groups).mean().to_numpy(np.float32)
     grouped = samples.columns.groupby(groups)
     columns = grouped.first().where(grouped.nunique() == 1, "")
-    for name in set(columns) & {"datetime", "error_codes"}:
+    for name in set(columns) & {"datetime", "error_codes", *naming}:
         columns[name] = grouped[name].agg(lambda cells: next(filter(None, cells), ""))
     columns = columns.drop(columns=["id", "scans"], errors="ignore").assign(scans=grouped.size().astype("str"))
     first_ids = tuple(ids.groupby(groups).first())

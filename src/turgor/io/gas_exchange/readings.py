@@ -2,6 +2,8 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike
 from pathlib import Path
 
 import numpy as np
@@ -9,12 +11,13 @@ import pandas as pd
 
 from turgor.core.errors import InputError
 from turgor.core.progress import note, track
+from turgor.io.files import files_at
 from turgor.io.gas_exchange.licor import Observations, heads_a_log, looks_like_log, read_log
-from turgor.io.gas_exchange.plant_days import band_columns
+from turgor.io.layouts import band_columns
 from turgor.io.tables.keys import column_called, column_like
 from turgor.io.tables.numbers import numbers
 from turgor.io.tables.stack import stack_tables
-from turgor.io.tables.table import SUFFIXES, distinct, open_table
+from turgor.io.tables.table import SUFFIXES, TableSource, distinct, source_name, table_of
 from turgor.io.tables.text import head
 
 VARIABLES = ("A", "E", "gs")
@@ -29,18 +32,41 @@ _MOL = {"": 1.0, "m": 1e-3, "µ": 1e-6, "μ": 1e-6, "u": 1e-6}
 _MISSING = -9999
 
 
-def read_gas_exchange(paths: Sequence[Path]) -> pd.DataFrame:
+@dataclass(frozen=True, eq=False)
+class _Part:
+    """A table, or one section of a log."""
+
+    source: str
+    own: pd.DataFrame
+    values: pd.DataFrame
+    others: pd.DataFrame
+    unstated: dict[str, str]
+    """The heading of each variable whose unit is not given."""
+
+
+def sources_at(
+    data: Sequence[TableSource | Sequence[TableSource]], but: TableSource | None = None
+) -> list[TableSource]:
+    """Each frame, and each file that is named or lies in a folder that is, other than the file `but`."""
+    items = [item for given in data for item in (given if isinstance(given, list | tuple) else [given])]
+    files = files_at([Path(item) for item in items if isinstance(item, str | PathLike)])
+    left_out = Path(but).resolve() if isinstance(but, str | PathLike) else None
+    frames = [item for item in items if not isinstance(item, str | PathLike)]
+    return [*(file.path for file in files if file.path.resolve() != left_out), *frames]
+
+
+def read_gas_exchange(sources: Sequence[TableSource]) -> pd.DataFrame:
     """A row per observation: `id` and the user's own columns, A, E and gs as numbers, then the instrument's columns.
 
     Of several files, those that can't be read are named and left out.
     """
-    frame = pd.concat(_read_all(paths), axis=1)
+    frame = pd.concat(_read_all(sources), axis=1)
     return frame.set_axis(distinct(frame.columns), axis=1)
 
 
-def read_leaves(paths: Sequence[Path], needed: Sequence[str]) -> pd.DataFrame:
+def read_leaves(sources: Sequence[TableSource], needed: Sequence[str]) -> pd.DataFrame:
     """As read_gas_exchange, with only the `needed` of the instrument's columns, and each observation once."""
-    own, values, others = _read_all(paths)
+    own, values, others = _read_all(sources)
     extra = [
         name
         for wanted in needed
@@ -56,8 +82,9 @@ def read_leaves(paths: Sequence[Path], needed: Sequence[str]) -> pd.DataFrame:
     return leaves
 
 
-def chosen_variables(text: str) -> tuple[str, ...]:
+def chosen_variables(given: str | Sequence[str]) -> tuple[str, ...]:
     """From a list such as `gs,E`."""
+    text = given if isinstance(given, str) else ",".join(given)
     names = [name for name in text.split(",") if name.strip()]
     chosen = tuple(variable for variable in VARIABLES if _column(names, variable))
     if not chosen or len(chosen) < len(names):
@@ -65,63 +92,96 @@ def chosen_variables(text: str) -> tuple[str, ...]:
     return chosen
 
 
-def is_gas_exchange(path: Path) -> bool:
-    """Whether the file is a LI-COR log, or a table that has stomatal conductance and no spectra."""
+def is_gas_exchange(source: TableSource) -> bool:
+    """Whether it is a LI-COR log, or a table that has stomatal conductance and no spectra."""
     try:
-        if looks_like_log(head(path)):
-            return True
-        if path.suffix.lower() not in SUFFIXES:
-            return False
-        header = open_table(path).header
+        if isinstance(source, Path):
+            if looks_like_log(head(source)):
+                return True
+            if source.suffix.lower() not in SUFFIXES:
+                return False
+        header = table_of(source).header
         sideways = column_like(header, ["file(name)?|(wavelength|wvl)(nm)?"])
         return heads_a_log(header) or (bool(_column(header, "gs")) and not sideways and not band_columns(header))
     except InputError:
         return False
 
 
-def _read_all(paths: Sequence[Path]) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+def _read_all(sources: Sequence[TableSource]) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     """The user's columns, A, E and gs, and the instrument's other columns."""
     parts = []
-    for path in track(paths, "Reading files"):
+    for source in track(sources, "Reading files"):
         try:
-            parts += _read(path)
+            parts += _read(source)
         except InputError as error:
-            if len(paths) == 1:
+            if len(sources) == 1:
                 raise
             note(f"Skipped {error}")
     if not parts:
         raise InputError("None of the files holds gas exchange. Give LI-COR logs, or a table with A, E and gs.")
-    own, values, others = zip(*parts, strict=True)
-    return stack_tables(own), pd.concat(values, ignore_index=True), stack_tables(others)
+    _settle_units(parts)
+    values = pd.concat([part.values for part in parts], ignore_index=True)
+    return stack_tables([part.own for part in parts]), values, stack_tables([part.others for part in parts])
 
 
-def _read(path: Path) -> list[tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]]:
-    parts, done = [], 0
-    for section in read_log(path) or [_plain_table(path)]:
+def _read(source: TableSource) -> list[_Part]:
+    parts, done, place = [], 0, source_name(source)
+    for section in (isinstance(source, Path) and read_log(source)) or [_plain_table(source)]:
         names = {variable: _column(list(section.measured), variable) for variable in VARIABLES}
-        values = pd.DataFrame({variable: _values(path, section, variable, name) for variable, name in names.items()})
+        values = pd.DataFrame({variable: _numbers(place, section, name) for variable, name in names.items()})
         if (values.fillna(0) == 0).all(axis=None):
             raise InputError(
-                f"{path}: every A, E and gs is 0 or blank. If it is a workbook, give its text log, or recalculate it "
+                f"{place}: every A, E and gs is 0 or blank. If it is a workbook, give its text log, or recalculate it "
                 "in a spreadsheet and save it."
             )
+        unstated = {}
+        # A is left alone: a unit that lost its µ to a wrong encoding must not multiply it by a million.
+        for variable in ("E", "gs"):
+            name = names[variable] or ""
+            if stated := re.search(r"([µμum]?)mol", f"{section.units.get(name, '')} {name}".lower()):
+                values[variable] *= _MOL[stated[1]] / _MOL[UNITS[variable].partition("mol")[0]]
+            elif values[variable].notna().any():
+                unstated[variable] = name
         own = section.own.rename(columns={variable: f"{variable}_own" for variable in VARIABLES})
         if "id" not in own:
-            file_name = path.name.encode(errors="replace").decode()  # One from an old archive may not be UTF-8.
-            own.insert(0, "id", [f"{file_name}:{row}" for row in range(done + 1, done + len(own) + 1)])
-        parts.append((own, values, section.measured.drop(columns=list(filter(None, names.values())))))
+            # The name of a file from an old archive may not be UTF-8.
+            prefix = f"{source.name.encode(errors='replace').decode()}:" if isinstance(source, Path) else ""
+            own.insert(0, "id", [f"{prefix}{row}" for row in range(done + 1, done + len(own) + 1)])
+        others = section.measured.drop(columns=list(filter(None, names.values())))
+        parts.append(_Part(place, own, values, others, unstated))
         done += len(own)
     return parts
 
 
-def _plain_table(path: Path) -> Observations:
-    table = open_table(path)
+def _settle_units(parts: Sequence[_Part]) -> None:
+    """Where no unit is stated. The usual ones are a thousandfold apart, and only the driest leaves come between.
+
+    So a file of such leaves alone takes the unit of the files with the same heading that leave no doubt.
+    """
+    tops = {
+        (number, variable, name): part.values[variable].quantile(0.9)
+        for number, part in enumerate(parts)
+        for variable, name in part.unstated.items()
+    }
+    for (number, variable, name), top in tops.items():
+        highest = max(other for key, other in tops.items() if key[1:] == (variable, name))
+        part = parts[number]
+        if variable == "gs" and (top > 3 or (top > 1.5 and highest > 10)):
+            note(f"{part.source}: {name} reaches {top:.3g}, so it was taken as mmol m-2 s-1 and turned into mol.")
+            part.values[variable] /= 1000
+        elif variable == "E" and 0 < top < 0.03 and (top < 0.01 or highest < 0.03):
+            note(f"{part.source}: {name} reaches only {top:.3g}, so it was taken as mol m-2 s-1 and turned into mmol.")
+            part.values[variable] *= 1000
+
+
+def _plain_table(source: TableSource) -> Observations:
+    table = table_of(source)
     frame = table.frame().drop(columns=band_columns(table.header))
     names = [name for variable in VARIABLES if (name := _column(list(frame), variable))]
     if not names:
-        raise InputError(f"{path}: not a LI-COR log, nor a table with the columns A, E and gs.")
+        raise InputError(f"{table.source}: not a LI-COR log, nor a table with the columns A, E and gs.")
     if {"stress", "reason", "flags"} <= set(frame):
-        raise InputError(f"{path}: these are labels already. Give the measurements that they were made from.")
+        raise InputError(f"{table.source}: these are labels already. Give the measurements that they were made from.")
     units = dict(zip(table.header, table.units, strict=False))
     # In a table that `convert` wrote, the instrument's columns start at A.
     converted = {"obs", "instrument", "A"} <= set(frame)
@@ -133,24 +193,11 @@ def _column(header: Sequence[str], variable: str) -> str | None:
     return column_like(header, [f"(?:{pattern}){_UNIT}" for pattern in _NAMES[variable]])
 
 
-def _values(path: Path, section: Observations, variable: str, name: str | None) -> np.ndarray:
+def _numbers(place: str, section: Observations, name: str | None) -> np.ndarray:
     if name is None:
         return np.full(len(section.own), np.nan)
     try:
         values = numbers(section.measured[name])
     except InputError as error:
-        raise InputError(f"{path}: {error}") from None
-    values[values == _MISSING] = np.nan
-    wanted = _MOL[UNITS[variable].partition("mol")[0]]
-    if stated := re.search(r"([µμum]?)mol", f"{section.units.get(name, '')} {name}".lower()):
-        # A unit that lost its µ to a wrong encoding must not multiply A by a million.
-        return values if variable == "A" else values * (_MOL[stated[1]] / wanted)
-    # The usual units are a thousandfold apart, and no leaf comes near the gap between them.
-    top = np.nanquantile(values, 0.9) if np.isfinite(values).any() else 0
-    if variable == "gs" and top > 10:
-        note(f"{path}: {name} reaches {top:.3g}, so it was taken as mmol m-2 s-1 and turned into mol.")
-        return values / 1000
-    if variable == "E" and 0 < top < 0.03:
-        note(f"{path}: {name} reaches only {top:.3g}, so it was taken as mol m-2 s-1 and turned into mmol.")
-        return values * 1000
-    return values
+        raise InputError(f"{place}: {error}") from None
+    return np.where(values == _MISSING, np.nan, values)

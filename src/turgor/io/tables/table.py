@@ -2,11 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
-from typing import Protocol
+from typing import Protocol, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -34,7 +35,7 @@ class Tabular(Protocol):
     def to_frame(self) -> pd.DataFrame: ...
 
 
-TableSource = str | PathLike[str] | pd.DataFrame | Tabular
+TableSource: TypeAlias = str | PathLike[str] | pd.DataFrame | Tabular
 """A file, a frame, or a result such as that of `convert`."""
 
 
@@ -146,6 +147,23 @@ def table_of(source: TableSource) -> Table:
     if not isinstance(source, pd.DataFrame) and not hasattr(source, "to_frame"):
         raise InputError(f"Can't read a {type(source).__name__} as a table. Give a path or a pandas frame.")
     return from_frame(source if isinstance(source, pd.DataFrame) else source.to_frame())
+
+
+def with_own_types(table: pd.DataFrame, sources: Iterable[object]) -> pd.DataFrame:
+    """With numbers and dates again in the text columns that had them in the caller's frames."""
+    kinds = {
+        name: frame[name].dtype.kind
+        for frame in sources
+        if isinstance(frame, pd.DataFrame)
+        for name in frame.columns.drop_duplicates(keep=False)
+    }
+    typed = {}
+    for name in table:
+        if table[name].dtype == "str" and kinds.get(name, "O") in "iufM":
+            with suppress(ValueError):
+                cells = table[name].replace("", None)
+                typed[name] = pd.to_datetime(cells, format="ISO8601") if kinds[name] == "M" else pd.to_numeric(cells)
+    return table.assign(**typed)
 
 
 def source_name(source: TableSource) -> str:

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,19 +5,18 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.stats import ttest_ind
 
+import turgor
 from turgor.core.errors import InputError
-from turgor.io.gas_exchange.readings import read_leaves
-from turgor.physiology.design import with_design
-from turgor.physiology.drought import label_drought, student_p
-from turgor.physiology.time_course import time_course
-from turgor.physiology.trial import Trial
+from turgor.physiology.gas_exchange import label_gas_exchange, student_p
 
-TRIAL = Trial("plant", "day", "treatment", "control")
+
+def labelled(rows, **choices):
+    return label_gas_exchange(rows, **{"control": "control", "day": "day"} | choices).to_frame()
 
 
 @pytest.fixture(scope="module")
 def eucalyptus(data):
-    return label_drought(read_leaves([data / "eucalyptus/gas_exchange.csv"], []), TRIAL)
+    return labelled(data / "eucalyptus/gas_exchange.csv")
 
 
 def test_eucalyptus_tests_equal_the_expected_ones(data, eucalyptus):
@@ -40,10 +37,11 @@ def test_eucalyptus_labels(eucalyptus):
     assert set(eucalyptus.loc[eucalyptus["treatment"] == "control", "stress"]) == {"normal", ""}
 
 
-def test_the_figure_marks_each_variables_significant_days(eucalyptus):
-    marked = [[text.get_position()[0] for text in axes.texts] for axes in time_course(eucalyptus, TRIAL).axes]
-    early = [16, 23, 30, 65, 72, 79]
-    assert marked == [[*early, 86, 93, 106], early, [*early, 86, 93, 106]]
+def test_the_figure_marks_each_variables_significant_days():
+    rows = pd.concat([leaves("D10"), leaves("D2", (0.5, 1, 0.5)), leaves("D1", (1, 1, 1))])
+    labels = label_gas_exchange(rows, control="control")
+    assert [[text.get_position()[0] for text in axes.texts] for axes in labels.plot().axes] == [[2, 10], [10], [2, 10]]
+    assert repr(labels) == "<GasExchangeLabels: 25 normal, 5 early_drought>"
 
 
 GROUP = st.lists(st.integers(0, 1000), min_size=2, max_size=9, unique=True).map(lambda values: np.array(values) / 10)
@@ -64,7 +62,7 @@ def leaves(day="1", drop=(0.5, 0.5, 0.5), plants=5, treatment="dry", **columns):
 
 
 def outcome(frames, by="day", **choices):
-    labels = label_drought(pd.concat(frames, ignore_index=True), replace(TRIAL, **choices))
+    labels = labelled(pd.concat(frames, ignore_index=True), **choices)
     return labels[labels["treatment"] != "Control"].groupby(by, sort=False)["stress"].agg(set).map(set.pop).to_dict()
 
 
@@ -74,21 +72,21 @@ def test_all_three_must_be_lower():
 
 
 def test_leaves_are_averaged_before_the_test():
-    first = label_drought(leaves(), TRIAL).iloc[0]
+    first = labelled(leaves()).iloc[0]
     assert (first["A"], first["leaves"], first["n_control_A"]) == (pytest.approx(20), 2, 5)
 
 
 def test_late_drought_starts_on_the_named_day_of_each_batch():
     days = [leaves(day, batch=batch) for batch in "AB" for day in ("9", "10")]
-    found = outcome(days, ["batch", "day"], batch="batch", symptoms_from={"A": "9.5"})
+    found = outcome(days, ["batch", "day"], batch="batch", symptoms_from={"A": "10"})
     assert [key for key, label in found.items() if label == "late_drought"] == [("A", "10")]
     dated = [leaves("30/07/2024 10:00"), leaves("01/08/2024 10:00")]
-    assert outcome(dated, symptoms_from={"": "2024-07-31"}) == {
+    assert outcome(dated, symptoms_from="2024-07-31") == {
         "30/07/2024": "early_drought",
         "01/08/2024": "late_drought",
     }
     with pytest.raises(InputError, match="not written as the days are"):
-        outcome(dated, symptoms_from={"": "9"})
+        outcome(dated, symptoms_from=9)
 
 
 def test_each_batch_and_treatment_meets_its_own_controls():
@@ -101,7 +99,7 @@ def test_each_batch_and_treatment_meets_its_own_controls():
 def test_an_impossible_value_is_flagged_and_spoils_no_test():
     rows = leaves()
     rows.loc[0, "gs"] = -50
-    labels = label_drought(rows, TRIAL)
+    labels = labelled(rows)
     assert labels["flags"][0] == "impossible gs left out"
     assert labels["stress"].iloc[-1] == "early_drought"
 
@@ -124,9 +122,58 @@ def test_mistakes_in_the_treatments_are_refused():
 def test_the_design_sheet_adds_the_treatment(tmp_path):
     rows, sheet = leaves(), tmp_path / "design.csv"
     rows[["plant", "treatment"]][:-2].rename(columns={"plant": "Tree no."}).to_csv(sheet, index=False)
-    labels = label_drought(with_design(rows.drop(columns="treatment"), sheet, "plant"), TRIAL)
+    labels = labelled(rows.drop(columns="treatment"), design=sheet)
     assert labels["stress"].tolist() == ["normal"] * 5 + ["early_drought"] * 4 + [""]
     assert labels["reason"].iloc[-1] == "no treatment is given"
     sheet.write_text("plant,treatment\ndry0,dry\ndry0,control\n")
     with pytest.raises(InputError, match="more than one row"):
-        with_design(rows, sheet, "plant")
+        labelled(rows, design=sheet)
+
+
+def test_a_log_and_a_sheet_that_put_a_plant_in_two_treatments_are_refused():
+    sheet = leaves()[["plant", "treatment"]].drop_duplicates()
+    stuck = leaves().assign(treatment=["Control"] * 12 + ["dry"] * 8)
+    with pytest.raises(InputError, match="'dry0' as 'dry', but the measurements as 'Control'"):
+        labelled(stuck, design=sheet)
+
+
+def test_spellings_of_a_day_number_are_one_day():
+    labels = labelled(leaves().assign(day=["D3", "3"] * 10), symptoms_from="day 3")
+    assert labels["stress"].tolist() == ["normal"] * 5 + ["late_drought"] * 5
+
+
+def test_plant_and_day_can_come_from_patterns():
+    rows = pd.concat([leaves("1", (1, 1, 1)), leaves("8")])
+    rows = rows.assign(tag=rows.pop("plant") + "_d" + rows.pop("day"))
+    labels = label_gas_exchange(rows, control="control", plant_pattern="^(.+)_", day_pattern=r"_d(\d+)").to_frame()
+    assert labels.iloc[-1][["plant", "day", "stress", "leaves"]].tolist() == ["dry4", "8", "early_drought", 2]
+
+
+def test_leaves_that_an_unknown_column_parts_are_not_averaged():
+    rows = leaves(Tisch="Nord")
+    rows.loc[1, ["Tisch", "A", "E", "gs"]] = "West", 2, 0.4, 0.02
+    first = labelled(rows).iloc[0]
+    assert (first["stress"], first["n_control_A"] is pd.NA, np.isnan(first["gs"])) == ("", True, True)
+    assert "'Tisch' separates" in first["reason"]
+    assert labelled(leaves(Blatt=["1", "2"] * 10))["stress"].ne("").all()
+
+
+def test_a_file_of_dry_plants_alone_has_the_unit_of_the_others(tmp_path):
+    rows = leaves(drop=(0.02, 0.02, 0.005))
+    rows["gs"] *= 1000
+    for name, plants in rows.groupby("treatment"):
+        plants.to_csv(tmp_path / f"{name}.csv", index=False)
+    assert labelled(tmp_path).iloc[5][["stress", "gs"]].tolist() == ["early_drought", pytest.approx(0.002)]
+
+
+def test_results_go_straight_to_train(small_trial):
+    small_trial = small_trial.assign(day=pd.factorize(small_trial["date"])[0])
+    small_trial["treatment"] = np.where(pd.factorize(small_trial["plant"])[0] % 2, "dry", "wet")
+    scans = small_trial[["plant", "day", *filter(str.isdigit, small_trial)]]
+    rows = small_trial[["plant", "day", "treatment"]].drop_duplicates(["plant", "day"])
+    control = rows["treatment"].iloc[0]
+    level = np.where(rows["treatment"] == control, 1, 0.4) * np.linspace(1, 1.2, len(rows))
+    labels = turgor.label_gas_exchange(rows.assign(A=20 * level, E=5 * level, gs=0.4 * level), control=control)
+    assert labels.to_frame()["day"].dtype == rows["day"].dtype
+    model = turgor.train(turgor.convert(scans, average=True), labels=labels, method="plsda")
+    assert model.target.classes == ("normal", "early_drought")
