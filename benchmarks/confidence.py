@@ -14,7 +14,7 @@ import pandas as pd
 import turgor
 from turgor.core.task import Options
 from turgor.stats.splits import split
-from turgor.training.study import design, task_for
+from turgor.training.study import make_study, task_for
 from turgor.training.validate import cross_validate, summarise_folds
 
 DATA = Path(os.environ.get("TURGOR_TEST_DATA", "../shared/data"))
@@ -30,7 +30,7 @@ SETS = {
 def main(name):
     table, target, group, order = SETS[name]
     folds = pd.read_csv(DATA / name / "folds.csv", index_col="row")
-    study = design(turgor.read(DATA / name / table)[folds.index.to_numpy()], target, group, order)
+    study = make_study(turgor.read(DATA / name / table)[folds.index.to_numpy()], target, group, order)
     assert len(study.y) == len(folds)
     task, rows = task_for(study, Options())[1], []
     for _, fold_of in folds.items():

@@ -20,7 +20,7 @@ from turgor.decisions.policy import Policy
 from turgor.decisions.threshold import threshold_for
 from turgor.photos.modality import sketches
 from turgor.photos.modality import views as find_views
-from turgor.training.study import design, task_for
+from turgor.training.study import make_study, task_for
 from turgor.training.validate import fit_calibrated, outer_splits
 
 DATA = Path(os.environ.get("TURGOR_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
@@ -29,7 +29,7 @@ IRRIGATE_FROM = 2
 
 def held_out(method, seed):
     """A row for each photo, with its own answer and its plot-day's. Guards are left out: every photo counts as ok."""
-    study = design(turgor.read(DATA / "soybean" / "labels.csv"), "wilt", "plot", list("01234"))
+    study = make_study(turgor.read(DATA / "soybean" / "labels.csv"), "wilt", "plot", list("01234"))
     _, task = task_for(study, Options(method, seed))
     parts = []
     for train, test in outer_splits(study, seed):

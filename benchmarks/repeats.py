@@ -13,7 +13,7 @@ import turgor
 from turgor.audit.probe import AuditedStudy
 from turgor.audit.repeats import unnamed_repeats
 from turgor.spectra.simulate import leaf_reflectance
-from turgor.training.study import design
+from turgor.training.study import make_study
 
 NM = np.arange(400, 2401, 50)
 NOISE = 0.001
@@ -26,7 +26,7 @@ def is_doubted(plants: int, scans: int, effect: float, mark: float, seed: int) -
     spectra = leaf_reflectance(chlorophyll, water * (1 - effect * (plant % 2)), thickness, NM)
     spectra += rng.normal(0, mark * NOISE, (plants, len(NM)))[plant] + rng.normal(0, NOISE, spectra.shape)
     table = pd.DataFrame(spectra * rng.normal(1, 0.02, (len(plant), 1)), columns=NM.astype(str))
-    return any(unnamed_repeats(AuditedStudy(design(turgor.read(table.assign(stress=plant % 2))))))
+    return any(unnamed_repeats(AuditedStudy(make_study(turgor.read(table.assign(stress=plant % 2))))))
 
 
 def main(trials: int = 20) -> None:

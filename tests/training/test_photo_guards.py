@@ -13,7 +13,7 @@ from turgor.core.samples import Photos, Samples
 from turgor.core.task import Fit, Task
 from turgor.photos.recipe import PhotoRecipe
 from turgor.training.guards import fit_guard, impossible_reasons, widen_guard
-from turgor.training.study import design
+from turgor.training.study import make_study
 
 RECIPE = PhotoRecipe(224)
 
@@ -62,7 +62,7 @@ def guarded(study, held_out=None, embedding=embed):
 def study_of(photos):
     count = len(photos)
     columns = pd.DataFrame({"stress": np.arange(count) % 2, "plant": np.arange(count)}).astype(str)
-    return design(Samples(tuple(columns.plant), Photos(tuple(photos)), columns))
+    return make_study(Samples(tuple(columns.plant), Photos(tuple(photos)), columns))
 
 
 def reasons(model, photos):
@@ -118,7 +118,7 @@ def test_a_widened_guard_takes_a_new_backdrop(model):
 
 def test_field_photos_of_unseen_plots(data):
     samples = turgor.read(data / "soybean" / "labels.csv")
-    study = design(samples[np.arange(0, len(samples), 6)], "wilt", "plot")
+    study = make_study(samples[np.arange(0, len(samples), 6)], "wilt", "plot")
     new = study.plants % 3 == 0
     model, photos = guarded(study[~new]), study.samples.inputs[new].sources
     assert np.mean([not reason for reason in reasons(model, photos)]) >= 0.9

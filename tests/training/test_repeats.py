@@ -7,11 +7,11 @@ import pytest
 import turgor
 from turgor.audit.probe import AuditedStudy
 from turgor.audit.repeats import unnamed_repeats
-from turgor.training.study import design
+from turgor.training.study import make_study
 
 
 def is_doubted(table):
-    return any(unnamed_repeats(AuditedStudy(design(turgor.read(table.drop(columns="plant"))))))
+    return any(unnamed_repeats(AuditedStudy(make_study(turgor.read(table.drop(columns="plant"))))))
 
 
 def test_a_model_of_repeats_has_no_skill_and_keeps_its_doubt(marked_plants, tmp_path):
@@ -37,13 +37,13 @@ def test_one_scan_a_plant_is_not_taken_for_repeats(marked_plants, plants, effect
 @pytest.mark.parametrize(("name", "target"), [("tomato/prospe_IR2.csv", "y"), ("crop-water/spectra.csv", "H20_g_m2")])
 def test_real_leaves_of_different_plants_are_not_taken_for_repeats(data, name, target):
     samples = turgor.read(data / name)
-    study = design(replace(samples, columns=samples.columns[[target]]), target)
+    study = make_study(replace(samples, columns=samples.columns[[target]]), target)
     assert not any(unnamed_repeats(AuditedStudy(study)))
 
 
 @pytest.mark.parametrize(("effect", "doubted"), [(0, True), (0.5, False)])
 def test_holding_out_days_shows_no_skill_if_it_only_recognises_plants(marked_plants, effect, doubted):
-    table = marked_plants(plants=12, scans=5, effect=effect)
-    model = turgor.train(table.assign(day=table.index % 5), group="day", method="plsda")
+    table = marked_plants(plants=12, scans=8, effect=effect)
+    model = turgor.train(table.assign(day=table.index % 8), group="day", method="plsda")
     assert ("shared_plants" in [finding.code for finding in model.findings]) == doubted
     assert model.validation.skill != doubted

@@ -127,8 +127,7 @@ class AuditedStudy:
 
     def probe_on(self, rows: np.ndarray) -> Probe:
         study = self.study
-        x = self.x if isinstance(self.x, np.ndarray) else getattr(study.samples.inputs, "values", None)
-        x = self.inputs.appearance if x is None else x
+        x = self.x if isinstance(self.x, np.ndarray) else self.inputs.appearance
         task = Task(binned(x[rows], FEATURES), study.y[rows], study.plants[rows], study.target, Options(seed=self.seed))
         return Probe(rows, task)
 

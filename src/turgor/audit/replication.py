@@ -114,8 +114,7 @@ def look_alikes(audited: AuditedStudy) -> Iterator[Finding]:
         return
     rows, plants, kind = audited.probe.rows, audited.probe.task.plants, audited.study.samples.kind
     x = StandardScaler().fit_transform(audited.probe.task.x)
-    if kind == "photos":
-        layouts = audited.inputs.layouts[rows].astype(float)
+    if (layouts := audited.inputs.layouts[rows].astype(float)).size:
         x = np.hstack([unit(x), unit(layouts - layouts.mean(axis=1, keepdims=True))])
     nearest = NearestNeighbors(n_neighbors=1).fit(x).kneighbors(return_distance=False)[:, 0]
     same = plants[nearest] == plants

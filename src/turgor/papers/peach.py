@@ -22,7 +22,7 @@ from turgor.papers.reproduction import PROTOCOLS, Figures, Reproduction, Runs, T
 from turgor.stats.metrics import headline
 from turgor.training.compare import TRAINING_ROWS, score_method
 from turgor.training.data import gather
-from turgor.training.study import design, task_for
+from turgor.training.study import make_study, task_for
 
 # Minutes, epochs; training, validation and test accuracy; training and validation loss. The paper prints the losses
 # times 100; GoogLeNet's two are as printed, though too low for its accuracy.
@@ -119,7 +119,7 @@ def reproduce_peach(
 def _study(samples: Samples, target: str | None, group: str | None, order: Sequence[str] | None) -> Study:
     if samples.kind != "photos":
         raise InputError("The peach paper is about photos, but the data holds spectra. Give it labelled photos.")
-    study = design(samples, target, group, order)
+    study = make_study(samples, target, group, order)
     if study.target.is_value:
         raise InputError(f"The peach paper predicts classes, but {study.target.column!r} is a value. Give `order=`.")
     return study

@@ -23,7 +23,7 @@ from turgor.papers.reproduction import PROTOCOLS, Figures, Reproduction, Runs, f
 from turgor.papers.tomato_tables import ORIGINAL, TABLE_2
 from turgor.stats.splits import Split, folds
 from turgor.training.compare import score_method
-from turgor.training.study import design, task_for
+from turgor.training.study import make_study, task_for
 
 URL = "https://raw.githubusercontent.com/tariyktu/1D-SP-Net/619e1a2d3e61e6aab9f3d8b1c7962e75278ca071/Datasets/"
 # By imbalance ratio.
@@ -156,7 +156,7 @@ def _study(path: Path) -> Study:
     samples = read(path)
     if samples.kind != "spectra" or set(samples.columns.get("y", ())) != {"0", "1"}:
         raise InputError(f"{path} should hold spectra, and 0 or 1 in a column 'y'. Use the authors' file.")
-    return design(samples, "y")
+    return make_study(samples, "y")
 
 
 def split_within_classes(y: np.ndarray, seed: int) -> Split:

@@ -26,7 +26,7 @@ from turgor.stats.metrics import metrics, plant_sums
 from turgor.stats.splits import thin_to_ratio
 from turgor.training.data import gather
 from turgor.training.provenance import provenance
-from turgor.training.study import design, task_for
+from turgor.training.study import make_study, task_for
 from turgor.training.validate import Fitted, fit_calibrated, outer_splits, pool, summarise_folds
 
 if TYPE_CHECKING:
@@ -218,7 +218,7 @@ def compare(
         methods = list(dict.fromkeys(named or default_methods(samples.kind)))
         choose_methods(samples.kind, methods, options)
         ratios = list(dict.fromkeys(() if imbalance is None else imbalance))
-        return _compared(design(samples, target, group, order), options, methods, ratios)
+        return _compared(make_study(samples, target, group, order), options, methods, ratios)
 
 
 def _compared(study: Study, options: Options, methods: list[str], ratios: list[float]) -> Comparison:

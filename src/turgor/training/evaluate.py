@@ -26,6 +26,8 @@ from turgor.training.labels import target_column
 from turgor.training.plants import name_digests, plant_codes, plant_column
 from turgor.training.study import labelled, study_of, usable
 
+_LEAP = 0.5
+
 
 class TestResult(Evaluation):
     """An Evaluation on a test set, with what lies behind it."""
@@ -178,8 +180,8 @@ def _too_good(model: Model, study: Study, evaluation: Evaluation) -> Iterator[Fi
         return
     before, now = own.metrics[own.headline], evaluation.metrics[own.headline]
     if _same_grouping(model, study):
-        # Names that differ speak for new plants, so it takes both signs.
-        suspect = not own.skill and now.value > before.high
+        # Names that differ speak for new plants, so it takes a leap from no skill.
+        suspect = not own.skill and now.value - max(before.value, 0) >= _LEAP
     else:
         suspect = not own.skill or now.low > before.high
     if suspect:

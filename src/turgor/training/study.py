@@ -24,7 +24,7 @@ from turgor.training.plants import plant_codes, plant_column
 _MOST_NAMED = 50
 
 
-def design(
+def make_study(
     samples: Samples, target: str | None = None, group: str | None = None, order: Sequence[str] | None = None
 ) -> Study:
     """Settle the target and the plants of samples that a model is to be trained on."""

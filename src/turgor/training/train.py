@@ -18,7 +18,7 @@ from turgor.model.runtime import Graph
 from turgor.training.data import gather
 from turgor.training.guards import fit_guard
 from turgor.training.provenance import provenance, remembered
-from turgor.training.study import design, task_for
+from turgor.training.study import make_study, task_for
 from turgor.training.validate import cross_validate, fit_calibrated, outer_splits, summarise_folds
 
 _PROBE_ROWS = {"spectra": 64, "photos": 4}
@@ -96,7 +96,7 @@ def train(
             date_order=date_order,
         )
         choose_methods(samples.kind, [method], options)  # a wrong name or option is refused before any long work
-        return _fitted_model(design(samples, target, group, order), options, validate, trained_for)
+        return _fitted_model(make_study(samples, target, group, order), options, validate, trained_for)
 
 
 def _fitted_model(study: Study, options: Options, validate: bool, trained_for: str) -> Model:
