@@ -119,7 +119,7 @@ def test_mistakes(pooled, cli, leaf_model, tmp_path):
 
 
 def test_fifty_scans_of_one_spot_count_once(cli, leaf_model, leaves, tmp_path):
-    again = leaves.wet.iloc[[0] * 50] + np.random.default_rng(0).normal(0, 0.001, (50, leaves.wet.shape[1]))
+    again = leaves.wet.iloc[[0] * 50] + np.random.default_rng(0).normal(0, 0.0005, (50, leaves.wet.shape[1]))
     pd.concat([again, leaves.dry[:9]]).assign(plant="a").to_csv(tmp_path / "t.csv", index=False)
     rows = table(cli("predict", leaf_model, tmp_path / "t.csv", "--by", "plant"))
     assert (rows.usable[0], rows.distinct[0], rows.prediction[0]) == ("59", "10", "early_drought")

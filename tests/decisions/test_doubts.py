@@ -133,3 +133,8 @@ def test_a_column_that_parts_wet_from_dry_is_named(serve, leaf_model, leaves, co
 def test_a_column_whose_parts_agree_changes_nothing(leaf_model, leaves):
     table = leaves.wet[:5].assign(plant=1, Kiste=list("ABCDE"), weight=np.linspace(0.1, 0.9, 5))
     assert list(turgor.load(leaf_model).decide(table).decision) == ["wait"]
+
+
+def test_an_instrument_that_reads_high_is_drift(decided, leaf_model, mixed):
+    rows = decided(turgor.load(leaf_model), 1.4 * mixed)
+    assert set(rows.decision) == {"check"} and rows.reason.str.contains("this batch has drifted").mean() > 0.5

@@ -59,6 +59,7 @@ def score_season(
 ) -> Generator[tuple[Samples, Readings], None, None]:
     """Chunks of `data` with their readings, in order. Chunks are cut the same way wherever they are scored."""
     distances, stride = np.empty(0), 1
+    reasons: deque[str] = deque(maxlen=_MAX_DISTANCES)
     # The progress line counts inputs, not chunks. Counting spectra beforehand would mean reading them twice.
     ticks = track(repeat(None), f"Scored {model.kind}", sum(map(is_photo, input_files(*data))) or None)
     here = Workers(lambda inputs: partial(model.assess, inputs), lambda: 0)
@@ -67,10 +68,11 @@ def score_season(
             yield samples, readings
             deque(zip(samples.ids, ticks, strict=False), maxlen=0)
             distances = np.concatenate([distances, readings.distances[::stride]])
+            reasons.extend(filter(None, readings.reasons))
             if len(distances) > _MAX_DISTANCES:
                 distances, stride = distances[::2], stride * 2
     del ticks
-    model.warn(distances)
+    model.warn(distances, reasons)
 
 
 def _chunks(model: Model, data: Sequence[Any]) -> Iterator[Samples]:

@@ -164,7 +164,7 @@ def follow(
             for arrival in batch:
                 readings, inputs = arrival.readings, arrival.samples.inputs
                 # One table can have drifted among others that haven't.
-                warning = drifted or model.drift(readings.distances)
+                warning = model.drift(readings.distances, readings.reasons) or drifted
                 if warning and not warned:
                     note(warning)
                     warned = True

@@ -1,7 +1,7 @@
 """A trained model: predict with it, save it, load it."""
 
 import hashlib
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
@@ -117,7 +117,7 @@ class Model(Manifest):
         with reporting(progress):
             samples = with_patterns(read(*data, wavelengths_nm=wavelengths_nm), plant_pattern, day_pattern)
             readings = self.assess(samples.inputs)
-            self.warn(readings.distances)
+            self.warn(readings.distances, readings.reasons)
         return self.tabulate(samples, readings, force)
 
     def decide(
@@ -194,18 +194,18 @@ class Model(Manifest):
     def interpret(self, scores: np.ndarray) -> Predictions:
         return interpret(self.calibration, scores)
 
-    def warn(self, distances: np.ndarray) -> None:
+    def warn(self, distances: np.ndarray, reasons: Iterable[str] = ()) -> None:
         """Say what holds for a batch as a whole. Decisions also give it as their reason."""
         if self.validation and not self.validation.skill:
             note("This model showed no skill on plants it had not seen: its predictions may be no better than guesses.")
         for doubt in self.doubts:
             note(f"A serious finding on this model's training data: {doubt}")
-        if drift := self.drift(distances):
+        if drift := self.drift(distances, reasons):
             note(drift)
 
-    def drift(self, distances: np.ndarray) -> str:
+    def drift(self, distances: np.ndarray, reasons: Iterable[str] = ()) -> str:
         """The warning for a batch that has drifted from the training data, or ""."""
-        return self.guard.drift(distances[np.isfinite(distances)])
+        return self.guard.drift(distances[np.isfinite(distances)], reasons)
 
     def assess(self, inputs: Spectra | Photos, live: bool = False) -> Readings:
         """Recipe, network and guards: the one path from an input to its scores.
