@@ -187,3 +187,48 @@ def test_observations_dated_before_their_log_was_opened_are_pointed_out(name, to
 def test_a_file_name_that_is_not_utf8(tmp_path):
     (path := tmp_path / os.fsdecode(b"p\xeacher.csv")).write_text("plant,A,E,gs\nP1,12,4,0.3\n")
     assert read_gas_exchange([path])["id"].tolist() == ["p?cher.csv:1"]
+
+
+def test_a_damaged_table_among_several_is_refused(tmp_path):
+    (tmp_path / "a.csv").write_text("plant,A,E,gs\nP1,12,4,0.3\n")
+    (tmp_path / "b.csv").write_text("plant,A,E,gs\nP2,12,4,0.3\nP3,12,0.3\n")
+    with pytest.raises(InputError, match=r"b\.csv: row 3 has cells missing"):
+        read_gas_exchange(sorted(tmp_path.iterdir()))
+
+
+LI6800 = """[Header]
+File opened\t2024-07-31 09:00:00
+[Data]
+SysObs\tSysObs\tUserDefCon\tGasEx\tGasEx\tGasEx\tGasEx\t
+obs\tdate\tplant\tE\tA\tCi\tgsw\t
+\t\t\tmol m⁻² s⁻¹\tµmol m⁻² s⁻¹\tµmol mol⁻¹\tmol m⁻² s⁻¹\t
+09:05:00\tbench 2
+1\t20240731 09:10:00\t007\t0.004\t12.5\t280\t0.25\t
+2\t20240731 09:15:00\t008\t0.002\t6.5\t250\t0.125\t
+"""
+LI6400 = """"OPEN 6.2.4"
+"Wed Jul 31 2024 09:00:00"
+$STARTOFDATA$
+"Obs"\t"HHMMSS"\t"plant"\t"FTime"\t"Photo"\t"Cond"\t"Trmmol"
+"09:05:00 bench 2"
+1\t"09:10:00"\t"007"\t5\t12.5\t0.25\t4.00
+2\t"09:15:00"\t"008"\t9\t6.5\t0.125\t2.00
+"""
+
+
+@pytest.mark.parametrize("text", [LI6800, LI6400, LI6400.rstrip()])
+def test_written_logs_read_back_and_count_once(tmp_path, text):
+    for name in ("log", "copy"):
+        (tmp_path / name).write_text(text, encoding="utf-8")
+    leaves = read_leaves(sorted(tmp_path.iterdir()), [])
+    assert leaves[["datetime", "remark", "plant", *VALUES]].to_numpy().tolist() == [
+        ["2024-07-31T09:10:00", "bench 2", "007", 12.5, 4, 0.25],
+        ["2024-07-31T09:15:00", "bench 2", "008", 6.5, 2, 0.125],
+    ]
+
+
+@pytest.mark.parametrize("text", [LI6800[:-4], LI6800[:-14], LI6800.replace("\t0.002", ""), LI6400[:-4]])
+def test_a_logs_damaged_observation_is_left_out(tmp_path, text, caplog):
+    (tmp_path / "log").write_text(text, encoding="utf-8")
+    assert read_gas_exchange([tmp_path / "log"])["plant"].tolist() == ["007"]
+    assert "observation 2 is cut off" in caplog.text

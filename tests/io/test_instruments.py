@@ -203,3 +203,41 @@ def test_a_damaged_file_loads_or_is_refused(data, tmp_path_factory, name, change
     else:
         assert spectra.values.shape[1] == len(spectra.bands)
         assert not np.isinf(spectra.values).any()
+
+
+def written(name, reflectance=(0.1234, 0.2, 0.3456, 0.4567)):
+    header, row = TEXT_FORMATS[name]
+    rows = (
+        row.format(nm=400 + band, p=f"{100 * value:.2f}", f=f"{value:.4f}") for band, value in enumerate(reflectance)
+    )
+    return header.format(n=len(reflectance)) + "".join(rows)
+
+
+@pytest.mark.parametrize("name", TEXT_FORMATS)
+def test_a_text_format_cut_in_its_last_number_is_refused(tmp_path, name):
+    (tmp_path / name).write_text(written(name)[:-1])
+    assert read(tmp_path / name).inputs.values[0, -1] == pytest.approx(0.4567)
+    (tmp_path / name).write_text(written(name)[:-3])
+    with pytest.raises(InputError, match="cut off"):
+        read(tmp_path / name)
+
+
+def test_each_detector_keeps_its_half_of_an_overlap(tmp_path):
+    header, row = TEXT_FORMATS["a.sig"]
+    detectors = {10: (970, 980, 990, 1000), 20: (975, 985, 995, 1005)}
+    (tmp_path / "a.sig").write_text(header + "".join(row.format(nm=nm, p=p) for p in detectors for nm in detectors[p]))
+    spectra = read(tmp_path / "a.sig").inputs
+    assert spectra.bands == ("970", "980", "995", "1005")
+    np.testing.assert_allclose(spectra.values, [[0.1, 0.1, 0.2, 0.2]])
+
+
+@given(st.sampled_from(list(TEXT_FORMATS)), st.lists(st.tuples(st.integers(0, 60), st.integers(0, 255)), max_size=4))
+def test_a_damaged_text_file_loads_or_is_refused(tmp_path_factory, name, changes):
+    content = bytearray(written(name).encode())
+    for place, byte in changes:
+        content[-place] = byte
+    (path := tmp_path_factory.getbasetemp() / name).write_bytes(content)
+    try:
+        assert not np.isinf(read(path).inputs.values).any()
+    except InputError as error:
+        assert name in str(error)

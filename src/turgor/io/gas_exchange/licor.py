@@ -14,9 +14,10 @@ from turgor.core.errors import InputError
 from turgor.core.progress import note
 from turgor.core.wording import listing
 from turgor.io.gas_exchange.formulas import computed_sheets
+from turgor.io.tables.damage import is_cut_number
 from turgor.io.tables.dates import is_date, iso_time, iso_times, time_of_day, without_time
 from turgor.io.tables.table import distinct
-from turgor.io.tables.text import cell_text, head, lines
+from turgor.io.tables.text import cell_text, ends_mid_line, head, lines
 from turgor.io.tables.workbook import is_workbook
 
 _LOG = re.compile(rb'(?m)^"?(\[Header\]|\[Data\]|OPEN \d|SYS"?[,;\t]"?SYS|Sys(Obs)?"?[,;\t]"?Sys|Obs"?[,;\t]"?HHMMSS)')
@@ -27,7 +28,7 @@ _STATUS = re.compile(r"=|->|^(Stability Def|Launched|Log Option|Matched|\w* ?Lam
 
 
 @dataclass
-class Section:
+class LogSection:
     """A header and the observations under it. A log that was reopened has several."""
 
     groups: list[str]
@@ -70,7 +71,7 @@ def read_log(path: Path) -> list[Observations]:
         for section in sections if timed_remarks else []:
             section.remarks = _remarks_by_time(section, timed_remarks)
     elif looks_like_log(start):
-        sections = _sections(path, _text_rows(path))
+        sections = _sections(path, _text_rows(path), ends_mid_line(path))
         if not sections and start.lstrip(b'"').startswith((b"[Header]", b"OPEN")):
             raise InputError(f"{path}: the log has no observations. It is cut off, or none were logged.")
     else:
@@ -97,8 +98,8 @@ def _text_rows(path: Path) -> Iterator[list[str]]:
         yield next(csv.reader([line.replace("\0", "").rstrip("\n")], delimiter=separator), [])
 
 
-def _sections(path: Path, rows: Iterator[list[str]]) -> list[Section]:
-    sections: list[Section] = []
+def _sections(path: Path, rows: Iterator[list[str]], may_be_cut: bool = False) -> list[LogSection]:
+    sections: list[LogSection] = []
     above: list[str] = []
     opened = remark = ""
     for row in rows:
@@ -106,7 +107,7 @@ def _sections(path: Path, rows: Iterator[list[str]]) -> list[Section]:
         if not any(cells):
             continue
         if _is_header(cells, above):
-            sections.append(Section(above if "gsw" in cells else [], cells, opened))
+            sections.append(LogSection(above if "gsw" in cells else [], cells, opened))
         elif sections and cells[0].isdecimal() and len(cells) > 2:
             sections[-1].rows.append(cells)
             sections[-1].remarks.append(remark)
@@ -120,7 +121,7 @@ def _sections(path: Path, rows: Iterator[list[str]]) -> list[Section]:
             remark = text
         above = cells
     for section in sections:
-        _drop_cut_rows(path, section)
+        _drop_cut_rows(path, section, may_be_cut and section is sections[-1])
     return [section for section in sections if section.rows]
 
 
@@ -135,11 +136,15 @@ def _remark(cells: list[str]) -> str:
     return text[8:].strip() if _CLOCK.match(text) else ""
 
 
-def _drop_cut_rows(path: Path, section: Section) -> None:
+def _drop_cut_rows(path: Path, section: LogSection, may_be_cut: bool) -> None:
     """A log that lost power ends in half a row. In one that lost a cell to an editor, the rest have shifted."""
     named = max(column for column, name in enumerate(section.names, 1) if name)
     width = max(median_high([len(row) for row in section.rows] or [0]), named)
     whole = [len(row) >= width or any(row[named - 1 :]) for row in section.rows]
+    if may_be_cut and section.rows:
+        *above, last = section.rows
+        ends = [row[len(last) - 1] for row in above if len(row) >= len(last)]
+        whole[-1] = whole[-1] and len(last) >= width and not is_cut_number(last[-1], ends)
     if not all(whole):
         short = [row[0] for row, kept in zip(section.rows, whole, strict=True) if not kept]
         note(f"{path}: observation {listing(short)} is cut off or has cells missing, and was left out.")
@@ -147,7 +152,7 @@ def _drop_cut_rows(path: Path, section: Section) -> None:
         section.remarks = [remark for remark, kept in zip(section.remarks, whole, strict=True) if kept]
 
 
-def _remarks_by_time(section: Section, timed: list[tuple[str, str]]) -> list[str]:
+def _remarks_by_time(section: LogSection, timed: list[tuple[str, str]]) -> list[str]:
     remarks = sorted((time, text) for time, text in timed if _CLOCK.fullmatch(time) and not _STATUS.search(text))
     if "date" not in section.names:
         return section.remarks
@@ -155,7 +160,7 @@ def _remarks_by_time(section: Section, timed: list[tuple[str, str]]) -> list[str
     return [next((text for time, text in reversed(remarks) if time <= clock), "") for clock in clocks]
 
 
-def _observations(section: Section) -> Observations:
+def _observations(section: LogSection) -> Observations:
     width = len(section.names)
     names = distinct(name or "unnamed" for name in section.names)
     frame = pd.DataFrame([(row + [""] * width)[:width] for row in section.rows], columns=names, dtype="str")
@@ -175,7 +180,7 @@ def _observations(section: Section) -> Observations:
     return Observations(pd.concat([leading, frame[own]], axis=1), frame[rest], units)
 
 
-def _times(section: Section, frame: pd.DataFrame, units: dict[str, str]) -> list[str]:
+def _times(section: LogSection, frame: pd.DataFrame, units: dict[str, str]) -> list[str]:
     if "HHMMSS" in frame and section.opened:
         # The LI-6400 writes the date once. A clock that jumps back has passed midnight.
         day, previous, times = pd.Timestamp(iso_time(section.opened)), timedelta(), []

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -30,6 +31,7 @@ _NAMES = {
 }
 _MOL = {"": 1.0, "m": 1e-3, "µ": 1e-6, "μ": 1e-6, "u": 1e-6}
 _MISSING = -9999
+_LABEL_COLUMNS = {"stress", "reason", "flags"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -58,7 +60,7 @@ def sources_at(
 def read_gas_exchange(sources: Sequence[TableSource]) -> pd.DataFrame:
     """A row per observation: `id` and the user's own columns, A, E and gs as numbers, then the instrument's columns.
 
-    Of several files, those that can't be read are named and left out.
+    Of several files, those that hold no observations are named and left out.
     """
     frame = pd.concat(_read_all(sources), axis=1)
     return frame.set_axis(distinct(frame.columns), axis=1)
@@ -114,7 +116,8 @@ def _read_all(sources: Sequence[TableSource]) -> tuple[pd.DataFrame, pd.DataFram
         try:
             parts += _read(source)
         except InputError as error:
-            if len(sources) == 1:
+            # Without one table's plants, the tests of the others could come out differently.
+            if len(sources) == 1 or _is_table_of_leaves(source):
                 raise
             note(f"Skipped {error}")
     if not parts:
@@ -122,6 +125,13 @@ def _read_all(sources: Sequence[TableSource]) -> tuple[pd.DataFrame, pd.DataFram
     _settle_units(parts)
     values = pd.concat([part.values for part in parts], ignore_index=True)
     return stack_tables([part.own for part in parts]), values, stack_tables([part.others for part in parts])
+
+
+def _is_table_of_leaves(source: TableSource) -> bool:
+    with suppress(InputError):
+        header = table_of(source).header
+        return bool(_column(header, "gs")) and not heads_a_log(header) and not set(header) >= _LABEL_COLUMNS
+    return False
 
 
 def _read(source: TableSource) -> list[_Part]:
@@ -180,7 +190,7 @@ def _plain_table(source: TableSource) -> Observations:
     names = [name for variable in VARIABLES if (name := _column(list(frame), variable))]
     if not names:
         raise InputError(f"{table.source}: not a LI-COR log, nor a table with the columns A, E and gs.")
-    if {"stress", "reason", "flags"} <= set(frame):
+    if set(frame) >= _LABEL_COLUMNS:
         raise InputError(f"{table.source}: these are labels already. Give the measurements that they were made from.")
     units = dict(zip(table.header, table.units, strict=False))
     # In a table that `convert` wrote, the instrument's columns start at A.

@@ -45,7 +45,8 @@ def read(path: Path) -> Scans:
         raise cut_off(path, "it ends before its data")
     if uneven := next((cells for cells in rows if len(cells) != count + 1), None):
         raise cut_off(path, f"at {uneven[0]} nm it has {len(uneven) - 1} values for {count} scans")
-    check_last_number(path, section)
+    if section is sections[title]:
+        check_last_number(path, rows)
     try:
         columns = parse_numbers(pa.array([cell for cells in rows for cell in cells])).reshape(len(rows), -1).T
     except NotANumber as error:
