@@ -27,7 +27,12 @@ def dips():
         for centre in (620, 970, 1790):
             x = values - 0.02 * dipped[:, None] * np.exp(-(((nm - centre) / 10) ** 2) / 2)
             model = turgor.train(
-                x[:200], target=dipped[:200], wavelengths_nm=nm, method=method, validate=False, epochs=10
+                x[:200],
+                target=dipped[:200],
+                wavelengths_nm=nm,
+                method=method,
+                validate=False,
+                epochs=10 if method in ("cnn", "sp-net") else None,
             )
             importance = turgor.explain(model, turgor.read(x[200:], wavelengths_nm=nm)).parts.importance
             misses.append(f"{nm[importance.argmax()] - centre:+.0f}")

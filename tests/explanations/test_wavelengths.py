@@ -35,12 +35,15 @@ def files(tmp_path_factory, small_trial, small_model):
     ("method", "dip_nm"), [("auto", 1650), ("plsda", 560), ("forest", 1100), ("cnn", 850), ("sp-net", 2200)]
 )
 def test_a_dip_planted_in_real_spectra_is_found(milkweed, method, dip_nm):
-    if method in ("cnn", "sp-net"):
+    epochs = 8 if method in ("cnn", "sp-net") else None
+    if epochs:
         pytest.importorskip("torch")
     values, nm, _ = milkweed
     dipped = np.arange(len(values)) % 2
     values = values - 0.02 * dipped[:, None] * np.exp(-(((nm - dip_nm) / 10) ** 2) / 2)
-    model = turgor.train(values[:120], target=dipped[:120], wavelengths_nm=nm, method=method, validate=False, epochs=8)
+    model = turgor.train(
+        values[:120], target=dipped[:120], wavelengths_nm=nm, method=method, validate=False, epochs=epochs
+    )
 
     found = explain(model, turgor.read(values[120:], wavelengths_nm=nm)).parts
 
@@ -132,7 +135,9 @@ def test_a_model_is_never_set_against_the_indices_on_rows_that_it_has_learnt(sma
     same = explain(small_model, turgor.read(small_trial)).indices
     assert same.same_folds and same.model == small_model.validation
     assert explain(small_model, turgor.read(small_trial[:48])).indices.model is None
-    new = explain(small_model, turgor.read(drought_trial(plants=10, days=1, seed=3))).indices
+    rescans = drought_trial(plants=10, days=1, seed=3)
+    assert explain(small_model, rescans).indices.model is None
+    new = explain(small_model, rescans.assign(plant="new " + rescans.plant)).indices
     assert not new.same_folds and new.model.samples == 10
 
 

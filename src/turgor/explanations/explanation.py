@@ -182,17 +182,18 @@ def _against_indices(model: Model, samples: Samples, column: str, group: str | N
     if not _BY_KIND[model.kind].indices(samples.inputs):
         return None
     tested = evaluate(model, samples, target=column, group=group).model
-    study = tested.study
-    assert study
-    if not model.has_seen(study.digests)[study.named].all():
-        return _compared(model, study, tested.scored, tested.validation, same_folds=False)
-    # On its own training data only the model's stored validation is fair, and only if the folds come out the same.
-    same = study.sha256 == model.provenance.data_sha256
-    return _compared(model, study, None, model.validation if same else None, same)
+    study, evaluation = tested.study, tested.validation
+    assert study and evaluation
+    # On its own training data the model's stored validation is fair, as the folds come out the same.
+    if study.sha256 == model.provenance.data_sha256:
+        return _compared(model, study, None, model.validation, same_folds=True)
+    return _compared(model, study, tested.scored, evaluation, same_folds=False)
 
 
 def _compared(
     model: Model, study: Study, scored: Scored | None, evaluation: Evaluation | None, same_folds: bool
 ) -> IndexComparison:
+    if evaluation and evaluation.same_plants and not same_folds:  # the model may know these plants; the indices don't
+        scored = evaluation = None
     values = _BY_KIND[model.kind].indices(study.samples.inputs)
     return IndexComparison(score_indices(study, values, model.provenance.seed, scored), evaluation, same_folds)

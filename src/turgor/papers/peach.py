@@ -18,6 +18,7 @@ from turgor.core.study import Study
 from turgor.core.target import Target
 from turgor.core.task import Options
 from turgor.core.wording import counted
+from turgor.methods.registry import choose_methods
 from turgor.papers.reproduction import PROTOCOLS, Figures, Reproduction, Runs, TitledRows, fingerprint
 from turgor.stats.metrics import headline
 from turgor.training.compare import TRAINING_ROWS, score_method
@@ -101,6 +102,7 @@ def reproduce_peach(
     if unknown := [method for method in methods if method not in METHODS]:
         raise InputError(f"The peach paper has no network {unknown[0]!r}. Choose from: {', '.join(METHODS)}.")
     options = Options("auto", seed, epochs, width, size_px, schedule, Path(weights) if weights else None, random_start)
+    choose_methods("photos", methods, options)
     with reporting(progress):
         samples, target, group = gather(
             data,

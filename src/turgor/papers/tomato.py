@@ -9,7 +9,7 @@ import numpy as np
 import pooch
 from sklearn.ensemble import RandomForestClassifier
 
-from turgor.core.errors import InputError
+from turgor.core.errors import InputError, require_extra
 from turgor.core.files import cache_folder, file_digest
 from turgor.core.progress import OnProgress, note, reporting, track
 from turgor.core.study import Study
@@ -17,7 +17,7 @@ from turgor.core.task import Options, Task
 from turgor.io import read
 from turgor.methods.forest import TREES
 from turgor.methods.pls import components
-from turgor.methods.registry import find_method
+from turgor.methods.registry import choose_methods
 from turgor.papers import tomato_tables as tables
 from turgor.papers.reproduction import PROTOCOLS, Figures, Reproduction, Runs, fingerprint
 from turgor.papers.tomato_tables import ORIGINAL, TABLE_2
@@ -73,12 +73,10 @@ def reproduce_tomato(
     if seeds < 1:
         raise InputError(f"The paper's protocol can't be run {seeds} times. Give `seeds=` 1 or more.")
     methods = [methods] if isinstance(methods, str) else list(dict.fromkeys(methods or METHODS))
-    for method in methods:
-        try:
-            find_method("spectra", method)
-        except InputError as error:
-            raise InputError(f"{error}\nNamed with `methods=`, plsda, forest and auto need no extra.") from None
     options = Options(seed=seed, epochs=epochs, schedule=schedule)
+    if {"cnn", "sp-net"} & set(methods):
+        require_extra("deep", "Unless `methods=` leaves out cnn and sp-net, this")
+    choose_methods("spectra", methods, options)
     with reporting(progress):
         return _reproduce(find_files(Path(data) if data else None), options, methods, seeds, fresh)
 

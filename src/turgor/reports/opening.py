@@ -30,13 +30,17 @@ def opening(
     sentences, dangers = verdict(evaluation, target), {"What threatens it": _dangers(threats)}
     if evaluation is None:
         return Verdict("doubtful", f"{who} was not tested.", {"How well it does": sentences, **dangers})
-    headline, unseen = evaluation.metrics[evaluation.headline], plural(group_noun(evaluation.group))
-    sure = (
-        f"With other {unseen} like these, {METRIC_NAMES[evaluation.headline]} "
-        f"could be anywhere from {headline.low:.2f} to {headline.high:.2f}."
-    )
-    answers = {"How well it does": [" ".join(sentences[:-1])], "How sure that is": [f"{sure} {sentences[-1]}"]}
+    unseen = plural(group_noun(evaluation.group))
+    answers = {
+        "How well it does": [" ".join(sentences[:-1])],
+        "How sure that is": [*_certainty(evaluation), sentences[-1]],
+    }
     figures = _key_figures(evaluation, target)
+    if evaluation.same_plants:
+        return Verdict("bad", "This score may say nothing about new plants.", dangers | answers, figures)
+    if evaluation.plants_needed:
+        headline = f"There are too few {unseen} to show skill: that takes at least {evaluation.plants_needed}."
+        return Verdict("bad", headline, answers | dangers, figures)
     if not evaluation.skill:
         return Verdict("bad", f"{who} has shown no skill on {unseen} that it had not seen.", answers | dangers, figures)
     if threats and threats[0].severity == "serious":
@@ -76,6 +80,22 @@ def _classes(study: Study) -> dict[str, np.ndarray]:
     third = as_classes(study.y)
     thirds = [third == each for each in np.unique(third)]
     return {f"from {study.y[rows].min():.4g} to {study.y[rows].max():.4g}": rows for rows in thirds}
+
+
+def _certainty(evaluation: Evaluation) -> list[str]:
+    if evaluation.same_plants:
+        return []
+    name, score, unit = (
+        METRIC_NAMES[evaluation.headline],
+        evaluation.metrics[evaluation.headline],
+        group_noun(evaluation.group),
+    )
+    sentence = (
+        f"With other {plural(unit)} like these, {name} could be anywhere from {score.low:.2f} to {score.high:.2f}."
+    )
+    if (p := evaluation.p_value) is not None:
+        sentence += f" Against labels shuffled by {unit}, p {'< 0.001' if p < 0.001 else f'= {p:.3f}'}."
+    return [sentence]
 
 
 def _claim(evaluation: Evaluation, target: Target) -> str:

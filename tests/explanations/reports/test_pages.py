@@ -39,7 +39,7 @@ def downloads(path):
 @pytest.fixture(scope="module")
 def spectra_model(small_trial):
     table = small_trial.assign(stress=small_trial.stress.map(ODD_NAMES), id="/home/someone/scans/" + small_trial.id)
-    return turgor.train(table, method="plsda", seed=7)
+    return turgor.train(table.rename(columns={"plant": "species"}), group="species", method="plsda", seed=7)
 
 
 @pytest.fixture(scope="module")
@@ -79,7 +79,7 @@ def test_a_report_has_its_parts_in_order(pages, spectra_model):
     parts = (
         f"MCC is {spectra_model.validation.metrics['mcc']}|How sure that is|What threatens it|Findings|"
         "Spectra by stress|Confusion matrix|Scores by class|ROC curves|Precision and recall|Calibration.|"
-        "Score by number of plants|Score of each plant|Importance by wavelength|standard indices|Spectrum simulated|"
+        "Score by number of species|Score of each species|Importance by wavelength|standard indices|Spectrum simulated|"
         f"seed 7|numpy {np.__version__}|{made.data_sha256}"
     )
     assert "<code>" not in text and "`turgor" not in text
@@ -150,6 +150,9 @@ def test_the_verdict_says_first_what_undermines_it(small_model):
     undermined = opening(evaluation, target, [serious])
     assert undermined.tone == "bad" and next(iter(undermined.answers.values()))[0] == serious.message
     assert "no skill" in opening(replace(evaluation, skill=False), target, []).headline
+    assert "at least 8" in opening(replace(evaluation, skill=False, plants_needed=8), target, []).headline
+    rescans = opening(replace(evaluation, skill=False, same_plants=True), target, [serious])
+    assert "nothing about new plants" in rescans.headline and "With other plants" not in str(rescans)
     assert "rare class 'normal'" in opening(replace(evaluation, rare_class="normal"), target, []).headline
     assert "not tested" in opening(None, target, []).headline
 
@@ -208,9 +211,8 @@ def test_a_loaded_model_gets_a_page_without_data_and_other_things_none(leaf_mark
         turgor.report(model, leaf_marked.table)
 
 
-def test_groups_are_called_what_they_are(small_trial, tmp_path):
-    model = turgor.train(small_trial.rename(columns={"plant": "species"}), group="species", method="plsda")
-    text = text_of(turgor.report(model, tmp_path / "page.html"))
+def test_groups_are_called_what_they_are(pages):
+    text = text_of(pages["spectra"])
     assert "Score of each species" in text and "Species tested 24" in text and "24 plants" not in text
 
 
