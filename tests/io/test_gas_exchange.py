@@ -232,3 +232,10 @@ def test_a_logs_damaged_observation_is_left_out(tmp_path, text, caplog):
     (tmp_path / "log").write_text(text, encoding="utf-8")
     assert read_gas_exchange([tmp_path / "log"])["plant"].tolist() == ["007"]
     assert "observation 2 is cut off" in caplog.text
+
+
+@pytest.mark.parametrize("remark", ["P2 area=4.1", "P3 wilted -> reclamped", "plant=P4"])
+def test_a_remark_with_signs_is_the_users_and_a_status_line_is_not(tmp_path, remark):
+    lines = f'"09:12:00 {remark}"\n"09:13:00 Flow: Fixed -> 500 umol/s"\n"09:14:00 Fm\'=1200"\n'
+    (tmp_path / "log").write_text(LI6400.replace('2\t"09:15', f'{lines}2\t"09:15'))
+    assert read_gas_exchange([tmp_path / "log"])["remark"].tolist() == ["bench 2", remark]

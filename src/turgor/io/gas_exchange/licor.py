@@ -24,7 +24,10 @@ _LOG = re.compile(rb'(?m)^"?(\[Header\]|\[Data\]|OPEN \d|SYS"?[,;\t]"?SYS|Sys(Ob
 _HEADER_LINE = re.compile(r'"?obs#?"?([\t,;])', re.IGNORECASE)
 _CLOCK = re.compile(r"\d\d:\d\d:\d\d")
 # What the instruments write among the user's remarks.
-_STATUS = re.compile(r"=|->|^(Stability Def|Launched|Log Option|Matched|\w* ?Lamp:|CO2 Mixer|Coolers?:|Flow:)")
+_STATUS = re.compile(
+    r"^(Stability Def|Launched|Log Option|Matched|(\w* ?Lamp|Coolers?|Flow|Fan|Pump) ?(:|->)|CO2 Mixer"
+    r"|(F[mosv]'?|Fv'?/Fm'?|Area|Oxygen%?) ?=|\w+#\d+ .*=)"
+)
 
 
 @dataclass
