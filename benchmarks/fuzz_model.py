@@ -26,9 +26,6 @@ import safetensors.numpy
 
 import turgor
 from turgor.core.samples import Photos, Samples
-from turgor.decisions.decision import Rule, scope
-from turgor.decisions.line import draw_line
-from turgor.decisions.plants import Grouping, plant_rows
 from turgor.io.tables import csv_text
 from turgor.spectra.simulate import drought_trial
 
@@ -168,9 +165,8 @@ def predict(path: Path, samples: Samples) -> None:
     readings = model.assess(samples.inputs)
     table = model.tabulate(samples, readings)
     csv_text(table)
-    scope(model).encode()
     assert np.isfinite(table[table["status"] == "ok"].select_dtypes("number")).all(axis=None)
-    list(plant_rows([(samples, readings)], Rule.of(model, draw_line(model.target)), Grouping(("plant",))))
+    model.decide(samples, by="plant")
 
 
 def fuzz(seconds: float, seed: int, named: list[str]) -> int:

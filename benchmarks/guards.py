@@ -104,10 +104,11 @@ def measure(name, method, folds, variant):
             model = turgor.train(rows, target="y", group="plant", method=method, validate=False)
             return as_version_1(model) if variant == "version-1" else model
         # From a simulated other instrument: tilted, and off by 2 nm.
-        new = rows.sample(ADAPTED_ROWS, random_state=0)
-        old = rows.drop(new.index).reset_index(drop=True)
+        here = rows.plant.factorize()[0] % 2 == 1
+        new, old = rows[here].sample(ADAPTED_ROWS, random_state=0), rows[~here].reset_index(drop=True)
         other = on_grid(old.iloc[:, 2:], nm, 2) * (1.15 - nm / 8000)
-        model = turgor.train(table(other, old.y, old.plant), target="y", group="plant", method=method, validate=False)
+        model = turgor.train(table(other, old.y, old.index), target="y", group="plant", method=method, validate=False)
+        new = new if new.plant.nunique() >= 5 else new.assign(plant=[f"leaf {row}" for row in new.index])
         return turgor.adapt(model, new, target="y", group="plant")
 
     def held_out(label, fold_of):

@@ -4,6 +4,7 @@ It is the most probable one under a Gaussian prior that trusts the old model: an
 dearer, and a new pattern in the input dearest.
 """
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -14,10 +15,25 @@ from scipy.optimize import minimize
 from turgor.core.calibration import softmax
 from turgor.core.modality import Kind
 from turgor.core.task import Task
+from turgor.core.vectors import unit
 from turgor.methods.views import slope_view
 
 # Prior variances of the offset, slope and pattern: for a value in units of the noise, for classes in log odds.
 _VALUE_PRIOR, _CLASS_PRIOR = (3.0, 0.1, 0.3), (0.5, 0.5, 1.0)
+
+
+def _slopes_but_a_shift(spectra: np.ndarray) -> np.ndarray:
+    """The slopes, less what a shift of the wavelengths does to them, so that the model stays indifferent to one."""
+    weights = slope_view(spectra).weights
+    shift = unit(np.gradient(spectra.mean(axis=0))[None] @ weights)
+    return weights - weights @ shift.T @ shift
+
+
+# The map from embeddings like these to the features in which a pattern is sought.
+_PATTERN_SPACES: dict[Kind, Callable[[np.ndarray], np.ndarray]] = {
+    "spectra": _slopes_but_a_shift,
+    "photos": lambda embedding: np.eye(embedding.shape[1]),
+}
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,7 +58,7 @@ def fit_correction(kind: Kind, task: Task, boldness: float = 1.0) -> Correction:
     old, embedding = x[:, :width], x[:, width:]
     offset_sd, slope_sd, pattern_sd = np.sqrt(_VALUE_PRIOR if value else _CLASS_PRIOR) * [1, boldness, boldness]
 
-    view = slope_view(embedding).weights if kind == "spectra" else np.eye(embedding.shape[1])
+    view = _PATTERN_SPACES[kind](embedding)
     centred = (embedding - embedding.mean(axis=0)) @ view
     # The samples span few directions, and only those can get a weight.
     axes = np.linalg.svd(centred, full_matrices=False)[2].T * _unit(centred) * pattern_sd
@@ -73,10 +89,11 @@ def fit_correction(kind: Kind, task: Task, boldness: float = 1.0) -> Correction:
     return Correction(Correction.none(task).weights + change, offset_sd * per_feature[0] - x.mean(axis=0) @ change)
 
 
-def corrected_graph(graph: bytes, kind: Kind, correction: Correction) -> bytes:
+def corrected_graph(graph: bytes, correction: Correction) -> bytes:
     """`graph` with `correction` applied to its scores and embedding."""
     model = onnx.ModelProto.FromString(graph)
     body = model.graph
+    embedding = "embedding" if any(output.name == "embedding" for output in body.output) else "input"
     # The count keeps names apart when a model is adapted again.
     old, first, second, joined, weights, product, offset = (f"correction{len(body.node)}_{n}" for n in range(7))
     for node in body.node:
@@ -86,7 +103,7 @@ def corrected_graph(graph: bytes, kind: Kind, correction: Correction) -> bytes:
     body.node.extend(
         [
             helper.make_node("Cast", [old], [first], to=TensorProto.DOUBLE),
-            helper.make_node("Cast", ["input" if kind == "spectra" else "embedding"], [second], to=TensorProto.DOUBLE),
+            helper.make_node("Cast", [embedding], [second], to=TensorProto.DOUBLE),
             helper.make_node("Concat", [first, second], [joined], axis=1),
             helper.make_node("MatMul", [joined, weights], [product]),
             helper.make_node("Add", [product, offset], ["scores"]),

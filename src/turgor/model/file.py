@@ -3,6 +3,7 @@
 import json
 import zipfile
 import zlib
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -14,9 +15,11 @@ from pydantic import TypeAdapter, ValidationError
 
 from turgor.core.calibration import ClassCalibration
 from turgor.core.errors import InputError
+from turgor.core.modality import Kind
 from turgor.model.builder import OPSETS
 from turgor.model.manifest import Manifest
 from turgor.model.migrations import migrate
+from turgor.photos.recipe import PhotoRecipe
 from turgor.spectra.recipe import MIN_BANDS, SpectraRecipe
 
 FORMAT_VERSION = 2
@@ -87,12 +90,20 @@ def _member(archive: zipfile.ZipFile, name: str) -> bytes:
         return member.read(entry.file_size + 1)
 
 
+def _bands_ascend(recipe: SpectraRecipe) -> bool:
+    return len(recipe.axis) == len(recipe.bands) >= MIN_BANDS and bool(np.all(np.diff(recipe.axis) > 0))
+
+
+def _size_is_bounded(recipe: PhotoRecipe) -> bool:
+    return 0 < recipe.size_px <= MAX_PHOTO_PX
+
+
+_RECIPE_CHECKS: dict[Kind, Callable[[Any], bool]] = {"spectra": _bands_ascend, "photos": _size_is_bounded}
+
+
 def _check_manifest(manifest: Manifest) -> None:
     recipe, calibration, target = manifest.recipe, manifest.calibration, manifest.target
-    if isinstance(recipe, SpectraRecipe):
-        sound = len(recipe.axis) == len(recipe.bands) >= MIN_BANDS and bool(np.all(np.diff(recipe.axis) > 0))
-    else:
-        sound = 0 < recipe.size_px <= MAX_PHOTO_PX
+    sound = _RECIPE_CHECKS[recipe.kind](recipe)
     if isinstance(calibration, ClassCalibration):
         parts = (*calibration.weights, calibration.biases, calibration.shares, calibration.floors)
         sound &= {len(calibration.weights), *map(len, parts)} == {target.width} and min(calibration.shares) > 0

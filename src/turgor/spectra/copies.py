@@ -1,9 +1,10 @@
-"""Finding spectra that are copies of each other: identical, rounded, jittered or saved in other units."""
+"""Spectra that are copies of each other: identical, rounded, jittered, in other units, or one spot rescanned."""
 
 import hashlib
 
 import numpy as np
-from scipy.spatial import KDTree
+
+from turgor.core.samples import Spectra
 
 # Among fewer bands, different leaves do agree by chance.
 _FEWEST_BANDS = 16
@@ -15,6 +16,10 @@ _PRECISION = 1e-5
 _ROUNDING = 3e-3
 _APART = 2.5
 _MAX_AUTOCORRELATION = 0.7
+_SKETCH_BANDS = 16
+# As a share of a spectrum's own variation. Moving the clip to another spot of the leaf changes more than this.
+_SAME_SCAN = 0.005
+_REMEMBERED_SCANS = 200
 
 
 def copies_of(values: np.ndarray) -> np.ndarray:
@@ -30,6 +35,8 @@ def copies_of(values: np.ndarray) -> np.ndarray:
 
 def _near_leaders(values: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """For each row, the earliest one that it copies. It must match that row itself, so that no chain forms."""
+    from scipy.spatial import KDTree  # predicting needs no SciPy
+
     directions = np.random.default_rng(0).normal(0, _SKETCH_SIZE**-0.5, (values.shape[1], _SKETCH_SIZE))
     parts = (values[part].astype(float) for part in np.array_split(rows, len(rows) // 1000 + 1))
     sketch = np.concatenate([part @ directions / np.linalg.norm(part, axis=1, keepdims=True) for part in parts])
@@ -66,3 +73,28 @@ def _difference(spectrum: np.ndarray, other: np.ndarray) -> np.ndarray:
     """What no positive factor explains. Its length is a share of the spectrum's standard deviation."""
     a, b = spectrum.astype(float), other.astype(float)
     return (a - max(a @ b / (b @ b), 0) * b) / np.linalg.norm(a - a.mean())
+
+
+def sketches(inputs: Spectra) -> np.ndarray:
+    """Each spectrum's means over broad bands."""
+    starts = np.arange(_SKETCH_BANDS) * len(inputs.bands) // _SKETCH_BANDS
+    known = np.isfinite(inputs.values)
+    sums = np.add.reduceat(np.where(known, inputs.values, 0), starts, axis=1)
+    return (sums / np.add.reduceat(known, starts, axis=1, dtype=np.float32).clip(1)).astype(np.float32)
+
+
+def views(sketched: np.ndarray) -> np.ndarray:
+    """A number for each input, equal for near-identical ones."""
+    found = np.arange(len(sketched))
+    if len(sketched) < 2:
+        return found
+    tolerances = _SAME_SCAN**2 * _SKETCH_BANDS * sketched.var(axis=1)
+    # Scans are compared with the first of each view, so that a slow change never chains them all together.
+    firsts = [0]
+    for row in range(1, len(sketched)):
+        gaps = np.square(sketched[firsts] - sketched[row]).sum(axis=1)
+        if gaps.min() <= tolerances[row]:
+            found[row] = firsts[gaps.argmin()]
+        else:
+            firsts = [*firsts[-_REMEMBERED_SCANS:], row]
+    return found

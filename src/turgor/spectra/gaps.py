@@ -25,12 +25,13 @@ def gaps(
 ) -> list[str]:
     """For each spectrum, why what it lacks matters, or "". `tolerable` compares whole spectra with damaged ones."""
     reasons, step_nm, values = [""] * len(inputs), _coarser_step_nm(recipe, inputs), recipe.on_bands(inputs)
-    whole = seen = _examples(arrays)
+    whole, widest = _examples(arrays)
+    seen = whole
     if step_nm and inputs.wavelengths_nm is not None:
         coarse = np.array([np.interp(inputs.wavelengths_nm, recipe.axis, example) for example in whole])
         seen = recipe.on_bands(Spectra(coarse, inputs.bands, inputs.wavelengths_nm))
         seen = np.where(np.isnan(seen), whole, seen)
-        if not tolerable(whole, seen):
+        if step_nm > widest * np.median(np.diff(recipe.axis)) or not tolerable(whole, seen):
             return [_coarse_reason(f"the spectrum's grid (every {step_nm:.3g} nm)")] * len(inputs)
 
     tried: dict[bytes, bool] = {}
@@ -42,7 +43,7 @@ def gaps(
 
     if not step_nm:
         for row, step, known in _resampled(values):
-            if harms(~known):
+            if step > widest or harms(~known):
                 reasons[row] = _coarse_reason(f"the grid that the spectrum was resampled from (every {step} bands)")
     blanks = np.isnan(values)
     for row in np.flatnonzero(blanks.any(axis=1) & (blanks.mean(axis=1) <= MAX_BLANK_SHARE)):
@@ -69,12 +70,13 @@ def _resampled(values: np.ndarray) -> Iterator[tuple[int, int, np.ndarray]]:
         yield row, len(found), (bands % len(found) == found.argmax()) | np.isin(bands, bands[[0, -1]])
 
 
-def _examples(arrays: dict[str, np.ndarray]) -> np.ndarray:
-    """Files of format version 1 have only what explanations compare a spectrum with."""
+def _examples(arrays: dict[str, np.ndarray]) -> tuple[np.ndarray, float]:
+    """Whole spectra, and how many times coarser a grid may be for them still to show what it loses."""
     if "guard/examples" in arrays:
-        return arrays["guard/examples"]
+        return arrays["guard/examples"], np.inf
+    # A file of format version 1 has only means, in which single leaves' fine detail cancels out.
     mean, spread = arrays["mean_spectrum"], arrays["band_sd"]
-    return np.vstack([mean - spread, mean + spread, arrays.get("class_means", mean)])
+    return np.vstack([mean - spread, mean + spread, arrays.get("class_means", mean)]), 5
 
 
 def _coarser_step_nm(recipe: SpectraRecipe, inputs: Spectra) -> float:

@@ -4,12 +4,12 @@ import numpy as np
 
 from turgor.core.progress import note
 from turgor.core.samples import Spectra
+from turgor.spectra.copies import copies_of, sketches, views
 from turgor.spectra.gaps import gaps
 from turgor.spectra.grid import stack
 from turgor.spectra.novelty import novelty, references
 from turgor.spectra.quality import RULES, measure
 from turgor.spectra.recipe import SpectraRecipe
-from turgor.spectra.views import sketches, views
 
 __all__ = [
     "BATCH",
@@ -30,8 +30,6 @@ prepare = SpectraRecipe.prepare
 
 
 def survey(inputs: Spectra, recipe: SpectraRecipe | None = None) -> tuple[Spectra, np.ndarray, dict[int, str]]:
-    from turgor.spectra.copies import copies_of  # it needs SciPy, which predicting doesn't
-
     if recipe is None:
         recipe = SpectraRecipe.of(inputs)
         if dropped := len(inputs.bands) - len(recipe.bands):

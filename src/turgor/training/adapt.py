@@ -137,7 +137,7 @@ def _adapted(model: Model, study: Study, inputs: np.ndarray, new_plants: bool, t
     correction, calibration, corrected = _choose(model.kind, task, model.calibration)
     on_old, on_embedding = np.split(correction.weights, [model.target.width])
     on_scores = Correction(np.vstack([weights @ on_old, on_embedding]), biases @ on_old + correction.offset)
-    guard, guard_arrays = widen_guard(model, inputs, embedding, study.plants)
+    guard, guard_arrays = widen_guard(model, inputs, embedding, study.plants, corrected)
     step = {"samples": len(task), "corrected": corrected, "before": asdict(old.validation)["metrics"]}
     known = model.value_range
     new = replace(
@@ -149,7 +149,7 @@ def _adapted(model: Model, study: Study, inputs: np.ndarray, new_plants: bool, t
         details=model.details | {"adaptations": [*model.details.get("adaptations", []), step]},
         provenance=replace(model.provenance, created=now(), trained_for=trained_for),
         value_range=known and (min(known[0], float(study.y.min())), max(known[1], float(study.y.max()))),
-        graph=Graph(corrected_graph(model.graph.onnx, model.kind, on_scores)),
+        graph=Graph(corrected_graph(model.graph.onnx, on_scores)),
         arrays=model.arrays | guard_arrays | remembered(study, model.arrays),
         probe=(inputs[:4], correction(x[:4])),
         study=study,

@@ -23,8 +23,8 @@ from turgor.io.tables import csv_text
 from turgor.io.tables.table import open_table
 from turgor.photos.decode import capture_time, decode, open_photo
 from turgor.photos.recipe import PhotoRecipe
+from turgor.spectra.copies import sketches
 from turgor.spectra.recipe import SpectraRecipe
-from turgor.spectra.views import sketches
 
 MAX_SPECTRA = 2000
 _THUMBNAIL_PX = 192
