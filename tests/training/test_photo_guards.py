@@ -90,6 +90,40 @@ def test_the_empty_bench_is_refused(model):
     assert "foliage" in reasons(model, [scene(0, leaves=0)])[0]
 
 
+def test_a_green_cast_in_the_shadows_is_no_small_plant():
+    def shaded(seed, leaves):
+        pixels = scene(seed, leaves).copy()
+        pixels[-8:] = (20, 27, 22)
+        return pixels
+
+    model = guarded(study_of([shaded(seed, 3 + seed % 3) for seed in range(30)]))
+    assert not any(reasons(model, [shaded(50 + seed, 4) for seed in range(10)]))
+    assert "foliage" in reasons(model, [shaded(0, 0)])[0]
+
+
+def test_a_change_in_quiet_features_is_seen_as_the_head_would_see_it():
+    """Features with little spread weigh as much in a head as the others, but hardly move the embedding."""
+    rng, study = np.random.default_rng(0), study_of([scene(seed) for seed in range(60)])
+    spread = np.repeat([1, 0.05], 50)
+    vectors = 5 + rng.normal(size=(80, 100)) * spread
+    model, pixels = guarded(study, embedding=lambda _: vectors[:60]), np.stack([scene(0)] * 20)
+    usual, changed = (
+        model.guard.check("photos", pixels, vectors[60:] + step * (spread < 1), model.arrays)[0] for step in (0, 0.3)
+    )
+    assert sum(map(bool, usual)) <= 1
+    assert all("detail is unlike" in reason for reason in changed)
+
+
+def test_real_plants_under_a_fixed_camera_train_and_the_empty_bench_is_refused(data):
+    files = sorted(map(str, (data / "fixed-rig" / "plants").iterdir()))
+    plants = np.array([int(file.rsplit("_", 2)[1]) for file in files])
+    table = pd.DataFrame({"file": files, "plant": plants, "side": np.where(plants % 2, "odd", "even")})
+    model = turgor.train(table[plants != 3], target="side", group="plant", method="fast", validate=False)
+    assert model.provenance.plants == 5
+    assert set(model.predict(table[plants == 3])["status"]) == {"ok"}
+    assert set(model.predict(data / "fixed-rig" / "empty")["status"]) == {"unfamiliar"}
+
+
 def test_junk_in_the_training_data_is_still_refused():
     junk = [photo for photo, _ in spoilt(scene(99))] + [scene(0, leaves=0), scene(98) // 7, blurred(scene(97))]
     model = guarded(study_of([scene(seed) for seed in range(50)] + junk))

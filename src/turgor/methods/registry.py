@@ -91,8 +91,6 @@ REGISTRY = [
     ),
 ]
 
-METHODS: dict[str, dict[str, Any]] = {"spectra": {}, "photos": {}}
-
 
 def methods_for(kind: "Kind") -> dict[str, Method]:
     """By name. A stored model's method may be missing: another version of turgor may have trained it."""
@@ -110,8 +108,6 @@ def default_methods(kind: "Kind") -> list[str]:
 
 def find_method(kind: "Kind", name: str) -> Method:
     """A method that can be trained here."""
-    if name in METHODS[kind]:
-        return Method(kind, name, f"turgor.methods.{METHODS[kind][name][0]}", "")
     methods = methods_for(kind)
     if name not in methods:
         raise InputError(f"There is no method {name!r} for {kind}. Choose from: {', '.join(methods)}.")

@@ -16,6 +16,7 @@ __all__ = ["RULES"]
 
 # Quantised networks scale by the batch's range, so each photo runs alone.
 BATCH = 1
+_BASIS_SIZE = 20
 
 
 def stack(parts: Sequence[Photos], names: Sequence[str]) -> Photos:
@@ -49,11 +50,33 @@ def measure(prepared: np.ndarray) -> Measures:
 
 
 def references(recipe: PhotoRecipe, measures: Measures, known: References) -> References:
-    return {"centres": centres(unit(measures["embedding"].astype(float)), known.get("centres"))}
+    """Centres among the embeddings, and the directions in which they vary once standardised, as a head reads them."""
+    embedding = measures["embedding"].astype(float)
+    spread = embedding.std(axis=0, keepdims=True)
+    own = {
+        "mean": embedding.mean(axis=0, keepdims=True),
+        "scale": spread + 0.1 * spread.mean() + 1e-6,
+        "basis": embedding[:0],
+    }
+    # A new site keeps the scale, and adds the directions that the basis lacks.
+    space = {name: known.get(name, values) for name, values in own.items()}
+    size = max(1, min(_BASIS_SIZE, len(embedding) // 2, embedding.shape[1] // 4))
+    added = np.linalg.svd(_residuals(embedding, space), full_matrices=False)[2][:size]
+    basis = np.linalg.qr(np.concatenate([space["basis"], added]).T)[0].T
+    return space | {"basis": basis, "centres": centres(unit(embedding), known.get("centres"))}
 
 
 def novelty(measures: Measures, references: References) -> Measures:
-    return {"distance": distance_to_nearest(unit(measures["embedding"].astype(float)), references["centres"])}
+    embedding = measures["embedding"].astype(float)
+    found = {"distance": distance_to_nearest(unit(embedding), references["centres"])}
+    if "basis" in references:
+        found["residual"] = np.sqrt(np.square(_residuals(embedding, references)).mean(axis=1))
+    return found
+
+
+def _residuals(embedding: np.ndarray, space: References) -> np.ndarray:
+    standardised = (embedding - space["mean"]) / space["scale"]
+    return standardised - standardised @ space["basis"].T @ space["basis"]
 
 
 def gaps(
@@ -61,7 +84,3 @@ def gaps(
 ) -> list[str]:
     """A photo is whole or unreadable: nothing of it is filled in."""
     return [""] * len(inputs)
-
-
-def shapes(embedding: np.ndarray) -> np.ndarray:
-    return unit(embedding.astype(float))

@@ -12,10 +12,16 @@ RULES = {
     "dark": Rule("brightness", 0.6, "the photo is too dark: take it again in daylight", 0.35, 0.3),
     "bright": Rule("unburnt", 0.7, "the photo is overexposed: take it again with the sun behind you", None, 0.1),
     "flat": Rule("contrast", 0.3, "the photo is blank: check that nothing covers the lens", None, 0.1),
-    "no_plant": Rule("foliage", 0.4, "there is little or no foliage in the photo: fill more of it with the plant"),
+    "no_plant": Rule("leaves", 0.4, "there is little or no foliage in the photo: fill more of it with the plant"),
     "blurred": Rule("sharpness", 0.55, "the photo is blurred: wipe the lens, focus and hold still", 0.15),
     "noisy": Rule("sharpness", 1.5, "the photo is mostly grain: check the camera and the light", 0.7),
     "unlike": Rule("distance", 1.25, "the photo is unlike the training photos: check the crop and the view", 0.05),
+    "new_texture": Rule(
+        "residual",
+        1.1,
+        "the photo's detail is unlike the training photos': check the camera, its settings and its distance",
+        0.5,
+    ),
 }
 SIDE_PX = 224
 _MAX_SIDE_PX = 256
@@ -35,6 +41,8 @@ class Quality(NamedTuple):
     sharpness: float
     foliage: float
     """The share of pixels in `vegetation_mask`."""
+    leaves: float
+    """The share that is plainly green. Shadows on a bench take a green cast, as large as a small plant."""
 
 
 def quality(pixels: np.ndarray) -> Quality:
@@ -45,12 +53,14 @@ def quality(pixels: np.ndarray) -> Quality:
     # Green is the brightest colour of a leaf, and the first to burn out.
     levels = np.cumsum(np.bincount(sample[..., 1].ravel(), minlength=256)) / sample[..., 1].size
     grey = np.asarray(image.convert("L"), dtype=np.float32)
+    foliage, (red, green, blue) = vegetation_mask(sample), np.moveaxis(sample.astype(np.int16), -1, 0)
     return Quality(
         brightness=float(np.searchsorted(levels, 0.95) / 255),
         clipped=float(1 - levels[249]),
         contrast=float(grey[::3, ::3].std() / 128),
         sharpness=sharpness(grey),
-        foliage=float(vegetation_mask(sample).mean()),
+        foliage=float(foliage.mean()),
+        leaves=float((foliage & (2 * green - red - blue > 12) & (green - blue > 8)).mean()),
     )
 
 
