@@ -22,10 +22,8 @@ def intervals(sums: np.ndarray, target: Target, cross_validated: bool = False) -
     of_class = np.count_nonzero(confusion.sum(axis=2), axis=0)
     # Where classes count equally, a rare one's few plants are most of the doubt.
     balanced = min(len(sums), np.count_nonzero(of_class) ** 2 / np.sum(1 / of_class[of_class > 0]))
-    right = np.diagonal(confusion, axis1=1, axis2=2).sum(axis=1)
-    telling = min(np.count_nonzero(right), np.count_nonzero(right < sums.sum(axis=1)))
     plants = {name: len(sums) if name in ("accuracy", "within_one") else balanced for name in figures}
-    return {name: _bounded(name, each, plants[name], sums.sum(), telling, inflation) for name, each in figures.items()}
+    return {name: _bounded(name, each, plants[name], sums.sum(), inflation) for name, each in figures.items()}
 
 
 def class_intervals(sums: np.ndarray, target: Target, cross_validated: bool = False) -> list[dict[str, Estimate]]:
@@ -33,15 +31,14 @@ def class_intervals(sums: np.ndarray, target: Target, cross_validated: bool = Fa
     confusion, figures, found = sums.reshape(len(sums), target.width, -1), class_metrics(jackknife(sums), target), []
     inflation = _inflation(len(sums), cross_validated)
     for code in range(target.width):
-        true, called, right = confusion[:, code].sum(axis=1), confusion[..., code].sum(axis=1), confusion[:, code, code]
+        true, called = confusion[:, code].sum(axis=1), confusion[..., code].sum(axis=1)
         bearing = {"sensitivity": true, "specificity": sums.sum(axis=1) - true, "precision": called}
         estimates = {}
         for name, each in figures.items():
             if np.isfinite(each[0, code]):
                 rows = bearing.get(name, true + called)
-                erring = np.count_nonzero((true + called > 2 * right) & (rows > 0))
                 own = each[np.r_[True, (rows > 0) | (name == "mcc")], code]
-                estimates[name] = _bounded(name, own, np.count_nonzero(rows), rows.sum(), erring, inflation)
+                estimates[name] = _bounded(name, own, np.count_nonzero(rows), rows.sum(), inflation)
         found.append(estimates)
     return found
 
@@ -63,7 +60,7 @@ def _inflation(plants: int, cross_validated: bool) -> float:
 
     The constant comes from simulation: see benchmarks/small_trials.py.
     """
-    return 1 + 6 / plants if cross_validated else 1.0
+    return min(1 + 6 / plants, 2) if cross_validated else 1.0
 
 
 def _value_intervals(figures: dict[str, np.ndarray], sums: np.ndarray, inflation: float) -> dict[str, Estimate]:
@@ -86,17 +83,20 @@ def _value_intervals(figures: dict[str, np.ndarray], sums: np.ndarray, inflation
     }
 
 
-def _bounded(name: str, figures: np.ndarray, plants: float, rows: float, telling: int, inflation: float) -> Estimate:
+def _bounded(name: str, figures: np.ndarray, plants: float, rows: float, inflation: float) -> Estimate:
     """Clopper and Pearson's interval, for as many independent rows as these are worth (Korn and Graubard 1998).
 
-    Only the `telling` plants show how far errors come by the plant. One more is assumed whose rows are all right or
-    all wrong, so a faultless score is worth one row a plant.
+    It takes errors to show how far they come by the plant. The fewer there are, the more it is assumed that a plant's
+    rows are all right or all wrong, so a faultless score is worth one row a plant.
     """
     least = -1 if name in _FROM_MINUS_ONE else 0
     shares = (figures - least) / (1 - least)
     share = float(np.clip(shares[0], 0, 1))
-    seen = inflation * _variance(shares) / (share * (1 - share) or 1.0) * (_t(len(figures) - 1) / ndtri(_TAIL)) ** 2
-    worth = np.clip((telling + 1) / (telling * seen + 1 / plants), 1, rows)
+    # One over the number of independent rows: at most that of a row a plant, where errors come wholly by the plant.
+    seen = _variance(shares) / (share * (1 - share) or 1.0)
+    seen *= inflation ** np.sqrt(min(seen * plants, 1)) * (_t(len(figures) - 1) / ndtri(_TAIL)) ** 2
+    errors = rows * min(share, 1 - share)
+    worth = np.clip((errors + 1) / (errors * seen + 1 / plants), 1, rows)
     low = betaincinv(worth * share, worth * (1 - share) + 1, _TAIL) if share > 0 else 0
     high = betaincinv(worth * share + 1, worth * (1 - share), 1 - _TAIL) if share < 1 else 1
     return Estimate(float(figures[0]), float(least + (1 - least) * low), float(least + (1 - least) * high))
