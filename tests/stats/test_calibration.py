@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from scipy.special import expit
+from scipy.special import expit, ndtr
 
 from turgor.core.calibration import interpret
 from turgor.core.target import Target
@@ -66,3 +66,12 @@ def test_a_class_that_the_few_held_out_plants_lack_is_still_predicted():
     held_out = np.where(((y < 2) & (np.arange(300) < 60))[:, None], scores, np.nan)
     calibration = calibrate(held_out, y, np.arange(300), Target("y", "ordered", tuple("abc")))
     assert (interpret(calibration, scores).predicted[y == 2] == 2).mean() > 0.9
+
+
+@pytest.mark.parametrize(("count", "rows", "widest"), [(6, 1, 1.4), (6, 10, 1.6), (12, 10, 1.35), (200, 5, 1.05)])
+def test_ranges_hold_a_new_plant_and_narrow_as_plants_are_added(count, rows, widest):
+    rng, plants = np.random.default_rng(0), np.repeat(np.arange(count), rows)
+    errors = (0.96 * rng.normal(size=count)[plants] + 0.28 * rng.normal(size=len(plants)) for _ in range(300))
+    margins = np.array([calibrate(each[:, None], 0 * each, plants, Target("y", "value")).margin for each in errors])
+    assert np.mean(2 * ndtr(margins) - 1) >= 0.89
+    assert margins.mean() < widest * 1.645

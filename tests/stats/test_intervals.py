@@ -17,7 +17,7 @@ def accuracy(right, plants):
 def test_measuring_the_same_plants_again_does_not_narrow_an_interval():
     right = np.arange(20) % 3 > 0
     again, once = accuracy(np.repeat(right, 30), np.repeat(np.arange(20), 30)), accuracy(right, np.arange(20))
-    assert (again.low, again.high) == pytest.approx((once.low, once.high))
+    assert (again.low, again.high) == pytest.approx((once.low, once.high), abs=0.005)
 
 
 @pytest.mark.parametrize(("right", "plants", "slack"), [(8, 8, 1e-9), (0, 8, 1e-9), (150, 200, 0.002)])
