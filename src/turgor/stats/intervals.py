@@ -38,7 +38,7 @@ def class_intervals(sums: np.ndarray, target: Target, cross_validated: bool = Fa
             if np.isfinite(each[0, code]):
                 rows = bearing.get(name, true + called)
                 own = each[np.r_[True, (rows > 0) | (name == "mcc")], code]
-                estimates[name] = _bounded(name, own, np.count_nonzero(rows), rows.sum(), inflation)
+                estimates[name] = _bounded(name, own, float(np.sum(rows > 0)), rows.sum(), inflation)
         found.append(estimates)
     return found
 
