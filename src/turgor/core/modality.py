@@ -25,7 +25,7 @@ class Rule:
     impossible: float | None = None
     """The multiple of a typical value that no plant gives, at any site."""
     trimmed: bool = False
-    """Whether far outliers among the held-out values are left out of what is usual."""
+    """For a tight margin: far outliers among many held-out values are left out, and few values are extrapolated."""
 
     @property
     def sign(self) -> int:

@@ -3,15 +3,16 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.special import stdtrit
 
 from turgor.audit.junk import far_out, impossible_values, screen, strata
-from turgor.core.modality import Measures, References, modality_of
+from turgor.core.modality import Measures, References, Rule, modality_of
 from turgor.core.progress import track
 from turgor.core.samples import Photos
 from turgor.core.study import Study
 from turgor.core.task import Fit, Task
 from turgor.core.threads import in_threads
-from turgor.model.guard import PREFIX, Guard, Limit, stored_references
+from turgor.model.guard import PREFIX, Guard, Limit, logarithm, stored_references
 from turgor.model.manifest import Recipe
 from turgor.model.model import Model
 from turgor.stats.splits import FOLDS, folds
@@ -20,6 +21,7 @@ Arrays = dict[str, np.ndarray]
 
 MAX_ROWS = 1000
 _USUAL = 0.98
+_FEWEST_TO_TRIM = 20
 
 
 def fit_guard(study: Study, recipe: Recipe, task: Task, fit: Fit) -> tuple[Guard, Arrays]:
@@ -97,12 +99,23 @@ def _calibrate(
         values = (measures | novelty)[rule.measure]
         # The most lenient class decides, or the guard would refuse the very plants that the model is there to find.
         classes = strata(y, sound & unseen if rule.measure in novelty else sound) or strata(y, sound)
-        if rule.trimmed:
-            classes = [rows[~far_out(values[rows], rule)] for rows in classes]
-        usual = max(np.quantile(rule.sign * values[rows], _USUAL) for rows in classes)
+        usual = max(rule.sign * _usual(values[rows], rule) for rows in classes)
         limits[name] = Limit.beyond(float(rule.sign * usual), rule, impossible.get(name))
     references = modality.references(recipe, _of_rows(measures, sound), known)
     return Guard(limits), {PREFIX + name: array.astype(np.float32) for name, array in references.items()}
+
+
+def _usual(values: np.ndarray, rule: Rule) -> float:
+    """The most extreme value that is common among new plants."""
+    if rule.trimmed and len(values) >= _FEWEST_TO_TRIM:
+        values = values[~far_out(values, rule)]
+    worst = np.quantile(rule.sign * values, _USUAL)
+    if rule.trimmed and 2 < len(values) < 1 / (1 - _USUAL):
+        # So few values seldom reach that quantile, so a log-normal prediction limit stands in for it.
+        logs, count = logarithm(values), len(values)
+        reach = stdtrit(count - 1, _USUAL) * logs.std(ddof=1) * np.sqrt(1 + 1 / count)
+        worst = max(worst, rule.sign * np.exp(logs.mean() + rule.sign * reach))
+    return float(rule.sign * worst)
 
 
 def _held_out_novelty(
