@@ -41,6 +41,11 @@ class ClassCalibration:
 class ValueCalibration:
     margin: float
     """Half the width of the plausible range, in the target's units."""
+    own_margins: bool = False
+    """Whether each input has a margin of its own, as a second score. `margin` is then only a typical one."""
+
+    def margins(self, scores: np.ndarray) -> np.ndarray:
+        return np.abs(scores[:, 1]).astype(float) if self.own_margins else np.full(len(scores), self.margin)
 
 
 Calibration = ClassCalibration | ValueCalibration
@@ -65,8 +70,8 @@ class Predictions:
 
 def interpret(calibration: Calibration, scores: np.ndarray) -> Predictions:
     if isinstance(calibration, ValueCalibration):
-        values = scores.astype(float)
-        return Predictions(values[:, 0], np.empty((len(scores), 0)), values + np.array([-1, 1]) * calibration.margin)
+        values, margins = scores[:, 0].astype(float), calibration.margins(scores)
+        return Predictions(values, np.empty((len(scores), 0)), np.column_stack([values - margins, values + margins]))
     probabilities = calibration.probabilities(scores)
     return Predictions(calibration.decide(probabilities), probabilities, calibration.plausible(probabilities))
 

@@ -83,7 +83,7 @@ def _attempt(model: Model, file: File, state: State, log: Log, overdue: bool) ->
             return None, False
         reason = str(error).removeprefix(f"{file.path}: ")
         samples, whole = Samples((file.path.name,), Photos((file.path,)), NO_COLUMNS), True
-        readings = Readings.of(np.zeros((1, model.target.width)), [reason], [""], np.zeros(1))
+        readings = Readings.of(np.zeros((1, model.width)), [reason], [""], np.zeros(1))
     seconds = changed_at(state)
     return Arrival(file.name, samples, readings, seconds, local_time(seconds), keys) if keys else None, whole
 

@@ -92,7 +92,7 @@ def log_rows(model: Model, decided: Sequence[tuple[Arrival, list[Decision]]]) ->
     each = [(it, key, decision) for it, decisions in decided for key, decision in zip(it.keys, decisions, strict=True)]
     ids = tuple(name for it, _ in decided for name in it.samples.ids)
     columns = decided[0][0].samples.columns if len(decided) == 1 else pd.DataFrame()
-    readings = Readings.stack([it.readings for it, _ in decided], model.target.width)
+    readings = Readings.stack([it.readings for it, _ in decided], model.width)
     cells = list(model.tabulate(Samples(ids, Photos(()), columns), readings).to_dict("list").items())
     count = [name for name, _ in cells].index("in_training")
     row = {"time": [it.time for it, _, _ in each], "source": [it.source for it, _, _ in each], **dict(cells[:count])}

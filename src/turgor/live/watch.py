@@ -157,7 +157,7 @@ def follow(
                 lost = not isinstance(source, Path) and time.monotonic() - heard > _STALE_S + (every_s or 0)
                 yield Update(_NO_SIGNAL, model.target) if lost else None
                 continue
-            together = Readings.stack([arrival.readings for arrival in batch], model.target.width)
+            together = Readings.stack([arrival.readings for arrival in batch], model.width)
             if not checked and (checked := bool((together.status == "ok").any())):
                 policy.check_threshold(together.scores[together.status == "ok"])
             drifted = drift.add(together.distances)

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Any
 
-from turgor.core.calibration import Calibration
+from turgor.core.calibration import Calibration, ValueCalibration
 from turgor.core.errors import InputError
 from turgor.core.evaluation import Evaluation
 from turgor.core.finding import Finding
@@ -50,6 +50,11 @@ class Manifest:
     @property
     def modality(self) -> Modality:
         return modality_of(self.kind)
+
+    @property
+    def width(self) -> int:
+        """How many scores the network gives for one input."""
+        return self.target.width + (isinstance(self.calibration, ValueCalibration) and self.calibration.own_margins)
 
     @property
     def doubts(self) -> list[str]:

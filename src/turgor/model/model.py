@@ -23,6 +23,7 @@ from turgor.model import file
 from turgor.model.guard import judge
 from turgor.model.manifest import Manifest
 from turgor.model.readings import Readings, as_table, with_own_names, with_patterns
+from turgor.model.ready_made.registry import named
 from turgor.model.runtime import Graph
 from turgor.model.seen import SEEN, fitted_on
 
@@ -188,6 +189,11 @@ class Model(Manifest):
             table = pd.DataFrame(plant_rows(self, scored, policy, grouping, daily, force))
         return table if samples is None or plant_pattern else with_own_names(table, samples)
 
+    def suited_to(self, inputs: Spectra | Photos) -> "Model":
+        """The model that scores these inputs: itself, unless it has a part for each range of wavelengths."""
+        self.require(inputs.kind)
+        return self
+
     def tabulate(self, samples: Samples, readings: Readings, force: bool = False) -> pd.DataFrame:
         return as_table(samples, readings, self.interpret(readings.scores), self.target, force)
 
@@ -218,7 +224,7 @@ class Model(Manifest):
         parts = track(
             in_threads(partial(self._assess, live=live), batches), f"Scoring {self.kind}", -(-len(inputs) // size)
         )
-        return Readings.stack(list(parts), self.target.width)
+        return Readings.stack(list(parts), self.width)
 
     def outputs(self, prepared: np.ndarray, *names: str) -> list[np.ndarray]:
         """The network's named outputs for inputs that have been through the recipe."""
@@ -263,16 +269,17 @@ class Model(Manifest):
         return Readings.of(self._checked(scores), invalid, unfamiliar, distances, seen)
 
     def _checked(self, scores: np.ndarray) -> np.ndarray:
-        if scores.shape[1:] != (self.target.width,):
+        if scores.shape[1:] != (self.width,):
             raise InputError("The model is damaged: its network doesn't match its classes. Copy or train it again.")
         return scores
 
 
 def load(path: str | Path) -> Model:
-    """Open a model's file.
+    """Open a model's file, or a ready-made model.
 
     Args:
-        path: A .turgor file, from this version of turgor or an earlier one.
+        path: A .turgor file, from this version of turgor or an earlier one, or a name that `models` lists.
+            A file of the same name wins.
 
     Returns:
         The model.
@@ -280,6 +287,8 @@ def load(path: str | Path) -> Model:
     Example:
         >>> turgor.load("model.turgor").predict("new-plants.csv")
     """
+    if ready_made := named(path):
+        return ready_made.load()
     manifest, graph, arrays = file.read(Path(path))
     return Model(**vars(manifest), graph=Graph(graph), arrays=arrays)
 
@@ -287,7 +296,9 @@ def load(path: str | Path) -> Model:
 def with_digest(model: Model | str | Path) -> tuple[Model, str]:
     """The model, and the SHA-256 by which logs and histories know it: that of its file, where one is given."""
     if not isinstance(model, Model):
-        return load(model), file_digest(Path(model))
+        if not (ready_made := named(model)):
+            return load(model), file_digest(Path(model))
+        model = ready_made.load()
     settings = repr((model.target, model.recipe, model.calibration, model.guard))
     return model, hashlib.sha256(model.graph.onnx + settings.encode()).hexdigest()
 
