@@ -140,7 +140,7 @@ def explain(
             day_pattern=day_pattern,
             date_order=date_order,
         )
-        model.require(samples.kind)
+        model = model.suited_to(samples.inputs)
         samples = usable(samples, model.recipe)[0]
         column = truth_column(model, samples, target)
         cases = cases_of(samples, true_labels(samples, column, model.target))

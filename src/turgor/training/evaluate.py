@@ -89,6 +89,7 @@ def evaluate(
             day_pattern=day_pattern,
             date_order=date_order,
         )
+        model = model.suited_to(samples.inputs)
         return TestResult(tested_on(model, study_for(model, samples, target, group), new_plants))
 
 
