@@ -145,9 +145,8 @@ def explain(
         column = truth_column(model, samples, target)
         cases = cases_of(samples, true_labels(samples, column, model.target))
         parts = _BY_KIND[model.kind].explain(model, model.recipe, cases, _names(ids), found_layers)
-        return Explanation(
-            model, len(cases), parts, _against_indices(model, samples, column, group) if column else None
-        )
+        indices = _against_indices(model, samples[np.isfinite(cases.truth)], column, group) if column else None
+        return Explanation(model, len(cases), parts, indices)
 
 
 def explain_study(

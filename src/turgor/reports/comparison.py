@@ -14,7 +14,7 @@ from turgor.core.wording import capital
 from turgor.reports import methods, scores
 from turgor.reports.chart import GUIDE, Chart, colour, dot
 from turgor.reports.opening import data_section, findings_section, opening
-from turgor.reports.page import Block, Section, Table, write_page
+from turgor.reports.page import Block, PageTable, Section, write_page
 from turgor.training.compare import Comparison, MethodResult
 from turgor.training.comparison_tables import leads, peach_table, remarks, score_table
 
@@ -71,7 +71,7 @@ def _side_by_side(entries: Sequence[MethodResult], target: Target) -> list[Block
         "tune itself; the test is on the held-out folds. A gap is training less validation. "
         "Minutes and epochs are for one fold."
     )
-    blocks.append(Table("Training, validation and test", caption, _capitals(peach_table(entries))))
+    blocks.append(PageTable("Training, validation and test", caption, _capitals(peach_table(entries))))
     for name in ("accuracy", "loss"):
         gaps = {entry.method: entry.training[name] - entry.tuning[name] for entry in entries}
         blocks.append(overfitting(name, {"gap": gaps}))
@@ -105,8 +105,8 @@ def _at(entry: MethodResult) -> str:
     return f" at {entry.ratio:g} to 1" if entry.ratio else ""
 
 
-def _scores(entries: Sequence[MethodResult]) -> Table:
-    return Table(f"Scores{_at(entries[0])}", " ".join(leads(entries)), _capitals(score_table(entries)))
+def _scores(entries: Sequence[MethodResult]) -> PageTable:
+    return PageTable(f"Scores{_at(entries[0])}", " ".join(leads(entries)), _capitals(score_table(entries)))
 
 
 def _capitals(rows: list[list[str]]) -> list[list[str]]:

@@ -6,11 +6,10 @@ from turgor.core.calibration import COVERAGE
 from turgor.core.evaluation import Evaluation
 from turgor.core.modality import Kind
 from turgor.core.target import Target
-from turgor.core.wording import file_name
-from turgor.io.tables.keys import PLANT, column_like
+from turgor.core.wording import counted, file_name, group_noun
 from turgor.methods.registry import methods_for
-from turgor.model.manifest import Manifest, Provenance, Recipe
-from turgor.photos.recipe import PhotoRecipe
+from turgor.model.manifest import Manifest, Provenance
+from turgor.reports.opening import BY_KIND
 from turgor.stats.splits import FOLDS
 
 _NOT_SETTINGS = ("curves", "adaptations", "network", "size_px")
@@ -22,7 +21,7 @@ def of_model(model: Manifest) -> list[str]:
     calibrated = "The plausible range was" if model.target.is_value else "Probabilities and plausible classes were"
     sentences = [
         data_sentence(model.kind, model.target, model.provenance),
-        _recipe(model.recipe),
+        BY_KIND[model.kind].described(model.recipe),
         f"The method was {described(model.kind, model.method)}" + f" ({'; '.join(plain)})" * bool(plain) + ".",
         f"{calibrated} calibrated on training plants that the fit had left out, aiming at {COVERAGE:.0%} coverage.",
     ]
@@ -45,15 +44,8 @@ def described(kind: Kind, method: str) -> str:
     return f"{method}, {record.description}" if record else method
 
 
-def units(group: str | None) -> str:
-    """What was held out, in the plural. A block or a species is no plant."""
-    if group is None:
-        return "distinct samples"
-    return "plots" if column_like([group], [r"plot\w*"]) else "plants" if column_like([group], PLANT) else "groups"
-
-
 def data_sentence(kind: Kind, target: Target, made: Provenance) -> str:
-    plants = f" of {made.plants:,} {units(made.group)} (column {made.group!r})" if made.group else ""
+    plants = f" of {counted(made.plants, group_noun(made.group))} (column {made.group!r})" if made.group else ""
     labels = f"{target.width} {'ordered ' * (target.kind == 'ordered')}classes: {', '.join(target.classes)}"
     conditions = f" The conditions were given as: {made.trained_for.rstrip('.')}." if made.trained_for else ""
     return (
@@ -64,7 +56,7 @@ def data_sentence(kind: Kind, target: Target, made: Provenance) -> str:
 
 def cross_validation(evaluation: Evaluation) -> str:
     kept = (
-        f"each {units(evaluation.group)[:-1]} and its copies"
+        f"each {group_noun(evaluation.group)} and its copies"
         if evaluation.group
         else "copies of a sample (no column named the plants)"
     )
@@ -75,7 +67,9 @@ def cross_validation(evaluation: Evaluation) -> str:
 
 
 def intervals(evaluation: Evaluation) -> str:
-    drawn = f"{evaluation.plants:,} {units(evaluation.group)}"
+    drawn = counted(evaluation.plants, group_noun(evaluation.group) if evaluation.group else "distinct sample")
+    if evaluation.p_value is None:  # a version 1 file
+        return f"The 95% intervals are percentiles of bootstrap resamples of the {drawn}, widened as a t interval is."
     return (
         f"The 95% intervals rest on jackknife standard errors over the {drawn}. "
         "Skill was tested by permuting the labels among them."
@@ -88,15 +82,6 @@ def software(made: Provenance) -> str:
         f"It ran on {made.created[:10]} with seed {made.seed} and {versions}. "
         f"The SHA-256 of the training inputs, labels and plants is {made.data_sha256}."
     )
-
-
-def _recipe(recipe: Recipe) -> str:
-    if isinstance(recipe, PhotoRecipe):
-        return f"Photos were turned upright and resized to {recipe.size_px} × {recipe.size_px} px."
-    if nm := recipe.wavelengths_nm:
-        return f"Each spectrum had {len(nm):,} bands from {nm[0]:g} to {nm[-1]:g} nm."
-    bands = recipe.bands
-    return f"Each spectrum had {len(bands):,} bands ({bands[0]} to {bands[-1]}) of unknown wavelength."
 
 
 def _text(value: Any) -> str:

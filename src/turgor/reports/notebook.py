@@ -5,7 +5,6 @@ from base64 import b64decode
 from typing import Any
 
 import pandas as pd
-from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 from PIL import Image
 
@@ -17,7 +16,7 @@ from turgor.explanations.explanation import Explanation
 from turgor.model.model import Model
 from turgor.papers.reproduction import Reproduction
 from turgor.reports import comparison, reproduction, scores
-from turgor.reports.chart import Chart, StyledFigure, colour, dot, label
+from turgor.reports.chart import Chart, StyledFigure, label
 from turgor.reports.opening import BY_KIND, inputs_overview
 from turgor.reports.page import Gallery, render
 from turgor.training.compare import Comparison
@@ -47,18 +46,6 @@ def plot(result: Any) -> Figure:
     """The one figure that says most about the result."""
     shown = _overview(result)
     return shown.figure() if isinstance(shown, Chart) else _sheet(shown)
-
-
-def plot_course(frame: pd.DataFrame, day: str, value: str, series: str) -> Figure:
-    """The mean of the column `value` by `day` for each of `series`, over its rows as faint dots."""
-
-    def draw(axes: Axes) -> None:
-        for number, (name, rows) in enumerate(frame.groupby(series, observed=True)):
-            axes.scatter(rows[day], rows[value], 10, color=colour(number), alpha=0.3, linewidths=0)
-            axes.plot(rows.groupby(day)[value].mean(), label=label(str(name)), **dot(number))
-        axes.set(xlabel=label(day), ylabel=label(value))
-
-    return Chart("", "", draw, height_in=3.4, wide=True).figure()
 
 
 def _verdict(result: Any) -> list[str]:

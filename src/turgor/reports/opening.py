@@ -15,10 +15,10 @@ from turgor.core.verdict import verdict
 from turgor.core.wording import capital, group_noun, plural
 from turgor.reports import photos, spectra
 from turgor.reports.chart import Chart
-from turgor.reports.page import Gallery, Section, Table, Verdict
+from turgor.reports.page import Gallery, PageTable, Section, Verdict
 
 BY_KIND: dict[Kind, ModuleType] = {"spectra": spectra, "photos": photos}
-"""Each has `inputs`, `overview` and `sections`, which take its own kind of inputs and explanation."""
+"""Each has `described`, `inputs`, `overview` and `sections`, which take its own kind of each argument."""
 _THREATS_SHOWN = 3
 
 
@@ -66,7 +66,7 @@ def data_section(study: Study) -> Section:
     left_out = f"Left out as unusable: {len(study.samples.skipped)}." if study.samples.skipped else ""
     if unnamed := int(np.sum(~study.named)):
         left_out += f" {unnamed} of these name no {unit}, and are in no score."
-    return Section("Data", [inputs_overview(study), Table("What was measured", left_out.strip(), rows, wide=False)])
+    return Section("Data", [inputs_overview(study), PageTable("What was measured", left_out.strip(), rows, wide=False)])
 
 
 def inputs_overview(study: Study) -> Chart | Gallery:

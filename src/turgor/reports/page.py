@@ -24,7 +24,7 @@ _CODE = re.compile("`(turgor [^`]+)`|`([a-z_]+=[^`]*)`")
 
 
 @dataclass(frozen=True)
-class Table:
+class PageTable:
     title: str
     caption: str
     rows: Rows
@@ -55,7 +55,7 @@ class Viewer:
     pictures: Sequence[Picture]
 
 
-Block = str | Finding | Chart | Table | Gallery | Viewer
+Block = str | Finding | Chart | PageTable | Gallery | Viewer
 
 
 @dataclass(frozen=True)

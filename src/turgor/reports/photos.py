@@ -12,11 +12,16 @@ from turgor.explanations.explanation import Explanation
 from turgor.explanations.layers import LayerView
 from turgor.explanations.photos import ExplainedPhoto, PhotosExplanation, Thumbnail, thumbnails
 from turgor.model.model import Model
+from turgor.photos.recipe import PhotoRecipe
 from turgor.reports.chart import GREY, Chart, class_label, dot, label
-from turgor.reports.page import Block, Gallery, Picture, Section, Table, Viewer
+from turgor.reports.page import Block, Gallery, PageTable, Picture, Section, Viewer
 
 _PHOTOS = 12
 _LAYERS = {"first": "first layer", "last": "last layer", "output": "output"}
+
+
+def described(recipe: PhotoRecipe) -> str:
+    return f"Photos were turned upright and resized to {recipe.size_px} × {recipe.size_px} px."
 
 
 def inputs(study: Study, photos: Photos, classes: dict[str, np.ndarray]) -> Gallery:
@@ -83,7 +88,7 @@ def overview(model: Model, parts: PhotosExplanation, held_out: bool = False) -> 
     return Gallery("Occlusion sensitivity and LIME", caption, pictures, columns=3)
 
 
-def _checks(target: Target, examples: list[ExplainedPhoto]) -> Table:
+def _checks(target: Target, examples: list[ExplainedPhoto]) -> PageTable:
     rows = [["Photo", "Vegetation in the photo"]]
     for name in ("Occlusion", "LIME"):
         rows[0] += [f"{name}: on vegetation", f"{name}: top covered", f"{name}: elsewhere"]
@@ -101,7 +106,7 @@ def _checks(target: Target, examples: list[ExplainedPhoto]) -> Table:
         f"A faithful map costs the prediction more ({target.column if target.is_value else 'log-odds'}) when its top "
         f"{examples[0].occlusion.deletion.share:.0%} is covered than when as much is covered elsewhere."
     )
-    return Table("Checks on the maps", caption, rows)
+    return PageTable("Checks on the maps", caption, rows)
 
 
 def _layer(view: LayerView, photo: Thumbnail) -> Gallery:

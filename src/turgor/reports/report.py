@@ -12,7 +12,7 @@ from turgor.papers.reproduction import Reproduction
 from turgor.reports import methods, scores
 from turgor.reports.comparison import write_comparison
 from turgor.reports.opening import BY_KIND, data_section, findings_section, opening
-from turgor.reports.page import Block, Section, Table, Verdict, write_page
+from turgor.reports.page import Block, PageTable, Section, Verdict, write_page
 from turgor.reports.reproduction import write_reproduction
 from turgor.training.compare import Comparison
 from turgor.training.evaluate import TestResult
@@ -118,7 +118,7 @@ def _methods(model: Model, tested: bool) -> Section:
     sentences = [*methods.of_model(model), _scoring(model, tested), methods.software(model.provenance)]
     blocks: list[Block] = [" ".join(sentences)]
     if parts := methods.settings(model, nested=True):
-        blocks.append(Table("Details of the final fit", "", [("Setting", "Value"), *parts], wide=False))
+        blocks.append(PageTable("Details of the final fit", "", [("Setting", "Value"), *parts], wide=False))
     return Section("Methods", blocks)
 
 

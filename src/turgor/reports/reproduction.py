@@ -11,12 +11,12 @@ from turgor.papers.reproduction import PROTOCOLS, Figures, Reproduction
 from turgor.papers.tomato_tables import METRICS, ORIGINAL, TABLE_2, metric
 from turgor.reports import comparison, scores
 from turgor.reports.chart import Chart
-from turgor.reports.page import Section, Table, Verdict, write_page
+from turgor.reports.page import PageTable, Section, Verdict, write_page
 
 
 def write_reproduction(result: Reproduction, path: str | Path) -> None:
     verdict, figures = summary(result)
-    tables = [Table(each["title"], "", each["rows"], shown=len(each["rows"])) for each in result.tables]
+    tables = [PageTable(each["title"], "", each["rows"], shown=len(each["rows"])) for each in result.tables]
     curves = [chart for curve in result.curves for chart in scores.by_epoch(curve["points"], curve["title"])]
     sections = [
         Section("What was run", result.notes),

@@ -13,7 +13,7 @@ from turgor.core.study import Study
 from turgor.core.target import Target
 from turgor.core.wording import capital, file_name, group_noun, plural
 from turgor.reports.chart import BLUE, GUIDE, RED, Chart, class_label, label, line
-from turgor.reports.page import Block, Section, Table
+from turgor.reports.page import Block, PageTable, Section
 from turgor.stats import curves
 
 _MOST_LEGIBLE_CLASSES = 10
@@ -28,7 +28,7 @@ def in_detail(evaluation: Evaluation, target: Target, scored: Scored | None) -> 
     return [confusion(evaluation), overall, _per_class(evaluation), *(_thresholds(scored) if scored else [])]
 
 
-def _overall(evaluation: Evaluation, target: Target) -> Table:
+def _overall(evaluation: Evaluation, target: Target) -> PageTable:
     spec = ".3g" if target.is_value else ".2f"
     rows = [["Metric", "Value", "95% low", "95% high"]]
     for name, found in evaluation.telling_metrics.items():
@@ -38,10 +38,10 @@ def _overall(evaluation: Evaluation, target: Target) -> Table:
         caption += f"Errors are in the units of {target.column}."
     else:
         caption += "Precision, sensitivity, specificity and F1 are means over the classes."
-    return Table("Overall scores", caption, rows, wide=False)
+    return PageTable("Overall scores", caption, rows, wide=False)
 
 
-def _per_class(evaluation: Evaluation) -> Table:
+def _per_class(evaluation: Evaluation) -> PageTable:
     rows: list[list[object]] = [["Class", "Samples", *(capital(METRIC_NAMES[key]) for key in CLASS_METRICS)]]
     for name, score in evaluation.classes.items():
         cells = {key: f"{each}" if score.plants > 1 else f"{each.value:.2f}" for key, each in score.metrics.items()}
@@ -49,7 +49,7 @@ def _per_class(evaluation: Evaluation) -> Table:
     lone = f" A class on one {group_noun(evaluation.group)} has none." * any(
         score.plants == 1 for score in evaluation.classes.values()
     )
-    return Table("Scores by class", f"Each class against the rest, with 95% intervals.{lone}", rows)
+    return PageTable("Scores by class", f"Each class against the rest, with 95% intervals.{lone}", rows)
 
 
 def confusion(evaluation: Evaluation) -> Chart:
@@ -101,7 +101,9 @@ def per_group(study: Study, scored: Scored) -> Section:
     cells = [[name, count, f"{score:.3g}"] for name, count, score in zip(names, counts, scores, strict=True)]
     caption = f"One dot for each {unit}, larger for more samples. The dashed line is the median."
     title, advice = capital(plural(unit)), "Check the labels of those that stand out."
-    table = Table(f"{title}, worst first", advice, [[study.group, "Samples", measure], *cells], shown=10, wide=False)
+    table = PageTable(
+        f"{title}, worst first", advice, [[study.group, "Samples", measure], *cells], shown=10, wide=False
+    )
     return Section(title, [Chart(f"Score of each {unit}", caption, draw), table])
 
 

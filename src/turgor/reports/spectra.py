@@ -13,13 +13,20 @@ from turgor.explanations.indices import INDICES_NM, IndexComparison
 from turgor.explanations.spectra import ExplainedSpectrum, SpectraExplanation
 from turgor.model.model import Model
 from turgor.reports.chart import BLUE, GREY, GUIDE, RED, Chart, class_label, colour, line
-from turgor.reports.page import Block, Section, Table
+from turgor.reports.page import Block, PageTable, Section
 from turgor.spectra.recipe import SpectraRecipe
 
 _MOST_SPECTRA, _MOST_SPREADS = 2000, 6
 _MOST_POINTS = 700
 _GAP_STEPS = 8
 _NAME_IN = 0.115
+
+
+def described(recipe: SpectraRecipe) -> str:
+    if nm := recipe.wavelengths_nm:
+        return f"Each spectrum had {len(nm):,} bands from {nm[0]:g} to {nm[-1]:g} nm."
+    bands = recipe.bands
+    return f"Each spectrum had {len(bands):,} bands ({bands[0]} to {bands[-1]}) of unknown wavelength."
 
 
 def inputs(study: Study, spectra: Spectra, classes: dict[str, np.ndarray]) -> Chart:
@@ -97,7 +104,7 @@ def overview(model: Model, parts: SpectraExplanation) -> Chart:
     return Chart(title, caption, draw, height_in=1 + 0.55 * sum(panels), wide=True, panels=panels, rows=rows)
 
 
-def _indices(model: Model, indices: IndexComparison) -> Table:
+def _indices(model: Model, indices: IndexComparison) -> PageTable:
     rows = [["Predictor", "Wavelengths (nm)", capital(METRIC_NAMES[model.target.headline]), "The model adds"]]
     if indices.model:
         rows.append([f"The model ({model.method})", "all", f"{indices.model.metrics[indices.model.headline]}", "–"])
@@ -114,7 +121,7 @@ def _indices(model: Model, indices: IndexComparison) -> Table:
         caption += " Where the last interval includes 0, the model is not shown to beat the index."
     else:
         rows = [row[:-1] for row in rows]
-    return Table("The model against the standard indices", caption, rows)
+    return PageTable("The model against the standard indices", caption, rows)
 
 
 def _example(model: Model, recipe: SpectraRecipe, one: ExplainedSpectrum) -> Chart:

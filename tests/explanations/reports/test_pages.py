@@ -18,7 +18,7 @@ from turgor.core.samples import Photos
 from turgor.explanations import photos
 from turgor.reports import notebook
 from turgor.reports.opening import opening
-from turgor.reports.page import Section, Table, Verdict, write_page
+from turgor.reports.page import PageTable, Section, Verdict, write_page
 from turgor.spectra.simulate import drought_trial
 from turgor.training.compare import Comparison, MethodResult
 
@@ -191,7 +191,7 @@ def test_downloads_hold_figures_as_numbers(tmp_path):
         ["=a", "-0.10 (-0.30 to 0.20)", "-0.5 ± 0.1", "-"],
         ["b", "0.4", "–", 3],
     ]
-    write_page(tmp_path / "page.html", "", "", Verdict("good", "", {}), [Section("s", [Table("t", "", rows)])])
+    write_page(tmp_path / "page.html", "", "", Verdict("good", "", {}), [Section("s", [PageTable("t", "", rows)])])
     assert downloads(tmp_path / "page.html")["t.csv"].splitlines() == [
         "Method,MCC,MCC: low,MCC: high,Gap,Gap: sd,Epochs",
         "'=a,-0.10,-0.30,0.20,-0.5,0.1,",
