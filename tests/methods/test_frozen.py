@@ -4,6 +4,7 @@ import sys
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 from turgor.core.errors import InputError
 from turgor.core.samples import Photos
@@ -12,6 +13,7 @@ from turgor.core.task import Options, Task
 from turgor.methods.registry import find_method
 from turgor.model.runtime import Graph
 from turgor.photos.recipe import PhotoRecipe
+from turgor.stats.splits import folds
 
 
 @pytest.fixture(scope="module")
@@ -30,12 +32,22 @@ def task_of(table, method):
     return Task(features, table["wilt"].to_numpy(), pd.factorize(table["plot"])[0], target, options)
 
 
+@pytest.fixture(scope="module")
+def canopies(tmp_path_factory):
+    """Drawn photos, each with its own amount of fine detail."""
+    folder, rng = tmp_path_factory.mktemp("photos"), np.random.default_rng(0)
+    for number in range(10):
+        leaves = rng.integers((20, 90, 20), (90, 200, 70), size=(10 + 5 * number,) * 2 + (3,), dtype=np.uint8)
+        Image.fromarray(leaves).resize((160, 120)).save(folder / f"{number}.jpg")
+    return pd.DataFrame({"file": sorted(folder.iterdir()), "wilt": np.arange(10) // 2, "plot": range(10)})
+
+
 @pytest.mark.parametrize("method", ["fast", "auto"])
-def test_the_graph_gives_the_fitted_answers(soybean, method):
-    table = soybean[::130]
+def test_the_graph_gives_the_fitted_answers(canopies, method):
+    table, record = canopies[::3], find_method("photos", method)
     task = task_of(table, method)
-    fit = find_method("photos", method).fit(task)
-    pixels = find_method("photos", method).recipe(task.options).prepare(table["file"].iloc[3])[None]
+    fit = record.fit(task)
+    pixels = record.recipe(task.options).prepare(table["file"].iloc[3])[None]
     graph = Graph(fit.graph().SerializeToString())
     scores, embedding, first, last = graph.run(pixels, ["scores", "embedding", "first", "last"])
     assert np.allclose(scores[0], fit.scores(task.x)[3], atol=1e-5)
@@ -43,13 +55,16 @@ def test_the_graph_gives_the_fitted_answers(soybean, method):
     assert (first.shape, last.shape) == ((1, 16), (1, 112))
 
 
-def test_fast_ranks_wilt_on_unseen_plots(soybean):
-    task = task_of(soybean[::8], "fast")
-    assert np.corrcoef(find_method("photos", "fast").fit(task).held_out @ np.arange(5), task.y)[0, 1] > 0.8
+@pytest.mark.parametrize("method", ["fast", "auto"])
+def test_real_wilt_is_ranked_on_unseen_plots(soybean, method):
+    task, ranks = task_of(soybean[::24], method), np.empty(len(soybean[::24]))
+    for train, test in folds(task.y, task.plants, seed=0):
+        ranks[test] = find_method("photos", method).fit(task[train]).scores(task.x[test]) @ np.arange(5)
+    assert np.corrcoef(ranks, task.y)[0, 1] > 0.88
 
 
-def test_a_rerun_decodes_no_photo_and_other_photos_change_nothing(soybean, tmp_path, monkeypatch):
-    files = tuple(soybean["file"][:3])
+def test_a_rerun_decodes_no_photo_and_other_photos_change_nothing(canopies, tmp_path, monkeypatch):
+    files = tuple(canopies["file"][:3])
     monkeypatch.setenv("TURGOR_CACHE", str(tmp_path / "one"))
     alone = encode(files[1:2])
     monkeypatch.setenv("TURGOR_CACHE", str(tmp_path / "all"))
@@ -67,10 +82,10 @@ def test_a_photo_that_vanishes_midway_is_named(tmp_path):
         encode([tmp_path / "gone.jpg"])
 
 
-def test_training_skips_a_damaged_photo_and_never_imports_torch(soybean, tmp_path):
-    table = soybean[::60].copy()
+def test_training_skips_a_damaged_photo_and_never_imports_torch(canopies, tmp_path):
+    table = canopies.copy()
     table.iloc[0, 0] = tmp_path / "cut.jpg"
-    (tmp_path / "cut.jpg").write_bytes(soybean["file"].iloc[0].read_bytes()[:5000])
+    (tmp_path / "cut.jpg").write_bytes(canopies["file"][0].read_bytes()[:1500])
     table.to_csv(tmp_path / "photos.csv", index=False)
     script = (
         "import sys, turgor\n"

@@ -1,3 +1,5 @@
+import pickle
+
 import numpy as np
 import pytest
 from sklearn.utils.estimator_checks import check_estimator
@@ -5,18 +7,33 @@ from sklearn.utils.estimator_checks import check_estimator
 from turgor import estimators
 from turgor.methods import forest
 
+NETWORKS = [name for name in estimators.__all__ if "epochs" in getattr(estimators, name)().get_params()]
+
+
+def failures(estimator, **options):
+    results = check_estimator(estimator, on_fail=None, **options)
+    assert len(results) > 10
+    return [(each["check_name"], each["exception"]) for each in results if each["status"] == "failed"]
+
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
-@pytest.mark.parametrize("name", estimators.__all__)
+@pytest.mark.parametrize("name", [name for name in estimators.__all__ if name not in NETWORKS])
 def test_estimator_checks(name, monkeypatch):
     monkeypatch.setattr(forest, "TREES", 8)
     monkeypatch.setattr(forest, "_TREES_PER_FOLD", 3)
-    estimator = getattr(estimators, name)()
-    if estimator.method in ("cnn", "sp-net"):
-        pytest.importorskip("torch")
-        estimator.set_params(epochs={"cnn": 25, "sp-net": 7}[estimator.method])
-    results = check_estimator(estimator, on_fail=None)
-    assert [(each["check_name"], each["exception"]) for each in results if each["status"] == "failed"] == []
+    assert failures(getattr(estimators, name)()) == []
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+def test_networks_follow_the_interface(name, monkeypatch):
+    """The other checks are of the wrapper that all estimators share, and tests/nets has those of learning."""
+    pytest.importorskip("torch")
+    monkeypatch.setattr("turgor.nets.spectral._ENOUGH_HELD_OUT", 1)
+    estimator = getattr(estimators, name)(epochs=1)
+    assert failures(estimator, legacy=False) == []
+    x, y = np.random.default_rng(0).random((20, 6)), np.arange(20) % 2
+    assert estimator.set_params(epochs=2).fit(x, y).details_["epochs"] == 2
+    assert np.array_equal(pickle.loads(pickle.dumps(estimator)).predict(x), estimator.predict(x))
 
 
 def test_ordered_classes_keep_scikit_learns_column_order():

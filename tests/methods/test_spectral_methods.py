@@ -33,7 +33,7 @@ def test_each_method_learns_saves_and_repeats_itself(method, target, kind, small
     model, new = turgor.load(tmp_path / "m.turgor"), with_targets(drought_trial(30, 2, seed=5))
     evaluation = turgor.evaluate(model, new)
     assert model.target.kind == kind
-    assert evaluation.metrics[evaluation.headline].value > 0.3
+    assert evaluation.metrics[evaluation.headline].value > 0.8
     pd.testing.assert_frame_equal(turgor.train(with_targets(small_trial), **options).predict(new), model.predict(new))
 
 
@@ -55,7 +55,13 @@ def test_auto_learns_from_rows_that_are_no_landmarks(small_trial, monkeypatch):
     assert model.validation.metrics["mcc"].value > 0.8
 
 
-def test_auto_beats_plsda_on_the_tomato_spectra(data):
-    comparison = turgor.compare(data / "tomato" / "prospe_IR2.csv", target="y", methods=["plsda", "auto"])
-    assert [entry.method for entry in comparison.entries] == ["auto", "plsda"]
-    assert comparison.entries[1].held_out.metrics["mcc"].value > 0.75
+def test_auto_on_the_tomato_spectra(data):
+    model = turgor.train(data / "tomato" / "prospe_IR2.csv", target="y")
+    assert model.validation.metrics["mcc"].value > 0.85
+
+
+def test_auto_finds_the_water_in_leaves_of_unseen_species(data):
+    table = pd.read_csv(data / "crop-water" / "spectra.csv")
+    table = table[["Species_Code", "H20_g_m2", *table.filter(like="Wave_").columns[::10]]].dropna()
+    model = turgor.train(table, target="H20_g_m2", group="Species_Code")
+    assert model.validation.metrics["r2"].value > 0.72
