@@ -29,7 +29,7 @@ def scans(**columns):
 @pytest.mark.parametrize(
     "names",
     [
-        ("P1", "p1 ", "P 1", "P\u00a01", "Ｐ１", "\ufeffP1"),
+        ("P1", "p1 ", "P 1", "P\u00a01", "\uff30\uff11", "\ufeffP1"),
         ("Row 3 tree 4", "row  3\ttree4"),
         ("7", "7.0"),
         ("Pe\u0302cher", "PÊCHER"),
@@ -141,6 +141,12 @@ def test_a_join_uses_a_shared_column_of_unknown_meaning():
     both, one = sheet(tree=[1, 1], Reihe="AB", stress=["wet", "dry"]), sheet(tree=[1], Reihe="A", stress=["wet"])
     assert join_labels(samples, both)[0].columns["stress"].tolist() == ["dry", "wet", "dry"]
     assert join_labels(samples, one)[0].columns["stress"].tolist() == ["", "wet", ""]
+
+
+def test_a_plant_is_found_in_a_file_name_however_it_is_spelt():
+    samples = scans(id=["Pe\u0302cher_a.asd", "P1_a.asd"])
+    labels = sheet(plant=["P 1", "Pêcher"], stress=["wet", "dry"])
+    assert join_labels(samples, labels)[0].columns["stress"].tolist() == ["dry", "wet"]
 
 
 def separated(others, groups, values):

@@ -1,14 +1,16 @@
 """Joining a sheet of labels to spectra or photos, by plant and day."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from dataclasses import replace
+from os import PathLike
 from pathlib import PurePosixPath
 
 import numpy as np
 import pandas as pd
 
-from turgor.core.design import name_keys
+from turgor.core.design import name_key, name_keys
 from turgor.core.errors import InputError
 from turgor.core.progress import note
 from turgor.core.samples import Samples
@@ -17,7 +19,7 @@ from turgor.io.days import day_columns, day_keys, find_days, holds_dates, possib
 from turgor.io.design import file_names, namesakes, paired_keys, pattern_columns
 from turgor.io.pooling import factor_columns
 from turgor.io.tables.keys import BATCH, GROUPS, PLANT, column_called, column_like
-from turgor.io.tables.table import TableSource, distinct, read_table, source_name
+from turgor.io.tables.table import TableSource, distinct, read_table
 
 Found = tuple[pd.Series, str]
 """A text for each sample, and where it came from."""
@@ -38,7 +40,7 @@ def join_labels(
 
     `plant` and `day` name a column of the sheet, of the samples or of both; the other side is worked out.
     """
-    table, sheet = read_table(labels), source_name(labels)
+    table, sheet = read_table(labels), str(labels) if isinstance(labels, str | PathLike) else "the label sheet"
     for option, name in (("`plant=`", plant), ("`day=`", day)):
         if name and not column_called([*table, *samples.columns], name):
             raise InputError(
@@ -52,7 +54,7 @@ def join_labels(
     sheet_plant, (plants, plant_place) = _plants(samples, table, sheet, plant, patterned.get("plant"))
     table = table[table[sheet_plant] != ""].reset_index(drop=True)
     keys, sheet_keys = (key.to_frame("plant") for key in paired_keys(plants, table[sheet_plant]))
-    how = f"plant ({sheet_plant!r} with {plant_place})"
+    how = _paired("plant", sheet_plant, plant_place)
     sheet_day = None
     repeats = bool(sheet_keys.duplicated().any())
     if days := _days(samples, table.drop(columns=sheet_plant), sheet, day, patterned.get("day"), repeats):
@@ -62,7 +64,7 @@ def join_labels(
         except InputError as error:
             raise InputError(f"{sheet}: {error}") from None
         keys["day"] = day_keys(sample_days)
-        how += f" and day ({sheet_day!r} with {sample_days.place})"
+        how += f" and {_paired('day', sheet_day, sample_days.place)}"
         dated = sheet_keys["day"] != ""
         table, sheet_keys = table[dated].reset_index(drop=True), sheet_keys[dated].reset_index(drop=True)
     renumbered = namesakes(samples.columns, keys["plant"].to_numpy(), np.asarray(keys.get("day", keys["plant"])))
@@ -166,13 +168,14 @@ def _hiding_places(samples: Samples, known: pd.Series) -> Iterator[Found]:
             "the names",
         )
     # A bare number in a file's name is as likely a counter as a plant, so only names with a letter are sought.
-    spellings = {_words(name): name for name in known.unique() if re.search(r"[^\W\d_]", name)}
+    lettered = [name for name in known.unique() if re.search(r"[^\W\d_]", name)]
+    spellings = {_words(spelling): name for name in lettered for spelling in (name, name_key(name))}
     longest = max(map(len, spellings), default=0)
     yield pd.Series([_sought(_words(path.name), spellings, longest) for path in paths], dtype="str"), "the file names"
 
 
 def _words(name: str) -> tuple[str, ...]:
-    return tuple(re.findall(r"[^\W_]+", name.casefold()))
+    return tuple(re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", name).casefold()))
 
 
 def _sought(words: tuple[str, ...], plants: dict[tuple[str, ...], str], longest: int) -> str:
@@ -232,6 +235,12 @@ def _tells_apart(keys: pd.DataFrame, own: pd.Series, sheet_keys: pd.DataFrame, l
         return bool(sheet.isin(data).any())
     measured = sheet[sheet.droplevel(-1).isin(data.droplevel(-1))]
     return bool(data.droplevel(-1).has_duplicates and len(measured) and measured.isin(data).all())
+
+
+def _paired(role: str, column: str, place: str) -> str:
+    if place != f"the column {column!r}":
+        return f"{role} ({column!r} with {place})"
+    return role if column.casefold() == role else f"{role} ({column!r})"
 
 
 def _names(keys: pd.DataFrame, plants: pd.Series) -> list[str]:

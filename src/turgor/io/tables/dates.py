@@ -19,7 +19,6 @@ _ZONE = re.compile(r"\b(?:UTC|GMT)(?:[+-][\d:]+)?")
 _YEAR_FIRST = re.compile(r"(\d{4})[-/.:_年 ]+(\d{1,2})[-/.:_月 ]+(\d{1,2})日?|((?:19|20)\d\d)(\d\d)(\d\d)")
 _YEAR_LAST = re.compile(r"(\d{1,2})([-/. ]) ?(\d{1,2})\2 ?(\d{4}|\d\d)")
 _DOTTED = re.compile(r"(?<![\d.])\d\d?\. ?\d\d?\. ?\d\d")
-_YEARLESS = re.compile(r"\d\d?\.(0?[1-9]|1[0-2])\.?")
 _SERIAL = re.compile(r"[3-5]\d{4}(?:\.\d+)?")
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 
@@ -72,13 +71,6 @@ def _may_be_year_first(reading: dict[str, Any]) -> bool:
     last, other_last = max(reading.values()), max(year_first)
     closer = 2 * (other_last - min(year_first)) < last - min(reading.values())
     return closer or last > datetime.now() + timedelta(days=366) > other_last
-
-
-def refuse_yearless(days: pd.Series) -> None:
-    """Taken for a number, 31.07 would come after 1.08."""
-    texts = [text.strip() for text in days.unique() if text.strip().casefold() not in BLANKS]
-    if texts and all(map(_YEARLESS.fullmatch, texts)):
-        raise InputError(f"Column {days.name!r}: {texts[0]!r} looks like a date with no year. Write it as 2024-07-31.")
 
 
 def iso_times(texts: Sequence[str], usual_order: str | None = None) -> list[str]:
