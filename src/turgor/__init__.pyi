@@ -16,6 +16,8 @@ from .live.watch import Update as Update
 from .live.watch import watch as watch
 from .model.model import Model as Model
 from .model.model import load as load
+from .model.ready_made.registry import ReadyMade as ReadyMade
+from .model.ready_made.registry import models as models
 from .papers.peach import reproduce_peach as reproduce_peach
 from .papers.reproduction import Reproduction as Reproduction
 from .papers.tomato import reproduce_tomato as reproduce_tomato

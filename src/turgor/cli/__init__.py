@@ -21,6 +21,7 @@ from turgor.core.progress import Bar, log, reporting
 # Each module has `command`: a function, or a Typer of subcommands.
 COMMANDS = (
     "demo",
+    "models",
     "inspect",
     "convert",
     "label",
@@ -85,9 +86,9 @@ class _Notes(logging.Handler):
 
 
 def main(arguments: list[str] | None = None) -> None:
-    if sys.stdout is sys.__stdout__ and isinstance(getattr(sys.stdout, "buffer", None), io.RawIOBase):
+    if (given := sys.__stdout__) and given is sys.stdout and isinstance(given.buffer, io.RawIOBase):
         # With PYTHONUNBUFFERED, Python drops whatever a full disk or pipe doesn't take at once.
-        sys.stdout = os.fdopen(sys.stdout.fileno(), "w", buffering=1, encoding=sys.stdout.encoding, closefd=False)
+        sys.stdout = os.fdopen(given.fileno(), "w", buffering=1, encoding=given.encoding, closefd=False)
     if isinstance(sys.stdout, io.TextIOWrapper):
         # The terminal's encoding may lack the letters of a name or a unit.
         sys.stdout.reconfigure(errors="replace")
