@@ -17,6 +17,7 @@ __all__ = ["RULES"]
 # Quantised networks scale by the batch's range, so each photo runs alone.
 BATCH = 1
 _BASIS_SIZE = 20
+_FEWEST_FEATURES = 32
 
 
 def stack(parts: Sequence[Photos], names: Sequence[str]) -> Photos:
@@ -70,7 +71,9 @@ def novelty(measures: Measures, references: References) -> Measures:
     embedding = measures["embedding"].astype(float)
     found = {"distance": distance_to_nearest(unit(embedding), references["centres"])}
     if "basis" in references:
-        found["residual"] = np.sqrt(np.square(_residuals(embedding, references)).mean(axis=1))
+        residual = np.sqrt(np.square(_residuals(embedding, references)).mean(axis=1))
+        # Over a few features it varies too much between good photos to judge by, and the distance sees them all.
+        found["residual"] = residual * (embedding.shape[1] >= _FEWEST_FEATURES)
     return found
 
 
