@@ -1,6 +1,7 @@
 """How a model did on plants that it had not seen."""
 
 from dataclasses import astuple, dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,9 @@ import pandas as pd
 from turgor.core.calibration import Predictions
 from turgor.core.target import Target
 from turgor.core.wording import counted, group_noun
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 METRIC_NAMES = {
     "accuracy": "accuracy",
@@ -93,6 +97,12 @@ class Evaluation:
         from turgor.reports import notebook
 
         return notebook.html(self)
+
+    def plot(self) -> "Figure":
+        """The confusion matrix or, for what `evaluate` found of a value, predicted against measured."""
+        from turgor.reports import notebook
+
+        return notebook.plot(self)
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each `metric`, with its `value` and the `low` and `high` ends of its interval."""

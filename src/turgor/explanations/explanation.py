@@ -16,6 +16,7 @@ from turgor.core.modality import Kind
 from turgor.core.progress import OnProgress, reporting
 from turgor.core.samples import Photos, Samples, Spectra
 from turgor.core.study import Study
+from turgor.core.wording import counted
 from turgor.explanations import photos, spectra
 from turgor.explanations.cases import cases_of, true_labels, truth_column
 from turgor.explanations.indices import IndexComparison, score_indices
@@ -42,7 +43,7 @@ class Explanation:
     indices: IndexComparison | None = None
 
     def __repr__(self) -> str:
-        return f"<turgor.Explanation of {self.model.method} on {self.samples:,} {self.model.kind}: {self.summary}>"
+        return f"<turgor.Explanation of {self.model.method} on {counted(self.samples, 'input')}: {self.summary}>"
 
     @property
     def summary(self) -> str:

@@ -29,16 +29,19 @@ _PICTURE_IN = (2.4, 2.3)
 
 def html(result: Any) -> str:
     """The result's repr, its verdict, its gravest findings and its frame, each where it has one."""
-    findings = by_severity(getattr(result, "findings", ()))
-    shown = _overview(result) if isinstance(result, Explanation) else None
+    findings, shown = by_severity(getattr(result, "findings", ())), None
+    gravest = findings[:_MOST_FINDINGS]
+    if isinstance(result, Explanation):  # the model's lesser findings are not about it
+        gravest = tuple(each for each in findings if each.severity == "serious" or each in result.parts.findings)
+        shown = _overview(result)
     return render(
         "notebook.html",
         heading=repr(result).removeprefix("<").removesuffix(">"),
         paragraphs=_verdict(result),
-        findings=findings[:_MOST_FINDINGS],
-        others=len(findings[_MOST_FINDINGS:]),
+        findings=gravest,
+        others=0 if shown else len(findings) - len(gravest),
         shown=shown,
-        table=_table(result.to_frame()) if hasattr(result, "to_frame") and not shown else "",
+        table="" if shown else _table(result),
     )
 
 
@@ -88,5 +91,11 @@ def _sheet(gallery: Gallery) -> Figure:
     return figure
 
 
-def _table(frame: pd.DataFrame) -> str:
-    return frame.to_html(max_rows=_MOST_ROWS, max_cols=_MOST_COLUMNS, float_format="{:.4g}".format, na_rep="", border=0)
+def _table(result: Any) -> str:
+    frame = result.to_frame() if hasattr(result, "to_frame") else None
+    if frame is None or ("severity" in frame and "remedy" in frame):  # findings are shown in full already
+        return ""
+    named_rows = not isinstance(frame.index, pd.RangeIndex)
+    return frame.to_html(
+        index=named_rows, max_rows=_MOST_ROWS, max_cols=_MOST_COLUMNS, float_format="{:.4g}".format, na_rep="", border=0
+    )

@@ -47,7 +47,7 @@ def pages(tmp_path_factory, spectra_model, leaf_marked, small_trial):
     folder = tmp_path_factory.mktemp("pages")
     turgor.report(spectra_model, folder / "spectra.html")
     turgor.report(leaf_marked.trained, folder / "photos.html")
-    comparison = turgor.compare(small_trial, methods=["plsda", "auto"], imbalance=[1, 3])
+    comparison = turgor.compare(small_trial[:48], methods=["plsda", "auto"], imbalance=[1, 3])
     turgor.report(comparison, folder / "comparison.html")
     return {path.stem: path for path in folder.iterdir()}
 
@@ -175,7 +175,7 @@ def test_a_comparison_shows_the_data_and_the_best_method_s_rows_where_it_has_the
 
 def test_a_value_through_train_and_evaluate(cli, small_trial, tmp_path):
     small_trial.to_csv(tmp_path / "trial.csv", index=False)
-    drought_trial(plants=8, days=2, seed=4).to_csv(tmp_path / "new.csv", index=False)
+    drought_trial(plants=8, days=2, seed=4)[small_trial.columns].to_csv(tmp_path / "new.csv", index=False)
     model, page = tmp_path / "model.turgor", tmp_path / "page.html"
     options = ("--target", "water_potential_mpa", "--method", "plsda", "--no-validate")
     assert cli("train", tmp_path / "trial.csv", *options, "-o", model, "--report", page).code == 0
