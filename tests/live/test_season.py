@@ -151,7 +151,7 @@ def test_names_in_any_script_work_whatever_the_terminals_encoding(cli, leaf_mode
     assert "pêcher 桃".encode() in sys.stdout.buffer.getvalue() == (folder / "résultat.csv").read_bytes()
 
 
-@pytest.mark.parametrize("name", ["other.turgor", "book.xlsx"])
+@pytest.mark.parametrize("name", ["other.turgor", "book.ods"])
 def test_a_table_never_replaces_a_model_or_a_workbook(cli, leaf_model, trial, tmp_path, name):
     (tmp_path / name).write_text("kept")
     assert cli("predict", leaf_model, trial, "-o", tmp_path / name).code == 2

@@ -19,7 +19,8 @@ from turgor.core.errors import InputError
 from turgor.core.progress import note
 from turgor.core.samples import Photos, Samples
 from turgor.decisions.decision import Decision
-from turgor.io.tables import csv_text, write_csv
+from turgor.io.tables import csv_text, numbers, read_table, write_csv, write_table
+from turgor.io.tables.write import is_workbook
 from turgor.live.arrival import Arrival
 from turgor.model.model import Model
 from turgor.model.readings import Readings
@@ -65,6 +66,13 @@ def open_log(path: Path | None, model: Model, model_digest: str) -> Iterator[Log
     if path is None or path == STANDARD_OUTPUT:
         yield Log(model_digest, lambda text: write_csv([text], None) if path else None)
         return
+    if is_workbook(path):
+        # A workbook can't be added to row by row, so it is made from a CSV log when the run ends.
+        with open_log(running := path.with_name(f"{path.name}.csv"), model, model_digest) as log:
+            yield log
+        if log.header:
+            write_table(_with_numbers(read_table(running), model), path)
+        return
     # Columns after `key` differ between logs, so one that lacks any of them can still be added to.
     columns = list(log_rows(model, []).loc[:, :"key"])
     real = path.resolve()
@@ -102,6 +110,12 @@ def log_rows(model: Model, decided: Sequence[tuple[Arrival, list[Decision]]]) ->
         row["confidence"] = [decision.confidence for _, _, decision in each]
     row |= {"decision": [decision.decision for _, _, decision in each], "key": [key for _, key, _ in each]}
     return pd.DataFrame(row | {f"input_{name}" if name in _OURS else name: values for name, values in cells[count:]})
+
+
+def _with_numbers(rows: pd.DataFrame, model: Model) -> pd.DataFrame:
+    values = ["prediction", "low", "high", "smoothed"] * model.target.is_value
+    numeric = [*values, "confidence", *(f"p_{name}" for name in model.target.classes)]
+    return rows.assign(**{name: numbers(rows[name]) for name in numeric if name in rows})
 
 
 def _read_back(log: Log, path: Path, columns: list[str]) -> None:

@@ -17,7 +17,7 @@ import pyarrow as pa
 from turgor.core.errors import InputError
 from turgor.core.files import file_state
 from turgor.core.samples import Photos, Spectra
-from turgor.io.tables import csv_text, write_csv
+from turgor.io.tables.write import write_frames
 from turgor.model.readings import Readings
 
 
@@ -78,7 +78,7 @@ def open_resume_file(output: Path, model_digest: str) -> Iterator[ResumeFile]:
 
 
 def write_pieces(pieces: Iterable[pd.DataFrame], output: Path | None) -> None:
-    """Write CSV, all or nothing; to standard output if there is no path.
+    """Write a table, all or nothing; to standard output if there is no path.
 
     A later file may bring a new column, so the pieces wait in a nameless file until the header is known.
     """
@@ -94,9 +94,7 @@ def write_pieces(pieces: Iterable[pd.DataFrame], output: Path | None) -> None:
             spool.seek(0)
             names = list(dict.fromkeys(header.values()))
             frames = (pa.ipc.open_stream(spool).read_pandas(use_threads=False) for _ in range(count))
-            write_csv(
-                (csv_text(frame.reindex(columns=names), header=not at) for at, frame in enumerate(frames)), output
-            )
+            write_frames((frame.reindex(columns=names) for frame in frames), output)
     except BrokenPipeError:
         raise
     except OSError as error:

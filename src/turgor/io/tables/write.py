@@ -1,10 +1,12 @@
-"""Writing CSV that a spreadsheet opens as data, never as formulas."""
+"""Writing CSV and workbooks that a spreadsheet opens as data, never as formulas."""
 
+import math
 import sys
 import time
 from collections.abc import Iterable, Iterator
 from itertools import groupby
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 import numpy as np
@@ -19,18 +21,79 @@ from turgor.io.tables.numbers import NUMBER
 # An apostrophe makes a spreadsheet take the cell as text. Text that already starts so gets another, to read back whole.
 _FORMULA = r"^('*(?:\s*[=+\-@]|[\t\r]))"
 _BLOCK_CELLS = 1_000_000
+_SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767
 
 
 def check_table_output(path: Path | None, inputs: Iterable[Path | None]) -> None:
-    """As check_output, and refuse a name that promises another format, such as that of a model or a workbook."""
+    """As check_output, and refuse a name that promises another format, such as that of a model."""
     check_output(path, inputs)
-    if path and path.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet", ".turgor"):
-        raise InputError(f"Can't write {path}: tables are written as CSV. End the name in .csv.")
-    replacing_only(path, [".csv", ".tsv", ".txt", ".log"])
+    if path and path.suffix.lower() in (".xls", ".ods", ".parquet", ".turgor"):
+        raise InputError(f"Can't write {path}: tables are written as CSV or workbooks. End the name in .csv or .xlsx.")
+    replacing_only(path, [".csv", ".tsv", ".txt", ".log", ".xlsx"])
+
+
+def is_workbook(path: str | Path | None) -> bool:
+    return path is not None and Path(path).suffix.lower() == ".xlsx"
 
 
 def write_table(frame: pd.DataFrame, path: str | Path | None) -> None:
-    write_csv(_pieces(frame), path)
+    step = _BLOCK_CELLS // max(frame.shape[1], 1) + 1
+    write_frames((frame.iloc[start : start + step] for start in range(0, max(len(frame), 1), step)), path)
+
+
+def write_frames(frames: Iterable[pd.DataFrame], path: str | Path | None) -> None:
+    """Pieces of one table, all or nothing: as a workbook if the name ends in .xlsx, and otherwise as CSV."""
+    if path and is_workbook(path):
+        with atomic_path(path) as draft, draft.open("wb") as file:
+            write_workbook(frames, file)
+    else:
+        write_csv((csv_text(frame, header=not at) for at, frame in enumerate(frames)), path)
+
+
+def write_workbook(frames: Iterable[pd.DataFrame], file: BinaryIO) -> None:
+    """Each cell keeps its type, so that a name such as 007, 1.10 or 5-27 stays text."""
+    from xlsxwriter import Workbook
+    from xlsxwriter.exceptions import FileCreateError
+
+    with TemporaryDirectory() as scratch:
+        book = Workbook(file, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
+        # Without the format @, a spreadsheet turns text into a number as soon as its cell is edited.
+        sheet, text = book.add_worksheet(), book.add_format({"num_format": "@"})
+        sheet.freeze_panes(1, 0)
+        sheet.set_column(0, _SHEET_COLUMNS - 1, 18)
+        for row, cells in enumerate(_sheet_rows(frames)):
+            for column, cell in enumerate(cells):
+                if isinstance(cell, bool | np.bool_):
+                    sheet.write_boolean(row, column, cell)
+                elif isinstance(cell, int | float | np.number) and math.isfinite(cell):
+                    sheet.write_number(row, column, cell)
+                elif not pd.isna(cell) and (written := str(cell)):
+                    if len(written) > _CELL_CHARACTERS:
+                        raise _too_large(f"{_CELL_CHARACTERS:,} characters in a cell")
+                    sheet.write_string(row, column, written, text)
+        try:
+            book.close()
+        except FileCreateError as error:
+            raise error.args[0] from None
+
+
+def _sheet_rows(frames: Iterable[pd.DataFrame]) -> Iterator[Iterable[object]]:
+    rows = 1
+    for at, frame in enumerate(frames):
+        if (rows := rows + len(frame)) > _SHEET_ROWS or frame.shape[1] > _SHEET_COLUMNS:
+            raise _too_large(f"{_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} columns")
+        if not at:
+            yield map(str, frame.columns)
+        # By way of text, a float32 of 0.1 doesn't become 0.100000001.
+        columns = (
+            cells.to_numpy().astype(str).astype(float).tolist() if cells.dtype == np.float32 else cells.tolist()
+            for _, cells in frame.items()
+        )
+        yield from zip(*columns, strict=True)
+
+
+def _too_large(limit: str) -> InputError:
+    return InputError(f"The table is over a workbook's limit of {limit}. Write it as CSV.")
 
 
 def write_csv(texts: Iterable[str], path: str | Path | None) -> None:
@@ -82,12 +145,6 @@ def unescape(cells: pa.Array) -> pa.Array:
     if not pc.any(pc.starts_with(cells, "'")).as_py():
         return cells
     return pc.replace_substring_regex(cells, f"^'{_FORMULA[1:]}", r"\1")
-
-
-def _pieces(frame: pd.DataFrame) -> Iterator[str]:
-    step = _BLOCK_CELLS // max(frame.shape[1], 1) + 1
-    for start in range(0, max(len(frame), 1), step):
-        yield csv_text(frame.iloc[start : start + step], header=start == 0)
 
 
 def _safe(cells: pa.Array) -> pa.Array:

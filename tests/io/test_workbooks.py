@@ -1,0 +1,42 @@
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+
+import turgor
+from turgor.core.errors import InputError
+from turgor.io.tables import write
+
+NAMES = ["007", "1.10", "5-27", "=1+1", "pêcher 桃", "1e5", "TRUE", "http://a.test"]
+
+
+def cells(path):
+    return list(openpyxl.load_workbook(path).active.values)
+
+
+def test_cells_keep_their_types_across_pieces(tmp_path, monkeypatch):
+    monkeypatch.setattr(write, "_BLOCK_CELLS", 6)
+    values = np.array([0.1, np.nan] * 4, np.float32)
+    write.write_table(pd.DataFrame({"plant": NAMES, 400: values, "seen": True}), path := tmp_path / "a.XLSX")
+    assert cells(path) == [("plant", "400", "seen"), *zip(NAMES, [0.1, None] * 4, [True] * 8, strict=True)]
+
+
+def test_a_table_over_the_limit_leaves_no_file(tmp_path, monkeypatch):
+    monkeypatch.setattr(write, "_SHEET_ROWS", 8)
+    with pytest.raises(InputError, match="Write it as CSV"):
+        write.write_table(pd.DataFrame({"plant": NAMES}), tmp_path / "a.xlsx")
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("command", ["predict", "watch"])
+def test_commands_write_workbooks(command, cli, leaf_model, leaves, tmp_path, monkeypatch):
+    (folder := tmp_path / "scans").mkdir()
+    leaves.dry[:8].assign(plant=NAMES).to_csv(folder / "a.csv", index=False)
+    if command == "predict":
+        assert cli("predict", leaf_model, folder / "a.csv", "-o", tmp_path / "out.xlsx").code == 0
+    else:
+        monkeypatch.setattr("turgor.live.folder.POLL_S", 0)
+        turgor.watch(leaf_model, folder, output=tmp_path / "out.xlsx", show=lambda update: update is None)
+    header, *rows = cells(tmp_path / "out.xlsx")
+    assert all(row[header.index("p_early_drought")] > 0.95 for row in rows) and len(rows) == 8
+    assert command == "watch" or [row[header.index("plant")] for row in rows] == NAMES
