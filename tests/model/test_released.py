@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 import turgor
+from turgor.spectra.simulate import drought_trial
 
 RELEASED = Path(__file__).parent / "released"
 
@@ -32,3 +33,12 @@ def test_a_version_1_model_gets_the_checks_that_need_no_training_data(name):
     coarse = model.predict(values[:, ::4], wavelengths_nm=nm[::4])
     assert len(values) and all("1350 to 1500 nm" in reason for reason in blank.reason)
     assert all("grid (every 200 nm)" in reason for reason in coarse.reason)
+
+
+def test_a_version_1_model_can_be_adapted_and_keeps_its_own_rules(tmp_path):
+    old = turgor.load(RELEASED / "1" / "value.turgor")
+    site = drought_trial(plants=20, days=1, seed=7)
+    turgor.adapt(old, site, target="water_potential_mpa", new_plants=True).save(tmp_path / "new.turgor")
+    new = turgor.load(tmp_path / "new.turgor")
+    assert list(new.guard.limits) == list(old.guard.limits)
+    assert (new.predict(drought_trial(plants=40, days=1, seed=8)).status == "ok").mean() >= 0.95

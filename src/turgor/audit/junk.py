@@ -70,7 +70,7 @@ def screen(kind: Kind, measures: Measures, y: np.ndarray, impossible: dict[str, 
     for flags, (name, rule) in zip(broken, rules.items(), strict=True):
         if (value := impossible.get(name)) is not None:
             flags[:] = rule.sign * (measures[rule.measure] - value) >= 0
-    for rows in strata(y, ~broken.any(axis=0)):
+    for rows in strata(y, broken.sum(axis=0) == 0):
         own = {name: values[rows] for name, values in measures.items()}
         if "outline" in own:
             # From one centre: scans of soil would be each other's nearest neighbours.

@@ -46,7 +46,7 @@ def gaps(
             if step > widest or harms(~known):
                 reasons[row] = _coarse_reason(f"the grid that the spectrum was resampled from (every {step} bands)")
     blanks = np.isnan(values)
-    for row in np.flatnonzero(blanks.any(axis=1) & (blanks.mean(axis=1) <= MAX_BLANK_SHARE)):
+    for row in np.flatnonzero(blanks.any(axis=1) & (blanks.mean(axis=1) <= MAX_BLANK_SHARE)).tolist():
         if harms(blanks[row]):
             reasons[row] = _blank_reason(recipe, blanks[row])
     return reasons
@@ -63,7 +63,7 @@ def _resampled(values: np.ndarray) -> Iterator[tuple[int, int, np.ndarray]]:
 
     # Any likely step is a multiple of one of a few factors, which rules out most rows at little cost.
     most = np.max([sharp[:, phase::factor].sum(axis=1) for factor in _FACTORS for phase in range(factor)], axis=0)
-    for row in np.flatnonzero((most >= _IN_PHASE * counts) & (counts >= _FEWEST_BENDS)):
+    for row in np.flatnonzero((most >= _IN_PHASE * counts) & (counts >= _FEWEST_BENDS)).tolist():
         at = np.flatnonzero(sharp[row]) + 1
         phases = (np.bincount(at % step, minlength=step) for step in range(_WIDEST_STEP, 0, -1))
         found = next(each for each in phases if each.max() >= _IN_PHASE * len(at))

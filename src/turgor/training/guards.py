@@ -91,7 +91,7 @@ def _calibrate(
     known: References,
 ) -> tuple[Guard, Arrays]:
     modality = modality_of(recipe.kind)
-    sound = ~screen(recipe.kind, measures, y, impossible).any(axis=0)
+    sound = screen(recipe.kind, measures, y, impossible).sum(axis=0) == 0
     sound |= not sound.any()
     novelty = _held_out_novelty(recipe, measures, plants, sound, known)
     limits = {}
