@@ -43,7 +43,6 @@ def test_own_thresholds(chamber, thresholds):
     ("options", "cause"),
     [
         (["--scale", "peach"], "unit of 'psi' can't be told"),
-        (["--unit", "bar"], "only for peach"),
         (["--unit", "bar", "--scale", "apple"], "only for peach"),
         (["--unit", "MPa", "--scale", "peach"], "Check the unit"),
         (["--unit", "bar", "--thresholds", "1,2,3"], "four different numbers"),

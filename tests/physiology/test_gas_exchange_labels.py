@@ -41,7 +41,7 @@ def test_the_figure_marks_each_variables_significant_days():
     rows = pd.concat([leaves("D10"), leaves("D2", (0.5, 1, 0.5)), leaves("D1", (1, 1, 1))])
     labels = label_gas_exchange(rows, control="control")
     assert [[text.get_position()[0] for text in axes.texts] for axes in labels.plot().axes] == [[2, 10], [10], [2, 10]]
-    assert repr(labels) == "<GasExchangeLabels: 25 normal, 5 early_drought>"
+    assert repr(labels) == "<turgor.GasExchangeLabels: 25 normal, 5 early_drought>"
 
 
 GROUP = st.lists(st.integers(0, 1000), min_size=2, max_size=9, unique=True).map(lambda values: np.array(values) / 10)
@@ -177,3 +177,18 @@ def test_results_go_straight_to_train(small_trial):
     assert labels.to_frame()["day"].dtype == rows["day"].dtype
     model = turgor.train(turgor.convert(scans, average=True), labels=labels, method="plsda")
     assert model.target.classes == ("normal", "early_drought")
+
+
+@pytest.mark.parametrize("more", [{}, {"treatment": "dry"}])
+def test_without_controls_a_porometer_s_leaves_are_averaged_per_plant_and_day(cli, tmp_path, more):
+    rows = pd.DataFrame({"plant": list("aabab"), "day": [1, 1, 1, 2, 2], "gs": [0.2, 0.3, 0.4, 0.1, 0.15], **more})
+    rows.to_csv(tmp_path / "leaves.csv", index=False)
+    done = cli("label", "gas-exchange", tmp_path / "leaves.csv", "-o", tmp_path / "gs.csv")
+    means = pd.read_csv(tmp_path / "gs.csv")
+    assert means[["plant", "day", "gs", "leaves"]].to_numpy().tolist() == [
+        ["a", 1, 0.25, 2],
+        ["b", 1, 0.4, 1],
+        ["a", 2, 0.1, 1],
+        ["b", 2, 0.15, 1],
+    ]
+    assert "stress" not in means and "--target gs" in done.err and (tmp_path / "gs-time-course.png").exists()

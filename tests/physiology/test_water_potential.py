@@ -69,3 +69,22 @@ def test_days_are_as_everywhere_else():
     choices = {"scale": "peach", "plant_pattern": "^(V.)", "day_pattern": r"d(\d+)"}
     labels = labelled([-0.3, -0.4, -1.2], choices=choices, tag=["V1-d3", "V1-d3", "V1-d9"])
     assert labels[["plant", "day", "stress"]].to_numpy().tolist() == [["V1", "3", "none"], ["V1", "9", "moderate"]]
+
+
+def test_the_period_is_the_user_s_to_choose_and_needs_no_thresholds():
+    sheet = pd.DataFrame({"tree": "T1", "time": ["05:10", "05:20", "13:00"], "psi_MPa": [-0.3, -0.5, -1.6]})
+    predawn = label_water_potential(sheet, column="psi_MPa", period="pre-dawn")
+    assert predawn.table[["water_potential_mpa", "period_used"]].to_numpy().tolist() == [[-0.4, "predawn"]]
+    assert "stress" not in predawn.table and repr(predawn) == "<turgor.WaterPotentialLabels: 1 with values>"
+    assert label_water_potential(sheet, column="psi_MPa").table["water_potential_mpa"].tolist() == [-1.6]
+    own = label_water_potential(sheet, column="psi_MPa", period="predawn", thresholds=[0.2, 0.5, 0.8, 1.2])
+    assert own.table["stress"].tolist() == ["low"]
+    with pytest.raises(InputError, match="no 'midday' readings.*predawn"):
+        label_water_potential(sheet[:2], column="psi_MPa", period="midday")
+
+
+def test_untimed_readings_are_of_the_period_that_the_user_states():
+    (row,) = labelled([-0.3, -0.5], choices={"period": "predawn", "scale": "peach"}).itertuples()
+    assert (row.stress, row.water_potential_mpa, row.period_used) == ("", -0.4, "predawn")
+    with pytest.raises(InputError, match="no 'predawn' readings"):
+        labelled([-1.3], "psi_midday_MPa", {"period": "predawn"})

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from turgor.physiology.sheet import LabelSheet
 
 command = Typer(
-    help="Label plants by their physiology, as the papers do.\n\n\b\n"
+    help="Label plants by their physiology: with its values, or with the papers' classes.\n\n\b\n"
     "Example: turgor label water-potential chamber.csv --column psi --unit MPa --scale peach",
     no_args_is_help=True,
     rich_markup_mode=None,
@@ -34,7 +34,9 @@ DateOrder = Annotated[
 @command.command("gas-exchange")
 def gas_exchange(
     files: Annotated[list[Path], Argument(metavar="FILES", help="LI-COR logs, tables, or folders of them.")],
-    control: Annotated[str, Option(metavar="VALUE", help="The treatment of the watered plants.")],
+    control: Annotated[
+        str | None, Option(metavar="VALUE", help="The treatment of the watered plants. Without it, values only.")
+    ] = None,
     plant: Plant = None,
     day: Day = None,
     treatment: Annotated[str, Option(metavar="COL", help="The column of treatments.")] = "treatment",
@@ -53,7 +55,7 @@ def gas_exchange(
     ] = None,
     output: Output = None,
 ) -> None:
-    """Label early drought on the days when A, E and gs are all significantly below the controls'.
+    """Average A, E and gs per plant and day. With --control, label early drought: days when all are below it.
 
     \b
     Example: turgor label gas-exchange logs/ --design trial.csv --plant plant --control watered -o labels.csv
@@ -86,7 +88,7 @@ def gas_exchange(
         date_order=date_order,
     )
     write_table(labels.table, output)
-    _summarise(labels, labels.table.columns[1])
+    _summarise(labels, labels.table.columns[1], labels.variables[-1], "--control")
     if figure:
         save_time_course(labels, figure)
         note(f"The time courses are in {figure}.")
@@ -101,6 +103,9 @@ def water_potential(
         str | None, Option(metavar="A,B,C,D", help="Your own, between the five classes, in the readings' unit.")
     ] = None,
     unit: Annotated[str | None, Option(metavar="MPa|bar", help="Default: the one in the column's heading.")] = None,
+    period: Annotated[
+        str | None, Option(metavar="predawn|midday", help="The readings to use. Default: midday, if there are any.")
+    ] = None,
     plant: Plant = None,
     day: Day = None,
     time: Annotated[str | None, Option(metavar="COL", help="The column of clock times, or of predawn/midday.")] = None,
@@ -109,7 +114,7 @@ def water_potential(
     date_order: DateOrder = None,
     output: Output = None,
 ) -> None:
-    """Label five classes of stress, from none to very_high, by water potential.
+    """Average water potential per plant and day. With --scale or --thresholds, label five classes of stress.
 
     \b
     Example: turgor label water-potential chamber.csv --column psi --unit MPa --scale peach -o labels.csv
@@ -124,6 +129,7 @@ def water_potential(
         scale=scale,
         thresholds=thresholds,
         unit=unit,
+        period=period,
         plant=plant,
         day=day,
         time=time,
@@ -132,11 +138,12 @@ def water_potential(
         date_order=date_order,
     )
     write_table(labels.table, output)
-    note(f"The classes part at {', '.join(f'{threshold:g}' for threshold in labels.thresholds_mpa)} MPa.")
-    _summarise(labels, None)
+    if labels.thresholds_mpa:
+        note(f"The classes part at {', '.join(f'{threshold:g}' for threshold in labels.thresholds_mpa)} MPa.")
+    _summarise(labels, None, "water_potential_mpa", "--scale or --thresholds")
 
 
-def _summarise(sheet: "LabelSheet", day: str | None) -> None:
+def _summarise(sheet: "LabelSheet", day: str | None, value: str, for_classes: str) -> None:
     from turgor.core.wording import listing
 
     def days(rows: "pd.DataFrame") -> str:
@@ -145,9 +152,12 @@ def _summarise(sheet: "LabelSheet", day: str | None) -> None:
     labels = sheet.table
     classes = {name: labels[labels["stress"] == name] for name in sheet.counts()}
     counts = [f"{len(rows):,} {name}{days(rows) * (name != 'normal')}" for name, rows in classes.items()]
-    note(f"Labelled: {', '.join(counts) or 'nothing'}.")
-    for reason, rows in labels[labels["stress"] == ""].groupby("reason", sort=False):
-        note(f"No label for {len(rows):,} of the rows{days(rows)}: {reason}.")
+    if classed := "stress" in labels:
+        note(f"Labelled: {', '.join(counts) or 'nothing'}.")
+    else:
+        note(f"{labels[value].count():,} rows have a value, for --target {value}. For classes, give {for_classes}.")
+    for reason, rows in labels[labels["reason"] != ""].groupby("reason", sort=False):
+        note(f"No {'label' if classed else 'value'} for {len(rows):,} of the rows{days(rows)}: {reason}.")
     flagged = labels.assign(flag=labels["flags"].str.replace(": [^;]*", "", regex=True).str.split("; ")).explode("flag")
     for flag, rows in flagged[flagged["flag"] != ""].groupby("flag"):
         note(f"Flagged in {rows.index.nunique():,} of the rows{days(rows)}: {flag}. See the column 'flags'.")

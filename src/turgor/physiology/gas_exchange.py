@@ -1,4 +1,4 @@
-"""The tomato paper's labels: a treatment is in early drought on a day when A, E and gs are all below the controls'."""
+"""Gas exchange per plant and day, and the tomato paper's labels: early drought when A, E and gs are all reduced."""
 
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -42,10 +42,11 @@ class GasExchangeLabels(LabelSheet):
 
     days: Days
     """Of each row."""
-    treatment: str
+    treatment: str | None
     batch: str | None
     """The names of those columns."""
-    control: str
+    control: str | None
+    """None for a sheet of values alone."""
     variables: tuple[str, ...]
 
     def plot(self) -> "Figure":
@@ -57,30 +58,32 @@ class GasExchangeLabels(LabelSheet):
 
 def label_gas_exchange(
     *data: TableSource | Sequence[TableSource],
-    control: str | int,
+    control: str | int | None = None,
     plant: str | None = None,
     day: str | None = None,
     treatment: str = "treatment",
     design: TableSource | None = None,
     batch: str | None = None,
-    variables: str | Sequence[str] = VARIABLES,
+    variables: str | Sequence[str] | None = None,
     symptoms_from: str | int | Mapping[str, str | int] | None = None,
     plant_pattern: str | None = None,
     day_pattern: str | None = None,
     date_order: str | None = None,
     progress: OnProgress | None = None,
 ) -> GasExchangeLabels:
-    """Label early drought on the days when a treatment's A, E and gs are all significantly below the controls'.
+    """Average gas exchange per plant and day and, given controls, label the days of early drought.
+
+    Those are the days when a treatment's A, E and gs are all significantly below the controls'.
 
     Args:
         data: LI-COR logs, tables or folders of them, or frames, with a row per leaf.
-        control: The treatment of the watered plants.
+        control: The treatment of the watered plants. Without it there are no labels, and no treatment is needed.
         plant: The column that names the plants. Default: one called so.
         day: The column of dates or trial days. Default: one called so.
         treatment: The column of treatments.
         design: A sheet with a row per plant and its treatment, for logs that name only the plant.
         batch: A column whose batches are each tested against their own controls. Default: one called so.
-        variables: Those that must all be lower, such as `"E,gs"` for a porometer.
+        variables: Those that must all be lower, such as `"E,gs"` for a porometer. Default: all three.
         symptoms_from: The first day of visible symptoms, or one for each batch. From then on it is `late_drought`.
         plant_pattern: A regular expression whose parentheses hold the plant, in a column or the log's name.
         day_pattern: The same for the day.
@@ -96,7 +99,10 @@ def label_gas_exchange(
         >>> model = turgor.train("scans/", labels=labels)
     """
     with reporting(progress):
-        chosen, control = chosen_variables(variables), str(control)
+        chosen = chosen_variables(VARIABLES if variables is None else variables)
+        control = None if control is None else str(control)
+        if control is None and symptoms_from not in (None, {}):
+            raise InputError("Late drought is a label of treated plants. Name the watered ones with `control=`.")
         sources = sources_at(data, but=design)
         leaves = read_leaves(sources, list(filter(None, [plant, day or "date", treatment, batch or "batch"])))
         ids = leaves["id"].tolist()
@@ -107,43 +113,52 @@ def label_gas_exchange(
             raise InputError(f"No column plainly names the plants, among {listing(leaves)}. Name it with `plant=`.")
         if design is not None:
             leaves = _with_sheet(leaves, design, plant, treatment)
-        elif not column_called(leaves, treatment):
+        elif control is not None and not column_called(leaves, treatment):
             raise InputError(
                 f"The measurements have no column {treatment!r}. Name theirs with `treatment=`, or give `design=`: "
                 "a sheet with each plant's treatment."
             )
-        treatment = find_column(leaves, treatment)
-        if batch := find_column(leaves, batch) if batch else column_like(leaves, BATCH):
+        optional = control is None and treatment == "treatment"
+        treated = column_called(leaves, treatment) if optional else find_column(leaves, treatment)
+        batch = find_column(leaves, batch) if batch else column_like(leaves, BATCH)
+        if batch and control is not None:
             note(f"Each {batch!r} is tested against its own controls.")
         day = "day" if day_pattern else day and find_column(leaves, day)
-        _check(leaves, [plant, day, treatment, batch], treatment, control, chosen)
+        roles = list(filter(None, [plant, day, treated, batch]))
+        if len(set(roles)) < len(roles) or set(roles) & set(VARIABLES):
+            raise InputError(
+                "The plant, day, treatment and batch each need a column of their own, other than A, E and gs."
+            )
+        if treated and control is not None:
+            _check_testable(leaves, treated, control, chosen)
+        else:
+            chosen = tuple(variable for variable in chosen if leaves[variable].notna().any()) or chosen
 
         # These would be taken for the spectrometer's once the labels are joined to spectra.
-        dropped = {*VARIABLES, "id", "obs", "instrument"} - {plant, day, treatment, batch}
+        dropped = {*VARIABLES, "id", "obs", "instrument"} - set(roles)
         own = leaves.drop(columns=list(dropped), errors="ignore")
-        trial = _one_treatment_each(
-            read_design(own, ids, plant=plant, day=day, date_order=date_order), treatment, batch
-        )
+        trial = _one_treatment_each(read_design(own, ids, plant=plant, day=day, date_order=date_order), treated, batch)
         if not trial.days.dated:
             raise InputError("No column says on which day a leaf was measured. Name it with `day=`.")
         plant_days = trial.plant_days()
-        columns = shared_columns(trial, plant_days, list(filter(None, [treatment, batch])))
+        columns = shared_columns(trial, plant_days, list(filter(None, [treated, batch])))
         days = trial.days[plant_days.first_rows]
         keys = pd.DataFrame(
             {
                 "batch": name_keys(columns[batch]) if batch else "",
                 "day": days.numbers,
                 "plant": plant_days.plants,
-                "treatment": name_keys(columns[treatment]),
+                "treatment": name_keys(columns[treated]) if treated else "",
             }
         )
-        late = _shows_symptoms(days, keys["batch"], symptoms_from, date_order)
-        table = with_results(
-            columns, _labels(keys, _plant_means(leaves, trial, plant_days, chosen), late, control, chosen)
-        )
+        results = _plant_means(leaves, trial, plant_days, chosen)
+        if control is not None:
+            late = _shows_symptoms(days, keys["batch"], symptoms_from, date_order)
+            results = _labels(keys, results, late, control, chosen)
+        table = with_results(columns, results)
         order = keys.sort_values(["batch", "day"], kind="stable").index.to_numpy()
         table = with_own_types(table.iloc[order].reset_index(drop=True), sources)
-        return GasExchangeLabels(table, days[order], treatment, batch, control, chosen)
+        return GasExchangeLabels(table, days[order], treated, batch, control, chosen)
 
 
 def _with_sheet(leaves: pd.DataFrame, source: TableSource, plant: str, treatment: str) -> pd.DataFrame:
@@ -190,12 +205,7 @@ def _with_sheet(leaves: pd.DataFrame, source: TableSource, plant: str, treatment
     return leaves
 
 
-def _check(
-    leaves: pd.DataFrame, roles: list[str | None], treatment: str, control: str, variables: Sequence[str]
-) -> None:
-    columns = list(filter(None, roles))
-    if len(set(columns)) < len(columns) or set(columns) & set(VARIABLES):
-        raise InputError("The plant, day, treatment and batch each need a column of their own, other than A, E and gs.")
+def _check_testable(leaves: pd.DataFrame, treatment: str, control: str, variables: Sequence[str]) -> None:
     if absent := [variable for variable in variables if leaves[variable].isna().all()]:
         present = ",".join(variable for variable in VARIABLES if leaves[variable].notna().any())
         why = " A porometer, such as the LI-600, measures no A." if "A" in absent else ""
@@ -211,9 +221,11 @@ def _check(
         )
 
 
-def _one_treatment_each(trial: Design, treatment: str, batch: str | None) -> Design:
+def _one_treatment_each(trial: Design, treatment: str | None, batch: str | None) -> Design:
     """With plants of one name told apart by their batch and treatment, unless a second treatment is only a slip."""
     apart = trial.split_by([name for name in (batch, treatment) if name and name in trial.others])
+    if treatment is None:
+        return apart
     names = [name_keys(apart.names[name]) for name in apart.names if name != treatment]
     given = name_keys(apart.names[treatment]).replace("", None)
     several = given.groupby([*names, trial.days.numbers]).transform("nunique")[given.notna()] > 1

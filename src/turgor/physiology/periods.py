@@ -12,6 +12,7 @@ from turgor.io.tables.numbers import is_number
 
 PREDAWN, MIDDAY = "predawn", "midday"
 _STARTS_AT_HOUR = ((0, "night"), (3, PREDAWN), (7, "morning"), (10, MIDDAY), (17, "evening"))
+PERIODS = tuple(name for _, name in _STARTS_AT_HOUR)
 _WORDS = {
     PREDAWN: re.compile(r"pre.?dawn|^dawn$|^pd(?![a-km-z])|[\W_]pd(?![a-z])", re.IGNORECASE),
     MIDDAY: re.compile(r"mid.?day|^(solar.|after)?noon$|^pm$|^md(?![a-km-z])|[\W_]md(?![a-z])", re.IGNORECASE),

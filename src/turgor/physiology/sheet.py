@@ -1,5 +1,7 @@
-"""The sheet of labels that each of the papers' rules gives."""
+"""The sheet that labelling gives: each plant's values on each day, and its class where a rule was named."""
 
+import re
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -8,10 +10,12 @@ import pandas as pd
 from turgor.core.target import GAS_EXCHANGE_LABELS, WATER_POTENTIAL_LABELS
 from turgor.io.tables.write import write_table
 
+_WORKINGS = re.compile(r"reason|flags|leaves|readings|period_used|((n_)?(control|treated)|p)_(A|E|gs)")
+
 
 @dataclass(frozen=True, eq=False, repr=False)
 class LabelSheet:
-    """A row per plant and day, with its `stress` or the `reason` why it has none."""
+    """A row per plant and day, with its values and any `stress`, or the `reason` why it has none."""
 
     table: pd.DataFrame
 
@@ -23,17 +27,27 @@ class LabelSheet:
 
     def counts(self) -> dict[str, int]:
         """The number of rows with each label, from least to most stressed."""
-        found = self.table["stress"].value_counts()
+        found = self.table["stress"].value_counts() if "stress" in self.table else {}
         return {name: int(found[name]) for name in (*GAS_EXCHANGE_LABELS, *WATER_POTENTIAL_LABELS) if name in found}
 
     def __repr__(self) -> str:
-        counts = self.counts() | {"without a label": int(self.table["stress"].eq("").sum())}
-        return f"<{type(self).__name__}: {', '.join(f'{count:,} {name}' for name, count in counts.items() if count)}>"
+        lacking = int(self.table["reason"].ne("").sum())
+        counts = self.counts() | {"without a label": lacking}
+        if "stress" not in self.table:
+            counts = {"with values": len(self.table) - lacking, "without": lacking}
+        said = ", ".join(f"{count:,} {name}" for name, count in counts.items() if count)
+        return f"<turgor.{type(self).__name__}: {said}>"
 
     def _repr_html_(self) -> str:
         from turgor.reports import notebook
 
         return notebook.html(self)
+
+
+def workings(columns: Iterable[str]) -> list[str]:
+    """Those columns of such a sheet that only say how its labels came about."""
+    found = list(filter(_WORKINGS.fullmatch, columns))
+    return found if {"reason", "flags"} <= set(found) else []
 
 
 def with_results(own: pd.DataFrame, results: pd.DataFrame) -> pd.DataFrame:

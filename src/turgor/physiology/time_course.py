@@ -32,10 +32,12 @@ def time_course(labels: GasExchangeLabels) -> Figure:
     """A row of panels per variable, and a column per batch."""
     table, days, variables = labels.table, labels.days, labels.variables
     x = days.names() if days.words else pd.to_datetime(days.numbers, unit="D") if days.calendar else days.numbers
-    names = table[labels.treatment].astype("str").fillna("")
+    names = pd.Series("all plants", table.index)
+    if labels.treatment:
+        names = table[labels.treatment].astype("str").fillna("")
     table = table.assign(_x=x, _name=names, _treatment=name_keys(names))[days.names().ne("") & names.ne("")]
     batches = list(table.groupby(labels.batch))[:_MOST_BATCHES] if labels.batch else [("", table)]
-    treated = sorted(set(table["_treatment"]) - {name_key(labels.control)})
+    treated = sorted(set(table["_treatment"]) - {name_key(labels.control or "all plants")})
     colours = {name: _TREATED[place % len(_TREATED)] for place, name in enumerate(treated)}
     figure = Figure((3 + 5 * len(batches), 1.2 + 2.1 * len(variables)), layout="constrained")
     grid = figure.subplots(len(variables), len(batches), sharex="col", sharey="row", squeeze=False)
@@ -51,7 +53,8 @@ def time_course(labels: GasExchangeLabels) -> Figure:
         axes.set_ylabel(f"{variable} ({UNITS[variable]})")
     entries = {name: mark for axes in grid[0] for mark, name in zip(*axes.get_legend_handles_labels(), strict=True)}
     figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=4, frameon=False)
-    figure.suptitle(f"Mean and standard error of plants. * Below the controls, p < {ALPHA}", fontsize="medium")
+    stars = f" * Below the controls, p < {ALPHA}" * (labels.control is not None)
+    figure.suptitle(f"Mean and standard error of plants.{stars}", fontsize="medium")
     return figure
 
 
@@ -61,14 +64,14 @@ def _panel(axes: Axes, rows: pd.DataFrame, variable: str, colours: dict[str, str
         mean, colour = days[variable].mean(), colours.get(treatment, _CONTROL)
         name = plants["_name"].iloc[0][:30]
         axes.errorbar(mean.index, mean, days[variable].sem().fillna(0), fmt="o-", color=colour, ms=4, label=name)
-        if treatment in colours:
+        if treatment in colours and "stress" in rows:
             tests = days.first()
             lower = (tests[f"p_{variable}"] < ALPHA) & (tests[f"treated_{variable}"] < tests[f"control_{variable}"])
             height = 0.93 - 0.06 * list(colours).index(treatment)
             along_x = axes.get_xaxis_transform()
             for day in tests.index[lower]:
                 axes.text(day, height, "*", color=colour, size=15, ha="center", va="center", transform=along_x)
-    for label, shade in _SHADES.items():
+    for label, shade in _SHADES.items() if "stress" in rows else ():
         for day in rows.loc[rows["stress"] == label, "_x"].unique():
             axes.axvline(day, color=shade, linewidth=12, zorder=0, label=label)
     axes.margins(y=0.18)

@@ -1,4 +1,4 @@
-"""The peach paper's five classes, from pressure-chamber readings."""
+"""Each plant's water potential from pressure-chamber readings, and the peach paper's five classes of it."""
 
 import re
 from collections.abc import Sequence
@@ -19,7 +19,7 @@ from turgor.io.layouts import band_columns
 from turgor.io.tables.keys import column_like
 from turgor.io.tables.numbers import numbers
 from turgor.io.tables.table import TableSource, read_table, source_name, with_own_types
-from turgor.physiology.periods import MIDDAY, PREDAWN, period_named, periods, time_column
+from turgor.physiology.periods import MIDDAY, PERIODS, PREDAWN, period_named, periods, time_column
 from turgor.physiology.sheet import LabelSheet, with_results
 
 SCALES_MPA = {"peach": (-0.5, -1.0, -1.5, -2.0)}
@@ -36,7 +36,7 @@ class WaterPotentialLabels(LabelSheet):
     """The labels, with each plant's mean `water_potential_mpa`."""
 
     thresholds_mpa: tuple[float, ...]
-    """Between the five classes, from wet to dry."""
+    """Between the five classes, from wet to dry. Empty for a sheet of values alone."""
 
 
 def label_water_potential(
@@ -46,6 +46,7 @@ def label_water_potential(
     scale: str | None = None,
     thresholds: str | Sequence[float] | None = None,
     unit: str | None = None,
+    period: str | None = None,
     plant: str | None = None,
     day: str | None = None,
     time: str | None = None,
@@ -53,14 +54,15 @@ def label_water_potential(
     day_pattern: str | None = None,
     date_order: str | None = None,
 ) -> WaterPotentialLabels:
-    """Label five classes of stress, from `none` to `very_high`, by water potential.
+    """Average water potential per plant and day and, with a scale or thresholds, label five classes of stress.
 
     Args:
         sheet: A table or a frame of pressure-chamber readings, one per row.
         column: The column of readings.
         scale: `"peach"` for the paper's thresholds, which hold for peach stems by day.
-        thresholds: Or your own four, in the readings' unit and with either sign.
+        thresholds: Or your own four, in the readings' unit and with either sign. With neither, there are no classes.
         unit: MPa, bar, kPa or psi. Default: the one in the column's heading.
+        period: Use only the `"predawn"` readings, or the `"midday"` ones. Default: midday, if there are any.
         plant: The column that names the plants. Default: one called so.
         day: The column of dates or trial days. Default: one called so.
         time: The column of clock times, or of `predawn` and `midday`. Default: one that holds them.
@@ -75,7 +77,7 @@ def label_water_potential(
         >>> labels = turgor.label_water_potential("chamber.csv", column="psi", unit="MPa", scale="peach")
         >>> labels.to_frame()[["tree", "date", "stress"]]
     """
-    if (scale is None) == (thresholds is None) or (scale is not None and scale.lower() not in SCALES_MPA):
+    if scale is not None and (thresholds is not None or scale.lower() not in SCALES_MPA):
         raise InputError(
             "Give either `scale='peach'` or your own four `thresholds=`. The paper's thresholds hold only for peach "
             "stems, so other plants need their own."
@@ -85,12 +87,12 @@ def label_water_potential(
         try:
             column = find_column(table, column)
             unit = _find_unit(table, column, unit)
-            limits = SCALES_MPA[str(scale).lower()] if thresholds is None else _own_thresholds(thresholds, unit)
+            limits = SCALES_MPA.get(str(scale).lower(), ()) if thresholds is None else _own_thresholds(thresholds, unit)
             potential = _in_mpa(table[column], unit)
             others = table.drop(columns=[column, *band_columns(list(table))])
             if time := find_column(others, time) if time else time_column(others):
                 note(f"The time of day is taken from {time!r}. To use another column, give `time=`.")
-            period = periods(others[time], column) if time else pd.Series(period_named(column), table.index, "str")
+            read_in = periods(others[time], column) if time else pd.Series(period_named(column), table.index, "str")
             design = read_design(
                 others,
                 plant=plant,
@@ -101,12 +103,13 @@ def label_water_potential(
             )
         except InputError as error:
             raise InputError(f"{source_name(sheet)}: {error}") from None
-        used = _period_to_use(period[potential.notna()])
-        own, results = _plant_means(design, potential, period == used, used)
+        used = _period_to_use(read_in[potential.notna()], period)
+        own, results = _plant_means(design, potential, (read_in == used) | read_in.eq("").all(), used)
         if scale and used in (PREDAWN, "night"):
-            reason = f"the {scale} scale would make {used} readings look wet; give thresholds of your own"
+            reason = f"the {scale} scale would make {used} readings look wet; give thresholds of your own, or no scale"
             results["reason"] = results["reason"].replace("", reason)
-        results.insert(0, "stress", classify(results["water_potential_mpa"].where(results["reason"] == ""), limits))
+        if limits:
+            results.insert(0, "stress", classify(results["water_potential_mpa"].where(results["reason"] == ""), limits))
         return WaterPotentialLabels(with_own_types(with_results(own, results), [sheet]), limits)
 
 
@@ -161,11 +164,22 @@ def _in_mpa(cells: pd.Series, unit: str) -> pd.Series:
     return -values.abs()
 
 
-def _period_to_use(period: pd.Series) -> str:
+def _period_to_use(period: pd.Series, chosen: str | None) -> str:
+    """Readings without any times are taken to be of the chosen period."""
     counts = period[period != ""].value_counts()
     used = MIDDAY if MIDDAY in counts else min(counts.index, key=lambda name: name == "night", default="")
+    if chosen is not None:
+        used = period_named(chosen) or chosen.strip().lower()
+        if used not in (offered := list(counts.index) or PERIODS):
+            raise InputError(f"There are no {chosen!r} readings. Give `period=` one of: {', '.join(offered)}.")
+    if counts.empty:
+        return used
     if left := [f"{count} {name or 'untimed'}" for name, count in period[period != used].value_counts().items()]:
-        note(f"Only the {counts[used]} {used} readings are used. Left out, and never averaged in: {listing(left)}.")
+        others = " To use another time of day, give `period=`." * (chosen is None and len(counts) > 1)
+        note(
+            f"Only the {counts[used]} {used} readings are used. Left out, and never averaged in: {listing(left)}."
+            + others
+        )
     return used
 
 
