@@ -10,7 +10,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from turgor.core.calibration import Predictions, interpret
 from turgor.core.target import Target
-from turgor.core.task import Options, Task
+from turgor.core.task import Fit, Options, Task
 from turgor.methods.registry import find_method
 from turgor.model.runtime import Graph
 from turgor.spectra.copies import copies_of
@@ -47,11 +47,22 @@ class _Estimator(BaseEstimator):
         seed = self.random_state
         seed = seed if isinstance(seed, int) else check_random_state(seed).randint(2**31)
         method = find_method("spectra", self.method)
-        options = Options(self.method, seed, self.get_params().get("epochs"))
+        given = self.get_params()
+        options = Options(
+            self.method,
+            seed,
+            given.get("epochs"),
+            components=given.get("n_components"),
+            preprocessing=given.get("preprocessing"),
+        )
         fit = method.fit(Task(x, y, plants, target, options))
         self.calibration_ = calibrate(fit.held_out, y, plants, target)
         self.graph_, self.details_ = Graph(fit.graph().SerializeToString()), fit.details
+        self._keep(fit)
         return self
+
+    def _keep(self, fit: Fit) -> None:
+        """Set any attributes of the method's own."""
 
     def _predictions(self, X: Any) -> Predictions:
         check_is_fitted(self)
@@ -111,6 +122,15 @@ class _NetworkRegressor(_Regressor):
         self.epochs = epochs
 
 
+class _PLS(_Estimator):
+    def _keep(self, fit: Fit) -> None:
+        rows = getattr(self, "ranks_", slice(None))
+        self.coef_, margins = fit.arrays["pls/coefficients"].T[rows], fit.arrays["pls/margins"].T[rows]
+        self.coef_interval_ = np.array([self.coef_ - margins, self.coef_ + margins])
+        self.intercept_, self.n_components_ = fit.arrays["pls/intercept"][rows], fit.details["components"]
+        self.vip_, self.rmsecv_ = fit.arrays["pls/vip"], fit.arrays["pls/errors"]
+
+
 class AutoClassifier(_Classifier):
     """turgor's default: a blend of kernel ridge models."""
 
@@ -123,16 +143,30 @@ class AutoRegressor(_Regressor):
     method = "auto"
 
 
-class PLSDA(_Classifier):
-    """PLS discriminant analysis that tunes its preprocessing and its component count."""
+class PLSDA(_PLS, _Classifier):
+    """PLS discriminant analysis. It is like `PLSRegressor`, with a row of `coef_` for each class."""
 
     method = "plsda"
 
+    def __init__(
+        self, n_components: int | None = None, *, preprocessing: Any = None, order: Any = None, random_state: Any = 0
+    ) -> None:
+        super().__init__(order=order, random_state=random_state)
+        self.n_components, self.preprocessing = n_components, preprocessing
 
-class PLSRegressor(_Regressor):
-    """PLS regression that tunes its preprocessing and its component count."""
 
-    method = "plsda"
+class PLSRegressor(_PLS, _Regressor):
+    """PLS regression that tunes its preprocessing and its components, unless `n_components` is given.
+
+    `coef_` and `intercept_` apply to the spectra as given or, if `details_` names SNV, to their SNV. `coef_interval_`
+    has the 95% jackknife limits, and `rmsecv_` the error with 1, 2, ... components.
+    """
+
+    method = "plsr"
+
+    def __init__(self, n_components: int | None = None, *, preprocessing: Any = None, random_state: Any = 0) -> None:
+        super().__init__(random_state=random_state)
+        self.n_components, self.preprocessing = n_components, preprocessing
 
 
 class ForestClassifier(_Classifier):

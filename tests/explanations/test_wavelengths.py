@@ -10,7 +10,6 @@ from turgor.core.samples import Spectra
 from turgor.explanations import wavelengths
 from turgor.explanations.explanation import explain, explain_one, explain_study
 from turgor.explanations.indices import indices
-from turgor.methods.preprocessing import Preprocessing
 from turgor.spectra.simulate import drought_trial
 
 
@@ -65,19 +64,19 @@ def test_removing_the_top_bands_of_a_real_model_changes_more_predictions_than_re
     assert right_without(top) < np.mean([right_without(np.roll(top, shift)) for shift in range(20, 200, 20)]) - 0.05
 
 
-def test_the_brightness_of_leaves_does_not_pull_the_peak_off_a_dip(milkweed, monkeypatch):
-    monkeypatch.setattr("turgor.methods.pls.PREPROCESSINGS", [Preprocessing(derivative=2, window=11)])
+def test_the_brightness_of_leaves_does_not_pull_the_peak_off_a_dip(milkweed):
     values, nm, _ = milkweed
     for dip_nm in range(800, 1300, 50):
         dipped = np.random.default_rng(dip_nm).permutation(80) % 2
         x = values[:80] - 0.02 * dipped[:, None] * np.exp(-(((nm - dip_nm) / 10) ** 2) / 2)
-        model = turgor.train(x, target=dipped, wavelengths_nm=nm, method="plsda", validate=False)
+        model = turgor.train(
+            x, target=dipped, wavelengths_nm=nm, method="plsda", preprocessing="derivative2", validate=False
+        )
         assert abs(nm[wavelengths.importance(model, model.recipe, x).argmax()] - dip_nm) <= 30
 
 
-def test_a_linear_model_s_evidence_adds_up_to_its_prediction(small_trial, monkeypatch):
-    monkeypatch.setattr("turgor.methods.pls.PREPROCESSINGS", [Preprocessing()])
-    model = turgor.train(small_trial, target="water_potential_mpa", method="plsda", validate=False)
+def test_a_linear_model_s_evidence_adds_up_to_its_prediction(small_trial):
+    model = turgor.train(small_trial, target="water_potential_mpa", method="plsr", preprocessing="none", validate=False)
     values = turgor.read(small_trial).inputs.values
     predicted = model.outputs(values, "scores")[0][:, 0]
     gap = np.abs(predicted - predicted.mean())

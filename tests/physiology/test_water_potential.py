@@ -79,7 +79,7 @@ def test_the_period_is_the_user_s_to_choose_and_needs_no_thresholds():
     assert label_water_potential(sheet, column="psi_MPa").table["water_potential_mpa"].tolist() == [-1.6]
     own = label_water_potential(sheet, column="psi_MPa", period="predawn", thresholds=[0.2, 0.5, 0.8, 1.2])
     assert own.table["stress"].tolist() == ["low"]
-    with pytest.raises(InputError, match="no 'midday' readings.*predawn"):
+    with pytest.raises(InputError, match=r"no 'midday' readings.*predawn"):
         label_water_potential(sheet[:2], column="psi_MPa", period="midday")
 
 

@@ -23,7 +23,6 @@ _FEWEST_ROWS = 5
 _PLATEAU_BANDS = 4
 _COARSE_NM = 15
 _NOISY, _NOISE_SHARE = 5, 0.005
-_DROP = "Delete those columns before training, unless the instrument can be put right."
 # Generous, in µmol, mmol and mol m-2 s-1. A is below zero in the dark.
 _POSSIBLE = {"A": (-15, 80), "E": (0, 40), "gs": (0, 3)}
 
@@ -97,7 +96,7 @@ def bands(inputs: Inputs) -> Iterator[Finding]:
 def _dead(spectra: Spectra, typical: np.ndarray) -> Iterator[Finding]:
     if (dead := np.mean(spectra.values == typical, axis=0) >= 0.9).any():
         message = f"{counted(dead.sum(), 'band')} had the same value in nearly every spectrum"
-        yield _about("dead_bands", message, _DROP, spectra, dead)
+        yield _about("dead_bands", message, spectra, dead)
 
 
 def _noisy(spectra: Spectra) -> Iterator[Finding]:
@@ -111,7 +110,7 @@ def _noisy(spectra: Spectra) -> Iterator[Finding]:
     height = np.median(np.subtract(*np.quantile(spectra.values, [0.9, 0.1], axis=1)))
     if (noisy := noise > max(_NOISY * np.median(noise), _NOISE_SHARE * height)).any():
         message = f"{counted(noisy.sum(), 'band')} had over {_NOISY} times the noise of a typical band"
-        yield _about("noisy_bands", message, f"That is common at a detector's ends. {_DROP}", spectra, noisy)
+        yield _about("noisy_bands", message, spectra, noisy, "That is common at a detector's ends. {}")
 
 
 def _blue_artefact(spectra: Spectra, typical: np.ndarray) -> Iterator[Finding]:
@@ -128,7 +127,7 @@ def _blue_artefact(spectra: Spectra, typical: np.ndarray) -> Iterator[Finding]:
             f"Below {nm[last + 1]:.0f} nm the spectra rise to {peak:.2g}, against {base:.2g} in the blue. "
             "A green leaf is dark in both, so this is an artefact of the instrument"
         )
-        yield _about("artefact_bands", message, _DROP, spectra, nm <= nm[last])
+        yield _about("artefact_bands", message, spectra, nm <= nm[last])
 
 
 def _clipped(inputs: Inputs, spectra: Spectra, shaped: np.ndarray) -> Iterator[Finding]:
@@ -143,7 +142,7 @@ def _clipped(inputs: Inputs, spectra: Spectra, shaped: np.ndarray) -> Iterator[F
         cut = np.any([values[row] == tops[row] for row in rows[:_MAX_ROWS]], axis=0)
         message = f"{len(rows)} of {len(values)} spectra are clipped at their top ({which(inputs.samples, rows)})"
         remedy = "The detector was saturated. Remove those rows, and measure with a shorter integration time."
-        finding = _about("clipped_bands", message, remedy, spectra, cut)
+        finding = _about("clipped_bands", message, spectra, cut, remedy)
         finding.evidence.update(rows=len(rows), ids=ids(inputs.samples, rows))
         yield finding
 
@@ -155,16 +154,21 @@ def _is_cut_off(spectrum: np.ndarray) -> bool:
     return bool(counts[-1] > counts[-6:-1].sum() and not filled_edge)
 
 
-def _about(code: str, message: str, remedy: str, spectra: Spectra, flags: np.ndarray) -> Finding:
+def _about(code: str, message: str, spectra: Spectra, flags: np.ndarray, remedy: str = "{}") -> Finding:
+    """Braces in `remedy` stand for the advice to train without the flagged bands."""
     marked = np.flatnonzero(flags)
     # Noise comes and goes from band to band, and is better told as one stretch.
     runs = np.split(marked, np.flatnonzero(np.diff(marked) > 1 + len(flags) // 200) + 1)
     ranges = [[spectra.bands[run[0]], spectra.bands[run[-1]]] for run in runs]
     where = some([low if low == high else f"{low} to {high}" for low, high in ranges])
     unit = "" if spectra.wavelengths_nm is None else " nm"
-    return Finding(
-        code, "warning", f"{message}: {where}{unit}.", remedy, {"bands": len(marked), "ranges": ranges[:LISTED]}
+    spans = ["-".join(dict.fromkeys(ends)) for ends in ranges]
+    exclude = repr(",".join(spans)) if len(spans) <= LISTED else ""
+    remedy = remedy.format(
+        f"Train without those bands, unless the instrument can be put right. Give `exclude={exclude}`."
     )
+    evidence = {"bands": len(marked), "ranges": ranges[:LISTED]}
+    return Finding(code, "warning", f"{message}: {where}{unit}.", remedy, evidence)
 
 
 def gas_exchange(frame: pd.DataFrame) -> Iterator[Finding]:

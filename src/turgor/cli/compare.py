@@ -5,10 +5,10 @@ from typer import Option
 
 from turgor.cli import options as o
 from turgor.cli.groups import Labelling, Networks, grouped
+from turgor.cli.train import ForSpectra
 from turgor.core.errors import InputError
 
 if TYPE_CHECKING:
-    from turgor.core.modality import Kind
     from turgor.training.compare import MethodResult
 
 
@@ -28,6 +28,7 @@ def command(
     report: o.Report = None,
     verbose: o.Verbose = False,
     as_json: o.Json = False,
+    spectra: ForSpectra,
     networks: Networks,
 ) -> None:
     """Run several methods on the same folds, and say whether a lead is real.
@@ -52,6 +53,7 @@ def command(
         methods=o.listed(methods),
         imbalance=ratios,
         seed=seed,
+        **vars(spectra),
         **vars(networks),
     )
     study = comparison.study
@@ -63,21 +65,21 @@ def command(
             for ratio, entries in groupby(comparison.entries, lambda entry: entry.ratio):
                 if ratio:
                     say(f"Trained at a ratio of {ratio:g} to 1, and tested on the data as it is:\n")
-                _print_entries(list(entries), study.samples.kind)
+                _print_entries(list(entries))
     if report:
         from turgor.reports.report import report as write_report
 
         write_report(comparison, report)
 
 
-def _print_entries(entries: list["MethodResult"], kind: "Kind") -> None:
+def _print_entries(entries: list["MethodResult"]) -> None:
     from turgor.cli.summary import print_table, say
     from turgor.training.comparison_tables import leads, peach_table, remarks, score_table
 
     if sentences := leads(entries):
         say(" ".join(sentences) + "\n")
     print_table(score_table(entries))
-    if kind == "photos" and entries[0].held_out.classes:
+    if entries[0].held_out.classes and any(entry.epochs or entry.frozen_features for entry in entries):
         print_table(peach_table(entries))
-    for remark in remarks(entries, kind):
+    for remark in remarks(entries):
         say(f"{remark}\n")

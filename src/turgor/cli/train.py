@@ -1,3 +1,4 @@
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
@@ -9,6 +10,23 @@ from turgor.core.errors import InputError
 from turgor.methods.registry import methods_for
 
 _METHODS = " ".join(f"For {kind}: {', '.join(methods_for(kind))}." for kind in ("spectra", "photos"))
+
+
+@dataclass(frozen=True)
+class ForSpectra:
+    """The keywords of `train` and `compare` that concern spectra alone."""
+
+    bands: Annotated[
+        str | None, Option(metavar="500-2400", help="Use only these nm, or a camera's: blue,green,red,rededge,nir.")
+    ] = None
+    exclude: Annotated[str | None, Option(metavar="1340-1480,...", help="Train without these bands.")] = None
+    components: Annotated[int | None, Option(min=1, help="PLS: their number. Default: tuned.")] = None
+    preprocessing: Annotated[
+        str | None,
+        Option(
+            metavar="NAME", help="PLS: none, snv, derivative1 or derivative2. Default: tuned; none with --components."
+        ),
+    ] = None
 
 
 @grouped
@@ -25,11 +43,12 @@ def command(
     trained_for: o.TrainedFor = "",
     seed: o.Seed = 0,
     held_out: Annotated[
-        Path | None, Option(metavar="OUT.csv", help="Also write each scored row's held-out prediction.")
+        Path | None, Option(metavar="OUT.csv", help="Also write each scored row's held-out prediction (or .xlsx).")
     ] = None,
     report: o.Report = None,
     verbose: o.Verbose = False,
     as_json: o.Json = False,
+    spectra: ForSpectra,
     networks: Networks,
 ) -> None:
     """Train a model, and say how it will do on new plants.
@@ -40,12 +59,13 @@ def command(
     from turgor.cli.summary import print_result
     from turgor.core.files import check_outputs
     from turgor.io import input_files
-    from turgor.io.tables import write_table
+    from turgor.io.tables import check_table_output, write_table
     from turgor.training.train import train
 
     if held_out and not validate:
         raise InputError("--held-out writes the rows that validation scores. Leave out --no-validate.")
     check_outputs([output, held_out, report], [*input_files(*data), labelling.labels, networks.weights])
+    check_table_output(held_out, [])
     model = train(
         *data,
         **vars(labelling),
@@ -54,6 +74,7 @@ def command(
         seed=seed,
         validate=validate,
         trained_for=trained_for,
+        **vars(spectra),
         **vars(networks),
     )
     model.save(output)

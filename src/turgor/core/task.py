@@ -30,6 +30,8 @@ class Options:
     """`auto` fits the size of the data; `paper` is the published one."""
     weights: Path | None = None
     random_start: bool = False
+    components: int | None = None
+    preprocessing: str | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -130,16 +130,7 @@ def explain(
     with reporting(progress):
         found_layers = find_layers(model, _names(layers))
         samples, target, group = gather(
-            data,
-            target,
-            group,
-            labels,
-            wavelengths_nm,
-            plant=plant,
-            plant_pattern=plant_pattern,
-            day=day,
-            day_pattern=day_pattern,
-            date_order=date_order,
+            data, target, group, labels, wavelengths_nm, plant, plant_pattern, day, day_pattern, date_order
         )
         model = model.suited_to(samples.inputs)
         samples = usable(samples, model.recipe)[0]

@@ -31,11 +31,17 @@ class Method:
     """Takes hours without a GPU, so a comparison runs it only when it is named."""
     quick_to_predict: bool = False
     """An explanation of a photo can afford hundreds of predictions."""
+    for_values: bool | None = None
+    """Where the field has one name for predicting values and another for classes, which this is."""
 
     @property
     def packages(self) -> tuple[str, ...]:
         """Those whose versions a model records, besides the core's."""
         return ("torch", "timm") if self.extra == "deep" else ()
+
+    @property
+    def frozen_features(self) -> bool:
+        return self.code.startswith("turgor.methods.frozen")
 
     def fit(self, task: "Task") -> "Fit":
         return self._code().fit(task)
@@ -52,12 +58,14 @@ class Method:
 
 
 _TRAINING = ("epochs", "schedule")
+_PLS = ("components", "preprocessing")
 
 REGISTRY = [
     Method(
         "spectra", "auto", "turgor.methods.stack", "a blend of kernel ridge models on several views of the spectrum"
     ),
-    Method("spectra", "plsda", "turgor.methods.pls", "partial least squares"),
+    Method("spectra", "plsda", "turgor.methods.pls", "PLS discriminant analysis", _PLS, for_values=False),
+    Method("spectra", "plsr", "turgor.methods.pls", "PLS regression", _PLS, for_values=True),
     Method("spectra", "forest", "turgor.methods.forest", "a random forest"),
     *(
         Method("spectra", name, "turgor.nets.spectral", network.description, _TRAINING, "deep")
@@ -97,12 +105,21 @@ def methods_for(kind: "Kind") -> dict[str, Method]:
     return {method.name: method for method in REGISTRY if method.kind == kind}
 
 
-def default_methods(kind: "Kind") -> list[str]:
+def description(kind: "Kind", name: str, is_value: bool) -> str | None:
+    """Of the method as it was used, whichever of its names was given."""
+    if (used := methods_for(kind).get(name)) is None or used.for_values is None:
+        return used.description if used else None
+    return next(each.description for each in REGISTRY if (each.code, each.for_values) == (used.code, is_value))
+
+
+def default_methods(kind: "Kind", is_value: bool = False) -> list[str]:
     """Those that a comparison runs when none are named."""
     return [
         name
         for name, method in methods_for(kind).items()
-        if not method.slow_to_train and (not method.extra or has_extra(method.extra))
+        if method.for_values in (None, is_value)
+        and not method.slow_to_train
+        and (not method.extra or has_extra(method.extra))
     ]
 
 

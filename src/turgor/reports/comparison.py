@@ -9,6 +9,7 @@ from pathlib import Path
 from matplotlib.axes import Axes
 
 from turgor.core.evaluation import METRIC_NAMES, Estimate, Scored
+from turgor.core.study import Study
 from turgor.core.target import Target
 from turgor.core.wording import capital
 from turgor.reports import methods, scores
@@ -37,9 +38,9 @@ def write_comparison(comparison: Comparison, path: str | Path) -> None:
     sections = [
         findings_section(comparison.findings),
         data_section(study),
-        Section("Methods side by side", [*_side_by_side(entries, target), *remarks(entries, kind)]),
+        Section("Methods side by side", [*_side_by_side(entries, target), *remarks(entries)]),
         Section("Imbalance", _imbalance(at_ratios)),
-        Section("The best method", _in_detail(best, target, scored)),
+        Section("The best method", _in_detail(best, study, scored)),
         Section("Learning", by_epoch + scores.by_plants(comparison.findings, made.group)),
         scores.per_group(study, scored),
         Section("Methods", [_paragraph(comparison)]),
@@ -113,14 +114,20 @@ def _capitals(rows: list[list[str]]) -> list[list[str]]:
     return [list(map(capital, rows[0])), *rows[1:]]
 
 
-def _in_detail(best: MethodResult, target: Target, scored: Scored) -> list[Block]:
+def _in_detail(best: MethodResult, study: Study, scored: Scored) -> list[Block]:
     calibration = scores.calibration(scored, best.held_out)
-    return [f"That is {best.method}{_at(best)}.", *scores.in_detail(best.held_out, target, scored), calibration]
+    return [
+        f"That is {best.method}{_at(best)}.",
+        *scores.in_detail(best.held_out, study.target, study, scored),
+        calibration,
+    ]
 
 
 def _paragraph(comparison: Comparison) -> str:
     names = dict.fromkeys(entry.method for entry in comparison.entries)
-    described = "; ".join(methods.described(comparison.study.samples.kind, name) for name in names)
+    described = "; ".join(
+        methods.described(comparison.study.samples.kind, name, comparison.study.target) for name in names
+    )
     ratios = ", ".join(dict.fromkeys(f"{entry.ratio:g}" for entry in comparison.entries if entry.ratio))
     sentences = [
         methods.data_sentence(comparison.study.samples.kind, comparison.study.target, comparison.provenance),

@@ -7,7 +7,7 @@ from turgor.core.evaluation import Evaluation
 from turgor.core.modality import Kind
 from turgor.core.target import Target
 from turgor.core.wording import counted, file_name, group_noun
-from turgor.methods.registry import methods_for
+from turgor.methods.registry import description
 from turgor.model.manifest import Manifest, Provenance
 from turgor.reports.opening import BY_KIND
 from turgor.stats.splits import FOLDS
@@ -22,7 +22,9 @@ def of_model(model: Manifest) -> list[str]:
     sentences = [
         data_sentence(model.kind, model.target, model.provenance),
         BY_KIND[model.kind].described(model.recipe),
-        f"The method was {described(model.kind, model.method)}" + f" ({'; '.join(plain)})" * bool(plain) + ".",
+        f"The method was {described(model.kind, model.method, model.target)}"
+        + f" ({'; '.join(plain)})" * bool(plain)
+        + ".",
         f"{calibrated} calibrated on training plants that the fit had left out, aiming at {COVERAGE:.0%} coverage.",
     ]
     for step in model.details.get("adaptations", []):
@@ -39,9 +41,8 @@ def settings(model: Manifest, nested: bool) -> list[tuple[str, str]]:
     return [(f"{key}: {part}", _text(each)) for key, value in parted.items() for part, each in value.items()]
 
 
-def described(kind: Kind, method: str) -> str:
-    record = methods_for(kind).get(method)
-    return f"{method}, {record.description}" if record else method
+def described(kind: Kind, method: str, target: Target) -> str:
+    return ", ".join(filter(None, [method, description(kind, method, target.is_value)]))
 
 
 def data_sentence(kind: Kind, target: Target, made: Provenance) -> str:

@@ -74,8 +74,8 @@ def _overview(result: Any) -> Chart | Gallery:
             return _overview(model)
         case Model(validation=Evaluation() as evaluation) | (Evaluation() as evaluation) if evaluation.classes:
             return scores.confusion(evaluation)
-        case Model(scored=scored) if scored:
-            return scores.against_measured(scored)
+        case Model(study=study, scored=scored, validation=evaluation) if study and scored and evaluation:
+            return scores.against_measured(study, scored, evaluation)
     if study := getattr(result, "study", None):
         return inputs_overview(study)
     raise InputError("This result holds no rows to plot. Plot what `turgor.train` or `turgor.evaluate` returns.")

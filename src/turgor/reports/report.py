@@ -73,7 +73,7 @@ def _write_model(model: Model, path: Path, tested: bool) -> None:
     sections = [
         findings_section(why.findings if why else model.findings),
         data_section(study) if study else Section("Data", [_WITHOUT_DATA]),
-        Section("Scores", scores.in_detail(validation, model.target, scored) if validation else []),
+        Section("Scores", scores.in_detail(validation, model.target, study, scored) if validation else []),
         _calibration_and_learning(model),
         *([scores.per_group(study, scored)] if study and scored else []),
         *(BY_KIND[model.kind].sections(why, why.parts, not tested and scored is not None) if why else []),

@@ -3,6 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 import numpy as np
+import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
@@ -11,20 +12,20 @@ from turgor.core.evaluation import CLASS_METRICS, METRIC_NAMES, Evaluation, Scor
 from turgor.core.finding import Finding
 from turgor.core.study import Study
 from turgor.core.target import Target
-from turgor.core.wording import capital, file_name, group_noun, plural
-from turgor.reports.chart import BLUE, GUIDE, RED, Chart, class_label, label, line
+from turgor.core.wording import capital, counted, decimals, file_name, group_noun, plural
+from turgor.reports.chart import BLUE, GUIDE, RED, Chart, class_label, dot, label, line
 from turgor.reports.page import Block, PageTable, Section
 from turgor.stats import curves
 
 _MOST_LEGIBLE_CLASSES = 10
-_MOST_DOTS = 3000
+_MOST_DOTS, _MOST_NAMED_GROUPS = 3000, 12
 _SQUARE = {"xlim": (-0.02, 1.02), "ylim": (-0.02, 1.02)}
 
 
-def in_detail(evaluation: Evaluation, target: Target, scored: Scored | None) -> list[Block]:
+def in_detail(evaluation: Evaluation, target: Target, study: Study | None, scored: Scored | None) -> list[Block]:
     overall = _overall(evaluation, target)
     if target.is_value:
-        return [against_measured(scored), overall] if scored else [overall]
+        return [against_measured(study, scored, evaluation), overall] if study and scored else [overall]
     return [confusion(evaluation), overall, _per_class(evaluation), *(_thresholds(scored) if scored else [])]
 
 
@@ -133,19 +134,35 @@ def _thresholds(scored: Scored) -> list[Chart]:
     ]
 
 
-def against_measured(scored: Scored) -> Chart:
+def against_measured(study: Study, scored: Scored, evaluation: Evaluation) -> Chart:
     column, step = label(scored.target.column), len(scored.truth) // _MOST_DOTS + 1
-    measured, predicted = scored.truth[::step], scored.predictions.predicted[::step]
+    points = pd.DataFrame({"measured": scored.truth, "predicted": scored.predictions.predicted.astype(np.float32)})
+    unit, r2, rmse = group_noun(study.group), evaluation.metrics["r2"].value, evaluation.metrics["rmse"].value
+    figures = f"R² = {r2:.2f}\nRMSE = {rmse:.{decimals(rmse)}f}\nn = {len(points):,}"
+    caption = "Perfect predictions would lie on the dashed line." + f" One sample in {step} is drawn." * (step > 1)
+    groups = points.groupby(scored.plants)
+    named = bool(study.group) and len(groups) <= _MOST_NAMED_GROUPS
+    averaged = bool(study.group) and not named and len(groups) <= min(len(points) / 2, _MOST_DOTS)
+    if study.group:
+        points["group"] = study.samples.columns[study.group].to_numpy()[scored.rows]
+        figures += f", {counted(len(groups), unit)}"
+        caption += f" Each ring is the mean of one {unit}." * averaged
 
     def draw(axes: Axes) -> None:
-        axes.plot(measured, predicted, "o", color=BLUE, alpha=0.55, markersize=4, markeredgewidth=0)
-        ends = [min(measured.min(), predicted.min()), max(measured.max(), predicted.max())]
+        shown = points[::step]
+        for number, (_, rows) in enumerate(shown.groupby(scored.plants[::step] * named)):
+            name = label(file_name(rows["group"].iloc[0])) if named else ""
+            style = {"linestyle": "", "markeredgewidth": 0, "alpha": 0.4 if averaged else 0.7, **dot(number)}
+            axes.plot(rows["measured"], rows["predicted"], label=name, **style)
+        if averaged:
+            axes.plot(*groups[["measured", "predicted"]].mean().to_numpy().T, "o", color="black", fillstyle="none")
+        ends = np.quantile(shown[["measured", "predicted"]], [0, 1])
         axes.plot(ends, ends, **GUIDE)
+        axes.text(0.03, 0.98, figures, transform=axes.transAxes, va="top")
         axes.set(xlabel=f"Measured {column}", ylabel=f"Predicted {column}")
 
-    caption = "Perfect predictions would lie on the dashed line." + f" One sample in {step} is drawn." * (step > 1)
-    rows = [("measured", "predicted"), *zip(scored.truth, scored.predictions.predicted.astype(np.float32), strict=True)]
-    return Chart("Predicted against measured", caption, draw, rows=rows)
+    rows = [list(points), *zip(*(cells.to_numpy() for _, cells in points.items()), strict=True)]
+    return Chart("Predicted against measured", caption, draw, height_in=3.6, rows=rows)
 
 
 def calibration(scored: Scored, evaluation: Evaluation) -> Chart:

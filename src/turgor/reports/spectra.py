@@ -14,7 +14,9 @@ from turgor.explanations.spectra import ExplainedSpectrum, SpectraExplanation
 from turgor.model.model import Model
 from turgor.reports.chart import BLUE, GREY, GUIDE, RED, Chart, class_label, colour, line
 from turgor.reports.page import Block, PageTable, Section
+from turgor.spectra.named_bands import PASSBANDS_NM, band_key
 from turgor.spectra.recipe import SpectraRecipe
+from turgor.spectra.selection import spanned
 
 _MOST_SPECTRA, _MOST_SPREADS = 2000, 6
 _MOST_POINTS = 700
@@ -23,10 +25,12 @@ _NAME_IN = 0.115
 
 
 def described(recipe: SpectraRecipe) -> str:
-    if nm := recipe.wavelengths_nm:
-        return f"Each spectrum had {len(nm):,} bands from {nm[0]:g} to {nm[-1]:g} nm."
-    bands = recipe.bands
-    return f"Each spectrum had {len(bands):,} bands ({bands[0]} to {bands[-1]}) of unknown wavelength."
+    bands, nm = recipe.bands, recipe.axis if recipe.wavelengths_nm else None
+    said = f"Each spectrum had {len(bands):,} bands ({spanned(bands, nm)})"
+    if recipe.multispectral:
+        filters = ", ".join("{} to {}".format(*PASSBANDS_NM[band_key(band)]) for band in bands)
+        return f"{said}. Of a full spectrum, these are the means from {filters} nm."
+    return f"{said}{' of unknown wavelength' * (nm is None)}."
 
 
 def inputs(study: Study, spectra: Spectra, classes: dict[str, np.ndarray]) -> Chart:
@@ -161,6 +165,8 @@ def _finish(recipe: SpectraRecipe, *panels: Axes) -> None:
     start, stop = recipe.axis[[0, -1]]
     panels[-1].set(xlim=(start, stop), xlabel="Wavelength (nm)" if recipe.wavelengths_nm else "Band (number)")
     panels[0].figure.align_ylabels()
+    if recipe.multispectral:
+        panels[-1].set(xticks=recipe.axis, xticklabels=recipe.bands, xlabel="Band")
     if recipe.wavelengths_nm is None:
         return
     name_nm = _NAME_IN * (stop - start) / (panels[0].figure.get_figwidth() - 0.8)

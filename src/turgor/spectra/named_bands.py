@@ -30,4 +30,4 @@ def averaged(values: np.ndarray, wavelengths_nm: np.ndarray, name: str) -> np.nd
             f"The band {name!r} is the mean from {low} to {high} nm, where the input has no value. "
             "Measure that range, or head a camera's columns with the names of its bands."
         )
-    return values[:, inside].mean(axis=1)
+    return values[:, inside].mean(axis=1, dtype=float).astype(np.float32)

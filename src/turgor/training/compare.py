@@ -19,12 +19,13 @@ from turgor.core.study import Study
 from turgor.core.target import Target
 from turgor.core.task import Options, Task
 from turgor.io.tables.table import TableSource
-from turgor.methods.registry import choose_methods, default_methods
+from turgor.methods.registry import choose_methods, default_methods, find_method
 from turgor.model.manifest import Provenance
+from turgor.spectra.selection import BandChoice
 from turgor.stats.evaluation import lead
 from turgor.stats.metrics import metrics, plant_sums
 from turgor.stats.splits import thin_to_ratio
-from turgor.training.data import gather
+from turgor.training.data import gather, with_bands
 from turgor.training.provenance import provenance
 from turgor.training.study import make_study, task_for
 from turgor.training.validate import Fitted, fit_calibrated, outer_splits, pool, summarise_folds
@@ -57,6 +58,8 @@ class MethodResult:
     """A network's learning curves in the first fold."""
     behind: Estimate | None = None
     """How far the headline is below that of the best method at this ratio, paired by plant; None for the best."""
+    frozen_features: bool = False
+    """Whether `seconds` leaves out features that are computed once for all folds."""
 
 
 def score_method(study: Study, task: Task, ratio: float | None = None) -> tuple[MethodResult, Scored]:
@@ -88,6 +91,7 @@ def score_method(study: Study, task: Task, ratio: float | None = None) -> tuple[
         seconds=float(np.mean(seconds)),
         epochs=float(np.mean([each["epochs"] for each in details])) if "epochs" in details[0] else None,
         curves=details[0].get("curves", []),
+        frozen_features=find_method(study.samples.kind, task.options.method).frozen_features,
     )
     return entry, scored
 
@@ -174,9 +178,13 @@ def compare(
     day_pattern: str | None = None,
     date_order: str | None = None,
     wavelengths_nm: ArrayLike | None = None,
+    bands: BandChoice | None = None,
+    exclude: BandChoice | None = None,
     methods: Sequence[str] | None = None,
     imbalance: Sequence[float] | None = None,
     seed: int = 0,
+    components: int | None = None,
+    preprocessing: str | None = None,
     epochs: int | None = None,
     width: float = 1.0,
     size_px: int | None = None,
@@ -189,10 +197,11 @@ def compare(
 
     Args:
         *data: As for `train`, and so are `target`, `group`, `order`, `labels`, `plant`, `plant_pattern`, `day`,
-            `day_pattern`, `date_order`, `wavelengths_nm` and `progress`.
+            `day_pattern`, `date_order`, `wavelengths_nm`, `bands`, `exclude` and `progress`.
         methods: Their names. By default, all that are installed for spectra, and `auto` and `fast` for photos.
         imbalance: Ratios of the largest class to the smallest. The training folds are thinned to each in turn.
-        seed: As for `train`, and so are `epochs`, `width`, `size_px`, `schedule`, `weights` and `random_start`.
+        seed: As for `train`, and so are `components`, `preprocessing`, `epochs`, `width`, `size_px`, `schedule`,
+            `weights` and `random_start`.
 
     Returns:
         The methods' results from best to worst, with the audit's findings.
@@ -200,25 +209,17 @@ def compare(
     Example:
         >>> turgor.compare("spectra.csv", methods=["auto", "plsda"]).to_frame()
     """
-    options = Options("auto", seed, epochs, width, size_px, schedule, Path(weights) if weights else None, random_start)
+    weights = Path(weights) if weights else None
+    options = Options("auto", seed, epochs, width, size_px, schedule, weights, random_start, components, preprocessing)
     with reporting(progress):
         samples, target, group = gather(
-            data,
-            target,
-            group,
-            labels,
-            wavelengths_nm,
-            plant=plant,
-            plant_pattern=plant_pattern,
-            day=day,
-            day_pattern=day_pattern,
-            date_order=date_order,
+            data, target, group, labels, wavelengths_nm, plant, plant_pattern, day, day_pattern, date_order
         )
-        named = [methods] if isinstance(methods, str) else methods
-        methods = list(dict.fromkeys(named or default_methods(samples.kind)))
-        choose_methods(samples.kind, methods, options)
+        named = list(dict.fromkeys([methods] if isinstance(methods, str) else methods or ()))
+        choose_methods(samples.kind, named or default_methods(samples.kind), options)
+        study = make_study(with_bands(samples, bands, exclude), target, group, order)
         ratios = list(dict.fromkeys(() if imbalance is None else imbalance))
-        return _compared(make_study(samples, target, group, order), options, methods, ratios)
+        return _compared(study, options, named or default_methods(samples.kind, study.target.is_value), ratios)
 
 
 def _compared(study: Study, options: Options, methods: list[str], ratios: list[float]) -> Comparison:

@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from turgor.core.evaluation import METRIC_NAMES
-from turgor.core.modality import Kind
 from turgor.core.wording import decimals
 from turgor.training.compare import MethodResult
 
@@ -53,8 +52,8 @@ def leads(entries: Sequence[MethodResult]) -> list[str]:
     return sentences
 
 
-def remarks(entries: Sequence[MethodResult], kind: Kind) -> list[str]:
-    if kind == "spectra" or all(entry.epochs for entry in entries):
+def remarks(entries: Sequence[MethodResult]) -> list[str]:
+    if not any(entry.frozen_features for entry in entries):
         return []
     return [
         "The times of auto and fast leave out their frozen features, which are computed once for all folds. "

@@ -23,7 +23,7 @@ from turgor.model.seen import SEEN_NAMES
 from turgor.stats.evaluation import MIN_PLANTS, summarise
 from turgor.training.data import gather
 from turgor.training.labels import target_column
-from turgor.training.plants import name_digests, plant_codes, plant_column
+from turgor.training.plants import name_digests, plant_codes, settle_plants
 from turgor.training.study import labelled, study_of, usable
 
 _LEAP = 0.5
@@ -78,16 +78,7 @@ def evaluate(
     with reporting(progress):
         model = model if isinstance(model, Model) else load(model)
         samples, target, group = gather(
-            data,
-            target,
-            group,
-            labels,
-            wavelengths_nm,
-            plant=plant,
-            plant_pattern=plant_pattern,
-            day=day,
-            day_pattern=day_pattern,
-            date_order=date_order,
+            data, target, group, labels, wavelengths_nm, plant, plant_pattern, day, day_pattern, date_order
         )
         model = model.suited_to(samples.inputs)
         return TestResult(tested_on(model, study_for(model, samples, target, group), new_plants))
@@ -134,7 +125,7 @@ def study_for(model: Model, samples: Samples, target: str | None, group: str | N
     column = label_column(model, samples, target)
     samples, copies = usable(labelled(samples, column), model.recipe)
     own = model.provenance.group and column_called(samples.columns, model.provenance.group)
-    group = plant_column(samples, group or own, column)
+    samples, group = settle_plants(samples, group or own, column)
     return study_of(samples, replace(model.target, column=column), group, copies)
 
 

@@ -27,7 +27,7 @@ from turgor.io.tables.table import TableSource
 from turgor.spectra.units import find_scale
 from turgor.training.data import gather
 from turgor.training.labels import infer_target, is_labelled, target_column
-from turgor.training.plants import plant_column
+from turgor.training.plants import settle_plants
 from turgor.training.study import labelled, study_of, usable
 
 if TYPE_CHECKING:
@@ -110,16 +110,7 @@ def inspect(
         if logs := _inspect_gas_exchange([Path(item) for item in data if isinstance(item, str | os.PathLike)]):
             return logs
         samples, target, group = gather(
-            data,
-            target,
-            group,
-            labels,
-            wavelengths_nm,
-            plant=plant,
-            plant_pattern=plant_pattern,
-            day=day,
-            day_pattern=day_pattern,
-            date_order=date_order,
+            data, target, group, labels, wavelengths_nm, plant, plant_pattern, day, day_pattern, date_order
         )
         return _inspect_samples(samples, target, group, order)
 
@@ -128,7 +119,7 @@ def _inspect_samples(
     samples: Samples, target: str | None, group: str | None, order: Sequence[str] | None
 ) -> Inspection:
     column = _target(samples, target)
-    group = plant_column(samples, group, column or "")
+    samples, group = settle_plants(samples, group, column or "")
     given = samples.inputs
     samples, copies = usable(samples)
     facts: dict[str, Any] = {

@@ -1,5 +1,7 @@
 """Which column a split must keep together, by its heading or else by what it holds."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
@@ -9,7 +11,7 @@ from turgor.core.progress import note
 from turgor.core.samples import Samples, digest_all, find_column
 from turgor.core.study import Study
 from turgor.io.days import day_columns, holds_dates
-from turgor.io.design import split_groups
+from turgor.io.design import read_design, split_groups
 from turgor.io.pooling import factor_columns
 from turgor.io.tables.keys import BLOCK, GROUPS, PLANT, column_like
 
@@ -21,19 +23,28 @@ _SAME_LABEL, _LOOK_ALIKE = 0.9, 0.25
 _ROWS_ASKED, _BANDS, _COMPONENTS = 300, 100, 15
 
 
-def plant_column(samples: Samples, name: str | None, target: str) -> str | None:
-    """The column that the user named, or one whose heading names a plant, or else one that behaves as if it did."""
-    if name is not None:
-        return find_column(samples.columns, name)
+def settle_plants(samples: Samples, name: str | None, target: str) -> tuple[Samples, str | None]:
+    """The column that splits keep together, and the samples with it in their design if that names no plants yet.
+
+    It is the one that the user named, or the design's plants, or a block, or one that behaves as if it named plants.
+    """
+    design = samples.design or read_design(samples.columns, samples.ids, lenient=True)
+    samples = replace(samples, design=design)
     filled = [column for column, cells in samples.columns.items() if column != target and cells.ne("").any()]
-    if column := column_like(filled, [*PLANT, *BLOCK]):
+    if name is not None:
+        column: str | None = find_column(samples.columns, name)
+    elif column := design.plant_column if design.plant_column in filled else column_like(filled, [*PLANT, *BLOCK]):
         note(f"Rows with the same {column!r} are taken as one plant. To use another column, give `group=`.")
     elif column := likely_plant_column(samples, target):
         note(
             f"Rows with the same {column!r} look like repeats of one plant, so they are kept together. "
             "To use another column, give `group=`."
         )
-    return column
+    if column and design.plant_column not in filled:
+        named = read_design(samples.columns, samples.ids, plant=column, lenient=True)
+        others = design.others.drop(columns=list(named.names), errors="ignore")
+        samples = replace(samples, design=replace(named, days=design.days, others=others))
+    return samples, column
 
 
 def plant_codes(names: pd.Series) -> np.ndarray:

@@ -19,7 +19,7 @@ from turgor.spectra.units import in_other_unit
 from turgor.stats.evaluation import MIN_PLANTS
 from turgor.stats.splits import merge_groups
 from turgor.training.labels import encode, infer_target, is_labelled, target_column
-from turgor.training.plants import plant_codes, plant_column
+from turgor.training.plants import plant_codes, settle_plants
 
 _MOST_NAMED = 50
 
@@ -30,7 +30,7 @@ def make_study(
     """Settle the target and the plants of samples that a model is to be trained on."""
     column = target_column(samples, target)
     samples = labelled(samples, column)
-    group = plant_column(samples, group, column)
+    samples, group = settle_plants(samples, group, column)
     samples, copies = usable(samples)
     study = study_of(samples, infer_target(samples.columns[column], order), group, copies)
     if (count := study.plant_count) < MIN_PLANTS:

@@ -15,7 +15,8 @@ from turgor.io.tables.table import TableSource
 from turgor.methods.registry import choose_methods
 from turgor.model.model import Model
 from turgor.model.runtime import Graph
-from turgor.training.data import gather
+from turgor.spectra.selection import BandChoice
+from turgor.training.data import gather, with_bands
 from turgor.training.guards import fit_guard
 from turgor.training.provenance import provenance, remembered
 from turgor.training.study import make_study, task_for
@@ -36,10 +37,14 @@ def train(
     day_pattern: str | None = None,
     date_order: str | None = None,
     wavelengths_nm: ArrayLike | None = None,
+    bands: BandChoice | None = None,
+    exclude: BandChoice | None = None,
     method: str = "auto",
     seed: int = 0,
     validate: bool = True,
     trained_for: str = "",
+    components: int | None = None,
+    preprocessing: str | None = None,
     epochs: int | None = None,
     width: float = 1.0,
     size_px: int | None = None,
@@ -62,10 +67,15 @@ def train(
         day_pattern: A regular expression that finds the day in that column, or in a file's name.
         date_order: How to read a date such as 7/8/21: `dmy`, `mdy` or `ymd`.
         wavelengths_nm: The wavelengths of an array's bands.
-        method: The method's name, such as `plsda` for spectra or `fast` for photos.
+        bands: Train only on these: ranges in nm such as `"500-2400"`, or a camera's bands such as `"red,rededge,nir"`.
+            The model then needs no others. A pair of numbers is a range too.
+        exclude: Train without these, such as `"1340-1480,1780-1990"`.
+        method: The method's name, such as `plsr` for spectra or `fast` for photos.
         seed: The same data and seed give the same model.
         validate: Whether to estimate the score on new plants. The model is the same without.
         trained_for: The crop and conditions, to be shown with predictions.
+        components: For PLS, their number. Nothing is then tuned, so that other software gives the same fit.
+        preprocessing: For PLS, `none`, `snv`, `derivative1` or `derivative2`. Default: tuned with the components.
         epochs: For networks, the most epochs. By default it fits the size of the data.
         width: For HortNet417, a factor on the number of channels.
         size_px: For photo networks, the size that photos are scaled to.
@@ -81,21 +91,14 @@ def train(
         >>> model = turgor.train("spectra.csv", target="stress", group="plant")
         >>> model.save("model.turgor")
     """
-    options = Options(method, seed, epochs, width, size_px, schedule, Path(weights) if weights else None, random_start)
+    weights = Path(weights) if weights else None
+    options = Options(method, seed, epochs, width, size_px, schedule, weights, random_start, components, preprocessing)
     with reporting(progress):
         samples, target, group = gather(
-            data,
-            target,
-            group,
-            labels,
-            wavelengths_nm,
-            plant=plant,
-            plant_pattern=plant_pattern,
-            day=day,
-            day_pattern=day_pattern,
-            date_order=date_order,
+            data, target, group, labels, wavelengths_nm, plant, plant_pattern, day, day_pattern, date_order
         )
         choose_methods(samples.kind, [method], options)  # a wrong name or option is refused before any long work
+        samples = with_bands(samples, bands, exclude)
         return _fitted_model(make_study(samples, target, group, order), options, validate, trained_for)
 
 
