@@ -144,8 +144,9 @@ def _pool(
     if isinstance(calibration, ClassCalibration):
         kept = pooled.plausible | (mean(calibration.probabilities(scores)) >= _ALWAYS_PLAUSIBLE)
         return replace(pooled, plausible=calibration.without_gaps(kept))
-    error = np.sqrt(mean((scores - centres[groups]) ** 2) / np.maximum(distinct - 1, 1)[:, None])
-    return replace(pooled, plausible=centres + np.maximum(calibration.margin, _Z * error) * [-1, 1])
+    error = np.sqrt(mean((scores - centres[groups]) ** 2)[:, 0] / np.maximum(distinct - 1, 1))
+    margins = np.maximum(calibration.margins(centres), _Z * error)
+    return replace(pooled, plausible=centres[:, :1] + margins[:, None] * [-1, 1])
 
 
 def _describe(policy: Policy, pooled: Predictions, group: int) -> tuple[dict[str, Any], set[bool]]:
@@ -193,7 +194,7 @@ def _dryness(policy: Policy, threshold: Threshold, scores: np.ndarray) -> np.nda
     """0 on the line, and 1 where an input is clearly past it."""
     calibration = policy.calibration
     if not isinstance(calibration, ClassCalibration):
-        return threshold.excess(scores[:, 0]) / max(calibration.margin, TINY)
+        return threshold.excess(scores[:, 0]) / np.maximum(calibration.margins(scores), TINY)
     odds = calibration.probabilities(scores) * lift(np.array(calibration.shares), policy.target.width) + TINY
     thirsty = np.isin(policy.target.classes, threshold.classes)
     return np.log(odds[:, thirsty].sum(axis=1) / odds[:, ~thirsty].sum(axis=1)) / np.log(_CLEAR_ODDS)

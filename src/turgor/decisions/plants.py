@@ -94,7 +94,7 @@ def _gather(
         ids.append(pd.Series(samples.ids, dtype="str"))
         parts.append(readings)
         sketched.append(samples.modality.sketches(samples.inputs))
-    readings = Readings.stack(parts, model.target.width)
+    readings = Readings.stack(parts, model.width)
     return stack_tables(tables), pd.concat(ids, ignore_index=True), readings, np.concatenate(sketched)
 
 

@@ -159,6 +159,7 @@ def explain_one(model: Model, inputs: Spectra | Photos) -> dict[str, Any]:
     `values` and `evidence` (from -1 to 1) at `bands`, which are nanometres if `unit` says so, or else positions.
     """
     first = inputs[np.array([0])]
+    model = model.suited_to(first)
     readings = model.assess(first)
     if readings.status[0] == "invalid":
         raise InputError(f"This input can't be explained: {readings.reasons[0]}.")

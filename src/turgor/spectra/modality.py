@@ -26,7 +26,10 @@ __all__ = [
 ]
 
 BATCH = 512
-prepare = SpectraRecipe.prepare
+
+
+def prepare(recipe: SpectraRecipe, inputs: Spectra) -> tuple[np.ndarray, list[str]]:
+    return recipe.prepare(inputs)
 
 
 def survey(inputs: Spectra, recipe: SpectraRecipe | None = None) -> tuple[Spectra, np.ndarray, dict[int, str]]:

@@ -12,6 +12,9 @@ from turgor.spectra.grid import shifted
 from turgor.spectra.quality import outline
 from turgor.spectra.recipe import SpectraRecipe
 
+LIKENESS = "likeness/"
+"""Starts the name of a reference that holds logistic weights on absorbance, and of its measure: the odds."""
+LOG_FLOOR = 0.02
 _OUTLINE_COMPONENTS, _SLOPE_COMPONENTS = 20, 64
 # The variance given to every direction of the standardised slopes, seen in training or not.
 _RIDGE = 0.01
@@ -38,6 +41,9 @@ def novelty(measures: Measures, references: References) -> Measures:
         # Absolute, not squared, so that a few filled or spiky bands count for little.
         "residual": np.abs(shape - shape @ basis.T @ basis).mean(axis=1) * np.sqrt(shape.shape[1]),
     }
+    for name, weights in references.items():
+        if name.startswith(LIKENESS):
+            found[name] = np.exp((absorbance(measures["embedding"]) @ weights[0, :-1] + weights[0, -1]).clip(-20, 20))
     if "slope_axes" not in references:
         return found
     slopes, loadings = _slopes(measures["embedding"]), references["slope_axes"].astype(float)
@@ -52,11 +58,16 @@ def novelty(measures: Measures, references: References) -> Measures:
     return found | {"slope_distance": np.array(distances)[nearest], "shift_nm": np.array(shifts)[nearest]}
 
 
+def absorbance(reflectance: np.ndarray) -> np.ndarray:
+    """With a floor, since noise and gloss outweigh the leaf where it is nearly black."""
+    return -np.log(reflectance.clip(0).astype(float) + LOG_FLOOR)
+
+
 def _slopes(spectra: np.ndarray) -> np.ndarray:
     """Those of the outline, then those of absorbance."""
     smooth = binned(spectra)
-    absorbance = np.log(np.maximum(smooth, 0.01 * np.abs(smooth).mean(axis=1, keepdims=True) + TINY))
-    curves = (np.pad(curve, [(0, 0), (2, 2)], "edge") for curve in (outline(smooth), absorbance))
+    logs = np.log(np.maximum(smooth, 0.01 * np.abs(smooth).mean(axis=1, keepdims=True) + TINY))
+    curves = (np.pad(curve, [(0, 0), (2, 2)], "edge") for curve in (outline(smooth), logs))
     # Savitzky-Golay over five bins, as in the views of `auto`.
     return np.hstack([2 * (curve[:, 4:] - curve[:, :-4]) + curve[:, 3:-1] - curve[:, 1:-3] for curve in curves])
 

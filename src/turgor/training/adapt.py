@@ -111,6 +111,7 @@ def adapt(
             day_pattern=day_pattern,
             date_order=date_order,
         )
+        model = model.suited_to(samples.inputs)
         study, inputs = _usable(model, study_for(model, samples, target, group))
         return _adapted(model, study, inputs, new_plants, trained_for or model.provenance.trained_for)
 
@@ -234,4 +235,4 @@ def _choose(kind: Kind, task: Task, old: Calibration) -> tuple[Correction, Calib
 def _to_log_odds(calibration: Calibration) -> tuple[np.ndarray, np.ndarray]:
     if isinstance(calibration, ClassCalibration):
         return np.array(calibration.weights), np.array(calibration.biases)
-    return np.eye(1), np.zeros(1)
+    return np.eye(1 + calibration.own_margins, 1), np.zeros(1)

@@ -64,6 +64,15 @@ def widen_guard(
                 other.usual - limit.usual
             ) > 0:
                 limits[name] = replace(limit, usual=other.usual, refused=other.refused)
+    # A ready-made model's limits on what isn't a flat leaf have no rule, and yield to the site's own samples.
+    for name, values in modality_of(model.kind).novelty(measures, stored_references(model.arrays)).items():
+        for key, limit in old.items():
+            if (
+                limit.measure == name
+                and key not in new.limits
+                and (grown := np.quantile(values, _USUAL) / limit.usual) > 1
+            ):
+                limits[key] = replace(limit, usual=float(grown * limit.usual), refused=float(grown * limit.refused))
     return Guard(limits), arrays
 
 

@@ -1,0 +1,97 @@
+"""A model of spectra in parts, one for each range of wavelengths that instruments cover."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+from pathlib import Path
+from typing import Self, cast
+
+import numpy as np
+
+from turgor.core.errors import InputError
+from turgor.core.samples import Photos, Spectra
+from turgor.model.model import Model
+from turgor.model.readings import Readings
+from turgor.spectra.bands import band_names
+from turgor.spectra.recipe import MAX_BLANK_SHARE, SpectraRecipe
+
+_KEPT_NM = np.arange(350.0, 2501, 5)
+# A part whose bands are nearly all there goes before a better one that lacks many.
+_BLANK_SHARES = (0.02, MAX_BLANK_SHARE, 1.0)
+
+
+@dataclass(frozen=True)
+class AnyRange(SpectraRecipe):
+    """Takes spectra that cover any of its `ranges`, and leaves blank the bands that they lack."""
+
+    ranges: tuple[SpectraRecipe, ...]
+
+    def prepare(self, spectra: Spectra) -> tuple[np.ndarray, list[str]]:
+        reasons = np.empty(len(spectra), dtype=object)
+        for number, rows in self.choose(spectra).items():
+            reasons[rows] = self.ranges[number].prepare(spectra[rows])[1]
+        given = cast(np.ndarray, spectra.wavelengths_nm)
+        inside = (self.axis >= given[0]) & (self.axis <= given[-1])
+        values = np.full((len(spectra), len(self.bands)), np.nan, dtype=np.float32)
+        values[:, inside] = SpectraRecipe(*_bands(self.axis[inside])).on_bands(spectra)
+        return values, reasons.tolist()
+
+    def choose(self, spectra: Spectra) -> dict[int, np.ndarray]:
+        """The rows that each range is the first to suit, by its position."""
+        blank = np.full((len(self.ranges), len(spectra)), np.inf)
+        covered = False
+        for shares, recipe in zip(blank, self.ranges, strict=True):
+            try:
+                shares[:], covered = np.isnan(recipe.on_bands(spectra)).mean(axis=1), True
+            except InputError:
+                continue
+        if not covered:
+            raise InputError(self._not_covered(spectra.wavelengths_nm))
+        chosen = np.searchsorted(_BLANK_SHARES, blank).argmin(axis=0)
+        return {int(number): np.flatnonzero(chosen == number) for number in np.unique(chosen)}
+
+    def _not_covered(self, given: np.ndarray | None) -> str:
+        *others, last = (f"{recipe.axis[0]:g} to {recipe.axis[-1]:g}" for recipe in self.ranges)
+        needs = f"The model needs {', '.join(others)} or {last} nm"
+        if given is None:
+            return f"{needs}, but the input has no wavelengths. Head each band with its wavelength."
+        return (
+            f"{needs}, but the input covers {given[0]:g} to {given[-1]:g} nm. "
+            "Measure one of those ranges, or train a model on the range that you have."
+        )
+
+
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
+class ByRange(Model):
+    """Scores each spectrum with the first of its parts that the spectrum covers. Its other fields are the first's."""
+
+    recipe: AnyRange
+    parts: tuple[Model, ...]
+
+    @classmethod
+    def of(cls, parts: Sequence[Model]) -> Self:
+        recipe = AnyRange(*_bands(_KEPT_NM), tuple(cast(SpectraRecipe, part.recipe) for part in parts))
+        first = replace(parts[0], recipe=recipe)
+        return cls(**{field.name: getattr(first, field.name) for field in fields(Model)}, parts=tuple(parts))
+
+    def suited_to(self, inputs: Spectra | Photos) -> Model:
+        chosen = self._choose(inputs)
+        return self.parts[max(chosen, key=lambda number: len(chosen[number]), default=0)]
+
+    def assess(self, inputs: Spectra | Photos, live: bool = False) -> Readings:
+        chosen = self._choose(inputs)
+        found = Readings.stack(
+            [self.parts[number].assess(inputs[rows], live) for number, rows in chosen.items()], self.width
+        )
+        order = np.argsort(np.concatenate([np.arange(0), *chosen.values()]))
+        return Readings(*(column[order] for column in vars(found).values()))
+
+    def save(self, path: str | Path) -> None:
+        raise InputError("This model comes with turgor, in several parts, so it has no one file. Load it by its name.")
+
+    def _choose(self, inputs: Spectra | Photos) -> dict[int, np.ndarray]:
+        self.require(inputs.kind)
+        return self.recipe.choose(cast(Spectra, inputs))
+
+
+def _bands(wavelengths_nm: np.ndarray) -> tuple[tuple[str, ...], tuple[float, ...]]:
+    return band_names(wavelengths_nm), tuple(wavelengths_nm.tolist())

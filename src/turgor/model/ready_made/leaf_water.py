@@ -1,0 +1,78 @@
+"""`leaf-water`: a leaf's water per area, from its spectrum. scripts/build_leaf_water.py makes its files."""
+
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from turgor.model.ready_made.registry import ReadyMade, Score, Source
+
+if TYPE_CHECKING:
+    from turgor.model.ready_made.by_range import ByRange
+
+RANGES_NM = ((1010, 1650), (1350, 2150), (500, 980), (650, 980))
+"""The most accurate first. Bands outside the first differ more between instruments than they tell of water."""
+
+_RECORDS = "the README of github.com/TESTgroup-BNL/gsti or the catalogue of github.com/GBeurier/nirs4all-datasets"
+_LEFT_OUT = "mean of six studies, each left out in turn"
+
+RECORD = ReadyMade(
+    name="leaf-water",
+    kind="spectra",
+    predicts="a leaf's water in g/m², with a 90% range",
+    made_from=(
+        Source(
+            "139 leaves of 3 crops in a drought", "Burnett et al. 2021, doi:10.1093/jxb/erab255", "CC BY 4.0", _RECORDS
+        ),
+        Source("178 leaves of 8 crops", "Ely et al. 2019, doi:10.1093/jxb/erz061", "ODC-By 1.0", _RECORDS),
+        Source(
+            "585 leaves and 394 needle samples of temperate trees",
+            "Serbin et al. 2014, doi:10.1890/13-2110.1",
+            "CC BY 4.0",
+            _RECORDS,
+        ),
+        Source("336 leaves of 46 Chinese trees", "Yan et al. 2021, doi:10.1111/nph.17579", "CC BY 4.0", _RECORDS),
+        Source(
+            "185 leaves of Panamanian trees",
+            "Serbin et al. 2019, doi:10.15486/ngt/1478523; Wu et al. 2019, doi:10.1111/nph.16029",
+            "ODC-By 1.0; CC BY 4.0",
+            _RECORDS,
+        ),
+        Source(
+            "Simulated leaves and canopies, by xleaf",
+            "PROSPECT-D (Féret et al. 2017, doi:10.1016/j.rse.2017.03.004) and 4SAIL",
+            "MIT",
+            "the licence of the xleaf package",
+        ),
+    ),
+    scores=(
+        Score("R2, full range or 900-1700 nm", 0.77, _LEFT_OUT),
+        Score("R2, 1350-2500 nm", 0.73, _LEFT_OUT),
+        Score("R2, 400-1000 nm", 0.61, _LEFT_OUT),
+        Score("R2, 640-1050 nm", 0.54, _LEFT_OUT),
+        Score("Share in the 90% range, full range", 0.95, _LEFT_OUT),
+        Score("Share that is ok, full range", 0.99, _LEFT_OUT),
+    ),
+    limits=(
+        "Leaf water differs more between species and leaves than drought changes it, so there is no irrigation line. "
+        "Compare a plant with watered ones of its kind.",
+        "Stomata close before leaf water falls, so it misses early stress.",
+        "It is for single flat leaves on a black backing or in a sphere. Most needles, canopies and leaves on white "
+        "are marked unfamiliar, but not all.",
+        "Below 1000 nm water absorbs weakly. The range is wider there, yet held only 63% of one sphere's leaves, and "
+        "thick, wet leaves may be taken for needles.",
+    ),
+    download_mb=0,
+    loader=f"{__name__}:load",
+)
+
+
+def part_file(range_nm: tuple[int, int]) -> Path:
+    return Path(__file__).with_name("leaf-water-{}-{}.turgor".format(*range_nm))
+
+
+@cache
+def load() -> "ByRange":
+    from turgor.model import model
+    from turgor.model.ready_made.by_range import ByRange
+
+    return ByRange.of([model.load(part_file(range_nm)) for range_nm in RANGES_NM])

@@ -1,0 +1,136 @@
+import io
+import json
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.metrics import r2_score
+
+import turgor
+from turgor.model.ready_made import leaf_water
+
+SIMULATED = pd.read_csv(Path(__file__).with_name("simulated-leaves.csv")).copy()
+
+
+@pytest.fixture
+def leaves():
+    table = SIMULATED[SIMULATED.kind == "leaves"].drop(columns="kind")
+    return table.assign(plant=[f"P{row // 2}" for row in range(len(table))])
+
+
+def on_grid(table, wavelengths_nm):
+    bands = table.filter(regex=r"^\d+$")
+    values = [np.interp(wavelengths_nm, bands.columns.astype(float), row) for row in bands.to_numpy()]
+    spectra = pd.DataFrame(values, table.index, [f"{nm:g}" for nm in wavelengths_nm])
+    return table.drop(columns=bands.columns).join(spectra)
+
+
+def predict(table, **options):
+    return turgor.load("leaf-water").predict(table, **options)
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "step", "least_r2"),
+    [(400, 2200, 1, 0.9), (900, 1700, 3.5, 0.9), (908, 1676, 10, 0.9), (1350, 2200, 8, 0.8), (400, 1000, 2, 0.5)],
+)
+def test_it_reads_the_water_of_simulated_leaves_from_any_instrument(leaves, low, high, step, least_r2):
+    found = predict(on_grid(leaves, np.arange(low, high + 0.1, step)), force=True)
+    assert r2_score(leaves.water_g_m2, found.prediction) > least_r2
+    assert (found.status == "ok").mean() > 0.85 and leaves.water_g_m2.between(found.low, found.high).mean() > 0.85
+
+
+def test_each_row_is_scored_by_what_it_covers_with_a_wider_range_where_less_is_known(leaves):
+    visible, mixed = on_grid(leaves, np.arange(400, 1001, 5)), leaves.copy()
+    mixed.loc[::2, "1005":"2200"] = np.nan
+    mixed.loc[1, "400":"2200"] = np.nan
+    whole, part, found = (
+        predict(table, force=True)[["prediction", "low", "high"]] for table in (leaves, visible, mixed)
+    )
+    pd.testing.assert_frame_equal(found[::2], part[::2])
+    pd.testing.assert_frame_equal(found[3::2], whole[3::2])
+    assert found.loc[1].isna().all()
+    assert (part.high / part.prediction > whole.high / whole.prediction).all()
+
+
+def test_a_range_without_water_bands_is_refused(leaves):
+    with pytest.raises(turgor.InputError, match=r"500 to 980 .* covers 400 to 800 nm"):
+        predict(on_grid(leaves, np.arange(400, 801, 5)))
+
+
+@pytest.mark.parametrize(("kind", "reason"), [("canopy", "canopy|behind"), ("white_backing", "behind")])
+def test_what_is_no_single_leaf_is_unfamiliar(kind, reason):
+    assert predict(SIMULATED[SIMULATED.kind == kind]).reason.str.contains(reason).sum() >= 5
+
+
+def test_a_file_of_the_same_name_wins_and_a_folder_does_not(leaf_model, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("leaf-water").mkdir()
+    assert turgor.load("leaf-water").method == "leaf-water"
+    Path("leaf-water").rmdir()
+    Path("leaf-water").write_bytes(Path(leaf_model).read_bytes())
+    assert turgor.load("leaf-water").target.column == "stress"
+
+
+def test_plants_are_pooled_with_their_own_ranges_and_no_line_is_assumed(cli, leaves, tmp_path):
+    leaves.assign(plant=leaves.index).to_csv(table := tmp_path / "scans.csv", index=False)
+    alone = predict(leaves).query("status == 'ok'")
+    pooled = pd.read_csv(io.StringIO(cli("predict", "leaf-water", table, "--by", "plant").out), index_col="plant")
+    assert set(pooled.decision) == {"check"}
+    columns = ["prediction", "low", "high"]
+    assert pooled.loc[alone.index, columns].to_numpy() == pytest.approx(alone[columns].to_numpy(), rel=1e-4)
+    decided = turgor.load("leaf-water").decide(table, by="plant", irrigate_below=120).dropna(subset="low")
+    assert list(decided.decision == "irrigate") == list(decided.high <= 120)
+
+
+def test_it_is_evaluated_explained_and_adapted_on_the_range_given(leaves, tmp_path):
+    table = on_grid(leaves, np.arange(900, 1701, 4))
+    assert turgor.evaluate("leaf-water", table).metrics["r2"].value > 0.9
+    assert 1300 < turgor.explain("leaf-water", table).to_frame().nlargest(1, "importance").band.item() < 1650
+    table["water_g_m2"] += 60
+    turgor.adapt("leaf-water", table[:20]).save(tmp_path / "new.turgor")
+    found = turgor.load(tmp_path / "new.turgor").predict(table[20:], force=True)
+    assert abs((found.prediction - found.water_g_m2).mean()) < 12
+
+
+def test_adapting_to_white_backed_leaves_makes_them_familiar():
+    backed = SIMULATED[SIMULATED.kind == "white_backing"].drop(columns="kind")
+    brighter = backed.assign(**{name: backed[name] * 1.03 + 0.002 for name in backed.filter(regex=r"^\d+$")}).copy()
+    table = pd.concat([backed, brighter], ignore_index=True).assign(plant=list("abcdef") * 2)
+    assert (turgor.adapt("leaf-water", table).predict(backed).status == "ok").sum() >= 5
+
+
+def test_the_page_gives_what_predict_gives(serve, leaves):
+    client = serve("leaf-water")
+    for grid in (np.arange(400, 1001, 2), np.arange(900, 1701, 4)):
+        table = on_grid(leaves[:4], grid)
+        answer = client.post("/api/readings", files=[("files", ("scans.csv", table.to_csv(index=False)))])
+        readings = answer.json()["readings"]
+        assert [it["result"]["high"] for it in readings] == pytest.approx(list(predict(table).high), rel=1e-4)
+        bands = client.get(f"/api/readings/{readings[0]['id']}/explanation").json()["bands"]
+        assert grid[0] <= bands[0] < bands[-1] <= grid[-1]
+
+
+def test_the_list_credits_each_source(cli):
+    listed = {each["name"]: each for each in json.loads(cli("models", "--json").out)["models"]}
+    assert list(listed) == list(turgor.models()) and len(listed["leaf-water"]["made_from"]) == 6
+    assert "doi:10.1093/jxb/erab255. CC BY 4.0, as recorded in" in cli("models").out
+    assert sum(leaf_water.part_file(each).stat().st_size for each in leaf_water.RANGES_NM) < 2e6
+
+
+def test_it_holds_on_studies_that_never_trained_it(data):
+    lopex = predict(data / "lopex" / "spectra.csv", force=True)
+    water = lopex.water_g_m2.astype(float)
+    assert r2_score(water, lopex.prediction) > 0.79 and water.between(lopex.low, lopex.high).mean() > 0.85
+    for found in (lopex, predict(data / "poplar" / "spectra.csv")):
+        assert (found.status == "ok").mean() > 0.95 and not found.in_training.any()
+
+
+def test_it_knows_its_training_leaves_and_holds_none_of_them(data):
+    samples = turgor.read(data / "crop-water" / "spectra.csv")
+    assert predict(samples).in_training.all()
+    for part in leaf_water.load().parts:
+        rows = part.recipe.prepare(samples.inputs)[0]
+        for array in part.arrays.values():
+            if array.shape[1:] == rows.shape[1:]:
+                assert np.corrcoef(rows, array)[: len(rows), len(rows) :].max() < 0.999995
