@@ -14,6 +14,8 @@ from .io import read as read
 from .io.convert import convert as convert
 from .live.watch import Update as Update
 from .live.watch import watch as watch
+from .measures.measure import Measurements as Measurements
+from .measures.measure import measure as measure
 from .model.model import Model as Model
 from .model.model import load as load
 from .model.ready_made.registry import ReadyMade as ReadyMade

@@ -117,7 +117,7 @@ def test_indices_follow_their_definitions_where_the_bands_allow():
 
 
 def test_an_index_that_fixes_the_label_leaves_the_model_nothing_to_add(small_trial):
-    water_index = small_trial["900"] / small_trial["975"]
+    water_index = small_trial["900"] / (0.2 * small_trial["950"] + 0.8 * small_trial["975"])
     table = small_trial.assign(stress=np.where(water_index > water_index.median(), "high", "low"))
     model = turgor.train(table, group="plant", method="plsda")
 

@@ -21,6 +21,7 @@ from turgor.core.progress import Bar, log, reporting
 # Each module has `command`: a function, or a Typer of subcommands.
 COMMANDS = (
     "demo",
+    "measure",
     "models",
     "inspect",
     "convert",

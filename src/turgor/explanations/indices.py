@@ -9,13 +9,13 @@ from turgor.core.evaluation import Estimate, Evaluation, Scored
 from turgor.core.samples import Spectra
 from turgor.core.study import Study
 from turgor.core.task import Task
+from turgor.spectra.indices import INDICES
 from turgor.stats.calibration import calibrate
 from turgor.stats.evaluation import MIN_PLANTS, lead, summarise
 from turgor.training.validate import outer_splits, pool
 
-# WI is a plain ratio of its two wavelengths; the others are normalised differences.
-INDICES_NM = {"NDVI": (800, 670), "PRI": (531, 570), "WI": (900, 970), "NDWI": (860, 1240)}
-_REACH_NM = 10
+# The best-known four: with few, a linear model of them all can't overfit a small trial.
+INDICES_NM = {name.upper(): INDICES[name].wavelengths_nm for name in ("ndvi", "pri", "wi", "ndwi")}
 
 
 @dataclass(frozen=True)
@@ -36,17 +36,11 @@ class IndexComparison:
 
 
 def indices(spectra: Spectra) -> dict[str, np.ndarray]:
-    """Those that the bands allow, with one value for each spectrum."""
-    if spectra.wavelengths_nm is None:
-        return {}
-    nm, found = spectra.wavelengths_nm, {}
-    for name, wanted in INDICES_NM.items():
-        if any(np.abs(nm - each).min() > _REACH_NM for each in wanted):
-            continue
-        first, second = (spectra.values[:, np.abs(nm - each).argmin()].astype(float) for each in wanted)
-        above, below = (first, second) if name == "WI" else (first - second, first + second)
-        found[name] = np.divide(above, below, out=np.zeros(len(spectra)), where=below != 0)
-    return found
+    """Those that the bands allow, with one value for each spectrum. One that lacks it gets the median."""
+    found = {name: INDICES[name.lower()].of(spectra) for name in INDICES_NM}
+    return {
+        name: np.nan_to_num(each, nan=np.nanmedian(each)) for name, each in found.items() if np.isfinite(each).any()
+    }
 
 
 def score_indices(

@@ -3,22 +3,24 @@
 import hashlib
 import json
 import sqlite3
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from importlib.metadata import version
 from pathlib import Path
 from tempfile import TemporaryFile
+from typing import Any, TypeVar
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from turgor import __version__
 from turgor.core.errors import InputError
 from turgor.core.files import file_state
 from turgor.core.samples import Photos, Spectra
 from turgor.io.tables.write import write_frames
-from turgor.model.readings import Readings
+
+T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -28,11 +30,9 @@ class ResumeFile:
     database: sqlite3.Connection
     model_digest: str
 
-    def key(self, position: int, inputs: Spectra | Photos) -> str:
+    def key(self, position: object, inputs: Spectra | Photos) -> str:
         """It changes with the program, the model and the inputs, so that a stale result is never taken up."""
-        digest = hashlib.sha256(
-            repr((version("turgor"), list(Readings.__annotations__), self.model_digest, position)).encode()
-        )
+        digest = hashlib.sha256(repr((__version__, self.model_digest, position)).encode())
         if isinstance(inputs, Spectra):
             digest.update(repr(inputs.bands).encode())
             digest.update(np.ascontiguousarray(inputs.values).data)
@@ -40,13 +40,15 @@ class ResumeFile:
             digest.update(repr([(photo, file_state(Path(str(photo)))) for photo in inputs.sources]).encode())
         return digest.hexdigest()
 
-    def find(self, key: str) -> Readings | None:
+    def find(self, key: str, record: type[T]) -> T | None:
+        """`record` is a dataclass of arrays."""
         row = self.database.execute("SELECT readings FROM chunks WHERE key = ?", [key]).fetchone()
-        return row and Readings(*(np.array(values, dtype) for values, dtype in json.loads(row[0])))
+        arrays = {name: np.array(*array) for name, *array in json.loads(row[0])} if row else {}
+        return record(**arrays) if list(arrays) == list(record.__annotations__) else None
 
-    def keep(self, key: str, readings: Readings) -> None:
-        text = json.dumps([(array.tolist(), array.dtype.name) for array in vars(readings).values()])
-        self.database.execute("INSERT INTO chunks VALUES (?, ?)", [key, text])
+    def keep(self, key: str, record: Any) -> None:
+        text = json.dumps([(name, array.tolist(), array.dtype.name) for name, array in vars(record).items()])
+        self.database.execute("REPLACE INTO chunks VALUES (?, ?)", [key, text])
 
 
 @contextmanager
@@ -77,10 +79,15 @@ def open_resume_file(output: Path, model_digest: str) -> Iterator[ResumeFile]:
             path.unlink(missing_ok=True)
 
 
-def write_pieces(pieces: Iterable[pd.DataFrame], output: Path | None) -> None:
+def write_pieces(
+    pieces: Iterable[pd.DataFrame],
+    output: Path | None,
+    finish: Callable[[Iterator[pd.DataFrame]], Iterator[pd.DataFrame]] = iter,
+) -> None:
     """Write a table, all or nothing; to standard output if there is no path.
 
-    A later file may bring a new column, so the pieces wait in a nameless file until the header is known.
+    A later file may bring a new column, so the pieces wait in a nameless file until the header is known. Then, each
+    with every column, they pass through `finish`.
     """
     header: dict[str, str] = {}
     count = 0
@@ -94,7 +101,7 @@ def write_pieces(pieces: Iterable[pd.DataFrame], output: Path | None) -> None:
             spool.seek(0)
             names = list(dict.fromkeys(header.values()))
             frames = (pa.ipc.open_stream(spool).read_pandas(use_threads=False) for _ in range(count))
-            write_frames((frame.reindex(columns=names) for frame in frames), output)
+            write_frames(finish(frame.reindex(columns=names) for frame in frames), output)
     except BrokenPipeError:
         raise
     except OSError as error:

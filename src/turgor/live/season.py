@@ -60,8 +60,7 @@ def score_season(
     """Chunks of `data` with their readings, in order. Chunks are cut the same way wherever they are scored."""
     distances, stride = np.empty(0), 1
     reasons: deque[str] = deque(maxlen=_MAX_DISTANCES)
-    # The progress line counts inputs, not chunks. Counting spectra beforehand would mean reading them twice.
-    ticks = track(repeat(None), f"Scored {model.kind}", sum(map(is_photo, input_files(*data))) or None)
+    ticks = input_ticks(data, f"Scored {model.kind}")
     here = Workers(lambda inputs: partial(model.assess, inputs), lambda: 0)
     with cluster_workers(model, scheduler) if scheduler else nullcontext(here) as workers:
         for samples, readings in _scored(_chunks(model, data), resume, workers):
@@ -75,16 +74,26 @@ def score_season(
     model.warn(distances, reasons)
 
 
-def _chunks(model: Model, data: Sequence[Any]) -> Iterator[Samples]:
+def input_ticks(data: Sequence[Any], step: str) -> Iterator[None]:
+    """A progress line that counts inputs, not chunks. Counting spectra beforehand would mean reading them twice."""
+    return track(repeat(None), step, sum(map(is_photo, input_files(*data))) or None)
+
+
+def chunks_of(data: Sequence[Any]) -> Iterator[Samples]:
     for chunk in read_chunks(*data, rows=AT_ONCE["spectra"]):
+        pieces = np.array_split(np.arange(len(chunk)), -(-len(chunk) // AT_ONCE[chunk.kind]))
+        yield from (chunk[rows] for rows in pieces) if len(pieces) > 1 else [chunk]
+
+
+def _chunks(model: Model, data: Sequence[Any]) -> Iterator[Samples]:
+    for chunk in chunks_of(data):
         model.require(chunk.kind)
         # Among the files of several instruments, the user must learn which one falls short.
         try:
             model.modality.prepare(model.recipe, chunk.inputs[np.arange(0)])
         except InputError as error:
             raise InputError(f"The input {chunk.ids[0]!r}: {error}") from None
-        pieces = np.array_split(np.arange(len(chunk)), -(-len(chunk) // AT_ONCE[chunk.kind]))
-        yield from (chunk[rows] for rows in pieces) if len(pieces) > 1 else [chunk]
+        yield chunk
 
 
 def _scored(
@@ -95,7 +104,7 @@ def _scored(
     for position, chunk in enumerate(chain(chunks, [None])):
         if chunk is not None:
             key = resume.key(position, chunk.inputs) if resume else ""
-            known = resume.find(key) if resume else None
+            known = resume.find(key, Readings) if resume else None
             waiting.append((chunk, key, known or workers.start(chunk.inputs)))
             resumed += len(chunk) if known else 0
         while len(waiting) > (0 if chunk is None else workers.ahead()):

@@ -87,6 +87,8 @@ class Model(Manifest):
         readings = replace(self.assess(samples.inputs), in_training=np.zeros(len(truth), dtype=bool))
         measured = truth if self.target.is_value else np.array(self.target.classes)[truth]
         further = {"fold": self.scored.folds, "measured": measured}
+        if (design := samples.design) and design.days.dated and design.days.column is None:
+            further["day"] = design.days.names().to_numpy()
         return as_table(samples, readings, self.scored.predictions, self.target, force=True, further=further)
 
     def predict(

@@ -1,6 +1,6 @@
 """What a model made of each input, and the table that users get."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Container, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import compress, takewhile
 from typing import Any, Self
@@ -89,10 +89,15 @@ def as_table(
         sets = [CLASS_SEPARATOR.join(compress(target.classes, kept)) for kept in found.plausible.tolist()]
         columns["plausible"] = np.where(given, sets, "")
     columns |= {"in_training": readings.in_training, **(further or {})}
+    return with_own_columns(columns, samples)
+
+
+def with_own_columns(columns: dict[str, Any], samples: Samples, reserved: Container[str] = ()) -> pd.DataFrame:
+    """A table of `columns`, then the user's own. None of theirs is given a `reserved` name, in any letter case."""
     for name, values in _own_columns(samples).items():
         if name != "id" or tuple(samples.columns[name]) != samples.ids:
             # The user's own `status` or `reason` must neither be lost nor be taken for ours.
-            while name in columns:
+            while name in columns or name.casefold() in reserved:
                 name = f"input_{name}"
         columns[name] = values.array
     return pd.DataFrame(columns, None if samples.frame is None else samples.frame.index)

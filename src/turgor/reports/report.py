@@ -7,10 +7,12 @@ from turgor.core.errors import InputError
 from turgor.core.files import check_output, replacing_only
 from turgor.core.progress import OnProgress, reporting
 from turgor.explanations.explanation import Explanation, explain_study
+from turgor.measures.measure import Measurements
 from turgor.model.model import Model
 from turgor.papers.reproduction import Reproduction
 from turgor.reports import methods, scores
 from turgor.reports.comparison import write_comparison
+from turgor.reports.measures import write_measures_page
 from turgor.reports.opening import BY_KIND, data_section, findings_section, opening
 from turgor.reports.page import Block, PageTable, Section, Verdict, write_page
 from turgor.reports.reproduction import write_reproduction
@@ -24,7 +26,7 @@ _WITHOUT_DATA = (
 
 
 def report(
-    result: Model | TestResult | Comparison | Explanation | Reproduction,
+    result: Measurements | Model | TestResult | Comparison | Explanation | Reproduction,
     path: str | Path,
     *,
     progress: OnProgress | None = None,
@@ -32,7 +34,7 @@ def report(
     """Write one HTML page on a result. It works offline, fits a phone and prints on A4.
 
     Args:
-        result: What `train`, `adapt`, `evaluate`, `compare`, `explain`, `reproduce_tomato` or `reproduce_peach`
+        result: What `measure`, `train`, `adapt`, `evaluate`, `compare`, `explain` or a reproduction
             returned. A model from `load` gets a shorter page, since its file holds no data.
         path: The page to write, such as "report.html".
         progress: Called as the work goes on. Raise `Cancelled` in it to stop.
@@ -48,6 +50,8 @@ def report(
     check_output(replacing_only(path, [".html", ".htm"]), [])
     with reporting(progress):
         match result:
+            case Measurements():
+                write_measures_page(result.overview, path)
             case Model():
                 _write_model(result, path, tested=False)
             case TestResult():
