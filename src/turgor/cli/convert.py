@@ -3,9 +3,12 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from turgor.cli.groups import grouped
 
+
+@grouped
 def command(
-    files: Annotated[list[Path], Argument(metavar="FILES", help="Instrument files, tables, or folders of them.")],
+    data: Annotated[list[Path], Argument(metavar="FILES", help="Instrument files, tables, or folders of them.")],
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="TABLE.csv", help="Default: standard output.")
     ] = None,
@@ -42,9 +45,9 @@ def command(
     from turgor.io.convert import convert
     from turgor.io.tables import check_table_output, write_table
 
-    check_table_output(output, input_files(files, [path for path in (white, dark) if path]))
+    check_table_output(output, input_files(data, [path for path in (white, dark) if path]))
     table = convert(
-        *files,
+        *data,
         white=white,
         dark=dark,
         panel=panel,

@@ -50,8 +50,33 @@ class Networks:
     random_start: Annotated[bool, Option("--random-start", help=f"{_NETS}start without pretrained weights.")] = False
 
 
+@dataclass(frozen=True)
+class Reading:
+    """The keywords of Source."""
+
+    format: Annotated[
+        str | None, Option(metavar="NAME", help="Of the files, such as table, asd or ciras. Default: by their content.")
+    ] = None
+    layout: Annotated[
+        str | None, Option(metavar="rows|columns|long", help="Where a table has its spectra. Default: looked for.")
+    ] = None
+    quantity: Annotated[
+        str | None, Option(metavar="NAME", help="What the spectra are: reflectance, absorbance or transmittance.")
+    ] = None
+    unit: Annotated[
+        str | None, Option(metavar="NAME", help="Where a file doesn't say: fraction or percent; for gs, mol or mmol.")
+    ] = None
+    date_order: Annotated[str | None, Option(metavar="dmy|mdy|ymd", help="How to read 7/8/21.")] = None
+    correct_steps: Annotated[
+        bool, Option("--correct-steps", help="Remove the steps in a spectrum where its detectors join.")
+    ] = False
+
+
 def grouped(command: Callable[..., None]) -> Callable[..., None]:
-    """Let `command` take such a dataclass as one parameter, while Typer sees its fields."""
+    """Let `command` take such a dataclass as one parameter, while Typer sees its fields.
+
+    A command with `data` also gets the options of `Reading`. Once any is given, `data` holds a Source.
+    """
     parameters = signature(command).parameters
     groups = {name: each.annotation for name, each in parameters.items() if is_dataclass(each.annotation)}
     flat = [
@@ -60,8 +85,18 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
         for part in (signature(each.annotation).parameters.values() if name in groups else [each])
     ]
 
+    reading = signature(Reading).parameters if "data" in parameters else {}
+    added = [name for name in reading if name not in {each.name for each in flat}]
+    flat += [reading[name].replace(kind=Parameter.KEYWORD_ONLY) for name in added]
+
     @wraps(command)
     def run(**values: Any) -> None:
+        stated = {name: values.pop(name) if name in added else values[name] for name in reading}
+        if any(stated.values()) and values["data"]:
+            from turgor.io.source import Source
+
+            source = Source(values["data"], **stated)
+            values["data"] = [source] if isinstance(source.data, list) else source
         for name, group in groups.items():
             values[name] = parameters[name].annotation(
                 **{field.name: values.pop(field.name) for field in fields(group)}

@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
+from turgor.cli.groups import grouped
 from turgor.core.errors import InputError
 from turgor.core.files import check_outputs
 from turgor.core.progress import note
@@ -32,8 +33,9 @@ DateOrder = Annotated[
 
 
 @command.command("gas-exchange")
+@grouped
 def gas_exchange(
-    files: Annotated[list[Path], Argument(metavar="FILES", help="LI-COR logs, tables, or folders of them.")],
+    data: Annotated[list[Path], Argument(metavar="FILES", help="Logs, tables, or folders of them.")],
     control: Annotated[
         str | None, Option(metavar="VALUE", help="The treatment of the watered plants. Without it, values only.")
     ] = None,
@@ -61,6 +63,7 @@ def gas_exchange(
     Example: turgor label gas-exchange logs/ --design trial.csv --plant plant --control watered -o labels.csv
     """
     from turgor.io.files import files_at
+    from turgor.io.source import paths_in
     from turgor.io.tables import check_table_output, write_table
     from turgor.physiology.gas_exchange import label_gas_exchange
     from turgor.physiology.time_course import FORMATS, save_time_course
@@ -68,13 +71,13 @@ def gas_exchange(
     figure = figure or (output and output.with_name(f"{output.stem}-time-course.png"))
     if figure and figure.suffix.lower() not in FORMATS:
         raise InputError(f"Can't draw {figure}. End its name in {', '.join(FORMATS)}.")
-    check_outputs([output, figure], [*(file.path for file in files_at(files)), design])
+    check_outputs([output, figure], [*(file.path for file in files_at(paths_in(data))), design])
     check_table_output(output, [])
     first_days = dict(entry.rpartition("=")[::2] for entry in symptoms_from or [])
     if len(first_days) < len(symptoms_from or []):
         raise InputError("--symptoms-from is given twice for the same plants. Give it once, or once for each batch.")
     labels = label_gas_exchange(
-        *files,
+        *data,
         control=control,
         plant=plant,
         day=day,

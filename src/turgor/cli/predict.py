@@ -5,10 +5,12 @@ from typer import Option
 
 from turgor.cli import irrigation
 from turgor.cli import options as o
+from turgor.cli.groups import grouped
 
 _BY = "With --by: "
 
 
+@grouped
 def command(
     model_file: o.ModelFile,
     data: o.Data,
@@ -27,7 +29,7 @@ def command(
     irrigate_above: irrigation.Above = None,
     min_inputs: Annotated[int, Option(min=1, help=f"{_BY}the fewest distinct usable inputs for a decision.")] = 1,
     day: Annotated[str | None, Option(metavar="COL", help=f"{_BY}dates or day numbers. Default: looked for.")] = None,
-    date_order: Annotated[str | None, Option(metavar="dmy|mdy|ymd", help=f"{_BY}how to read 7/8/21.")] = None,
+    date_order: Annotated[str | None, Option(metavar="dmy|mdy|ymd", help="How to read 7/8/21.")] = None,
     symptoms: Annotated[
         str | None, Option(metavar="COL", help=f"{_BY}the symptoms seen that day, or the day of the first ones.")
     ] = None,
@@ -47,7 +49,7 @@ def command(
     from turgor.live.season import write_season
     from turgor.model.model import with_digest
 
-    pooling = (irrigate_from, irrigate_below, irrigate_above, day, date_order, symptoms)
+    pooling = (irrigate_from, irrigate_below, irrigate_above, day, symptoms)
     if not by and (daily or min_inputs > 1 or any(option is not None for option in pooling)):
         raise InputError("Those options are for decisions per plant. Name the column of plants with `by=`.")
     # Listing the inputs reads their tables, and only an output that exists can be one of them.

@@ -1,13 +1,14 @@
 """The one error that users are meant to see, and how each front end words a message.
 
-Errors, notes and findings name a parameter as Python does, in backticks: `group=`, or `date_order='dmy'`.
+Errors, notes and findings name a parameter as Python does, in backticks: `group=`, `date_order='dmy'`, or
+`Source(data, unit='percent')`.
 """
 
 import re
 from importlib.util import find_spec
 
 _EXTRAS = {"deep": ("torch", "timm", "pytorchcv"), "video": ("cv2",), "cluster": ("distributed",)}
-_PARAMETER = re.compile(r"`([a-z_]+)=([^`]*)`")
+_PARAMETER = re.compile(r"`(?:Source\(data, )?([a-z_]+)=([^`]*?)\)?`")
 
 
 class InputError(ValueError):

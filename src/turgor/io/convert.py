@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from os import PathLike
 from pathlib import Path
 from typing import TypeAlias
 
@@ -20,7 +19,8 @@ from turgor.io.days import written_days
 from turgor.io.design import pattern_columns, read_design
 from turgor.io.files import files_at
 from turgor.io.gas_exchange.readings import is_gas_exchange, read_gas_exchange, sources_at
-from turgor.io.instruments import reader_for
+from turgor.io.instruments import format_of
+from turgor.io.source import Source, items, paths_in
 from turgor.io.tables.keys import column_called
 from turgor.io.tables.table import TableSource, distinct, with_own_types
 from turgor.io.tables.text import head
@@ -28,7 +28,7 @@ from turgor.io.tables.write import write_table
 from turgor.spectra.prepare import averaged, corrected, leaf_traits, no_leaf, out_of_range, spectra_of
 from turgor.spectra.units import find_scale
 
-ScanSource: TypeAlias = TableSource | np.ndarray | Samples
+ScanSource: TypeAlias = TableSource | np.ndarray | Samples | Source
 _FILES_LOOKED_AT = 20
 
 
@@ -107,20 +107,21 @@ def convert(
         return pattern_columns(columns, ids, plant=plant, plant_pattern=plant_pattern, day=day, day_pattern=day_pattern)
 
     with reporting(progress):
-        sources = sources_at([item for item in data if not isinstance(item, np.ndarray | Samples)])
-        paths = [source for source in sources if isinstance(source, Path)]
-        has_scans = any(path.is_file() and reader_for(path, head(path)) for path in paths)
-        if not has_scans and any(map(is_gas_exchange, sources[:_FILES_LOOKED_AT])):
+        source = Source(data, date_order=date_order)
+        sources = sources_at(source)
+        paths = [table for table, _ in sources if isinstance(table, Path)]
+        has_scans = any(path.is_file() and format_of(path, head(path)) for path in paths)
+        if not has_scans and any(is_gas_exchange(*each) for each in sources[:_FILES_LOOKED_AT]):
             if white is not None or drop_out_of_range or average:
                 raise InputError("This is gas exchange, and the options are for spectra. Labelling averages leaves.")
-            table = read_gas_exchange(sources)
+            table = read_gas_exchange(source)
             if found := patterns(table.loc[:, :"A"], table["id"].tolist()):
                 # The user's own columns stand before A.
                 rest = table.drop(columns=["id", *found], errors="ignore")
                 table = pd.concat([table[["id"]].assign(**found), rest], axis=1)
-            return Conversion(with_own_types(table, sources))
+            return Conversion(with_own_types(table, items(data)))
 
-        samples = read(*data, wavelengths_nm=wavelengths_nm, raw=white is not None)
+        samples = read(source, wavelengths_nm=wavelengths_nm, raw=white is not None)
         if white is not None:
             targets = _without_references(samples, data, input_files([white, dark]))
             floor = None if dark is None else read(dark, wavelengths_nm=wavelengths_nm, raw=True)
@@ -138,7 +139,7 @@ def convert(
             plant, day = "plant" if plant_pattern else plant, "day" if day_pattern else day
             design = read_design(samples.columns, samples.ids, plant=plant, day=day, date_order=date_order)
             samples = _per_plant_and_day(samples, design)
-        return Conversion(with_own_types(_table(samples), sources), spectra_of(samples).bands)
+        return Conversion(with_own_types(_table(samples), items(data)), spectra_of(samples).bands)
 
 
 def _table(samples: Samples) -> pd.DataFrame:
@@ -151,8 +152,7 @@ def _table(samples: Samples) -> pd.DataFrame:
 
 def _without_references(samples: Samples, data: Sequence[object], references: Sequence[Path]) -> Samples:
     """Reference scans usually lie among the others, and are no leaves."""
-    items = [item for given in data for item in (given if isinstance(given, list | tuple) else [given])]
-    files = files_at([Path(item) for item in items if isinstance(item, str | PathLike)])
+    files = files_at(paths_in(data))
     resolved = {path.resolve() for path in references}
     names = {file.name for file in files if file.path.resolve() in resolved}
     targets = samples[np.array([name not in names and name.rpartition(":")[0] not in names for name in samples.ids])]

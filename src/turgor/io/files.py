@@ -8,7 +8,7 @@ from pathlib import Path
 
 from turgor.core.errors import InputError
 
-_PHOTO_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".mpo", ".png", ".heic", ".heif", ".tif", ".tiff", ".webp", ".bmp"}
+_PHOTO_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".mpo", ".png", ".heic", ".heif", ".hif", ".tif", ".tiff", ".webp", ".bmp"}
 _HIDDEN = re.compile(r"\..*|~\$.*|__macosx|@eadir|\$recycle\.bin|thumbs\.db|desktop\.ini", re.IGNORECASE)
 
 

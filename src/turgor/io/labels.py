@@ -110,7 +110,7 @@ def _plants(
     samples: Samples, table: pd.DataFrame, sheet: str, name: str | None, patterned: pd.Series | None
 ) -> tuple[str, Found]:
     # `turgor label` writes the plant first, whatever the user calls it.
-    first = table.columns[0] if {"stress", "reason", "flags"} <= set(table) else None
+    first = table.columns[0] if {"reason", "flags"} <= set(table) else None
     first = None if first in [*day_columns(table), "stress"] else first
     column = (name and column_called(table, name)) or first or column_like(table, [*PLANT, "id|file(name)?"])
     if column is None:
@@ -196,7 +196,7 @@ def _days(
     theirs, ours = day_columns(table), list(possible_days(samples.columns, files))
     if (plainest := find_days(samples.columns, files)) is not None:
         ours[0] = plainest
-    if not theirs and {"stress", "reason", "flags", "leaves"} <= set(table):
+    if not theirs and {"reason", "flags", "leaves"} <= set(table):
         theirs = [table.columns[0]]
     if name and (column := column_called(table, name)):
         theirs = [column]

@@ -12,6 +12,7 @@ from turgor.core.errors import InputError
 from turgor.core.progress import note
 from turgor.core.samples import Spectra
 from turgor.core.wording import listing
+from turgor.io.quantities import channel_in, quantity_in, quantity_of_band, quantity_of_rows, ratio
 from turgor.io.tables.keys import PLANT, column_like
 from turgor.io.tables.numbers import BLANKS, SPREADSHEET_ERRORS, is_number, numbers
 from turgor.io.tables.table import Block, Table, distinct
@@ -22,6 +23,7 @@ _WAVELENGTH = re.compile(r"\W*(wave[ _.]?lengths?|w\.length|wavel|wvl|lambda|λ|
 _MAYBE_WAVELENGTH = re.compile(r"(wave?|wl|bands?|variable)([\W_]\D*)?", re.I)
 _REFLECTANCE = re.compile(r"(refl\w*|r|rfl|rfr)([\W_]\D*)?", re.I)
 _VALUE = re.compile(r"(ref|values?|intensity|counts?|dn|transmit\w*|absorb\w*|signal|(ir)?radiance)([\W_]\D*)?", re.I)
+_ABOUT_BANDS = re.compile(r"(wavelengths?|wvl|lambda|nm|fwhm|band ?widths?|bands?|channels?|pixels?)([\W_]\D*)?", re.I)
 MAX_BANDS = 20_000
 
 
@@ -30,8 +32,31 @@ class Part:
     spectra: Spectra
     """Values as written."""
     columns: pd.DataFrame
-    heading: str
-    """One of the headings over the values, which may say what they are."""
+    quantities: list[str]
+    """What the headings say that each spectrum is, or ""."""
+    in_percent: bool = False
+    """By the headings, which people also put over fractions."""
+    full_scale: float | None = None
+    """The value that stands for 100%, where that is certain."""
+    left_out: tuple[str, ...] = ()
+    """The headings of columns that were used or passed over, and are no spectra of their own."""
+
+    def marks(self) -> list[str]:
+        """Each spectrum's quantity, by a column that gives it or else by the headings."""
+        rows = quantity_of_rows(self.columns) or self.quantities
+        return [own or headed for own, headed in zip(rows, self.quantities, strict=True)]
+
+
+def _unit(table: Table, column: int) -> str:
+    return table.units[column] if column < len(table.units) else ""
+
+
+def _quantity(table: Table, column: int) -> str:
+    return quantity_in(table.header[column]) or quantity_in(_unit(table, column))
+
+
+def _in_percent(table: Table, column: int) -> bool:
+    return bool(re.search("%|percent", f"{table.header[column]} {_unit(table, column)}".lower()))
 
 
 def _as_spectra(table: Table, values: np.ndarray, names: Sequence[str], bands: Bands) -> Spectra:
@@ -54,10 +79,16 @@ def _no_wavelength(table: Table, label: str, row: int) -> InputError:
     return InputError(f"{table.source}: row {row} has {label[:40]!r} in place of a wavelength. Correct or delete it.")
 
 
-def spectra_in(table: Table) -> Iterator[Part]:
+def spectra_in(
+    table: Table, layout: str | None = None, quantity: str | None = None, raw: bool = False
+) -> Iterator[Part]:
+    """`quantity` chooses among columns of values. With `raw`, a sample's counts are not divided by its reference."""
     first = next(table.blocks)
     table = replace(table, blocks=chain([first], table.blocks))
-    axis = _axis(table, first)
+    axis = None if layout == "rows" else _axis(table, first)
+    if axis is None and layout in ("columns", "long"):
+        named = [*_columns_like(table, _WAVELENGTH), *_columns_like(table, _MAYBE_WAVELENGTH)]
+        axis = named[0] if named else 0 if layout == "columns" else max(len(table.header) - 2, 0)
     if axis is None:
         if (bands := find_bands(table.source, table.header)) is None:
             raise InputError(
@@ -68,12 +99,14 @@ def spectra_in(table: Table) -> Iterator[Part]:
         yield from _in_rows(table, bands)
         return
     labels = first.text([axis])[:, 0]
-    values = _columns_like(table, _REFLECTANCE) or _columns_like(table, _VALUE)
-    if len(set(labels)) < 0.6 * len(labels) or (len(values) == 1 and len(table.header) > 2):
+    stated = [column for column in _columns_like(table, _VALUE) if _quantity(table, column) == quantity]
+    values = stated or _columns_like(table, _REFLECTANCE) or _columns_like(table, _VALUE)
+    lone_value = len(values) == 1 and len(table.header) > 2 and "reference" not in map(channel_in, table.header)
+    if layout == "long" or (layout is None and (len(set(labels)) < 0.6 * len(labels) or lone_value)):
         last = len(table.header) - 1
         yield _in_long_form(table, axis, values or ([last] if axis == last - 1 else []))
     else:
-        yield _in_columns(table, axis)
+        yield _in_columns(table, axis, raw)
 
 
 def band_columns(header: Sequence[str]) -> list[str]:
@@ -120,7 +153,11 @@ def _axis(table: Table, first: Block) -> int | None:
 
 
 def _in_rows(table: Table, bands: Bands) -> Iterator[Part]:
-    others = sorted(set(range(len(table.header))) - set(bands.columns))
+    # A heading such as the CI-710s's Wavelengths(nm), just before the bands, is about the header and no column.
+    label = {bands.columns[0] - 1} & set(_columns_like(table, _WAVELENGTH)) - {0}
+    others = sorted(set(range(len(table.header))) - set(bands.columns) - label)
+    headed = quantity_of_band(table.header[bands.columns[0]]) or quantity_in(_unit(table, bands.columns[0]))
+    at_top = True
     names = [table.header[column] for column in bands.columns]
     for block in table.blocks:
         # The other rows are good, so a damaged one stays in its place, without values.
@@ -131,10 +168,41 @@ def _in_rows(table: Table, bands: Bands) -> Iterator[Part]:
             for cause in dict.fromkeys(block.damage.values()):
                 rows = [str(row) for row, own in block.damage.items() if own == cause]
                 note(f"{table.source}: row {listing(rows)} {cause}. Its spectrum is left blank.")
-        yield Part(_as_spectra(table, values, names, bands), table.text(block, others), names[0])
+        columns = table.text(block, others)
+        if at_top and bands.wavelengths_nm is None:
+            bands = replace(bands, wavelengths_nm=_wavelengths_below(values, columns))
+        rows, at_top = ~_about_bands(values, columns, bands, at_top), False
+        if not rows.all():
+            values, columns = values[rows], columns[rows].reset_index(drop=True)
+        if len(values):
+            spectra = _as_spectra(table, values, names, bands)
+            yield Part(spectra, columns, [headed] * len(values), _in_percent(table, bands.columns[0]))
 
 
-def _in_columns(table: Table, axis: int) -> Part:
+def _wavelengths_below(values: np.ndarray, columns: pd.DataFrame) -> np.ndarray | None:
+    """Those in the first row, under a header that only numbers the bands."""
+    steps, label = np.diff(values[0]), "".join(columns.iloc[0])
+    unlabelled = not label and len(steps) > 10 and np.nanmax(values[1:], initial=0) < values[0].min()
+    if ((steps > 0).all() or (steps < 0).all()) and (_ABOUT_BANDS.fullmatch(label) or unlabelled):
+        return to_nanometres(values[0])
+    return None
+
+
+def _about_bands(values: np.ndarray, columns: pd.DataFrame, bands: Bands, at_top: bool) -> np.ndarray:
+    """Which rows are more header: the wavelengths again or, at the top, the bands' numbers or widths."""
+    found = np.zeros(len(values), bool)
+    for positions in () if bands.wavelengths_nm is None else (bands.wavelengths_nm, bands.wavelengths_nm / 1000):
+        rows = np.flatnonzero(np.abs(values[:, 0] / positions[0] - 1) < 0.002)
+        found[rows] = (np.abs(values[rows] / positions - 1) < 0.002).all(axis=1)
+    for row in range(min(3, len(values) - 1) if at_top else 0):
+        label = "".join(columns.iloc[row])
+        numbering = values.shape[1] > 10 and values[row, 0] in (0, 1) and (np.diff(values[row]) == 1).all()
+        if found[:row].all() and (numbering or (len(label) < 60 and _ABOUT_BANDS.fullmatch(label))):
+            found[row] = True
+    return found
+
+
+def _in_columns(table: Table, axis: int, raw: bool) -> Part:
     """Rows whose label is no band, such as `treatment`, become columns."""
     blocks = list(table.whole())
     labels = np.concatenate([block.text([axis])[:, 0] for block in blocks])
@@ -172,7 +240,34 @@ def _in_columns(table: Table, axis: int) -> Part:
         # A table turned on its side keeps the name of its first column, such as `plant`, in the corner.
         named = corner and not (_WAVELENGTH.fullmatch(corner) or _MAYBE_WAVELENGTH.fullmatch(corner))
         columns.insert(0, distinct([*columns, corner if named else "id"])[-1], pd.Series(ids, dtype="str"))
-    return Part(_as_spectra(table, matrix, names, bands), columns, ids[0])
+    quantities = [_quantity(table, column) for column in scans]
+    spectra = _as_spectra(table, matrix, names, bands)
+    return _without_references(Part(spectra, columns, quantities, _in_percent(table, scans[0])), ids, raw)
+
+
+def _without_references(part: Part, headings: list[str], raw: bool) -> Part:
+    """Where a sample, its dark and its white reference stand side by side, only their ratio is a spectrum."""
+    values, channels = part.spectra.values, np.array([channel_in(heading) for heading in headings])
+    white, dark = channels == "reference", channels == "dark"
+    results = (channels == "") & np.isin(part.quantities, ["reflectance", "transmittance", "absorbance"])
+    samples = ~(white | dark | results)
+    if white.any() and samples.any() and "sample" not in channels:
+        # A plant may be called reference too, but is not brighter than all the others.
+        levels = pd.DataFrame(values).median(axis=1).to_numpy()
+        white &= levels > 1.15 * levels[samples].max()
+    if (white | dark).all() or not (white.any() or ("sample" in channels and (dark.any() or results.any()))):
+        return part
+    rows = results if results.any() and not (raw and samples.any()) else samples
+    quantities, full_scale = np.array(part.quantities)[rows].tolist(), None
+    if rows is samples and not raw and white.any():
+        floor = values[dark].mean(axis=0) if dark.any() else 0
+        if (divided := ratio(values - floor, values[white].mean(axis=0) - floor)) is not None:
+            values, quantities, full_scale = divided, ["reflectance"] * len(quantities), 1
+    # A lone sample's heading is no name.
+    columns = part.columns[rows].drop(columns="id" if rows.sum() == 1 and "sample" in channels else [], errors="ignore")
+    left_out = tuple(np.array(headings)[~rows].tolist())
+    spectra = replace(part.spectra, values=values[rows])
+    return Part(spectra, columns.reset_index(drop=True), quantities, part.in_percent, full_scale, left_out)
 
 
 def _in_long_form(table: Table, axis: int, values: list[int]) -> Part:
@@ -182,7 +277,12 @@ def _in_long_form(table: Table, axis: int, values: list[int]) -> Part:
             f"{table.source}: wavelengths repeat, as in long form, but it isn't clear which column holds the values. "
             "Call that one 'reflectance'."
         )
-    keys = [column for column in range(len(table.header)) if column not in (axis, *values) and table.header[column]]
+    with_counts = "reference" in map(channel_in, table.header) and "dark" in map(channel_in, table.header)
+    keys = [
+        column
+        for column, name in enumerate(table.header)
+        if name and column not in (axis, *values) and not (with_counts and channel_in(name))
+    ]
     spectra: dict[tuple[str, ...], int] = {}
     labels: dict[str, int] = {}
     rows, places, cells, row_numbers = [], [], [], []
@@ -211,7 +311,8 @@ def _in_long_form(table: Table, axis: int, values: list[int]) -> Part:
     matrix = np.full((len(columns), len(labels)), np.nan)
     matrix[row, place] = np.concatenate(cells)
     names = np.array(list(labels))[list(bands.columns)].tolist()
-    return Part(_as_spectra(table, matrix[:, bands.columns], names, bands), columns, table.header[values[0]])
+    found = _as_spectra(table, matrix[:, bands.columns], names, bands)
+    return Part(found, columns, [_quantity(table, values[0])] * len(found), _in_percent(table, values[0]))
 
 
 def _rejoined(row: np.ndarray, place: np.ndarray, columns: pd.DataFrame) -> tuple[np.ndarray, pd.DataFrame]:

@@ -1,6 +1,5 @@
 """The ways in: read all of the data, read it in chunks, or list its files."""
 
-import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -15,7 +14,9 @@ from turgor.core.errors import InputError
 from turgor.core.samples import Photos, Samples
 from turgor.io.files import files_at, is_photo
 from turgor.io.instruments import envi
-from turgor.io.reader import FILE_COLUMN, Reader, file_column, named_paths
+from turgor.io.reader import FILE_COLUMN, file_column, named_paths, read_file, read_files, read_rows
+from turgor.io.run import Run
+from turgor.io.source import Source, paths_in, sourced
 from turgor.io.tables.keys import column_like
 from turgor.io.tables.stack import stack_tables
 from turgor.io.tables.table import SUFFIXES, from_frame, open_table
@@ -35,6 +36,7 @@ def read(*data: Any, wavelengths_nm: Sequence[float] | np.ndarray | None = None,
     Args:
         *data: Each is a path (a table, an instrument's file, a photo or a folder), a list of paths, a pandas frame,
             a NumPy array of spectra (one a row) or of RGB photos, Samples, or a result such as that of `convert`.
+            A `Source` is any of these with its format, layout, quantity, unit or date order stated.
         wavelengths_nm: The wavelength of each column of an array of spectra.
         raw: Give the detector's signal in place of reflectance, for a white and dark correction of one's own.
 
@@ -50,15 +52,16 @@ def read(*data: Any, wavelengths_nm: Sequence[float] | np.ndarray | None = None,
         >>> samples.inputs.values.shape
         (120, 2151)
     """
-    items = list(_items(data))
+    given = list(sourced(data))
+    items = [item for item, _ in given]
     if len(items) == 1 and isinstance(items[0], Samples):
         return items[0]
-    reader = Reader(alone=len(items) == 1, raw=raw)
-    parts = list(_within_limits(_parts(items, wavelengths_nm, reader), items))
-    reader.remarks.tell()
+    run = Run(alone=len(items) == 1, raw=raw)
+    parts = list(_within_limits(_parts(given, wavelengths_nm, run), items))
+    run.remarks.tell()
     samples = _combine(parts)
     frame = _own_columns(items[0], samples) if len(items) == 1 and isinstance(items[0], pd.DataFrame) else None
-    return replace(samples, skipped=(*samples.skipped, *reader.remarks.skipped), frame=frame)
+    return replace(samples, skipped=(*samples.skipped, *run.remarks.skipped), frame=frame)
 
 
 def read_chunks(*data: Any, rows: int = 2000) -> Iterator[Samples]:
@@ -66,20 +69,20 @@ def read_chunks(*data: Any, rows: int = 2000) -> Iterator[Samples]:
 
     Files keep their own wavelengths: a chunk ends where the bands change. Each skipped file is in one chunk.
     """
-    items = list(_items(data))
-    reader, columns = Reader(alone=len(items) == 1), _columns_ahead(items)
-    for _, parts in groupby(_parts(items, None, reader), lambda part: (part.kind, part.inputs.bands)):
-        for run in _runs(parts, rows):
-            chunk = _combine(run, columns)
+    given = list(sourced(data))
+    run, columns = Run(alone=len(given) == 1), _columns_ahead(given)
+    for _, parts in groupby(_parts(given, None, run), lambda part: (part.kind, part.inputs.bands)):
+        for pieces in _pieces(parts, rows):
+            chunk = _combine(pieces, columns)
             columns = list(chunk.columns)
-            skipped, reader.remarks.skipped = tuple(reader.remarks.skipped), []
+            skipped, run.remarks.skipped = tuple(run.remarks.skipped), []
             yield replace(chunk, skipped=skipped)
-    reader.remarks.tell()
+    run.remarks.tell()
 
 
 def input_files(*data: Any) -> list[Path]:
     """Every file that reading would touch, so that no output replaces one."""
-    files = files_at([item for item in _items(data) if isinstance(item, Path)])
+    files = files_at(paths_in(data))
     paths = [file.path for file in files]
     for file in files:
         suffix = file.path.suffix.lower()
@@ -93,36 +96,17 @@ def input_files(*data: Any) -> list[Path]:
     return paths
 
 
-def _items(data: Sequence[Any]) -> Iterator[Any]:
-    for item in data:
-        if isinstance(item, str | os.PathLike):
-            yield Path(item)
-        elif isinstance(item, list | tuple) and not _holds_numbers(item):
-            yield from _items(item)
-        elif hasattr(item, "to_frame") and not isinstance(item, Samples | pd.Series | pd.DataFrame):
-            yield item.to_frame()
-        else:
-            yield item
-
-
-def _holds_numbers(item: Any) -> bool:
-    if isinstance(item, list | tuple) or (isinstance(item, np.ndarray) and item.ndim == 1):
-        return len(item) > 0 and _holds_numbers(item[0])
-    return isinstance(item, int | float | np.number)
-
-
-def _parts(items: Sequence[Any], wavelengths_nm: Any, reader: Reader) -> Iterator[Samples]:
+def _parts(given: Sequence[tuple[Any, Source]], wavelengths_nm: Any, run: Run) -> Iterator[Samples]:
     found = False
-    for on_disk, run in groupby(items, lambda item: isinstance(item, Path)):
-        given = list(run)
-        for part in reader.files(files_at(given)) if on_disk else _in_memory(given, wavelengths_nm, reader):
+    for (on_disk, source), group in groupby(given, lambda pair: (isinstance(pair[0], Path), pair[1])):
+        items, own = [item for item, _ in group], replace(run, source=source)
+        for part in read_files(files_at(items), own) if on_disk else _in_memory(items, wavelengths_nm, own):
             found = True
             yield part
     if not found:
-        reasons = "".join(f"\n  {name}: {reason}" for name, reason in reader.remarks.skipped[:20])
-        raise InputError(
-            f"Found no spectra or photos in {_places(items)}.{reasons or ' Name a folder that holds some.'}"
-        )
+        reasons = "".join(f"\n  {name}: {reason}" for name, reason in run.remarks.skipped[:20])
+        places = _places([item for item, _ in given])
+        raise InputError(f"Found no spectra or photos in {places}.{reasons or ' Name a folder that holds some.'}")
 
 
 def _within_limits(parts: Iterator[Samples], items: Sequence[Any]) -> Iterator[Samples]:
@@ -142,9 +126,9 @@ def _places(items: Sequence[Any]) -> str:
     return ", ".join(str(item) for item in items[:3] if isinstance(item, Path)) or "the data"
 
 
-def _columns_ahead(items: Sequence[Any]) -> list[str]:
+def _columns_ahead(given: Sequence[tuple[Any, Source]]) -> list[str]:
     """The columns of several files of spectra, so that the first chunk already has them all."""
-    files = files_at([item for item in items if isinstance(item, Path)])
+    files = files_at([item for item, _ in given if isinstance(item, Path)])
     if len(files) < 2 or any(is_photo(file.path) for file in files):
         return []
     # Each table has its own columns, while one instrument file speaks for all the others.
@@ -152,18 +136,18 @@ def _columns_ahead(items: Sequence[Any]) -> list[str]:
     firsts: list[Samples] = []
     for file in islice(kinds.values(), _MOST_FILES_LOOKED_AT):
         with suppress(InputError):
-            firsts += islice(Reader().file(file), 1)
+            firsts += islice(read_file(file, Run(given[0][1])), 1)
     return list(stack_tables([part.columns[:0] for part in firsts]))
 
 
-def _runs(parts: Iterator[Samples], rows: int) -> Iterator[list[Samples]]:
-    """The parts, cut and grouped into runs of `rows` rows."""
+def _pieces(parts: Iterator[Samples], rows: int) -> Iterator[list[Samples]]:
+    """The parts, cut and grouped into lists of `rows` rows."""
     waiting: list[Samples] = []
     count = 0
     for part in parts:
         start = 0
         while start < len(part):
-            # Not sooner, or files skipped after a full last run would belong to no chunk.
+            # Not sooner, or files skipped after a full last list would belong to no chunk.
             if count == rows:
                 yield waiting
                 waiting, count = [], 0
@@ -184,7 +168,7 @@ def _combine(parts: Sequence[Samples], known_columns: Sequence[str] = ()) -> Sam
     return Samples(ids, inputs, stack_tables([part.columns for part in parts], known_columns), skipped)
 
 
-def _in_memory(items: list[Any], wavelengths_nm: Any, reader: Reader) -> Iterator[Samples]:
+def _in_memory(items: list[Any], wavelengths_nm: Any, run: Run) -> Iterator[Samples]:
     photos = 0
     for item in items:
         if isinstance(item, Samples):
@@ -193,7 +177,7 @@ def _in_memory(items: list[Any], wavelengths_nm: Any, reader: Reader) -> Iterato
             yield _photos(item, first=photos + 1)
             photos += len(item) if item.ndim == 4 else 1
         else:
-            yield from reader.table(from_frame(_frame(item, wavelengths_nm)), "The data", Path())
+            yield from read_rows(from_frame(_frame(item, wavelengths_nm)), "The data", Path(), run)
 
 
 def _photos(pixels: np.ndarray, first: int) -> Samples:

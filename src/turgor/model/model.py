@@ -19,6 +19,7 @@ from turgor.core.samples import Photos, Samples, Spectra
 from turgor.core.study import Study
 from turgor.core.threads import in_threads
 from turgor.io import read
+from turgor.io.source import Source, items
 from turgor.model import file
 from turgor.model.guard import judge
 from turgor.model.manifest import Manifest
@@ -178,9 +179,9 @@ class Model(Manifest):
 
         with reporting(progress):
             policy = announced_policy(self, irrigate_from, irrigate_below, irrigate_above, min_inputs)
-            samples = None
+            samples, data = None, (Source(data, date_order=date_order),)
             # Files are read a chunk at a time, unless something must be matched with all their rows.
-            if isinstance(by, np.ndarray | pd.Series) or not all(isinstance(item, str | Path) for item in data):
+            if isinstance(by, np.ndarray | pd.Series) or not all(isinstance(item, Path) for item in items(data)):
                 samples = read(*data, wavelengths_nm=wavelengths_nm)
                 if isinstance(by, np.ndarray | pd.Series):
                     samples, by = _with_plants(samples, by), "plant"

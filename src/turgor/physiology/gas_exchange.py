@@ -18,8 +18,10 @@ from turgor.core.wording import listing
 from turgor.io.averaging import shared_columns
 from turgor.io.days import holds_dates, read_days
 from turgor.io.design import paired_keys, pattern_columns, plant_column, read_design
-from turgor.io.gas_exchange.readings import VARIABLES, chosen_variables, read_leaves, sources_at
+from turgor.io.gas_exchange.exports import VARIABLES
+from turgor.io.gas_exchange.readings import chosen_variables, read_leaves
 from turgor.io.pooling import separating_columns
+from turgor.io.source import Source, items
 from turgor.io.tables.keys import BATCH, column_called, column_like
 from turgor.io.tables.table import TableSource, read_table, source_name, with_own_types
 from turgor.physiology.sheet import LabelSheet, with_results
@@ -57,7 +59,7 @@ class GasExchangeLabels(LabelSheet):
 
 
 def label_gas_exchange(
-    *data: TableSource | Sequence[TableSource],
+    *data: TableSource | Source | Sequence[TableSource],
     control: str | int | None = None,
     plant: str | None = None,
     day: str | None = None,
@@ -103,8 +105,8 @@ def label_gas_exchange(
         control = None if control is None else str(control)
         if control is None and symptoms_from not in (None, {}):
             raise InputError("Late drought is a label of treated plants. Name the watered ones with `control=`.")
-        sources = sources_at(data, but=design)
-        leaves = read_leaves(sources, list(filter(None, [plant, day or "date", treatment, batch or "batch"])))
+        needed = list(filter(None, [plant, day or "date", treatment, batch or "batch"]))
+        leaves = read_leaves(Source(data, date_order=date_order), needed, but=design)
         ids = leaves["id"].tolist()
         found = pattern_columns(leaves, ids, plant=plant, plant_pattern=plant_pattern, day=day, day_pattern=day_pattern)
         leaves = leaves.assign(**found)
@@ -157,7 +159,7 @@ def label_gas_exchange(
             results = _labels(keys, results, late, control, chosen)
         table = with_results(columns, results)
         order = keys.sort_values(["batch", "day"], kind="stable").index.to_numpy()
-        table = with_own_types(table.iloc[order].reset_index(drop=True), sources)
+        table = with_own_types(table.iloc[order].reset_index(drop=True), items(data))
         return GasExchangeLabels(table, days[order], treated, batch, control, chosen)
 
 

@@ -9,6 +9,7 @@ from unicodedata import normalize
 import numpy as np
 
 from turgor.core.errors import InputError
+from turgor.spectra.named_bands import named_band
 
 _UNIT = r"nm|[µμu]m|nanomet(?:er|re)s?|micromet(?:er|re)s?|microns?"
 _FIGURE = r"[0-9]+(?:[ .,][0-9]{3}(?=[.,][0-9]))?(?: [0-9]{3}|[.,_][0-9]+)?(?:e[+-][0-9]{1,2})?"
@@ -48,13 +49,22 @@ def find_bands(source: str, header: Sequence[str]) -> Bands | None:
     if len(ranked) > 1 and rank(ranked[0]) == rank(ranked[1]) and rank(ranked[0])[0]:
         first, second = (header[found[word].columns[0]] for word in ranked[:2])
         raise InputError(f"{source}: there are two sets of bands, from {first!r} and from {second!r}. Keep one.")
-    return found[ranked[0]] if ranked else None
+    return found[ranked[0]] if ranked else _named_bands(header)
+
+
+def _named_bands(header: Sequence[str]) -> Bands | None:
+    """Those of a multispectral camera. Beside a column of files, red, green and blue alone describe photos."""
+    named = {name: column for column, heading in reversed(list(enumerate(header))) if (name := named_band(heading))}
+    columns = tuple(sorted(named.values()))
+    return Bands(columns, None, bool({"rededge", "nir"} & set(named))) if len(columns) >= _FEWEST else None
 
 
 def _positions(figures: dict[int, str]) -> dict[int, float]:
     """The figures as numbers, without any stray one that can't belong among wavelengths."""
     numbers = {column: float(re.sub("[,_]", ".", _GROUPING.sub("", text))) for column, text in figures.items()}
     in_nm = {column: number for column, number in numbers.items() if number >= 150}
+    if _starts_in_far_ultraviolet(np.array(list(numbers.values()))):
+        return numbers
     if in_nm and min(in_nm.values()) <= 2600:
         # Beside 950, the heading 1,200 is no 1.2.
         in_nm |= {
@@ -101,11 +111,20 @@ def to_nanometres(positions: np.ndarray) -> np.ndarray | None:
     """Nanometres or micrometres as nanometres; None for a mere numbering, such as 1 to 211."""
     if not len(positions) or not np.isfinite(positions).all():
         return None
-    if 150 <= positions.min() <= 2600 and positions.max() <= 300_000:
+    if (150 <= positions.min() <= 2600 and positions.max() <= 300_000) or _starts_in_far_ultraviolet(positions):
         return positions.astype(float)
     if 0.15 <= positions.min() <= 2.6 and positions.max() <= 30 and (positions % 1).any():
         return np.round(positions * 1000.0, 6)
     return None
+
+
+def _starts_in_far_ultraviolet(positions: np.ndarray) -> bool:
+    """Array detectors report every pixel, also those under 150 nm. A numbering is whole, and starts lower."""
+    ordered = np.sort(positions)
+    if len(ordered) < 20 or not (30 < ordered[0] < 150 and 400 < ordered[-1] <= 2600):
+        return False
+    steps = np.diff(ordered)
+    return bool(steps[0] <= 3 * np.median(steps) and (ordered[0] >= 100 or (ordered % 1).any()))
 
 
 def band_names(wavelengths_nm: np.ndarray) -> tuple[str, ...]:

@@ -13,6 +13,7 @@ from turgor.core.samples import Samples, Spectra
 from turgor.io import read
 from turgor.io.design import pattern_columns, read_design
 from turgor.io.labels import join_labels
+from turgor.io.source import Source
 from turgor.io.tables.table import TableSource
 from turgor.physiology.sheet import workings
 from turgor.spectra.selection import BandChoice, select, spanned
@@ -31,7 +32,7 @@ def gather(
     date_order: str | None = None,
 ) -> tuple[Samples, str | None, str | None]:
     """Samples with their design, and the names of their target and group columns where the caller gave them."""
-    samples = read(*data, wavelengths_nm=wavelengths_nm)
+    samples = read(Source(data, date_order=date_order), wavelengths_nm=wavelengths_nm)
     samples, target = _as_column(samples, target, "target")
     samples, group = _as_column(samples, group, "group" if plant_pattern else "plant")
     naming = {"plant": plant, "plant_pattern": plant_pattern, "day": day, "day_pattern": day_pattern}

@@ -1,6 +1,5 @@
 """What a set of data holds, and what is wrong with it, before any model is trained."""
 
-import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -21,8 +20,8 @@ from turgor.core.progress import OnProgress, reporting
 from turgor.core.samples import Samples, Spectra
 from turgor.core.study import Study
 from turgor.core.target import Target
-from turgor.io.files import files_at
-from turgor.io.gas_exchange.readings import UNITS, is_gas_exchange, read_gas_exchange
+from turgor.io.gas_exchange.readings import UNITS, is_gas_exchange, read_gas_exchange, sources_at
+from turgor.io.source import Source
 from turgor.io.tables.table import TableSource
 from turgor.spectra.units import find_scale
 from turgor.training.data import gather
@@ -107,7 +106,7 @@ def inspect(
         >>> turgor.inspect("spectra.csv", target="stress", group="plant").to_frame()
     """
     with reporting(progress):
-        if logs := _inspect_gas_exchange([Path(item) for item in data if isinstance(item, str | os.PathLike)]):
+        if logs := _inspect_gas_exchange(Source(data, date_order=date_order)):
             return logs
         samples, target, group = gather(
             data, target, group, labels, wavelengths_nm, plant, plant_pattern, day, day_pattern, date_order
@@ -149,13 +148,13 @@ def _inspect_samples(
     )
 
 
-def _inspect_gas_exchange(paths: Sequence[Path]) -> Inspection | None:
+def _inspect_gas_exchange(data: Source) -> Inspection | None:
     """None unless the files are mostly gas exchange."""
-    files = [file.path for file in files_at(paths)]
+    files = [each for each in sources_at(data) if isinstance(each[0], Path)]
     some = files[:: len(files) // _FILES_SAMPLED + 1]
-    if 2 * sum(map(is_gas_exchange, some)) <= len(some):
+    if 2 * sum(is_gas_exchange(*each) for each in some) <= len(some):
         return None
-    frame = read_gas_exchange(files)
+    frame = read_gas_exchange(data)
     measured = {
         name: {"low": float(frame[name].min()), "high": float(frame[name].max()), "units": units}
         for name, units in UNITS.items()

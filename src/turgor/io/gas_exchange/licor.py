@@ -54,6 +54,9 @@ class Observations:
     """When, with which instrument, and the columns that the user defined."""
     measured: pd.DataFrame
     units: dict[str, str]
+    """As written, by heading."""
+    usual_units: dict[str, str] = field(default_factory=dict)
+    """The instrument's own for E and gs."""
 
 
 def looks_like_log(head: bytes) -> bool:
@@ -178,9 +181,10 @@ def _observations(section: LogSection) -> Observations:
     own = [name for name in own if not name.startswith("unnamed") or frame[name].ne("").any()]
     # A column that the user filled in outranks ours of the same name.
     leading = leading.drop(columns=[name.lower() for name in own], errors="ignore")
+    usual = {"E": "mol" if section.instrument == "LI-6800" else "mmol", "gs": "mol"}
     told = {"time", "unnamed", *leading, *map(str.lower, own)}
     rest = [name for name in names[1:] if re.sub(r"_\d+$", "", name.lower()) not in told and name not in own]
-    return Observations(pd.concat([leading, frame[own]], axis=1), frame[rest], units)
+    return Observations(pd.concat([leading, frame[own]], axis=1), frame[rest], units, usual)
 
 
 def _times(section: LogSection, frame: pd.DataFrame, units: dict[str, str]) -> list[str]:

@@ -1,14 +1,16 @@
-"""Spectrometers' own files. A new format is one module with `recognises` and `read`, and its line in FORMATS."""
+"""Spectrometers' own files. A new format is one module with `recognises` and `read`, named here and in Source."""
 
-from collections.abc import Callable
 from pathlib import Path
 
-from turgor.io.instruments import asd, envi, ocean, polypen, sed, svc
-from turgor.io.instruments.scans import Scans
+from turgor.io.instruments import asd, avantes, envi, nirscan, ocean, polypen, sed, svc, viewspec
 
-FORMATS = (asd, sed, svc, ocean, polypen, envi)
+FORMATS = {
+    module.__name__.rpartition(".")[2]: module
+    for module in (asd, sed, svc, ocean, viewspec, avantes, nirscan, polypen, envi)
+}
 
 
-def reader_for(path: Path, head: bytes) -> Callable[[Path], Scans] | None:
+def format_of(path: Path, head: bytes) -> str | None:
     """`head` is the start of the file, as tables.text.head gives it."""
-    return next((module.read for module in FORMATS if module.recognises(head, path.suffix.lower())), None)
+    suffix = path.suffix.lower()
+    return next((name for name, module in FORMATS.items() if module.recognises(head, suffix)), None)

@@ -9,12 +9,15 @@ from typing import BinaryIO
 import numpy as np
 
 from turgor.core.errors import InputError
-from turgor.io.instruments.scans import Scans, cut_off, ratio, wavelengths
+from turgor.core.progress import note
+from turgor.io.instruments.scans import Scans, cut_off, wavelengths
+from turgor.io.quantities import ratio
 
 _HEADER_BYTES = 484
 _VERSION = re.compile(rb"ASD|as[2-9]")
 _QUANTITIES = {0: "counts", 1: "reflectance", 2: "radiance", 4: "irradiance", 6: "transmittance", 8: "absorbance"}
 _NUMBER_FORMATS = {0: "<f4", 1: "<i2", 2: "<f8"}
+_ABSOLUTE_REFLECTANCE = 0
 _ALARMS = ("vnir_saturated", "swir1_saturated", "swir2_saturated", "tec1_alarm", "tec2_alarm")
 
 
@@ -33,40 +36,73 @@ def read(path: Path) -> Scans:
             raise cut_off(path, "its header describes no spectrum")
         dtype = np.dtype(_NUMBER_FORMATS[number_format])
         signal = _spectrum(path, file, dtype, channels, "spectrum")
-        reference = None
+        reference = panel = None
         if version != b"ASD" and (version >= b"as6" or file.peek(1)):
             taken, description_bytes = struct.unpack("<H16xH", _take(path, file, 20, "reference header"))
             if taken:
                 _take(path, file, description_bytes, "description")
                 reference = _spectrum(path, file, dtype, channels, "reference")
+                panel = _panel(path, file, channels) if version >= b"as7" and file.peek(1) else None
 
     quantity = _QUANTITIES.get(header[186], "counts")
-    is_ratio = quantity in ("reflectance", "transmittance")
+    is_ratio = quantity in ("reflectance", "transmittance", "absorbance")
     # Early versions, and files that ViewSpec has processed, store the ratio itself. Later ones store counts.
-    if is_ratio and np.median(signal) < 2 and (reference is None or np.median(reference) > 100):
-        reflectance: np.ndarray | None = signal
-    else:
-        reflectance = None if reference is None else ratio(signal, reference)
-    if reflectance is None and is_ratio:
-        quantity = "counts"
-    elif reflectance is not None and not is_ratio:
-        quantity = "reflectance"
+    values: np.ndarray | None = signal
+    if not (is_ratio and np.median(signal) < 2 and (reference is None or np.median(reference) > 100)):
+        values = None if reference is None else ratio(signal, reference)
+        if values is None:
+            quantity = "counts" if is_ratio else quantity
+        elif quantity != "transmittance":
+            values, quantity = values * (1 if panel is None else panel), "reflectance"
     integration_ms, serial = struct.unpack_from("<I6xH", header, 390)
     return Scans(
         wavelengths(path, first_nm + step_nm * np.arange(channels)),
         signal,
-        reflectance,
+        values,
         quantity,
         f"ASD {serial}",
         [_time(header)],
         [header[3:160].partition(b"\0")[0].decode("cp1252", "replace").strip()],
         error_codes=" ".join(alarm for bit, alarm in enumerate(_ALARMS) if header[422] >> bit & 1),
         exposure="{} ms, gains {} and {}".format(integration_ms, *struct.unpack_from("<HH", header, 436)),
+        joins_nm=[nm for nm in struct.unpack_from("<ff", header, 444) if 500 < nm < 2400],
     )
 
 
+def _panel(path: Path, file: BinaryIO, channels: int) -> np.ndarray | None:
+    """The white panel's own reflectance, which is one of the calibration series at the end of the file."""
+
+    def take(size: int) -> bytes:
+        return _take(path, file, size, "calibration")
+
+    def skip_texts(count: int) -> None:
+        for _ in range(count):
+            take(int.from_bytes(take(2), "little"))
+
+    take(2)
+    skip_texts(20)  # The classifier's settings, then its constituents. An array has 10 bytes before it, or 2 if empty.
+    constituents = int.from_bytes(take(2), "little")
+    take(10 if constituents else 2)
+    for _ in range(constituents):
+        skip_texts(2)
+        take(92)
+    variables = int.from_bytes(take(4)[2:], "little")  # Their names, then their values.
+    take(10 if variables else 2)
+    skip_texts(variables)
+    take(10 + 4 * variables if variables else 2)
+    kinds = [take(29)[0] for _ in range(take(1)[0])]
+    if _ABSOLUTE_REFLECTANCE not in kinds:
+        return None
+    take(8 * channels * kinds.index(_ABSOLUTE_REFLECTANCE))
+    panel = _spectrum(path, file, np.dtype("<f8"), channels, "panel calibration")
+    if not ((panel > 0) & (panel < 1.5)).all():
+        note(f"{path}: its panel calibration is no reflectance, and was not applied.")
+        return None
+    return panel
+
+
 def _take(path: Path, file: BinaryIO, size: int, part: str) -> bytes:
-    """Every length in the format has 16 bits, so no header can ask for more than half a megabyte."""
+    """Every length in the format has 16 bits, so no header can ask for much."""
     if len(data := file.read(size)) < size:
         raise cut_off(path, f"its {part} has {len(data):,} of {size:,} bytes")
     return data

@@ -1,6 +1,5 @@
 """ENVI spectral libraries: a text header (.hdr) beside a binary file (.sli)."""
 
-import re
 from pathlib import Path
 
 import numpy as np
@@ -8,8 +7,8 @@ import pyarrow as pa
 
 from turgor.core.errors import InputError
 from turgor.io.instruments.scans import Scans, cut_off, text_lines, wavelengths
+from turgor.io.quantities import quantity_in
 from turgor.io.tables.numbers import NotANumber, parse_numbers
-from turgor.spectra.units import find_scale
 
 MAX_VALUES = 100_000_000
 _DATA_SUFFIXES = (".sli", ".slb", ".lib", ".spl", ".esl", "")
@@ -74,17 +73,19 @@ def read(path: Path) -> Scans:
         positions = 1e7 / np.where(positions > 0, positions, np.nan)
     elif unit.startswith(("micro", "um")):
         positions = positions * 1000
-    quantity, divisor = _quantity(header.get("z plot titles", ""), number("reflectance scale factor", 0), values)
+    quantity, full_scale = quantity_in(header.get("z plot titles", "")), number("reflectance scale factor", 0)
     names = [name.strip() for name in header.get("spectra names", "").split(",")]
     return Scans(
         wavelengths(path, positions),
         values,
-        values / divisor if quantity == "reflectance" else None,
-        quantity,
+        values,
+        quantity or "reflectance",
         f"ENVI library {header.get('sensor type', '').replace('Unknown', '')}".strip(),
         [""] * count,
         [" ".join(header.get("description", "").split())[:200]] * count,
         names=names if len(names) == count and all(names) else (),
+        full_scale=full_scale if full_scale > 0 else None,
+        marked=bool(quantity) or full_scale > 0,
     )
 
 
@@ -99,12 +100,3 @@ def _header(path: Path) -> dict[str, str]:
             parts.append(more)
         header[" ".join(name.lower().split())] = " ".join(parts).strip("{} ")
     return header
-
-
-def _quantity(axis_titles: str, scale_factor: float, values: np.ndarray) -> tuple[str, float]:
-    if light := re.search("(ir)?radiance", axis_titles.lower()):
-        return light[0], 1
-    if scale_factor > 0:
-        return "reflectance", scale_factor
-    scale = find_scale(values, True)
-    return "counts" if scale == "counts" else "reflectance", 100 if scale == "percent" else 1

@@ -7,11 +7,15 @@ from pathlib import Path
 import numpy as np
 
 from turgor.io.instruments.scans import Scans, columns_of, cut_off, settings, text_lines
-from turgor.io.tables.dates import iso_time
+from turgor.io.quantities import quantity_in
 
 _MARK = ">>>>>"
 _TITLES = (b"SpectraSuite Data File", b"OOIBase32", b"Jaz Data File")
 _MOST_PERCENT = 200
+# OceanView names a file after its mode, with the user's own words before it and only numbers after.
+_MODE_IN_NAME = re.compile(
+    r"(?<![a-z])(reflect(?:ion|ance)|transmi(?:ssion|ttance)|absorbance|(?:absolute|relative) ?irradiance)[\W\d_]*$"
+)
 
 
 def recognises(head: bytes, suffix: str) -> bool:
@@ -38,7 +42,11 @@ def read(path: Path) -> Scans:
     columns = columns_of(path, rows, max(len(names), 2))
     values = columns[-1][None]
 
-    quantity = next((word for word in ("irradiance", "absorbance") if word[:5] in title), "reflectance")
+    source = re.fullmatch(r"data from (.*?)(?:\.\w{3})? node", title)
+    names_given = [source[1][-200:]] if source else []
+    in_name = next(filter(None, map(_MODE_IN_NAME.search, [*names_given, path.stem.lower()])), None)
+    mode = (not source and quantity_in(title)) or (in_name and quantity_in(re.sub("^.*ir", "ir", in_name[1])))
+    quantity = mode or "reflectance"
     unreferenced = setting("^referen[cz]").lower().startswith("n") or names[-1:] == ["S"]
     # OceanView's header doesn't say which mode it was in, but no percentage stays this high for long.
     if quantity == "reflectance" and (unreferenced or np.mean(values > _MOST_PERCENT) > 0.2):
@@ -46,10 +54,12 @@ def read(path: Path) -> Scans:
     return Scans(
         columns[0],
         columns[names.index("S")][None] if "S" in names else values,
-        values / 100 if quantity == "reflectance" else None,
+        values,
         quantity,
         f"Ocean Optics {setting('spectrom|spektrom|spectróm')}".strip(),
-        [iso_time(setting("^(date|datum|fecha|data)$"))],
+        [setting("^(date|datum|fecha|data)$")],
         [setting("^comment")],
         exposure=setting(r"^integration time|^tiempo de integ").partition(" ")[0],
+        full_scale=100,
+        marked=bool(mode) or quantity == "counts",
     )

@@ -8,10 +8,9 @@ import pyarrow as pa
 
 from turgor.core.errors import InputError
 from turgor.io.instruments.scans import MAX_TEXT_BYTES, Scans, check_last_number, cut_off, wavelengths
-from turgor.io.tables.dates import iso_times
+from turgor.io.quantities import quantity_in
 from turgor.io.tables.numbers import NotANumber, is_number, parse_numbers
 from turgor.io.tables.text import CELL, text_rows
-from turgor.spectra.units import find_scale
 
 _TITLE = re.compile(r"transmit\w*|reflect\w*|absorb\w*|scope", re.IGNORECASE)
 _START = re.compile(rf'(?im)^"?(?:{_TITLE.pattern})"?[\s,;]+"?(?:time|index)\b'.encode())
@@ -38,7 +37,7 @@ def read(path: Path) -> Scans:
     if not sections:
         raise cut_off(path, "it doesn't say what was measured")
     ratios = [title for title in sections if title.lower().startswith(("transmit", "reflect"))]
-    title = (ratios or list(sections))[0]
+    title = (ratios or [title for title in sections if quantity_in(title) == "absorbance"] or list(sections))[0]
     rows = [cells for cells in sections[title] if is_number(cells[0])]
     about = {cells[0].lower(): cells[1:] for cells in sections[title] if not is_number(cells[0])}
     if len(rows) < 3 or (count := len(about.get("time") or rows[0][1:])) < 1:
@@ -59,9 +58,11 @@ def read(path: Path) -> Scans:
     return Scans(
         wavelengths(path, columns[0]),
         values,
-        values / (100 if find_scale(values, True) == "percent" else 1) if ratios else None,
-        "counts" if title.lower() == "scope" else title,
+        values,
+        "reflectance" if ratios else quantity_in(title) or "counts",
         "PolyPen",
-        iso_times(per_scan("time")),
+        per_scan("time"),
         per_scan("name"),
+        full_scale=None,
+        word=title if ratios else "",
     )

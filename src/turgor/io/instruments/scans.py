@@ -1,7 +1,10 @@
 """What every instrument reader gives, and the parts that the text formats share."""
 
+import csv
+import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +15,7 @@ from turgor.core.errors import InputError
 from turgor.core.samples import Spectra
 from turgor.io.tables.damage import is_cut_number
 from turgor.io.tables.numbers import NotANumber, parse_numbers
-from turgor.io.tables.text import ends_mid_line, lines
+from turgor.io.tables.text import ends_mid_line, lines, separator_of
 from turgor.spectra.bands import to_nanometres
 from turgor.spectra.grid import on_wavelengths
 
@@ -27,42 +30,92 @@ class Scans:
     wavelengths_nm: np.ndarray
     signal: np.ndarray
     """What the detector saw of the target, or the stored values where the file has nothing else."""
-    reflectance: np.ndarray | None
-    """A fraction; None if the file has no white reference."""
+    values: np.ndarray | None
+    """Of `quantity`; None if the file has only counts or radiance."""
     quantity: str
-    """The file's own word for what it holds."""
+    """What the file says it holds, as io.quantities names it."""
     instrument: str
     times: Sequence[str]
+    """As written."""
     comments: Sequence[str]
     error_codes: str = ""
     exposure: str = ""
     """Given where `signal` depends on it, so that scans with different ones are never divided by each other."""
     names: Sequence[str] = ()
+    full_scale: float | None = 1
+    """The value that stands for 100%; None if the file doesn't say."""
+    marked: bool = True
+    """False where the format doesn't say its quantity, and reflectance is only the likeliest."""
+    word: str = ""
+    """The file's own for the quantity, if that is another."""
+    date_order: str | None = None
+    """Where the format fixes it."""
+    usual_date_order: str | None = None
+    joins_nm: Sequence[float] = ()
+    """Where one detector ends and the next begins, if the header says."""
 
     def spectra(self, values: np.ndarray) -> Spectra:
         kept = _without_overlaps(self.wavelengths_nm)
         return on_wavelengths(values[:, kept], self.wavelengths_nm[kept])
 
+    def joins(self) -> Sequence[float]:
+        return self.joins_nm or [middle for _, middle in _overlaps(self.wavelengths_nm)]
+
+
+@dataclass(frozen=True, eq=False)
+class Export:
+    """A text file of settings, then named columns beside one of wavelengths."""
+
+    header: list[str]
+    """Each line's cells, with a space between them."""
+    wavelengths_nm: np.ndarray
+    columns: list[tuple[str, np.ndarray]]
+
+    def setting(self, label: str) -> str:
+        """The rest of the first line that starts with this pattern."""
+        return next((line[match.end() :].strip() for line in self.header if (match := re.match(label, line))), "")
+
+
+def read_export(path: Path, first_heading: str) -> Export:
+    """With any separator, since spreadsheets save such files again."""
+    text = [line.replace("\0", "") for line in text_lines(path)]
+    separator = separator_of([f"{line}\n" for line in text[-_ROWS_COMPARED:] if re.match(r'"?\d', line)])
+    rows = [_cells(line, separator) for line in text]
+    start = next((at for at, row in enumerate(rows) if len(row) > 1 and re.match(first_heading, row[0], re.I)), None)
+    if start is None:
+        raise cut_off(path, "it ends before its data")
+    names, rest = rows[start], [row for row in rows[start + 1 :] if row and not row[0].startswith("[")]
+    data = list(takewhile(lambda row: not row[0].startswith("***"), rest))
+    if len(data) == len(rest):
+        check_last_number(path, data)
+    # AvaSoft heads a last column that it leaves empty.
+    width = len(data[0]) if data and len(data[0]) == len(names) - 1 > 2 else len(names)
+    columns = _columns(path, pa.array(data, pa.list_(pa.string())), width)
+    header = [" ".join(filter(None, row)) for row in rows[:start] if row] or [""]
+    return Export(header, columns[0], list(zip(names[1:], columns[1:], strict=False)))
+
+
+def _cells(line: str, separator: str) -> list[str]:
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    while cells and not cells[-1].strip():
+        cells.pop()
+    return [cell.strip() for cell in cells]
+
+
+def _overlaps(wavelengths_nm: np.ndarray) -> list[tuple[int, float]]:
+    """Where wavelengths step back, a new detector starts: the last band before it, and the middle of the overlap."""
+    backs = np.flatnonzero(np.diff(wavelengths_nm) < 0)
+    # With more, they are descending or unordered: no instrument has that many detectors.
+    return [(last, wavelengths_nm[last : last + 2].mean()) for last in backs] if len(backs) <= 8 else []
+
 
 def _without_overlaps(wavelengths_nm: np.ndarray) -> np.ndarray:
-    """Where wavelengths step back, a new detector starts. Each keeps the half of the overlap further from its edge."""
+    """Each detector keeps the half of an overlap that is further from its edge."""
     kept = np.ones(len(wavelengths_nm), bool)
-    backs = np.flatnonzero(np.diff(wavelengths_nm) < 0)
-    if len(backs) > 8:  # Descending or unordered: no instrument has that many detectors.
-        return kept
-    for last in backs:
-        middle = wavelengths_nm[last : last + 2].mean()
+    for last, middle in _overlaps(wavelengths_nm):
         kept[: last + 1] &= wavelengths_nm[: last + 1] <= middle
         kept[last + 1 :] &= wavelengths_nm[last + 1 :] > middle
     return kept if kept.any() else ~kept
-
-
-def ratio(target: np.ndarray, reference: np.ndarray) -> np.ndarray | None:
-    """Blank where the reference saw no light; None if it saw none anywhere."""
-    if not (reference > 0).any():
-        return None
-    with np.errstate(all="ignore"):
-        return np.where(reference > 0, target / reference, np.nan)
 
 
 def cut_off(path: Path, what: str) -> InputError:
@@ -90,15 +143,18 @@ def settings(header: Iterable[str], mark: str) -> dict[str, str]:
 
 def columns_of(path: Path, rows: Sequence[str], fewest: int) -> np.ndarray:
     """Rows of numbers as columns, of which the first is the wavelength in nm."""
-    if len(rows) < 3:
+    return _columns(path, pc.ascii_split_whitespace(pa.array(rows, pa.string())), fewest)
+
+
+def _columns(path: Path, cells: pa.Array, fewest: int) -> np.ndarray:
+    if len(cells) < 3:
         raise cut_off(path, "it ends before its data")
-    cells = pc.ascii_split_whitespace(pa.array(rows, pa.string()))
     widths = cells.value_lengths().to_numpy()
     if widths[0] < fewest or (widths != widths[0]).any():
         row = int(np.argmax(widths != widths[0]))
         raise cut_off(path, f"data row {row + 1} has {widths[row]} values, not {max(widths[0], fewest)}")
     try:
-        columns = parse_numbers(cells.flatten()).reshape(len(rows), -1).T
+        columns = parse_numbers(cells.flatten()).reshape(len(cells), -1).T
     except NotANumber as error:
         raise cut_off(path, f"in data row {error.position // widths[0] + 1}, {error}") from None
     columns[0] = wavelengths(path, columns[0])

@@ -5,8 +5,8 @@ from pathlib import Path
 
 import numpy as np
 
-from turgor.io.instruments.scans import Scans, columns_of, cut_off, of_target, ratio, settings, text_lines
-from turgor.io.tables.dates import iso_time
+from turgor.io.instruments.scans import Scans, columns_of, cut_off, of_target, settings, text_lines
+from turgor.io.quantities import quantity_in, ratio
 
 
 def recognises(head: bytes, suffix: str) -> bool:
@@ -29,21 +29,25 @@ def read(path: Path) -> Scans:
         raise cut_off(path, "its columns have no names")
 
     def column(pattern: str) -> tuple[str, np.ndarray] | None:
-        return next(((name, values[None]) for name, values in columns.items() if re.search(pattern, name)), None)
+        return next(((name, cells[None]) for name, cells in columns.items() if re.search(pattern, name)), None)
 
-    stored, target, reference = column("^reflect") or column(r"tgt\.?/ref"), column(r"\(target"), column(r"\(ref")
+    stored = column("^reflect") or column("^(transmi|absorb)") or column(r"tgt\.?/ref")
+    target, reference = column(r"\(target"), column(r"\(ref")
+    values: np.ndarray | None
     # The stored column comes first: the instrument has corrected it for the panel and the detector joins.
     if stored:
-        reflectance: np.ndarray | None = stored[1] / (100 if "%" in stored[0] else 1)
+        values, quantity = stored[1], quantity_in(stored[0]) or "reflectance"
     else:
-        reflectance = ratio(target[1], reference[1]) if target and reference else None
+        values, quantity = ratio(target[1], reference[1]) if target and reference else None, "reflectance"
     signal_name, signal = target or stored or (names[-1], columns[names[-1]][None])
     return Scans(
         columns[names[0]],
         signal,
-        reflectance,
-        "reflectance" if reflectance is not None else "radiance" if "rad" in signal_name else "counts",
+        values,
+        quantity if values is not None else "radiance" if "rad" in signal_name else "counts",
         header.get("instrument", "Spectral Evolution"),
-        [iso_time(f"{of_target(header.get('date', ''))} {of_target(header.get('time', ''))}", usual_order="mdy")],
+        [f"{of_target(header.get('date', ''))} {of_target(header.get('time', ''))}"],
         [header.get("comment", "")],
+        full_scale=100 if stored and "%" in stored[0] else 1,
+        usual_date_order="mdy",
     )

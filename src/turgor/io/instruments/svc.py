@@ -3,8 +3,8 @@
 import re
 from pathlib import Path
 
-from turgor.io.instruments.scans import Scans, columns_of, cut_off, of_target, ratio, settings, text_lines
-from turgor.io.tables.dates import iso_time
+from turgor.io.instruments.scans import Scans, columns_of, cut_off, of_target, settings, text_lines
+from turgor.io.quantities import ratio
 
 # The format declares no length, so a file that stops short of its model's range is the only sign of a cut.
 _REACH_NM = {r"HR-?(1024|768|640)(?!s)": 2480, r"HR-?512|GER ?1500": 1040}
@@ -29,7 +29,7 @@ def read(path: Path) -> Scans:
             raise cut_off(path, f"it ends at {wavelengths_nm[-1]:g} nm, short of this instrument's range")
     reflectance = ratio(target[None], reference[None])
     if reflectance is not None and percent:
-        reflectance = percent[0][None] / 100
+        reflectance = percent[0][None]
     time = of_target(header.get("time", ""))
     codes = header.get("error", "")
     return Scans(
@@ -38,7 +38,9 @@ def read(path: Path) -> Scans:
         reflectance,
         "reflectance" if reflectance is not None else of_target(header.get("units", "")).lower() or "counts",
         instrument,
-        [iso_time(time, usual_order="mdy" if _AMERICAN.fullmatch(time) else None)],
+        [time],
         [header.get("comm", "")],
         error_codes=codes if codes.strip("0, ") else "",
+        full_scale=100 if percent else 1,
+        usual_date_order="mdy" if _AMERICAN.fullmatch(time) else None,
     )

@@ -73,17 +73,22 @@ def _may_be_year_first(reading: dict[str, Any]) -> bool:
     return closer or last > datetime.now() + timedelta(days=366) > other_last
 
 
-def iso_times(texts: Sequence[str], usual_order: str | None = None) -> list[str]:
-    """An instrument's times as 2024-07-31T09:30:00, or as written if nothing settles their order."""
-    readings = [[parse_date(text, order) for text in texts] for order in _orders(texts)]
-    whole = [[time.isoformat() for time in reading if time] for reading in readings if None not in reading]
-    if whole and (usual_order or whole[0] == whole[-1]):
-        return whole[-1 if usual_order == "mdy" else 0]
-    return [text.strip() for text in texts]
+def orders_that_fit(texts: Sequence[str]) -> list[str]:
+    """Those in which all the texts are dates. Two that give the same dates count as one."""
+    readings = {tuple(parse_date(text, order) for text in texts): order for order in _orders(texts)}
+    return [order for reading, order in readings.items() if None not in reading]
 
 
-def iso_time(text: str, usual_order: str | None = None) -> str:
-    return iso_times([text], usual_order)[0]
+def iso_times(texts: Sequence[str], order: str | None = None) -> list[str]:
+    """An instrument's times as 2024-07-31T09:30:00, or as written if they fit neither `order` nor exactly one other."""
+    times = [parse_date(text, order) for text in texts] if order else [None]
+    if None in times and len(orders := orders_that_fit(texts)) == 1:
+        times = [parse_date(text, orders[0]) for text in texts]
+    return [text.strip() for text in texts] if None in times else [time.isoformat() for time in times if time]
+
+
+def iso_time(text: str) -> str:
+    return iso_times([text])[0]
 
 
 def without_time(text: str) -> str:

@@ -9,13 +9,17 @@ import pyarrow as pa
 
 from turgor.core.errors import InputError
 from turgor.core.progress import note
-from turgor.io.tables.numbers import is_number
+from turgor.io.tables.numbers import BLANKS, is_number
 from turgor.io.tables.text import CELL, SAMPLE_ROWS, Row
 from turgor.io.tables.write import unescape
 
 MAX_COLUMNS = 200_000
-_UNIT = re.compile(r"|[-–%]|units?|[(\[].*[)\]]|[nµμuc]?m|[mk]?pa|bars?|°?c|days?|[ymdh/:.-]{5,}", re.I)
-_MOLES = re.compile(r"\S{0,2}mol[ +/]")
+_UNIT = re.compile(
+    r"|[-–%]|units?|[(\[].*[)\]]|[nµμuc]?m|[mk]?pa|bars?|°?c|days?|[ymdh/:.-]{5,}"
+    r"|counts|a\.?u\.?|percent|fraction|(reflect|transmitt?|absorb)ance( ?\(?%\)?)?",
+    re.IGNORECASE,
+)
+_MOLES = re.compile(r"[(\[]?(\S{0,2}|micro|milli)mol(\b|m)")
 _SUMMARY = re.compile(rf"(?:(?:grand )?total|sum):?{CELL}|(?:mean|average|sd|stdev|se):?{CELL}{CELL}", re.IGNORECASE)
 
 
@@ -30,22 +34,30 @@ def find_header(source: str, rows: Iterable[Row]) -> tuple[tuple[str, ...], tupl
     cells = [[cell.strip() for cell in row.split(CELL)] for _, row in sample]
     start = _header_row(cells)
     sample, cells = sample[start:], cells[start:]
-    has_units = len(cells) > 2 and _holds_units(cells[1])
-    top = 1 + has_units
+    names, units, top = _headings(cells)
 
     # A table on a sheet need not start in column A.
     margin = min(next((column for column, cell in enumerate(row) if cell), 0) for row in cells)
     reach = max(map(_reach, cells))
-    header = unescape(pa.array(cells[0][margin:reach], pa.string())).to_pylist()
+    header = unescape(pa.array(names[margin:reach], pa.string())).to_pylist()
     numbered = all(row[0] == str(number) and len(row) == len(header) + 1 for number, row in enumerate(cells[1:], 1))
     if numbered and len(header) > 10 and all(row[-1] for row in cells):
         header.insert(0, "")  # R's write.table gives the row numbers no heading.
     data = _data(source, chain(sample[top:], rest), [row for _, row in sample[:top]], CELL * margin)
-    return tuple(header), tuple(cells[1][margin:]) if has_units else (), data
+    return tuple(header), tuple(units[margin:]), data
 
 
 def _is_comment(row: str) -> bool:
     return row.startswith(("# ", "```")) and CELL not in row.rstrip(CELL)
+
+
+def _headings(rows: list[list[str]]) -> tuple[list[str], list[str], int]:
+    """The names, the units, and how many rows they take. Gas-exchange software adds a row of groups, in any place."""
+    if len(rows) > 3 and not any(map(is_number, [*rows[1], *rows[2]])):
+        for units, words in ((rows[2], rows[1]), (rows[1], rows[2])):
+            if any(map(_MOLES.match, units)) and 2 * sum(cell.lower() not in BLANKS for cell in words) > len(words):
+                return max(rows[0], words, key=lambda row: len(set(row))), units, 3
+    return (rows[0], rows[1], 2) if len(rows) > 2 and _holds_units(rows[1]) else (rows[0], [], 1)
 
 
 def _holds_units(row: list[str]) -> bool:

@@ -13,7 +13,7 @@ BLANKS = ("", "-", "--", ".", "–", "—", "na", "n/a", "n.a.", "nan", "-nan", 
 SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!")
 NUMBER = r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?"
 _IS_NUMBER = re.compile(NUMBER, re.ASCII).fullmatch
-_MISSING = pa.array([*BLANKS, *SPREADSHEET_ERRORS, "inf", "-inf", "+inf", "infinity", "-infinity"])
+_MISSING = pa.array([*BLANKS, *SPREADSHEET_ERRORS, "inf", "-inf", "+inf", "infinity", "-infinity", "∞", "-∞"])
 
 
 class NotANumber(InputError):

@@ -88,7 +88,7 @@ def text_rows(path: Path) -> Iterator[Row]:
     sample = list(islice(source, SAMPLE_ROWS))
     if any("\0" in line.rstrip("\0") for line in sample):
         raise InputError(f"{path}: it holds binary data, and is no table or known instrument file. Export it as CSV.")
-    separator = _separator([line for line in sample if line.strip() and not line.startswith("# ")])
+    separator = separator_of([line for line in sample if line.strip() and not line.startswith("# ")])
     rest = chain(sample, source)
     for number, line in enumerate(rest, 1):
         if separator == " ":
@@ -108,7 +108,7 @@ def _quoted(path: Path, number: int, source: Iterator[str], separator: str) -> l
     return row
 
 
-def _separator(sample: list[str]) -> str:
+def separator_of(sample: list[str]) -> str:
     """The one that cuts the most lines into the same number of cells."""
     bare = re.sub(r'"[^"]*"', "q", "".join(sample)).splitlines()
 

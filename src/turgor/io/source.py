@@ -1,0 +1,118 @@
+"""Data, with what its owner says about it."""
+
+import os
+import re
+from collections.abc import Iterator
+from dataclasses import KW_ONLY, dataclass, fields, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from turgor.core.errors import InputError
+from turgor.core.samples import Samples
+
+GAS_EXCHANGE_FORMATS = ("licor", "walz", "ciras")
+_SPECTROMETERS = ("asd", "viewspec", "sed", "svc", "ocean", "avantes", "nirscan", "polypen", "envi")
+_CHOICES = {
+    "format": ("table", *_SPECTROMETERS, *GAS_EXCHANGE_FORMATS),
+    "layout": ("rows", "columns", "long"),
+    "quantity": ("reflectance", "absorbance", "transmittance"),
+    "date_order": ("dmy", "mdy", "ymd"),
+}
+_FULL_SCALES = {"fraction": 1.0, "percent": 100.0}
+_UNIT = re.compile(r"fraction|percent|[1-9]\d{0,9}|m?mol|(gs|E)=m?mol(,(gs|E)=m?mol)?")
+
+
+@dataclass(frozen=True, eq=False)
+class Source:
+    """Data, with what turgor would otherwise have to tell from the files. It goes wherever data is taken.
+
+    Args:
+        data: Whatever `read` takes: a path, a list of paths, a frame or an array.
+        format: `table`, `asd`, `viewspec`, `sed`, `svc`, `ocean`, `avantes`, `nirscan`, `polypen` or `envi`;
+            for gas exchange, `licor`, `walz` or `ciras`.
+        layout: Of a table: a spectrum in each of its `rows` or `columns`, or `long` form.
+        quantity: `reflectance`, `absorbance` (turned into reflectance) or `transmittance` (taken as it is).
+            Spectra that are marked as another are left out.
+        unit: `fraction`, `percent`, or the number that stands for 100%, such as 10000. For gas exchange,
+            `mol` or `mmol` for gs, or both of `gs=mmol,E=mol`.
+        date_order: `dmy`, `mdy` or `ymd`, for the instruments' clocks.
+        correct_steps: Remove the steps where one detector ends and the next begins.
+
+    Example:
+        >>> model = turgor.train(turgor.Source("nir.csv", quantity="absorbance"), target="stress")
+    """
+
+    data: Any = ()
+    _: KW_ONLY
+    format: str | None = None
+    layout: str | None = None
+    quantity: str | None = None
+    unit: str | int | None = None
+    date_order: str | None = None
+    correct_steps: bool = False
+
+    def __post_init__(self) -> None:
+        for name, choices in _CHOICES.items():
+            if (value := getattr(self, name)) not in (None, *choices):
+                raise InputError(f"The {name.replace('_', ' ')} {value!r} is unknown. Use one of {', '.join(choices)}.")
+        if self.unit is not None and not _UNIT.fullmatch(str(self.unit)):
+            raise InputError(
+                f"The unit {self.unit!r} is unknown. For spectra, use fraction, percent or the number that stands for "
+                "100%. For gas exchange, use mol, mmol, or both as in gs=mmol,E=mol."
+            )
+
+    @property
+    def full_scale(self) -> float | None:
+        """The value that stands for a reflectance of 1."""
+        if self.unit is None:
+            return None
+        if "mol" in (unit := str(self.unit)):
+            raise InputError(f"{unit} is no unit of spectra. Use fraction or percent.")
+        return _FULL_SCALES.get(unit) or float(unit)
+
+    @property
+    def gas_units(self) -> dict[str, str]:
+        """`mol` or `mmol`, for each of E and gs that has one."""
+        if self.unit is None:
+            return {}
+        if "mol" not in (unit := str(self.unit)):
+            raise InputError(f"{unit} is no unit of gas exchange. Use mol, mmol, or both as in gs=mmol,E=mol.")
+        return {name or "gs": word for name, _, word in (part.rpartition("=") for part in unit.split(","))}
+
+
+UNSTATED = Source()
+
+
+def sourced(data: Any, source: Source = UNSTATED) -> Iterator[tuple[Any, Source]]:
+    """Each path, frame, array or Samples in `data`, with what is said of it. The innermost Source has the last word."""
+    if isinstance(data, Source):
+        said = {field.name: getattr(data, field.name) for field in fields(data)[1:]}
+        said = {name: value for name, value in said.items() if value is not None and value is not False}
+        yield from sourced(data.data, replace(source, **said) if said else source)
+    elif isinstance(data, str | os.PathLike):
+        yield Path(data), source
+    elif isinstance(data, list | tuple) and not _holds_numbers(data):
+        for item in data:
+            yield from sourced(item, source)
+    elif hasattr(data, "to_frame") and not isinstance(data, Samples | pd.Series | pd.DataFrame):
+        yield data.to_frame(), source
+    else:
+        yield data, source
+
+
+def items(data: Any) -> list[Any]:
+    """The paths, frames, arrays and Samples in `data`."""
+    return [item for item, _ in sourced(data)]
+
+
+def paths_in(data: Any) -> list[Path]:
+    return [item for item in items(data) if isinstance(item, Path)]
+
+
+def _holds_numbers(item: Any) -> bool:
+    if isinstance(item, list | tuple) or (isinstance(item, np.ndarray) and item.ndim == 1):
+        return len(item) > 0 and _holds_numbers(item[0])
+    return isinstance(item, int | float | np.number)
