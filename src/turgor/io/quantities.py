@@ -16,8 +16,8 @@ _WORDS = {
 }
 # These could be part of a plant's name, as in rad_3 for a radish, so they count only when they stand alone.
 _SHORT = {
-    "reflectance": r"refl\w{0,3}|rfl|rfr",
-    "transmittance": r"trans\w{0,3}|tfr",
+    "reflectance": r"refl[a-z]{0,3}|rfl|rfr",
+    "transmittance": r"trans(?:m|mit)?|tfr",
     "absorbance": r"abs|absorb|od|au",
     "irradiance": r"irrad|irr",
     "radiance": r"rad",

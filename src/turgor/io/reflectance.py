@@ -104,7 +104,7 @@ def _full_scale(place: str, name: str, part: Part, run: Run) -> float | None:
     scale = scale_of(part.spectra)
     if scale == "fraction" and is_doubtful(part.spectra.values):
         others = {"percent"} if part.in_percent else run.scales & {"percent", "fraction"}
-        if len(others) > 1 and np.nanmedian(part.spectra.values) > FRACTION_UP_TO:
+        if len(others) > 1 and np.nanquantile(part.spectra.values, 0.9) > FRACTION_UP_TO:
             raise InputError(
                 f"{place}: its values could be percent or fractions, and the other tables have both. "
                 "Give it by itself, with `Source(data, unit='percent')` or fraction."

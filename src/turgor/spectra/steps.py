@@ -29,7 +29,7 @@ def without_steps(spectra: Spectra, joins_nm: Sequence[float] = ()) -> Spectra:
             continue
         before, after, noise = np.stack([_ends(values, nm, start) for start in starts], axis=2)
         with np.errstate(all="ignore"):
-            clarity = np.nan_to_num(np.abs(after - before) / (noise + 1e-5))
+            clarity = np.nan_to_num(np.abs(after - before) / (np.fmax(noise, np.median(noise, axis=1)[:, None]) + 1e-5))
             best = clarity.argmax(axis=1)
             factor = (after / before)[rows, best]
         real = (factor < _LARGEST_STEP) & (factor > 1 / _LARGEST_STEP) & ((clarity[rows, best] > 10) | bool(joins_nm))

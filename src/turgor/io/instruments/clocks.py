@@ -56,8 +56,9 @@ def _settle(dates: Sequence[str], usual: str | None) -> str | None:
     # Read month first, three days in a row would fall in three months.
     if usual is None or span(usual) > 2 * min(map(span, orders)):
         return None
-    note(
-        f"Dates such as {dates[0]} were read month first, as this instrument usually writes them. "
-        "If the day is first, give `Source(data, date_order='dmy')`."
-    )
+    if max(map(span, orders)) <= 2 * span(usual):
+        note(
+            f"Dates such as {dates[0]} were read month first, as this instrument usually writes them. "
+            "If the day is first, give `Source(data, date_order='dmy')`."
+        )
     return usual
