@@ -171,9 +171,9 @@ def _in_rows(table: Table, bands: Bands) -> Iterator[Part]:
         columns = table.text(block, others)
         if at_top and bands.wavelengths_nm is None:
             bands = replace(bands, wavelengths_nm=_wavelengths_below(values, columns))
-        rows, at_top = ~_about_bands(values, columns, bands, at_top), False
-        if not rows.all():
-            values, columns = values[rows], columns[rows].reset_index(drop=True)
+        kept, at_top = ~_about_bands(values, columns, bands, at_top), False
+        if not kept.all():
+            values, columns = values[kept], columns[kept].reset_index(drop=True)
         if len(values):
             spectra = _as_spectra(table, values, names, bands)
             yield Part(spectra, columns, [headed] * len(values), _in_percent(table, bands.columns[0]))

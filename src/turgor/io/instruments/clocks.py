@@ -37,7 +37,7 @@ class Clocks:
     @cached_property
     def _dates(self) -> dict[str | None, set[str]]:
         """By format, as two instruments may be set differently. Only the files' heads are read."""
-        dates = defaultdict(set)
+        dates: dict[str | None, set[str]] = defaultdict(set)
         for path in self.paths:
             with suppress(InputError):
                 lines = b" ".join(_CLOCK_LINE.findall(start := head(path)))

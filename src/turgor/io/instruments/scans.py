@@ -106,7 +106,7 @@ def _overlaps(wavelengths_nm: np.ndarray) -> list[tuple[int, float]]:
     """Where wavelengths step back, a new detector starts: the last band before it, and the middle of the overlap."""
     backs = np.flatnonzero(np.diff(wavelengths_nm) < 0)
     # With more, they are descending or unordered: no instrument has that many detectors.
-    return [(last, wavelengths_nm[last : last + 2].mean()) for last in backs] if len(backs) <= 8 else []
+    return [(int(last), wavelengths_nm[last : last + 2].mean()) for last in backs] if len(backs) <= 8 else []
 
 
 def _without_overlaps(wavelengths_nm: np.ndarray) -> np.ndarray:
