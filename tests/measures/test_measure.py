@@ -243,7 +243,8 @@ def test_no_real_leaf_is_taken_for_a_panel_or_for_soil(data, offline):
     for name in ("lopex", "fft-forests", "basil-vnir", "basil-swir"):
         table = turgor.read(data / name / "spectra.csv").inputs.to_frame()
         nm = table.columns.astype(float)
-        green = ~(turgor.measure(table).reindex(columns=["ndvi"])["ndvi"] < 0.25)  # LOPEX has some dead leaves
+        whole = turgor.measure(table).reindex(columns=["ndvi", "lwi"])
+        green = ~((whole["ndvi"] < 0.25) | (whole["lwi"] < 1.2))  # LOPEX has some yellow and some dried leaves
         for low, high in ((0, 2500), (400, 700), (650, 1000), (780, 1000), (900, 1700)):
             if (kept := (nm >= low) & (nm <= high)).sum() > 40:
                 found = turgor.measure(table.loc[:, kept])

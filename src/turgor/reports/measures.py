@@ -9,16 +9,15 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
-from PIL import Image
 
 from turgor.core.errors import InputError
 from turgor.core.modality import Kind
 from turgor.core.samples import Photo, Photos, Spectra
 from turgor.core.threads import in_threads
 from turgor.core.wording import capital, decimals, file_name
-from turgor.explanations.pictures import data_uri
+from turgor.explanations.pictures import data_uri, shrunk
 from turgor.measures.definition import Measure
-from turgor.measures.measure import BY_KIND, columns_of, omissions
+from turgor.measures.measure import BY_KIND, omissions
 from turgor.measures.overview import Overview
 from turgor.measures.photos import masked
 from turgor.model.ready_made.registry import models
@@ -26,9 +25,10 @@ from turgor.reports.chart import BLUE, GREY, RED, Chart
 from turgor.reports.page import Block, Gallery, PageTable, Picture, Section, Verdict, write_page
 
 _MOST_LINES, _MOST_POINTS, _MOST_RANGES = 40, 250, 300
-_PHOTOS, _PHOTO_PX = 12, 300
-_SHOWN_ROWS = 20
+_PHOTOS, _PHOTO_PX = 8, 360
+_SHOWN_ROWS = 15
 _FIGURES = ("leaf_water_g_m2", "wi", "ndvi", "wilt", "green_cover")
+_MAIN = ("wi", "ndvi", "pri", "green_cover", "hue_deg")
 _NEXT = (
     "To find the day on which a treatment parts from its control, or to rank genotypes, use `turgor trial`. "
     "With about ten labelled plants, `turgor train` makes a model of your own."
@@ -64,7 +64,7 @@ def _verdict(overview: Overview, table: pd.DataFrame, given: list[Measure], coun
     figures = []
     for each in given:
         if each.name in _FIGURES and len(values := table.loc[table["status"] == "ok", each.name].dropna()):
-            low, middle, high = (_number(value, values) for value in values.quantile([0.1, 0.5, 0.9]))
+            low, middle, high = (_number(value, values.abs().max()) for value in values.quantile([0.1, 0.5, 0.9]))
             spread = f"median; 80% lie from {low} to {high}" if len(values) > 1 else ""
             figures.append((_short_name(each), f"{middle} {each.unit}".strip(), spread))
     modelled = any(each.name in module.MODEL_COLUMNS for each in given)
@@ -86,8 +86,8 @@ def _short_name(measure: Measure) -> str:
     return capital(measure.title) if len(measure.title.split()) < 3 else measure.name.upper()
 
 
-def _number(value: float, among: pd.Series) -> str:
-    return f"{value:.{min(decimals(among.abs().max()), 3)}f}"
+def _number(value: float, largest: float) -> str:
+    return f"{value:.{3 if largest < 10 else decimals(largest)}f}"
 
 
 def _histogram(measure: Measure, values: pd.Series) -> Chart:
@@ -104,7 +104,7 @@ def _histogram(measure: Measure, values: pd.Series) -> Chart:
         axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
 
     beyond = f" Not shown: {len(values) - len(shown)} far outside." * (len(shown) < len(values))
-    return Chart(capital(measure.title), f"{measure.definition}.{beyond}", draw, height_in=1.7)
+    return Chart(capital(measure.title), f"{measure.definition}. {measure.source}.{beyond}", draw, height_in=1.7)
 
 
 def _reasons(overview: Overview) -> PageTable:
@@ -117,11 +117,19 @@ def _reasons(overview: Overview) -> PageTable:
 
 
 def _values(overview: Overview, table: pd.DataFrame) -> PageTable:
-    names = [name for name in columns_of(overview.kind) if name in table]
-    cells = table[names].map(lambda value: "–" if np.isnan(value) else f"{value:.4g}")
-    rows = pd.concat([table["id"].map(file_name), table["status"], cells], axis=1).to_numpy().tolist()
+    modelled = [name for name in BY_KIND[overview.kind].MODEL_COLUMNS if name in table]
+    names = list(dict.fromkeys([*modelled, *(name for name in _MAIN if name in table)]))
+    if modelled:
+        table = table.sort_values(modelled[0], ascending=modelled[0] != "wilt", kind="stable")
+    cells = [
+        ["–" if np.isnan(value) else _number(value, top) for value in table[name]]
+        for name, top in table[names].abs().max().items()
+    ]
+    rows = [list(row) for row in zip(table["id"].map(file_name), table["status"], *cells, strict=True)]
     which = "The sampled inputs" if len(table) < overview.total else "Each input"
-    caption = "The table from `turgor measure` has more digits, the reasons and your own columns."
+    caption = (
+        f"{_BY_KIND[overview.kind].order} " * bool(modelled) + "The table from `turgor measure` has every measure."
+    )
     return PageTable(which, caption, [["id", "status", *names], *rows], _SHOWN_ROWS)
 
 
@@ -199,7 +207,7 @@ def _masks(overview: Overview) -> Gallery:
     table = table.sort_values("wilt" if by_wilt else "green_cover", ascending=not by_wilt, kind="stable")
     order = "the most wilted to the least" if by_wilt else "the least green cover to the most"
     caption = (
-        f"From {order}. On the right of each, only the mask is kept. Green cover and colour are of those pixels, "
+        f"From {order}. Beside each photo is what its mask keeps. Green cover and colour are of those pixels, "
         "so check that they are the plant's" + ". Wilt doesn't depend on the mask." * by_wilt + "." * (not by_wilt)
     )
     return _gallery("What was measured", caption, table.iloc[_spread(len(table), _PHOTOS)], sources)
@@ -211,21 +219,20 @@ def _photos(overview: Overview) -> tuple[pd.DataFrame, list[Photo]]:
 
 def _gallery(title: str, caption: str, table: pd.DataFrame, sources: list[Photo]) -> Gallery:
     pictures = []
-    uris = in_threads(_beside_its_mask, [sources[row] for row in table.index])
-    for uri, row in zip(uris, table.to_dict("records"), strict=True):
-        figures = [f"wilt {row['wilt']:.2f}"] if pd.notna(row.get("wilt")) else []
-        figures += [f"green cover {row['green_cover']:.1%}"] if pd.notna(row["green_cover"]) else []
-        lines = [capital(", ".join(figures)), file_name(row["id"]), row["reason"]]
-        pictures.append(Picture(uri, list(filter(None, lines))))
-    return Gallery(title, caption, pictures, columns=3)
+    pairs = in_threads(_photo_and_mask, [sources[row] for row in table.index])
+    for (photo, mask), row in zip(pairs, table.to_dict("records"), strict=True):
+        wilt = f"Wilt {row['wilt']:.2f}" if pd.notna(row.get("wilt")) else ""
+        cover = f"Green cover {row['green_cover']:.1%}" if pd.notna(row["green_cover"]) else "No green cover"
+        pictures.append(Picture(photo, list(filter(None, [wilt, file_name(row["id"]), row["reason"]]))))
+        pictures.append(Picture(mask, [cover]))
+    return Gallery(title, caption, pictures, columns=4)
 
 
-def _beside_its_mask(photo: Photo) -> str:
+def _photo_and_mask(photo: Photo) -> tuple[str, str]:
     pixels, mask = masked(photo)
     # No leaf is this colour, and it differs from green in brightness too, for those who can't tell the hues apart.
-    pair = Image.fromarray(np.hstack([pixels, np.where(mask[..., None], pixels, np.uint8([236, 222, 245]))]))
-    pair.thumbnail((2 * _PHOTO_PX, _PHOTO_PX))
-    return data_uri(np.asarray(pair))
+    alone = np.where(mask[..., None], pixels, np.uint8([236, 222, 245]))
+    return data_uri(shrunk(pixels, _PHOTO_PX)), data_uri(shrunk(alone, _PHOTO_PX))
 
 
 def _spread(count: int, most: int) -> np.ndarray:
@@ -236,6 +243,7 @@ def _spread(count: int, most: int) -> np.ndarray:
 @dataclass(frozen=True)
 class _Showing:
     noun: str
+    order: str
     caution: str
     inputs: Callable[[Overview], Chart | Gallery]
     sections: Callable[[Overview], list[Section]]
@@ -244,12 +252,14 @@ class _Showing:
 _BY_KIND: dict[Kind, _Showing] = {
     "spectra": _Showing(
         "spectrum",
+        "The least water first.",
         "No index has a threshold for stress. Compare plants of one crop, scanned on one day with one instrument.",
         _spectra,
         _spectra_sections,
     ),
     "photos": _Showing(
         "photo",
+        "The most wilted first.",
         "Green cover and colour change with the light, the camera and its distance. Compare photos taken alike.",
         _masks,
         _photo_sections,
