@@ -46,6 +46,19 @@ class GraphBuilder:
     def affine(self, x: str, weights: np.ndarray, offset: np.ndarray) -> str:
         return self.op("Add", self.op("MatMul", x, weights), offset)
 
+    def include(self, graph: bytes, x: str) -> str:
+        """The `scores` that another graph from this builder gives for `x`."""
+        prefix = f"included{len(self._nodes)}/"
+        other = onnx.ModelProto.FromString(graph).graph
+        for node in other.node:
+            node.input[:] = [x if name == "input" else prefix + name for name in node.input]
+            node.output[:] = [prefix + name for name in node.output]
+        for tensor in other.initializer:
+            tensor.name = prefix + tensor.name
+        self._nodes += other.node
+        self._constants += other.initializer
+        return prefix + "scores"
+
     def model(self, **outputs: str) -> onnx.ModelProto:
         nodes = [*self._nodes, *(helper.make_node("Identity", [x], [name]) for name, x in outputs.items())]
         declared = [helper.make_tensor_value_info(name, self._float_type, ["rows", None]) for name in outputs]

@@ -40,6 +40,11 @@ def fitted_on(
     return found
 
 
+def distance_to_seen(prepared: np.ndarray, arrays: Mapping[str, np.ndarray]) -> np.ndarray:
+    """From each spectrum's fingerprint to the nearest one that `arrays` remember."""
+    return np.array([np.abs(arrays[FINGERPRINTS] - each).max(axis=1).min() for each in _cosines(prepared)])
+
+
 def _cosines(values: np.ndarray) -> np.ndarray:
     """The first terms of each row's cosine transform, scaled so that noise keeps its size."""
     bands = values.shape[1]

@@ -1,0 +1,61 @@
+"""What the ready-made `leaf-water` makes of a task's spectra, for `auto` to start from."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from turgor.core.errors import InputError
+from turgor.core.samples import Photos, Spectra
+from turgor.model.builder import GraphBuilder
+from turgor.model.model import Model
+from turgor.model.ready_made import leaf_water
+from turgor.model.seen import distance_to_seen
+from turgor.spectra.grid import on_wavelengths
+
+# (distance between fingerprints, share of rows within it). Rounding, or thinning to 10 nm, stays within the first,
+# where other leaves hardly ever come. Thinning to 20 nm stays within the second, where a tenth of them may.
+_OWN_LEAVES = ((0.005, 0.01), (0.015, 0.4))
+_ROWS_LOOKED_AT = 2000
+
+
+def may_start(inputs: Spectra | Photos) -> bool:
+    """Whether the ready-made model reads these spectra, and wasn't trained on them, which would flatter a score."""
+    if not isinstance(inputs, Spectra) or not (part := _part_for(inputs.wavelengths_nm)):
+        return False
+    some = inputs[np.random.default_rng(0).permutation(len(inputs))[:_ROWS_LOOKED_AT]]
+    distances = distance_to_seen(part.modality.prepare(part.recipe, some)[0], part.arrays)
+    return all(np.mean(distances < within) < share for within, share in _OWN_LEAVES)
+
+
+@dataclass(frozen=True, eq=False)
+class HeadStart:
+    """From binned spectra to a column of leaf water."""
+
+    part: Model
+    to_bands: np.ndarray
+
+    @classmethod
+    def of(cls, wavelengths_nm: np.ndarray | None, bins: np.ndarray) -> Self | None:
+        if wavelengths_nm is None or not (part := _part_for(wavelengths_nm)):
+            return None
+        centres, wanted = wavelengths_nm @ bins, getattr(part.recipe, "axis")
+        return cls(part, np.array([np.interp(wanted, centres, one) for one in np.eye(len(centres))]))
+
+    def __call__(self, binned: np.ndarray) -> np.ndarray:
+        return self.part.outputs(binned @ self.to_bands, "scores")[0][:, :1]
+
+    def node(self, graph: GraphBuilder, binned: str) -> str:
+        scores = graph.include(self.part.graph.onnx, graph.op("MatMul", binned, self.to_bands))
+        return graph.op("Gather", scores, [0], axis=1)
+
+
+def _part_for(wavelengths_nm: np.ndarray | None) -> Model | None:
+    if wavelengths_nm is None:
+        return None
+    blank = on_wavelengths(np.zeros((1, len(wavelengths_nm))), wavelengths_nm)
+    try:
+        part = leaf_water.load().suited_to(blank)
+    except InputError:
+        return None
+    return None if part.modality.prepare(part.recipe, blank)[1][0] else part
