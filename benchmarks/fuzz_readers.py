@@ -22,6 +22,7 @@ from turgor.core.errors import InputError
 from turgor.io import read
 from turgor.io.gas_exchange.readings import read_gas_exchange
 from turgor.io.labels import join_labels
+from turgor.io.source import Source
 from turgor.io.tables import csv_text
 from turgor.physiology.gas_exchange import label_gas_exchange
 from turgor.physiology.water_potential import label_water_potential
@@ -36,8 +37,30 @@ SHEET = b"plant,date,stress\nP1,2024-07-01,normal\nP2,2024-07-02,dry\n"
 ENVI = (
     b"ENVI\nsamples = 3\nlines = 2\nbands = 1\ndata type = 4\nspectra names = {a, b}\nwavelength = {\n500, 600, 700}\n"
 )
+COUNTS = b"".join(b"%d;950.5;200.5;9000.5;8.52\n" % nm for nm in range(900, 1000, 20))
+EXPORTS = {
+    "avantes.txt": b"Data measured with spectrometer [name]: 1\nWave;Sample;Dark;Reference;Reflectance\n[nm];[%]\n"
+    + COUNTS,
+    "channels.csv": b"Wavelength;Sample;Dark;Reference;P1\n" + COUNTS,
+    "nirscan.csv": b"Host Date-Time:;5/7/24 @ 1:2:3\nScan Config Name:;a\nEnd wavelength:;990\nPGA Gain:;8\n"
+    b"Wavelength (nm);Sample Signal;Absorbance (AU);Reference Signal;Reflectance\n" + COUNTS,
+    "viewspec.txt": b"Text conversion of header file\nSpectrum saved: 06/07/2024 at 11:24:16\nxmax= 980\n"
+    b"Join between VNIR and SWIR1 was 940 nm\nWavelength\ta.asd\n900\t0.41\n940\t0.42\n980\t0.43\n",
+    "modes.csv": b",Mode,Wavelengths(nm),500,600,700\nwavelength,,,500,600,700\na,Reflectance,,5,9,20\nb,Absorbance,,1,1,2\n",
+}
+GAS_EXPORTS = {
+    "walz.csv": b"Date;Time;Code;Object;E;GH2O;A\nyyyy-mm-dd;hh:mm:ss;string;No;mmol m-2 s-1;mmol m-2 s-1;umol m-2 s-1\n"
+    b"2024-07-05;09:00:00;ZPc005;0000;;;\n2024-07-05;10:00:00;MP_005;0001;2.5;210;12\n",
+    "ciras.csv": b"TIMESTAMP,DateTime,CO2r,CO2a,gs,A,E\n1720173600,05/07/2024 10:00:00,400,399,1.2,0.1,0.02\n",
+    "groups.csv": b"plant,E,A,gsw\nUser,Gas,Gas,Gas\nNA,mol m-2,micromol m-2,mol m-2\nP1,0.004,15,0.3\nP2,0.002,7,0.1\n",
+}
 
 Case = tuple[str, bytes, Callable[[Path], object]]
+
+
+def pen(first_nm: int) -> bytes:
+    rows = b"".join(b"%d\t0.25\t0.35\n" % nm for nm in range(first_nm, first_nm + 400, 30))
+    return b"Transmitance\t\nTime\t05/07/2024 10:00:00\t05/07/2024 10:01:00\nName\tP1\tP2\n[nm]\n" + rows
 
 
 def cases(folder: Path) -> list[Case]:
@@ -48,6 +71,12 @@ def cases(folder: Path) -> list[Case]:
     def gas(path: Path) -> object:
         return csv_text(read_gas_exchange([path]))
 
+    def corrected(path: Path) -> object:
+        return read(Source(path, correct_steps=True))
+
+    def pens(path: Path) -> object:
+        return read(path, folder / "pen_VIS.csv")
+
     def drought(path: Path) -> object:
         return label_gas_exchange(path, control="control")
 
@@ -56,9 +85,14 @@ def cases(folder: Path) -> list[Case]:
 
     (folder / "library.sli").write_bytes(bytes(24))
     (folder / "whole.csv").write_bytes(ROWS)
+    (folder / "pen_VIS.csv").write_bytes(pen(400))
     samples = read(folder / "whole.csv")
     return [
         *(case for kind in ("asd", "sed", "sig", "ocean") for case in real(f"instruments/{kind}/*", read)),
+        *real("instruments/asd/v7*", corrected),
+        *[(name, content, corrected) for name, content in EXPORTS.items()] * 3,
+        *[(name, content, gas) for name, content in GAS_EXPORTS.items()] * 2,
+        *[("pen_NIR.csv", pen(640), pens)] * 2,
         *real("instruments/polypen/*", read, 10) * 2,
         *real("instruments/li6800/2021-07-08-09*", gas),
         *real("instruments/li6400/*", gas, 40) * 2,
