@@ -39,20 +39,20 @@ ENVI = (
 )
 COUNTS = b"".join(b"%d;950.5;200.5;9000.5;8.52\n" % nm for nm in range(900, 1000, 20))
 EXPORTS = {
-    "avantes.txt": b"Data measured with spectrometer [name]: 1\nWave;Sample;Dark;Reference;Reflectance\n[nm];[%]\n"
-    + COUNTS,
+    "ava.txt": b"Data measured with spectrometer 1\nWave;Sample;Dark;Ref;Reflectance\n[nm]\n" + COUNTS,
     "channels.csv": b"Wavelength;Sample;Dark;Reference;P1\n" + COUNTS,
     "nirscan.csv": b"Host Date-Time:;5/7/24 @ 1:2:3\nScan Config Name:;a\nEnd wavelength:;990\nPGA Gain:;8\n"
-    b"Wavelength (nm);Sample Signal;Absorbance (AU);Reference Signal;Reflectance\n" + COUNTS,
+    b"Wavelength (nm);Sample;Absorbance (AU);Reference;Reflectance\n" + COUNTS,
     "viewspec.txt": b"Text conversion of header file\nSpectrum saved: 06/07/2024 at 11:24:16\nxmax= 980\n"
     b"Join between VNIR and SWIR1 was 940 nm\nWavelength\ta.asd\n900\t0.41\n940\t0.42\n980\t0.43\n",
-    "modes.csv": b",Mode,Wavelengths(nm),500,600,700\nwavelength,,,500,600,700\na,Reflectance,,5,9,20\nb,Absorbance,,1,1,2\n",
+    "modes.csv": b",Mode,Wavelengths(nm),500,600,700\nwavelength,,,500,600,700\na,Reflectance,,5,9,20\n"
+    b"b,Absorbance,,1,1,2\n",
 }
 GAS_EXPORTS = {
-    "walz.csv": b"Date;Time;Code;Object;E;GH2O;A\nyyyy-mm-dd;hh:mm:ss;string;No;mmol m-2 s-1;mmol m-2 s-1;umol m-2 s-1\n"
+    "walz.csv": b"Date;Time;Code;Object;E;GH2O;A\nyyyy-mm-dd;hh:mm:ss;string;No;mmol m-2;mmol m-2;umol m-2\n"
     b"2024-07-05;09:00:00;ZPc005;0000;;;\n2024-07-05;10:00:00;MP_005;0001;2.5;210;12\n",
     "ciras.csv": b"TIMESTAMP,DateTime,CO2r,CO2a,gs,A,E\n1720173600,05/07/2024 10:00:00,400,399,1.2,0.1,0.02\n",
-    "groups.csv": b"plant,E,A,gsw\nUser,Gas,Gas,Gas\nNA,mol m-2,micromol m-2,mol m-2\nP1,0.004,15,0.3\nP2,0.002,7,0.1\n",
+    "groups.csv": b"plant,E,A,gsw\nUser,Gas,Gas,Gas\nNA,mol,micromol,mol\nP1,0.004,15,0.3\nP2,0.002,7,0.1\n",
 }
 
 Case = tuple[str, bytes, Callable[[Path], object]]

@@ -131,10 +131,11 @@ INFRARED = np.arange(900, 1701, 10.0)
         wide(ABSORBANCE, Mode=["Absorbance"]),
         wide(ABSORBANCE),
         wide(-np.log10(leaf(INFRARED)), INFRARED),
+        wide(ABSORBANCE[:30], NM[:30]),
         ocean("P1.txt", ABSORBANCE),
         ocean("P1_Absorbance__0__11-20-35.txt", ABSORBANCE),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_absorbance_is_refused_until_it_is_stated(write, text):
     with pytest.raises(InputError, match="absorbance"):
@@ -149,13 +150,15 @@ def test_absorbance_is_refused_until_it_is_stated(write, text):
     [
         ("nm,P1 transmittance,P2 transmittance\n" + rows(",", NM, leaf(), leaf()), "transmittance"),
         (wide(leaf(), heading="T{:g}"), "transmittance"),
+        ("Leaf transmittance\n" + wide([leaf()] * 2), "transmittance"),
+        (ocean("P1.txt", leaf()).replace("\n", "\nSpectrum type: Transmission\n", 1), "transmittance"),
         (avantes(NM, leaf(), "Transmittance"), "transmittance"),
         (avantes(NM, leaf(), "Absolute irradiance"), "irradiance"),
         (viewspec(NM, leaf(), "not compared"), "radiance"),
         (viewspec(NM, 9000 * leaf()), "counts"),
         (ocean("AbsoluteIrradiance_11-20-35.txt", leaf()), "irradiance"),
     ],
-    ids=range(7),
+    ids=range(9),
 )
 def test_other_quantities_are_refused(write, text, quantity):
     with pytest.raises(InputError, match=f"holds {quantity}"):
@@ -165,6 +168,12 @@ def test_other_quantities_are_refused(write, text, quantity):
 @pytest.mark.parametrize("name", ["unirradiated_P1", "high_irradiance_1", "absorbance_trial_P1_Reflection__0__11"])
 def test_the_users_words_in_a_name_are_no_mode(write, name):
     assert_leaf(read(write(ocean(f"{name}.txt", 100 * leaf()), f"{name}.txt")))
+
+
+def test_a_table_named_transmittance_stays_out(write, tmp_path):
+    for name in ("leaf_reflectance.csv", "leaf_transmittance.csv", "virus_transmission.csv"):
+        write(wide(leaf()), name)
+    assert [name for name, _ in read(tmp_path).skipped] == ["leaf_transmittance.csv"]
 
 
 def test_plants_may_be_called_like_quantities_and_references(write):

@@ -61,6 +61,15 @@ def test_a_unit_that_cant_be_told_is_asked_for(tmp_path, texts):
     assert converted(tmp_path, *texts, unit="mmol")["gs"][0] < 0.003
 
 
+def test_a_ciras_table_that_the_user_converted(tmp_path):
+    assert converted(tmp_path, CIRAS.replace("1.2, 0.1, 0.02", "0.2, 12, 3"))["gs"].tolist() == [0.2]
+
+
+def test_two_plants_logged_at_once_are_no_copies(tmp_path):
+    text = CIRAS.replace("Comment", "plant")
+    assert converted(tmp_path, text, text.replace("dry", "P2"))["plant"].tolist() == ["dry", "P2"]
+
+
 def test_a_log_and_its_twins_count_once(tmp_path):
     log = (
         "[Header]\n[Data]\nSysObs\tSysObs\tUserDefCon\tGasEx\tGasEx\tGasEx\nobs\tdate\tplant\tE\tA\tgsw\n"

@@ -20,12 +20,13 @@ from turgor.io.design import pattern_columns, read_design
 from turgor.io.files import files_at
 from turgor.io.gas_exchange.readings import is_gas_exchange, read_gas_exchange, sources_at
 from turgor.io.instruments import format_of
-from turgor.io.source import Source, items, paths_in
+from turgor.io.source import Source, items, paths_in, sourced
 from turgor.io.tables.keys import column_called
 from turgor.io.tables.table import TableSource, distinct, with_own_types
 from turgor.io.tables.text import head
 from turgor.io.tables.write import write_table
 from turgor.spectra.prepare import averaged, corrected, leaf_traits, no_leaf, out_of_range, spectra_of
+from turgor.spectra.steps import without_steps
 from turgor.spectra.units import find_scale
 
 ScanSource: TypeAlias = TableSource | np.ndarray | Samples | Source
@@ -126,6 +127,8 @@ def convert(
             targets = _without_references(samples, data, input_files([white, dark]))
             floor = None if dark is None else read(dark, wavelengths_nm=wavelengths_nm, raw=True)
             samples = corrected(targets, read(white, wavelengths_nm=wavelengths_nm, raw=True), floor, panel)
+            if any(stated.correct_steps for _, stated in sourced(data)):
+                samples = replace(samples, inputs=without_steps(spectra_of(samples)))
         elif find_scale(spectra_of(samples).values, True) == "counts":
             raise InputError(
                 f"{paths[0] if paths else 'The data'}: the values are far above 100, so they are not reflectance. "

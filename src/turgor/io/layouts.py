@@ -23,7 +23,7 @@ _WAVELENGTH = re.compile(r"\W*(wave[ _.]?lengths?|w\.length|wavel|wvl|lambda|λ|
 _MAYBE_WAVELENGTH = re.compile(r"(wave?|wl|bands?|variable)([\W_]\D*)?", re.I)
 _REFLECTANCE = re.compile(r"(refl\w*|r|rfl|rfr)([\W_]\D*)?", re.I)
 _VALUE = re.compile(r"(ref|values?|intensity|counts?|dn|transmit\w*|absorb\w*|signal|(ir)?radiance)([\W_]\D*)?", re.I)
-_ABOUT_BANDS = re.compile(r"(wavelengths?|wvl|lambda|nm|fwhm|band ?widths?|bands?|channels?|pixels?)([\W_]\D*)?", re.I)
+_BANDWIDTH = re.compile(r"(fwhm|band ?widths?)([\W_]\D*)?", re.I)
 MAX_BANDS = 20_000
 
 
@@ -41,10 +41,10 @@ class Part:
     left_out: tuple[str, ...] = ()
     """The headings of columns that were used or passed over, and are no spectra of their own."""
 
-    def marks(self) -> list[str]:
-        """Each spectrum's quantity, by a column that gives it or else by the headings."""
+    def marks(self, titled: str = "") -> list[str]:
+        """Each spectrum's quantity: by a column that gives it, or else by the headings, or else `titled`."""
         rows = quantity_of_rows(self.columns) or self.quantities
-        return [own or headed for own, headed in zip(rows, self.quantities, strict=True)]
+        return [own or headed or titled for own, headed in zip(rows, self.quantities, strict=True)]
 
 
 def _unit(table: Table, column: int) -> str:
@@ -96,7 +96,7 @@ def spectra_in(
                 f"{', '.join(repr(name[:30]) for name in table.header[:8])}. "
                 "Head three or more bands with their wavelengths, such as 550, X550 or 550 nm."
             )
-        yield from _in_rows(table, bands)
+        yield from _in_rows(table, first, bands)
         return
     labels = first.text([axis])[:, 0]
     stated = [column for column in _columns_like(table, _VALUE) if _quantity(table, column) == quantity]
@@ -152,9 +152,9 @@ def _axis(table: Table, first: Block) -> int | None:
     return None
 
 
-def _in_rows(table: Table, bands: Bands) -> Iterator[Part]:
-    # A heading such as the CI-710s's Wavelengths(nm), just before the bands, is about the header and no column.
-    label = {bands.columns[0] - 1} & set(_columns_like(table, _WAVELENGTH)) - {0}
+def _in_rows(table: Table, first: Block, bands: Bands) -> Iterator[Part]:
+    # The CI-710s's empty column Wavelengths(nm) only labels the header.
+    label = {column for column in _columns_like(table, _WAVELENGTH) if not first.text([column]).any()}
     others = sorted(set(range(len(table.header))) - set(bands.columns) - label)
     headed = quantity_of_band(table.header[bands.columns[0]]) or quantity_in(_unit(table, bands.columns[0]))
     at_top = True
@@ -183,7 +183,7 @@ def _wavelengths_below(values: np.ndarray, columns: pd.DataFrame) -> np.ndarray 
     """Those in the first row, under a header that only numbers the bands."""
     steps, label = np.diff(values[0]), "".join(columns.iloc[0])
     unlabelled = not label and len(steps) > 10 and np.nanmax(values[1:], initial=0) < values[0].min()
-    if ((steps > 0).all() or (steps < 0).all()) and (_ABOUT_BANDS.fullmatch(label) or unlabelled):
+    if ((steps > 0).all() or (steps < 0).all()) and (_WAVELENGTH.fullmatch(label[:60]) or unlabelled):
         return to_nanometres(values[0])
     return None
 
@@ -197,7 +197,7 @@ def _about_bands(values: np.ndarray, columns: pd.DataFrame, bands: Bands, at_top
     for row in range(min(3, len(values) - 1) if at_top else 0):
         label = "".join(columns.iloc[row])
         numbering = values.shape[1] > 10 and values[row, 0] in (0, 1) and (np.diff(values[row]) == 1).all()
-        if found[:row].all() and (numbering or (len(label) < 60 and _ABOUT_BANDS.fullmatch(label))):
+        if found[:row].all() and (numbering or _BANDWIDTH.fullmatch(label[:60])):
             found[row] = True
     return found
 

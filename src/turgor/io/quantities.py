@@ -9,7 +9,7 @@ import pandas as pd
 _WORDS = {
     "reflectance": r"reflect(?:ance|ion|ivity)",
     "transmittance": r"transmi(?:tt?ance|ssion)",
-    "absorbance": r"absor[bp](?:ance|ence|tion)|optical density|log(?:10)?[\s_(]*1\s*/\s*[rt]",
+    "absorbance": r"absor[bp][ae]nce|optical density|log(?:10)?[\s_(]*1\s*/\s*[rt]",
     "absorptance": r"absor[bp]tance",
     "irradiance": r"irradiance",
     "radiance": r"radiance",
@@ -18,7 +18,7 @@ _WORDS = {
 _SHORT = {
     "reflectance": r"refl[a-z]{0,3}|rfl|rfr",
     "transmittance": r"trans(?:m|mit)?|tfr",
-    "absorbance": r"abs|absorb|od|au",
+    "absorbance": r"abs|absor[bp](?:tion)?|od|au",
     "irradiance": r"irrad|irr",
     "radiance": r"rad",
     "counts": r"counts?|dn|scope",
@@ -42,6 +42,15 @@ def quantity_in(heading: str) -> str:
     suffix, bare = _FILE_SUFFIX.search(text), _UNIT.sub("", text).strip(" ._") or text.strip("()[] ")
     match = _ANYWHERE.search(text) or _ALONE.fullmatch(suffix[1] if suffix else bare)
     return (match and match.lastgroup) or ""
+
+
+def quantity_of_title(title: str, file_name: str) -> str:
+    """What a table's title or name says, if that is one other quantity. In a name, only transmittance is plain."""
+    named = {match.lastgroup or "" for match in _ANYWHERE.finditer(title.casefold())} - {"irradiance"}
+    name = file_name.casefold()
+    if not named and "transmittance" in name and "refl" not in name:
+        return "transmittance"
+    return named.pop() if len(named) == 1 and named != {"reflectance"} else ""
 
 
 def quantity_of_band(heading: str) -> str:

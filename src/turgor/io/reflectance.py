@@ -12,7 +12,7 @@ from turgor.core.wording import listing
 from turgor.io.files import File
 from turgor.io.instruments.scans import Scans
 from turgor.io.layouts import Part, spectra_in
-from turgor.io.quantities import from_absorbance, unusable, usable
+from turgor.io.quantities import from_absorbance, quantity_of_title, unusable, usable
 from turgor.io.run import Run, scale_of
 from turgor.io.tables.keys import column_like
 from turgor.io.tables.numbers import is_number
@@ -51,7 +51,8 @@ def _scanned(scans: Scans, file: File, run: Run) -> tuple[Spectra, str]:
         raise InputError(f"{file.path}: {unusable(scans.quantity, run.source.quantity)}")
     spectra = scans.spectra(scans.values)
     _refuse_absorbance(str(file.path), spectra, marks, run)
-    if not (full_scale := scans.full_scale or run.source.full_scale):
+    stated = run.source.full_scale
+    if not (full_scale := (scans.full_scale or stated) if scans.marked else (stated or scans.full_scale)):
         if (scale := scale_of(spectra)) == "counts":
             raise InputError(f"{file.path}: {unusable('counts', None)}")
         full_scale = 100 if scale == "percent" else 1
@@ -62,6 +63,7 @@ def _scanned(scans: Scans, file: File, run: Run) -> tuple[Spectra, str]:
 def from_table(table: Table, name: str, run: Run) -> Iterator[Samples]:
     """A block at a time. The first block that holds a signal settles the scale."""
     stated, full_scale, done, found = run.source.quantity, None, 0, False
+    titled = quantity_of_title(table.title, name.rpartition("/")[2])
     reason = "there are no rows of data."
     for part in spectra_in(table, run.source.layout, stated, run.raw):
         spectra, columns, rows = part.spectra, part.columns, np.arange(done + 1, done + len(part.spectra) + 1)
@@ -72,8 +74,8 @@ def from_table(table: Table, name: str, run: Run) -> Iterator[Samples]:
         if part.left_out:
             run.remarks.add(name, f"the columns {listing(part.left_out)} are no spectra of their own.")
         if not run.raw:
-            marks = part.marks()
-            taken, quantity = usable(marks, stated, run.alone and marks == part.quantities)
+            marks = part.marks(titled)
+            taken, quantity = usable(marks, stated, run.alone and part.marks() == part.quantities)
             for at in np.flatnonzero(~taken):
                 reason = unusable(marks[at], stated)
                 if found or taken.any():  # Otherwise the whole table may yet be refused.

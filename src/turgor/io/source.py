@@ -99,6 +99,8 @@ def sourced(data: Any, source: Source = UNSTATED) -> Iterator[tuple[Any, Source]
             yield from sourced(item, source)
     elif hasattr(data, "to_frame") and not isinstance(data, Samples | pd.Series | pd.DataFrame):
         yield data.to_frame(), source
+    elif isinstance(data, Samples) and (source.quantity or source.unit or source.correct_steps):
+        raise InputError("Samples have been read already. Give the Source to `turgor.read`, with the files.")
     else:
         yield data, source
 

@@ -76,7 +76,13 @@ def looks_like_absorbance(values: np.ndarray, wavelengths_nm: np.ndarray) -> boo
         return rows[:, near].mean(axis=1) if near.any() else np.full(len(rows), np.nan)
 
     with np.errstate(all="ignore"):
-        red, infrared, water, shoulder = at(665), at(770), at(1450), at(1270)
-        chlorophyll = (red > 0.85) & (red < _PERCENT_FROM) & (infrared > 0.05) & (red > 2 * infrared)
-        wet = (water > 0.4) & (water < _PERCENT_FROM) & (water > 1.3 * shoulder) & (water > 1.15 * at(1640))
-    return bool(np.mean(np.where(np.isnan(red + infrared), wet & (shoulder > 0.05), chlorophyll)) > 0.5)
+        blue, green, red, infrared, shoulder, water, beyond = map(at, (460, 550, 665, 770, 1270, 1450, 1640))
+        deep = (red > 0.85) & (red < _PERCENT_FROM)
+        wet = (water > 0.4) & (water < _PERCENT_FROM) & (shoulder > 0.05)
+        # By the red edge if the bands reach it, or else by the green or the water.
+        peaked = np.select(
+            [np.isfinite(red + infrared), np.isfinite(red)],
+            [deep & (infrared > 0.05) & (red > 2 * infrared), deep & (green < 0.85 * np.minimum(blue, red))],
+            wet & (water > 1.3 * shoulder) & (water > 1.15 * beyond),
+        )
+    return bool(peaked.mean() > 0.5)

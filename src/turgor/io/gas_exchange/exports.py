@@ -9,7 +9,7 @@ from turgor.core.errors import InputError
 from turgor.core.progress import note
 from turgor.io.gas_exchange.licor import Observations
 from turgor.io.layouts import band_columns
-from turgor.io.tables.dates import iso_times, orders_that_fit, parse_date
+from turgor.io.tables.dates import iso_times, orders_that_fit, parse_date, without_time
 from turgor.io.tables.keys import column_called, column_like
 from turgor.io.tables.table import Table
 
@@ -62,7 +62,7 @@ def read_export(table: Table, format: str | None, date_order: str | None) -> Obs
     measured = [name for name in frame if name in names or pattern.fullmatch(name)]
     leading = pd.DataFrame({"instrument": instrument, "obs": (frame.index + 1).astype("str")}, dtype="str")
     if times := _times(frame, date_order):
-        leading.insert(0, "datetime", pd.Series(times, dtype="str"))
+        leading = pd.concat([pd.DataFrame({"datetime": times, "date": map(without_time, times)}), leading], axis=1)
         measured = [name for name in measured if not re.fullmatch("(date)?time|date|timestamp", name.lower())]
     own = frame[[name for name in frame if name not in names and not pattern.fullmatch(name)]]
     leading = leading.drop(columns=list(own), errors="ignore")

@@ -20,7 +20,7 @@ from turgor.io.gas_exchange.units import Measurements, in_common_units
 from turgor.io.layouts import band_columns
 from turgor.io.source import GAS_EXCHANGE_FORMATS, UNSTATED, Source, sourced
 from turgor.io.tables.dates import iso_times, parse_date
-from turgor.io.tables.keys import column_called, column_like
+from turgor.io.tables.keys import PLANT, column_called, column_like
 from turgor.io.tables.numbers import numbers
 from turgor.io.tables.stack import stack_tables
 from turgor.io.tables.table import SUFFIXES, TableSource, distinct, source_name, table_of
@@ -119,7 +119,7 @@ def _read_all(sources: Sequence[tuple[TableSource, Source]]) -> tuple[pd.DataFra
         raise InputError("None of the files holds gas exchange. Give LI-COR logs, or a table with A, E and gs.")
     values = in_common_units([part.measurements for part in parts])
     own, others = stack_tables([part.own for part in parts]), stack_tables([part.others for part in parts])
-    firsts = _first_copies([key for part in parts for key in part.keys], files, values.to_numpy())
+    firsts = _first_copies([key for part in parts for key in part.keys], files, values.to_numpy(), own)
     if not (kept := firsts == np.arange(len(firsts))).all():
         note(f"{(~kept).sum():,} rows repeat another file's, as a log's workbook does. Each observation counts once.")
         # One of the copies may be the one in which the user named the plants.
@@ -130,18 +130,21 @@ def _read_all(sources: Sequence[tuple[TableSource, Source]]) -> tuple[pd.DataFra
     return own, values, others
 
 
-def _first_copies(keys: Sequence[str], files: Sequence[int], values: np.ndarray) -> np.ndarray:
+def _first_copies(keys: Sequence[str], files: Sequence[int], values: np.ndarray, own: pd.DataFrame) -> np.ndarray:
     """For each row, the first with its key and its values in another file, or itself. A spreadsheet rounds them."""
     firsts = np.arange(len(keys))
     seen: dict[str, list[int]] = {}
+    plants = column_like(own, PLANT)
+    # Two instruments may log like leaves at once. A spreadsheet turns 007 into 7.
+    names = own[plants].str.lstrip("0").tolist() if plants else [""] * len(keys)
+
+    def is_copy(row: int, other: int) -> bool:
+        alike = np.allclose(values[other], values[row], 0.01, 1e-4, equal_nan=True)
+        return files[other] != files[row] and alike and len({names[row], names[other]} - {""}) < 2
+
     for row, key in enumerate(keys):
         earlier = seen.setdefault(key, []) if key else []
-        copies = (
-            other
-            for other in earlier
-            if files[other] != files[row] and np.allclose(values[other], values[row], 0.01, 1e-4, equal_nan=True)
-        )
-        if (first := next(copies, None)) is None:
+        if (first := next((other for other in earlier if is_copy(row, other)), None)) is None:
             earlier.append(row)
         else:
             firsts[row] = first
@@ -177,7 +180,8 @@ def _read(table: TableSource, source: Source) -> list[_Part]:
             prefix = f"{table.name.encode(errors='replace').decode()}:" if isinstance(table, Path) else ""
             own.insert(0, "id", [f"{prefix}{row}" for row in rows])
         others = section.measured.drop(columns=list(filter(None, names.values())))
-        parts.append(_Part(own, Measurements(place, values, _units(section, names, source)), others, keys))
+        measurements = Measurements(place, values, _units(section, names, source), section.usual_units)
+        parts.append(_Part(own, measurements, others, keys))
         done += len(own)
     return parts
 
@@ -189,14 +193,12 @@ def _minute(time: str) -> str:
 
 
 def _units(section: Observations, names: dict[str, str | None], source: Source) -> dict[str, str]:
-    """By the file, or else by the user. A is left alone: a µ that was lost to a wrong encoding must not matter."""
-    units = source.gas_units
+    """By the file, or by the user for an unknown instrument. A has none: its µ is easily lost to a wrong encoding."""
+    units = {name: unit for name, unit in source.gas_units.items() if name not in section.usual_units}
     for variable in ("E", "gs"):
         name = names[variable] or ""
         if stated := re.search(r"(micro|milli|[µμum]?)mol", f"{section.units.get(name, '')} {name}".lower()):
             units[variable] = f"{_PREFIXES[stated[1]]}mol"
-        elif section.usual_units:
-            units.setdefault(variable, section.usual_units[variable])
     return units
 
 

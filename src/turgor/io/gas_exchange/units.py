@@ -13,7 +13,7 @@ from turgor.core.errors import InputError
 from turgor.core.progress import note
 
 _MOST_GS_MOL, _USUAL_GS_MOL, _LEAST_GS_MMOL = 3.0, 1.5, 0.5
-_LEAST_E_PER_GS, _LEAST_A_PER_GS = 0.4, 3.0
+_LEAST_E_PER_GS, _LEAST_A_PER_GS = 0.4, 8.0
 _MOST_E_MOL, _LEAST_E_MMOL = 0.03, 0.01
 
 
@@ -25,28 +25,37 @@ class Measurements:
     values: pd.DataFrame
     """A, E and gs."""
     units: dict[str, str]
-    """`mol`, `mmol` or `µmol`, for each of E and gs whose unit is known."""
+    """`mol`, `mmol` or `µmol`, for each of E and gs whose unit is stated."""
+    usual_units: dict[str, str]
+    """The instrument's own, where that is known."""
 
 
 def in_common_units(parts: Sequence[Measurements]) -> pd.DataFrame:
     """All the rows, with E in mmol and gs in mol."""
     factors = {"mol": 1.0, "mmol": 1e-3, "µmol": 1e-6}
-    evident = [part.units.get("gs") or _evident_gs_unit(part.values) for part in parts]
+    evident = [_evident_gs_unit(part) for part in parts]
     frames = [
         part.values.assign(gs=part.values["gs"] * factors[_gs_unit(part, unit, "mmol" in evident)])
         for part, unit in zip(parts, evident, strict=True)
     ]
-    tops = [_top(part.values["E"]) for part in parts if "E" not in part.units]
+    beside_mmol = any(_top(part.values["E"]) >= _MOST_E_MOL for part in parts)
     for part, frame in zip(parts, frames, strict=True):
-        unit = part.units.get("E") or _e_unit(part.source, frame, any(top >= _MOST_E_MOL for top in tops))
+        unit = (part.usual_units | part.units).get("E") or _e_unit(part.source, frame, beside_mmol)
         frame["E"] *= factors[unit] / factors["mmol"]
     return pd.concat(frames, ignore_index=True)
 
 
-def _evident_gs_unit(values: pd.DataFrame) -> str | None:
-    if _top(values["gs"]) > _MOST_GS_MOL:
+def _evident_gs_unit(part: Measurements) -> str | None:
+    if "gs" in part.units:
+        return part.units["gs"]
+    # Before the instrument's own, as the user may have converted its column.
+    if _per_gs(part.values, "E") > _LEAST_E_PER_GS and _top(part.values["gs"]) <= _MOST_GS_MOL:
+        return "mol"
+    if "gs" in part.usual_units:
+        return part.usual_units["gs"]
+    if _top(part.values["gs"]) > _MOST_GS_MOL:
         return "mmol"
-    return "mol" if _per_gs(values, "E") > _LEAST_E_PER_GS or _per_gs(values, "A") > _LEAST_A_PER_GS else None
+    return "mol" if _per_gs(part.values, "A") > _LEAST_A_PER_GS else None
 
 
 def _gs_unit(part: Measurements, evident: str | None, beside_mmol: bool) -> str:
@@ -61,7 +70,7 @@ def _gs_unit(part: Measurements, evident: str | None, beside_mmol: bool) -> str:
         raise _untold(part.source, "gs", top)
     else:
         unit = "mol"
-    if unit == "mmol" and "gs" not in part.units:
+    if unit == "mmol" and "gs" not in part.units | part.usual_units:
         note(f"{part.source}: gs reaches {top:.3g}, and was taken as mmol m-2 s-1 and turned into mol.")
     return unit
 

@@ -45,7 +45,8 @@ def read(path: Path) -> Scans:
     source = re.fullmatch(r"data from (.*?)(?:\.\w{3})? node", title)
     names_given = [source[1][-200:]] if source else []
     in_name = next(filter(None, map(_MODE_IN_NAME.search, [*names_given, path.stem.lower()])), None)
-    mode = (not source and quantity_in(title)) or (in_name and quantity_in(re.sub("^.*ir", "ir", in_name[1])))
+    said = [title] * (not source) + [value for name, value in header.items() if re.search("mode$|type$|title$", name)]
+    mode = next(filter(None, map(quantity_in, said)), in_name and quantity_in(re.sub("^.*ir", "ir", in_name[1])))
     quantity = mode or "reflectance"
     unreferenced = setting("^referen[cz]").lower().startswith("n") or names[-1:] == ["S"]
     # OceanView's header doesn't say which mode it was in, but no percentage stays this high for long.

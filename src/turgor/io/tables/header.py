@@ -23,8 +23,8 @@ _MOLES = re.compile(r"[(\[]?(\S{0,2}|micro|milli)mol(\b|m)")
 _SUMMARY = re.compile(rf"(?:(?:grand )?total|sum):?{CELL}|(?:mean|average|sd|stdev|se):?{CELL}{CELL}", re.IGNORECASE)
 
 
-def find_header(source: str, rows: Iterable[Row]) -> tuple[tuple[str, ...], tuple[str, ...], Iterator[Row]]:
-    """The headings, their units if a row gives them, and the rows of data."""
+def find_header(source: str, rows: Iterable[Row]) -> tuple[str, tuple[str, ...], tuple[str, ...], Iterator[Row]]:
+    """What stands above the headings, the headings, their units if a row gives them, and the rows of data."""
     rest = (row for row in rows if row[1].strip(CELL + " \t") and not _is_comment(row[1]))
     sample = list(islice(rest, SAMPLE_ROWS))
     if len(sample) < 2:
@@ -33,6 +33,7 @@ def find_header(source: str, rows: Iterable[Row]) -> tuple[tuple[str, ...], tupl
         raise InputError(f"{source}: {width:,} columns are over the limit of {MAX_COLUMNS:,}.")
     cells = [[cell.strip() for cell in row.split(CELL)] for _, row in sample]
     start = _header_row(cells)
+    title = " ".join(cell for row in cells[:start] for cell in row if cell)[:2000]
     sample, cells = sample[start:], cells[start:]
     names, units, top = _headings(cells)
 
@@ -44,7 +45,7 @@ def find_header(source: str, rows: Iterable[Row]) -> tuple[tuple[str, ...], tupl
     if numbered and len(header) > 10 and all(row[-1] for row in cells):
         header.insert(0, "")  # R's write.table gives the row numbers no heading.
     data = _data(source, chain(sample[top:], rest), [row for _, row in sample[:top]], CELL * margin)
-    return tuple(header), tuple(units[margin:]), data
+    return title, tuple(header), tuple(units[margin:]), data
 
 
 def _is_comment(row: str) -> bool:

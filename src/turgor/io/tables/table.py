@@ -103,6 +103,8 @@ class Table:
     """To be gone through once."""
     units: tuple[str, ...] = ()
     """The row under the header, if that is what it holds."""
+    title: str = ""
+    """The words above the header."""
 
     def text(self, block: Block, columns: Sequence[int]) -> pd.DataFrame:
         names = distinct([self.header[column] or f"column_{column + 1}" for column in columns])
@@ -202,8 +204,8 @@ def _from_workbook(path: Path) -> Table:
 
 
 def _from_rows(source: str, rows: Iterable[Row], may_be_cut: bool = False) -> Table:
-    header, units, data = find_header(source, rows)
-    return Table(source, header, _text_blocks(source, data, header, may_be_cut), units)
+    title, header, units, data = find_header(source, rows)
+    return Table(source, header, _text_blocks(source, data, header, may_be_cut), units, title)
 
 
 def _text_blocks(source: str, rows: Iterator[Row], header: tuple[str, ...], may_be_cut: bool) -> Iterator[Block]:
