@@ -1,3 +1,4 @@
+import gc
 import sys
 
 
@@ -9,6 +10,9 @@ def main() -> None:
         cli.main()
     except KeyboardInterrupt:
         sys.exit(130)
+    finally:
+        # Else Python searches all that was imported for garbage as it exits: a tenth of a short run.
+        gc.freeze()
 
 
 if __name__ == "__main__":

@@ -94,7 +94,7 @@ def test_the_demo_leaves_a_template(demo):
 
 
 def test_predicting_imports_nothing_heavy(demo):
-    heavy = "torch,sklearn,scipy,matplotlib,fastapi,dask"
+    heavy = "torch,sklearn,scipy,matplotlib,fastapi,dask,onnx,PIL,turgor.cli.train"
     command = [sys.executable, "-c", WATCHED, heavy, "predict", "model.turgor", "new-plants.csv"]
     done = subprocess.run(command, cwd=demo, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr

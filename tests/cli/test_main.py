@@ -31,7 +31,7 @@ def test_the_version(cli):
 
 
 def test_ctrl_c_at_start_up_is_quiet(monkeypatch):
-    def interrupted():
+    def interrupted(*_):
         raise KeyboardInterrupt
 
     monkeypatch.setattr("turgor.cli.build_app", interrupted)

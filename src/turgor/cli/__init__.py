@@ -8,6 +8,7 @@ import logging
 import os
 import signal
 import sys
+from collections.abc import Sequence
 from importlib import import_module
 from typing import Annotated, Any
 
@@ -54,7 +55,7 @@ def _print_version(asked: bool) -> None:
         raise typer.Exit
 
 
-def build_app() -> typer.Typer:
+def build_app(names: Sequence[str] = COMMANDS) -> typer.Typer:
     app = typer.Typer(
         help="Find the plants that are short of water, from Vis/NIR spectra or ordinary photos."
         "\n\nExample: turgor demo",
@@ -70,7 +71,7 @@ def build_app() -> typer.Typer:
         version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Print the version.")] = False,
     ) -> None: ...
 
-    for name in COMMANDS:
+    for name in names:
         command = import_module(f"turgor.cli.{name}").command
         if isinstance(command, typer.Typer):
             for subcommand in command.registered_commands:
@@ -99,7 +100,8 @@ def main(arguments: list[str] | None = None) -> None:
     before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
         with reporting():
-            build_app()(arguments, prog_name="turgor")
+            first = (sys.argv[1:] if arguments is None else arguments)[:1]
+            build_app([name for name in first if name in COMMANDS] or COMMANDS)(arguments, prog_name="turgor")
     except (InputError, OSError) as error:
         print(f"Error: {with_flags(str(error))}", file=sys.stderr)
         sys.exit(2)

@@ -8,17 +8,16 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import onnx
 import safetensors.numpy
-from google.protobuf.message import DecodeError, Message
+from google.protobuf.message import DecodeError
 from pydantic import TypeAdapter, ValidationError
 
 from turgor.core.calibration import ClassCalibration
 from turgor.core.errors import InputError
 from turgor.core.modality import Kind
-from turgor.model.builder import OPSETS
 from turgor.model.manifest import Manifest
 from turgor.model.migrations import migrate
+from turgor.model.network import check_network
 from turgor.photos.recipe import PhotoRecipe
 from turgor.spectra.recipe import MIN_BANDS, SpectraRecipe
 
@@ -28,8 +27,6 @@ MAX_EXPANSION = 100
 MAX_PHOTO_PX = 4096
 # Far from overflowing, whatever float32 score it is multiplied by.
 _MAX_COEFFICIENT = 1e100
-_DOMAINS = {"ai.onnx", *OPSETS}
-_OUTPUT_TYPES = {onnx.TensorProto.FLOAT, onnx.TensorProto.DOUBLE}
 _DAMAGE = (
     ValueError,
     KeyError,
@@ -69,7 +66,7 @@ def read(path: Path) -> tuple[Manifest, bytes, dict[str, np.ndarray]]:
                 )
             manifest, graph = _manifest.validate_python(migrate(fields)), _member(archive, "model.onnx")
             _check_manifest(manifest)
-            _check_network(onnx.ModelProto.FromString(graph))
+            check_network(graph)
             return manifest, graph, safetensors.numpy.load(_member(archive, "arrays.safetensors"))
     except InputError:
         raise
@@ -115,30 +112,3 @@ def _check_manifest(manifest: Manifest) -> None:
         sound &= -np.inf < manifest.value_range[0] <= manifest.value_range[1] < np.inf
     if not sound:
         raise ValueError("its manifest contradicts itself")
-
-
-def _check_network(network: onnx.ModelProto) -> None:
-    _check_graph(network)
-    # The runtime holds each output to the type that is declared for it.
-    if {output.type.tensor_type.elem_type for output in network.graph.output} - _OUTPUT_TYPES:
-        raise ValueError("its network gives something other than numbers")
-
-
-def _check_graph(part: Message) -> None:
-    """Refuse what could read files or run without end, wherever in the graph it is."""
-    if isinstance(part, onnx.TensorProto):
-        if part.external_data or part.data_location == onnx.TensorProto.EXTERNAL:
-            raise ValueError("its network refers to other files")
-        return
-    if isinstance(part, onnx.NodeProto) and (part.domain not in _DOMAINS or part.op_type == "EPContext"):
-        raise ValueError(f"its network has the unknown operator {part.domain}.{part.op_type}")
-    if isinstance(part, onnx.FunctionProto) or (
-        isinstance(part, onnx.AttributeProto) and (part.graphs or part.HasField("g"))
-    ):
-        raise ValueError("its network has loops, branches or functions")
-    if isinstance(part, onnx.ValueInfoProto):
-        return
-    for field, value in part.ListFields():
-        if field.message_type:
-            for child in [value] if isinstance(value, Message) else value:
-                _check_graph(child)

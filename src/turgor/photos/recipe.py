@@ -4,11 +4,9 @@ from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from PIL import Image
 
 from turgor.core.modality import Kind
 from turgor.core.samples import Photo
-from turgor.photos.decode import decode
 
 
 @dataclass(frozen=True)
@@ -20,5 +18,10 @@ class PhotoRecipe:
 
     def prepare(self, photo: Photo) -> np.ndarray:
         """uint8 pixels of shape (size, size, 3). Raises InputError if the photo can't be read."""
+        # Every model's manifest names this class, and one for spectra needs no decoder.
+        from PIL import Image
+
+        from turgor.photos.decode import decode
+
         image = decode(photo, self.size_px)
         return np.asarray(image.resize((self.size_px,) * 2, Image.Resampling.BILINEAR, reducing_gap=2.0))
