@@ -280,6 +280,13 @@ def test_a_growing_table_gives_each_whole_row_once(follow, leaf_model, leaves, i
     ]
 
 
+def test_what_is_stated_of_a_folder_holds_for_each_file(leaf_model, leaves, inbox):
+    table = pd.concat([leaves.wet[:2], leaves.dry[:2]])
+    (-np.log10(table)).to_csv(inbox / "scans.csv", index=False)
+    rows = turgor.watch(leaf_model, turgor.Source(inbox, quantity="absorbance"), show=lambda update: update is None)
+    assert rows.decision.tolist() == ["wait", "wait", "irrigate", "irrigate"]
+
+
 def test_a_half_written_instrument_file_is_waited_for(follow, data, leaf_model, inbox, tmp_path):
     updates = follow(leaf_model, inbox)
     for name in ("sed/percent.sed", "asd/PM01_TIAM_B_LC_REFL00005.asd"):

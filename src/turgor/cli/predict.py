@@ -16,7 +16,12 @@ def command(
     data: o.Data,
     output: Annotated[
         Path | None,
-        Option("--output", "-o", metavar="OUT.csv", help="Lets an interrupted run resume. Default: standard output."),
+        Option(
+            "--output",
+            "-o",
+            metavar="OUT.csv",
+            help="Or .xlsx. Lets an interrupted run resume. Default: standard output.",
+        ),
     ] = None,
     force: Annotated[bool, Option("--force", help="Predict for unfamiliar inputs too.")] = False,
     by: Annotated[

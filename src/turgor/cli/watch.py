@@ -10,13 +10,16 @@ from typer import Argument, Option
 
 from turgor.cli import irrigation
 from turgor.cli import options as o
+from turgor.cli.groups import Reading, grouped
 
 
+@grouped
 def command(
     model_file: o.ModelFile,
     source: Annotated[
         str, Argument(metavar="SOURCE", help="A webcam's number, a stream's URL, a video file, or a folder that fills.")
     ],
+    *,
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="OUT.csv", help="The log. One that exists is added to.")
     ] = None,
@@ -33,6 +36,7 @@ def command(
     irrigate_from: irrigation.From = None,
     irrigate_below: irrigation.Below = None,
     irrigate_above: irrigation.Above = None,
+    reading: Reading,
 ) -> None:
     """Score a camera, a video or a filling folder as it goes. Ctrl-C stops it.
 
@@ -41,6 +45,7 @@ def command(
     """
     from turgor.cli.display import Terminal, open_window
     from turgor.core.progress import note
+    from turgor.io.source import Source
     from turgor.live.watch import Update, watch
 
     piped = not output and not sys.stdout.isatty()
@@ -62,7 +67,7 @@ def command(
     with _stop_requests() as stop, closing(Terminal(sys.stderr if piped else sys.stdout)) as terminal:
         watch(
             model_file,
-            source,
+            Source(source, **vars(reading)) if any(vars(reading).values()) else source,
             output="-" if piped else output,
             every=every,
             smooth=smooth,

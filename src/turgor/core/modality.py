@@ -74,6 +74,12 @@ class Modality(Protocol):
     ) -> list[str]:
         """For each input, why a model with these arrays can't do without what `prepare` filled in, or ""."""
 
+    def state(self, inputs: Any) -> bytes:
+        """A little that changes whenever the inputs do. No photo is read for it."""
+
+    def picture(self, inputs: Any) -> Any:
+        """The last input as a photo to show, or None."""
+
 
 def modality_of(kind: Kind) -> Modality:
     """Imported on first use, so that scoring a spectrum loads no photo decoder."""

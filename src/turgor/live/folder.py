@@ -4,7 +4,7 @@ import os
 import time
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -14,13 +14,14 @@ from turgor.core.files import file_state
 from turgor.core.samples import Photos, Samples
 from turgor.io import read
 from turgor.io.files import File, files_at, is_photo
+from turgor.io.source import UNSTATED, Source
 from turgor.live.arrival import NO_COLUMNS, PATIENCE_S, POLL_S, Arrival, changed_at, local_time
 from turgor.live.log import Log
 from turgor.model.model import Model
 from turgor.model.readings import Readings
 
 _IGNORED = frozenset({".part", ".partial", ".filepart", ".crdownload", ".tmp", ".turgor"})
-_TEXT = frozenset({".csv", ".tsv", ".tab", ".txt", ".dat", ".sed", ".sig"})
+_TEXT = frozenset({".csv", ".tsv", ".tab", ".txt", ".dat", ".sed", ".sig", ".ttt"})
 
 State = tuple[int, int]
 Found = tuple[Samples, Readings, tuple[str, ...], bool]
@@ -35,7 +36,7 @@ class _Watched:
     done: bool = False
 
 
-def from_folder(model: Model, folder: Path, log: Log) -> Iterator[Arrival | None]:
+def from_folder(model: Model, folder: Path, log: Log, stated: Source = UNSTATED) -> Iterator[Arrival | None]:
     """What the log lacks, oldest first, and None after each look. A file that changes is read again."""
     watched: dict[Path, _Watched] = {}
     while True:
@@ -52,7 +53,7 @@ def from_folder(model: Model, folder: Path, log: Log) -> Iterator[Arrival | None
             ready = still or (known is not None and file.path.suffix.lower() in _TEXT)
             if entry.done or not ready or (entry.tried and not overdue):
                 continue
-            arrival, entry.done = _attempt(model, file, state, log, overdue)
+            arrival, entry.done = _attempt(model, file, state, log, overdue, stated)
             entry.tried = True
             if arrival:
                 yield arrival
@@ -64,20 +65,22 @@ def _files(model: Model, folder: Path, output: Path | None) -> Iterator[tuple[St
     # The folder may be on a drive that is away for a while.
     with suppress(InputError):
         for file in files_at([folder]):
-            if is_photo(file.path) != (model.kind == "photos") or file.path.suffix.lower() in _IGNORED:
+            if not _TAKES[model.kind](file.path) or file.path.suffix.lower() in _IGNORED:
                 continue
             is_log = output and file.path.name == output.name and file.path.resolve() == output.resolve()
             if not is_log and (state := file_state(file.path)):
                 yield state, file
 
 
-def _attempt(model: Model, file: File, state: State, log: Log, overdue: bool) -> tuple[Arrival | None, bool]:
+def _attempt(
+    model: Model, file: File, state: State, log: Log, overdue: bool, stated: Source
+) -> tuple[Arrival | None, bool]:
     """The file's new inputs, and whether that was all of them."""
     keys: tuple[str, ...] = (log.key(file.name, *state),)
     if keys[0] in log.keys:
         return None, True
     try:
-        samples, readings, keys, whole = _READERS[model.kind](model, file, state, log, overdue)
+        samples, readings, keys, whole = _READERS[model.kind](model, file, state, log, overdue, stated)
     except (InputError, OSError) as error:
         if not overdue:
             return None, False
@@ -88,7 +91,7 @@ def _attempt(model: Model, file: File, state: State, log: Log, overdue: bool) ->
     return Arrival(file.name, samples, readings, seconds, local_time(seconds), keys) if keys else None, whole
 
 
-def _photo(model: Model, file: File, state: State, log: Log, overdue: bool) -> Found:
+def _photo(model: Model, file: File, state: State, log: Log, overdue: bool, stated: Source) -> Found:
     samples = Samples((file.path.name,), Photos((file.path,)), NO_COLUMNS)
     readings = model.assess(samples.inputs)
     if readings.status[0] == "invalid":
@@ -96,9 +99,9 @@ def _photo(model: Model, file: File, state: State, log: Log, overdue: bool) -> F
     return samples, readings, (log.key(file.name, *state),), True
 
 
-def _new_spectra(model: Model, file: File, state: State, log: Log, overdue: bool) -> Found:
+def _new_spectra(model: Model, file: File, state: State, log: Log, overdue: bool, stated: Source) -> Found:
     """The last row is left for later, unless the file is still in the state in which it was seen to be whole."""
-    whole, samples = overdue or _ends_a_line(file.path), read(file.path)
+    whole, samples = overdue or _ends_a_line(file.path), read(replace(stated, data=file.path))
     model.require(samples.kind)
     prepared = model.modality.prepare(model.recipe, samples.inputs)[0]
     keys = [log.key(file.name, row, values.tobytes()) for row, values in enumerate(prepared)]
@@ -107,6 +110,7 @@ def _new_spectra(model: Model, file: File, state: State, log: Log, overdue: bool
     return samples[new], model.assess(samples.inputs[new]), tuple(keys[row] for row in new), whole
 
 
+_TAKES = {"photos": is_photo, "spectra": lambda path: not is_photo(path)}
 _READERS = {"photos": _photo, "spectra": _new_spectra}
 
 

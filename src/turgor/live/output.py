@@ -16,7 +16,7 @@ import pyarrow as pa
 
 from turgor import __version__
 from turgor.core.errors import InputError
-from turgor.core.files import file_state
+from turgor.core.modality import modality_of
 from turgor.core.samples import Photos, Spectra
 from turgor.io.tables.write import write_frames
 
@@ -32,13 +32,8 @@ class ResumeFile:
 
     def key(self, position: object, inputs: Spectra | Photos) -> str:
         """It changes with the program, the model and the inputs, so that a stale result is never taken up."""
-        digest = hashlib.sha256(repr((__version__, self.model_digest, position)).encode())
-        if isinstance(inputs, Spectra):
-            digest.update(repr(inputs.bands).encode())
-            digest.update(np.ascontiguousarray(inputs.values).data)
-        else:
-            digest.update(repr([(photo, file_state(Path(str(photo)))) for photo in inputs.sources]).encode())
-        return digest.hexdigest()
+        run = repr((__version__, self.model_digest, position)).encode()
+        return hashlib.sha256(run + modality_of(inputs.kind).state(inputs)).hexdigest()
 
     def find(self, key: str, record: type[T]) -> T | None:
         """`record` is a dataclass of arrays."""

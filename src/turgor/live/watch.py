@@ -20,6 +20,7 @@ from turgor.decisions.decision import Decision, Evidence
 from turgor.decisions.policy import Policy, announced_policy, as_reason
 from turgor.io.design import read_design
 from turgor.io.files import is_photo
+from turgor.io.source import UNSTATED, Source, sourced
 from turgor.io.tables import check_table_output
 from turgor.live.arrival import Arrival
 from turgor.live.folder import from_folder
@@ -33,7 +34,7 @@ _WRITE_EVERY_S = 0.25
 _STALE_S = 3.0
 _NO_SIGNAL = Decision("check", "no picture from the camera", 0, 0, 0)
 
-Source = Path | int | str
+Feed = Path | int | str
 """A folder or a video file, a webcam's number, or the address of a stream or a device."""
 
 
@@ -71,7 +72,7 @@ class Update:
 
 def watch(
     model: Model | str | Path,
-    source: str | Path | int,
+    source: str | Path | int | Source,
     *,
     output: str | Path | None = None,
     every: float | None = None,
@@ -89,8 +90,8 @@ def watch(
     Only a video file ends by itself. Stop the others with Ctrl-C, or by returning False from `show`.
 
     Args:
-        model: A model, or its file.
-        source: A webcam's number, a stream's URL, a video file or a folder.
+        model: A model, its file, or a ready-made model's name.
+        source: A webcam's number, a stream's URL, a video file or a folder. A folder of spectra may be a `Source`.
         output: The log, a CSV file that is added to; "-" for standard output.
         every: Seconds between scored frames. The default is 0.2 for a file and 0 for a camera.
         smooth: How many seconds back inputs are pooled. The default is 2, or 0 for a folder.
@@ -112,7 +113,10 @@ def watch(
     log_path = None if output is None else Path(output)
     with reporting(progress), ExitStack() as stack:
         loaded, digest = with_digest(model)
-        found = _find_source(loaded, str(source))
+        place, stated = next(sourced(source)) if isinstance(source, Source) else (source, UNSTATED)
+        found = _find_source(loaded, str(place))
+        if stated is not UNSTATED and not (isinstance(found, Path) and found.is_dir()):
+            raise InputError("Frames have no format, layout or unit to state. Give those only with a folder.")
         if log_path != STANDARD_OUTPUT:
             check_table_output(log_path, [Path(it) for it in (model, found) if isinstance(it, str | Path)])
         policy = announced_policy(loaded, irrigate_from, irrigate_below, irrigate_above)
@@ -121,7 +125,7 @@ def watch(
         patterns = plant_pattern, day_pattern
         with (
             suppress(KeyboardInterrupt),
-            closing(follow(loaded, policy, found, log, every, smooth, patterns)) as updates,
+            closing(follow(loaded, policy, found, log, every, smooth, patterns, stated)) as updates,
         ):
             done = 0
             for update in updates:
@@ -136,11 +140,12 @@ def watch(
 def follow(
     model: Model,
     policy: Policy,
-    source: Source,
+    source: Feed,
     log: Log,
     every_s: float | None = None,
     smooth_s: float | None = None,
     patterns: tuple[str | None, str | None] = (None, None),
+    stated: Source = UNSTATED,
 ) -> Generator[Update | None, None, None]:
     """An Update for each arrival, and None while nothing comes."""
     is_folder, is_video = (isinstance(source, Path) and test(source) for test in (Path.is_dir, Path.is_file))
@@ -150,7 +155,7 @@ def follow(
     if any(patterns) and not is_folder:
         raise InputError("Frames have no names for a pattern to fit. Give `plant_pattern=` only with a folder.")
     drift, checked, warned, heard = DriftWindow(model.drift), False, False, time.monotonic()
-    with closing(_arrivals(model, source, log, every_s)) as arrivals, closing(_Writer(model, log)) as writer:
+    with closing(_arrivals(model, source, log, every_s, stated)) as arrivals, closing(_Writer(model, log)) as writer:
         for batch in _batches(arrivals, DRIFT_INPUTS if is_folder else 1):
             if not batch:
                 writer.flush()
@@ -177,7 +182,7 @@ def follow(
                     keys, evidence = _told_apart(arrival.samples.columns, evidence)
                 decisions = [smoothers[key].add(policy, arrival.seconds, evidence, row) for row, key in enumerate(keys)]
                 writer.add(arrival, decisions, at_once=is_folder)
-                photo = inputs.sources[-1] if isinstance(inputs, Photos) and readings.status[-1] != "invalid" else None
+                photo = model.modality.picture(inputs) if readings.status[-1] != "invalid" else None
                 file, video_s = arrival.source if is_folder else "", arrival.seconds if is_video else None
                 yield Update(decisions[-1], model.target, file, video_s, readings.reasons[-1], photo)
             heard = time.monotonic()
@@ -224,11 +229,11 @@ def _batches(arrivals: Iterator[Arrival | None], inputs: int) -> Iterator[list[A
             yield []
 
 
-def _find_source(model: Model, text: str) -> Source:
+def _find_source(model: Model, text: str) -> Feed:
     path = Path(text)
     if "://" not in text and path.is_dir():
         return path
-    source: Source
+    source: Feed
     if "://" in text or path.is_char_device():
         source = text
     elif path.is_file():
@@ -245,9 +250,11 @@ def _find_source(model: Model, text: str) -> Source:
     return source
 
 
-def _arrivals(model: Model, source: Source, log: Log, every_s: float | None) -> Generator[Arrival | None, None, None]:
+def _arrivals(
+    model: Model, source: Feed, log: Log, every_s: float | None, stated: Source
+) -> Generator[Arrival | None, None, None]:
     if isinstance(source, Path) and source.is_dir():
-        yield from from_folder(model, source, log)
+        yield from from_folder(model, source, log, stated)
         return
     from turgor.live import video
 

@@ -12,7 +12,7 @@ from turgor.core.target import Target
 from turgor.core.threads import in_threads
 from turgor.measures.definition import Computed, Measure
 from turgor.photos.decode import decode
-from turgor.photos.quality import RULES, quality, vegetation_mask
+from turgor.photos.quality import RULES, leaf_mask, quality
 
 MODEL = "wilt"
 MODEL_COLUMNS = ("wilt",)
@@ -61,8 +61,7 @@ def masked(photo: Photo) -> tuple[np.ndarray, np.ndarray]:
     image = decode(photo, _LONGEST_PX * 3 // 4)
     image.thumbnail((_LONGEST_PX, _LONGEST_PX), Image.Resampling.BILINEAR)
     pixels = np.asarray(image)
-    red, green, blue = np.moveaxis(pixels.astype(np.int16), -1, 0)
-    return pixels, vegetation_mask(pixels) & (2 * green - red - blue > 12) & (green - blue > 8)
+    return pixels, leaf_mask(pixels)
 
 
 def _compute_one(photo: Photo) -> tuple[str, str, list[float]]:

@@ -79,7 +79,7 @@ def _impossible(values: np.ndarray, grid: np.ndarray, empty: np.ndarray) -> np.n
     """By fixed limits, which need no model and hold for any range. Each spectrum is judged on the bands it has."""
     reasons, known = np.full(len(values), "", dtype=object), np.isfinite(values)
     patterns: dict[bytes, list[int]] = {}
-    for row in np.flatnonzero(~empty):
+    for row in np.flatnonzero(~empty).tolist():
         patterns.setdefault(known[row].tobytes(), []).append(row)
     for rows in patterns.values():
         bands = known[rows[0]]

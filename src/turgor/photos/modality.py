@@ -1,12 +1,14 @@
 """Photos, behind the protocol of core.modality."""
 
 from collections.abc import Callable, Sequence
+from pathlib import Path
 
 import numpy as np
 
 from turgor.core.errors import InputError
+from turgor.core.files import file_state
 from turgor.core.modality import Measures, References
-from turgor.core.samples import Photos
+from turgor.core.samples import Photo, Photos
 from turgor.core.vectors import centres, distance_to_nearest, unit
 from turgor.photos import copies
 from turgor.photos.quality import RULES, photo_measures, quality
@@ -87,3 +89,11 @@ def gaps(
 ) -> list[str]:
     """A photo is whole or unreadable: nothing of it is filled in."""
     return [""] * len(inputs)
+
+
+def state(inputs: Photos) -> bytes:
+    return repr([(photo, file_state(Path(str(photo)))) for photo in inputs.sources]).encode()
+
+
+def picture(inputs: Photos) -> Photo:
+    return inputs.sources[-1]

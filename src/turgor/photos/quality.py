@@ -42,7 +42,7 @@ class Quality(NamedTuple):
     foliage: float
     """The share of pixels in `vegetation_mask`."""
     leaves: float
-    """The share that is plainly green. Shadows on a bench take a green cast, as large as a small plant."""
+    """The share in `leaf_mask`."""
 
 
 def quality(pixels: np.ndarray) -> Quality:
@@ -53,14 +53,13 @@ def quality(pixels: np.ndarray) -> Quality:
     # Green is the brightest colour of a leaf, and the first to burn out.
     levels = np.cumsum(np.bincount(sample[..., 1].ravel(), minlength=256)) / sample[..., 1].size
     grey = np.asarray(image.convert("L"), dtype=np.float32)
-    foliage, (red, green, blue) = vegetation_mask(sample), np.moveaxis(sample.astype(np.int16), -1, 0)
     return Quality(
         brightness=float(np.searchsorted(levels, 0.95) / 255),
         clipped=float(1 - levels[249]),
         contrast=float(grey[::3, ::3].std() / 128),
         sharpness=sharpness(grey),
-        foliage=float(foliage.mean()),
-        leaves=float((foliage & (2 * green - red - blue > 12) & (green - blue > 8)).mean()),
+        foliage=float(vegetation_mask(sample).mean()),
+        leaves=float(leaf_mask(sample).mean()),
     )
 
 
@@ -79,6 +78,12 @@ def vegetation_mask(pixels: np.ndarray) -> np.ndarray:
     excess = 2 * green - red - blue
     # Sand and wood have some excess green too, but are redder than a leaf; sky is bluer.
     return (20 * excess > red + green + blue) & (excess > 6) & (10 * green > 9 * np.maximum(red, blue))
+
+
+def leaf_mask(pixels: np.ndarray) -> np.ndarray:
+    """Where the vegetation is plainly green. Shadows on a bench take a green cast, as large as a small plant."""
+    red, green, blue = np.moveaxis(pixels.astype(np.int16), -1, 0)
+    return vegetation_mask(pixels) & (2 * green - red - blue > 12) & (green - blue > 8)
 
 
 def sharpness(grey: np.ndarray) -> float:

@@ -231,7 +231,7 @@ def _gallery(title: str, caption: str, table: pd.DataFrame, sources: list[Photo]
 def _photo_and_mask(photo: Photo) -> tuple[str, str]:
     pixels, mask = masked(photo)
     # No leaf is this colour, and it differs from green in brightness too, for those who can't tell the hues apart.
-    alone = np.where(mask[..., None], pixels, np.uint8([236, 222, 245]))
+    alone = np.where(mask[..., None], pixels, np.array([236, 222, 245], np.uint8))
     return data_uri(shrunk(pixels, _PHOTO_PX)), data_uri(shrunk(alone, _PHOTO_PX))
 
 

@@ -1,5 +1,7 @@
 """Spectra, behind the protocol of core.modality."""
 
+from hashlib import sha256
+
 import numpy as np
 
 from turgor.core.progress import note
@@ -40,3 +42,11 @@ def survey(inputs: Spectra, recipe: SpectraRecipe | None = None) -> tuple[Spectr
     values, reasons = recipe.prepare(inputs)
     on_bands = Spectra(values, recipe.bands, None if recipe.wavelengths_nm is None else recipe.axis)
     return on_bands, copies_of(values), {row: reason for row, reason in enumerate(reasons) if reason}
+
+
+def state(inputs: Spectra) -> bytes:
+    return repr(inputs.bands).encode() + sha256(np.ascontiguousarray(inputs.values).data).digest()
+
+
+def picture(inputs: Spectra) -> None:
+    return None
