@@ -1,3 +1,6 @@
+import shutil
+import subprocess
+
 import numpy as np
 import openpyxl
 import pandas as pd
@@ -40,3 +43,17 @@ def test_commands_write_workbooks(command, cli, leaf_model, leaves, tmp_path, mo
     header, *rows = cells(tmp_path / "out.xlsx")
     assert all(row[header.index("p_early_drought")] > 0.95 for row in rows) and len(rows) == 8
     assert command == "watch" or [row[header.index("plant")] for row in rows] == NAMES
+
+
+@pytest.mark.skipif(not shutil.which("soffice"), reason="needs LibreOffice")
+def test_libreoffice_shows_the_pages_export_as_it_was_typed(serve, leaf_model, leaves, tmp_path):
+    client = serve(leaf_model)
+    client.post("/api/readings", files={"files": ("a.csv", leaves.dry[:8].assign(plant=NAMES).to_csv(index=False))})
+    for name in ("plants", "readings"):
+        (tmp_path / f"{name}.xlsx").write_bytes(client.get(f"/api/export/{name}.xlsx").content)
+    profile, as_utf8 = (tmp_path / "profile").as_uri(), "csv:Text - txt - csv (StarCalc):44,34,76"
+    command = ["soffice", f"-env:UserInstallation={profile}", "--headless", "--convert-to", as_utf8]
+    subprocess.run([*command, "plants.xlsx", "readings.xlsx"], cwd=tmp_path, check=True, capture_output=True)
+    for name in ("plants", "readings"):
+        shown = pd.read_csv(tmp_path / f"{name}.csv", dtype={"plant": str})
+        assert sorted(shown.plant) == sorted(NAMES) and shown.p_early_drought.min() > 0.95

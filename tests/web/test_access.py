@@ -5,6 +5,7 @@ from types import SimpleNamespace
 
 import pytest
 
+import turgor
 from turgor.core.errors import InputError
 from turgor.web import access, server
 from turgor.web.access import Access
@@ -44,13 +45,28 @@ def test_the_token_is_needed_everywhere_and_the_link_gives_a_cookie(serve, leaf_
     assert client.get("/api/plants").status_code == 200
 
 
-def test_only_loopback_goes_without_a_token(monkeypatch):
-    assert server.access_for("127.0.0.1", None) == server.access_for("::1", None) == Access()
-    tokens = {server.access_for(*it).token for it in [("0.0.0.0", None), ("192.0.2.7", None), ("127.0.0.1", "a.test")]}
+def test_only_loopback_goes_without_a_token(monkeypatch, tmp_path):
+    assert (
+        server.access_for("127.0.0.1", None, tmp_path / "a")
+        == server.access_for("::1", None, tmp_path / "a")
+        == Access()
+    )
+    reachable = [("0.0.0.0", None), ("192.0.2.7", None), ("127.0.0.1", "a.test")]
+    tokens = {server.access_for(address, name, tmp_path / address).token for address, name in reachable}
     assert len(tokens) == 3 and all(len(token) >= 24 for token in tokens)
     monkeypatch.setenv("TURGOR_TOKEN", "short")
     with pytest.raises(InputError, match="16 or more"):
-        server.access_for("0.0.0.0", None)
+        server.access_for("0.0.0.0", None, tmp_path / "a")
+
+
+def test_a_restart_keeps_the_token_in_a_private_file(serve, leaf_model, tmp_path):
+    with turgor.serve(leaf_model, port=0, name="shed.test", history=tmp_path / "history.sqlite") as first:
+        bearer = {"Authorization": f"Bearer {first.token}"}
+    assert serve(leaf_model, name="shed.test").get("/api/today", headers=bearer).status_code == 200
+    assert first.token.encode() not in (tmp_path / "history.sqlite").read_bytes()
+    assert {path.stat().st_mode & 0o777 for path in tmp_path.iterdir()} == {0o600}
+    (tmp_path / ".history.sqlite.token").unlink()
+    assert serve(leaf_model, name="shed.test").get("/api/today", headers=bearer).status_code == 401
 
 
 def test_links_come_from_the_list_of_interfaces(monkeypatch):
@@ -73,11 +89,13 @@ def test_an_upload_is_refused_before_it_ends(serve, leaf_model, monkeypatch, len
 
 
 def test_other_limits(serve, leaf_model, monkeypatch):
-    monkeypatch.setattr(access, "BURST_REQUESTS", 3)
+    monkeypatch.setattr(access, "BURST_REQUESTS", 4)
     monkeypatch.setattr(access, "REQUESTS_PER_S", 0)
     client = serve(leaf_model)
     assert client.put("/api/models/leaf/line", json={"classes": ["x" * 70_000]}).status_code == 413
-    assert client.post("/api/readings", files=[("files", ("a.csv", b""))] * 101).status_code == 413
+    for count in (101, 1001):
+        answer = client.post("/api/readings", files=[("files", ("a.csv", b""))] * count)
+        assert answer.status_code == 413 and "100 files" in answer.json()["detail"]
     assert [client.get("/api/plants").status_code for _ in range(2)] == [200, 429]
 
 
@@ -95,7 +113,6 @@ def test_mistakes_at_the_start(cli, leaf_model, tmp_path, monkeypatch):
     (tmp_path / "notes.txt").write_text("neither a certificate nor a database")
     with server.listen("127.0.0.1", 0) as taken:
         for arguments, message in [
-            ([], "no .turgor file"),
             ([leaf_model, "--port", taken.getsockname()[1]], "another --port"),
             ([leaf_model, "--port", 0, "--certificate", "notes.txt"], "PEM"),
             ([leaf_model, "--port", 0, "--history", "notes.txt"], "can't be used as a history"),

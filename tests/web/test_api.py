@@ -9,7 +9,7 @@ from PIL import ExifTags, Image
 
 import turgor
 from turgor.spectra.simulate import drought_trial
-from turgor.web import formats
+from turgor.station import formats
 
 
 def send(client, *contents, name="leaf.jpg", **fields):
@@ -97,8 +97,6 @@ def test_bad_files_are_refused_whole_with_their_cause(serve, photo_model, leaf_m
         ("leaf", "a.jpg", photo(0, 400), "model is for spectra"),
         ("leaf", "a.csv", "500,510,520\n.1,.2,.3\n", "500 to 520 nm"),
         ("leaf", "a.csv", leaves.wet[:6].to_csv(index=False), "limit of 5"),
-        ("leaf", "a.csv", leaves.wet[:2].assign(plant=["x", "y"]).to_csv(index=False), "several plants"),
-        ("leaf", "a.csv", leaves.wet[:2].assign(day=[1, 2]).to_csv(index=False), "Give dates"),
         ("leaf", "a.csv", leaves.wet[:2].assign(day=["31.07", "1.08"]).to_csv(index=False), "no year"),
         ("leaf", "a.csv", on_server, "names other files"),
         ("leaf", "../no suffix", on_server, "names other files"),

@@ -95,7 +95,7 @@ def test_a_full_disk_is_reported_and_harms_nothing(serve, photo_model, photo, tm
     assert send(photo(0, 400)).status_code == 201
     resource.setrlimit(resource.RLIMIT_FSIZE, ((tmp_path / "history.sqlite").stat().st_size, limits[1]))
     try:
-        refused = send(photo(0, 401) + bytes(50_000))
+        refused = send(photo(0, 401) + bytes(500_000))
     finally:
         resource.setrlimit(resource.RLIMIT_FSIZE, limits)
     assert refused.status_code == 503 and "disk" in refused.json()["detail"]

@@ -8,7 +8,10 @@ from turgor.cli import irrigation
 
 def command(
     models: Annotated[
-        list[Path] | None, Argument(metavar="MODEL", help="Default: those in this folder and its subfolders.")
+        list[Path] | None,
+        Argument(
+            metavar="MODEL", help="Default: those in this folder and its subfolders, or else the ready-made ones."
+        ),
     ] = None,
     port: Annotated[int, Option(min=0, max=65535, help="0 takes any free one.")] = 8750,
     host: Annotated[

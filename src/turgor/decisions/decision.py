@@ -24,6 +24,18 @@ _ALWAYS_PLAUSIBLE = 1 / 3
 _CLEAR_ODDS = 4
 _Z = NormalDist().inv_cdf((1 + COVERAGE) / 2)
 _EITHER_SIDE = "it could be on either side of the irrigation line"
+_NAMELESS = "these inputs name no plant"
+# By words of the reason. What must be mended first comes first.
+_NEXT_STEPS = {
+    _NAMELESS: "Move each reading to its plant.",
+    "can be used": "Measure it again: leaves only, in good light, and with the right model chosen.",
+    "no irrigation line": "Say where irrigation starts.",
+    "drifted": "Check the instrument and the light. If both are fine, label readings, so that the model can learn.",
+    DISAGREE: "Move the readings of another plant or day, or measure it again.",
+    "two models": "Feel the soil, and delete the reading that is wrong.",
+    "without a date": "Measure it again today.",
+    _EITHER_SIDE: "Feel the soil, or measure other leaves now and again tomorrow.",
+}
 
 Action = Literal["irrigate", "wait", "check"]
 
@@ -93,6 +105,17 @@ class Decision:
             row["severity"] = rounded([sum(rank * share for rank, share in enumerate(shares))])[0] if shares else None
         counts = {"inputs": self.inputs, "usable": self.usable, "distinct": self.distinct}
         return row | counts | {"in_training": self.in_training}
+
+
+def nameless(decision: Decision) -> Decision:
+    return Decision("check", _NAMELESS, decision.inputs, decision.usable, distinct=0)
+
+
+def next_step(decision: Decision) -> str:
+    """What a grower can do about a `check`. Any reason that isn't listed is a flaw of the model."""
+    flawed = "Feel the soil. Label readings of wet and of dry plants, so that a better model can be learnt."
+    steps = (step for words, step in _NEXT_STEPS.items() if words in decision.reason)
+    return next(steps, flawed) if decision.decision == "check" else ""
 
 
 def as_circumstances(rows: Sequence[dict[str, str]]) -> pd.DataFrame | None:

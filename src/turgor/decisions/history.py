@@ -1,181 +1,227 @@
 """Every reading, in one SQLite file that can be understood without the models that made them."""
 
 import json
-import sqlite3
-import threading
-from collections.abc import Callable, Hashable, Iterator, Sequence
-from contextlib import closing, contextmanager
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
+from sqlite3 import Connection
 from typing import Any
 
 import numpy as np
 from pydantic import TypeAdapter
 
 from turgor.core.design import name_key
-from turgor.core.errors import InputError
 from turgor.core.modality import Kind, modality_of
-from turgor.decisions.course import Plant, PlantDay
-from turgor.decisions.decision import DISAGREE, Decision, Evidence, as_circumstances, decide
-from turgor.decisions.policy import Policy
+from turgor.decisions.database import Database
+from turgor.decisions.decision import DISAGREE, MIN_USABLE_SHARE, Decision
+from turgor.decisions.records import StoredInput, StoredModel, StoredReading
+from turgor.decisions.standing import (
+    URGENT_FIRST,
+    ReadDay,
+    Standing,
+    StoredPlant,
+    by_urgency,
+    courses,
+    fresh_from,
+    pooled,
+    standing,
+    with_course,
+)
 from turgor.decisions.threshold import Threshold
 
-SCHEMA_VERSION = 2
-_APPLICATION_ID = int.from_bytes(b"TURG")
-_WAIT_S = 30
+Drift = Callable[[str, np.ndarray], str | None]
+"""From a model's id and a batch's distances, the reason if that batch has drifted; None if it can't be judged."""
+
 _COMPARED_VIEWS = 12
-_URGENT_FIRST = ("irrigate", "check", "wait")
 _SKETCHES: dict[Kind, Callable[[list[bytes]], np.ndarray]] = {
     "photos": lambda blobs: np.array(blobs, object),
     "spectra": lambda blobs: np.array([np.frombuffer(blob, "<f4") for blob in blobs]),
 }
-_policy = TypeAdapter(Policy)
+_MODEL_FIELDS, _READING_FIELDS = list(StoredModel.__annotations__), list(StoredReading.__annotations__)
+_AS_JSON = ("policy", "bands", "comparison", "scores", "circumstances")
+_LISTED = "IN (SELECT value FROM json_each(?))"
+_LABELLED = "label IS NOT NULL AND model IN (SELECT id FROM models WHERE family = ?)"
+# The parts of a send have its key, a dot and anything more. A slash is the character after the dot.
+_OF_SEND = "(send = ? OR (send > ? || '.' AND send < ? || '/'))"
+_model, _standing = TypeAdapter(StoredModel), TypeAdapter(Standing)
 
 
 @dataclass(frozen=True)
-class StoredModel:
-    id: str
-    name: str
-    kind: Kind
-    scope: str
-    policy: Policy
-    bands: tuple[str, ...]
+class Send:
+    """What one upload stored."""
+
+    readings: list[StoredReading]
+    courses: dict[str, list[ReadDay]]
+
+    def plants(self) -> list[StoredPlant]:
+        return sorted((with_course(*each) for each in self.courses.items()), key=by_urgency)
+
+    def answers(self) -> list[Standing]:
+        """Each plant on the latest of these readings' days, whatever was read of it later."""
+        days = {(name_key(it.plant), it.day) for it in self.readings}
+        found = []
+        for name, course in self.courses.items():
+            key = name_key(name)
+            end = max(at for at, it in enumerate(course, 1) if (key, it.day) in days)
+            found.append(standing(name, course[:end]))
+        return sorted(found, key=by_urgency)
 
 
 @dataclass(frozen=True)
-class StoredReading:
-    id: int
-    model: str
-    plant: str
-    taken: str
-    name: str
-    status: str
-    reason: str
-    scores: list[float]
-    copy_of: int | None = None
-    label: str | None = None
-    in_training: bool = False
-    distance: float | None = None
-    drift: str = ""
-    circumstances: dict[str, str] = field(default_factory=dict)
-
-    @property
-    def day(self) -> str:
-        return self.taken[:10]
-
-
-_FIELDS = list(StoredReading.__annotations__)
-_AS_JSON = ("scores", "circumstances")
-
-
-@dataclass(frozen=True)
-class StoredInput:
-    sketch: bytes
-    """A small JPEG, or a spectrum's means over broad bands."""
-    content: bytes
-    """The photo's file, or the spectrum on the model's bands. Numbers are little-endian float32."""
+class Today:
+    counts: dict[str, int]
+    """How many of all plants are `irrigate`, `check`, `wait` and `measure_again`."""
+    plants: list[Standing]
+    """The most urgent first, and then those to measure again, the latest read first."""
+    more: bool
 
 
 class History:
-    """A write has reached the disk when its method returns."""
+    """A write has reached the disk when its method returns.
 
-    def __init__(self, path: Path) -> None:
-        # To SQLite, the bare name :memory: is no file.
-        self.path = path.absolute()
-        # SQLite's own waiting is by sleep and retry, which starves some of many threads.
-        self._writing = threading.Lock()
-        try:
-            with self._transaction() as database:
-                self._prepare(database)
-        except sqlite3.Error as error:
-            raise InputError(f"{path} can't be used as a history: {error}. Name another with `history=`.") from error
+    Every write also renews the standings of the plants that it touches, so that today's list reads no readings.
+    """
 
-    def add_model(self, model: StoredModel) -> None:
-        """One that is known keeps its irrigation line."""
-        policy, bands = _policy.dump_json(model.policy).decode(), json.dumps(model.bands)
-        self._change(
-            "INSERT INTO models VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE SET name = excluded.name, "
-            "policy = json_set(excluded.policy, '$.threshold', json(json_extract(policy, '$.threshold')))",
-            *(model.id, model.name, model.kind, model.scope, policy, bands),
-        )
+    def __init__(self, path: Path, drift: Drift = lambda model, distances: None) -> None:
+        self._database, self._drift = Database(path, upgraded=_renew), drift
+        self.path = self._database.path
 
     def models(self) -> dict[str, StoredModel]:
-        return {
-            key: StoredModel(key, name, kind, scope, _policy.validate_json(policy), tuple(json.loads(bands)))
-            for key, name, kind, scope, policy, bands in self._select("SELECT * FROM models ORDER BY rowid")
-        }
+        with self._database.reading() as database:
+            return _models(database)
 
-    def check_threshold(self, model: StoredModel, threshold: Threshold | None) -> None:
-        """Refuse one that is far from what the model knows."""
-        extremes = "min(json_extract(scores, '$[0]')), max(json_extract(scores, '$[0]'))"
-        (scores,) = self._select(f"SELECT {extremes} FROM readings WHERE model = ? AND status = 'ok'", model.id)
-        replace(model.policy, threshold=threshold).check_threshold(np.array([it for it in scores if it is not None]))
+    def put_model(self, model: StoredModel) -> None:
+        """Add or change one. It takes the irrigation line of its family, if that is known."""
+        with self._database.writing() as database:
+            known = _models(database)
+            if kin := [it for it in known.values() if it.family == model.family]:
+                model = replace(model, policy=replace(model.policy, threshold=kin[0].policy.threshold))
+            _put_model(database, model)
+            if model.id in known and known[model.id].policy != model.policy:
+                _renew(database)
 
-    def set_threshold(self, model: StoredModel, threshold: Threshold | None) -> None:
-        self.check_threshold(model, threshold)
-        policy = _policy.dump_json(replace(model.policy, threshold=threshold)).decode()
-        self._change("UPDATE models SET policy = ? WHERE id = ?", policy, model.id)
+    def set_threshold(self, family: str, threshold: Threshold | None) -> None:
+        with self._database.writing() as database:
+            for model in _models(database).values():
+                if model.family == family:
+                    _put_model(database, replace(model, policy=replace(model.policy, threshold=threshold)))
+            _renew(database)
 
-    def add(
-        self, kind: Kind, new: Sequence[tuple[StoredReading, StoredInput]], drift: Callable[[np.ndarray], str]
-    ) -> list[StoredReading]:
-        """Store readings of one model, all or none, and give them back with their ids.
+    def extremes(self, model: str) -> np.ndarray:
+        """The lowest and the highest value among a model's usable readings, or nothing."""
+        query = "SELECT {}(json_extract(scores, '$[0]')) FROM readings WHERE model = ? AND status = 'ok'"
+        found = [self._select(query.format(end), model)[0][0] for end in ("min", "max")]
+        return np.array([value for value in found if value is not None])
 
-        `drift` judges their distances: as one batch, and together with that model's other readings of each day.
+    def add(self, key: str, files: Sequence[Sequence[tuple[StoredReading, StoredInput]]]) -> Send:
+        """Store the readings of one model, file by file, all or none. A key that is known stores nothing."""
+        columns = ["plant_key", "send", *_READING_FIELDS]
+        insert = f"INSERT INTO readings ({', '.join(columns)}) VALUES ({', '.join('?' * len(columns))})"
+        with self._database.writing() as database:
+            if not database.execute("INSERT OR IGNORE INTO sends VALUES (?)", [key]).rowcount:
+                return _as_answered(database, key)
+            model = _models(database)[files[0][0][0].model]
+            # Files with nothing usable have no decision to doubt, and must not put others in doubt.
+            judged = [it.distance for file in files if any(it.status == "ok" for it, _ in file) for it, _ in file]
+            drift = self._drift(model.id, np.array(judged, float)) or ""
+            for file in files:
+                (first,) = database.execute("SELECT coalesce(max(id), 0) + 1 FROM readings").fetchone()
+                for reading, given in file:
+                    copy_of = _earlier_copy(database, model.kind, reading, given.sketch)
+                    row = vars(reading) | {"id": None, "file": first, "copy_of": copy_of, "send_drift": drift}
+                    number = database.execute(insert, [name_key(reading.plant), key, *_cells(row)]).lastrowid
+                    database.execute("INSERT INTO inputs VALUES (?, ?, ?)", [number, given.sketch, given.content])
+            renewed = self._settle(database, [reading for file in files for reading, _ in file])
+            return _send(_readings(database, "send = ?", key), renewed)
+
+    def answered(self, key: str) -> Send | None:
+        """What `add` gave for this key, but for mistakes that have been mended since."""
+        with self._database.reading() as database:
+            known = database.execute("SELECT 1 FROM sends WHERE key = ?", [key]).fetchone()
+            return known and _as_answered(database, key)
+
+    def send(self, key: str) -> Send:
+        """With its parts, as they now stand."""
+        with self._database.reading() as database:
+            own = _readings(database, _OF_SEND, key, key, key)
+            return _send(own, _courses(database, _keys(own)))
+
+    def undo(self, key: str) -> None:
+        """Delete a send with its parts. If it is still on its way, it will store nothing."""
+        with self._database.writing() as database:
+            database.execute("INSERT OR IGNORE INTO sends VALUES (?)", [key])
+            self._delete(database, _OF_SEND, key, key, key)
+
+    def delete(self, number: int) -> None:
+        with self._database.writing() as database:
+            self._delete(database, "id = ?", number)
+
+    def move(self, number: int, plant: str | None = None, taken: datetime | None = None) -> None:
+        """Give a reading to another plant, or another time."""
+        changes = {} if plant is None else {"plant": plant}
+        if taken:
+            changes |= {"taken": taken.isoformat(timespec="seconds"), "day": str(taken.date())}
+        with self._database.writing() as database:
+            self._move(database, _readings(database, "id = ?", number), changes)
+
+    def rename(self, plant: str, name: str) -> None:
+        """If another plant has that name, the two become one."""
+        with self._database.writing() as database:
+            both = _readings(database, "plant_key IN (?, ?)", name_key(plant), name_key(name))
+            self._move(database, both, {"plant": name})
+
+    def set_label(self, number: int, label: str | None) -> None:
+        with self._database.writing() as database:
+            database.execute("UPDATE readings SET label = ? WHERE id = ?", [label, number])
+            _renew(database, _keys(_readings(database, "id = ?", number)))
+
+    def today(self, search: str = "", limit: int = 50, offset: int = 0) -> Today:
+        values = {"fresh": fresh_from(), "search": name_key(search), "limit": limit + 1, "offset": offset}
+        state = "CASE WHEN read_on < :fresh THEN 'measure_again' ELSE decision END"
+        listed = f"""
+            SELECT key FROM plants INDEXED BY plants_by_day WHERE instr(key, :search)
+            ORDER BY min(read_on, :fresh) DESC, instr('{" ".join(URGENT_FIRST)}', decision), urgency DESC, key
+            LIMIT :limit OFFSET :offset
         """
-        batch = drift(np.array([reading.distance for reading, _ in new], float))
-        insert = f"INSERT INTO readings (plant_key, {', '.join(_FIELDS)}) VALUES (?{', ?' * len(_FIELDS)})"
-        numbers = []
-        with self._transaction() as database:
-            for reading, given in new:
-                key = name_key(reading.plant)
-                copy_of = _earlier_copy(database, kind, key, reading, given) if reading.status == "ok" else None
-                row = vars(reading) | {"id": None, "copy_of": copy_of, "drift": batch}
-                row |= {name: json.dumps(row[name]) for name in _AS_JSON}
-                numbers.append(database.execute(insert, [key, *row.values()]).lastrowid)
-                database.execute("INSERT INTO inputs VALUES (?, ?, ?)", [numbers[-1], given.sketch, given.content])
-            for model, day in {(reading.model, reading.day) for reading, _ in new}:
-                where, values = "model = ? AND taken BETWEEN ? AND ?", [model, day, f"{day}U"]
-                distances = database.execute(f"SELECT distance FROM readings WHERE {where}", values).fetchall()
-                if reason := drift(np.array(distances, float).ravel()):
-                    database.execute(f"UPDATE readings SET drift = ? WHERE {where}", [reason, *values])
-        stored = self._readings("id BETWEEN ? AND ?", numbers[0], numbers[-1])
-        return sorted(stored, key=lambda reading: reading.id)
+        with self._database.reading() as database:
+            counts = dict(database.execute(f"SELECT {state}, count(*) FROM plants GROUP BY 1", values))
+            keys = database.execute(listed, values).fetchall()
+            texts = [database.execute("SELECT standing FROM plants WHERE key = ?", it).fetchone()[0] for it in keys]
+        plants = [replace(it, measure_again=it.read_on < fresh_from()) for it in map(_standing.validate_json, texts)]
+        counts = dict.fromkeys([*URGENT_FIRST, "measure_again"], 0) | counts
+        return Today(counts, plants[:limit], len(plants) > limit)
 
-    def readings(self, plants: Sequence[str] | None = None) -> list[StoredReading]:
-        """Oldest first."""
-        if plants is None:
-            return self._readings("1")
-        keys = json.dumps([name_key(plant) for plant in set(plants)])
-        return self._readings("plant_key IN (SELECT value FROM json_each(?))", keys)
+    def plants(self, names: Sequence[str] | None = None) -> list[StoredPlant]:
+        """Each with its course, the most urgent first."""
+        keys = None if names is None else set(map(name_key, names))
+        with self._database.reading() as database:
+            found = _courses(database, keys).items()
+        return sorted((with_course(*it) for it in found if keys is None or name_key(it[0]) in keys), key=by_urgency)
+
+    def readings(self, plant: str | None = None, limit: int | None = None, offset: int = 0) -> list[StoredReading]:
+        """Newest first."""
+        where, values = ("1", []) if plant is None else ("plant_key = ?", [name_key(plant)])
+        page = f"id IN (SELECT id FROM readings WHERE {where} ORDER BY taken DESC, id DESC LIMIT ? OFFSET ?)"
+        with self._database.reading() as database:
+            return _readings(database, page, *values, limit or -1, offset)[::-1]
+
+    def reading(self, number: int) -> StoredReading | None:
+        with self._database.reading() as database:
+            return next(iter(_readings(database, "id = ?", number)), None)
 
     def each_alone(self, readings: Sequence[StoredReading]) -> list[Decision]:
         """What each reading says by itself."""
-        found = {last.id: result for last, result in self._pooled(readings, lambda reading: reading.id)}
+        found = {last.id: result for last, result in pooled(self.models().values(), readings, lambda it: it.id)}
         return [found[reading.id] for reading in readings]
 
-    def plants(self, names: Sequence[str] | None = None) -> list[Plant]:
-        """Each with its course, the most urgent first. A plant is spelt as in its earliest reading."""
-        readings = self.readings(names)
-        keys = {name: name_key(name) for name in {reading.plant for reading in readings}}
-        spellings = {keys[reading.plant]: reading.plant for reading in reversed(readings)}
-        pooled = self._pooled(readings, lambda reading: (keys[reading.plant], reading.day))
-        courses: dict[str, list[PlantDay]] = {}
-        for last, result in sorted(pooled, key=lambda pair: (pair[0].taken, pair[0].id)):
-            courses.setdefault(spellings[keys[last.plant]], []).append(PlantDay(last.day, result, last.model))
-        # Whether a column such as `n` counts leaves or days is told from all plants together.
-        if names and any(day.result.reason.startswith(DISAGREE) for course in courses.values() for day in course):
-            return [plant for plant in self.plants() if name_key(plant.plant) in spellings]
-        return sorted(
-            (Plant.of(name, course) for name, course in courses.items()),
-            key=lambda it: (_URGENT_FIRST.index(it.result.decision), -(it.result.urgency or 0), it.plant),
-        )
+    def labelled(self, family: str) -> list[StoredReading]:
+        """Oldest first."""
+        with self._database.reading() as database:
+            return _readings(database, _LABELLED, family)
 
-    def reading(self, number: int) -> StoredReading | None:
-        return next(iter(self._readings("id = ?", number)), None)
-
-    def labelled(self) -> list[StoredReading]:
-        return self._readings("label IS NOT NULL")
+    def label_count(self, family: str) -> int:
+        return self._select(f"SELECT count(*) FROM readings WHERE {_LABELLED}", family)[0][0]
 
     def sketch(self, number: int) -> bytes | None:
         return next((row[0] for row in self._select("SELECT sketch FROM inputs WHERE reading = ?", number)), None)
@@ -183,104 +229,117 @@ class History:
     def content(self, number: int) -> bytes | None:
         return next((row[0] for row in self._select("SELECT content FROM inputs WHERE reading = ?", number)), None)
 
-    def set_label(self, number: int, label: str | None) -> None:
-        self._change("UPDATE readings SET label = ? WHERE id = ?", label, number)
-
-    def delete(self, number: int) -> None:
-        self._change("DELETE FROM readings WHERE id = ?", number)
-
-    def _pooled(
-        self, readings: Sequence[StoredReading], key: Callable[[StoredReading], Hashable]
-    ) -> Iterator[tuple[StoredReading, Decision]]:
-        """The last reading of each group, with the group's decision. Readings of two models are never pooled."""
-        for model in self.models().values():
-            if not (own := [reading for reading in readings if reading.model == model.id]):
-                continue
-            lasts = {key(reading): reading for reading in own}
-            numbers = {name: number for number, name in enumerate(lasts)}
-            rows = (
-                (numbers[key(it)], it.scores, it.status, it.copy_of or it.id, it.in_training, it.drift) for it in own
-            )
-            groups, scores, status, views, in_training, drift = zip(*rows, strict=True)
-            evidence = Evidence(
-                *(np.array(scores), np.array(status), np.array(views), np.array(in_training), np.array(drift, object)),
-                circumstances=as_circumstances([reading.circumstances for reading in own]),
-            )
-            yield from zip(lasts.values(), decide(model.policy, np.array(groups), evidence), strict=True)
-
-    def _readings(self, where: str, *values: Any) -> list[StoredReading]:
-        rows = self._select(f"SELECT {', '.join(_FIELDS)} FROM readings WHERE {where} ORDER BY taken, id", *values)
-        found = [dict(zip(_FIELDS, row, strict=True)) for row in rows]
-        for row in found:
-            row |= {name: json.loads(row[name]) for name in _AS_JSON} | {"in_training": bool(row["in_training"])}
-        return [StoredReading(**row) for row in found]
-
-    def _prepare(self, database: sqlite3.Connection) -> None:
-        if not database.execute("SELECT 1 FROM sqlite_master").fetchone():
-            for statement in Path(__file__).with_name("schema.sql").read_text().split(";"):
-                database.execute(statement)
-            database.execute(f"PRAGMA application_id = {_APPLICATION_ID}")
-            database.execute(f"PRAGMA user_version = {SCHEMA_VERSION}")
-        if database.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
-            raise InputError(f"{self.path} is the database of another program. Name another file with `history=`.")
-        if (version := database.execute("PRAGMA user_version").fetchone()[0]) > SCHEMA_VERSION:
-            raise InputError(
-                f"{self.path} has schema version {version}, from a newer turgor; "
-                f"this one reads up to version {SCHEMA_VERSION}. Upgrade turgor."
-            )
-        if version == 1:
-            _from_version_1(database)
-
     def _select(self, query: str, *values: Any) -> list[Any]:
-        with closing(sqlite3.connect(self.path, timeout=_WAIT_S)) as database:
+        with self._database.reading() as database:
             return database.execute(query, values).fetchall()
 
-    def _change(self, statement: str, *values: Any) -> None:
-        with self._transaction() as database:
-            database.execute(statement, values)
+    def _delete(self, database: Connection, where: str, *values: Any) -> None:
+        gone = _readings(database, where, *values)
+        database.execute(f"DELETE FROM readings WHERE {where}", values)
+        self._settle(database, gone)
 
-    @contextmanager
-    def _transaction(self) -> Iterator[sqlite3.Connection]:
-        with self._writing, closing(sqlite3.connect(self.path, timeout=_WAIT_S, isolation_level=None)) as database:
-            # Without secure_delete, most builds leave a deleted photo in the file's free pages.
-            database.executescript(
-                "PRAGMA foreign_keys = ON; PRAGMA secure_delete = ON; PRAGMA synchronous = EXTRA; BEGIN IMMEDIATE;"
+    def _move(self, database: Connection, readings: Sequence[StoredReading], changes: Mapping[str, Any]) -> None:
+        models, moved = _models(database), [replace(it, **changes) for it in readings]
+        for old, new in zip(readings, moved, strict=True):
+            key, copy_of = name_key(new.plant), old.copy_of
+            if (name_key(old.plant), old.day) != (key, new.day):
+                (sketch,) = database.execute("SELECT sketch FROM inputs WHERE reading = ?", [new.id]).fetchone()
+                copy_of = _earlier_copy(database, models[new.model].kind, new, sketch)
+            database.execute(
+                "UPDATE readings SET plant = ?, plant_key = ?, taken = ?, day = ?, copy_of = ? WHERE id = ?",
+                [new.plant, key, new.taken, new.day, copy_of, new.id],
             )
-            yield database
-            database.execute("COMMIT")
+        self._settle(database, [*readings, *moved])
+
+    def _settle(self, database: Connection, changed: Sequence[StoredReading]) -> dict[str, list[ReadDay]]:
+        """Judge the drift of these readings' days again, and renew every plant that either concerns."""
+        keys, day_of = _keys(changed), "model = :model AND day = :day"
+        sound = f"SELECT file FROM readings WHERE {day_of} GROUP BY file HAVING avg(status = 'ok') >= :share"
+        for model, day in {(it.model, it.day) for it in changed}:
+            values: dict[str, Any] = {"model": model, "day": day, "share": MIN_USABLE_SHARE}
+            rows = database.execute(f"SELECT distance FROM readings WHERE {day_of} AND file IN ({sound})", values)
+            values["reason"] = self._drift(model, np.array(rows.fetchall(), float).ravel())
+            if values["reason"] is None:
+                continue
+            # The reason counts the day's inputs. One that was given stays, or each reading would renew all plants.
+            differs = f"{day_of} AND (day_drift = '') != (:reason = '')"
+            keys.update(key for (key,) in database.execute(f"SELECT plant_key FROM readings WHERE {differs}", values))
+            database.execute(f"UPDATE readings SET day_drift = :reason WHERE {differs}", values)
+        return _renew(database, keys)
 
 
-def _earlier_copy(
-    database: sqlite3.Connection, kind: Kind, plant_key: str, reading: StoredReading, given: StoredInput
-) -> int | None:
+def _renew(database: Connection, keys: Collection[str] | None = None) -> dict[str, list[ReadDay]]:
+    """Store the standings of these plants, or of all."""
+    found = _courses(database, keys)
+    database.executemany("DELETE FROM plants WHERE key = ?", ([key] for key in keys or ()))
+    for it in (standing(*each) for each in found.items()):
+        row = name_key(it.plant), it.read_on, it.result.decision, it.result.urgency, _standing.dump_json(it).decode()
+        database.execute("INSERT OR REPLACE INTO plants VALUES (?, ?, ?, ?, ?)", row)
+    return found
+
+
+def _courses(database: Connection, keys: Collection[str] | None, last: int = 2**63 - 1) -> dict[str, list[ReadDay]]:
+    """Of these plants and perhaps of others, or of all, from the readings up to the id `last`."""
+    models = _models(database).values()
+    if keys is not None:
+        found = courses(models, _readings(database, f"plant_key {_LISTED} AND +id <= ?", json.dumps(list(keys)), last))
+        # Whether a column such as `n` counts leaves or days is told from all plants together.
+        if not any(day.result.reason.startswith(DISAGREE) for course in found.values() for day in course):
+            return found
+    return courses(models, _readings(database, "id <= ?", last))
+
+
+def _as_answered(database: Connection, key: str) -> Send:
+    own = _readings(database, "send = ?", key)
+    return _send(own, _courses(database, _keys(own), max((it.id for it in own), default=0)))
+
+
+def _send(readings: list[StoredReading], found: Mapping[str, list[ReadDay]]) -> Send:
+    keys = _keys(readings)
+    return Send(sorted(readings, key=lambda it: it.id), {it: found[it] for it in found if name_key(it) in keys})
+
+
+def _keys(readings: Iterable[StoredReading]) -> set[str]:
+    return set(map(name_key, {it.plant for it in readings}))
+
+
+def _models(database: Connection) -> dict[str, StoredModel]:
+    rows = _rows(database, _MODEL_FIELDS, "models ORDER BY rowid")
+    return {row["id"]: _model.validate_python(row) for row in rows}
+
+
+def _put_model(database: Connection, model: StoredModel) -> None:
+    marks, changes = ", ".join("?" * len(_MODEL_FIELDS)), ", ".join(f"{it} = excluded.{it}" for it in _MODEL_FIELDS)
+    statement = f"INSERT INTO models VALUES ({marks}) ON CONFLICT (id) DO UPDATE SET {changes}"
+    database.execute(statement, _cells(_model.dump_python(model, mode="json")))
+
+
+def _readings(database: Connection, where: str, *values: Any) -> list[StoredReading]:
+    """Oldest first."""
+    rows = _rows(database, _READING_FIELDS, f"readings WHERE {where} ORDER BY taken, id", *values)
+    return [StoredReading(**row | {"in_training": bool(row["in_training"])}) for row in rows]
+
+
+def _rows(database: Connection, fields: list[str], source: str, *values: Any) -> Iterable[dict[str, Any]]:
+    as_json = [name for name in fields if name in _AS_JSON]
+    for cells in database.execute(f"SELECT {', '.join(fields)} FROM {source}", values):
+        row = dict(zip(fields, cells, strict=True))
+        yield row | {name: json.loads(row[name]) for name in as_json if row[name]}
+
+
+def _cells(row: Mapping[str, Any]) -> list[Any]:
+    return [json.dumps(cell) if name in _AS_JSON and cell is not None else cell for name, cell in row.items()]
+
+
+def _earlier_copy(database: Connection, kind: Kind, reading: StoredReading, sketch: bytes) -> int | None:
     """The first reading of that plant and day that shows the same view."""
     earlier = database.execute(
-        "SELECT coalesce(copy_of, id) AS first, sketch, min(id) FROM readings JOIN inputs ON reading = id "
-        "WHERE plant_key = ? AND taken BETWEEN ? AND ? AND model = ? AND status = 'ok' "
+        "SELECT coalesce(copy_of, id) AS first, sketch, min(id) FROM readings INDEXED BY readings_of_plant "
+        "JOIN inputs ON reading = id WHERE plant_key = ? AND day = ? AND model = ? AND status = 'ok' "
         "GROUP BY first ORDER BY first DESC LIMIT ?",
-        [plant_key, reading.day, f"{reading.day}U", reading.model, _COMPARED_VIEWS],
+        [name_key(reading.plant), reading.day, reading.model, _COMPARED_VIEWS],
     ).fetchall()
-    *views, own = modality_of(kind).views(_SKETCHES[kind]([*(row[1] for row in earlier), given.sketch]))
+    if reading.status != "ok" or not earlier:
+        return None
+    *views, own = modality_of(kind).views(_SKETCHES[kind]([*(row[1] for row in earlier), sketch]))
     return next((row[0] for row, view in zip(earlier, views, strict=True) if view == own), None)
-
-
-def _from_version_1(database: sqlite3.Connection) -> None:
-    database.create_function("name_key", 1, name_key)
-    for statement in (
-        "ALTER TABLE readings ADD in_training INTEGER NOT NULL DEFAULT 0",
-        "ALTER TABLE readings ADD distance REAL",
-        "ALTER TABLE readings ADD drift TEXT NOT NULL DEFAULT ''",
-        "ALTER TABLE readings ADD circumstances TEXT NOT NULL DEFAULT '{}'",
-        "CREATE INDEX readings_of_day ON readings (model, taken)",
-        "UPDATE readings SET plant_key = name_key(plant)",
-        "ALTER TABLE models RENAME rule TO policy",
-        "PRAGMA user_version = 2",
-    ):
-        database.execute(statement)
-    for key, text in database.execute("SELECT id, policy FROM models").fetchall():
-        stored = json.loads(text)
-        policy = _policy.validate_python(stored | {"threshold": stored["line"]})
-        # Version 1 drew a line through `low` and `high` even where they were amounts of water.
-        if policy.target.direction_unknown:
-            policy = replace(policy, threshold=None)
-        database.execute("UPDATE models SET policy = ? WHERE id = ?", [_policy.dump_json(policy).decode(), key])

@@ -14,7 +14,7 @@ from turgor.core.modality import Modality
 from turgor.core.progress import note, track
 from turgor.core.samples import Samples, find_column
 from turgor.decisions.course import UNDATED, Plant, PlantDay
-from turgor.decisions.decision import Decision, Evidence, decide
+from turgor.decisions.decision import Evidence, decide, nameless
 from turgor.decisions.policy import Policy, as_reason
 from turgor.decisions.symptoms import first_symptoms, symptoms_column, warning_cells
 from turgor.io.design import read_design
@@ -61,7 +61,7 @@ def plant_rows(
     spellings = plant_days.table[list(design.names)].itertuples(index=False, name=None)
     each = zip(plant_days.plants.tolist(), spellings, plant_days.days.tolist(), decisions, strict=True)
     for (plant, names), run in groupby(each, lambda entry: entry[:2]):
-        course = [(day, decision if plant >= 0 else _nameless(decision)) for _, _, day, decision in run]
+        course = [(day, decision if plant >= 0 else nameless(decision)) for _, _, day, decision in run]
         steps = [PlantDay(days.name(day) or UNDATED, decision) for day, decision in course]
         if not days.dated:
             rows = [steps[0].result.cells(policy.target)]
@@ -130,7 +130,3 @@ def _views(modality: Modality, groups: np.ndarray, sketched: np.ndarray, kept: n
     for group in track(np.split(rows, np.flatnonzero(np.diff(groups[rows])) + 1), "Pooling"):
         views[group] = modality.views(sketched[group])
     return views
-
-
-def _nameless(decision: Decision) -> Decision:
-    return Decision("check", "these inputs name no plant", decision.inputs, decision.usable, distinct=0)

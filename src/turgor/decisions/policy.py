@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from turgor.core.calibration import Calibration
-from turgor.core.errors import without_parameters
+from turgor.core.errors import InputError, without_parameters
 from turgor.core.progress import note
 from turgor.core.target import Target
 from turgor.core.wording import counted, group_noun
@@ -59,17 +59,32 @@ class Policy:
             *self.doubts,
         ]
 
+    def known_range(self, scores: np.ndarray) -> tuple[float, float] | None:
+        """Of the training values. Where those weren't stored, usable inputs' `scores` tell."""
+        if self.value_range or not self.target.is_value or not scores.size:
+            return self.value_range
+        reach = 2 * (self.value_sd or np.abs(scores).max() / 2)
+        floor, ceiling = 0 if scores.min() > 0 else -np.inf, 0 if scores.max() < 0 else np.inf
+        return float(max(scores.min() - reach, floor)), float(min(scores.max() + reach, ceiling))
+
     def check_threshold(self, scores: np.ndarray) -> None:
-        """Refuse a line far outside the training values. Where those weren't stored, usable inputs' `scores` tell."""
-        if self.threshold is None or not self.target.is_value:
+        """Refuse a line so far from the known values that it would give every plant the same decision."""
+        if self.threshold and not self.threshold.classes:
+            self._check_near("irrigation line", self.threshold.value, scores, ranges=0.5)
+
+    def check_label(self, value: float, scores: np.ndarray) -> None:
+        """Refuse a slip of the sign or the unit, but not a site that is drier than any in training."""
+        self._check_near("label", value, scores, ranges=2)
+
+    def _check_near(self, what: str, value: float, scores: np.ndarray, ranges: float) -> None:
+        if not (known := self.known_range(scores)):
             return
-        if self.value_range:
-            self.threshold.check_within(self.target.column, *self.value_range)
-        elif scores.size:
-            reach = 2 * (self.value_sd or np.abs(scores).max() / 2)
-            floor, ceiling = 0 if scores.min() > 0 else -np.inf, 0 if scores.max() < 0 else np.inf
-            low, high = max(scores.min() - reach, floor), min(scores.max() + reach, ceiling)
-            self.threshold.check_within(self.target.column, low, high)
+        low, high = known
+        if value > 0 >= high or value < 0 <= low or max(low - value, value - high) > ranges * (high - low):
+            raise InputError(
+                f"The {what} {value:g} is far outside the values of {self.target.column!r} that the model knows, "
+                f"{low:.3g} to {high:.3g}. Check its sign and its unit."
+            )
 
 
 def announced_policy(
@@ -93,12 +108,15 @@ def announced_policy(
 
 def scope(model: Manifest) -> str:
     """What the model can speak for."""
+    if crop := model.provenance.trained_for:
+        return f"Trained for {crop.rstrip('.')} ({basis(model)})."
+    return f"Trained on {basis(model)} of a crop that wasn't recorded. It holds only for that crop and its conditions."
+
+
+def basis(model: Manifest) -> str:
     made = model.provenance
     groups = f" of {counted(made.plants, group_noun(made.group))}" if made.group else ""
-    basis = f"{made.samples} {model.kind}{groups}"
-    if made.trained_for:
-        return f"Trained for {made.trained_for.rstrip('.')} ({basis})."
-    return f"Trained on {basis} of a crop that wasn't recorded. It holds only for that crop and its conditions."
+    return f"{made.samples} {model.kind}{groups}"
 
 
 def as_reason(message: str) -> str:

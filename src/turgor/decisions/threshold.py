@@ -26,17 +26,11 @@ class Threshold:
 
     def excess(self, values: np.ndarray) -> np.ndarray:
         """How far each value is past the line; negative for one that is short of it."""
-        return self.below - values if self.below is not None else values - (self.above or 0)
+        return self.below - values if self.below is not None else values - self.value
 
-    def check_within(self, column: str, low: float, high: float) -> None:
-        """Refuse a value so far from these that it would give every plant the same decision."""
-        value = self.below if self.below is not None else self.above or 0
-        wrong_sign = value > 0 >= high or value < 0 <= low
-        if wrong_sign or max(low - value, value - high) > (high - low) / 2:
-            raise InputError(
-                f"The irrigation line {value:g} is far outside the values of {column!r} that the model knows, "
-                f"{low:.3g} to {high:.3g}. Check its sign and its unit."
-            )
+    @property
+    def value(self) -> float:
+        return self.below if self.below is not None else self.above or 0
 
 
 def threshold_for(

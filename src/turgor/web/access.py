@@ -10,14 +10,18 @@ from fastapi import HTTPException, Request
 from fastapi.responses import JSONResponse, RedirectResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
+from turgor.web.page import EDITION
+
 MAX_UPLOAD_BYTES = 100 * 10**6
 MAX_JSON_BYTES = 64 * 10**3
 REQUESTS_PER_S = 200
 BURST_REQUESTS = 2000
 _COOKIE_S = 365 * 86400
 _MAX_CLIENTS = 10_000
+_POLICY = b"default-src 'self'; img-src 'self' data: blob:; frame-ancestors 'none'; base-uri 'none'"
 _HEADERS = [
-    (b"content-security-policy", b"default-src 'self'; img-src 'self' data:; frame-ancestors 'none'; base-uri 'none'"),
+    (b"content-security-policy", _POLICY),
+    (b"turgor-page", EDITION.encode()),
     (b"cross-origin-resource-policy", b"same-origin"),
     (b"x-content-type-options", b"nosniff"),
     (b"referrer-policy", b"same-origin"),
@@ -49,7 +53,8 @@ class Gate:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                message["headers"] = [*message.get("headers", ()), *_HEADERS]
+                own = dict(message.get("headers", ()))
+                message["headers"] = [*message.get("headers", ()), *(it for it in _HEADERS if it[0] not in own)]
             await send(message)
 
         request = Request(scope)

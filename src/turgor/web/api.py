@@ -1,39 +1,43 @@
-"""The JSON API: readings, models, plants and exports."""
+"""The JSON API for readings, plants and their exports."""
 
-import time
-from collections import Counter
+import mimetypes
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
-from tempfile import TemporaryFile
-from typing import Annotated, Any
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any, Literal
+from urllib.parse import quote
 
-import pandas as pd
-from fastapi import APIRouter, Body, Form, HTTPException, Query, Request, Response, UploadFile
+from fastapi import APIRouter, Body, Depends, Form, HTTPException, Query, Request, Response, UploadFile
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
-from turgor.core.errors import InputError, without_parameters
-from turgor.core.modality import Kind
-from turgor.core.samples import Photos
-from turgor.core.target import Target
-from turgor.core.verdict import verdict
-from turgor.decisions.course import Plant
-from turgor.decisions.decision import Decision, Evidence
-from turgor.decisions.history import StoredInput, StoredReading
-from turgor.decisions.policy import CAVEAT, as_reason
-from turgor.decisions.threshold import Threshold, threshold_for
-from turgor.live.smoothing import DriftWindow, Smoother
-from turgor.training.labels import encode
-from turgor.web import exports
-from turgor.web.formats import FORMATS, MAX_SPECTRA
-from turgor.web.station import CurrentStation, Station
-from turgor.web.uploads import MAX_FILES, MAX_NAME_CHARACTERS, Upload, score_upload
+from turgor.core.errors import InputError
+from turgor.decisions.decision import Decision, next_step
+from turgor.decisions.history import Today
+from turgor.decisions.records import StoredReading
+from turgor.decisions.standing import Standing, StoredPlant
+from turgor.station import exports
+from turgor.station.formats import FORMATS
+from turgor.station.station import NotFound, Station
+from turgor.station.uploads import Upload, believed, plant_name
 
-_MAX_CAMERAS = 200
+MAX_FILES = 100
+TOO_MANY_FILES = f"Over the limit of {MAX_FILES} files. Send fewer at a time."
+_MAX_ROWS = 2**31
 
 router = APIRouter(prefix="/api")
+
+
+async def _station(request: Request) -> Station:
+    return request.app.state.station
+
+
+CurrentStation = Annotated[Station, Depends(_station)]
 ModelName = Annotated[str, Form(description="A model's id or name; not needed where only one is served.")]
+Location = Annotated[bool, Query(description="Give photos just as they were sent, with any GPS position.")]
+Offset = Annotated[int, Query(ge=0, le=_MAX_ROWS)]
 
 
 @dataclass(frozen=True)
@@ -42,6 +46,7 @@ class Reading:
     model: str
     plant: str
     taken: str
+    day: str
     name: str
     status: str
     reason: str
@@ -51,10 +56,17 @@ class Reading:
 
 
 @dataclass(frozen=True)
-class Taken:
+class Sent:
+    key: str
     readings: list[Reading]
-    plants: list[Plant]
-    """The plants of those readings, as they now stand."""
+    answers: list[Standing]
+    """Each plant on the latest day of these readings."""
+
+
+@dataclass(frozen=True)
+class Taken(Sent):
+    plants: list[StoredPlant]
+    """The same plants as they now stand, which a later day may decide."""
 
 
 @dataclass(frozen=True)
@@ -63,27 +75,7 @@ class Preview:
     reason: str
     result: Decision
     """Of that camera's last two seconds."""
-
-
-@dataclass(frozen=True)
-class ModelCard:
-    id: str
-    name: str
-    served: bool
-    """False for a model that made earlier readings, but can take no more."""
-    kind: Kind
-    target: Target
-    line: Threshold | None
-    ranked: bool
-    """Whether the classes run from least to most stressed, so that the line takes in all after it."""
-    value_range: tuple[float, float] | None
-    scope: str
-    caveat: str
-    no_skill: bool
-    verdict: list[str]
-    doubts: list[str]
-    """The serious findings on its training data."""
-    labelled: int
+    advice: str
 
 
 @router.post("/readings", status_code=201)
@@ -91,24 +83,34 @@ def add_readings(
     station: CurrentStation,
     files: list[UploadFile],
     model: ModelName = "",
-    plant: Annotated[str, Form(description="Not needed for a table that names its plants.")] = "",
-    taken: Annotated[datetime | None, Form(description="Default: the file's own time, or else now.")] = None,
+    plant: Annotated[str, Form(description="For files that don't name their plants.")] = "",
+    taken: Annotated[datetime | None, Form(description="Default: the file's own time, or else `queued`.")] = None,
+    queued: Annotated[datetime | None, Form(description="For files with no time of their own. Default: now.")] = None,
+    key: Annotated[str, Form(max_length=200, description="Sent again, it stores nothing and answers the same.")] = "",
+    by: Annotated[str, Form(description="A table's column of plants, or several with commas.")] = "",
+    day: Annotated[str | None, Form(description="A table's column of days.")] = None,
+    date_order: Annotated[str | None, Form(description="dmy, mdy or ymd, for dates such as 7/8/21.")] = None,
 ) -> Taken:
     """Score photos, tables or instrument files, and store them: all, or none if a file is bad."""
-    chosen = station.model(model)
     if len(files) > MAX_FILES:
-        raise HTTPException(413, f"Over the limit of {MAX_FILES} files. Send fewer at a time.")
-    scored: list[tuple[StoredReading, StoredInput]] = []
-    for file in files:
-        upload = Upload(
-            (file.filename or "file")[-MAX_NAME_CHARACTERS:], file.file, plant.strip(), taken, station.patterns
-        )
-        with station.scoring:
-            scored += score_upload(chosen.id, station.served[chosen.id], upload)
-        if len(scored) > MAX_SPECTRA:
-            raise HTTPException(413, f"Over the limit of {MAX_SPECTRA} spectra. Send fewer at a time.")
-    stored = station.add(chosen, scored)
-    return Taken(_shown(station, stored), station.history.plants([reading.plant for reading in stored]))
+        raise HTTPException(413, TOO_MANY_FILES)
+    grouping = replace(station.grouping, by=tuple(filter(None, by.split(","))), day=day, date_order=date_order)
+    named = [(file.filename or "file", file.file) for file in files]
+    key, send = station.take(model, named, Upload(grouping, plant, taken, queued), key)
+    return Taken(key, _shown(station, send.readings), send.answers(), send.plants())
+
+
+@router.get("/sends/{key:path}")
+def get_send(station: CurrentStation, key: str) -> Sent:
+    """What is stored under this key, and under those that add a dot and more to it."""
+    send = station.history.send(key)
+    return Sent(key, _shown(station, send.readings), send.answers())
+
+
+@router.delete("/sends/{key:path}", status_code=204)
+def undo_send(station: CurrentStation, key: str) -> None:
+    """Delete those readings. A request with this key that is still on its way will store nothing."""
+    station.history.undo(key)
 
 
 @router.post("/preview")
@@ -119,34 +121,37 @@ def preview(
     camera: Annotated[str, Form(max_length=64, description="Frames with the same name are smoothed together.")] = "",
 ) -> Preview:
     """Score a frame of live video. Nothing is stored."""
-    chosen = station.model(model)
-    with station.scoring:
-        found = station.served[chosen.id].assess(Photos((frame.file.read(),)))
-    if found.status[0] == "invalid":
-        raise InputError(f"The frame: {found.reasons[0]}")
-    if len(station.cameras) > _MAX_CAMERAS:
-        station.cameras.clear()
-    fresh = Smoother(), DriftWindow(station.served[chosen.id].drift)
-    smoother, drift = station.cameras.setdefault((chosen.id, camera), fresh) if camera else fresh
-    result = smoother.add(chosen.policy, time.monotonic(), Evidence.of(found, as_reason(drift.add(found.distances))))
-    return Preview(found.status[0], found.reasons[0], result)
+    found, result = station.preview(model, frame.file.read(), camera)
+    return Preview(found.status[0], found.reasons[0], result, next_step(result))
 
 
 @router.get("/readings")
 def list_readings(
     station: CurrentStation,
     plant: str | None = None,
-    limit: Annotated[int | None, Query(ge=1)] = None,
-    offset: Annotated[int, Query(ge=0)] = 0,
+    limit: Annotated[int | None, Query(ge=1, le=_MAX_ROWS)] = None,
+    offset: Offset = 0,
 ) -> list[Reading]:
     """Newest first."""
-    readings = station.history.readings(None if plant is None else [plant])
-    return _shown(station, readings[::-1][offset:][:limit])
+    return _shown(station, station.history.readings(plant, limit, offset))
 
 
 @router.get("/readings/{number}")
 def get_reading(station: CurrentStation, number: int) -> Reading:
     return _shown(station, [station.reading(number)])[0]
+
+
+@router.patch("/readings/{number}")
+def move_reading(
+    station: CurrentStation,
+    number: int,
+    plant: Annotated[str | None, Body()] = None,
+    taken: Annotated[datetime | None, Body()] = None,
+) -> Reading:
+    """Move it to another plant, or to another time."""
+    name, time = None if plant is None else _name(plant), taken and believed(taken, datetime.now())
+    station.history.move(station.reading(number).id, name, time)
+    return get_reading(station, number)
 
 
 @router.delete("/readings/{number}", status_code=204)
@@ -159,32 +164,27 @@ def set_label(
     station: CurrentStation, number: int, label: Annotated[str | float | None, Body(embed=True)] = None
 ) -> Reading:
     """Record what was measured: one of the model's classes, or a value. Null removes it."""
-    reading = station.reading(number)
-    target, text = station.model(reading.model, served=False).policy.target, "" if label is None else str(label).strip()
-    if text:
-        if reading.status == "invalid":
-            raise InputError(f"This reading can't be learnt from: {reading.reason}.")
-        try:
-            (code,) = encode(pd.Series([text], name=target.column, dtype="str"), target)
-        except (InputError, UnicodeError):
-            raise InputError(f"The label must be {' or '.join(target.classes) or 'a number'}.") from None
-        text = str(code) if target.is_value else target.classes[code]
-    station.history.set_label(number, text or None)
+    station.set_label(station.reading(number), "" if label is None else str(label).strip())
     return get_reading(station, number)
 
 
 @router.get("/readings/{number}/thumbnail", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}})
 def thumbnail(station: CurrentStation, number: int) -> Response:
-    if station.model(station.reading(number).model, served=False).kind != "photos":
-        raise HTTPException(404, f"Reading {number} is not a photo.")
-    return Response(station.history.sketch(number), media_type="image/jpeg")
+    return Response(station.history.sketch(_photo(station, number).id), media_type="image/jpeg")
+
+
+@router.get("/readings/{number}/photo", response_class=Response)
+def photo(station: CurrentStation, number: int, location: Location = False) -> Response:
+    """At its full size."""
+    name, content = exports.photo_file(_photo(station, number), station.history.content(number) or b"", location)
+    return Response(content, headers=_saved_as(name))
 
 
 @router.get("/readings/{number}/explanation")
 async def explanation(station: CurrentStation, request: Request, number: int) -> dict[str, Any]:
     """What the answer rests on: `summary`, and a photo's `overlay` or a spectrum's `bands`, `values` and `evidence`."""
     # One at a time, and waiting holds no thread, so readings are never kept back.
-    async with station.explaining:
+    async with request.app.state.explaining:
         return {} if await request.is_disconnected() else await run_in_threadpool(_explain, station, number)
 
 
@@ -192,90 +192,81 @@ def _explain(station: Station, number: int) -> dict[str, Any]:
     from turgor.explanations.explanation import explain_one
 
     reading, content = station.reading(number), station.history.content(number)
-    if reading.model not in station.served:
+    if not (served := station.served().get(reading.model)):
         raise HTTPException(409, "The model that made this reading is no longer served, so it can't explain it.")
     if reading.status != "ok" or content is None:
         raise HTTPException(409, f"There is no prediction to explain: {reading.reason}.")
-    model = station.served[reading.model]
+    model = station.loaded(served)
     return explain_one(model, FORMATS[model.kind].unpack(model.recipe, content))
+
+
+@router.get("/today")
+def today(
+    station: CurrentStation, search: str = "", limit: Annotated[int, Query(ge=1, le=_MAX_ROWS)] = 50, offset: Offset = 0
+) -> Today:
+    """A page of the plants whose names hold `search`, without their courses. It costs the same in any history."""
+    return station.history.today(search, limit, offset)
+
+
+@router.get("/plants")
+def list_plants(station: CurrentStation, plant: str | None = None) -> list[StoredPlant]:
+    """The most urgent first, and last those to measure again."""
+    return station.history.plants(None if plant is None else [plant])
+
+
+@router.patch("/plants")
+def rename_plant(station: CurrentStation, plant: str, name: Annotated[str, Body(embed=True)]) -> StoredPlant:
+    """If another plant has that name, the two become one."""
+    if not station.history.readings(plant, limit=1):
+        raise NotFound(f"There is no plant called {plant!r}.")
+    station.history.rename(plant, name := _name(name))
+    return station.history.plants([name])[0]
+
+
+@router.get("/export/{table}.{suffix}", response_class=Response)
+def export_table(
+    station: CurrentStation, table: Literal["plants", "readings"], suffix: Literal["csv", "xlsx"]
+) -> Response:
+    rows = (exports.plants_table if table == "plants" else exports.readings_table)(station.history)
+    return Response(exports.as_file(rows, suffix), headers=_saved_as(f"{table}.{suffix}"))
+
+
+@router.get("/export/labelled", response_class=Response)
+def export_labelled(station: CurrentStation, model: str = "", location: Location = False) -> Response:
+    """A model's labelled readings, for `turgor adapt`: a table of spectra, or a zip of photos with labels.csv."""
+    chosen = station.model(model, served=False)
+    if not (labelled := station.history.labelled(chosen.family)):
+        raise NotFound(f"No reading of {chosen.name} has a measured label yet.")
+    folder = TemporaryDirectory(prefix=".", dir=station.history.path.parent)
+    path = FORMATS[chosen.kind].export(exports.with_contents(station.history, labelled), Path(folder.name), location)
+
+    def blocks() -> Iterator[bytes]:
+        with folder, path.open("rb") as file:
+            yield from iter(lambda: file.read(1 << 20), b"")
+
+    return StreamingResponse(blocks(), headers=_saved_as(path.name))
 
 
 def _shown(station: Station, readings: Sequence[StoredReading]) -> list[Reading]:
     return [
-        Reading(it.id, it.model, it.plant, it.taken, it.name, it.status, it.reason, it.label, result)
+        Reading(it.id, it.model, it.plant, it.taken, it.day, it.name, it.status, it.reason, it.label, result)
         for it, result in zip(readings, station.history.each_alone(readings), strict=True)
     ]
 
 
-@router.get("/models")
-def list_models(station: CurrentStation) -> list[ModelCard]:
-    labelled = Counter(reading.model for reading in station.history.labelled())
-    return [
-        ModelCard(
-            id=key,
-            name=model.name,
-            served=key in station.served,
-            kind=model.kind,
-            target=model.policy.target,
-            line=model.policy.threshold,
-            ranked=model.policy.target.kind == "ordered" and not model.policy.target.direction_unknown,
-            value_range=model.policy.value_range,
-            scope=model.scope,
-            caveat=CAVEAT,
-            no_skill=model.policy.no_skill,
-            verdict=_plain(verdict(served.validation, served.target)) if (served := station.served.get(key)) else [],
-            doubts=_plain(served.doubts if served else model.policy.doubts),
-            labelled=labelled[key],
-        )
-        for key, model in station.history.models().items()
-    ]
+def _photo(station: Station, number: int) -> StoredReading:
+    if station.model((reading := station.reading(number)).model, served=False).kind != "photos":
+        raise NotFound(f"Reading {number} is not a photo.")
+    return reading
 
 
-@router.put("/models/{model}/line")
-def set_line(station: CurrentStation, model: str, line: Threshold) -> Threshold | None:
-    """Set where irrigation starts, for past readings too. An empty object restores the default."""
-    chosen = station.model(model, served=False)
-    drawn = threshold_for(chosen.policy.target, line.classes, line.below, line.above)
-    station.history.set_threshold(chosen, drawn)
-    return drawn
-
-
-@router.get("/plants")
-def list_plants(station: CurrentStation, plant: str | None = None) -> list[Plant]:
-    """The most urgent first."""
-    return station.history.plants(None if plant is None else [plant])
-
-
-@router.get("/export/plants.csv", response_class=Response)
-def export_plants(station: CurrentStation) -> Response:
-    return Response(exports.plants_csv(station.history), media_type="text/csv", headers=_saved_as("plants.csv"))
-
-
-@router.get("/export/readings.csv", response_class=Response)
-def export_readings(station: CurrentStation) -> Response:
-    return Response(exports.readings_csv(station.history), media_type="text/csv", headers=_saved_as("readings.csv"))
-
-
-@router.get("/export/labelled", response_class=Response)
-def export_labelled(station: CurrentStation, model: str = "") -> Response:
-    """One model's labelled readings, for `turgor adapt`: a table of spectra, or a zip of photos with labels.csv."""
-    chosen = station.model(model, served=False)
-    if not any(reading.model == chosen.id for reading in station.history.labelled()):
-        raise HTTPException(404, f"No reading of {chosen.name} has a measured label yet.")
-
-    def blocks() -> Iterator[bytes]:
-        with TemporaryFile(dir=station.history.path.parent) as file:
-            exports.write_labelled(station.history, chosen, file)
-            file.seek(0)
-            yield from iter(lambda: file.read(1 << 20), b"")
-
-    name, kind = FORMATS[chosen.kind].export
-    return StreamingResponse(blocks(), media_type=kind, headers=_saved_as(name))
-
-
-def _plain(messages: Sequence[str]) -> list[str]:
-    return [without_parameters(message) for message in messages]
+def _name(typed: str) -> str:
+    if not (name := plant_name(typed)):
+        raise InputError("A plant needs a name.")
+    return name
 
 
 def _saved_as(name: str) -> dict[str, str]:
-    return {"Content-Disposition": f'attachment; filename="{name}"'}
+    written = f'filename="{name}"' if quote(name, "") == name else f"filename*=utf-8''{quote(name, '')}"
+    kind = mimetypes.guess_type(name)[0] or "application/octet-stream"
+    return {"Content-Disposition": f"attachment; {written}", "Content-Type": kind}

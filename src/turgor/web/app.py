@@ -1,22 +1,21 @@
 """The application: the gate, the API and the page's files."""
 
-import mimetypes
+import asyncio
 import sqlite3
 from importlib.metadata import version
-from pathlib import Path
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
-from fastapi.staticfiles import StaticFiles
+from starlette.exceptions import HTTPException
 
 from turgor.core.errors import InputError, without_parameters
-from turgor.web import api
+from turgor.decisions.database import is_busy
+from turgor.station.station import NotFound, OverLimit, Station
+from turgor.web import api, models_api, page
 from turgor.web.access import Access, Gate
-from turgor.web.station import Station
 
-# Windows may have another type on record, with which browsers refuse a module.
-mimetypes.add_type("text/javascript", ".js")
+_STATUS = {NotFound: 404, OverLimit: 413}
 
 
 def create_app(station: Station, access: Access) -> FastAPI:
@@ -29,14 +28,23 @@ def create_app(station: Station, access: Access) -> FastAPI:
         redoc_url=None,
         telemetry={"auto_configure": False},
     )
-    app.state.station = station
+    app.state.station, app.state.explaining = station, asyncio.Lock()
     app.add_middleware(Gate, access=access)
-    app.include_router(api.router)
-    app.mount("/", StaticFiles(directory=Path(__file__).with_name("static"), html=True))
+    for part in (api, models_api, page):
+        app.include_router(part.router)
 
     @app.exception_handler(InputError)
     def mistake(request: Request, error: InputError) -> JSONResponse:
-        return JSONResponse({"detail": without_parameters(str(error))}, 422)
+        fields = [name for name in ("by", "day", "date_order") if f"`{name}=" in str(error)]
+        answer = {"detail": without_parameters(str(error))} | ({"fields": fields} if fields else {})
+        return JSONResponse(answer, _STATUS.get(type(error), 422))
+
+    @app.exception_handler(HTTPException)
+    def refused(request: Request, error: HTTPException) -> JSONResponse:
+        # The form's parser has a limit of its own, above ours, and gives up before any handler is called.
+        if error.detail.startswith("Too many files"):
+            error = HTTPException(413, api.TOO_MANY_FILES)
+        return JSONResponse({"detail": error.detail}, error.status_code, error.headers)
 
     @app.exception_handler(RequestValidationError)
     def malformed(request: Request, error: RequestValidationError) -> JSONResponse:
@@ -45,6 +53,8 @@ def create_app(station: Station, access: Access) -> FastAPI:
     @app.exception_handler(OSError)
     @app.exception_handler(sqlite3.OperationalError)
     def unstored(request: Request, error: Exception) -> JSONResponse:
+        if is_busy(error):
+            return JSONResponse({"detail": "Another program is changing the history. Close it, or wait for it."}, 503)
         cause = getattr(error, "strerror", None) or error
         return JSONResponse({"detail": f"The server can't use its disk ({cause}). Check its space."}, 503)
 

@@ -16,14 +16,17 @@ import uvicorn
 from fastapi import FastAPI
 
 from turgor.core.errors import InputError
-from turgor.core.files import check_output
+from turgor.core.files import atomic_path, check_output
 from turgor.core.progress import note
+from turgor.decisions.plants import Grouping
 from turgor.model.model import Model
+from turgor.model.ready_made import registry
+from turgor.station.station import Station, learnt_folder
 from turgor.web.access import Access
 from turgor.web.app import create_app
-from turgor.web.station import Station
 
 _MAX_CONNECTIONS = 500
+_TOKEN = re.compile(r"[\w.~-]{16,}", re.ASCII)
 
 
 class Server:
@@ -34,7 +37,10 @@ class Server:
         token: What API requests must send as `Authorization: Bearer`; None where only this machine is served.
     """
 
-    def __init__(self, running: uvicorn.Server, listener: socket.socket, links: list[str], token: str | None) -> None:
+    def __init__(
+        self, running: uvicorn.Server, listener: socket.socket, station: Station, links: list[str], token: str | None
+    ) -> None:
+        self._station = station
         self.links, self.token, self._running, self._listener = links, token, running, listener
         self._thread = threading.Thread(target=running.run, args=[[listener]], daemon=True)
         self._thread.start()
@@ -59,6 +65,7 @@ class Server:
         self._running.should_exit = True
         self._thread.join()
         self._listener.close()
+        self._station.jobs.stop()
 
 
 def serve(
@@ -77,7 +84,8 @@ def serve(
     It returns at once, so a notebook stays usable. A script calls `wait()`, or the server ends with it.
 
     Args:
-        *models: Models or their files. The default is the files in this folder and its immediate subfolders.
+        *models: Models or their files. The default is the files in this folder and its immediate subfolders, or if
+            there are none, the ready-made models.
         port: 0 takes any free one.
         host: The address to listen on. "0.0.0.0" lets phones on the network in, with a token.
         history: The SQLite file in which readings are kept.
@@ -96,23 +104,28 @@ def serve(
         ...     server.wait()
     """
     nearby = (path for pattern in ("[!.]*.turgor", "[!.]*/[!.]*.turgor") for path in sorted(Path().glob(pattern)))
-    if not (models := models or tuple(nearby)):
-        raise InputError("There is no .turgor file in this folder. Name a model, or make one with `turgor demo`.")
+    history = Path(history)
+    models = models or tuple(path for path in nearby if path.parent.name != learnt_folder(history).name)
     if key and not certificate:
         raise InputError("A key is of no use without its certificate. Give `certificate=` too.")
-    history = Path(history)
     check_output(history, [*(model for model in models if not isinstance(model, Model)), certificate, key])
     with ExitStack() as on_error:
         listener = on_error.enter_context(listen(host, port))
         address, port = listener.getsockname()[:2]
-        access, station = access_for(address, name), Station.open(models, history, (plant_pattern, day_pattern))
+        access = access_for(address, name, history)
+        grouping = Grouping(plant_pattern=plant_pattern, day_pattern=day_pattern)
+        station = Station(models, history, grouping, offers=() if models else registry.models().values())
         running = prepare(create_app(station, access), certificate, key)
         on_error.pop_all()
-    names = ", ".join(station.model(each).name for each in station.served)
+    names = ", ".join(model.name for model in station.in_use().values())
     note(f"Serving {names}. Readings are kept in {history.resolve()}.")
+    for offer in station.offers.values():
+        if offer not in station.ready_made.values():
+            note(f"The page also offers {offer.name}, which downloads {offer.download_mb} MB if you choose it.")
     if access.token and not certificate:
         note("Without `certificate=`, traffic isn't encrypted, and phones can send photos but not live video.")
-    return Server(running, listener, links(address, port, name, access, secure=certificate is not None), access.token)
+    addresses = links(address, port, name, access, secure=certificate is not None)
+    return Server(running, listener, station, addresses, access.token)
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -125,15 +138,26 @@ def listen(host: str, port: int) -> socket.socket:
     return listener
 
 
-def access_for(address: str, name: str | None) -> Access:
+def access_for(address: str, name: str | None, history: Path) -> Access:
     """A token wherever others could reach the server: by its address, or by a name that a proxy or tunnel gives it."""
     if ipaddress.ip_address(address).is_loopback and not name:
         return Access()
-    token = os.environ.get("TURGOR_TOKEN") or secrets.token_urlsafe(18)
-    if not re.fullmatch(r"[\w.~-]{16,}", token, re.ASCII):
+    token = os.environ.get("TURGOR_TOKEN") or _lasting_token(history.with_name(f".{history.name}.token"))
+    if not _TOKEN.fullmatch(token):
         raise InputError("TURGOR_TOKEN needs 16 or more letters, digits or hyphens. Make it so, or unset it.")
     own = socket.gethostname().lower()
     return Access(token, (own, f"{own}.local", *([name.lower()] if name else [])))
+
+
+def _lasting_token(path: Path) -> str:
+    """So that a restart locks no phone out. It is not in the history itself, which gets copied and passed on."""
+    with suppress(OSError, UnicodeError):
+        if _TOKEN.fullmatch(token := path.read_text()):
+            return token
+    with atomic_path(path) as draft:
+        draft.touch(0o600)
+        draft.write_text(token := secrets.token_urlsafe(18))
+    return token
 
 
 def links(address: str, port: int, name: str | None, access: Access, secure: bool) -> list[str]:

@@ -1,37 +1,38 @@
 // A plant's course, and the evidence in a spectrum.
 
-import { el, noon, shortDate } from "./common.js";
+import { el, isDate, noon, shortDate } from "./common.js";
 
 function scale(values, from, to) {
   const low = Math.min(...values), span = Math.max(...values) - low;
   return (value) => (span ? from + ((value - low) / span) * (to - from) : to);
 }
 
-// Height is the chance that the plant is past the irrigation line, which means the same for every model.
-function trace(course, [left, right, bottom, top], radius) {
-  const x = scale(course.map((each) => +noon(each.day)), left, right);
-  const point = (each) => [x(+noon(each.day)), bottom + (top - bottom) * (each.result.urgency ?? 0.5)];
+// Each step is [day, decision, urgency]. Height is the chance of being past the line, which means the same for every model.
+function trace(steps, [left, right, bottom, top], radius) {
+  const times = steps.map(([day], at) => (steps.every(([each]) => isDate(each)) ? +noon(day) : at));
+  const x = scale(times, left, right);
+  const points = steps.map(([, , urgency], at) => [x(times[at]), bottom + (top - bottom) * (urgency ?? 0.5)]);
   return [
-    el("polyline.trace", { points: course.filter((each) => each.result.urgency !== null).map(point).join(" ") }),
-    course.map((each) => el(`circle.${each.result.decision}`, { cx: point(each)[0], cy: point(each)[1], r: radius })),
+    el("polyline.trace", { points: points.filter((_, at) => steps[at][2] !== null).join(" ") }),
+    points.map(([cx, cy], at) => el(`circle.${steps[at][1]}`, { cx, cy, r: radius })),
   ];
 }
 
-const described = (course) => course.map((each) => `${shortDate(each.day)}: ${each.result.decision}`).join(", ");
+const described = (steps) => steps.map(([day, decision]) => `${shortDate(day)}: ${decision}`).join(", ");
 
-export function sparkline(course) {
-  const recent = course.slice(-10);
-  return el("svg.spark", { viewBox: "0 0 96 30", role: "img", "aria-label": described(recent) }, trace(recent, [5, 91, 25, 5], 4));
+export function sparkline(trend) {
+  return el("svg.spark", { viewBox: "0 0 96 30", role: "img", "aria-label": described(trend) }, trace(trend, [5, 91, 25, 5], 4));
 }
 
 export function courseChart(course) {
+  const steps = course.map(({ day, result }) => [day, result.decision, result.urgency]);
   const first = course[0].day, last = course.at(-1).day;
-  return el("svg", { viewBox: "0 0 330 140", role: "img", "aria-label": described(course) },
+  return el("svg", { viewBox: "0 0 330 140", role: "img", "aria-label": described(steps) },
     [["100%", 12], ["50%", 62], ["0%", 112]].map(([name, y]) => [
       el("line.rule", { x1: 38, x2: 330, y1: y, y2: y }),
       el("text", { x: 32, y: y + 4, "text-anchor": "end" }, name),
     ]),
-    trace(course, [48, 320, 112, 12], course.length > 30 ? 4 : 6),
+    trace(steps, [48, 320, 112, 12], course.length > 30 ? 4 : 6),
     first !== last && el("text", { x: 38, y: 136 }, shortDate(first)),
     el("text", { x: 330, y: 136, "text-anchor": "end" }, shortDate(last)),
   );

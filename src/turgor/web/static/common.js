@@ -1,4 +1,8 @@
-// Building elements, calling the API, and wording. Text only ever enters the page as text.
+// Building elements, saving, and wording. Text only ever enters the page as text.
+
+import { api } from "./api.js";
+
+const DONE_MS = 4000;
 
 export const $ = (id) => document.getElementById(id);
 
@@ -9,51 +13,98 @@ export function el(spec, attributes = {}, ...children) {
   const node = SVG.has(tag) ? document.createElementNS("http://www.w3.org/2000/svg", tag) : document.createElement(tag);
   node.classList.add(...classes);
   for (const [name, value] of Object.entries(attributes)) {
-    if (typeof value === "function") node.addEventListener(name, reporting(value));
+    if (typeof value === "function") on(node, name, value);
     else if (value !== false && value != null) node.setAttribute(name, value);
   }
-  node.append(...children.flat(2).filter(Boolean));
+  node.append(...children.flat(Infinity).filter(Boolean));
   return node;
 }
 
-export async function api(path, method = "GET", body = undefined, signal = undefined) {
-  const json = body && !(body instanceof FormData);
-  const options = json ? { body: JSON.stringify(body), headers: { "Content-Type": "application/json" } } : { body };
-  const response = await fetch(`api/${path}`, { method, signal, ...options }).catch(() => {
-    throw new Error("The server doesn't answer. Check that it is running, and your connection.");
-  });
-  const answer = await response.json().catch(() => null);
-  if (!response.ok) throw new Error(answer?.detail ?? `The server answered ${response.status}.`);
-  return answer;
-}
-
-export function form(fields) {
-  const data = new FormData();
-  for (const [name, value] of Object.entries(fields)) data.append(name, value);
-  return data;
-}
-
-export function problem(text) {
-  $("problem").textContent = text;
-  $("problem").hidden = !text;
-}
-
-export function reporting(action) {
-  return async (...given) => {
+// A second tap is ignored while the first is being handled, and an error is shown.
+export function on(target, event, action) {
+  let busy = false;
+  target.addEventListener(event, async (happened) => {
+    if (event === "submit") happened.preventDefault();
+    if (busy) return;
+    busy = event === "click" || event === "submit";
     try {
-      await action(...given);
+      await action(happened);
     } catch (error) {
       problem(error.message);
+    } finally {
+      busy = false;
     }
-  };
+  });
 }
 
+const drawn = new WeakMap();
+
+// Each part is [data, make]. One whose data hasn't changed stays in place, with whatever is being typed into it.
+export function fill(parent, ...parts) {
+  const old = drawn.get(parent) ?? new Map(), nodes = new Map();
+  for (const [data, make] of parts.filter(Boolean)) {
+    const key = JSON.stringify(data);
+    nodes.set(key, old.get(key) ?? make(data));
+  }
+  for (const [key, node] of old) if (!nodes.has(key)) node.remove();
+  [...nodes.values()].forEach((node, at) => parent.children[at] === node || parent.insertBefore(node, parent.children[at] ?? null));
+  drawn.set(parent, nodes);
+}
+
+export function show(id, text) {
+  $(id).textContent = text;
+  $(id).hidden = !text;
+}
+
+export const problem = (text) => show("problem", text);
+
+let fading;
+
+export function done(text) {
+  show("done", text);
+  clearTimeout(fading);
+  fading = setTimeout(() => show("done", ""), DONE_MS);
+}
+
+// Asks for the open view to be loaded again.
+export const changed = () => dispatchEvent(new Event("changed"));
+
+// Only the server's word counts as saved. Otherwise `restore` puts the fields back.
+export async function save(path, method, body, { said = "Saved.", restore } = {}) {
+  problem("");
+  show("done", "Saving…");
+  clearTimeout(fading);
+  try {
+    const answer = await api(path, method, body);
+    done(said);
+    return answer;
+  } catch (error) {
+    done("");
+    restore?.();
+    throw new Error(error.status ? `Not saved. ${error.message}` : `${error.message} This may not be saved: look again when it is back.`);
+  } finally {
+    changed();
+  }
+}
+
+// The models as last seen are enough to take readings out of the server's reach.
 export const models = new Map();
 
-export async function loadModels() {
-  for (const model of await api("models")) models.set(model.id, model);
+function keepModels(cards) {
+  models.clear();
+  for (const card of cards) models.set(card.id, card);
 }
 
+keepModels(JSON.parse(localStorage.models ?? "[]"));
+
+export async function loadModels(signal) {
+  const cards = await api("models", "GET", undefined, { signal });
+  keepModels(cards);
+  localStorage.models = JSON.stringify(cards);
+}
+
+export const inUse = () => [...models.values()].filter((model) => model.in_use);
+export const plantName = (name) => name || "(no name)";
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const sentence = (text) => capital(text).replace(/\.?$/, ".");
 export const words = (name) => name.replaceAll("_", " ");
@@ -74,12 +125,16 @@ export function finding(result, model) {
 
 export const noon = (day) => new Date(`${day.slice(0, 10)}T12:00`);
 
+export const isDate = (day) => /^\d{4}-/.test(day);
+
+// A table's day may also be a number, or `undated`.
 export function shortDate(day) {
+  if (!isDate(day)) return day === "undated" ? "no date" : `day ${day}`;
   const year = noon(day).getFullYear() === new Date().getFullYear() ? undefined : "numeric";
   return noon(day).toLocaleDateString(undefined, { day: "numeric", month: "short", year });
 }
 
 export function age(day) {
-  const days = Math.round((new Date().setHours(12, 0, 0, 0) - noon(day)) / 864e5);
-  return days < 1 ? "today" : days === 1 ? "yesterday" : days <= 30 ? `${days} days ago` : shortDate(day);
+  const days = isDate(day) && Math.round((new Date().setHours(12, 0, 0, 0) - noon(day)) / 864e5);
+  return days === 0 ? "today" : days === 1 ? "yesterday" : days > 1 && days <= 30 ? `${days} days ago` : shortDate(day);
 }

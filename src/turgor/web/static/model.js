@@ -1,17 +1,30 @@
-// What each model is good for, and where it starts to irrigate.
+// What each model is good for, where it starts to irrigate, and learning a better one.
 
-import { problemWith } from "./cards.js";
-import { $, api, capital, className, el, loadModels, models, problem, words } from "./common.js";
+import { $, capital, className, count, el, figure, fill, inUse, models, save, sentence, words } from "./common.js";
 
-function lineFields({ target, line, ranked }, name) {
+export function objection(model) {
+  if (model.no_skill) return "This model wasn't shown to do better than guessing on new plants, so every answer is Check.";
+  return model.doubts.length > 0 && "This model's training data has a serious flaw, so every answer is Check.";
+}
+
+export function lineText(model) {
+  const { classes, below, above } = model.line;
+  if (classes.length) return `Irrigating at: ${classes.map((name) => className(model, name)).join(", ")}.`;
+  return `Irrigating at ${words(model.target.column)} ${below ?? above} and ${below === null ? "above" : "below"}.`;
+}
+
+function lineFields(model) {
+  const { target, line, ranked, value_range: range } = model, name = (each) => capital(className(model, each));
   if (target.kind === "value") {
-    const above = line?.above != null;
-    return el("div.fields", {},
-      el("label", {}, `Irrigate if ${words(target.column)} is`,
-        el("select", { name: "side" }, el("option", { value: "below" }, "at or below"), el("option", { value: "above", selected: above }, "at or above")),
+    return [
+      el("div.fields", {},
+        el("label", {}, `Irrigate if ${words(target.column)} is`,
+          el("select", { name: "side" }, el("option", { value: "below" }, "at or below"), el("option", { value: "above", selected: line?.above != null }, "at or above")),
+        ),
+        el("label", {}, "this value", el("input", { name: "value", type: "number", step: "any", required: "", value: line?.below ?? line?.above })),
       ),
-      el("label", {}, "this value", el("input", { name: "value", type: "number", step: "any", required: "", value: line?.below ?? line?.above })),
-    );
+      el("p.quiet", {}, range ? `The model knows values from ${figure(range[0])} to ${figure(range[1])}.` : "Take some readings, and their range is shown here."),
+    ];
   }
   if (ranked) {
     const option = (each) => el("option", { value: each, selected: each === line?.classes[0] }, name(each));
@@ -20,35 +33,85 @@ function lineFields({ target, line, ranked }, name) {
     );
   }
   const box = (each) => el("input", { type: "checkbox", name: "classes", value: each, checked: line?.classes.includes(each) });
-  return [el("label", {}, "Irrigate at"), target.classes.map((each) => el("label.tick", {}, box(each), name(each)))];
+  return [el("label", {}, "Irrigate at"), ...target.classes.map((each) => el("label.tick", {}, box(each), name(each)))];
 }
 
-function card(model, saved) {
-  const submit = async (event) => {
-    event.preventDefault();
-    const data = new FormData(event.target);
+export function lineForm(model) {
+  const submit = ({ target }) => {
+    const data = new FormData(target);
     const line = data.has("side") ? { [data.get("side")]: Number(data.get("value")) } : { classes: data.getAll("classes") };
-    await api(`models/${model.id}/line`, "PUT", line);
-    problem("");
-    await showModels(model.id);
+    return save(`models/${model.id}/line`, "PUT", line, { said: "Saved. Past readings follow it too.", restore: () => target.reset() });
   };
+  return el("form", { submit }, lineFields(model), el("div.actions", {}, el("button", {}, "Save the line")));
+}
+
+function progress(verb, job) {
+  const { step, done, total } = job.progress ?? {};
+  return el("p", { role: "status" }, `${verb}… You can go on measuring.`, el("progress", { value: total && done, max: total }), el("span.quiet", {}, step));
+}
+
+function comparison(model) {
+  const { samples, plants, metric, before, after } = model.comparison, error = metric === "rmse";
+  const [was, is] = [before, after].map((value) => (error ? figure(value) : `${Math.round(100 * value)}%`));
+  const outcome = was === is ? "It does no better." : after < before === error ? "It does better." : "It does worse.";
+  return [
+    el("div.scores", {}, el("div", {}, "Before", el("strong", {}, was)), el("div", {}, "After", el("strong", {}, is))),
+    el("p", {}, el("b", {}, outcome), ` That is ${error ? "the typical error" : "how often it was right"} on your ${count(samples, "label")}, with each of the ${count(plants, "plant")} held out from the learning.`),
+    samples < 30 && el("p.quiet", {}, "With so few labels, a small difference may be luck."),
+    !model.in_use && objection(model) && el("p.notice", {}, objection(model)),
+  ];
+}
+
+function learningCard({ model, others }) {
+  const job = model.learning, labels = count(model.labelled, "label");
+  const learn = () => save(`models/${model.id}/learn`, "POST", undefined, { said: "Started." });
+  const switchTo = (other) => el("div.actions", {},
+    el("button", { click: () => save(`models/${other.id}/use`, "POST", undefined, { said: `Now using ${other.name}.` }) }, `${other.comparison ? "Switch" : "Switch back"} to ${other.name}`),
+  );
   return el("div.card", {},
-    el("h1", {}, model.name),
-    el("p", {}, model.scope),
-    model.no_skill && el("p.notice", {}, problemWith(model)),
-    el("form", { submit },
-      el("p", {}, lineFields(model, (each) => capital(className(model, each)))),
-      el("div.actions", {}, el("button", {}, "Save")),
-      el("p.quiet", { role: "status" }, saved && "Saved. Past readings follow it too."),
-    ),
-    el("p", {}, el("b", {}, "How far to trust it")),
-    model.doubts.map((text) => el("p.notice", {}, text)),
-    el("ul.quiet", {}, [...model.verdict, model.caveat].map((text) => el("li", {}, text))),
+    el("h2", {}, "Learn from your labels"),
+    [model, ...others].map((each) => [each.comparison && [el("h3", {}, each.name, each.in_use && " (in use)"), comparison(each)], each !== model && switchTo(each)]),
+    job?.error && el("p.notice", {}, `Nothing was learnt. ${job.error}`),
+    job?.running ? progress("Learning", job)
+      : model.labels_needed ? el("p", {}, `It has ${labels}, and needs ${model.labels_needed} more. Open a reading and record what you measured, on wet plants and dry ones.`)
+      : el("div.actions", {}, el("button", { click: learn }, `Learn from ${labels}`)),
+    el("p.quiet", {}, "Nothing changes until you switch. The line, the labels and each plant's course carry over."),
   );
 }
 
-export async function showModels(saved) {
-  await loadModels();
-  const served = [...models.values()].filter((model) => model.served);
-  $("model-view").replaceChildren(...served.map((model) => card(model, model.id === saved)));
+function modelCard(model) {
+  const item = (text) => el("li", {}, text);
+  return el("div.card", {},
+    el("h1", {}, model.name),
+    el("p", {}, model.scope),
+    objection(model) && el("p.notice", {}, objection(model)),
+    !model.line && el("p.notice", {}, "It has no irrigation line, so every answer is Check until you set one."),
+    lineForm(model),
+    el("h3", {}, "How far to trust it"),
+    el("ul", {}, [model.track_record, ...model.limits, ...model.warnings, model.caveat].filter(Boolean).map(item)),
+    model.track_record && el("details.quiet", {}, el("summary", {}, "The figures"), el("ul", {}, [...model.doubts, ...model.verdict].map(item))),
+  );
 }
+
+export function offerPart(offer) {
+  const click = () => save(`offers/${offer.name}`, "POST", undefined, { said: "Started." });
+  return [offer, () => el("div.offer", {},
+    el("h3", {}, `For ${offer.kind}: the ready-made model ${offer.name}`),
+    el("p", {}, `${sentence(offer.predicts)} ${offer.limits[0]}`),
+    offer.download?.error && el("p.notice", {}, offer.download.error),
+    offer.download?.running ? progress("Downloading", offer.download)
+      : el("div.actions", {}, el("button", { click }, `Download ${offer.name} (${offer.download_mb} MB, once, to the computer)`)),
+  )];
+}
+
+function parts(model) {
+  const others = [...models.values()].filter((other) => other.origin === model.origin && other !== model);
+  const { learning, labelled, labels_needed, ...steady } = model;
+  return [[steady, modelCard], [{ model, others }, learningCard]];
+}
+
+export const modelView = {
+  dated: true,
+  load: (get) => get("offers"),
+  draw: (offers) => fill($("model-view"), ...inUse().flatMap(parts), ...(offers ?? []).map(offerPart)),
+};

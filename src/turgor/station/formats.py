@@ -16,12 +16,13 @@ import pandas as pd
 from turgor.core.errors import InputError
 from turgor.core.modality import Kind
 from turgor.core.samples import Photos, Samples, Spectra
-from turgor.decisions.history import StoredInput
+from turgor.decisions.records import StoredInput
 from turgor.io import read_chunks
 from turgor.io.reader import file_column
 from turgor.io.tables import csv_text
 from turgor.io.tables.table import open_table
 from turgor.photos.decode import capture_time, decode, open_photo
+from turgor.photos.location import without_location
 from turgor.photos.recipe import PhotoRecipe
 from turgor.spectra.copies import sketches
 from turgor.spectra.recipe import SpectraRecipe
@@ -30,26 +31,25 @@ MAX_SPECTRA = 2000
 _THUMBNAIL_PX = 192
 _SUFFIXES = {"JPEG": "jpg", "MPO": "jpg", "HEIF": "heic"}
 
-Labelled = Iterable[tuple[dict[str, Any], bytes]]
-"""Each reading's row of a table, with its stored content."""
+Labelled = Iterable[tuple[dict[str, Any], bytes, tuple[str, ...]]]
+"""Each reading's row of a table, with its stored content and its model's bands."""
 
 
 class Format(Protocol):
     """`recipe` and `inputs` are of the format's own kind."""
 
-    export: tuple[str, str]
-    """The name and the media type of what `write` makes."""
-
     def bands(self, recipe: Any) -> tuple[str, ...]: ...
     def read(self, name: str, file: IO[bytes]) -> list[Samples]: ...
     def pack(self, recipe: Any, inputs: Any) -> list[StoredInput]: ...
     def unpack(self, recipe: Any, content: bytes) -> Spectra | Photos: ...
-    def write(self, labelled: Labelled, bands: tuple[str, ...], file: IO[bytes]) -> None: ...
+    def table(self, labelled: Labelled, folder: Path) -> Path:
+        """Write what `adapt` reads, with the inputs just as they are stored."""
+
+    def export(self, labelled: Labelled, folder: Path, location: bool) -> Path:
+        """The same as one file, to be given away."""
 
 
 class SpectraFormat:
-    export = "labelled.csv", "text/csv"
-
     def bands(self, recipe: SpectraRecipe) -> tuple[str, ...]:
         return recipe.bands
 
@@ -73,15 +73,20 @@ class SpectraFormat:
         wavelengths_nm = None if recipe.wavelengths_nm is None else recipe.axis
         return Spectra(np.frombuffer(content, "<f4")[None], recipe.bands, wavelengths_nm)
 
-    def write(self, labelled: Labelled, bands: tuple[str, ...], file: IO[bytes]) -> None:
-        for count, (row, content) in enumerate(labelled):
-            spectrum = pd.DataFrame(np.frombuffer(content, "<f4")[None], columns=bands)
-            file.write(csv_text(pd.concat([pd.DataFrame([row]), spectrum], axis=1), header=not count).encode())
+    def table(self, labelled: Labelled, folder: Path) -> Path:
+        rows, spectra = [], []
+        for row, content, bands in labelled:
+            rows.append(row)
+            spectra.append(pd.Series(np.frombuffer(content, "<f4"), bands))
+        table = pd.concat([pd.DataFrame(rows), pd.DataFrame(spectra).dropna(axis=1, how="all")], axis=1)
+        (path := folder / "labelled.csv").write_bytes(for_excel(table))
+        return path
+
+    def export(self, labelled: Labelled, folder: Path, location: bool) -> Path:
+        return self.table(labelled, folder)
 
 
 class PhotoFormat:
-    export = "labelled.zip", "application/zip"
-
     def bands(self, recipe: PhotoRecipe) -> tuple[str, ...]:
         return ()
 
@@ -95,18 +100,36 @@ class PhotoFormat:
     def unpack(self, recipe: PhotoRecipe, content: bytes) -> Photos:
         return Photos((content,))
 
-    def write(self, labelled: Labelled, bands: tuple[str, ...], file: IO[bytes]) -> None:
-        with zipfile.ZipFile(file, "w") as archive:
-            table = []
-            for row, content in labelled:
-                with open_photo(content) as image:
-                    name = f"photos/{row['id']}.{_SUFFIXES.get(image.format or '', image.format or '').lower()}"
-                archive.writestr(name, content)
-                table.append({"file": name} | row)
-            archive.writestr("labels.csv", csv_text(pd.DataFrame(table)))
+    def table(self, labelled: Labelled, folder: Path) -> Path:
+        (folder / "photos").mkdir()
+        rows = []
+        for row, content, _ in labelled:
+            rows.append({"file": f"photos/{row['id']}.{photo_suffix(content)}"} | row)
+            (folder / rows[-1]["file"]).write_bytes(content)
+        (path := folder / "labels.csv").write_bytes(for_excel(pd.DataFrame(rows)))
+        return path
+
+    def export(self, labelled: Labelled, folder: Path, location: bool) -> Path:
+        shared = ((row, photo if location else without_location(photo), bands) for row, photo, bands in labelled)
+        files = [self.table(shared, folder), *folder.glob("photos/*")]
+        with zipfile.ZipFile(path := folder / "labelled.zip", "w") as archive:
+            for file in files:
+                archive.write(file, file.relative_to(folder))
+                file.unlink()
+        return path
 
 
 FORMATS: dict[Kind, Format] = {"spectra": SpectraFormat(), "photos": PhotoFormat()}
+
+
+def for_excel(table: pd.DataFrame) -> bytes:
+    """CSV with a byte order mark, without which Excel misreads every name that isn't plain ASCII."""
+    return csv_text(table).encode("utf-8-sig")
+
+
+def photo_suffix(photo: bytes) -> str:
+    with open_photo(photo) as image:
+        return _SUFFIXES.get(image.format or "", image.format or "").lower()
 
 
 def _read_spectra(path: Path) -> Iterator[Samples]:
@@ -126,5 +149,5 @@ def _read_spectra(path: Path) -> Iterator[Samples]:
 def _thumbnail(photo: bytes) -> bytes:
     image, file = decode(photo, _THUMBNAIL_PX), io.BytesIO()
     image.thumbnail((_THUMBNAIL_PX, _THUMBNAIL_PX))
-    image.save(file, "JPEG", quality=88)
+    image.save(file, "JPEG", quality=88, comment=b"")
     return file.getvalue()

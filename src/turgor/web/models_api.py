@@ -1,0 +1,138 @@
+"""The JSON API for models: their lines, learning, switching, and the ready-made ones."""
+
+from dataclasses import dataclass
+
+from fastapi import APIRouter
+
+from turgor.core.errors import without_parameters
+from turgor.core.modality import Kind
+from turgor.core.target import Target
+from turgor.core.verdict import verdict
+from turgor.decisions.policy import CAVEAT
+from turgor.decisions.records import BeforeAfter
+from turgor.decisions.threshold import Threshold
+from turgor.station.jobs import Job
+from turgor.station.learning import MIN_LABELS
+from turgor.station.trust import track_record, warnings
+from turgor.web.api import CurrentStation
+
+router = APIRouter(prefix="/api")
+
+
+@dataclass(frozen=True)
+class ModelCard:
+    id: str
+    name: str
+    served: bool
+    """False for a model that made earlier readings, but can take no more."""
+    in_use: bool
+    """False for one that can be switched to."""
+    origin: str | None
+    """For one that is served, the id of the model given at the start that it is, or was learnt from."""
+    family: str
+    """Equal for models that share their line and their labels."""
+    kind: Kind
+    target: Target
+    line: Threshold | None
+    ranked: bool
+    """Whether the classes run from least to most stressed, so that the line takes in all after it."""
+    value_range: tuple[float, float] | None
+    scope: str
+    caveat: str
+    limits: tuple[str, ...]
+    """What a ready-made model doesn't tell, the most important first."""
+    no_skill: bool
+    track_record: str
+    warnings: list[str]
+    """Its findings, in plain words."""
+    verdict: list[str]
+    doubts: list[str]
+    """The serious findings on its training data."""
+    labelled: int
+    labels_needed: int
+    """How many more, before it can learn."""
+    learning: Job | None
+    comparison: BeforeAfter | None
+    needs_plant: bool
+    """Whether a reading can't be sent without a plant's name."""
+
+
+@dataclass(frozen=True)
+class Offer:
+    name: str
+    kind: Kind
+    predicts: str
+    limits: tuple[str, ...]
+    download_mb: int
+    download: Job | None
+
+
+@router.get("/models")
+def list_models(station: CurrentStation) -> list[ModelCard]:
+    served, in_use, cards = station.served(), station.in_use(), []
+    for key, model in station.history.models().items():
+        policy, labelled = model.policy, station.history.label_count(model.family)
+        loaded, origin = (station.loaded(model), station.origin(model).id) if key in served else (None, None)
+        ready_made = station.ready_made.get(origin or "")
+        card = ModelCard(
+            id=key,
+            name=model.name,
+            served=key in served,
+            in_use=key in in_use,
+            origin=origin,
+            family=model.family,
+            kind=model.kind,
+            target=policy.target,
+            line=policy.threshold,
+            ranked=policy.target.kind == "ordered" and not policy.target.direction_unknown,
+            value_range=policy.known_range(station.history.extremes(key)),
+            scope=model.scope,
+            caveat=CAVEAT,
+            limits=ready_made.limits if ready_made else (),
+            no_skill=policy.no_skill,
+            track_record=track_record(loaded) if loaded and (loaded.validation or not ready_made) else "",
+            warnings=warnings(loaded) if loaded else [],
+            verdict=list(map(without_parameters, verdict(loaded.validation, loaded.target))) if loaded else [],
+            doubts=list(map(without_parameters, loaded.doubts if loaded else policy.doubts)),
+            labelled=labelled,
+            labels_needed=max(MIN_LABELS - labelled, 0),
+            learning=station.jobs.latest.get(origin or ""),
+            comparison=model.comparison,
+            needs_plant=model.kind == "photos" and not station.grouping.plant_pattern,
+        )
+        cards.append(card)
+    return cards
+
+
+@router.put("/models/{model}/line")
+def set_line(station: CurrentStation, model: str, line: Threshold) -> Threshold | None:
+    """Set where irrigation starts, for its whole family and past readings too. An empty object restores the default."""
+    return station.set_line(station.model(model, served=False), line)
+
+
+@router.post("/models/{model}/learn", status_code=202)
+def learn(station: CurrentStation, model: str) -> Job:
+    """Start to learn from the labels. The result is a new model in the list, with its `comparison`."""
+    return station.learn(station.model(model))
+
+
+@router.post("/models/{model}/use", status_code=204)
+def use(station: CurrentStation, model: str) -> None:
+    """Switch to a model that was learnt, or back."""
+    station.switch_to(station.model(model))
+
+
+@router.get("/offers")
+def list_offers(station: CurrentStation) -> list[Offer]:
+    """The ready-made models that can be downloaded."""
+    return [
+        Offer(it.name, it.kind, it.predicts, it.limits, it.download_mb, station.jobs.latest.get(it.name))
+        for it in station.offers.values()
+        if it not in list(station.ready_made.values())
+    ]
+
+
+@router.post("/offers/{name}", status_code=202)
+def download(station: CurrentStation, name: str) -> Job:
+    """Start to download it. It is then served, at later starts too."""
+    return station.download(name)

@@ -1,0 +1,48 @@
+// Calling the server. Every call ends: with its answer, with a refusal, or with silence.
+
+const SILENCE_MS = 10_000;
+
+// An error has the `status` of the refusal, or 0 where nobody knows whether the request arrived.
+export function api(path, method = "GET", body = undefined, { silenceMs = SILENCE_MS, signal } = {}) {
+  return new Promise((resolve, reject) => {
+    // Unlike fetch, this tells of an upload's progress, so a slow send isn't taken for a stalled one.
+    const request = new XMLHttpRequest();
+    let timer;
+    const alive = () => {
+      clearTimeout(timer);
+      timer = setTimeout(() => request.abort(), silenceMs);
+    };
+    const fail = (message, status, fields) => reject(Object.assign(new Error(message), { status, fields }));
+    request.onprogress = request.upload.onprogress = alive;
+    request.onloadend = () => {
+      clearTimeout(timer);
+      const { status, response } = request, edition = request.getResponseHeader("turgor-page");
+      // Without that header, the answer is a proxy's or a hotspot's.
+      if (!edition || (status < 300 && !response && status !== 204 && method !== "PUT")) return fail("The server doesn't answer.", 0);
+      if (edition !== document.body.dataset.edition) dispatchEvent(new CustomEvent("outdated", { detail: edition }));
+      if (status < 300) resolve(response);
+      else fail(response?.detail ?? `The server answered ${status}.`, status, response?.fields);
+    };
+    signal?.addEventListener("abort", () => request.abort());
+    request.open(method, `api/${path}`);
+    request.responseType = "json";
+    const json = body && !(body instanceof FormData);
+    if (json) request.setRequestHeader("Content-Type", "application/json");
+    request.send(json ? JSON.stringify(body) : body);
+    alive();
+  });
+}
+
+export function form(fields) {
+  const data = new FormData();
+  for (const [name, value] of Object.entries(fields)) data.append(name, value);
+  return data;
+}
+
+export const query = (fields) => new URLSearchParams(fields);
+
+// Plain HTTP has no crypto.randomUUID.
+export const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
+
+// The phone's own time, with no zone, as a camera would record it.
+export const localTime = () => new Date(Date.now() - new Date().getTimezoneOffset() * 60_000).toISOString().slice(0, 19);

@@ -1,0 +1,134 @@
+"""Learning from labels, switching, what carries over, and the ready-made models."""
+
+import shutil
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+import pytest
+
+import turgor
+from turgor.core.finding import Finding
+from turgor.model.ready_made import registry
+from turgor.spectra.simulate import drought_trial
+
+TARGET = "water_potential_mpa"
+
+
+@pytest.fixture(scope="module")
+def site():
+    """Simulated plants whose water potential is half a megapascal lower than their spectra would say."""
+    trial = drought_trial(plants=14, days=1, seed=4)
+    return trial.assign(**{TARGET: trial[TARGET] - 0.5}).drop(columns=["stress", "date"])
+
+
+def send(client, table, **fields):
+    files = {"files": ("a.csv", table.to_csv(index=False))}
+    return client.post("/api/readings", data=fields, files=files).raise_for_status().json()
+
+
+def cards(client):
+    return {card["name"]: card for card in client.get("/api/models").json()}
+
+
+def label_and_learn(client, until, name, labels):
+    for number, label in enumerate(labels, 1):
+        client.put(f"/api/readings/{number}/label", json={"label": label}).raise_for_status()
+    assert client.post(f"/api/models/{name}/learn").status_code == 202
+    until(lambda: not cards(client)[name]["learning"]["running"])
+    return cards(client)
+
+
+def test_learning_switching_and_switching_back(serve, until, value_model, site, leaves, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    shutil.copy(value_model, tmp_path)
+    client = serve()
+    client.put("/api/models/potential/line", json={"below": -0.3})
+    send(client, site, taken="2025-07-01T08:00")
+    assert (
+        "10 labels" in label_and_learn(client, until, "potential", site[TARGET][:9])["potential"]["learning"]["error"]
+    )
+    old, new = label_and_learn(client, until, "potential", site[TARGET]).values()
+    assert old["in_use"] and not new["in_use"] and (new["line"], new["labelled"]) == (old["line"], 14)
+    comparison = new["comparison"]
+    assert comparison["plants"] == 14 and comparison["after"] < 0.35 < comparison["before"]
+
+    client.post(f"/api/models/{new['id']}/use")
+    client = serve()
+    assert [card["in_use"] for card in cards(client).values()] == [False, True]
+    taken = send(client, leaves.dry[:1], plant=site.plant[0])
+    assert taken["readings"][0]["model"] == new["id"]
+    assert (taken["plants"][0]["result"]["decision"], len(taken["plants"][0]["course"])) == ("irrigate", 2)
+    client.put("/api/models/potential/line", json={"below": -2.5}).raise_for_status()
+    assert {card["line"]["below"] for card in cards(client).values()} == {-2.5}
+
+    again = label_and_learn(client, until, "potential", [])["potential-learnt-2"]
+    assert again["comparison"] == comparison
+    client.post(f"/api/models/{old['id']}/use")
+    assert send(client, leaves.dry[:1], plant="b")["readings"][0]["model"] == old["id"]
+
+
+def test_a_flawed_model_is_trained_afresh(serve, until, small_model, small_trial, tmp_path):
+    finding = Finding("confounding", "serious", "The label goes with 'tray'.", "Mix them.")
+    replace(small_model, findings=(finding,)).save(path := tmp_path / "flawed.turgor")
+    client, trial = serve(path), drought_trial(plants=24, days=1, seed=4)[small_trial.columns]
+    send(client, trial)
+    old, new = label_and_learn(client, until, "flawed", trial.stress).values()
+    assert "differed in other ways" in old["warnings"][0] and not new["doubts"] and new["family"] == old["family"]
+
+
+def test_photos_are_learnt_from(serve, until, photo_model, photo):
+    client = serve(photo_model)
+    for plant in range(12):
+        client.post("/api/readings", data={"plant": plant}, files={"files": photo(plant % 2, 400 + plant)})
+    _, new = label_and_learn(client, until, "canopy", ["normal", "early_drought"] * 6).values()
+    assert new["comparison"]["after"] == 1 and not new["no_skill"]
+
+
+def test_a_model_from_adapt_takes_over_but_another_crops_does_not(serve, value_model, site, leaves, tmp_path):
+    client = serve(value_model)
+    client.put("/api/models/potential/line", json={"below": -0.3})
+    first = send(client, leaves.dry[:1], plant="a", taken="2025-07-01T08:00")["readings"][0]
+    client.put("/api/readings/1/label", json={"label": -1.5})
+    turgor.adapt(value_model, site, new_plants=True).save(tmp_path / "adapted.turgor")
+    other = turgor.train(drought_trial(plants=12, days=1, seed=9), target=TARGET, method="plsda", validate=False)
+    client = serve(tmp_path / "adapted.turgor", other)
+    found = [(card["line"] and card["line"]["below"], card["labelled"]) for card in cards(client).values()]
+    assert found == [(-0.3, 1), (-0.3, 1), (None, 0)]
+    # As from an outbox that was filled before the restart.
+    (plant,) = send(client, leaves.dry[1:2], plant="a", model=first["model"])["plants"]
+    assert [it["result"]["decision"] for it in plant["course"]] == ["irrigate", "irrigate"]
+
+
+def test_an_empty_folder_serves_leaf_water_and_downloads_only_on_request(
+    serve, until, photo_model, tmp_path, monkeypatch
+):
+    monkeypatch.chdir(tmp_path)
+    leaf_water, loads = registry.models()["leaf-water"], []
+    heavy = replace(leaf_water, name="heavy", kind="photos", download_mb=300, limits=("It sees visible wilt.",))
+    real = registry.ReadyMade.load
+    monkeypatch.setattr(registry, "models", lambda: {"leaf-water": leaf_water, "heavy": heavy})
+    monkeypatch.setattr(
+        registry.ReadyMade,
+        "load",
+        lambda it: loads.append(it.name) or (turgor.load(photo_model) if it is heavy else real(it)),
+    )
+    client = serve()
+    (card,), (offer,) = cards(client).values(), client.get("/api/offers").json()
+    assert (card["name"], card["line"], offer["download_mb"], loads) == ("leaf-water", None, 300, ["leaf-water"])
+    client.post("/api/offers/heavy")
+    until(lambda: not client.get("/api/offers").json())
+    assert cards(serve())["heavy"]["limits"] == ["It sees visible wilt."]
+
+
+def test_leaf_water_decides_and_learns_from_a_short_range(serve, until):
+    table = pd.read_csv(Path(__file__).parents[1] / "model" / "simulated-leaves.csv").query("kind == 'leaves'")[:14]
+    scans = table[[name for name in table if name.isdigit() and int(name) <= 1000]].copy().assign(plant=range(14))
+    client = serve("leaf-water")
+    client.put("/api/models/leaf-water/line", json={"below": 100}).raise_for_status()
+    found = {int(it["plant"]): it["result"]["decision"] for it in send(client, scans)["plants"]}
+    expected = turgor.load("leaf-water").decide(scans, irrigate_below=100)
+    assert found == dict(zip(expected.plant, expected.decision, strict=True))
+    assert client.get("/api/readings/1/explanation").json()["summary"]
+    old, new = label_and_learn(client, until, "leaf-water", table.water_g_m2).values()
+    assert new["comparison"]["samples"] == 14 and new["line"] == old["line"]
