@@ -105,6 +105,14 @@ def test_leaf_water_is_what_predict_gives_and_canopies_keep_their_indices():
     assert len(refused) and refused["reason"].str.startswith("no leaf_water_g_m2: ").all()
 
 
+def test_a_batch_of_canopies_is_warned_of_as_a_whole(caplog):
+    table = pd.read_csv(Path(__file__).parents[1] / "model" / "simulated-leaves.csv")
+    turgor.measure(table.query("kind == 'leaves'"))
+    assert "drifted" not in caplog.text
+    turgor.measure(table.query("kind != 'leaves'"))
+    assert "drifted" in caplog.text
+
+
 def test_what_the_range_lacks_is_left_out_with_the_reason(leaves, cli, tmp_path):
     cut(leaves, 400, 700).to_csv(tmp_path / "visible.csv", index=False)
     done = cli("measure", tmp_path / "visible.csv")

@@ -31,6 +31,7 @@ if TYPE_CHECKING:
 # Each has MEASURES, the MODEL that gives its MODEL_COLUMNS through `from_model`, and `compute` for the others.
 BY_KIND: dict[Kind, ModuleType] = {"spectra": spectra, "photos": photos}
 MEASURES: dict[str, Measure] = {each.name: each for module in BY_KIND.values() for each in module.MEASURES}
+_MOST_DISTANCES = 100_000
 _LEADING = ("id", "status", "reason")
 
 
@@ -130,6 +131,8 @@ class _Measured:
     """A column for each name."""
     left_out: np.ndarray
     """Rows of a measure's name and the reason."""
+    distances: np.ndarray
+    """From the model's training data, for the inputs that it judged."""
 
 
 class _Run:
@@ -142,6 +145,7 @@ class _Run:
     def tables(self, data: Sequence[Any], resume: ResumeFile | None = None) -> Iterator[pd.DataFrame]:
         ticks, resumed, overview = input_ticks(data, "Measured"), 0, self.overview
         model: Model | str = ""
+        distances: deque[float] = deque(maxlen=_MOST_DISTANCES)
         for position, chunk in enumerate(chunks_of(data)):
             if overview.total and chunk.kind != overview.kind:
                 raise InputError("The data holds both spectra and photos. Give one kind at a time.")
@@ -160,10 +164,12 @@ class _Run:
             table = with_own_columns(columns, chunk, columns_of(chunk.kind))
             self.left_out.append(dict(found.left_out.tolist()))
             overview.add(chunk, table, self.left_out[-1])
+            distances.extend(found.distances)
             yield table
             deque(zip(chunk.ids, ticks, strict=False), maxlen=0)
         del ticks
-        for sentence in omissions(overview):
+        overview.drift = "" if isinstance(model, str) else model.drift(np.array(distances))
+        for sentence in filter(None, [*omissions(overview), overview.drift]):
             note(sentence)
         if resumed:
             note(f"Resumed an interrupted run, which had measured {resumed:,} of the inputs.")
@@ -205,7 +211,7 @@ def _ready_made(name: str) -> Model | str:
 def _measured(inputs: Spectra | Photos, model: Model | str) -> _Measured:
     module = BY_KIND[inputs.kind]
     computed: Computed = module.compute(inputs)
-    values, left_out = computed.values, computed.left_out
+    values, left_out, distances = computed.values, computed.left_out, np.empty(0)
     invalid, doubts, blanks = computed.invalid, computed.doubts, computed.blanks
     if computed.unsuited:
         left_out = dict.fromkeys((each.name for each in module.MEASURES), computed.unsuited)
@@ -221,6 +227,7 @@ def _measured(inputs: Spectra | Photos, model: Model | str) -> _Measured:
             given = module.from_model(model.interpret(readings.scores), model.target)
             given = np.where((readings.status == "ok")[:, None], given, np.nan)
             values = dict(zip(module.MODEL_COLUMNS, given.T, strict=True)) | values
+            distances = readings.distances[computed.impossible == ""]
             lacks = f"no {module.MODEL_COLUMNS[0]}: " + readings.reasons
             # An input that lacks the model's bands hasn't been judged by it.
             unjudged = readings.status == "invalid"
@@ -241,6 +248,7 @@ def _measured(inputs: Spectra | Photos, model: Model | str) -> _Measured:
         np.array(list(values), dtype=object),
         table,
         np.array(list(left_out.items()), dtype=object),
+        distances,
     )
 
 

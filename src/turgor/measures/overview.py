@@ -24,6 +24,8 @@ class Overview:
     lacked: dict[str, str] = field(default_factory=dict)
     """Each measure that some of the files can't give, with the first one's reason."""
     columns: set[str] = field(default_factory=set)
+    drift: str = ""
+    """The warning, if the inputs as a whole are unlike those that the ready-made model knows."""
     parts: list[tuple[Samples, pd.DataFrame]] = field(default_factory=list)
     """The sampled inputs, each part on its own bands, with their rows of the table."""
     _draws: np.ndarray = field(default_factory=lambda: np.empty(0))

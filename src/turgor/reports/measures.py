@@ -77,6 +77,7 @@ def _verdict(overview: Overview, table: pd.DataFrame, given: list[Measure], coun
         "What was left out?": omissions(overview),
         "What next?": [_NEXT] if given else [],
     }
+    answers["What needs a look?"] += filter(None, [overview.drift])
     if given:
         answers["What does it tell?"].append(_BY_KIND[overview.kind].caution)
     return Verdict("bad" if not given else "good" if fine == overview.total else "doubtful", headline, answers, figures)
