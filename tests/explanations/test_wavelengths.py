@@ -4,6 +4,7 @@ from dataclasses import replace
 import numpy as np
 import pytest
 from sklearn.cross_decomposition import PLSRegression
+from sklearn.feature_selection import f_classif
 
 import turgor
 from turgor.core.samples import Spectra
@@ -182,8 +183,7 @@ def test_labels_of_another_kind_are_set_aside(small_model, small_trial, caplog):
 def test_the_function_takes_paths_and_gives_what_the_command_prints(cli, files):
     why = turgor.explain(*files, ids="simulated-0007")
     assert why.to_dict() == json.loads(cli("explain", *files, "--json", "--id", "simulated-0007").out)
-    top = why.to_frame().nlargest(1, "importance").band.item()
-    assert f"strongest around {top:.0f} nm" in repr(why) and len(repr(why)) < 160
+    assert why.summary in repr(why) and len(repr(why)) < 160
 
 
 def test_explaining_can_be_cancelled(files):
@@ -192,3 +192,35 @@ def test_explaining_can_be_cancelled(files):
 
     with pytest.raises(turgor.Cancelled):
         turgor.explain(*files, progress=stop)
+
+
+def dipped_leaves(seed, depth):
+    rng, nm = np.random.default_rng(seed), np.arange(900, 1500.0, 10)
+    y = rng.uniform(size=60)
+    values = rng.normal(0.4, 0.02, (60, 1)) + rng.normal(0, 0.003, (60, len(nm)))
+    return values - depth * y[:, None] * np.exp(-(((nm - 1200) / 12) ** 2) / 2), y, nm
+
+
+@pytest.mark.parametrize(("seed", "depth"), [(0, 0.03), (1, 0.03), (2, 0), (3, 0)])
+def test_only_a_region_that_recurs_is_named(seed, depth):
+    values, y, nm = dipped_leaves(seed, depth)
+    model = turgor.train(values, target=y, wavelengths_nm=nm, method="plsr", components=3, validate=False)
+    why = explain(model, values, target=y, wavelengths_nm=nm)
+    frame = why.to_frame()
+    assert [region["peak"] for region in why.to_dict()["regions"]] == [1200] * bool(depth)
+    assert ("around 1200 nm" if depth else "No region recurs") in why.summary
+    assert frame.recurs.any() == bool(depth) and (frame.importance_low < frame.importance_high).any()
+    assert frame.correlation.to_numpy() == pytest.approx(np.corrcoef(values.T, y)[-1, :-1], abs=1e-4)
+    equation = values @ frame.coefficient + why.to_dict()["pls"]["intercepts"]["coefficient"]
+    assert equation == pytest.approx(model.predict(values, wavelengths_nm=nm, force=True).prediction, abs=1e-4)
+    assert "in this one fit" in explain(model, values, wavelengths_nm=nm).summary
+
+
+def test_a_band_s_relation_to_unordered_classes_is_that_of_anova():
+    values, y, nm = dipped_leaves(0, 0.1)
+    names = np.array(list("bac"))[(3 * y).astype(int)]
+    model = turgor.train(values, target=names, wavelengths_nm=nm, method="plsda", components=2, validate=False)
+    f = f_classif(values, names)[0]
+    found = explain(model, values, target=names, wavelengths_nm=nm).to_frame()
+    assert found.correlation.to_numpy() ** 2 == pytest.approx(2 * f / (2 * f + 57), abs=1e-4)
+    assert {"coefficient_a", "coefficient_c_high"} < set(found)

@@ -67,6 +67,7 @@ def test_a_model_needs_and_heeds_only_its_own_bands(cli, tmp_path, trial):
     model, new = turgor.load(tmp_path / "m.turgor"), every_10_nm(plants=8, seed=1)
     unused = [*between(new, 0, 499), *between(new, 1340, 1480), *between(new, 1780, 1990), *between(new, 2401, 3000)]
     whole = model.predict(new)
+    assert "noisy_bands" not in [each.code for each in model.findings]
     assert whole.status.eq("ok").mean() > 0.8
     junk = pd.DataFrame(np.random.default_rng(0).normal(0.5, 0.5, (len(new), len(unused))), columns=unused)
     for other in (new.drop(columns=unused), new.assign(**junk), new.assign(**junk * np.nan)):

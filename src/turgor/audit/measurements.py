@@ -12,7 +12,7 @@ from turgor.audit.probe import AuditedStudy
 from turgor.core.finding import Finding
 from turgor.core.samples import Samples, Spectra
 from turgor.core.wording import counted, file_name
-from turgor.spectra.recipe import MAX_BLANK_SHARE
+from turgor.spectra.recipe import MAX_BLANK_SHARE, breaks
 
 _KEPT_TOGETHER = "Copies are kept on one side of every split here; a random split elsewhere would score too high."
 _NEARLY = {"spectra": "but for rounding or scale", "photos": "as in a burst or a re-saved copy"}
@@ -107,6 +107,8 @@ def _noisy(spectra: Spectra) -> Iterator[Finding]:
     # A leaf's spectrum bends smoothly, and much as the next leaf's does.
     bends = np.diff(spectra.values, 2, axis=1)
     noise = np.pad(1.48 * np.median(np.abs(bends - np.median(bends, axis=0)), axis=0) / np.sqrt(6), 1, mode="edge")
+    if nm is not None:  # Nor is the step across a gap noise.
+        noise[np.convolve(breaks(nm), [1, 1]) > 0] = 0
     height = np.median(np.subtract(*np.quantile(spectra.values, [0.9, 0.1], axis=1)))
     if (noisy := noise > max(_NOISY * np.median(noise), _NOISE_SHARE * height)).any():
         message = f"{counted(noisy.sum(), 'band')} had over {_NOISY} times the noise of a typical band"

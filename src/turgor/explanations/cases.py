@@ -11,6 +11,7 @@ from turgor.core.calibration import Predictions
 from turgor.core.errors import InputError
 from turgor.core.progress import note
 from turgor.core.samples import Photos, Samples, Spectra
+from turgor.core.study import Study
 from turgor.core.target import Target
 from turgor.core.wording import file_name
 from turgor.model.model import Model
@@ -30,6 +31,8 @@ class Cases(Generic[Inputs]):
     """Class codes or values, with NaN where there is no label."""
     predictions: Predictions | None = None
     """Those that a report's scores rest on, where there are any."""
+    study: Study | None = None
+    """The labelled ones with their plants, where those were settled."""
 
     def __len__(self) -> int:
         return len(self.truth)
@@ -50,9 +53,11 @@ class Cases(Generic[Inputs]):
         return np.array([own.index(name) if name in own else short.index(name) for name in ids], dtype=int)
 
 
-def cases_of(samples: Samples, truth: np.ndarray, predictions: Predictions | None = None) -> Cases[Any]:
+def cases_of(
+    samples: Samples, truth: np.ndarray, study: Study | None = None, predictions: Predictions | None = None
+) -> Cases[Any]:
     inputs: Any = samples.inputs
-    return Cases(samples.ids, inputs, truth.astype(float), predictions)
+    return Cases(samples.ids, inputs, truth.astype(float), predictions, study)
 
 
 def truth_column(model: Model, samples: Samples, given: str | None) -> str | None:

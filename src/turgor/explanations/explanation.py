@@ -14,7 +14,7 @@ from turgor.core.evaluation import Evaluation, Scored
 from turgor.core.finding import Finding
 from turgor.core.modality import Kind
 from turgor.core.progress import OnProgress, reporting
-from turgor.core.samples import Photos, Samples, Spectra
+from turgor.core.samples import Photos, Spectra
 from turgor.core.study import Study
 from turgor.core.wording import counted
 from turgor.explanations import photos, spectra
@@ -23,7 +23,7 @@ from turgor.explanations.indices import IndexComparison, score_indices
 from turgor.explanations.layers import find_layers
 from turgor.model.model import Model, load
 from turgor.training.data import gather
-from turgor.training.evaluate import evaluate
+from turgor.training.evaluate import study_for, tested_on
 from turgor.training.study import usable
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ class Explanation:
         return self.model.findings + self.parts.findings
 
     def to_frame(self) -> pd.DataFrame:
-        """A row for each band, with its importance; or for each mapped photo, with the checks on its maps."""
+        """A row for each band, with its importance and PLS coefficients; or for each mapped photo, with its checks."""
         return self.parts.to_frame()
 
     def to_dict(self) -> dict[str, Any]:
@@ -103,19 +103,13 @@ def explain(
 
     Args:
         model: A model, or the path of its file.
-        *data: Spectra or photos, as paths, frames or arrays. Labels are optional.
+        *data: Spectra or photos, as paths, frames or arrays. Labels are optional; with them, only wavelengths that
+            recur in refits are named.
         ids: The inputs to explain one by one, by the ids that `predict` gives. By default a few are drawn.
         layers: For a photo network, the layers whose activations and deep dream to show.
         target: The column of true labels, or a label for each row. By default the model's own column, if it is there.
-        group: The column that names the plants, or a name for each row.
-        labels: A sheet of labels to join by plant and day.
-        wavelengths_nm: The wavelengths of an array's columns.
-        plant: The plant column to join `labels` on.
-        plant_pattern: A regular expression that finds the plant in a name.
-        day: The day column to join `labels` on.
-        day_pattern: A regular expression that finds the day in a name.
-        date_order: How to read 7/8/21: "dmy", "mdy" or "ymd".
-        progress: Called as the work goes on. Raise `Cancelled` in it to stop.
+        group: As for `train`, and so are `labels`, `plant`, `plant_pattern`, `day`, `day_pattern`, `date_order`,
+            `wavelengths_nm` and `progress`.
 
     Returns:
         An `Explanation`, with `summary`, `to_frame()` and `plot()`. `turgor.report` writes all of it as a page.
@@ -135,19 +129,23 @@ def explain(
         model = model.suited_to(samples.inputs)
         samples = usable(samples, model.recipe)[0]
         column = truth_column(model, samples, target)
-        cases = cases_of(samples, true_labels(samples, column, model.target))
+        truth = true_labels(samples, column, model.target)
+        # Only refits and indices need the plants, and only spectra have either.
+        study = (
+            study_for(model, samples[np.isfinite(truth)], column, group) if column and samples.inputs.bands else None
+        )
+        cases = cases_of(samples, truth, study)
         parts = _BY_KIND[model.kind].explain(model, model.recipe, cases, _names(ids), found_layers)
-        indices = _against_indices(model, samples[np.isfinite(cases.truth)], column, group) if column else None
-        return Explanation(model, len(cases), parts, indices)
+        return Explanation(model, len(cases), parts, _against_indices(model, study) if study else None)
 
 
 def explain_study(
     model: Model, study: Study, scored: Scored | None, evaluation: Evaluation | None, same_folds: bool
 ) -> Explanation:
     """For the report on training a model, where `same_folds` holds, or on testing one."""
-    cases, indices = cases_of(study.samples, study.y), None
+    cases, indices = cases_of(study.samples, study.y, study), None
     if scored:
-        cases = cases_of(study.samples[scored.rows], study.y[scored.rows], scored.predictions)
+        cases = cases_of(study.samples[scored.rows], study.y[scored.rows], study, scored.predictions)
         indices = _compared(model, study, scored, evaluation, same_folds)
     return Explanation(model, len(cases), _BY_KIND[model.kind].explain(model, model.recipe, cases, (), ()), indices)
 
@@ -170,16 +168,14 @@ def _names(given: str | Sequence[str]) -> list[str]:
     return [given] if isinstance(given, str) else list(map(str, given))
 
 
-def _against_indices(model: Model, samples: Samples, column: str, group: str | None) -> IndexComparison | None:
-    if not _BY_KIND[model.kind].indices(samples.inputs):
+def _against_indices(model: Model, study: Study) -> IndexComparison | None:
+    if not _BY_KIND[model.kind].indices(study.samples.inputs):
         return None
-    tested = evaluate(model, samples, target=column, group=group).model
-    study, evaluation = tested.study, tested.validation
-    assert study and evaluation
     # On its own training data the model's stored validation is fair, as the folds come out the same.
     if study.sha256 == model.provenance.data_sha256:
         return _compared(model, study, None, model.validation, same_folds=True)
-    return _compared(model, study, tested.scored, evaluation, same_folds=False)
+    tested = tested_on(model, study, new_plants=False)
+    return _compared(model, study, tested.scored, tested.validation, same_folds=False)
 
 
 def _compared(

@@ -10,6 +10,8 @@ from turgor.explanations.margin import Deletion, Margin, margin_of, predict
 from turgor.model.model import Model
 from turgor.spectra.recipe import SpectraRecipe
 
+SPECTRA = 80
+"""How many spectra `importance` is given."""
 WINDOW_NM = 30
 """The width of a window at half its height."""
 _MOST_WINDOWS = 75
@@ -84,8 +86,11 @@ def windows(axis: np.ndarray, width: float) -> np.ndarray:
 
 def strongest(recipe: SpectraRecipe, heights: np.ndarray) -> str:
     """Such as `around 1450 nm (water) and 710 nm (red edge)`."""
-    places = [_place(recipe, band) for band in _peaks(recipe.axis, heights, 2 * window_width(recipe) - 1)]
-    if not places:
+    return around(recipe, _peaks(recipe.axis, heights, 2 * window_width(recipe) - 1))
+
+
+def around(recipe: SpectraRecipe, bands: list[int]) -> str:
+    if not (places := [_place(recipe, band) for band in bands]):
         return "at no band in particular"
     return "around " + " and ".join(filter(None, [", ".join(places[:-1]), places[-1]]))
 

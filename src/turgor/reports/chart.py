@@ -90,7 +90,7 @@ class Chart:
             panels = figure.subplots(len(self.panels), sharex=True, squeeze=False, height_ratios=self.panels)
             self.draw(*panels[:, 0])
             if names := [name for axes in figure.axes for name in axes.get_legend_handles_labels()[1]]:
-                columns = max(1, int(width_in * _LETTERS_PER_IN / (max(map(len, names)) + 6)))
+                columns = max(1, int(width_in * _LETTERS_PER_IN / (max(map(len, names)) + 9)))
                 figure.legend(loc="outside upper center", ncols=columns)
                 figure.set_figheight(self.height_in + 0.19 * -(-len(names) // columns))
             # Laid out once and for all, or saving would draw it twice.

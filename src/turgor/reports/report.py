@@ -10,7 +10,7 @@ from turgor.explanations.explanation import Explanation, explain_study
 from turgor.measures.measure import Measurements
 from turgor.model.model import Model
 from turgor.papers.reproduction import Reproduction
-from turgor.reports import methods, scores
+from turgor.reports import methods, scores, spectra
 from turgor.reports.comparison import write_comparison
 from turgor.reports.measures import write_measures_page
 from turgor.reports.opening import BY_KIND, data_section, findings_section, opening
@@ -81,6 +81,7 @@ def _write_model(model: Model, path: Path, tested: bool) -> None:
         _calibration_and_learning(model),
         *([scores.per_group(study, scored)] if study and scored else []),
         *(BY_KIND[model.kind].sections(why, why.parts, not tested and scored is not None) if why else []),
+        spectra.pls_section(model),
         _methods(model, tested),
     ]
     title = f"{'A test of predicting' if tested else 'Predicting'} {model.target.column} from {model.kind}"
@@ -89,7 +90,8 @@ def _write_model(model: Model, path: Path, tested: bool) -> None:
 
 def _write_explanation(why: Explanation, path: Path) -> None:
     model, findings = why.model, findings_section(why.findings, "Findings on the model and its training data")
-    sections = [*BY_KIND[model.kind].sections(why, why.parts, False), findings, _methods(model, tested=False)]
+    sections = [*BY_KIND[model.kind].sections(why, why.parts, False), spectra.pls_section(model), findings]
+    sections.append(_methods(model, tested=False))
     title = f"How the model tells {model.target.column} from {model.kind}"
     subtitle = f"Explained on {why.samples:,} of your {model.kind} · {_subtitle(model)}"
     write_page(path, title, subtitle, _verdict(model, why), sections)

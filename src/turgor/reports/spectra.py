@@ -1,7 +1,10 @@
 """All that a page shows of spectra: the data, and what a model goes by."""
 
+from typing import cast
+
 import numpy as np
 from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
 
 from turgor.core.evaluation import METRIC_NAMES
 from turgor.core.samples import Spectra
@@ -10,9 +13,10 @@ from turgor.core.wording import capital, file_name, group_noun, plural
 from turgor.explanations import wavelengths
 from turgor.explanations.explanation import Explanation
 from turgor.explanations.indices import INDICES_NM, IndexComparison
-from turgor.explanations.spectra import ExplainedSpectrum, SpectraExplanation
+from turgor.explanations.recurrence import bar
+from turgor.explanations.spectra import ExplainedSpectrum, SpectraExplanation, is_unordered, pls_tables
 from turgor.model.model import Model
-from turgor.reports.chart import BLUE, GREY, GUIDE, RED, Chart, class_label, colour, line
+from turgor.reports.chart import BLUE, GREY, GUIDE, RED, Chart, class_label, colour, label, line
 from turgor.reports.page import Block, PageTable, Section
 from turgor.spectra.named_bands import PASSBANDS_NM, band_key
 from turgor.spectra.recipe import SpectraRecipe
@@ -22,6 +26,7 @@ _MOST_SPECTRA, _MOST_SPREADS = 2000, 6
 _MOST_POINTS = 700
 _GAP_STEPS = 8
 _NAME_IN = 0.115
+_INK = "#33414b"
 
 
 def described(recipe: SpectraRecipe) -> str:
@@ -79,33 +84,102 @@ def overview(model: Model, parts: SpectraExplanation) -> Chart:
     recipe, typical, target = parts.recipe, wavelengths.typical(model), model.target
     means = [typical] if target.is_value else model.arrays["class_means"]
 
-    def draw(level: Axes, importance: Axes, vip: Axes | None = None) -> None:
+    frame, found = parts.to_frame().dropna(axis=1), parts.recurrence
+    below = [name for name in ("correlation", "vip") if name in frame]
+
+    def draw(level: Axes, importance: Axes, *others: Axes) -> None:
         for code, mean in enumerate(means):
             name = "mean spectrum" if target.is_value else class_label(target, code)
             level.plot(*_trace(recipe, mean), label=name, **line(code, target))
         level.set_ylabel(_level_name(recipe, typical))
-        importance.fill_between(*_trace(recipe, parts.importance), color="#33414b", linewidth=0)
-        importance.set(ylabel="Importance (top = 1)", ylim=(0, 1.05))
-        if vip and parts.vip is not None:
-            vip.plot(*_trace(recipe, parts.vip), color="#33414b", linewidth=0.9)
-            vip.axhline(1, **GUIDE)
-            vip.set(ylabel="PLS VIP", ylim=(0, None))
-        _finish(recipe, *filter(None, (level, importance, vip)))
+        if found:
+            spread = _trace(recipe, found.folds.min(axis=0), found.folds.max(axis=0))
+            importance.fill_between(*spread, color=_INK, alpha=0.25, linewidth=0, label="range over folds")
+            importance.plot(*_trace(recipe, parts.importance), color=_INK, linewidth=1.1)
+            if peaks := [region.peak for region in found.regions]:
+                importance.plot(recipe.axis[peaks], parts.importance[peaks], "v", color=RED, ms=7, label="recurs")
+        else:
+            importance.fill_between(*_trace(recipe, parts.importance), color=_INK, linewidth=0)
+        importance.set(ylabel="Importance (top = 1)", ylim=(0, None))
+        for name, axes in zip(below, others, strict=True):
+            axes.plot(*_trace(recipe, frame[name].to_numpy()), color=_INK, linewidth=0.9)
+            axes.axhline(int(name == "vip"), **GUIDE)
+            axes.set(ylabel="PLS VIP" if name == "vip" else "Band alone (r)")
+        _finish(recipe, level, importance, *others)
 
     width = f"{wavelengths.window_width(recipe):.0f} {'nm' if recipe.wavelengths_nm else 'bands'}"
     caption = (
         f"Importance is how much a window of about {width} supports the prediction, averaged over {parts.count} "
-        f"spectra. It is highest {wavelengths.strongest(recipe, parts.importance)}. The means are of the training data."
+        f"spectra. The means are of the training data. {parts.summary}"
     )
-    columns = {"band": recipe.bands, "importance": parts.importance.round(4)}
-    if parts.vip is not None:
+    if found:
+        caption += (
+            f" A region recurs if it has over {bar(len(frame)):.2g} times the mean importance in the model and in each "
+            f"of {len(found.folds)} refits, which each lack a fold of these data."
+        )
+    if "correlation" in frame:
+        measure = "correlation ratio" if is_unordered(target) else "correlation"
+        ranked = (
+            f" (from {target.classes[0]} to {target.classes[-1]})"
+            if target.classes and not is_unordered(target)
+            else ""
+        )
+        caption += (
+            f" Below it is each band's own {measure} with {target.column}{ranked}. A band can follow the target "
+            "closely and still get no weight, as when the model reads a feature from its flanks."
+        )
+    if "vip" in frame:
         own = "the model's own" if "pls/vip" in model.arrays else "a second opinion, from a PLS model of these spectra"
         caption += f" VIP is {own}; bands above 1 count as important."
-        columns["vip"] = parts.vip.round(4)
-    panels = (3, 2.6) if parts.vip is None else (3, 2.6, 1.7)
-    rows = [list(columns), *zip(*columns.values(), strict=True)]
+    columns = frame.drop(columns=["band", *(parts.pls.coefficients if parts.pls else [])]).round(4)
+    rows = [["band", *columns.columns[1:]], *columns.to_numpy().tolist()]
+    panels = (3, 3, *[2] * len(below))
     title = f"Importance by {'wavelength' if recipe.wavelengths_nm else 'band'}"
-    return Chart(title, caption, draw, height_in=1 + 0.55 * sum(panels), wide=True, panels=panels, rows=rows)
+    return Chart(title, caption, draw, height_in=1 + 0.52 * sum(panels), wide=True, panels=panels, rows=rows)
+
+
+def pls_section(model: Model) -> Section:
+    """Empty unless the model is PLS."""
+    if not (tables := pls_tables(model)):
+        return Section("PLS", [])
+    recipe, count, frame = cast(SpectraRecipe, model.recipe), model.details["components"], tables.coefficients
+    names, numbers = list(tables.intercepts)[:_MOST_SPREADS], range(1, len(tables.errors) + 1)
+
+    def coefficients(*panels: Axes) -> None:
+        for name, axes in zip(names, panels, strict=True):
+            at, value, low, high = _trace(recipe, *(frame[name + end].to_numpy() for end in ("", "_low", "_high")))
+            axes.fill_between(at, low, high, color=BLUE, alpha=0.25, linewidth=0)
+            axes.plot(at, value, color=BLUE, linewidth=0.9)
+            axes.axhline(0, **GUIDE)
+            axes.set_ylabel(capital("\n".join(map(label, name.split("_", 1)))))
+        _finish(recipe, *panels)
+
+    def errors(axes: Axes) -> None:
+        axes.plot(numbers, tables.errors, "o-", color=BLUE, markersize=3)
+        axes.plot(count, tables.errors[count - 1], "o", color=RED, markersize=8, label=f"used: {count}")
+        axes.set(xlabel="Components", ylabel="RMSECV", ylim=(0, None))
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+
+    steps = model.details["preprocessing"]
+    spectrum = "the SNV of a spectrum" if "SNV" in steps else "a spectrum as it is (reflectance as a fraction)"
+    intercepts = ", ".join(f"{value:.6g}" for value in tables.intercepts.values())
+    about = (
+        f"They apply to {spectrum}, with the intercept {intercepts}. Shaded are 95% jackknife intervals, from fits "
+        "that each lack a fold of the plants. They hold for one band at a time, with this number of components."
+    )
+    curve = (
+        f"The error of cross-validation by plant (preprocessing: {steps}). A number that is chosen by this curve "
+        "looks a little better on it than it is, so report the score above."
+    )
+    rows = [["band", *frame], ["intercept", *map(tables.intercepts.get, frame)]]
+    rows += [[band, *row] for band, row in zip(recipe.bands, frame.to_numpy(), strict=True)]
+    return Section(
+        "PLS",
+        [
+            Chart("PLS coefficients", about, coefficients, 1.6 + 1.4 * len(names), True, [1] * len(names), rows),
+            Chart("Error by components", curve, errors, rows=[("components", "RMSECV"), *enumerate(tables.errors, 1)]),
+        ],
+    )
 
 
 def _indices(model: Model, indices: IndexComparison) -> PageTable:
