@@ -8,8 +8,6 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from sklearn.linear_model import RidgeCV
-from sklearn.preprocessing import StandardScaler
 
 from turgor.audit.circumstances import Circumstance, circumstances
 from turgor.audit.inputs import Inputs
@@ -50,9 +48,10 @@ class Probe:
         scores = np.full(responses(self.task).shape, np.nan)
         for train, test in splits:
             if len(train) > 1 and len(test):
-                known, scale = self.task[train], StandardScaler()
-                ridge = RidgeCV(_PENALTIES).fit(scale.fit_transform(known.x), responses(known), known.weights())
-                scores[test] = ridge.predict(scale.transform(self.task.x[test])).reshape(len(test), -1)
+                known = self.task[train]
+                scores[test] = ridge(
+                    np.asarray(known.x), responses(known), known.weights(), np.asarray(self.task.x[test])
+                )
         return scores
 
     def score_by(self, groups: np.ndarray) -> float:
@@ -63,6 +62,27 @@ class Probe:
         """The headline figure, over the rows that have scores."""
         rows, target = np.isfinite(scores[:, 0]), self.task.target
         return headline(self.task.y[rows], decide(scores[rows], target), target) if rows.any() else 0.0
+
+
+def ridge(x: np.ndarray, y: np.ndarray, weights: np.ndarray, new: np.ndarray) -> np.ndarray:
+    """As scikit-learn's RidgeCV on standardised columns, whose import alone takes longer than the whole audit."""
+    shares, root, spread = weights / weights.sum(), np.sqrt(weights)[:, None], _spread(x)
+    x_mean, y_mean = shares @ x, shares @ y
+    x, y = (x - x_mean) / spread * root, (y - y_mean) * root
+    sizes, axes = np.linalg.eigh(x.T @ x)
+    scores, shrinkage = x @ axes, 1 / (sizes + _PENALTIES[:, None])
+    slopes = shrinkage[:, :, None] * (scores.T @ y)
+    left_out = (y - scores @ slopes) / (1 - shares - shrinkage @ scores.T**2)[:, :, None]
+    return (new - x_mean) / spread @ (axes @ slopes[(left_out**2).sum(axis=(1, 2)).argmin()]) + y_mean
+
+
+def standardised(x: np.ndarray) -> np.ndarray:
+    return (x - x.mean(axis=0)) / _spread(x)
+
+
+def _spread(x: np.ndarray) -> np.ndarray:
+    spread = x.std(axis=0)
+    return np.where(spread > 1e-12 * np.abs(x[0]), spread, 1.0)
 
 
 def is_ranked(target: Target) -> bool:

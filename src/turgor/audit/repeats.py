@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import pdist, squareform
-from sklearn.preprocessing import StandardScaler
 
-from turgor.audit.probe import AuditedStudy, bounded
+from turgor.audit.probe import AuditedStudy, bounded, standardised
 from turgor.core.finding import Finding
 from turgor.core.target import as_classes
 from turgor.core.vectors import TINY, unit
@@ -85,7 +84,7 @@ def _collapses(apart: float, together: float) -> bool:
 
 def _views(x: np.ndarray) -> list[np.ndarray]:
     """Principal components, weighted in two ways: a plant may be known by its broad traits, or by fine ones."""
-    shapes = StandardScaler().fit_transform(unit(x - x.mean(axis=1, keepdims=True)))
+    shapes = standardised(unit(x - x.mean(axis=1, keepdims=True)))
     scores, sizes, _ = np.linalg.svd(shapes, full_matrices=False)
     kept = min(_COMPONENTS, len(x) // 2)
     fine = np.minimum(sizes, sizes[: min(_BROAD_COMPONENTS, len(x) // 4) + 1][-1])

@@ -3,10 +3,8 @@
 from collections.abc import Iterator
 
 import numpy as np
-from sklearn.neighbors import NearestNeighbors
-from sklearn.preprocessing import StandardScaler
 
-from turgor.audit.probe import AuditedStudy
+from turgor.audit.probe import AuditedStudy, standardised
 from turgor.core.finding import Finding, Severity
 from turgor.core.study import Study
 from turgor.core.vectors import unit
@@ -113,10 +111,12 @@ def look_alikes(audited: AuditedStudy) -> Iterator[Finding]:
     if not audited.study.group:
         return
     rows, plants, kind = audited.probe.rows, audited.probe.task.plants, audited.study.samples.kind
-    x = StandardScaler().fit_transform(audited.probe.task.x)
+    x = standardised(np.asarray(audited.probe.task.x))
     if (layouts := audited.inputs.layouts[rows].astype(float)).size:
         x = np.hstack([unit(x), unit(layouts - layouts.mean(axis=1, keepdims=True))])
-    nearest = NearestNeighbors(n_neighbors=1).fit(x).kneighbors(return_distance=False)[:, 0]
+    distances = (x**2).sum(axis=1) - 2 * x @ x.T
+    np.fill_diagonal(distances, np.inf)
+    nearest = distances.argmin(axis=1)
     same = plants[nearest] == plants
     by_chance = np.mean(np.bincount(plants)[plants] - 1) / (len(plants) - 1)
     if same.mean() < max(_MOSTLY, 2 * by_chance):

@@ -1,10 +1,10 @@
 """The chemometrician's preprocessing. Each treats one spectrum at a time, so it learns nothing."""
 
 from dataclasses import dataclass
+from math import factorial
 
 import numpy as np
 from scipy.ndimage import correlate1d
-from scipy.signal import savgol_coeffs
 
 from turgor.core.task import Task
 from turgor.model.builder import GraphBuilder
@@ -48,7 +48,9 @@ class Preprocessing:
         return correlate1d(padded, self._taps()[::-1], axis=0, mode="constant")
 
     def _taps(self) -> np.ndarray:
-        return savgol_coeffs(self.window, 2, deriv=self.derivative, use="dot")
+        """Those of a fitted parabola. scipy.signal has them too, but takes most of a second to import."""
+        powers = np.vander(np.arange(self.window) - self.window // 2, 3, increasing=True)
+        return np.linalg.pinv(powers)[self.derivative] * factorial(self.derivative)
 
 
 def snv(x: np.ndarray) -> np.ndarray:

@@ -40,7 +40,8 @@ def is_labelled(labels: pd.Series) -> np.ndarray:
 def infer_target(labels: pd.Series, order: Sequence[str] | None) -> Target:
     """`labels` is a named column without blanks."""
     column, keys = str(labels.name), _keys(labels)
-    spellings = labels.str.strip().groupby(keys).agg(lambda names: names.mode()[0])
+    counts = labels.str.strip().groupby([keys, labels.str.strip()]).size().sort_values(ascending=False, kind="stable")
+    spellings = counts.index.to_frame().iloc[:, 1].groupby(level=0).first()
     if len(spellings) < 2:
         found = f"only {spellings.iloc[0]!r}" if len(spellings) else "no labels"
         raise InputError(
