@@ -1,6 +1,6 @@
 """Are the explanations faithful, and what do they cost?
 
-Usage: python benchmarks/explanations.py [dips] [bands] [photos]
+Usage: python benchmarks/explanations.py [dips] [bands] [halves] [photos]
 """
 
 import logging
@@ -50,6 +50,18 @@ def bands():
             print(f"{table}, {method}: log-odds lost, top {test.ranked:.1f}, elsewhere {test.random:.1f}", flush=True)
 
 
+def halves():
+    """Do two random halves of crop-water name the same regions? Every fifth band; species are held out."""
+    leaves = turgor.read(DATA / "crop-water" / "spectra.csv")
+    bands = ",".join(leaves.inputs.bands[::5])
+    for seed in range(100, 105):
+        named = []
+        for rows in np.split(np.random.default_rng(seed).permutation(len(leaves)), 2):
+            model = turgor.train(leaves[rows], target="H20_g_m2", group="Species_Code", bands=bands, validate=False)
+            named.append([region["peak"] for region in turgor.explain(model, leaves[rows]).to_dict()["regions"]])
+        print(f"seed {seed}: {named[0] or 'nothing recurs'} and {named[1] or 'nothing recurs'}", flush=True)
+
+
 def photos():
     """`fast`, trained on 300 photos and explained on 16 of other plots or areas."""
     for name, target, group in (("soybean", "wilt", "plot"), ("potato", "state", "area")):
@@ -75,6 +87,6 @@ def photos():
 
 if __name__ == "__main__":
     logging.getLogger("turgor").setLevel(logging.ERROR)
-    for part in (dips, bands, photos):
+    for part in (dips, bands, halves, photos):
         if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:
             part()

@@ -93,6 +93,20 @@ def test_full_spectra_train_a_model_for_a_camera(trial):
     )
 
 
+def test_a_camera_s_table_trains_and_predicts(cli, tmp_path, trial):
+    means = {name: trial[between(trial, *ends)].mean(axis=1) for name, ends in CAMERA.items()}
+    camera = trial[["plant", "water_potential_mpa"]].assign(**means)
+    camera.to_csv(tmp_path / "drone.csv", index=False)
+    options = ["--target", "water_potential_mpa", "--bands", "green,red,rededge,nir", "--no-validate"]
+    assert cli("train", tmp_path / "drone.csv", *options, "-o", tmp_path / "m.turgor").code == 0
+    model = turgor.load(tmp_path / "m.turgor")
+    found = model.predict(camera.drop(columns="blue").rename(columns={"rededge": "Red Edge"}))
+    assert found.status.eq("ok").mean() > 0.9
+    np.testing.assert_allclose(found.prediction, model.predict(trial).prediction, rtol=1e-3)
+    with pytest.raises(turgor.InputError, match="`bands='blue,green,red,rededge,nir'`"):
+        turgor.train(trial, **QUICK).predict(camera)
+
+
 def test_a_finding_s_remedy_clears_it(trial):
     stuck = trial.assign(**dict.fromkeys(between(trial, 1400, 1430), 0.2))
     (dead,) = (each for each in turgor.train(stuck, **QUICK).findings if each.code == "dead_bands")

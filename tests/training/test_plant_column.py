@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from turgor.training.data import gather
-from turgor.training.plants import likely_plant_column
+from turgor.training.plants import likely_plant_column, settle_plants
 
 
 def trial(keep, plants=24, days=4, plant_effect=1.0, drying=True):
@@ -42,3 +42,9 @@ def test_the_plants_are_found_among_other_columns(how):
 @pytest.mark.parametrize("keep", [OTHERS, ["Messtag"]])
 def test_no_day_treatment_tray_or_counter_is_taken_for_them(keep, how):
     assert likely_plant_column(trial(keep, **how), "stress") is None
+
+
+def test_a_guessed_column_becomes_the_plants_of_the_design():
+    samples, column = settle_plants(trial([*OTHERS, "Pflanze"]), None, "stress")
+    assert column == samples.design.plant_column == "Pflanze" and "Pflanze" not in samples.design.others
+    assert samples.design.plants.max() + 1 == samples.columns["Pflanze"].nunique()

@@ -228,3 +228,15 @@ def test_training_can_be_cancelled(small_trial):
 def test_percentages_with_and_without_their_sign_are_refused(small_trial):
     with pytest.raises(turgor.InputError, match="both '20%' and '21'"):
         train(small_trial, target=[f"{20 + row}{'%' * (row % 2 == 0)}" for row in range(72)])
+
+
+def test_held_out_rows_have_their_plant_and_day_but_not_a_sheet_s_workings(small_trial):
+    gs = np.where(small_trial.stress == "normal", 0.4, 0.1) + np.random.default_rng(0).normal(0, 0.01, len(small_trial))
+    leaves = small_trial[["plant", "date"]].assign(gs=gs, treatment=np.where(small_trial.plant < "P13", "wet", "dry"))
+    spectra = small_trial[["id", "plant", "date", *filter(str.isdigit, small_trial)]]
+    for control in ("wet", None):
+        labels = turgor.label_gas_exchange(leaves, control=control, variables="gs")
+        held_out = turgor.train(spectra, labels=labels, target="gs", method="plsr", components=2).held_out
+        own = set(held_out.columns[held_out.columns.get_loc("fold") :]) - {"stress"}
+        assert own == {"fold", "measured", "plant", "date", "treatment", "A", "E", "gs"}
+        assert held_out.measured.to_numpy() == pytest.approx(gs) and held_out.groupby("plant").fold.nunique().max() == 1

@@ -130,7 +130,8 @@ def pls_tables(model: Model) -> PLSTables | None:
     if "pls/coefficients" not in model.arrays or "adaptations" in model.details:
         return None
     names = [f"coefficient_{name}" for name in model.target.classes] or ["coefficient"]
-    columns, intercepts = {}, {}
+    columns: dict[str, np.ndarray] = {}
+    intercepts = {}
     # Of two classes, one's equation mirrors the other's.
     for at, name in list(enumerate(names))[len(names) == 2 :]:
         value, margin = (model.arrays[f"pls/{part}"][:, at] for part in ("coefficients", "margins"))

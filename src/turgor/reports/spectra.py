@@ -168,8 +168,8 @@ def pls_section(model: Model) -> Section:
         "that each lack a fold of the plants. They hold for one band at a time, with this number of components."
     )
     curve = (
-        f"The error of cross-validation by plant (preprocessing: {steps}). A number that is chosen by this curve "
-        "looks a little better on it than it is, so report the score above."
+        f"The error on plants that were left out in tuning (preprocessing: {steps}). A number that is chosen by this curve "
+        "looks a little better on it than it is, so report the model's validated score."
     )
     rows = [["band", *frame], ["intercept", *map(tables.intercepts.get, frame)]]
     rows += [[band, *row] for band, row in zip(recipe.bands, frame.to_numpy(), strict=True)]
