@@ -16,6 +16,7 @@ from turgor.core.modality import Kind
 from turgor.core.progress import OnProgress, note, reporting
 from turgor.core.samples import Photos, Samples, Spectra
 from turgor.io import read
+from turgor.io.source import items
 from turgor.live.output import ResumeFile, open_resume_file, write_pieces
 from turgor.live.season import chunks_of, input_ticks
 from turgor.measures import photos, spectra
@@ -86,9 +87,9 @@ def measure(
         >>> leaves[["id", "leaf_water_g_m2", "ndvi"]]
         >>> turgor.report(leaves, "measures.html")
     """
-    run, samples = _Run(plant_pattern, day_pattern), None
+    run, given, samples = _Run(plant_pattern, day_pattern), items(data), None
     with reporting(progress):
-        if wavelengths_nm is not None or (len(data) == 1 and isinstance(data[0], pd.DataFrame | Samples)):
+        if wavelengths_nm is not None or (len(given) == 1 and isinstance(given[0], pd.DataFrame | Samples)):
             samples = read(*data, wavelengths_nm=wavelengths_nm)
         pieces = list(run.tables(data if samples is None else [samples]))
     header = list(dict.fromkeys(name for piece in pieces for name in piece))
