@@ -37,6 +37,8 @@ from .training.evaluate import evaluate as evaluate
 from .training.inspect import Inspection as Inspection
 from .training.inspect import inspect as inspect
 from .training.train import train as train
+from .trials.result import Trial as Trial
+from .trials.trial import trial as trial
 from .web.server import Server as Server
 from .web.server import serve as serve
 

@@ -9,8 +9,9 @@ from turgor.core.progress import OnProgress, reporting
 from turgor.io.tables import write_table
 from turgor.model.model import Model
 from turgor.reports.report import report
-from turgor.spectra.simulate import drought_trial
+from turgor.spectra.simulate import drought_trial, dry_down
 from turgor.training.train import train
+from turgor.trials.trial import trial
 
 _README = """These files come from `turgor demo`. The spectra are simulated: they show how turgor works, not how well.
 
@@ -19,8 +20,19 @@ new-plants.csv   spectra of other plants, without labels
 model.turgor     turgor train spectra.csv --report report.html -o model.turgor
 report.html      how the model does, and why
 predictions.csv  turgor predict model.turgor new-plants.csv -o predictions.csv
+dry-down.csv     spectra of watered and droughted plants over two weeks, without labels
+trial.html       turgor trial dry-down.csv --value water_potential_mpa --measures --report trial.html
 """
-_MADE = ("spectra.csv", "new-plants.csv", "model.turgor", "predictions.csv", "report.html", "README.txt")
+_MADE = (
+    "dry-down.csv",
+    "trial.html",
+    "spectra.csv",
+    "new-plants.csv",
+    "model.turgor",
+    "predictions.csv",
+    "report.html",
+    "README.txt",
+)
 
 
 @dataclass(frozen=True, repr=False)
@@ -35,27 +47,29 @@ class Demo:
 
 
 def demo(folder: str | Path = "turgor-demo", *, progress: OnProgress | None = None) -> Demo:
-    """Simulate a drought trial, train a model on it and predict for new plants.
+    """Simulate drought trials: train a model on one and predict for new plants, and find the onset in another.
 
     Args:
         folder: Where to leave the files. If it has them already, they go into a new folder inside it.
         progress: Called as the work goes on. Raise `Cancelled` in it to stop.
 
     Returns:
-        The `folder` that holds the tables, the model file and the report, and the `model`.
+        The `folder` that holds the tables, the model file and the reports, and the `model`.
 
     Example:
         >>> made = turgor.demo()
         >>> made.model.predict(made.folder / "new-plants.csv")
     """
-    folder, trial = _unused(Path(folder)), drought_trial()
+    folder, labelled, drying = _unused(Path(folder)), drought_trial(), dry_down()
     new = drought_trial(plants=8, days=1, seed=1).drop(columns=["stress", "water_potential_mpa", "tray"])
     new = new.assign(id="new-" + new["id"], plant="new-" + new["plant"])
     with reporting(progress):
-        model = train(trial, target="stress", group="plant", trained_for="simulated leaves, for the demo only")
+        model = train(labelled, target="stress", group="plant", trained_for="simulated leaves, for the demo only")
         report(model, folder / "report.html")
+        onsets = trial(drying, control="watered", day="day", start=1, value="water_potential_mpa", measures=True)
+        report(onsets, folder / "trial.html")
     model.save(folder / "model.turgor")
-    for name, table in {"spectra.csv": trial, "new-plants.csv": new}.items():
+    for name, table in {"spectra.csv": labelled, "new-plants.csv": new, "dry-down.csv": drying}.items():
         write_table(table, folder / name)
     write_table(model.predict(folder / "new-plants.csv"), folder / "predictions.csv")
     with atomic_path(folder / "README.txt") as draft:

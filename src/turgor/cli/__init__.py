@@ -24,6 +24,7 @@ COMMANDS = (
     "demo",
     "measure",
     "models",
+    "trial",
     "inspect",
     "convert",
     "label",

@@ -33,7 +33,7 @@ NORMAL, EARLY, LATE = GAS_EXCHANGE_LABELS
 ALPHA = 0.05
 FEW_PLANTS = 5
 # No leaf comes near these. Slightly negative readings of shut stomata are noise, and dropping them would bias the mean.
-_POSSIBLE = {"A": (-30, 120), "E": (-2, 60), "gs": (-0.1, 5)}
+POSSIBLE = {"A": (-30, 120), "E": (-2, 60), "gs": (-0.1, 5)}
 # Leaves of one plant differ widely, but seldom both by this much and threefold.
 _APART = {"A": 5, "E": 1.5, "gs": 0.1}
 
@@ -248,7 +248,7 @@ def _plant_means(leaves: pd.DataFrame, trial: Design, plant_days: PlantDays, var
     groups = plant_days.of_row
     measured = leaves[list(VARIABLES)].copy()
     flags = pd.DataFrame(index=leaves.index)
-    for variable, (low, high) in _POSSIBLE.items():
+    for variable, (low, high) in POSSIBLE.items():
         impossible = (measured[variable] < low) | (measured[variable] > high)
         flags[f"impossible {variable} left out"] = impossible
         measured.loc[impossible, variable] = np.nan

@@ -16,13 +16,15 @@ from turgor.explanations.explanation import Explanation
 from turgor.measures.overview import Overview
 from turgor.model.model import Model
 from turgor.papers.reproduction import Reproduction
-from turgor.reports import comparison, measures, reproduction, scores
+from turgor.reports import comparison, measures, reproduction, scores, trial
 from turgor.reports.chart import Chart, StyledFigure, label
 from turgor.reports.opening import BY_KIND, inputs_overview
 from turgor.reports.page import Gallery, render
 from turgor.training.compare import Comparison
 from turgor.training.comparison_tables import leads
 from turgor.training.evaluate import TestResult
+from turgor.trials.answer import answers
+from turgor.trials.result import Trial
 
 _MOST_FINDINGS, _MOST_ROWS, _MOST_COLUMNS = 5, 20, 14
 _PICTURE_IN = (2.4, 2.3)
@@ -56,6 +58,8 @@ def _verdict(result: Any) -> list[str]:
     match result:
         case TestResult(model=model) | (Model() as model):
             return [" ".join(verdict(model.validation, model.target))]
+        case Trial():
+            return [text for paragraphs in answers(result).values() for text in paragraphs]
         case Comparison():
             return leads([entry for entry in result.entries if entry.ratio == result.entries[0].ratio])
         case Reproduction():
@@ -67,6 +71,8 @@ def _overview(result: Any) -> Chart | Gallery:
     match result:
         case Overview():
             return measures.inputs_overview(result)
+        case Trial():
+            return trial.overview(result)
         case Explanation():
             return BY_KIND[result.model.kind].overview(result.model, result.parts)
         case Comparison():

@@ -16,8 +16,10 @@ from turgor.reports.measures import write_measures_page
 from turgor.reports.opening import BY_KIND, data_section, findings_section, opening
 from turgor.reports.page import Block, PageTable, Section, Verdict, write_page
 from turgor.reports.reproduction import write_reproduction
+from turgor.reports.trial import write_trial
 from turgor.training.compare import Comparison
 from turgor.training.evaluate import TestResult
+from turgor.trials.result import Trial
 
 _WITHOUT_DATA = (
     "A model's file holds none of its data. For the spectra or photos, the scores of each plant and what the model "
@@ -26,7 +28,7 @@ _WITHOUT_DATA = (
 
 
 def report(
-    result: Measurements | Model | TestResult | Comparison | Explanation | Reproduction,
+    result: Measurements | Trial | Model | TestResult | Comparison | Explanation | Reproduction,
     path: str | Path,
     *,
     progress: OnProgress | None = None,
@@ -34,7 +36,7 @@ def report(
     """Write one HTML page on a result. It works offline, fits a phone and prints on A4.
 
     Args:
-        result: What `measure`, `train`, `adapt`, `evaluate`, `compare`, `explain` or a reproduction
+        result: What `measure`, `trial`, `train`, `adapt`, `evaluate`, `compare`, `explain` or a reproduction
             returned. A model from `load` gets a shorter page, since its file holds no data.
         path: The page to write, such as "report.html".
         progress: Called as the work goes on. Raise `Cancelled` in it to stop.
@@ -52,6 +54,8 @@ def report(
         match result:
             case Measurements():
                 write_measures_page(result.overview, path)
+            case Trial():
+                write_trial(result, path)
             case Model():
                 _write_model(result, path, tested=False)
             case TestResult():

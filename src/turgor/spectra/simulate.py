@@ -29,7 +29,20 @@ def leaf_reflectance(
 
 def drought_trial(plants: int = 48, days: int = 5, seed: int = 0) -> pd.DataFrame:
     """A well-designed trial: every second plant goes dry, and trays, days and the order of scans are balanced."""
-    rng = np.random.default_rng(seed)
+    return _trial(plants, 0.6 + 0.4 * np.arange(days) / max(days - 1, 1), seed)
+
+
+def dry_down(plants: int = 24, seed: int = 0) -> pd.DataFrame:
+    """Every second plant gets no water from day 1, feels it from day 3, and is watered again after day 8."""
+    deficits = np.array([0, 0, 0, 0, 0.15, 0.3, 0.55, 0.8, 1, 1.15, 0.4, 0.1, 0, 0])
+    table = _trial(plants, deficits, seed).rename(columns={"date": "day", "stress": "treatment"})
+    treatments = table["treatment"].map({"normal": "watered", "early_drought": "drought"})
+    return table.assign(day=np.repeat(np.arange(len(deficits)) - 1, plants), treatment=treatments)
+
+
+def _trial(plants: int, deficits: np.ndarray, seed: int) -> pd.DataFrame:
+    """`deficits` says how short of water the dry plants are on each day."""
+    rng, days = np.random.default_rng(seed), len(deficits)
     plant = np.concatenate([rng.permutation(plants) for _ in range(days)])
     day = np.repeat(np.arange(days), plants)
     dry = plant % 2 == 1
@@ -37,7 +50,7 @@ def drought_trial(plants: int = 48, days: int = 5, seed: int = 0) -> pd.DataFram
     def trait(between_plants: float, between_leaves: float) -> np.ndarray:
         return np.exp(rng.normal(0, between_plants, plants)[plant] + rng.normal(0, between_leaves, len(plant)))
 
-    deficit = dry * (0.6 + 0.4 * day / max(days - 1, 1)) * trait(0.2, 0.1)
+    deficit = dry * deficits[day] * trait(0.2, 0.1)
     water, chlorophyll = trait(0.05, 0.03) * (1 - 0.22 * deficit), trait(0.12, 0.05) * (1 - 0.1 * deficit)
     spectra = leaf_reflectance(chlorophyll, water, trait(0.07, 0.04))
     spectra = spectra * rng.normal(1, 0.02, (len(plant), 1)) + rng.normal(0, 0.001, spectra.shape)

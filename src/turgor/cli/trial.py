@@ -1,0 +1,104 @@
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+from turgor.cli import options as o
+from turgor.cli.groups import grouped
+
+
+def _column(text: str) -> object:
+    return Option(metavar="COL", help=text)
+
+
+@grouped
+def command(
+    *,
+    data: o.Data,
+    treatment: Annotated[str | None, _column("The column of treatments. Default: one called so.")] = None,
+    control: Annotated[str | None, Option(metavar="VALUE", help="The treatment of the watered plants.")] = None,
+    rank: Annotated[str | None, _column("Put these genotypes, plots or treatments in order.")] = None,
+    plant: Annotated[str | None, _column("The column that names the plants. Default: one called so.")] = None,
+    day: Annotated[str | None, _column("The column of days. Default: one called so.")] = None,
+    within: Annotated[str | None, _column("Analyse each of these species or sites apart.")] = None,
+    value: Annotated[
+        str | None, Option(metavar="COL,COL", help="Analyse only these columns or measures. Default: every measure.")
+    ] = None,
+    model: Annotated[Path | None, Option("--model", metavar="MODEL", help="Analyse this model's predictions.")] = None,
+    measures: Annotated[
+        bool, Option("--measures", help="With --value or --model: analyse turgor's own measures too.")
+    ] = False,
+    new_plants: o.NewPlants = False,
+    design: Annotated[Path | None, Option(metavar="SHEET", help="A row per plant, with its treatment.")] = None,
+    start: Annotated[
+        str | None, Option(metavar="DAY", help="The treatment's first day. Earlier days are each plant's baseline.")
+    ] = None,
+    tray: Annotated[str | None, _column("The trays or plots that were watered as one. Default: looked for.")] = None,
+    block: Annotated[str | None, _column("The blocks, whose effects a ranking removes. Default: looked for.")] = None,
+    plant_pattern: Annotated[
+        str | None, Option(metavar="REGEX", help="Finds the plant in a column or file name, such as '^([^_]+)_'.")
+    ] = None,
+    day_pattern: Annotated[
+        str | None, Option(metavar="REGEX", help=r"Finds the day in a column or file name, such as '_D(\d+)'.")
+    ] = None,
+    date_order: Annotated[str | None, Option(metavar="dmy|mdy|ymd", help="How to read 7/8/21.")] = None,
+    output: Annotated[
+        Path | None,
+        Option("--output", "-o", metavar="OUT.csv", help="Each day's differences, or the ranking; also as .xlsx."),
+    ] = None,
+    page: o.Report = None,
+    as_json: o.Json = False,
+) -> None:
+    """Find when each treatment parts from its control, and rank genotypes or plots. It needs no labels.
+
+    \b
+    Example: turgor trial scans.csv --treatment treatment --control watered --report trial.html
+    """
+    from turgor.cli.summary import among_findings, print_json, say
+    from turgor.core.files import check_outputs
+    from turgor.io import input_files
+    from turgor.io.tables import check_table_output, write_table
+    from turgor.trials.answer import answers, headline
+    from turgor.trials.trial import trial
+
+    # Listing the inputs reads their tables, and only an output that exists can be one of them.
+    inputs = [design, model, *input_files(*data)] if output and output.exists() else []
+    check_table_output(output, inputs)
+    check_outputs([output, page], inputs)
+    result = trial(
+        *data,
+        treatment=treatment,
+        control=control,
+        rank=rank,
+        plant=plant,
+        day=day,
+        within=within,
+        value=value,
+        measures=measures,
+        model=model,
+        new_plants=new_plants,
+        design=design,
+        start=start,
+        tray=tray,
+        block=block,
+        plant_pattern=plant_pattern,
+        day_pattern=day_pattern,
+        date_order=date_order,
+    )
+    if output:
+        write_table(result.to_frame(), output)
+    if page:
+        from turgor.reports.report import report
+
+        report(result, page)
+    if as_json:
+        print_json(result.to_dict())
+        return
+    with among_findings(result.findings, verbose=True):
+        say(f"{headline(result)}.\n")
+        for question, paragraphs in answers(result).items():
+            if paragraphs:
+                say(question)
+                for text in paragraphs:
+                    say(text)
+                print()
