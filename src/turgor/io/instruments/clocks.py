@@ -16,7 +16,8 @@ from turgor.io.instruments.scans import Scans
 from turgor.io.tables.dates import iso_times, orders_that_fit, parse_date
 from turgor.io.tables.text import head
 
-_CLOCK_LINE = re.compile(rb'(?im)(?:^|\r)"?(?:date|time|datum|fecha|data|spectrum saved)\b([^\r\n]*)')
+_CLOCK_LINE = re.compile(rb'(?i)"?(date|time|datum|fecha|data|spectrum saved)\b')
+_HEADER_LINES = 40
 _DATE = re.compile(rb"(?<![\d:./-])\d\d?([-/.])\d\d?\1(?:\d{4}|\d\d)\b")
 
 
@@ -40,7 +41,8 @@ class Clocks:
         dates: dict[str | None, set[str]] = defaultdict(set)
         for path in self.paths:
             with suppress(InputError):
-                lines = b" ".join(_CLOCK_LINE.findall(start := head(path)))
+                start = head(path)
+                lines = b" ".join(filter(_CLOCK_LINE.match, start.splitlines()[:_HEADER_LINES]))
                 dates[format_of(path, start)] |= {date[0].decode() for date in _DATE.finditer(lines)}
         return dates
 
