@@ -34,6 +34,12 @@ def test_coefficients_apply_to_the_spectra_as_given():
     assert fitted.n_components_ == fitted.rmsecv_.argmin() + 1
 
 
+def test_no_more_components_are_claimed_than_there_are_bands():
+    x, y = leaves(0)
+    fitted = PLSRegressor().fit(x[:, :4], y)
+    assert fitted.n_components_ <= len(fitted.rmsecv_) == 4
+
+
 def test_each_class_keeps_its_row_of_coefficients_whatever_their_order():
     x, y = leaves(0)
     names = np.array(["c", "a", "b"])[np.digitize(y, np.quantile(y, [1 / 3, 2 / 3]))]

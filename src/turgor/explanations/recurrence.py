@@ -14,7 +14,7 @@ from turgor.methods.registry import methods_for
 from turgor.model.model import Model
 from turgor.model.runtime import Graph
 from turgor.spectra.recipe import SpectraRecipe, breaks
-from turgor.stats.splits import FOLDS
+from turgor.stats.evaluation import MIN_PLANTS
 from turgor.training.study import task_for
 from turgor.training.validate import fit_calibrated, outer_splits, pool, summarise_folds
 
@@ -48,7 +48,7 @@ def recurrence(model: Model, recipe: SpectraRecipe, study: Study | None, importa
     if not (study and method) or method.extra or "adaptations" in model.details:
         return None
     study = study[bounded(study.plants, 0, _MOST_SPECTRA)]
-    if study.named.sum() < FEWEST_SPECTRA or study.plant_count < FOLDS or not np.ptp(study.y):
+    if study.named.sum() < FEWEST_SPECTRA or study.plant_count < MIN_PLANTS or not np.ptp(study.y):
         return None
     options = Options(model.method, model.provenance.seed, **model.details.get("given", {}))
     task, curves, parts = task_for(study, options)[1], [], []

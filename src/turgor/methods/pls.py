@@ -106,10 +106,10 @@ class _Trial:
 def fit(task: Task) -> Fit:
     """With a given number of components nothing is tuned, and the fit is that of any textbook."""
     x, y, weights = np.asarray(task.x), task.columns(), _weights(task)
-    fixed = task.options.components
-    if fixed is not None and not 1 <= fixed <= (limit := min(len(x) - 1, x.shape[1], _MOST_FIXED)):
+    fixed, limit = task.options.components, min(len(x) - 1, x.shape[1], _MOST_FIXED)
+    if fixed is not None and not 1 <= fixed <= limit:
         raise InputError(f"This data allows from 1 to {limit} components. Correct `components={fixed}`.")
-    most = max(MAX_COMPONENTS, fixed or 0)
+    most = max(min(MAX_COMPONENTS, limit), fixed or 0)
     # On small data, one deal of the folds leaves much of the choice to luck.
     deals = _DEALS if len(task) <= _SMALL_ROWS else 1
     splits = [list(folds(task.y, task.plants, task.options.seed + deal)) for deal in range(deals)]
@@ -128,7 +128,7 @@ def fit(task: Task) -> Fit:
             for (_, test), each in zip(deal, fitted, strict=True):
                 scores[:, test] = each.path(bands[test])
         errors = np.sqrt((task.errors(held_out) ** 2).mean(axis=(0, 3)) @ weights / weights.sum())
-        count = fixed or int(errors.argmin()) + 1
+        count = fixed or int(np.argmax(errors <= errors.min() * (1 + 1e-9))) + 1  # of equals, the fewest
         replicates = np.array([[preprocessing.absorb(each.coefficients(count)) for each in deal] for deal in fits])
         final = partial(components, bands, y, weights, count, ignored)
         return _Trial(preprocessing, count, errors, held_out[:, count - 1].mean(axis=0), replicates, final)
@@ -158,7 +158,7 @@ def fit(task: Task) -> Fit:
             "pls/coefficients": coefficients,
             "pls/margins": jackknife_margins(best.replicates),
             "pls/intercept": intercept,
-            "pls/errors": best.errors[: max(count, min(len(x) - 1, x.shape[1]))],
+            "pls/errors": best.errors,
         },
     )
 

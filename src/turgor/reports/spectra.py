@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 from turgor.core.evaluation import METRIC_NAMES
 from turgor.core.samples import Spectra
 from turgor.core.study import Study
-from turgor.core.wording import capital, file_name, group_noun, plural
+from turgor.core.wording import capital, counted, file_name, group_noun, plural
 from turgor.explanations import wavelengths
 from turgor.explanations.explanation import Explanation
 from turgor.explanations.indices import INDICES_NM, IndexComparison
@@ -107,7 +107,8 @@ def overview(model: Model, parts: SpectraExplanation) -> Chart:
             axes.set(ylabel="PLS VIP" if name == "vip" else "Band alone (r)")
         _finish(recipe, level, importance, *others)
 
-    width = f"{wavelengths.window_width(recipe):.0f} {'nm' if recipe.wavelengths_nm else 'bands'}"
+    size = round(wavelengths.window_width(recipe))
+    width = f"{size} nm" if recipe.wavelengths_nm else counted(size, "band")
     caption = (
         f"Importance is how much a window of about {width} supports the prediction, averaged over {parts.count} "
         f"spectra. The means are of the training data. {parts.summary}"
@@ -168,8 +169,8 @@ def pls_section(model: Model) -> Section:
         "that each lack a fold of the plants. They hold for one band at a time, with this number of components."
     )
     curve = (
-        f"The error on plants that were left out in tuning (preprocessing: {steps}). A number that is chosen by this curve "
-        "looks a little better on it than it is, so report the model's validated score."
+        f"The error on plants that were left out in tuning (preprocessing: {steps}). A number that is chosen by this "
+        "curve looks a little better on it than it is, so report the model's validated score."
     )
     rows = [["band", *frame], ["intercept", *map(tables.intercepts.get, frame)]]
     rows += [[band, *row] for band, row in zip(recipe.bands, frame.to_numpy(), strict=True)]
@@ -230,7 +231,7 @@ def _trace(recipe: SpectraRecipe, *series: np.ndarray) -> list[np.ndarray]:
 
 
 def _level_name(recipe: SpectraRecipe, spectrum: np.ndarray) -> str:
-    plausible = recipe.wavelengths_nm and spectrum.min() > -0.1 and spectrum.max() < 1.5
+    plausible = (recipe.wavelengths_nm or recipe.multispectral) and spectrum.min() > -0.1 and spectrum.max() < 1.5
     return "Reflectance (fraction)" if plausible else "Value (as given)"
 
 

@@ -41,6 +41,7 @@ def novelty(measures: Measures, references: References) -> Measures:
         # Absolute, not squared, so that a few filled or spiky bands count for little.
         "residual": np.abs(shape - shape @ basis.T @ basis).mean(axis=1) * np.sqrt(shape.shape[1]),
     }
+    found["residual"] *= found["residual"] > 1e-6  # Among few bands there is none, only rounding.
     for name, weights in references.items():
         if name.startswith(LIKENESS):
             found[name] = np.exp((absorbance(measures["embedding"]) @ weights[0, :-1] + weights[0, -1]).clip(-20, 20))
