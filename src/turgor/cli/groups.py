@@ -15,16 +15,9 @@ _NETS = "Networks: "
 
 
 @dataclass(frozen=True)
-class Labelling:
-    """The keywords of training.data.gather."""
+class Naming:
+    """Where the plants and days are."""
 
-    target: Annotated[
-        str | None, Option(metavar="COL", help="The column to predict. Default: `stress`, or the subfolders.")
-    ] = None
-    group: Annotated[
-        str | None, Option(metavar="COL", help="The column whose rows are held out together. Default: the plants.")
-    ] = None
-    labels: Annotated[Path | None, Option(metavar="SHEET", help="Labels to join by plant and day.")] = None
     plant: Annotated[
         str | None, Option(metavar="COL", help="The column that names the plants. Default: one called so.")
     ] = None
@@ -36,6 +29,19 @@ class Labelling:
         str | None, Option(metavar="REGEX", help=r"Finds the day in a column or file name, such as '_D(\d+)'.")
     ] = None
     date_order: Annotated[str | None, Option(metavar="dmy|mdy|ymd", help="How to read 7/8/21.")] = None
+
+
+@dataclass(frozen=True)
+class Labelling(Naming):
+    """The keywords of training.data.gather."""
+
+    target: Annotated[
+        str | None, Option(metavar="COL", help="The column to predict. Default: `stress`, or the subfolders.")
+    ] = None
+    group: Annotated[
+        str | None, Option(metavar="COL", help="The column whose rows are held out together. Default: the plants.")
+    ] = None
+    labels: Annotated[Path | None, Option(metavar="SHEET", help="Labels to join by plant and day.")] = None
 
 
 @dataclass(frozen=True)

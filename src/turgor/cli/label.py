@@ -3,7 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
-from turgor.cli.groups import grouped
+from turgor.cli.groups import Naming, grouped
 from turgor.core.errors import InputError
 from turgor.core.files import check_outputs
 from turgor.core.progress import note
@@ -21,26 +21,17 @@ command = Typer(
 )
 
 Output = Annotated[Path | None, Option("--output", "-o", metavar="LABELS.csv", help="Default: standard output.")]
-Plant = Annotated[str | None, Option("--plant", metavar="COL", help="The column of plants. Default: one called so.")]
-Day = Annotated[str | None, Option("--day", metavar="COL", help="The column of days. Default: one called so.")]
-PlantPattern = Annotated[
-    str | None, Option("--plant-pattern", metavar="REGEX", help="Finds the plant in a column or a file's name.")
-]
-DayPattern = Annotated[str | None, Option("--day-pattern", metavar="REGEX", help="Finds the day in the same way.")]
-DateOrder = Annotated[
-    str | None, Option("--date-order", metavar="dmy|mdy|ymd", help="How to read a date such as 7/8/21.")
-]
 
 
 @command.command("gas-exchange")
 @grouped
 def gas_exchange(
+    *,
     data: Annotated[list[Path], Argument(metavar="FILES", help="Logs, tables, or folders of them.")],
     control: Annotated[
         str | None, Option(metavar="VALUE", help="The treatment of the watered plants. Without it, values only.")
     ] = None,
-    plant: Plant = None,
-    day: Day = None,
+    naming: Naming,
     treatment: Annotated[str, Option(metavar="COL", help="The column of treatments.")] = "treatment",
     design: Annotated[Path | None, Option(metavar="SHEET", help="A row per plant, with its treatment.")] = None,
     batch: Annotated[str | None, Option(metavar="COL", help="Test each batch apart. Default: one called so.")] = None,
@@ -49,9 +40,6 @@ def gas_exchange(
         list[str] | None,
         Option(metavar="[BATCH=]DAY", help="The first day of visible symptoms: from then on it is late_drought."),
     ] = None,
-    plant_pattern: PlantPattern = None,
-    day_pattern: DayPattern = None,
-    date_order: DateOrder = None,
     figure: Annotated[
         Path | None, Option(metavar="FILE.png", help="The time courses: PNG, SVG or PDF. Default: beside the labels.")
     ] = None,
@@ -79,16 +67,12 @@ def gas_exchange(
     labels = label_gas_exchange(
         *data,
         control=control,
-        plant=plant,
-        day=day,
         treatment=treatment,
         design=design,
         batch=batch,
         variables=variables,
         symptoms_from=first_days,
-        plant_pattern=plant_pattern,
-        day_pattern=day_pattern,
-        date_order=date_order,
+        **vars(naming),
     )
     write_table(labels.table, output)
     _summarise(labels, labels.table.columns[1], labels.variables[-1], "--control")
@@ -98,7 +82,9 @@ def gas_exchange(
 
 
 @command.command("water-potential")
+@grouped
 def water_potential(
+    *,
     sheet: Annotated[Path, Argument(metavar="SHEET", help="Pressure-chamber readings, one per row.")],
     column: Annotated[str, Option(metavar="COL", help="The column of readings.")],
     scale: Annotated[str | None, Option(metavar="peach", help="The paper's thresholds, for peach stems.")] = None,
@@ -109,12 +95,8 @@ def water_potential(
     period: Annotated[
         str | None, Option(metavar="predawn|midday", help="The readings to use. Default: midday, if there are any.")
     ] = None,
-    plant: Plant = None,
-    day: Day = None,
+    naming: Naming,
     time: Annotated[str | None, Option(metavar="COL", help="The column of clock times, or of predawn/midday.")] = None,
-    plant_pattern: PlantPattern = None,
-    day_pattern: DayPattern = None,
-    date_order: DateOrder = None,
     output: Output = None,
 ) -> None:
     """Average water potential per plant and day. With --scale or --thresholds, label five classes of stress.
@@ -127,18 +109,7 @@ def water_potential(
 
     check_table_output(output, [sheet])
     labels = label_water_potential(
-        sheet,
-        column=column,
-        scale=scale,
-        thresholds=thresholds,
-        unit=unit,
-        period=period,
-        plant=plant,
-        day=day,
-        time=time,
-        plant_pattern=plant_pattern,
-        day_pattern=day_pattern,
-        date_order=date_order,
+        sheet, column=column, scale=scale, thresholds=thresholds, unit=unit, period=period, time=time, **vars(naming)
     )
     write_table(labels.table, output)
     if labels.thresholds_mpa:

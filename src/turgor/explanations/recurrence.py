@@ -18,7 +18,7 @@ from turgor.stats.evaluation import MIN_PLANTS
 from turgor.training.study import task_for
 from turgor.training.validate import fit_calibrated, outer_splits, pool, summarise_folds
 
-FEWEST_SPECTRA, _MOST_SPECTRA = 30, 500
+_FEWEST_SPECTRA, _MOST_SPECTRA = 30, 500
 # Folds share most of their plants, so they agree more easily than two trials would. The bar is high to make up for it.
 TIMES_EVEN = 3
 
@@ -48,9 +48,10 @@ def recurrence(model: Model, recipe: SpectraRecipe, study: Study | None, importa
     if not (study and method) or method.extra or "adaptations" in model.details:
         return None
     study = study[bounded(study.plants, 0, _MOST_SPECTRA)]
-    if study.named.sum() < FEWEST_SPECTRA or study.plant_count < MIN_PLANTS or not np.ptp(study.y):
-        return None
     options = Options(model.method, model.provenance.seed, **model.details.get("given", {}))
+    enough = study.named.sum() >= max(_FEWEST_SPECTRA, 3 * (options.components or 0))
+    if not enough or study.plant_count < MIN_PLANTS or not np.ptp(study.y):
+        return None
     task, curves, parts = task_for(study, options)[1], [], []
     x = np.asarray(task.x)
     for train, test in track(outer_splits(study, options.seed), "Refitting, to see which bands recur"):

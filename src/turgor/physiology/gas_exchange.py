@@ -66,7 +66,7 @@ def label_gas_exchange(
     treatment: str = "treatment",
     design: TableSource | None = None,
     batch: str | None = None,
-    variables: str | Sequence[str] | None = None,
+    variables: str | Sequence[str] = VARIABLES,
     symptoms_from: str | int | Mapping[str, str | int] | None = None,
     plant_pattern: str | None = None,
     day_pattern: str | None = None,
@@ -85,7 +85,7 @@ def label_gas_exchange(
         treatment: The column of treatments.
         design: A sheet with a row per plant and its treatment, for logs that name only the plant.
         batch: A column whose batches are each tested against their own controls. Default: one called so.
-        variables: Those that must all be lower, such as `"E,gs"` for a porometer. Default: all three.
+        variables: Those that must all be lower, such as `"E,gs"` for a porometer.
         symptoms_from: The first day of visible symptoms, or one for each batch. From then on it is `late_drought`.
         plant_pattern: A regular expression whose parentheses hold the plant, in a column or the log's name.
         day_pattern: The same for the day.
@@ -101,7 +101,7 @@ def label_gas_exchange(
         >>> model = turgor.train("scans/", labels=labels)
     """
     with reporting(progress):
-        chosen = chosen_variables(VARIABLES if variables is None else variables)
+        chosen = chosen_variables(variables)
         control = None if control is None else str(control)
         if control is None and symptoms_from not in (None, {}):
             raise InputError("Late drought is a label of treated plants. Name the watered ones with `control=`.")
