@@ -10,6 +10,7 @@ from turgor.core.target import Target
 from turgor.core.task import Options, Task
 from turgor.model.runtime import Graph
 from turgor.nets import spectral
+from turgor.spectra.grid import shifted
 from turgor.stats.metrics import headline
 
 TARGETS = {
@@ -44,6 +45,26 @@ def test_learns_and_exports_each_kind_of_target(method, kind, bands):
         np.testing.assert_allclose(graph.run(new.x[:rows])[0], scores[:rows], atol=1e-4, rtol=1e-6)
 
 
+def test_a_shift_of_a_nanometre_hardly_moves_the_answer():
+    task, nm = simulated("value", 100, method="cnn", epochs=8), np.linspace(600, 1000, 100)
+    red_edge = 0.4 / (1 + np.exp((715 - nm) / 10))
+    task = replace(task, x=(task.x + red_edge).astype(np.float32), wavelengths_nm=nm)
+    known, new = task[np.arange(80)], task[np.arange(80, 120)]
+
+    def moved(fit):
+        return np.abs(fit.scores(shifted(new.x, nm, np.ones(len(new)))) - fit.scores(new.x)).mean()
+
+    fit = spectral.fit(known)
+    assert headline(new.y, fit.scores(new.x)[:, 0], task.target) > 0.7
+    assert moved(fit) < 0.1 * moved(spectral.fit(replace(known, wavelengths_nm=None)))
+
+
+def test_the_papers_schedule_takes_no_notice_of_wavelengths():
+    task = simulated("classes", 20, rows=30, method="cnn", epochs=1, schedule="paper")
+    placed = replace(task, wavelengths_nm=np.linspace(400, 1000, 20))
+    assert np.array_equal(spectral.fit(task).scores(task.x), spectral.fit(placed).scores(task.x))
+
+
 def test_the_seed_alone_decides_the_model():
     task = simulated("classes", 20, rows=30, method="sp-net", epochs=1)
     first = spectral.fit(task).scores(task.x)
@@ -57,6 +78,7 @@ def test_the_seed_alone_decides_the_model():
 @pytest.mark.parametrize(("rows", "bands"), [(4, 1), (12, 3)])
 def test_few_rows_and_constant_bands_give_finite_scores(rows, bands):
     task = simulated("value", bands, rows, method="sp-net", epochs=1)
+    task = replace(task, wavelengths_nm=500.0 + 10 * np.arange(bands))
     task.x[:, 0] = 0.3
     assert np.abs(spectral.fit(task).scores(task.x + 0.01) - 925).max() < 100
 

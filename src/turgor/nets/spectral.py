@@ -15,12 +15,15 @@ from turgor.nets.device import seeded
 from turgor.nets.export import export
 from turgor.nets.loop import Units, stopping_splits, train
 from turgor.nets.schedule import for_spectra
+from turgor.spectra.grid import shifted
 from turgor.stats.splits import Split
 
 MAX_POSITIONS = 256
 # Both in units of a standardised band.
 _NOISE = 0.4
 _WHITENING_FLOOR = 0.003
+# Twice as far as a calibration wanders, so that a nanometre is well within what is ignored.
+_SHIFTS_NM = np.tile([2.0, -2.0], 128)
 _ROWS_AT_ONCE = 1024
 # With this many rows held out, one more network adds more time than accuracy.
 _ENOUGH_HELD_OUT = 1000
@@ -43,9 +46,10 @@ class Channels(nn.Module):
     """Standardised views of a spectrum: itself and, unless `plain`, two derivatives and a whitened copy.
 
     Neighbouring bands are nearly the same, and a few hundred updates can't find the small differences between them.
+    Those views also magnify a shift in wavelength, so changes like the rows of `ignored` are filtered out first.
     """
 
-    def __init__(self, x: np.ndarray, plain: bool) -> None:
+    def __init__(self, x: np.ndarray, plain: bool, ignored: np.ndarray | None = None) -> None:
         super().__init__()
         positions, mean = x.shape[1], x.mean(axis=0)
         covariance = (x - mean).T @ (x - mean) / len(x)
@@ -62,12 +66,22 @@ class Channels(nn.Module):
             gains = 1 / np.sqrt(variances.clip(0) + _WHITENING_FLOOR)
             gains /= np.sqrt(np.mean(variances.clip(0) * gains**2)) or 1
             views += [standardised(slope), standardised(np.gradient(slope, axis=1)), views[0] @ (axes * gains) @ axes.T]
+        if ignored is not None:
+            steady = _wiener_filter(covariance, ignored.T @ ignored / len(ignored))
+            views = [steady @ view for view in views]
         self.shape = (len(views), positions)
         self.mean = nn.Buffer(torch.from_numpy(mean))
         self.views = nn.Buffer(torch.from_numpy(np.hstack(views)))
 
     def forward(self, spectra: Tensor) -> Tensor:
         return ((spectra - self.mean) @ self.views).float()
+
+
+def _wiener_filter(signal: np.ndarray, noise: np.ndarray) -> np.ndarray:
+    """The matrix that best recovers a row from its sum with noise, given the covariance of each."""
+    # With fewer spectra than positions, or a constant band, the covariance alone has no inverse.
+    signal = signal + np.diag(1e-6 * signal.diagonal() + 1e-30)
+    return np.linalg.solve(signal + noise, signal)
 
 
 class Committee(nn.ModuleList):
@@ -106,7 +120,7 @@ def fit_splits(task: Task, splits: Sequence[Split]) -> Fit:
     for number, split in enumerate(splits):
         options = replace(task.options, seed=task.options.seed + number)
         schedule = for_spectra(options, len(split[0]))
-        channels = Channels(x[split[0]], plain)
+        channels = Channels(x[split[0]], plain, None if plain else _shifts(task, split[0], bins))
         inputs = _Inputs(_apply(channels, x, np.float64), 0.0 if plain else _NOISE)
         with seeded(options.seed):
             network = architecture(channels.shape[1], task.target.width, channels.shape[0])
@@ -120,6 +134,14 @@ def fit_splits(task: Task, splits: Sequence[Split]) -> Fit:
         held_out=np.fmax.reduce([run.held_out for run in runs]),
         details={"networks": len(runs), **runs[0].details},
     )
+
+
+def _shifts(task: Task, rows: np.ndarray, bins: Bins) -> np.ndarray | None:
+    """What a shift in wavelength does to some of these rows, once binned. None without wavelengths."""
+    if task.wavelengths_nm is None:
+        return None
+    some = np.asarray(task.x)[rows[np.linspace(0, len(rows) - 1, len(_SHIFTS_NM)).astype(int)]]
+    return _apply(bins, shifted(some, task.wavelengths_nm, _SHIFTS_NM) - some, np.float64).numpy()
 
 
 @torch.no_grad()
