@@ -56,6 +56,25 @@ def test_every_network_trains_and_exports(method):
     assert first.ndim == last.ndim == 2
 
 
+@pytest.mark.parametrize(("size", "side"), [(32, 32), (64, 64), (96, 64), (128, 64), (240, 128)])
+def test_a_crop_is_an_untouched_part_of_its_own_photo(size, side):
+    x = torch.arange(8 * 3 * size**2).view(8, 3, size, size)
+    corners = set()
+    for photo, crop in zip(x, pixels.random_crops(x), strict=True):
+        i, j = divmod(int(crop[0, 0, 0] - photo[0, 0, 0]), size)
+        assert torch.equal(crop, photo[:, i : i + side, j : j + side])
+        corners.add((i, j))
+    assert (len(corners) > 1) == (side < size)
+
+
+@pytest.mark.parametrize(("schedule", "sides"), [("auto", [64] * 9 + [96]), ("paper", [96] * 10)])
+def test_training_ends_on_whole_photos_and_the_papers_sees_nothing_else(monkeypatch, schedule, sides):
+    seen = []
+    monkeypatch.setattr(pixels.PhotoInputs, "augment", lambda _, x: seen.append(x.shape[3]) or x)
+    photo_net.fit(simulated(4, method="squeezenet", size_px=96, epochs=10, schedule=schedule))
+    assert seen == sides
+
+
 def test_hortnet_learns_from_random_weights_and_is_rebuilt_from_its_file(tmp_path):
     task = simulated(40, method="hortnet417", epochs=12)
     photos = np.stack([PhotoRecipe(32).prepare(photo) for photo in task.x.sources])

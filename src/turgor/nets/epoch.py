@@ -11,6 +11,7 @@ from torch.nn.functional import cross_entropy
 from turgor.core.errors import InputError
 from turgor.core.task import Task
 from turgor.nets.device import moved, rows_per_pass
+from turgor.nets.pixels import random_crops
 from turgor.nets.schedule import Schedule
 from turgor.stats.splits import Split
 
@@ -58,7 +59,8 @@ class Learner:
         order = np.resize(self.training[torch.randperm(len(self.training)).numpy()], max(2, len(self.training)))
         batches, seen = _split(order, self.schedule.batch), []
         for step, batch in enumerate(batches):
-            self.optimiser.param_groups[0]["lr"] = self.schedule.rate_at(epoch - 1 + (step + 0.5) / len(batches))
+            now = epoch - 1 + (step + 0.5) / len(batches)
+            self.optimiser.param_groups[0]["lr"] = self.schedule.rate_at(now)
             self.optimiser.zero_grad()
             for norm in self.norms:
                 # A plain mean at first, or a short run's statistics would still be mostly their initial guess.
@@ -67,6 +69,8 @@ class Learner:
                 rows, x = self.inputs.load(part)
                 if len(rows) < 2:
                     continue
+                if now < self.schedule.cropped * self.schedule.epochs:
+                    x = random_crops(x)
                 x, targets = _blend(x, self.targets[rows], self.schedule.mixup)
                 scores = self.net(moved(self.inputs.augment(x), self.device))
                 losses = self._losses(scores, targets)

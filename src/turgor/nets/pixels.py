@@ -1,6 +1,7 @@
 """Photos streamed from disk into batches, and their augmentation."""
 
 import hashlib
+import math
 from pathlib import Path
 
 import numpy as np
@@ -15,11 +16,19 @@ from turgor.core.threads import in_threads
 from turgor.photos.recipe import PhotoRecipe
 
 MAX_KEPT_BYTES = 10**9
+# The networks shrink a photo by this factor, and some take only its multiples.
+_STRIDE_PX = 32
 
 
 def as_floats(pixels: Tensor) -> Tensor:
     """From uint8 (batch, height, width, 3) to (batch, 3, height, width) in 0..1."""
     return pixels.permute(0, 3, 1, 2).float() / 255
+
+
+def random_crops(x: Tensor) -> Tensor:
+    """About a quarter of each photo, at full detail. It costs a quarter as much, and hides which scene it is from."""
+    size = x.shape[3]
+    return _windows(x, min(size, _STRIDE_PX * max(2, math.ceil(size / 2 / _STRIDE_PX))))
 
 
 class PhotoInputs:
@@ -59,9 +68,7 @@ class PhotoInputs:
             return _reflected(x, 2)
         # Shifted by whole pixels: resampling would soften the leaves' texture, which is much of the sign of wilting.
         size = x.shape[3]
-        margin = size // 8
-        padded, corners = pad(x, [margin] * 4, mode="reflect"), torch.randint(2 * margin + 1, (len(x), 2)).tolist()
-        x = torch.stack([each[:, i : i + size, j : j + size] for each, (i, j) in zip(padded, corners, strict=True)])
+        x = _windows(pad(x, [size // 8] * 4, mode="reflect"), size)
         grey = x.mean(dim=1, keepdim=True)
         x = grey + (x - grey) * _factors(len(x), 1, 0.5)  # saturation
         middle = grey.mean(dim=(2, 3), keepdim=True)
@@ -75,6 +82,11 @@ class PhotoInputs:
 
 def name_of(photo: Photo) -> str:
     return str(photo) if isinstance(photo, Path) else "a photo"
+
+
+def _windows(x: Tensor, size: int) -> Tensor:
+    corners = torch.randint(x.shape[3] - size + 1, (len(x), 2)).tolist()
+    return torch.stack([each[:, i : i + size, j : j + size] for each, (i, j) in zip(x, corners, strict=True)])
 
 
 def _factors(photos: int, channels: int, most: float) -> Tensor:

@@ -22,6 +22,8 @@ class Schedule:
     """The most of another row, and of its target, that is blended into each row."""
     neighbours: float = 0.0
     """How much an ordered class counts as the next one too, so that a near miss costs less than a far one."""
+    cropped: float = 0.0
+    """The share of the updates, from the first, that see only a part of each photo."""
 
     def rate_at(self, epoch: float) -> float:
         if not self.annealed:
@@ -52,7 +54,8 @@ def for_spectra(options: Options, rows: int) -> Schedule:
 
 def for_photos(options: Options, rows: int, pretrained: bool) -> Schedule:
     epochs, rate = (_epochs(rows, 300, 5, 30), 1e-3) if pretrained else (_epochs(rows, 1000, 15, 60), 4e-3)
-    return _chosen(options, Schedule(epochs, _BATCH, rate, 0.05, annealed=True, neighbours=0.2), PEACH_PAPER)
+    fitted = Schedule(epochs, _BATCH, rate, 0.05, annealed=True, neighbours=0.2, cropped=0.9)
+    return _chosen(options, fitted, PEACH_PAPER)
 
 
 def _epochs(rows: int, steps: int, fewest: int, most: int) -> int:
