@@ -49,7 +49,7 @@ def crops():
     """At every 10 nm, which is quicker."""
     table = pd.read_csv(CROPS)
     bands = [name for name in table if name.isdigit() and int(name) % 10 == 0]
-    return table[["plant", "species", DAY, *bands]], bands
+    return table[["plant", "species", DAY, *bands]].copy(), bands
 
 
 def dealt(table, rng, treated):

@@ -10,6 +10,7 @@ from scipy import stats
 
 import turgor
 from turgor.spectra.simulate import dry_down
+from turgor.trials.answer import answers
 
 ROOT = Path(__file__).parents[2]
 
@@ -64,13 +65,13 @@ def test_the_command_gives_onsets_days_and_a_page(cli, tmp_path):
 
 def test_the_risk_is_shared_among_groups_treatments_and_measures():
     rng, alarms = np.random.default_rng(2), 0
-    for _ in range(12):
+    for _ in range(6):
         rows = table(plants=36, days=range(1, 4), effect=0)
         rows = rows.assign(site=rows["number"] // 12, treatment=np.array(["control", "a", "b"])[rows["number"] % 3])
         rows[list("uvwx")] = rng.normal(size=(len(rows), 4))
         alarms += any(onsets(rows, within="site", value="u,v,w,x"))
     # At 5% for each of the 24 courses, most of these trials would have one.
-    assert alarms <= 1
+    assert alarms == 0
 
 
 def test_replicates_of_a_plant_count_once():
@@ -176,6 +177,45 @@ def test_dead_plants_and_missing_days_are_normal():
     assert result.days["state"].tolist() == ["not parted", "not parted", "parted", "parted", "untested"]
     assert codes(result) == ["dropout"]
     json.dumps(result.to_dict()["days"], allow_nan=False)
+
+
+def test_values_that_only_the_dry_plants_lack_are_a_finding():
+    assert codes(turgor.trial(table().assign(y=lambda rows: rows["y"].where(rows["y"] > 15.5)), value="y")) == [
+        "unequal_blanks"
+    ]
+
+
+def untidy(rng):
+    """A small trial with any mix of gaps, ties, arms, trays and sites, and options for it."""
+    count, first = rng.integers(2, 25), rng.integers(-2, 3)
+    rows = table(count, range(first, first + rng.integers(1, 7)), onset=2, effect=-9, seed=rng.integers(99))
+    of_plant = {
+        "treatment": rng.choice(["control", "control", "dry", "dry", "half", ""], count),
+        "genotype": rng.choice(list("abc"), count),
+        "site": rng.choice(list("xy"), count),
+        "block": rng.integers(3, size=count),
+        "tray": np.arange(count) // rng.integers(1, 6),
+    }
+    rows = rows.assign(**{name: each[rows["number"]] for name, each in of_plant.items() if rng.random() < 0.6})
+    rows["z"] = np.where(rng.random(len(rows)) < rng.random(), np.nan, (rows["y"] // rng.choice([1, 9, 99])))
+    options = {"rank": rng.choice(["genotype", "treatment", "plant", "none"]), "within": rng.choice(["site", "none"])}
+    kept = rows[rng.random(len(rows)) > rng.choice([0, 0.5])]
+    return kept, {name: str(column) for name, column in options.items() if column in rows}
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(20))
+def test_untidy_trials_get_an_answer_or_a_clear_refusal(seed):
+    rows, options = untidy(np.random.default_rng(seed))
+    try:
+        result = turgor.trial(rows, value="y,z", **options)
+    except turgor.InputError:
+        assert len(rows) < 30
+        return
+    assert "nan" not in " ".join(text for texts in answers(result).values() for text in texts).split()
+    json.dumps(result.to_dict() | {"findings": []}, allow_nan=False)
+    for found in (result.days.rename(columns={"difference": "value"}), result.ranking, result.losses):
+        assert not ((found["low"] > found["value"]) | (found["high"] < found["value"])).any()
 
 
 def test_predawn_and_midday_values_are_not_averaged_in_silence():

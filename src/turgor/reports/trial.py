@@ -58,7 +58,8 @@ def overview(result: Trial) -> Chart:
 def _overviews(result: Trial) -> list[Chart]:
     if len(result.onsets) <= _MOST_ROWS_IN_ONE:
         return [_overview(result, result.onsets, "")] if len(result.onsets) else []
-    each = list(contrasts(result.onsets))[:_MOST_OVERVIEWS]
+    every = list(contrasts(result.onsets))
+    each = [one for one in every if one[2]["day"].notna().any()][:_MOST_OVERVIEWS] or every[:1]
     return [_overview(result, rows, f": {contrast_name(within, treatment)}") for within, treatment, rows in each]
 
 
@@ -316,8 +317,13 @@ def _as_rows(table: pd.DataFrame) -> Rows:
 
 
 def _day_axis(axes: Axes, result: Trial) -> None:
-    if result.setup.calendar:
-        # Days count from 1970, as Matplotlib's do.
+    numbers = list(result.setup.days.values())
+    if len(numbers) == 1:
+        axes.set_xticks(numbers, map(label, result.setup.days))
+    elif result.setup.calendar:
+        # Days count from 1970, as Matplotlib's do. Under three of them would be marked in hours.
+        axes.update_datalim([(numbers[0] - 1, 0), (numbers[-1] + 1, 0)], updatey=False)
+        axes.autoscale(axis="x")
         locator = AutoDateLocator(minticks=2, maxticks=7)
         axes.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
     else:

@@ -25,7 +25,9 @@ def spoken(measure: str) -> str:
 def _named(measures: Iterable[str], most: int = 5) -> str:
     """Such as `gs, leaf water and NDVI`."""
     names = [spoken(measure) for measure in measures]
-    return listing(names, most) if len(names) > most else " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+    return (
+        listing(names, most) if len(names) > most else " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
+    )
 
 
 def figure(value: float, like: float | None = None) -> str:

@@ -17,7 +17,7 @@ from turgor.trials.whole import held_out_scores
 
 _WITH_BASELINE = 2 / 3
 """Of each group's plants. Those without one are then left out."""
-_UNEQUAL_LOSS = 0.25
+_UNEQUAL_LOSS, _UNEQUAL_BLANKS = 0.25, 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -141,6 +141,20 @@ class Contrast:
                 f"{self.where} were no longer measured, and {lost[self.control]} of {all_of[self.control]} controls.",
                 "If they died, later days compare only survivors, which can hide an effect or look like recovery.",
                 {"within": self.within, "treatment": self.treatment},
+            )
+
+    def blanks(self, measures: dict[str, np.ndarray]) -> Iterator[Finding]:
+        """Measures that one group lacks more than the other, as when a model refuses the driest leaves."""
+        lacking = pd.DataFrame({name: np.isnan(values[self.cells.index]) for name, values in measures.items()})
+        gaps = lacking[self._treated].mean() - lacking[~self._treated].mean()
+        if names := list(gaps.index[gaps.abs() > _UNEQUAL_BLANKS]):
+            more = repr(self.treatment) if gaps[names[0]] > 0 else "the controls"
+            yield Finding(
+                "unequal_blanks",
+                "warning",
+                f"Far more values of {listing(names, 5)} are blank in {more}{self.where} than in the other group.",
+                "Only the rest are compared. If the driest leaves gave no value, the effect is larger than it looks.",
+                {"within": self.within, "treatment": self.treatment, "measures": names},
             )
 
     def _own(self, values: np.ndarray, corrected: bool) -> np.ndarray:

@@ -37,7 +37,8 @@ def add_onsets(tables: Tables, plan: Plan, observed: Observations, held_out: Seq
         shown = contrast.course(values, corrected=False) if name in plan.measures else course
         _tabulate(tables, plan, contrast, name, course, shown, values, spells, risk)
     for contrast in plan.contrasts:
-        tables.findings += [contrast.confounding] if contrast.confounding else contrast.dropout()
+        flaw = contrast.confounding
+        tables.findings += [flaw] if flaw else [*contrast.dropout(), *contrast.blanks(plan.measures)]
     for contrast, names in at_once.items():
         message = (
             f"{contrast.treatment!r}{contrast.where} differed from the controls on the first day that was compared "

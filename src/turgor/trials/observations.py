@@ -221,14 +221,17 @@ def _add(found: Observations, name: str, values: np.ndarray) -> None:
 def _add_measures(found: Observations, samples: Samples, only: Sequence[str] | None) -> None:
     table = measure_samples(samples)
     names = [name for name in table if name in MEASURES]
-    for name in names:
-        if (only is None or name in only) and table[name].notna().any():
-            _add(found, name, table[name].to_numpy(float))
-            found.titles[name] = f"{capital(MEASURES[name].title)} ({MEASURES[name].unit or name})"
+    # Bands with no wavelengths give no measures, but can still be compared whole.
+    usable = table[names].notna().any(axis=1).to_numpy() if names else np.ones(len(samples), bool)
+    for name in names if only is None else [name for name in names if name in only]:
+        # The few inputs that a model accepts out of many are no fair sample of their plants.
+        if only is None and table[name].count() < usable.sum() / 2:
+            note(f"Left out {name}, which most of the {samples.kind} don't give.")
+            continue
+        _add(found, name, table[name].to_numpy(float))
+        found.titles[name] = f"{capital(MEASURES[name].title)} ({MEASURES[name].unit or name})"
     if only is None:
-        # Bands with no wavelengths give no measures, but can still be compared whole.
-        found.usable = np.flatnonzero(table[names].notna().any(axis=1)) if names else np.arange(len(samples))
-        found.inputs = samples.inputs if len(found.usable) == len(samples) else samples.inputs[found.usable]
+        found.usable, found.inputs = np.flatnonzero(usable), samples.inputs if usable.all() else samples.inputs[usable]
 
 
 def _add_predictions(found: Observations, samples: Samples, model: Model, request: Request) -> None:
