@@ -23,22 +23,41 @@ def run_sql(path, statement):
         return database.execute(statement).fetchall()
 
 
-def test_a_history_of_version_1_is_still_read(serve, leaf_model, tmp_path):
+@pytest.mark.parametrize(("version", "spectra"), [(1, "leaf"), (2, "potential")])
+def test_a_stored_history_is_still_read(serve, leaf_model, tmp_path, version, spectra):
     """The stored files hold simulated readings. They are never made again: a later version adds its own."""
-    client = serve(leaf_model, history=Path(shutil.copy(STORED / "history-1.sqlite", tmp_path)))
+    client = serve(leaf_model, history=Path(shutil.copy(STORED / f"history-{version}.sqlite", tmp_path)))
     for name in ("plants", "readings"):
         found = pd.read_csv(io.BytesIO(client.get(f"/api/export/{name}.csv").content))
-        expected = pd.read_csv(STORED / f"history-1-{name}.csv")
+        expected = pd.read_csv(STORED / f"history-{version}-{name}.csv")
         # Classes and values share this column, so it is read as text.
         for table in (found, expected):
             table["value"] = pd.to_numeric(table["prediction"], errors="coerce")
             table["prediction"] = table["prediction"].where(table["value"].isna())
         pd.testing.assert_frame_equal(found[expected.columns], expected, rtol=1e-5)
     models = {model["name"]: model["id"] for model in client.get("/api/models").json() if not model["served"]}
-    (tmp_path / "labelled.csv").write_bytes(client.get(f"/api/export/labelled?model={models['leaf']}").content)
-    found, expected = (turgor.read(path) for path in (tmp_path / "labelled.csv", STORED / "history-1-labelled.csv"))
+    (tmp_path / "labelled.csv").write_bytes(client.get(f"/api/export/labelled?model={models[spectra]}").content)
+    found, expected = (
+        turgor.read(path) for path in (tmp_path / "labelled.csv", STORED / f"history-{version}-labelled.csv")
+    )
     assert found.columns.equals(expected.columns) and (found.inputs.values == expected.inputs.values).all()
     assert client.get(f"/api/export/labelled?model={models['canopy']}").content.startswith(b"PK")
+    assert len(client.get("/api/today").json()["plants"]) == len(pd.read_csv(STORED / f"history-{version}-plants.csv"))
+
+
+def test_a_stored_history_keeps_its_keys_and_what_was_learnt(tmp_path):
+    history = History(Path(shutil.copy(STORED / "history-2.sqlite", tmp_path)))
+    first, _, learnt = history.models().values()
+    assert (first.replaced_by, learnt.family, learnt.comparison.plants) == (learnt.id, first.id, 12)
+    assert [len(history.answered(key).readings) for key in ("first", "undone")] == [12, 0]
+
+
+def test_an_upgraded_history_is_private_and_gives_an_adapted_model_its_line(serve, value_model, tmp_path):
+    (path := Path(shutil.copy(STORED / "history-1.sqlite", tmp_path))).chmod(0o644)
+    # Like an adapted model, it has another file and name, but training data of the same size.
+    cards = serve(shutil.copy(value_model, tmp_path / "adapted.turgor"), history=path).get("/api/models").json()
+    old, new = (next(it for it in cards if it["name"] == name) for name in ("potential", "adapted"))
+    assert new["line"] == old["line"] is not None and new["labelled"] == 1 and path.stat().st_mode & 0o777 == 0o600
 
 
 @pytest.mark.parametrize(
@@ -121,5 +140,5 @@ def test_names_are_keyed_afresh_and_a_line_through_amounts_of_water_goes(tmp_pat
     (plant,) = History(path).plants(["p03"])
     assert len(plant.course) == 3 and plant.result.reason == "no irrigation line is set"
     new = History(tmp_path / "new.sqlite").path
-    for table in ("models", "readings"):
+    for table in ("models", "readings", "sends", "plants"):
         assert run_sql(path, f"PRAGMA table_info({table})") == run_sql(new, f"PRAGMA table_info({table})")

@@ -244,7 +244,8 @@ def test_the_live_camera_shows_no_old_answer_and_never_runs_unseen(phone, client
     phone.get_by_role("button", name="Live camera").click()
     phone.get_by_role("link", name="Plants").click()
     expect(phone.locator("#plant-list a")).to_have_count(1)
-    assert not phone.evaluate("window.opened.then((stream) => stream.active)") and stored(client) == ["Tree 4"]
+    active = "opened.then((stream) => new Promise((done) => setTimeout(() => done(stream.active))))"
+    assert not phone.evaluate(active) and stored(client) == ["Tree 4"]
 
 
 def test_views_refresh_and_claim_nothing_late_or_unsaved(phone, client, proxy, photo, until):

@@ -163,6 +163,13 @@ def test_unusable_inputs_replace_and_outvote_nothing(serve, photo_model, leaf_mo
     assert plant["day"] == ago(1) and plant["rejected"]
 
 
+def test_a_model_with_no_line_hides_no_decision_of_that_day(serve, leaf_model, value_model, leaves):
+    client = serve(leaf_model, value_model)
+    for model in ("leaf", "potential"):
+        send(client, leaves.dry[:1], plant="a", model=model)
+    assert listed(client) == {"a": "irrigate"}
+
+
 def test_undoing_a_send_takes_back_the_drift_that_it_caused(serve, leaf_model, leaves, drifting):
     drifting()
     client = serve(leaf_model)

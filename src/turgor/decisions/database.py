@@ -102,10 +102,11 @@ def _from_version_1(database: sqlite3.Connection) -> None:
     for statement in (
         "ALTER TABLE models RENAME rule TO policy",
         "ALTER TABLE models ADD family TEXT NOT NULL DEFAULT ''",
-        *(
-            f"ALTER TABLE models ADD {name} TEXT"
-            for name in ("data_sha256", "learnt_from", "comparison", "replaced_by")
-        ),
+        "ALTER TABLE models ADD data_sha256 TEXT",
+        "ALTER TABLE models ADD ready_made TEXT",
+        "ALTER TABLE models ADD learnt_from TEXT",
+        "ALTER TABLE models ADD comparison TEXT",
+        "ALTER TABLE models ADD replaced_by TEXT",
         "ALTER TABLE readings ADD day TEXT NOT NULL DEFAULT ''",
         "ALTER TABLE readings ADD send TEXT",
         "ALTER TABLE readings ADD file INTEGER NOT NULL DEFAULT 0",

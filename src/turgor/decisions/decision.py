@@ -23,7 +23,7 @@ DISAGREE = "its inputs disagree"
 _ALWAYS_PLAUSIBLE = 1 / 3
 _CLEAR_ODDS = 4
 _Z = NormalDist().inv_cdf((1 + COVERAGE) / 2)
-_EITHER_SIDE = "it could be on either side of the irrigation line"
+EITHER_SIDE = "it could be on either side of the irrigation line"
 _NAMELESS = "these inputs name no plant"
 # By words of the reason. What must be mended first comes first.
 _NEXT_STEPS = {
@@ -34,7 +34,7 @@ _NEXT_STEPS = {
     DISAGREE: "Move the readings of another plant or day, or measure it again.",
     "two models": "Feel the soil, and delete the reading that is wrong.",
     "without a date": "Measure it again today.",
-    _EITHER_SIDE: "Feel the soil, or measure other leaves now and again tomorrow.",
+    EITHER_SIDE: "Feel the soil, or measure other leaves now and again tomorrow.",
 }
 
 Action = Literal["irrigate", "wait", "check"]
@@ -127,7 +127,7 @@ def decide(policy: Policy, groups: np.ndarray, evidence: Evidence, force: bool =
     """One decision for each of the groups 0, 1, 2... With `force`, unfamiliar inputs are pooled too."""
     decisions = list(_decisions(policy, groups, evidence, force))
     for group, column in enumerate(_separating(policy, groups, evidence)):
-        if column and decisions[group].reason in ("", _EITHER_SIDE):
+        if column and decisions[group].reason in ("", EITHER_SIDE):
             reason = f"{DISAGREE}, and {column!r} separates them: they may be of different days or plants"
             decisions[group] = decisions[group].doubted(reason)
     return decisions
@@ -149,7 +149,7 @@ def _decisions(policy: Policy, groups: np.ndarray, evidence: Evidence, force: bo
     for group, counts in enumerate(zip(inputs.tolist(), usable.tolist(), distinct.tolist(), strict=True)):
         found, sides = _describe(policy, pooled, group) if distinct[group] else ({}, set())
         doubts = filter(None, [_shortfall(policy, *counts), *objections, drift.get(group)])
-        reason = "; ".join(doubts) or (_EITHER_SIDE if len(sides) > 1 else "")
+        reason = "; ".join(doubts) or (EITHER_SIDE if len(sides) > 1 else "")
         action: Action = "check" if reason else "irrigate" if sides == {True} else "wait"
         yield Decision(action, reason, *counts, bool(seen[group]), **found)
 

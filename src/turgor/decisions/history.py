@@ -317,7 +317,7 @@ def _put_model(database: Connection, model: StoredModel) -> None:
 def _readings(database: Connection, where: str, *values: Any) -> list[StoredReading]:
     """Oldest first."""
     rows = _rows(database, _READING_FIELDS, f"readings WHERE {where} ORDER BY taken, id", *values)
-    return [StoredReading(**row | {"in_training": bool(row["in_training"])}) for row in rows]
+    return [StoredReading(in_training=bool(row.pop("in_training")), **row) for row in rows]
 
 
 def _rows(database: Connection, fields: list[str], source: str, *values: Any) -> Iterable[dict[str, Any]]:

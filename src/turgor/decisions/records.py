@@ -29,6 +29,8 @@ class StoredModel:
     family: str
     """The id of the first of the models that follow one another, and so share their line and their labels."""
     data_sha256: str | None = None
+    ready_made: str | None = None
+    """Its name among the ready-made models, if it is one."""
     learnt_from: str | None = None
     comparison: BeforeAfter | None = None
     replaced_by: str | None = None

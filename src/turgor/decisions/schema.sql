@@ -7,6 +7,7 @@ CREATE TABLE IF NOT EXISTS models (
     bands TEXT NOT NULL,
     family TEXT NOT NULL DEFAULT '',
     data_sha256 TEXT,
+    ready_made TEXT,
     learnt_from TEXT,
     comparison TEXT,
     replaced_by TEXT

@@ -8,7 +8,16 @@ import numpy as np
 
 from turgor.core.design import name_key
 from turgor.decisions.course import UNDATED, Plant, PlantDay
-from turgor.decisions.decision import Action, Decision, Evidence, as_circumstances, decide, nameless, next_step
+from turgor.decisions.decision import (
+    EITHER_SIDE,
+    Action,
+    Decision,
+    Evidence,
+    as_circumstances,
+    decide,
+    nameless,
+    next_step,
+)
 from turgor.decisions.records import StoredModel, StoredReading
 
 URGENT_FIRST = ("irrigate", "check", "wait")
@@ -140,8 +149,12 @@ def _off_calendar(reading: StoredReading) -> bool:
 
 
 def _deciding(course: Sequence[ReadDay]) -> list[ReadDay]:
-    """Without the rejected days, and without undated inputs that were sent before the latest reading was taken."""
-    days = [it for it in course if not it.rejected] or list(course)
+    """The days that have a say in the plant's decision."""
+    decided = {it.day for it in course if it.result.decision != "check"}
+    # A model that can't judge the plant at all, as when it has no line, gives way to one that did that day.
+    silent = [it.day in decided and it.result.reason not in ("", EITHER_SIDE) for it in course]
+    days = [it for it, mute in zip(course, silent, strict=True) if not (it.rejected or mute)] or list(course)
+    # Undated inputs are no newer than the time at which they were sent.
     return [it for it in days if it.day != UNDATED or it.taken >= days[-1].taken]
 
 

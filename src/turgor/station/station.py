@@ -57,8 +57,7 @@ class Station:
         loaded = [with_digest(model) for model in models]
         self.history, self.grouping, self.jobs = History(history, self._drift), grouping, Jobs()
         self.offers = {it.name: it for it in offers}
-        self.ready_made: dict[str, ReadyMade] = {}
-        """By the id of the model."""
+        """Those that aren't served yet."""
         self._given = {digest[:16]: model for model, digest in loaded}
         self._learnt: dict[str, Model] = {}
         # A large photo takes much memory while it is decoded.
@@ -69,8 +68,8 @@ class Station:
                 self._serve(digest[:16], model, model.target.column)
             else:
                 self._serve(digest[:16], model, Path(given).stem, named(given))
-        used = {it.name for it in self.history.models().values()}
-        for offer in self.offers.values():
+        used = {it.ready_made for it in self.history.models().values()}
+        for offer in list(self.offers.values()):
             if not offer.download_mb or offer.name in used:
                 try:
                     self._serve_ready_made(offer)
@@ -187,9 +186,9 @@ class Station:
         self.history.put_model(replace(given, replaced_by=None if model.id == given.id else model.id))
 
     def download(self, name: str) -> Job:
-        if name not in self.offers:
+        if not (offer := self.offers.get(name)):
             raise NotFound(f"No ready-made model called {name!r} is on offer.")
-        return self.jobs.start(name, lambda: self._serve_ready_made(self.offers[name]))
+        return self.jobs.start(name, lambda: self._serve_ready_made(offer))
 
     def _learn(self, given: StoredModel) -> None:
         new, comparison = learn(self.loaded(given), self.history, given.family)
@@ -207,6 +206,7 @@ class Station:
     def _serve_ready_made(self, offer: ReadyMade) -> None:
         model, digest = with_digest(offer.load())
         self._serve(digest[:16], model, offer.name, offer)
+        del self.offers[offer.name]
 
     def _serve(self, key: str, model: Model, name: str, ready_made: ReadyMade | None = None) -> None:
         known, new = self.history.models(), _record(key, model, name)
@@ -216,10 +216,8 @@ class Station:
             new = replace(old, name=name, policy=new.policy, data_sha256=new.data_sha256)
         elif earlier := [it for it in known.values() if it.id != key and self._follows(new, model, it)]:
             new = replace(new, family=earlier[-1].family)
-        self.history.put_model(new)
+        self.history.put_model(replace(new, ready_made=ready_made.name if ready_made else None))
         self._given[key] = model
-        if ready_made:
-            self.ready_made[key] = ready_made
         self._drop_far_line(self.history.models()[key])
 
     def _follows(self, new: StoredModel, model: Model, old: StoredModel) -> bool:

@@ -11,6 +11,7 @@ from turgor.core.verdict import verdict
 from turgor.decisions.policy import CAVEAT
 from turgor.decisions.records import BeforeAfter
 from turgor.decisions.threshold import Threshold
+from turgor.model.ready_made import registry
 from turgor.station.jobs import Job
 from turgor.station.learning import MIN_LABELS
 from turgor.station.trust import track_record, warnings
@@ -73,7 +74,7 @@ def list_models(station: CurrentStation) -> list[ModelCard]:
     for key, model in station.history.models().items():
         policy, labelled = model.policy, station.history.label_count(model.family)
         loaded, origin = (station.loaded(model), station.origin(model).id) if key in served else (None, None)
-        ready_made = station.ready_made.get(origin or "")
+        ready_made = registry.models().get(station.origin(model).ready_made or "")
         card = ModelCard(
             id=key,
             name=model.name,
@@ -127,8 +128,7 @@ def list_offers(station: CurrentStation) -> list[Offer]:
     """The ready-made models that can be downloaded."""
     return [
         Offer(it.name, it.kind, it.predicts, it.limits, it.download_mb, station.jobs.latest.get(it.name))
-        for it in station.offers.values()
-        if it not in list(station.ready_made.values())
+        for it in list(station.offers.values())
     ]
 
 

@@ -120,8 +120,7 @@ def serve(
     names = ", ".join(model.name for model in station.in_use().values())
     note(f"Serving {names}. Readings are kept in {history.resolve()}.")
     for offer in station.offers.values():
-        if offer not in station.ready_made.values():
-            note(f"The page also offers {offer.name}, which downloads {offer.download_mb} MB if you choose it.")
+        note(f"The page also offers {offer.name}, which downloads {offer.download_mb} MB if you choose it.")
     if access.token and not certificate:
         note("Without `certificate=`, traffic isn't encrypted, and phones can send photos but not live video.")
     addresses = links(address, port, name, access, secure=certificate is not None)

@@ -1,16 +1,22 @@
 // Calling the server. Every call ends: with its answer, with a refusal, or with silence.
 
 const SILENCE_MS = 10_000;
+// By path, how many times as long to wait. A large table may need more time than a stall should get at first.
+const patience = new Map();
 
 // An error has the `status` of the refusal, or 0 where nobody knows whether the request arrived.
 export function api(path, method = "GET", body = undefined, { silenceMs = SILENCE_MS, signal } = {}) {
   return new Promise((resolve, reject) => {
     // Unlike fetch, this tells of an upload's progress, so a slow send isn't taken for a stalled one.
-    const request = new XMLHttpRequest();
+    const request = new XMLHttpRequest(), begun = Date.now();
     let timer;
+    const giveUp = () => {
+      patience.set(path, Math.min(2 * (patience.get(path) ?? 1), 4));
+      request.abort();
+    };
     const alive = () => {
       clearTimeout(timer);
-      timer = setTimeout(() => request.abort(), silenceMs);
+      timer = setTimeout(giveUp, silenceMs * (patience.get(path) ?? 1));
     };
     const fail = (message, status, fields) => reject(Object.assign(new Error(message), { status, fields }));
     request.onprogress = request.upload.onprogress = alive;
@@ -19,6 +25,7 @@ export function api(path, method = "GET", body = undefined, { silenceMs = SILENC
       const { status, response } = request, edition = request.getResponseHeader("turgor-page");
       // Without that header, the answer is a proxy's or a hotspot's.
       if (!edition || (status < 300 && !response && status !== 204 && method !== "PUT")) return fail("The server doesn't answer.", 0);
+      if (Date.now() - begun < silenceMs) patience.delete(path);
       if (edition !== document.body.dataset.edition) dispatchEvent(new CustomEvent("outdated", { detail: edition }));
       if (status < 300) resolve(response);
       else fail(response?.detail ?? `The server answered ${status}.`, status, response?.fields);

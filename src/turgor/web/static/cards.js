@@ -26,11 +26,9 @@ function plantRow(plant, model) {
   const found = plant.measure_again ? `Was ${capital(result.decision)}` : finding(result, model) || capital(result.reason);
   const notes = [found, age(plant.day), plant.label && measured(plant.label, model), plant.rejected && "a later reading was not usable"];
   return el("a.card.plant", { href: plantLink(plant.plant) },
-    el("b", {}, plantName(plant.plant)),
-    el(`span.chip.${colour}`, {}, word),
-    el("span.quiet", {}, notes.filter(Boolean).join(" · ")),
-    sparkline(plant.trend),
-    !plant.measure_again && plant.advice && el("span.advice", {}, plant.advice),
+    el("div", {}, el("b", {}, plantName(plant.plant)), el(`span.chip.${colour}`, {}, word)),
+    el("div", {}, el("span.quiet", {}, notes.filter(Boolean).join(" · ")), sparkline(plant.trend)),
+    !plant.measure_again && plant.advice && el("p.advice", {}, plant.advice),
   );
 }
 
@@ -54,7 +52,7 @@ function decisionCard(plant, model) {
     ),
     !plant.measure_again && plant.advice && el("p.advice", {}, plant.advice),
     plant.rejected && el("p.notice", {}, `A later reading was not usable: ${sentence(plant.rejected)}`),
-    result.prediction !== null && [
+    result.prediction !== null && !plant.measure_again && [
       el("h2", {}, finding(result, model)),
       result.confidence === null ? el("p", {}, `Plausibly from ${figure(result.low)} to ${figure(result.high)}.`) : bars(result, model),
     ],

@@ -11,28 +11,29 @@ function scale(values, from, to) {
 function trace(steps, [left, right, bottom, top], radius) {
   const times = steps.map(([day], at) => (steps.every(([each]) => isDate(each)) ? +noon(day) : at));
   const x = scale(times, left, right);
-  const points = steps.map(([, , urgency], at) => [x(times[at]), bottom + (top - bottom) * (urgency ?? 0.5)]);
+  const points = steps.map(([, , urgency], at) => [x(times[at]), bottom + (top - bottom) * urgency]);
   return [
-    el("polyline.trace", { points: points.filter((_, at) => steps[at][2] !== null).join(" ") }),
+    el("polyline.trace", { points: points.join(" ") }),
     points.map(([cx, cy], at) => el(`circle.${steps[at][1]}`, { cx, cy, r: radius })),
   ];
 }
 
+const known = (steps) => steps.filter(([, , urgency]) => urgency !== null);
 const described = (steps) => steps.map(([day, decision]) => `${shortDate(day)}: ${decision}`).join(", ");
 
 export function sparkline(trend) {
-  return el("svg.spark", { viewBox: "0 0 96 30", role: "img", "aria-label": described(trend) }, trace(trend, [5, 91, 25, 5], 4));
+  return el("svg.spark", { viewBox: "0 0 96 30", role: "img", "aria-label": described(trend) }, trace(known(trend), [5, 91, 25, 5], 4));
 }
 
 export function courseChart(course) {
-  const steps = course.map(({ day, result }) => [day, result.decision, result.urgency]);
-  const first = course[0].day, last = course.at(-1).day;
+  const steps = known(course.map(({ day, result }) => [day, result.decision, result.urgency]));
+  const [first] = steps[0], [last] = steps.at(-1);
   return el("svg", { viewBox: "0 0 330 140", role: "img", "aria-label": described(steps) },
     [["100%", 12], ["50%", 62], ["0%", 112]].map(([name, y]) => [
       el("line.rule", { x1: 38, x2: 330, y1: y, y2: y }),
       el("text", { x: 32, y: y + 4, "text-anchor": "end" }, name),
     ]),
-    trace(steps, [48, 320, 112, 12], course.length > 30 ? 4 : 6),
+    trace(steps, [48, 320, 112, 12], steps.length > 30 ? 4 : 6),
     first !== last && el("text", { x: 38, y: 136 }, shortDate(first)),
     el("text", { x: 330, y: 136, "text-anchor": "end" }, shortDate(last)),
   );

@@ -107,7 +107,7 @@ export const inUse = () => [...models.values()].filter((model) => model.in_use);
 export const plantName = (name) => name || "(no name)";
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const sentence = (text) => capital(text).replace(/\.?$/, ".");
-export const words = (name) => name.replaceAll("_", " ");
+export const words = (name) => name.replace(/_g_m2$/, " (g/m²)").replace(/_mpa$/i, " (MPa)").replaceAll("_", " ");
 export const count = (number, noun) => `${number} ${noun}${number === 1 ? "" : "s"}`;
 export const figure = (value) => String(Number(value.toPrecision(3)));
 // Rounding must not promise certainty.

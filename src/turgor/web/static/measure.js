@@ -15,7 +15,7 @@ let batch = null, sent = null;
 let offers = [], step = 1, tapped = 0, scrolledTo = null;
 
 // A model that was switched stays chosen in its new form.
-const chosen = () => inUse().find((model) => model.origin === localStorage.model) ?? inUse()[0];
+const chosen = () => inUse().find((model) => [model.origin, model.name].includes(localStorage.model)) ?? inUse()[0];
 const typed = () => $("plant").value.trim();
 
 // Row 3, tree 13 comes after Row 3, tree 12, and P010 after P009.
@@ -29,7 +29,8 @@ function drawControls() {
   const model = chosen(), photos = model?.kind === "photos", live = camera.isLive(), next = neighbour(typed(), step);
   fill($("measure-model"), ...inUse().map(({ origin, name }) => [[origin, name], () => el("option", { value: origin }, name)]));
   $("take").disabled = !model;
-  $("take").textContent = live ? "Save this view" : photos ? "Take a photo" : "Choose spectra";
+  // The plant's box may have scrolled away, so the shutter says whom it is for.
+  $("take").replaceChildren(live ? "Save this view" : photos ? "Take a photo" : "Choose spectra", el("small", { "aria-hidden": true }, photos && typed()));
   $("next").hidden = !typed();
   $("next").replaceChildren("Next plant", el("small", {}, next));
   $("stop-live").hidden = !live;
@@ -42,9 +43,10 @@ function drawControls() {
   $("hint").textContent = !photos
     ? "Tables or instrument files; you can also drop them here. A table may name its own plants."
     : camera.canGoLive ? "" : "Live video needs an HTTPS link. Single photos work as they are.";
-  const ask = () => el("div.notice", {}, el("b", {}, "Every answer is Check until you say where irrigation starts."), lineForm(model));
+  const ask = () => el("div.notice", {}, el("b", {}, `${model.name} has no default irrigation line. Every answer is Check until you say where irrigation starts.`), lineForm(model));
   const warn = (text) => el("p.notice", {}, text, " ", el("a", { href: "#model" }, "See how far to trust it"));
-  fill($("asks"), !model.line && [[model.id], ask], objection(model) && [objection(model), warn], ...(batch ? [] : offers.map(offerPart)));
+  const offered = batch || model.line ? [] : offers.map(offerPart);
+  fill($("asks"), ...offered, !model.line && [[model.id, !model.value_range], ask], objection(model) && [objection(model), warn]);
 }
 
 function unusableCard({ plant, reason }) {

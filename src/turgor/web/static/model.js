@@ -94,7 +94,10 @@ function modelCard(model) {
 }
 
 export function offerPart(offer) {
-  const click = () => save(`offers/${offer.name}`, "POST", undefined, { said: "Started." });
+  const click = () => {
+    localStorage.model = offer.name;
+    return save(`offers/${offer.name}`, "POST", undefined, { said: "Started." });
+  };
   return [offer, () => el("div.offer", {},
     el("h3", {}, `For ${offer.kind}: the ready-made model ${offer.name}`),
     el("p", {}, `${sentence(offer.predicts)} ${offer.limits[0]}`),

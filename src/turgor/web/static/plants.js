@@ -83,7 +83,7 @@ export const plantView = {
     const chart = () => el("div.card", {}, el("h2", {}, "Chance that it needs water"), courseChart(plant.course));
     fill($("plant-view"),
       decisionPart(plant),
-      models.get(plant.model).line && [plant.course, chart],
+      plant.course.some(({ result }) => result.urgency !== null) && [plant.course, chart],
       ...readings.slice(0, limit).map((reading) => readingPart(reading)),
       readings.length > limit && morePart,
       [{ plant: plant.plant }, renameCard],
