@@ -1,10 +1,13 @@
 """Pretrained weights, pinned so that a change on the hub can never change a model."""
 
+import json
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
-from hashlib import file_digest
 from pathlib import Path
 
 from turgor.core.errors import InputError
+from turgor.core.files import atomic_path, file_digest
 
 Colours = tuple[tuple[float, float, float], tuple[float, float, float]]
 """The mean and standard deviation of red, green and blue, from 0 to 1, that a network was pretrained with."""
@@ -12,6 +15,7 @@ IMAGENET: Colours = ((0.485, 0.456, 0.406), (0.229, 0.224, 0.225))
 CENTRED: Colours = ((0.5, 0.5, 0.5), (0.5, 0.5, 0.5))
 
 _FILE = "model.safetensors"
+_MB = 10**6
 
 
 @dataclass(frozen=True)
@@ -24,24 +28,95 @@ class HubWeights:
 
     def fetch(self) -> Path:
         """The checked file. The hub is asked only if it isn't in the hub's cache."""
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+        from huggingface_hub import constants, get_hf_file_metadata, hf_hub_download, try_to_load_from_cache
 
-        from turgor.core.progress import note
-
+        folder = Path(constants.HF_HUB_CACHE, "--".join(["models", *self.repository.split("/")]))
         path = try_to_load_from_cache(self.repository, _FILE, revision=self.revision)
         if not isinstance(path, str):
-            note(f"Downloading the pretrained weights {self.repository}. This happens once.")
-            try:
+            with self._online(folder):
+                self._announce(get_hf_file_metadata(self._url).size or 0)
                 path = hf_hub_download(self.repository, _FILE, revision=self.revision)
-            except Exception as error:  # the hub's errors and its HTTP client's share no other base
-                raise InputError(
-                    f"Can't download the pretrained weights {self.repository} ({type(error).__name__}). Connect to the "
-                    "internet once, or copy the folder ~/.cache/huggingface from a computer that has them."
-                ) from error
-        with Path(path).open("rb") as file:
-            if file_digest(file, "sha256").hexdigest() != self.sha256:
-                raise InputError(
-                    f"The pretrained weights {self.repository} are damaged or have been changed: their checksum is "
-                    f"not the one that turgor was tested with. Delete {Path(path).parents[2]}, and train again."
-                )
-        return Path(path)
+        return self._checked(Path(path), folder)
+
+    @property
+    def _url(self) -> str:
+        from huggingface_hub import hf_hub_url
+
+        return hf_hub_url(self.repository, _FILE, revision=self.revision)
+
+    @contextmanager
+    def _online(self, folder: Path) -> Iterator[None]:
+        from turgor.core.progress import Cancelled
+
+        try:
+            yield
+        except (InputError, Cancelled):
+            raise
+        except Exception as error:  # the hub's errors and its HTTP client's share no other base
+            raise InputError(
+                f"Can't download the pretrained weights {self.repository} ({type(error).__name__}). Connect to the "
+                f"internet once, or copy the folder {folder} from a computer that has them."
+            ) from error
+
+    def _announce(self, size_bytes: int) -> None:
+        from turgor.core.progress import note
+
+        note(f"Downloading the pretrained weights {self.repository}, {size_bytes / _MB:.0f} MB. This happens once.")
+
+    def _checked(self, path: Path, folder: Path) -> Path:
+        if file_digest(path) != self.sha256:
+            raise InputError(
+                f"The pretrained weights {self.repository} are damaged or have been changed: their checksum is "
+                f"not the one that turgor was tested with. Delete {folder}, and they will be downloaded again."
+            )
+        return path
+
+
+@dataclass(frozen=True)
+class HubPart(HubWeights):
+    """Only the tensors whose names have a prefix, which lie together in the file. `sha256` is of what is kept."""
+
+    prefix: str
+
+    def fetch(self) -> Path:
+        from huggingface_hub import cached_assets_path
+
+        folder = cached_assets_path("turgor", *self.repository.split("/"))
+        path = folder / f"{self.prefix}{self.revision}.safetensors"
+        if not path.exists():
+            with atomic_path(path) as draft, draft.open("wb") as file:
+                file.writelines(self._download(folder))
+        return self._checked(path, folder)
+
+    def _download(self, folder: Path) -> Iterator[bytes]:
+        """A safetensors file: the length of a JSON header, the header, and the tensors' bytes."""
+        from turgor.core.progress import track
+
+        with self._online(folder):
+            data_at = 8 + int.from_bytes(b"".join(self._bytes(0, 8)), "little")
+            tensors = json.loads(b"".join(self._bytes(8, data_at)))
+            kept = {name: each for name, each in tensors.items() if name.startswith(self.prefix)}
+            start, *_, stop = sorted(offset for each in kept.values() for offset in each["data_offsets"])
+            for each in kept.values():
+                each["data_offsets"] = [offset - start for offset in each["data_offsets"]]
+            header = json.dumps(kept).encode()
+            header += b" " * (-len(header) % 8)
+            self._announce(stop - start)
+            yield len(header).to_bytes(8, "little") + header
+            yield from track(self._bytes(data_at + start, data_at + stop), "Downloading MB", -((start - stop) // _MB))
+
+    def _bytes(self, start: int, stop: int) -> Iterator[bytes]:
+        from huggingface_hub import constants, get_session
+        from huggingface_hub.utils import build_hf_headers
+
+        headers = build_hf_headers() | {"Range": f"bytes={start}-{stop - 1}", "Accept-Encoding": "identity"}
+        options = {"headers": headers, "follow_redirects": True, "timeout": constants.HF_HUB_DOWNLOAD_TIMEOUT}
+        with get_session().stream("GET", self._url, **options) as response:
+            # A proxy may send the whole file instead.
+            at = start if response.raise_for_status().status_code == 206 else 0
+            for chunk in response.iter_bytes(_MB):
+                if wanted := chunk[max(start - at, 0) : stop - at]:
+                    yield wanted
+                if (at := at + len(chunk)) >= stop:
+                    return
+        raise EOFError

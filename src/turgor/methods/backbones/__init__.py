@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from safetensors.numpy import load_file
 
-from turgor.methods.backbones import mobilenet_v3
+from turgor.methods.backbones import mobilenet_v3, siglip
 from turgor.methods.backbones.vision_transformer import VisionTransformer
 from turgor.model.builder import GraphBuilder, Weights
-from turgor.photos.pretrained import IMAGENET, Colours, HubWeights
+from turgor.photos.pretrained import CENTRED, IMAGENET, Colours, HubPart, HubWeights
 
 Block = tuple[str, str]
 """A block's wide inner activations and its narrow output."""
@@ -25,13 +25,15 @@ class Backbone:
     layers, trained to tell one object from another, learn to ignore."""
     inner_width: int
     output_width: int
+    renamed: Callable[[Weights], Weights] = dict
+    """From the file's names to those that the writer reads."""
 
     def write(self, graph: GraphBuilder, planes: str, side_px: int) -> list[Block]:
-        blocks = self.writer(graph, load_file(self.weights.fetch()), planes, side_px)
+        blocks = self.writer(graph, self.renamed(load_file(self.weights.fetch())), planes, side_px)
         return [next(blocks) for _ in range(self.depth)]
 
 
-# Both are under the Apache-2.0 licence.
+# All are under the Apache-2.0 licence.
 MOBILENET_V3 = Backbone(
     HubWeights(
         "timm/mobilenetv3_large_100.ra_in1k",
@@ -56,4 +58,20 @@ DINOV2_SMALL = Backbone(
     depth=8,
     inner_width=1536,
     output_width=384,
+)
+
+SIGLIP_BASE = Backbone(
+    HubPart(
+        "google/siglip-base-patch16-224",
+        revision="7fd15f0689c79d79e38b1c2e2e2370a7bf2761ed",
+        sha256="c8fab9e7f05dc2d1c48f3a6512e4d579d7ec8e92171908fcef02afabe7e86ab0",
+        prefix=siglip.PREFIX,
+    ),
+    colours=CENTRED,
+    # Merging leaves 38 of the 196 tokens and halves the time. It changes the embedding least when it starts late.
+    writer=VisionTransformer(heads=12, activation="FastGelu", merges=((3, 40), (4, 66), (5, 30), (7, 22))),
+    depth=13,
+    inner_width=3072,
+    output_width=768,
+    renamed=siglip.with_timm_names,
 )

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import count
+from itertools import count, takewhile
 from math import isqrt
 from typing import Literal
 
 import numpy as np
+from onnx import TensorProto
 from PIL import Image
 
 from turgor.model.builder import FUSED, GraphBuilder, Weights
@@ -18,16 +19,21 @@ _WEIGHT_STEPS = 63
 
 @dataclass(frozen=True)
 class VisionTransformer:
-    """The weights say the rest: the width, the patch size, and whether there are a class token and layer scales."""
+    """The weights say the rest: width, depth, patch size, and any class token, layer scales or attention pooling."""
 
     heads: int
     activation: Literal["Gelu", "FastGelu"] = "Gelu"
     """FastGelu is the approximation by tanh."""
     quantised: bool = True
     """8-bit products. Each scales its input by the range of the whole batch, so a photo must be run alone."""
+    merges: tuple[tuple[int, int], ...] = ()
+    """Pairs of a block and how many tokens it merges into others, which spares the later blocks their work."""
 
     def __call__(self, graph: GraphBuilder, weights: Weights, planes: str, side_px: int) -> Iterator[tuple[str, str]]:
-        """Each block's hidden units and its output, as (rows, tokens, channels) with any class token first."""
+        """Each block's hidden units and its output, as (rows, tokens, channels) with any class token first.
+
+        Attention pooling comes last, as a block with one token. It and `merges` take a single row.
+        """
 
         def norm(x: str, name: str) -> str:
             scale, bias = weights[f"{name}.weight"], weights[f"{name}.bias"]
@@ -36,27 +42,64 @@ class VisionTransformer:
         def dense(x: str, matrix: np.ndarray, bias: np.ndarray) -> str:
             if not self.quantised:
                 return graph.affine(x, matrix.T, bias)
-            step = np.abs(matrix).max(axis=1) / _WEIGHT_STEPS
-            steps = np.round(matrix.T / step).astype(np.int8)
-            return graph.op("DynamicQuantizeMatMul", x, steps, step, "", bias, domain=FUSED)
+            step = np.abs(matrix).max(axis=1, keepdims=True) / _WEIGHT_STEPS
+            steps = np.round(matrix / step).astype(np.int8).T
+            # Each token gets its own scale, or the few that grow very large would leave the others a step or two.
+            reach = graph.op("ReduceMax", graph.op("Abs", x), [2])
+            product = graph.op("DynamicQuantizeMatMul", graph.op("Div", x, reach), steps, step[:, 0], domain=FUSED)
+            return graph.op("Add", graph.op("Mul", product, reach), bias)
 
         def layer(x: str, name: str, layer_scale: str = "") -> str:
-            gain = weights.get(layer_scale, np.ones(1, np.float32))
-            return dense(x, weights[f"{name}.weight"] * gain[:, None], weights[f"{name}.bias"] * gain)
+            matrix, bias, gain = weights[f"{name}.weight"], weights[f"{name}.bias"], weights.get(layer_scale)
+            return dense(x, matrix, bias) if gain is None else dense(x, matrix * gain[:, None], bias * gain)
 
-        x = _tokens(graph, weights, planes, side_px)
-        for name in map("blocks.{}".format, count()):
-            normed = norm(x, f"{name}.norm1")
-            thirds = (np.split(weights[f"{name}.attn.qkv.{part}"], 3) for part in ("weight", "bias"))
-            query, key, value = (dense(normed, matrix, bias) for matrix, bias in zip(*thirds, strict=True))
-            attended = graph.op("MultiHeadAttention", query, key, value, num_heads=self.heads, domain=FUSED)
-            x = graph.op("Add", x, layer(attended, f"{name}.attn.proj", f"{name}.ls1.gamma"))
-            inner = graph.op(self.activation, layer(norm(x, f"{name}.norm2"), f"{name}.mlp.fc1"), domain=FUSED)
-            x = graph.op("Add", x, layer(inner, f"{name}.mlp.fc2", f"{name}.ls2.gamma"))
+        def layers(x: str, name: str, parts: int) -> list[str]:
+            split = (np.split(weights[f"{name}.{part}"], parts) for part in ("weight", "bias"))
+            return [dense(x, matrix, bias) for matrix, bias in zip(*split, strict=True)]
+
+        def attend(query: str, key: str, value: str, queries: int) -> str:
+            # A merged token draws as much attention as its patches did.
+            bias = graph.op("Reshape", graph.op("Log", sizes), [1, 1, 1, tokens]) if sizes else ""
+            bias = bias and graph.op("Expand", bias, [1, 1, queries, tokens])
+            return graph.op("MultiHeadAttention", query, key, value, "", "", bias, num_heads=self.heads, domain=FUSED)
+
+        def perceptron(x: str, name: str, first_norm: str) -> tuple[str, str]:
+            inner = graph.op(self.activation, layer(norm(x, f"{name}.{first_norm}"), f"{name}.mlp.fc1"), domain=FUSED)
+            return inner, graph.op("Add", x, layer(inner, f"{name}.mlp.fc2", f"{name}.ls2.gamma"))
+
+        (x, tokens), sizes = _tokens(graph, weights, planes, side_px), ""
+        for index in takewhile(lambda index: f"blocks.{index}.norm1.weight" in weights, count()):
+            name = f"blocks.{index}"
+            query, key, value = layers(norm(x, f"{name}.norm1"), f"{name}.attn.qkv", 3)
+            x = graph.op("Add", x, layer(attend(query, key, value, tokens), f"{name}.attn.proj", f"{name}.ls1.gamma"))
+            if merged := dict(self.merges).get(index):
+                sums, before = _merging(graph, key, tokens, merged), sizes or np.ones((1, tokens, 1))
+                sizes, tokens = graph.op("MatMul", sums, before), tokens - merged
+                x = graph.op("Div", graph.op("MatMul", sums, graph.op("Mul", x, before)), sizes)
+            inner, x = perceptron(x, name, "norm2")
             yield inner, x
+        query = layer(graph.op("Identity", weights["attn_pool.latent"]), "attn_pool.q")
+        key, value = layers(norm(x, "norm"), "attn_pool.kv", 2)
+        yield perceptron(layer(attend(query, key, value, 1), "attn_pool.proj"), "attn_pool", "norm")
 
 
-def _tokens(graph: GraphBuilder, weights: Weights, planes: str, side_px: int) -> str:
+def _merging(graph: GraphBuilder, keys: str, tokens: int, merged: int) -> str:
+    """A matrix of 0 and 1 that adds the `merged` even tokens that are most like an odd one to it (Bolya et al. 2023)."""
+    directions = graph.op("Squeeze", graph.op("LpNormalization", keys), [0])
+    even, odd = np.arange(0, tokens, 2), np.arange(1, tokens, 2)
+    likeness = graph.op("Gemm", graph.op("Gather", directions, even), graph.op("Gather", directions, odd), transB=1)
+    best = graph.op("ReduceMax", likeness, [1])
+    others = graph.op("Transpose", best)
+    tied = graph.op("And", graph.op("Equal", others, best), even < even[:, None])
+    ahead = graph.op("Cast", graph.op("Or", graph.op("Greater", others, best), tied), to=TensorProto.INT64)
+    rank, partner = graph.op("ReduceSum", ahead, [1], keepdims=0), graph.op("ArgMax", likeness, axis=1, keepdims=0)
+    places = graph.op("Where", graph.op("Less", rank, merged), partner, graph.op("Add", rank, len(odd) - merged))
+    places = graph.op("ScatterElements", np.arange(tokens) // 2, even, places)
+    return graph.floats(graph.op("Equal", np.arange(tokens - merged)[:, None], places))
+
+
+def _tokens(graph: GraphBuilder, weights: Weights, planes: str, side_px: int) -> tuple[str, int]:
+    """The first block's input, and how many tokens it has."""
     kernel, bias = weights["patch_embed.proj.weight"], weights["patch_embed.proj.bias"]
     width, patch_px = len(kernel), kernel.shape[-1]
     side = side_px // patch_px
@@ -69,4 +112,4 @@ def _tokens(graph: GraphBuilder, weights: Weights, planes: str, side_px: int) ->
     grids = places.T.reshape(width, isqrt(len(places)), -1)
     resized = [np.asarray(Image.fromarray(grid).resize((side, side), Image.Resampling.BICUBIC)) for grid in grids]
     added = np.vstack([class_tokens + class_places, np.reshape(resized, (width, -1)).T])
-    return graph.op("Add", graph.op("Pad", patches, [0, len(class_tokens), 0, 0, 0, 0]), added)
+    return graph.op("Add", graph.op("Pad", patches, [0, len(class_tokens), 0, 0, 0, 0]), added), len(added)
