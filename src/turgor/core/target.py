@@ -8,7 +8,8 @@ import numpy as np
 
 GAS_EXCHANGE_LABELS = ("normal", "early_drought", "late_drought")
 WATER_POTENTIAL_LABELS = ("none", "low", "moderate", "high", "very_high")
-_FIRST_TO_IRRIGATE = {GAS_EXCHANGE_LABELS: "early_drought", WATER_POTENTIAL_LABELS: "moderate"}
+WILT_LABELS = ("turgid", "wilted")
+_FIRST_TO_IRRIGATE = {GAS_EXCHANGE_LABELS: "early_drought", WATER_POTENTIAL_LABELS: "moderate", WILT_LABELS: "wilted"}
 # The whole heading must match: `stress_tolerance` runs the other way.
 _STRESS_HEADING = re.compile(
     r"(plant|leaf|water|drought)*(stress|drought|deficit|wilt(ing)?|severity)(level|class|label|category|severity)?"

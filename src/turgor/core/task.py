@@ -47,6 +47,8 @@ class Task:
     options: Options = Options()
     wavelengths_nm: np.ndarray | None = None
     """Of the columns of `x`, where those are bands with wavelengths."""
+    head_start: bool = False
+    """Whether a method may start from a ready-made model: it reads these inputs, and wasn't trained on the study's."""
 
     def __len__(self) -> int:
         return len(self.y)

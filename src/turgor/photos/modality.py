@@ -20,6 +20,8 @@ __all__ = ["RULES"]
 BATCH = 1
 _BASIS_SIZE = 20
 _FEWEST_FEATURES = 32
+# SigLIP's own factor from a cosine to log odds.
+_TEXT_SCALE = 117
 
 
 def stack(parts: Sequence[Photos], names: Sequence[str]) -> Photos:
@@ -71,7 +73,13 @@ def references(recipe: PhotoRecipe, measures: Measures, known: References) -> Re
 
 def novelty(measures: Measures, references: References) -> Measures:
     embedding = measures["embedding"].astype(float)
-    found = {"distance": distance_to_nearest(unit(embedding), references["centres"])}
+    found = {}
+    if "centres" in references:
+        found["distance"] = distance_to_nearest(unit(embedding), references["centres"])
+    if "plants" in references:
+        # An image-text model's odds that the photo shows one of the other subjects, and none of the plants.
+        others, plants = (np.exp(_TEXT_SCALE * embedding @ references[name].T) for name in ("others", "plants"))
+        found["no_plant"] = others.sum(axis=1) / plants.sum(axis=1)
     if "basis" in references:
         residual = np.sqrt(np.square(_residuals(embedding, references)).mean(axis=1))
         # Over a few features it varies too much between good photos to judge by, and the distance sees them all.

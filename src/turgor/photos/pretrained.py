@@ -79,13 +79,15 @@ class HubPart(HubWeights):
     prefix: str
 
     def fetch(self) -> Path:
-        from huggingface_hub import cached_assets_path
+        from huggingface_hub import constants
 
-        folder = cached_assets_path("turgor", *self.repository.split("/"))
+        folder = Path(constants.HF_ASSETS_CACHE, "turgor", self.repository)
         path = folder / f"{self.prefix}{self.revision}.safetensors"
         if not path.exists():
-            with atomic_path(path) as draft, draft.open("wb") as file:
-                file.writelines(self._download(folder))
+            with atomic_path(path) as draft:
+                folder.mkdir(parents=True, exist_ok=True)
+                with draft.open("wb") as file:
+                    file.writelines(self._download(folder))
         return self._checked(path, folder)
 
     def _download(self, folder: Path) -> Iterator[bytes]:

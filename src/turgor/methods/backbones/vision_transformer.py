@@ -84,7 +84,7 @@ class VisionTransformer:
 
 
 def _merging(graph: GraphBuilder, keys: str, tokens: int, merged: int) -> str:
-    """A matrix of 0 and 1 that adds the `merged` even tokens that are most like an odd one to it (Bolya et al. 2023)."""
+    """A 0/1 matrix that adds the `merged` even tokens that are most like an odd one to it (Bolya et al. 2023)."""
     directions = graph.op("Squeeze", graph.op("LpNormalization", keys), [0])
     even, odd = np.arange(0, tokens, 2), np.arange(1, tokens, 2)
     likeness = graph.op("Gemm", graph.op("Gather", directions, even), graph.op("Gather", directions, odd), transB=1)

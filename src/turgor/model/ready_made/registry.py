@@ -10,7 +10,7 @@ if TYPE_CHECKING:
     from turgor.model.model import Model
 
 # Each has a RECORD.
-_MODULES = ("leaf_water",)
+_MODULES = ("leaf_water", "wilt")
 
 
 @dataclass(frozen=True)

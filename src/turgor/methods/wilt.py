@@ -1,0 +1,102 @@
+"""The ready-made model `wilt`: SigLIP's embedding of a photo, held against those of some sentences.
+
+scripts/build_wilt.py makes its arrays.
+"""
+
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+from safetensors.numpy import load_file
+
+from turgor.core.calibration import ClassCalibration
+from turgor.core.files import file_digest
+from turgor.core.target import WILT_LABELS, Target
+from turgor.methods import framing
+from turgor.methods.backbones import SIGLIP_BASE
+from turgor.model.builder import GraphBuilder
+from turgor.model.guard import PREFIX, Guard, Limit
+from turgor.model.manifest import Provenance
+from turgor.model.model import Model
+from turgor.model.runtime import Graph
+from turgor.photos.quality import RULES
+from turgor.photos.recipe import PhotoRecipe
+
+ARRAYS = Path(__file__).with_name("wilt.safetensors")
+SIZE_PX, SIDE_PX = 448, 224
+"""Of the photo, and of the part of it that SigLIP sees."""
+
+_NO_PLANT = "the photo seems to show no plant: fill more of it with the plant's leaves"
+
+
+@cache
+def direction() -> np.ndarray:
+    """A unit embedding's product with this is its wilt score. It comes from sentences alone."""
+    return load_file(ARRAYS)["direction"]
+
+
+@cache
+def load() -> Model:
+    arrays = load_file(ARRAYS)
+    slope, intercept = arrays["line"].tolist()
+    return Model(
+        method="wilt",
+        target=Target("wilt", "ordered", WILT_LABELS),
+        recipe=PhotoRecipe(SIZE_PX),
+        calibration=ClassCalibration(
+            weights=((slope, 0.0), (0.0, slope)),
+            biases=(0.0, intercept),
+            shares=(0.5, 0.5),
+            floors=tuple(arrays["floors"].tolist()),
+            ordered=True,
+        ),
+        guard=_guard(),
+        validation=None,
+        findings=(),
+        details={},
+        provenance=Provenance(
+            created="2027-01-01T00:00:00+00:00",
+            samples=1252,
+            plants=10,
+            group="plot",
+            seed=0,
+            data_sha256=file_digest(ARRAYS),
+            versions={},
+            trained_for="visible wilt in any crop, not early stress; calibrated on soybean",
+        ),
+        graph=_graph(),
+        arrays={PREFIX + name: arrays[name].astype(np.float32) for name in ("plants", "others")},
+    )
+
+
+def _guard() -> Guard:
+    """It has no training photos to compare with, so it refuses only what shows no plant."""
+
+    def limit(name: str, usual: float, refused: float, impossible: float | None = None) -> Limit:
+        return Limit(RULES[name].measure, RULES[name].reason, usual, refused, impossible)
+
+    return Guard(
+        {
+            "dark": limit("dark", 0.15, 0.1, 0.05),
+            "bright": limit("bright", 0.06, 0.04, 0.02),
+            "flat": limit("flat", 0.03, 0.02, 0.01),
+            "no_plant": Limit("no_plant", _NO_PLANT, 1.0, 1.5, None),
+            "blurred": limit("blurred", 0.03, 0.02),
+        }
+    )
+
+
+def _graph() -> Graph:
+    graph = GraphBuilder.for_photos(SIZE_PX)
+    planes = framing.zoomed(graph, framing.pixels(graph), SIZE_PX, SIDE_PX)
+    (_, first), *_, (_, last) = SIGLIP_BASE.write(
+        graph, framing.standardised(graph, planes, SIGLIP_BASE.colours), SIDE_PX
+    )
+    embedding = graph.op("LpNormalization", graph.op("Flatten", last))
+    network = graph.model(
+        scores=graph.op("MatMul", embedding, np.outer(direction(), [-0.5, 0.5])),
+        embedding=embedding,
+        first=graph.op("ReduceMean", first, [1], keepdims=0),
+        last=embedding,
+    )
+    return Graph(network.SerializeToString())
