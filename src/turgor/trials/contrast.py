@@ -145,7 +145,7 @@ class Contrast:
 
     def blanks(self, measures: dict[str, np.ndarray]) -> Iterator[Finding]:
         """Measures that one group lacks more than the other, as when a model refuses the driest leaves."""
-        lacking = pd.DataFrame({name: np.isnan(values[self.cells.index]) for name, values in measures.items()})
+        lacking = pd.DataFrame({name: np.isnan(values) for name, values in measures.items()}).reindex(self.cells.index)
         gaps = lacking[self._treated].mean() - lacking[~self._treated].mean()
         if names := list(gaps.index[gaps.abs() > _UNEQUAL_BLANKS]):
             more = repr(self.treatment) if gaps[names[0]] > 0 else "the controls"
