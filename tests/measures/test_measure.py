@@ -206,6 +206,15 @@ def test_photos_of_nothing_say_so(offline, cli, tmp_path):
     assert "Green cover 13.5%" in page.read_text() and "Karcher" in page.read_text()
 
 
+def test_wilt_is_what_predict_gives_and_an_empty_bench_has_none(data, tmp_path):
+    photos = data / "soybean/images/029567.jpg", data / "fixed-rig/empty/0530140000_VL_IMG_0000_front.jpg"
+    found = turgor.measure(*photos)
+    assert found["status"].tolist() == ["ok", "unfamiliar"] and "no plant" in found["reason"][1]
+    assert found["wilt"][0] == turgor.load("wilt").predict(photos[0])["p_wilted"][0] and np.isnan(found["wilt"][1])
+    page = turgor.report(found, tmp_path / "page.html").read_text()
+    assert f"Wilt {found['wilt'][0]:.2f}" in page and "not early stress" in page
+
+
 def test_an_interrupted_run_resumes_to_the_same_table(leaves, cli, tmp_path, monkeypatch):
     monkeypatch.setitem(season.AT_ONCE, "spectra", 4)
     data, output, calls = tmp_path / "leaves.csv", tmp_path / "out.csv", []

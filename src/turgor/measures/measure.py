@@ -204,7 +204,7 @@ def _by_reason(left_out: dict[str, str]) -> dict[str, list[str]]:
 def _ready_made(name: str) -> Model | str:
     """The model, or why it can't be had."""
     try:
-        return models()[name].load() if name in models() else "this turgor lacks its model"
+        return models()[name].load()
     except InputError as error:
         return str(error)
 

@@ -209,7 +209,7 @@ def _masks(overview: Overview) -> Gallery:
     order = "the most wilted to the least" if by_wilt else "the least green cover to the most"
     caption = (
         f"From {order}. Beside each photo is what its mask keeps. Green cover and colour are of those pixels, "
-        "so check that they are the plant's" + ". Wilt doesn't depend on the mask." * by_wilt + "." * (not by_wilt)
+        "so check that they are the plant's." + (" Wilt doesn't depend on the mask." if by_wilt else "")
     )
     return _gallery("What was measured", caption, table.iloc[_spread(len(table), _PHOTOS)], sources)
 
