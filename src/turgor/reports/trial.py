@@ -12,7 +12,7 @@ from matplotlib.ticker import MaxNLocator
 
 import turgor
 from turgor.core.errors import InputError
-from turgor.core.wording import capital, counted, listing, plural
+from turgor.core.wording import capital, counted, plural
 from turgor.reports.chart import BLUE, GREY, GUIDE, RED, Chart, Rows, dot, label
 from turgor.reports.page import Block, PageTable, Section, Verdict, write_page
 from turgor.trials import answer
@@ -221,7 +221,7 @@ def _map(found: WavelengthMap) -> Chart:
 
 
 def _rankings(result: Trial) -> Iterator[Block]:
-    removed = listing(["day", *["block"] * bool(result.setup.block), *["treatment"] * _has_arms(result)])
+    removed = answer.joined(["day", *["block"] * bool(result.setup.block), *["treatment"] * _has_arms(result)])
     for table, keys in ((result.ranking, ["within", "measure"]), (result.losses, ["within", "treatment", "measure"])):
         for _, rows in list(table.groupby(keys, dropna=False, sort=False))[:_MOST_RANKINGS]:
             first = rows.iloc[0]
@@ -321,8 +321,8 @@ def _day_axis(axes: Axes, result: Trial) -> None:
     if len(numbers) == 1:
         axes.set_xticks(numbers, map(label, result.setup.days))
     elif result.setup.calendar:
-        # Days count from 1970, as Matplotlib's do. Under three of them would be marked in hours.
-        axes.update_datalim([(numbers[0] - 1, 0), (numbers[-1] + 1, 0)], updatey=False)
+        # Days count from 1970, as Matplotlib's do. A span of one would be marked in hours.
+        axes.update_datalim([(numbers[0] - 0.5, 0), (numbers[-1] + 0.5, 0)], updatey=False)
         axes.autoscale(axis="x")
         locator = AutoDateLocator(minticks=2, maxticks=7)
         axes.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))

@@ -1,7 +1,7 @@
 """A trial's answer in plain words, for the terminal, the page and notebooks."""
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -24,10 +24,11 @@ def spoken(measure: str) -> str:
 
 def _named(measures: Iterable[str], most: int = 5) -> str:
     """Such as `gs, leaf water and NDVI`."""
-    names = [spoken(measure) for measure in measures]
-    return (
-        listing(names, most) if len(names) > most else " and ".join(filter(None, [", ".join(names[:-1]), *names[-1:]]))
-    )
+    return joined([spoken(measure) for measure in measures], most)
+
+
+def joined(names: Sequence[str], most: int = 5) -> str:
+    return f"{', '.join(names[:-1])} and {names[-1]}" if 1 < len(names) <= most else listing(names, most)
 
 
 def figure(value: float, like: float | None = None) -> str:
@@ -118,7 +119,7 @@ def _on(result: Trial, day: str) -> str:
 def _onsets(result: Trial, rows: pd.DataFrame) -> str:
     phrases: list[str] = []
     for day, same in in_order(result, rows.dropna(subset="day")).groupby("day", sort=False):
-        early = min(same["first_sign"], key=result.setup.days.__getitem__)
+        early = max(same["first_sign"], key=result.setup.days.__getitem__)
         signs = f" (first signs{_on(result, early)})" * (early != day)
         verb = " parted" * (not phrases)
         phrases.append(f"{_named(same['measure'])}{verb}{_on(result, day)}{signs}")
@@ -168,6 +169,9 @@ def _rankings(result: Trial) -> Iterator[str]:
     for within, rows in result.repeatability.groupby("within", dropna=False, sort=False):
         for row in rows.head(2).itertuples():
             table = result.ranking[result.ranking["within"].isin([within]) & (result.ranking["measure"] == row.measure)]
+            if row.reliability < 0.01:
+                yield f"{_opening(within)}{spoken(row.measure)} differs no more than by chance: its order means little."
+                continue
             low, high = _ends(table)
             text = f"{_opening(within)}{spoken(row.measure)} is lowest in {low} and highest in {high}. "
             if np.isnan(row.reliability):

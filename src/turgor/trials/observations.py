@@ -28,6 +28,7 @@ from turgor.io.tables.keys import column_called
 from turgor.io.tables.stack import stack_tables
 from turgor.io.tables.table import SUFFIXES, Table, TableSource, table_of
 from turgor.io.tables.text import head
+from turgor.measures.definition import Measure
 from turgor.measures.measure import MEASURES, measure_samples
 from turgor.model.model import Model
 from turgor.model.seen import SEEN_NAMES
@@ -229,9 +230,13 @@ def _add_measures(found: Observations, samples: Samples, only: Sequence[str] | N
             note(f"Left out {name}, which most of the {samples.kind} don't give.")
             continue
         _add(found, name, table[name].to_numpy(float))
-        found.titles[name] = f"{capital(MEASURES[name].title)} ({MEASURES[name].unit or name})"
+        found.titles[name] = _title(MEASURES[name])
     if only is None:
         found.usable, found.inputs = np.flatnonzero(usable), samples.inputs if usable.all() else samples.inputs[usable]
+
+
+def _title(measure: Measure) -> str:
+    return capital(measure.title) + (f" ({measure.unit})" if measure.unit else "")
 
 
 def _add_predictions(found: Observations, samples: Samples, model: Model, request: Request) -> None:
