@@ -13,6 +13,7 @@ import numpy as np
 from turgor.core.errors import InputError
 from turgor.core.files import atomic_path
 from turgor.core.samples import Photo
+from turgor.photos.decode import is_as_stored
 
 MAX_BYTES = 2 * 10**9
 
@@ -29,7 +30,7 @@ class FeatureCache:
     def fetch(self, photo: Photo, compute: Callable[[Photo], np.ndarray]) -> np.ndarray:
         """The photo's float32 features, computed only if they aren't stored."""
         content = photo.read_bytes() if isinstance(photo, Path) else photo
-        key = sha256(self.maker)
+        key = sha256(self.maker if is_as_stored(content) else self.maker + b" in sRGB")
         key.update(content if isinstance(content, bytes) else str(content.shape).encode() + content.tobytes())
         path = self.folder / key.hexdigest()
         with suppress(OSError):

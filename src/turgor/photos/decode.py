@@ -1,6 +1,7 @@
-"""From a photo file to upright 8-bit RGB, and to the time at which it was taken."""
+"""From a photo file to upright 8-bit sRGB, and to the time at which it was taken."""
 
 import io
+import re
 import struct
 import threading
 import warnings
@@ -14,13 +15,17 @@ from PIL.JpegImagePlugin import JpegImageFile
 from PIL.PngImagePlugin import PngImageFile
 from PIL.TiffImagePlugin import TiffImageFile
 from PIL.WebPImagePlugin import WebPImageFile
-from pillow_heif import HeifImageFile
+from pillow_heif import HeifImageFile, open_heif
 
 from turgor.core.errors import InputError
 from turgor.core.samples import Photo
+from turgor.photos.colour import from_hdr, is_hdr, to_srgb
 
 MAX_PIXELS = 250_000_000
 _DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, struct.error, Image.DecompressionBombError)
+_DEEP = ("I", "F")
+_FEWEST_GREYS = 16
+_XMP_TAKEN = re.compile(r"(?:exif:DateTimeOriginal|photoshop:DateCreated)\W{1,3}(\d[\d:T-]{18})")
 
 _UPRIGHT = {
     2: Image.Transpose.FLIP_LEFT_RIGHT,
@@ -70,32 +75,77 @@ def capture_time(photo: Photo) -> str:
     with suppress(*_DAMAGE, TypeError), _FILTERS, warnings.catch_warnings(action="ignore"), open_photo(photo) as image:
         # PNG's own getexif decodes the whole picture in search of a late header.
         exif = Image.Image.getexif(image)
-        written = exif.get_ifd(ExifTags.IFD.Exif).get(ExifTags.Base.DateTimeOriginal)
-        written = written or exif.get(ExifTags.Base.DateTime)
-        return datetime.strptime(str(written)[:19].replace("-", ":"), "%Y:%m:%d %H:%M:%S").isoformat()
+        tags = {**exif, **exif.get_ifd(ExifTags.IFD.Exif)}
+        xmp = _XMP_TAKEN.search(str(image.info.get("xmp", "")))
+        # Never the tag DateTime, which every editor sets anew.
+        original, digitised = tags.get(ExifTags.Base.DateTimeOriginal), tags.get(ExifTags.Base.DateTimeDigitized)
+        for written in (original, xmp and xmp[1], digitised):
+            with suppress(ValueError):
+                text = str(written)[:19].replace("-", ":").replace("T", " ")
+                return datetime.strptime(text, "%Y:%m:%d %H:%M:%S").isoformat()
     return ""
 
 
 def decode(photo: Photo, at_least_px: int | None = None) -> Image.Image:
-    """Upright RGB. With `at_least_px`, a JPEG is decoded at the smallest scale that keeps both sides that long."""
+    """Upright sRGB. With `at_least_px`, it may come smaller than it is, with both sides at least that long."""
     with open_photo(photo) as image:
         try:
+            if is_hdr(image):
+                return from_hdr(_deep_heif(photo, at_least_px), image)
             if at_least_px:
                 image.draft(None, (at_least_px, at_least_px))
+            convert = to_srgb(image)
             image.load()
             # Pillow's exif_transpose also writes every tag anew, and fails on any that a camera got wrong.
             turn = _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
-            return _to_rgb(image if turn is None else image.transpose(turn))
+            upright = image if turn is None else image.transpose(turn)
+            if convert is None:
+                return _to_rgb(upright)
+            opaque = upright if upright.mode == "CMYK" else _to_rgb(upright)
+            return convert(_reduced(opaque, at_least_px))
+        except InputError:
+            raise
         except _DAMAGE as error:
             raise InputError(f"the photo is cut off or damaged ({error})") from error
 
 
+def is_as_stored(photo: Photo) -> bool:
+    """Whether decoding takes the stored values for sRGB, with no profile to apply and no depth to judge."""
+    with suppress(*_DAMAGE), open_photo(photo) as image:
+        return not (image.mode.startswith(_DEEP) or is_hdr(image) or to_srgb(image))
+    return True
+
+
+def _reduced(image: Image.Image, at_least_px: int | None) -> Image.Image:
+    """Converting colours is slow, so it comes after this."""
+    return image.reduce(max(1, min(image.size) // (2 * at_least_px)) if at_least_px else 1)
+
+
+def _deep_heif(photo: Photo, at_least_px: int | None) -> np.ndarray:
+    """Upright, from 0 to 1. Pillow would cut it to 8 bits, which tints an HDR picture."""
+    pixels = np.atleast_3d(open_heif(photo, convert_hdr_to_8bit=False))
+    channels = (pixels[..., at if pixels.shape[2] > 2 else 0].astype(np.float32) for at in range(3))
+    return np.dstack([_reduced(Image.fromarray(each), at_least_px) for each in channels]) / np.iinfo(pixels.dtype).max
+
+
 def _to_rgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith("I"):
-        # Pillow clips 16-bit grey to white instead of scaling it. Lab cameras fill only 12 of the bits.
-        grey = np.asarray(image).clip(0, 65535)
-        image = Image.fromarray((grey >> (4 if grey.max() < 2**12 else 8)).astype(np.uint8))
+    if image.mode.startswith(_DEEP):
+        image = _deep_grey(np.asarray(image))
     if image.has_transparency_data:
         # Transparent pixels hold arbitrary colours that nobody sees.
         image = Image.alpha_composite(Image.new("RGBA", image.size, "black"), image.convert("RGBA"))
     return image if image.mode == "RGB" else image.convert("RGB")
+
+
+def _deep_grey(values: np.ndarray) -> Image.Image:
+    """Pillow clips 16-bit grey to white instead of scaling it. Lab cameras fill only 12 of the bits."""
+    if values.dtype.kind != "f":
+        grey = values.clip(0, 65535)
+        shift = 4 if grey.max() < 2**12 else 8
+        # A mosaic is 0 where it has no data.
+        known = grey[grey > 0] if grey.any() else grey
+        low, high = np.percentile(known, [1, 99])
+        # A photo has shadows. Temperatures, in hundredths of a degree or a sensor's counts, all lie far above zero.
+        if np.ptp(known) >> shift >= _FEWEST_GREYS and low < max(1000, high / 3):
+            return Image.fromarray((grey >> shift).astype(np.uint8))
+    raise InputError("not a photo, but one channel of measurements, such as a thermal image")

@@ -6,6 +6,7 @@ from contextlib import suppress
 
 from PIL import ExifTags, Image
 
+from turgor.photos.colour import is_adobe_rgb
 from turgor.photos.decode import capture_time, decode, open_photo
 
 _MARKER = re.compile(rb"\xff[^\x00\x01\xd0-\xd8\xff]")
@@ -25,6 +26,9 @@ def without_location(photo: bytes) -> bytes:
         decode(photo).save(file := io.BytesIO(), "PNG", exif=exif, compress_level=3)
         return file.getvalue()
     with open_photo(photo) as image, suppress(KeyError, TypeError, ValueError):
+        if is_adobe_rgb(image):
+            interop = {ExifTags.IFD.Interop: {ExifTags.Interop.InteropIndex: "R03"}}
+            exif[ExifTags.IFD.Exif] = exif.get(ExifTags.IFD.Exif, {}) | interop
         exif[ExifTags.Base.Orientation] = range(9).index(image.getexif()[ExifTags.Base.Orientation])
     tags = exif.tobytes() if exif else b""
     return b"\xff\xd8" + (tags and b"\xff\xe1" + (len(tags) + 2).to_bytes(2) + tags) + _picture(photo)
