@@ -233,6 +233,17 @@ def test_a_cluster_gives_the_same_rows_when_a_worker_is_killed(
     assert cli("predict", photo_model, "labels.csv", "--by", "plant", "--scheduler", address).out == local != ""
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="needs kill -9")
+def test_the_death_of_the_last_worker_ends_the_run(
+    cli, cluster, spawn, until, leaf_model, trial, monkeypatch, tmp_path
+):
+    spawn("-c", WORKER, cluster.scheduler_address, "1", cwd=tmp_path, stderr=None)
+    until(lambda: len(cluster.scheduler.workers) == 1)
+    monkeypatch.setattr("turgor.live.cluster._WITHOUT_WORKERS_S", 0)
+    done = cli("predict", leaf_model, trial, "--scheduler", cluster.scheduler_address)
+    assert done.code == 2 and "no workers left" in done.err
+
+
 def test_a_worker_without_the_photos_stops_the_run(photo_model):
     from importlib.metadata import version
 

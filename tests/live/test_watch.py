@@ -64,6 +64,18 @@ def test_a_file_is_scored_at_a_stride_like_photos(cli, photo_model, clip, tmp_pa
     assert done.out.startswith("WAIT  normal") and done.out.splitlines()[-1].startswith("IRRIGATE  early_drought")
 
 
+def test_a_varying_frame_rate_is_followed(cv2, cli, photo_model, canopy, tmp_path):
+    # An animated GIF gives each frame its own time, as a phone does: two fast seconds, then four slow ones.
+    frames = [Image.fromarray(canopy(0, number)) for number in range(28)]
+    frames[0].save(
+        path := tmp_path / "clip.gif", save_all=True, append_images=frames[1:], duration=[100] * 20 + [500] * 8
+    )
+    os.utime(path := path.rename(path.with_suffix(".mov")), (0, 0))
+    cli("watch", photo_model, path, "--no-window", "--every", 1, "-o", tmp_path / "log.csv")
+    rows = rows_of(tmp_path / "log.csv")
+    assert list(rows.id) == [0, 10, 20, 22, 24, 26] and list(rows.time) == pytest.approx(range(6))
+
+
 def test_a_run_that_was_cut_short_is_completed_without_repeats(cli, photo_model, clip, tmp_path):
     whole = cli("watch", photo_model, clip[0], "--no-window").out
     (log := tmp_path / "log.csv").write_text("".join(whole.splitlines(keepends=True)[:9]).rstrip())

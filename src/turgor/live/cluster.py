@@ -1,9 +1,10 @@
 """Workers on a Dask cluster."""
 
 import logging
+import time
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from importlib.metadata import version
@@ -19,6 +20,9 @@ from turgor.model.readings import Readings
 T = TypeVar("T")
 
 _CONNECT_S = 10
+_POLL_S = 1.0
+# Time for Dask to restart a worker.
+_WITHOUT_WORKERS_S = 30
 # Chunks in flight are held here too, to be written in order.
 _MAX_AHEAD = {"spectra": 16, "photos": 2000}
 
@@ -43,6 +47,8 @@ def cluster_workers(model: Model, address: str) -> Iterator[Workers]:
     except (OSError, ValueError) as error:
         raise InputError(f"No Dask scheduler answers at {address} ({error}). Check the address.") from error
 
+    had_workers = False
+
     def ask(call: Callable[..., T], *arguments: Any, **options: Any) -> T:
         try:
             with warnings.catch_warnings():
@@ -62,10 +68,28 @@ def cluster_workers(model: Model, address: str) -> Iterator[Workers]:
             paths = tuple(Path(str(photo)).absolute() for photo in inputs.sources)
             inputs, visible = Photos(paths), [path for path in paths if _readable(path)]
         future = ask(client.submit, _assess, remote, inputs, Photos(tuple(visible)), ours, pure=False)
-        return partial(ask, future.result)
+        return partial(ask, result, future)
 
     def threads() -> int:
-        return sum(ask(client.nthreads).values())
+        nonlocal had_workers
+        count = sum(ask(client.nthreads).values())
+        had_workers |= count > 0
+        return count
+
+    def result(future: Any) -> Readings:
+        """Dask itself would wait for ever for a new worker."""
+        lost_at = None
+        while not future.done():
+            with suppress(TimeoutError):
+                return future.result(_POLL_S)
+            if threads() or not had_workers:
+                lost_at = None
+            elif lost_at is None:
+                lost_at = time.monotonic()
+                note(f"The cluster at {address} has lost its last worker. Waiting {_WITHOUT_WORKERS_S} s for another.")
+            elif time.monotonic() - lost_at > _WITHOUT_WORKERS_S:
+                raise InputError(f"The cluster at {address} has no workers left. Start some, and run this again.")
+        return future.result()
 
     with client:
         if not threads():

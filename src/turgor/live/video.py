@@ -27,6 +27,7 @@ from turgor.model.readings import Readings
 _TIMEOUT_S = 5
 _RETRY_S = 1.0
 _USUAL_FPS = 30
+_ROUNDING_S = 0.001
 
 # Both libraries would write over the status line, and print a stream's password.
 os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
@@ -34,19 +35,21 @@ cv2.utils.logging.setLogLevel(0)
 
 
 def from_file(model: Model, path: Path, every_s: float, log: Log) -> Iterator[Arrival | None]:
-    """Every so many frames, however fast this machine is."""
+    """The first frame of each interval, by the frames' own times, as phones vary their rate."""
     yield from _waiting_until_whole(path)
     with path.open("rb") as file:
         # Cameras reuse names, and uncompressed clips of one length have one size.
         identity = path.name, path.stat().st_size, zlib.crc32(file.read(1 << 20))
     with _capture(str(path.absolute())) as video:
         fps, expected = video.get(cv2.CAP_PROP_FPS), video.get(cv2.CAP_PROP_FRAME_COUNT)
-        stride = max(1, round(every_s * (fps if 0 < fps < 1000 else _USUAL_FPS)))
+        frame_s, due_s = 1 / (fps if 0 < fps < 1000 else _USUAL_FPS), 0.0
         for number in count():
             if not video.grab():
                 break
-            if number % stride == 0 and (frame := video.retrieve()[1]) is not None:
-                seconds = video.get(cv2.CAP_PROP_POS_MSEC) / 1000
+            # A bare stream has no times.
+            seconds = max(video.get(cv2.CAP_PROP_POS_MSEC), 0) / 1000 or number * frame_s
+            if seconds + _ROUNDING_S >= due_s and (frame := video.retrieve()[1]) is not None:
+                due_s = every_s and every_s * ((seconds + _ROUNDING_S) // every_s + 1)
                 keys = (log.key(*identity, number),)
                 yield Arrival(path.name, *_scored(model, number, frame), seconds, f"{seconds:.3f}", keys)
     if not number:

@@ -8,6 +8,9 @@ import onnxruntime
 
 from turgor.core.errors import InputError
 
+# On Windows, the runtime ignores the environment variable that turgor sets on import.
+onnxruntime.disable_telemetry_events()
+
 
 class Graph:
     """Runs on one thread, so that a result never depends on the machine's core count. Use `in_threads` for more."""
