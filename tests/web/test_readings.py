@@ -238,6 +238,14 @@ def test_a_photo_loses_its_location_and_no_pixel(canopy, kind, options):
     assert np.array_equal(decode(shared), decode(original))
 
 
+def test_a_photo_in_adobe_rgb_still_says_so(canopy):
+    exif = Image.Exif()
+    exif[ExifTags.IFD.Exif] = {ExifTags.IFD.Interop: {ExifTags.Interop.InteropIndex: "R03"}}
+    Image.fromarray(canopy(1, 400)).save(file := io.BytesIO(), "JPEG", exif=exif)
+    shared = Image.open(io.BytesIO(without_location(file.getvalue())))
+    assert shared.getexif().get_ifd(ExifTags.IFD.Interop) == {ExifTags.Interop.InteropIndex: "R03"}
+
+
 def test_photos_leave_without_their_location_unless_it_is_asked_for(serve, photo_model, canopy):
     client, original = serve(photo_model), located(canopy, "JPEG", comment="my orchard")
     send(client, original, name="桃.jpg", plant="a")

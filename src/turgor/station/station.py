@@ -199,6 +199,10 @@ class Station:
         stored = replace(stored, id=file_digest(draft)[:16], comparison=comparison)
         draft.replace(self._file(stored))
         self.history.put_model(stored)
+        # One that can no longer be switched to may still take hundreds of megabytes.
+        for key, it in self.history.models().items():
+            if it.learnt_from == given.id and key not in self.served():
+                self._file(it).unlink(missing_ok=True)
 
     def _file(self, learnt: StoredModel) -> Path:
         return learnt_folder(self.history.path) / f"{learnt.id}.turgor"

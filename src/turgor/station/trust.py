@@ -2,6 +2,7 @@
 
 from turgor.core.errors import without_parameters
 from turgor.model.model import Model
+from turgor.model.ready_made.registry import ReadyMade
 
 _OTHER_CAUSE = "Its dry and its watered plants differed in other ways too, so it may have learnt those, and not thirst."
 _SAME_PLANTS = "It may have been tested on plants that it had already seen, so it may do worse on yours."
@@ -28,6 +29,10 @@ def warnings(model: Model) -> list[str]:
     """The most serious first."""
     found = (it for it in model.findings if it.severity != "note")
     return list(dict.fromkeys(_MEANINGS.get(it.code) or without_parameters(it.message) for it in found))
+
+
+def limits(model: ReadyMade) -> tuple[str, ...]:
+    return tuple(limit.replace("`turgor adapt`", "learning") for limit in model.limits)
 
 
 def track_record(model: Model) -> str:

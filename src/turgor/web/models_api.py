@@ -14,7 +14,7 @@ from turgor.decisions.threshold import Threshold
 from turgor.model.ready_made import registry
 from turgor.station.jobs import Job
 from turgor.station.learning import MIN_LABELS
-from turgor.station.trust import track_record, warnings
+from turgor.station.trust import limits, track_record, warnings
 from turgor.web.api import CurrentStation
 
 router = APIRouter(prefix="/api")
@@ -89,7 +89,7 @@ def list_models(station: CurrentStation) -> list[ModelCard]:
             value_range=policy.known_range(station.history.extremes(key)),
             scope=model.scope,
             caveat=CAVEAT,
-            limits=ready_made.limits if ready_made else (),
+            limits=limits(ready_made) if ready_made else (),
             no_skill=policy.no_skill,
             track_record=track_record(loaded) if loaded and (loaded.validation or not ready_made) else "",
             warnings=warnings(loaded) if loaded else [],
@@ -127,7 +127,7 @@ def use(station: CurrentStation, model: str) -> None:
 def list_offers(station: CurrentStation) -> list[Offer]:
     """The ready-made models that can be downloaded."""
     return [
-        Offer(it.name, it.kind, it.predicts, it.limits, it.download_mb, station.jobs.latest.get(it.name))
+        Offer(it.name, it.kind, it.predicts, limits(it), it.download_mb, station.jobs.latest.get(it.name))
         for it in list(station.offers.values())
     ]
 
