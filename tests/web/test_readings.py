@@ -40,7 +40,7 @@ def ago(days):
 
 def clock(time):
     exif = Image.Exif()
-    exif[ExifTags.Base.DateTime] = f"{time:%Y:%m:%d %H:%M:%S}"
+    exif[ExifTags.IFD.Exif] = {ExifTags.Base.DateTimeOriginal: f"{time:%Y:%m:%d %H:%M:%S}"}
     return exif
 
 
