@@ -37,7 +37,8 @@ def test_the_page_gives_what_predict_gives(serve, cli, leaf_model, tmp_path):
 
 def test_a_photo_on_its_side_reaches_the_network_as_in_predict(serve, photo_model, canopy, tmp_path):
     exif = Image.Exif()
-    exif[ExifTags.Base.Orientation], exif[ExifTags.Base.DateTime] = 6, "2025:07:01 09:00:00"
+    exif[ExifTags.Base.Orientation] = 6
+    exif[ExifTags.IFD.Exif] = {ExifTags.Base.DateTimeOriginal: "2025:07:01 09:00:00"}
     Image.fromarray(np.rot90(canopy(0.3, 400))).save(path := tmp_path / "a.jpg", exif=exif)
     client, expected = serve(photo_model), turgor.load(photo_model).predict(path).p_normal[0]
     (reading,) = stored(client, path.read_bytes(), plant="a")["readings"]
