@@ -102,7 +102,7 @@ def test_leaf_water_is_what_predict_gives_and_canopies_keep_their_indices():
     assert ours == pytest.approx(predicted[["prediction", "low", "high"]].to_numpy(), nan_ok=True)
     assert found["status"].equals(predicted["status"]) and found["ndvi"].notna().all()
     refused = found[found["status"] != "ok"]
-    assert len(refused) and refused["reason"].str.startswith("no leaf_water_g_m2: ").all()
+    assert len(refused) and refused["reason"].str.startswith("leaf_water_g_m2 is left out: ").all()
 
 
 def test_a_batch_of_canopies_is_warned_of_as_a_whole(caplog):
@@ -184,6 +184,14 @@ def test_cover_and_colour_are_of_the_plant_alone(offline, caplog):
     expected = [120 - 60 * 20 / 90, 130 / 230, 70 / 190, ((360 * hue - 60) / 60 + 2 - saturation - brightness) / 3]
     assert found[["hue_deg", "gcc", "ngrdi", "dgci"]].to_numpy() == pytest.approx(np.array([expected] * 2), 1e-5)
     assert "wilt" not in found and "Left out wilt: can't download its weights." in caplog.text
+
+
+def test_dusk_is_too_dark_but_a_small_plant_on_black_cloth_is_not(offline):
+    on_black = bench() // 20
+    on_black[:30, :30] = LEAF_RGB
+    found = turgor.measure(bench(150) // 3, on_black)
+    assert found["status"].tolist() == ["unfamiliar", "ok"] and "dark" in found["reason"][0]
+    assert found["green_cover"][1] == 0.015
 
 
 def test_photos_of_nothing_say_so(offline, cli, tmp_path):

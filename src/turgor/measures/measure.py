@@ -229,9 +229,10 @@ def _measured(inputs: Spectra | Photos, model: Model | str) -> _Measured:
             given = np.where((readings.status == "ok")[:, None], given, np.nan)
             values = dict(zip(module.MODEL_COLUMNS, given.T, strict=True)) | values
             distances = readings.distances[computed.impossible == ""]
-            lacks = f"no {module.MODEL_COLUMNS[0]}: " + readings.reasons
+            lacks = f"{module.MODEL_COLUMNS[0]} is left out: " + readings.reasons
             # An input that lacks the model's bands hasn't been judged by it.
             unjudged = readings.status == "invalid"
+            blanks = np.where((readings.status == "unfamiliar") & (blanks == doubts), "", blanks)
             doubts = np.where(unjudged, doubts, np.where(readings.status == "ok", "", lacks))
             blanks = _joined(np.where(unjudged, lacks, ""), blanks)
     table = np.reshape([rounded(each) for each in values.values()], (-1, len(inputs))).T

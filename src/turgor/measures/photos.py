@@ -39,7 +39,9 @@ MEASURES = (
 
 _NAMES = [measure.name for measure in MEASURES[1:]]
 _LONGEST_PX = 500
-_DARKEST, _BURNT, _FLATTEST = 0.1, 0.95, 0.02
+_BURNT, _FLATTEST = 0.95, 0.02
+# Of `_highlights`. Below the first, a closed canopy shows under a third of its cover.
+_DARKEST, _WELL_LIT = 115, 200
 # A bench's shadows and specks cover up to half of this.
 _LEAST_COVER = 0.005
 _NO_GREEN = "there is little or no green foliage in the photo, so its colour is not measured"
@@ -61,7 +63,14 @@ def masked(photo: Photo) -> tuple[np.ndarray, np.ndarray]:
     image = decode(photo, _LONGEST_PX * 3 // 4)
     image.thumbnail((_LONGEST_PX, _LONGEST_PX), Image.Resampling.BILINEAR)
     pixels = np.asarray(image)
-    return pixels, leaf_mask(pixels)
+    # The mask's limits are in levels of daylight, so a dim photo is brightened for it.
+    gain = _WELL_LIT / np.clip(_highlights(pixels), _DARKEST, _WELL_LIT)
+    return pixels, leaf_mask((np.arange(256) * gain).clip(max=255).astype(np.uint8)[pixels])
+
+
+def _highlights(pixels: np.ndarray) -> float:
+    """The green level of the brightest few pixels, so that a small, well-lit plant on black cloth is not dark."""
+    return float(np.quantile(pixels[::2, ::2, 1], 1 - _LEAST_COVER))
 
 
 def _compute_one(photo: Photo) -> tuple[str, str, list[float]]:
@@ -71,7 +80,7 @@ def _compute_one(photo: Photo) -> tuple[str, str, list[float]]:
     except InputError as error:
         return str(error), "", [np.nan] * len(_NAMES)
     found, cover = quality(pixels), float(mask.mean())
-    broken = {"dark": found.brightness < _DARKEST, "bright": found.clipped > _BURNT and cover < _LEAST_COVER}
+    broken = {"dark": _highlights(pixels) < _DARKEST, "bright": found.clipped > _BURNT and cover < _LEAST_COVER}
     broken["flat"] = found.contrast < _FLATTEST
     impossible = next((RULES[name].reason for name, is_broken in broken.items() if is_broken), "")
     if cover < _LEAST_COVER:

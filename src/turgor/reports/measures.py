@@ -69,17 +69,16 @@ def _verdict(overview: Overview, table: pd.DataFrame, given: list[Measure], coun
             figures.append((_short_name(each), f"{middle} {each.unit}".strip(), spread))
     modelled = any(each.name in module.MODEL_COLUMNS for each in given)
     answers = {
-        "What does it tell?": [*models()[module.MODEL].limits[:2]] if modelled else [],
+        f"What does {module.MEASURES[0].title} tell?": [*models()[module.MODEL].limits[:2]] if modelled else [],
+        "And the others?" if modelled else "What do they tell?": [_BY_KIND[overview.kind].caution] if given else [],
         "What needs a look?": [
-            f"{rows:,} with the status {status}: {reason.rstrip('.')}{'.' * (not reason.endswith('?'))}"
+            f"{rows:,} {status}: {reason.rstrip('.')}{'.' * (not reason.endswith('?'))}"
             for (status, reason), rows in overview.reasons.most_common(3)
         ],
         "What was left out?": omissions(overview),
         "What next?": [_NEXT] if given else [],
     }
     answers["What needs a look?"] += filter(None, [overview.drift])
-    if given:
-        answers["What does it tell?"].append(_BY_KIND[overview.kind].caution)
     return Verdict("bad" if not given else "good" if fine == overview.total else "doubtful", headline, answers, figures)
 
 
