@@ -1,6 +1,7 @@
 import threading
 from dataclasses import replace
 from http.server import BaseHTTPRequestHandler, HTTPServer
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -37,11 +38,22 @@ def simulated(count, **options):
 
 
 @pytest.mark.parametrize("method", TABLE_2)
-def test_every_network_trains_and_exports(method):
+def test_every_network_trains(method):
     assert photo_net.recipe(Options(method)).size_px == TABLE_2[method]
     task = simulated(16, method=method)
+    scores = photo_net.fit(task).scores(task.x)
+    assert scores.shape == (16, 2)
+    assert np.isfinite(scores).all()
+
+
+def test_the_graph_is_plain_and_takes_any_batch(capfd):
+    """ShuffleNet reshapes by the size of the batch. Exporting all eight takes minutes: see benchmarks/export.py."""
+    task = simulated(16, method="shufflenet")
     fit = photo_net.fit(task)
     graph = fit.graph()
+    assert capfd.readouterr() == ("", "")
+    assert not graph.functions
+    assert str(Path(torch.__file__).parent).encode() not in graph.SerializeToString()
     assert (graph.ir_version, [opset.version for opset in graph.opset_import]) == (IR_VERSION, [OPSET])
     assert not {node.op_type for node in graph.graph.node} & {"If", "Loop", "Scan"}
     assert not any(node.doc_string or node.metadata_props for node in graph.graph.node)
@@ -54,6 +66,7 @@ def test_every_network_trains_and_exports(method):
     for found, fitted in ((scores, fit.scores(task.x)[:3]), (embedding, fit.embed(task.x)[:3])):
         np.testing.assert_allclose(found, fitted, atol=1e-3 * max(1, np.abs(fitted).max()))
     assert first.ndim == last.ndim == 2
+    np.testing.assert_allclose(Graph(graph.SerializeToString()).run(batch[:1])[0], scores[:1], atol=1e-4)
 
 
 @pytest.mark.parametrize(("size", "side"), [(32, 32), (64, 64), (96, 64), (128, 64), (240, 128)])

@@ -10,6 +10,7 @@ from turgor.core.target import Target
 from turgor.core.task import Options, Task
 from turgor.model.runtime import Graph
 from turgor.nets import spectral
+from turgor.nets.loop import stopping_splits
 from turgor.spectra.grid import shifted
 from turgor.stats.metrics import headline
 
@@ -33,16 +34,22 @@ def simulated(kind, bands, rows=120, **options):
 @pytest.mark.parametrize(
     ("method", "kind", "bands"), [("sp-net", "classes", 40), ("sp-net", "value", 40), ("cnn", "ordered", 2151)]
 )
-def test_learns_and_exports_each_kind_of_target(method, kind, bands):
+def test_learns_each_kind_of_target(method, kind, bands):
     task = simulated(kind, bands, method=method, epochs=14 if kind == "value" else 8)
     fit, new = spectral.fit(task[np.arange(80)]), task[np.arange(80, 120)]
     scores = fit.scores(new.x)
     assert headline(new.y, scores[:, 0] if kind == "value" else scores.argmax(axis=1), task.target) > 0.7
     assert np.isfinite(fit.held_out).all()
     assert ("validation_accuracy" in fit.details["curves"][0]) == (kind != "value")
-    graph = Graph(fit.graph().SerializeToString())
+
+
+@pytest.mark.parametrize(("method", "kind", "bands"), [("sp-net", "value", 40), ("cnn", "ordered", 2151)])
+def test_the_graph_gives_the_networks_scores(method, kind, bands):
+    task = simulated(kind, bands, method=method, epochs=4)
+    fit = spectral.fit_splits(task, stopping_splits(task)[:2])
+    graph, scores = Graph(fit.graph().SerializeToString()), fit.scores(task.x)
     for rows in (1, 40):
-        np.testing.assert_allclose(graph.run(new.x[:rows])[0], scores[:rows], atol=1e-4, rtol=1e-6)
+        np.testing.assert_allclose(graph.run(task.x[:rows])[0], scores[:rows], atol=1e-4, rtol=1e-6)
 
 
 def test_a_shift_of_a_nanometre_hardly_moves_the_answer():

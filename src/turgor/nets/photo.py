@@ -108,7 +108,7 @@ def fit_split(task: Task, split: Split) -> Fit:
     net.units = Units(task[split[0]])
     inputs = PhotoInputs(task.x, square, as_published=options.schedule == "paper")
     trained = train(net, inputs, task, split, for_photos(options, len(split[0]), pretrained))
-    example = torch.zeros(1, square.size_px, square.size_px, 3, dtype=torch.uint8)
+    example = torch.zeros(square.size_px, square.size_px, 3, dtype=torch.uint8)
     built = {"network": options.method, "width": options.width, "size_px": square.size_px}
     return Fit(
         scores=lambda photos: _run(net, photos, square, embed=False).astype(float),

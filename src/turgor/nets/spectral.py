@@ -130,7 +130,7 @@ def fit_splits(task: Task, splits: Sequence[Split]) -> Fit:
     model = nn.Sequential(bins, Committee(members)).eval()
     return Fit(
         scores=lambda new: _apply(model, new, np.float32).numpy(),
-        graph=lambda: export(model, torch.zeros(2, bands), ["scores"]),
+        graph=lambda: export(model, torch.zeros(bands), ["scores"]),
         held_out=np.fmax.reduce([run.held_out for run in runs]),
         details={"networks": len(runs), **runs[0].details},
     )
