@@ -318,3 +318,8 @@ def test_eucalyptus_has_two_dry_spells(data):
 def test_basil_cannot_tell_treatment_from_tray(data):
     result = turgor.trial(data / "basil-vnir" / "spectra.csv", value="ndvi")
     assert codes(result)[0] == "confounding" and result.onsets.empty
+
+
+def test_the_demos_dry_down_parts_on_its_day_and_recovers():
+    spell = turgor.trial(dry_down(), value="water_potential_mpa").to_dict()["spells"][0]
+    assert (spell["day"], spell["recovery"]) == ("3", "11")

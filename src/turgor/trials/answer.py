@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from turgor.core.wording import capital, counted, decimals, group_noun, listing
+from turgor.io.tables.numbers import is_number
 from turgor.measures.measure import MEASURES
 from turgor.trials.plan import UNDATED
 from turgor.trials.result import Trial
@@ -69,7 +70,9 @@ def headline(result: Trial) -> str:
         day = rows["day"].iloc[0]
         names = _named(rows["measure"][rows["day"] == day], _MOST_NAMED)
         verb = "differs" if day == UNDATED else "first parted"
-        return f"{_opening(within)}{treatment!r} {verb} from the controls{_on(result, day)}, as shown by {names}"
+        return (
+            f"{_opening(result, within)}{treatment!r} {verb} from the controls{_on(result, day)}, as shown by {names}"
+        )
     if result.ranking.empty:
         return "No measure parted from the controls"
     names = result.ranking["name"].nunique()
@@ -81,7 +84,7 @@ def answers(result: Trial) -> dict[str, list[str]]:
     several = result.onsets["treatment"].nunique() > 1
     found: dict[str, list[str]] = {"When it parted": [], "Recovery": [], "What didn't part": []}
     for within, treatment, rows in contrasts(result.onsets):
-        lead = f"{contrast_name(within, treatment)}: " if several else _opening(within)
+        lead = f"{contrast_name(within, treatment)}: " if several else _opening(result, within)
         spells = result.spells[(result.spells["treatment"] == treatment) & result.spells["within"].isin([within])]
         sentences = (_onsets(result, rows), _recoveries(result, spells), _silent(result, rows))
         for paragraphs, text in zip(found.values(), sentences, strict=True):
@@ -108,8 +111,9 @@ def detectable(row: Any) -> str:
     return figure(row.detectable) + (f" ({share:.0%} of the controls' mean)" if 0.005 < share < 3 else "")
 
 
-def _opening(within: Any) -> str:
-    return "" if pd.isna(within) else f"In {within}, "
+def _opening(result: Trial, within: Any) -> str:
+    """A group that is only a number needs its column's name beside it."""
+    return "" if pd.isna(within) else f"In {f'{result.setup.within} ' * is_number(within)}{within}, "
 
 
 def _on(result: Trial, day: str) -> str:
@@ -121,7 +125,7 @@ def _onsets(result: Trial, rows: pd.DataFrame) -> str:
     for day, same in in_order(result, rows.dropna(subset="day")).groupby("day", sort=False):
         early = max(same["first_sign"], key=result.setup.days.__getitem__)
         signs = f" (first signs{_on(result, early)})" * (early != day)
-        verb = " parted" * (not phrases)
+        verb = " differed" if day == UNDATED else " parted" * (not phrases)
         phrases.append(f"{_named(same['measure'])}{verb}{_on(result, day)}{signs}")
     never = list(rows["measure"][rows["day"].isna()])
     if not phrases:
@@ -170,10 +174,10 @@ def _rankings(result: Trial) -> Iterator[str]:
         for row in rows.head(2).itertuples():
             table = result.ranking[result.ranking["within"].isin([within]) & (result.ranking["measure"] == row.measure)]
             if row.reliability < 0.01:
-                yield f"{_opening(within)}{spoken(row.measure)} differs no more than by chance: its order means little."
+                yield f"{_opening(result, within)}{spoken(row.measure)} differs no more than by chance: its order means little."
                 continue
             low, high = _ends(table)
-            text = f"{_opening(within)}{spoken(row.measure)} is lowest in {low} and highest in {high}. "
+            text = f"{_opening(result, within)}{spoken(row.measure)} is lowest in {low} and highest in {high}. "
             if np.isnan(row.reliability):
                 yield text + "With no repeats, there is no telling how much of that is chance."
                 continue

@@ -11,7 +11,7 @@ from turgor.core.finding import Finding
 from turgor.core.wording import listing, plural
 from turgor.trials.difference import difference
 from turgor.trials.layout import Units
-from turgor.trials.mixed import indicators
+from turgor.trials.mixed import group_means
 from turgor.trials.onset import Course
 from turgor.trials.whole import held_out_scores
 
@@ -170,7 +170,5 @@ class Contrast:
         own, (units, treated) = self._own(values, corrected), self._units
         known = np.isfinite(own[:, 0])
         places = units * len(self.days) + np.searchsorted(self.days, self.cells["day"])
-        members = indicators(places[known], len(treated) * len(self.days)).T
-        counts = members.sum(axis=1)[:, None]
-        means = (members @ own[known]) / np.where(counts > 0, counts, np.nan)
+        means = group_means(own[known], places[known], len(treated) * len(self.days))
         return means.reshape(len(treated), len(self.days), -1)

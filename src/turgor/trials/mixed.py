@@ -131,6 +131,12 @@ def indicators(codes: np.ndarray, width: int | None = None) -> sparse.csr_array:
     return sparse.csr_array((np.ones(len(codes)), (np.arange(len(codes)), codes)), shape=shape)
 
 
+def group_means(values: np.ndarray, codes: np.ndarray, groups: int) -> np.ndarray:
+    """A row for each code, with the mean of its rows of `values`, or NaN if it has none."""
+    counts = np.bincount(codes, minlength=groups)[:, None]
+    return indicators(codes, groups).T @ values / np.where(counts > 0, counts, np.nan)
+
+
 def _least(deviance: Callable[[float], float]) -> tuple[float, float]:
     """The ratio with the least deviance, and that deviance. A coarse search first, as it is flat at both ends."""
     step = 4.0

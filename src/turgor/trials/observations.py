@@ -110,7 +110,8 @@ def observe(data: Sequence[Any], request: Request) -> Observations:
         _add_predictions(found, parts[0], request.model, request)
     for name in request.values:
         if not column_called(found.values, name):
-            raise InputError(f"There is no column or measure {name!r}. {_choices(found.columns)}")
+            lack = f"This data can't give {name}" if name.casefold() in MEASURES else f"There is no column {name!r}"
+            raise InputError(f"{lack}. {_choices(found.columns)}")
     return found
 
 

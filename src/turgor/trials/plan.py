@@ -20,7 +20,7 @@ from turgor.io.pooling import separating_columns
 from turgor.io.tables.keys import BLOCK, TREATMENT, column_like
 from turgor.trials.contrast import Contrast
 from turgor.trials.layout import arms, control_among, is_tray, plant_traits, renumbered_trays, spelt_alike, units
-from turgor.trials.mixed import indicators
+from turgor.trials.mixed import group_means
 from turgor.trials.observations import Observations, Request
 
 UNDATED = "undated"
@@ -101,9 +101,7 @@ class Plan:
         """For each plant-day, the mean of its whole rows. `values` has one for each of `rows`."""
         cells = self.cell_of_row[rows]
         known = (cells >= 0) & np.isfinite(values).all(axis=1)
-        members = indicators(cells[known], len(self.cells)).T
-        counts = members.sum(axis=1)[:, None]
-        return (members @ values[known]) / np.where(counts > 0, counts, np.nan)
+        return group_means(values[known], cells[known], len(self.cells))
 
     def findings(self) -> Iterator[Finding]:
         compared = {contrast.within for contrast in self.contrasts}

@@ -10,7 +10,7 @@ from turgor.core.modality import Kind
 from turgor.core.samples import Photos, Spectra
 from turgor.core.task import Options
 from turgor.trials.difference import moments
-from turgor.trials.mixed import indicators
+from turgor.trials.mixed import group_means
 
 _BINS = 120
 _FOLDS = 10
@@ -33,9 +33,7 @@ def held_out_scores(
     table, scores = np.column_stack([features, treated]), np.full(len(features), np.nan)
     for fold in range(count):
         held, fitted = folds == fold, learn & (folds != fold)
-        members = indicators(days[~held], days.max() + 1).T
-        counts = members.sum(axis=1)[:, None]
-        centred = table - (members @ table[~held] / np.where(counts > 0, counts, np.nan))[days]
+        centred = table - group_means(table[~held], days[~held], days.max() + 1)[days]
         products = centred[fitted].T @ centred[fitted]
         squares = np.diag(products)[:-1]
         if squares.any():
