@@ -58,7 +58,7 @@ def test_intervals_hold_the_true_means(between):
 def test_intervals_hold_the_true_losses():
     rng, held = np.random.default_rng(3), []
     for _ in range(25):
-        cells, _, loss = field(rng, arms=("wet", "dry"))
+        cells, _, loss = field(rng, genotypes=40, arms=("wet", "dry"))
         table = losses(cells, "dry", "wet")
         held += list((table["low"] < loss[table["name"]]) & (loss[table["name"]] < table["high"]))
     assert 0.92 < np.mean(held) < 0.985

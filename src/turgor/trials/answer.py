@@ -174,7 +174,7 @@ def _rankings(result: Trial) -> Iterator[str]:
         for row in rows.head(2).itertuples():
             table = result.ranking[result.ranking["within"].isin([within]) & (result.ranking["measure"] == row.measure)]
             if row.reliability < 0.01:
-                yield f"{_opening(result, within)}{spoken(row.measure)} differs no more than by chance: its order means little."
+                yield f"{_opening(result, within)}{spoken(row.measure)} differs no more than by chance."
                 continue
             low, high = _ends(table)
             text = f"{_opening(result, within)}{spoken(row.measure)} is lowest in {low} and highest in {high}. "
