@@ -12,6 +12,8 @@ from .explanations.explanation import Explanation as Explanation
 from .explanations.explanation import explain as explain
 from .io import read as read
 from .io.convert import convert as convert
+from .io.cubes.view import CubeView as CubeView
+from .io.cubes.view import view_cubes as view_cubes
 from .io.source import Source as Source
 from .live.watch import Update as Update
 from .live.watch import watch as watch

@@ -11,7 +11,7 @@ from typer import Option
 
 from turgor.cli import options as o
 
-_NETS = "Networks: "
+_NETS, _CUBES = "Networks: ", "Cubes: "
 
 
 @dataclass(frozen=True)
@@ -76,6 +76,16 @@ class Reading:
     correct_steps: Annotated[
         bool, Option("--correct-steps", help="Remove the steps in a spectrum where its detectors join.")
     ] = False
+    white: Annotated[
+        Path | None, Option(metavar="CUBE", help=f"{_CUBES}the white reference. Default: the one beside each.")
+    ] = None
+    dark: Annotated[Path | None, Option(metavar="CUBE", help=f"{_CUBES}the dark reference.")] = None
+    panel: Annotated[float | None, Option(metavar="0.99", help=f"{_CUBES}the white panel's own reflectance.")] = None
+    regions: Annotated[
+        Path | None, Option(metavar="TABLE", help=f"{_CUBES}each plant's x, y, width and height, in pixels.")
+    ] = None
+    grid: Annotated[str | None, Option(metavar="3x4", help=f"{_CUBES}the rows and columns of pots.")] = None
+    unmasked: Annotated[bool, Option("--unmasked", help=f"{_CUBES}average every pixel, plant or not.")] = False
 
 
 def grouped(command: Callable[..., None]) -> Callable[..., None]:

@@ -1,5 +1,8 @@
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Option
 
 from turgor.cli import options as o
 from turgor.cli.groups import Labelling, grouped
@@ -17,6 +20,9 @@ def command(
     data: o.Data,
     labelling: Labelling,
     order: o.Order = None,
+    report: Annotated[
+        Path | None, Option(metavar="PAGE.html", callback=o.page_path, help="Cubes: show each with its mask.")
+    ] = None,
     verbose: o.Verbose = False,
     as_json: o.Json = False,
 ) -> None:
@@ -28,6 +34,13 @@ def command(
     from turgor.cli.summary import among_findings, print_json, say
     from turgor.training.inspect import inspect
 
+    if report:
+        from turgor.core.progress import note
+        from turgor.reports.cubes import write_cubes_page
+
+        # First, as the page is needed most where a cube gives no spectrum.
+        write_cubes_page(data, report)
+        note(f"Wrote {report}.")
     found = inspect(*data, **vars(labelling), order=o.listed(order))
     if as_json:
         print_json({name: value for name, value in vars(found).items() if name != "study"})

@@ -41,7 +41,7 @@ def command(
     if report:
         from turgor.reports.measures import write_measures_page
 
-        write_measures_page(overview, report)
+        write_measures_page(overview, report, data)
     if output:
         print(f"Wrote {output}: " + ", ".join(f"{rows:,} {status}" for status, rows in overview.statuses.most_common()))
         if report:

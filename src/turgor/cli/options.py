@@ -16,7 +16,7 @@ def page_path(path: Path | None) -> Path | None:
     return replacing_only(path, [".html", ".htm"])
 
 
-Data = Annotated[list[Path], Argument(metavar="DATA", help="Tables, instrument files, photos or folders of them.")]
+Data = Annotated[list[Path], Argument(metavar="DATA", help="Tables, instrument files, cubes, photos or folders.")]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A .turgor file.")]
 Order = Annotated[str | None, Option("--order", metavar="A,B,C", help="The classes, from least to most stressed.")]
 Seed = Annotated[int, Option("--seed", min=0, max=2**32 - 1, help="The same data and seed give the same model.")]

@@ -15,6 +15,7 @@ from turgor.core.samples import Samples
 from turgor.core.wording import listing
 from turgor.io import input_files, read
 from turgor.io.averaging import keep_apart
+from turgor.io.cubes.view import cubes_in
 from turgor.io.days import written_days
 from turgor.io.design import pattern_columns, read_design
 from turgor.io.files import files_at
@@ -99,7 +100,8 @@ def convert(
     """
     if not average and ((plant and not plant_pattern) or (day and not day_pattern)):
         raise InputError("`plant=` and `day=` say which scans to average. Add `average=True`.")
-    if white is None and (dark is not None or panel != 1):
+    has_cubes = any(cubes_in(data))
+    if white is None and (dark is not None or panel != 1) and not has_cubes:
         raise InputError("`dark=` and `panel=` need `white=`: reflectance is panel × (target - dark) / (white - dark).")
     if not 0 < panel <= 1:
         raise InputError(f"`panel={panel!r}` is no reflectance. Give a fraction, such as 0.99.")
@@ -109,6 +111,9 @@ def convert(
 
     with reporting(progress):
         source = Source(data, date_order=date_order)
+        if has_cubes:
+            # A cube is corrected as it is read, column by column.
+            source, white = replace(source, white=white, dark=dark, panel=panel), None  # type: ignore[arg-type]
         sources = sources_at(source)
         paths = [table for table, _ in sources if isinstance(table, Path)]
         has_scans = any(path.is_file() and format_of(path, head(path)) for path in paths)

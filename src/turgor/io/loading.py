@@ -12,14 +12,16 @@ import pandas as pd
 
 from turgor.core.errors import InputError
 from turgor.core.samples import Photos, Samples
+from turgor.io.cubes.captures import captures, cube_header
+from turgor.io.cubes.plants import PIXELS
 from turgor.io.files import files_at, is_photo
 from turgor.io.instruments import envi
-from turgor.io.reader import FILE_COLUMN, file_column, named_paths, read_file, read_files, read_rows
+from turgor.io.reader import FILE_COLUMN, listed_files, read_file, read_files, read_rows
 from turgor.io.run import Run
 from turgor.io.source import Source, paths_in, sourced
 from turgor.io.tables.keys import column_like
 from turgor.io.tables.stack import stack_tables
-from turgor.io.tables.table import SUFFIXES, from_frame, open_table
+from turgor.io.tables.table import SUFFIXES, from_frame
 from turgor.io.tables.text import cell_text
 from turgor.spectra.bands import band_names, find_bands, to_nanometres
 
@@ -34,7 +36,7 @@ def read(*data: Any, wavelengths_nm: Sequence[float] | np.ndarray | None = None,
     Every function that takes data calls this, so use it to see what was read, or to read once and work many times.
 
     Args:
-        *data: Each is a path (a table, an instrument's file, a photo or a folder), a list of paths, a pandas frame,
+        *data: Each is a path (a table, an instrument's file, a cube, a photo or a folder), a list of paths, a frame,
             a NumPy array of spectra (one a row) or of RGB photos, Samples, or a result such as that of `convert`.
             A `Source` is any of these with its format, layout, quantity, unit or date order stated.
         wavelengths_nm: The wavelength of each column of an array of spectra.
@@ -83,16 +85,10 @@ def read_chunks(*data: Any, rows: int = 2000) -> Iterator[Samples]:
 def input_files(*data: Any) -> list[Path]:
     """Every file that reading would touch, so that no output replaces one."""
     files = files_at(paths_in(data))
-    paths = [file.path for file in files]
-    for file in files:
-        suffix = file.path.suffix.lower()
-        if file.named and suffix in (".hdr", ".sli"):
-            paths += filter(None, [envi.data_file(file.path) if suffix == ".hdr" else envi.header_file(file.path)])
-        elif (file.named and suffix in SUFFIXES) or (len(files) == 1 and not is_photo(file.path)):
-            with suppress(InputError):
-                table = open_table(file.path)
-                if column := file_column(table):
-                    paths += named_paths(table.frame()[column], file.path.parent)
+    beside = files_at([*{path for _, source in sourced(data) for path in source.files}])
+    paths = [*(file.path for file in (*files, *beside)), *listed_files(files)]
+    for path in (file.path for file in (*files, *beside) if file.named):
+        paths += filter(None, [envi.data_file(path) if path.suffix.lower() == ".hdr" else envi.header_file(path)])
     return paths
 
 
@@ -101,6 +97,11 @@ def _parts(given: Sequence[tuple[Any, Source]], wavelengths_nm: Any, run: Run) -
     for (on_disk, source), group in groupby(given, lambda pair: (isinstance(pair[0], Path), pair[1])):
         items, own = [item for item, _ in group], replace(run, source=source)
         for part in read_files(files_at(items), own) if on_disk else _in_memory(items, wavelengths_nm, own):
+            if source.is_for_cubes and not run.raw and PIXELS not in part.columns:
+                raise InputError(
+                    f"{part.ids[0]} is not a hyperspectral cube, and references, regions and masks are for those. "
+                    "To correct other scans by a white panel, use convert with `white=`."
+                )
             found = True
             yield part
     if not found:
@@ -128,8 +129,8 @@ def _places(items: Sequence[Any]) -> str:
 
 def _columns_ahead(given: Sequence[tuple[Any, Source]]) -> list[str]:
     """The columns of several files of spectra, so that the first chunk already has them all."""
-    files = files_at([item for item, _ in given if isinstance(item, Path)])
-    if len(files) < 2 or any(is_photo(file.path) for file in files):
+    files = captures(files_at([item for item, _ in given if isinstance(item, Path)]))
+    if len(files) < 2 or any(is_photo(file.path) for file in files) or all(cube_header(file.path) for file in files):
         return []
     # Each table has its own columns, while one instrument file speaks for all the others.
     kinds = {file.path if file.path.suffix.lower() in SUFFIXES else file.path.suffix: file for file in files}

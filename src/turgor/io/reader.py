@@ -12,6 +12,8 @@ import pandas as pd
 from turgor.core.errors import InputError
 from turgor.core.progress import track
 from turgor.core.samples import Photos, Samples
+from turgor.io.cubes.captures import captures, cube_in
+from turgor.io.cubes.plants import read_cube
 from turgor.io.files import File, is_photo
 from turgor.io.gas_exchange.licor import heads_a_log, looks_like_log
 from turgor.io.instruments import FORMATS, envi, format_of
@@ -30,6 +32,7 @@ _A_LOG = "a gas-exchange log, not spectra. It goes to `turgor label`."
 
 
 def read_files(files: Sequence[File], run: Run) -> Iterator[Samples]:
+    files = captures(files)
     in_folders = any(file.folder for file in files)
     if _mostly_photos(files, run):
         photos = [file for file in files if is_photo(file.path)]
@@ -54,10 +57,10 @@ def read_file(file: File, run: Run, only: bool = False) -> Iterator[Samples]:
     """A file that can't be read is skipped, unless it is a table that the user named or is already half read."""
     must_load = only and file.named
     try:
-        start = head(file.path)
-        if (samples := _instrument(file, start, run)) is not None:
+        if (samples := _instrument(file, run)) is not None:
             yield samples
             return
+        start = head(file.path)
         if file.path.suffix.lower() in (".mov", ".mp4", ".avi", ".mkv", ".webm"):
             raise InputError(f"{file.path}: a video. It goes to `turgor watch`.")
         if looks_like_log(start) or run.source.format in GAS_EXCHANGE_FORMATS:
@@ -90,7 +93,7 @@ def read_rows(table: Table, name: str, folder: Path, run: Run) -> Iterator[Sampl
         ids, paths = row_ids(columns, columns[column].tolist()), named_paths(columns[column], folder)
         if photos is None:
             photos = any(map(is_photo, paths))
-            if len(paths) > 2 and not any(map(os.path.isfile, paths)):
+            if len(paths) > 2 and not any(map(os.path.exists, paths)):
                 raise InputError(
                     f"{table.source}: none of the files in the column {column!r} exists, such as {paths[0]}. "
                     "Write each path from the table's own folder, with its extension."
@@ -98,9 +101,11 @@ def read_rows(table: Table, name: str, folder: Path, run: Run) -> Iterator[Sampl
         yield from [_photo_samples(ids, paths, columns)] if photos else _listed_scans(ids, paths, columns, run)
 
 
-def _instrument(file: File, start: bytes, run: Run) -> Samples | None:
-    """None if it is no spectrometer's own file."""
-    if (format := run.source.format or format_of(file.path, start)) not in FORMATS:
+def _instrument(file: File, run: Run) -> Samples | None:
+    """None if it is no spectrometer's or hyperspectral camera's own file."""
+    if header := cube_in(file.path):
+        return read_cube(header, file, run)
+    if (format := run.source.format or format_of(file.path, head(file.path))) not in FORMATS:
         return None
     return from_scans(FORMATS[format].read(file.path), file, format, run)
 
@@ -123,7 +128,7 @@ def _mostly_photos(files: Sequence[File], run: Run) -> bool:
 def _spectra_in(file: File) -> int:
     """Roughly how many, without reading far."""
     with suppress(InputError):
-        if format_of(file.path, head(file.path)):
+        if format_of(file.path, head(file.path)) or cube_in(file.path):
             return 1
     return len(part.spectra) if (part := first_part(file.path)) else 0
 
@@ -158,7 +163,7 @@ def _listed_scans(ids: Sequence[str], paths: Sequence[Path], listed: pd.DataFram
     run = replace(run, paths=paths, alone=False)
     for row, (name, path) in enumerate(zip(ids, paths, strict=True)):
         try:
-            scans = _instrument(File(path, name), head(path), run)
+            scans = _instrument(File(path, name), run)
             parts = list(from_table(open_table(path), name, run)) if scans is None else [scans]
         except InputError as error:
             run.remarks.skip(name, str(error).removeprefix(f"{path}: "))
@@ -175,6 +180,15 @@ def file_column(table: Table) -> str | None:
         return None
     bands = find_bands(table.source, table.header)
     return name if bands is None or (bands.wavelengths_nm is None and not bands.plainly_named) else None
+
+
+def listed_files(files: Sequence[File]) -> Iterator[Path]:
+    """Those that the tables among the files name, where reading would follow them."""
+    for file in files:
+        if (file.named and file.path.suffix.lower() in SUFFIXES) or (len(files) == 1 and not is_photo(file.path)):
+            with suppress(InputError):
+                if not cube_in(file.path) and (column := file_column(table := open_table(file.path))):
+                    yield from named_paths(table.frame()[column], file.path.parent)
 
 
 def named_paths(names: pd.Series, folder: Path) -> list[Path]:

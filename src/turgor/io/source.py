@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import KW_ONLY, dataclass, fields, replace
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,7 @@ _CHOICES = {
 }
 _FULL_SCALES = {"fraction": 1.0, "percent": 100.0}
 _UNIT = re.compile(r"fraction|percent|[1-9]\d{0,9}|m?mol|(gs|E)=m?mol(,(gs|E)=m?mol)?")
+_GRID = re.compile(r"[(\[]?([1-9]\d{0,3}) ?[xX×,] ?([1-9]\d{0,3})[)\]]?")
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +41,12 @@ class Source:
             `mol` or `mmol` for gs, or both of `gs=mmol,E=mol`.
         date_order: `dmy`, `mdy` or `ymd`, for the instruments' clocks.
         correct_steps: Remove the steps where one detector ends and the next begins.
+        white: For hyperspectral cubes, as are the rest: the cube of the white panel. Default: the one beside each.
+        dark: The dark cube. Default: the one beside each.
+        panel: The white panel's own reflectance.
+        regions: Where each plant is: a table with `x`, `y`, `width` and `height`, or a dict of such fours by name.
+        grid: Rows and columns of pots, such as `"3x4"`, which share the frame or each region evenly.
+        unmasked: Average every pixel, without looking for the plant.
 
     Example:
         >>> model = turgor.train(turgor.Source("nir.csv", quantity="absorbance"), target="stress")
@@ -53,6 +60,12 @@ class Source:
     unit: str | int | None = None
     date_order: str | None = None
     correct_steps: bool = False
+    white: str | Path | None = None
+    dark: str | Path | None = None
+    panel: float | None = None
+    regions: str | Path | pd.DataFrame | Mapping[str, Sequence[int]] | None = None
+    grid: str | tuple[int, int] | None = None
+    unmasked: bool = False
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
@@ -63,6 +76,24 @@ class Source:
                 f"The unit {self.unit!r} is unknown. For spectra, use fraction, percent or the number that stands for "
                 "100%. For gas exchange, use mol, mmol, or both as in gs=mmol,E=mol."
             )
+        if self.panel is not None and not 0 < self.panel <= 1:
+            raise InputError(f"`panel={self.panel!r}` is no reflectance. Give a fraction, such as 0.99.")
+        if self.grid is not None and not _GRID.fullmatch(str(self.grid)):
+            raise InputError(f"The grid {self.grid!r} is not rows and columns. Write three rows of four pots as 3x4.")
+
+    @property
+    def grid_shape(self) -> tuple[int, int]:
+        match = _GRID.fullmatch(str(self.grid))
+        return (int(match[1]), int(match[2])) if match else (1, 1)
+
+    @property
+    def is_for_cubes(self) -> bool:
+        return self.unmasked or any(each is not None for each in (self.white, self.dark, self.regions, self.grid))
+
+    @property
+    def files(self) -> list[Path]:
+        """Those that it names beside the data."""
+        return [Path(each) for each in (self.white, self.dark, self.regions) if isinstance(each, str | os.PathLike)]
 
     @property
     def full_scale(self) -> float | None:
@@ -99,7 +130,7 @@ def sourced(data: Any, source: Source = UNSTATED) -> Iterator[tuple[Any, Source]
             yield from sourced(item, source)
     elif hasattr(data, "to_frame") and not isinstance(data, Samples | pd.Series | pd.DataFrame):
         yield data.to_frame(), source
-    elif isinstance(data, Samples) and (source.quantity or source.unit or source.correct_steps):
+    elif isinstance(data, Samples) and (source.quantity or source.unit or source.correct_steps or source.is_for_cubes):
         raise InputError("Samples have been read already. Give the Source to `turgor.read`, with the files.")
     else:
         yield data, source

@@ -13,6 +13,7 @@ from turgor.core.errors import InputError
 from turgor.core.files import file_state
 from turgor.core.samples import Photos, Samples
 from turgor.io import read
+from turgor.io.cubes.captures import captures, cube_header
 from turgor.io.files import File, files_at, is_photo
 from turgor.io.source import UNSTATED, Source
 from turgor.live.arrival import NO_COLUMNS, PATIENCE_S, POLL_S, Arrival, changed_at, local_time
@@ -64,7 +65,7 @@ def from_folder(model: Model, folder: Path, log: Log, stated: Source = UNSTATED)
 def _files(model: Model, folder: Path, output: Path | None) -> Iterator[tuple[State, File]]:
     # The folder may be on a drive that is away for a while.
     with suppress(InputError):
-        for file in files_at([folder]):
+        for file in captures(files_at([folder])):
             if not _TAKES[model.kind](file.path) or file.path.suffix.lower() in _IGNORED:
                 continue
             is_log = output and file.path.name == output.name and file.path.resolve() == output.resolve()
@@ -116,7 +117,7 @@ _READERS = {"photos": _photo, "spectra": _new_spectra}
 
 def _ends_a_line(path: Path) -> bool:
     """A text file can be cut in the middle of a number and still be read."""
-    if path.suffix.lower() not in _TEXT:
+    if path.suffix.lower() not in _TEXT or cube_header(path):
         return True
     with path.open("rb") as file:
         file.seek(max(0, file.seek(0, os.SEEK_END) - 2))

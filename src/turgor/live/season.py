@@ -76,7 +76,9 @@ def score_season(
 
 def input_ticks(data: Sequence[Any], step: str) -> Iterator[None]:
     """A progress line that counts inputs, not chunks. Counting spectra beforehand would mean reading them twice."""
-    return track(repeat(None), step, sum(map(is_photo, input_files(*data))) or None)
+    paths = input_files(*data)
+    are_previews = any(path.suffix.lower() == ".hdr" for path in paths)
+    return track(repeat(None), step, None if are_previews else sum(map(is_photo, paths)) or None)
 
 
 def chunks_of(data: Sequence[Any]) -> Iterator[Samples]:

@@ -123,9 +123,10 @@ def _reduced(image: Image.Image, at_least_px: int | None) -> Image.Image:
 
 def _deep_heif(photo: Photo, at_least_px: int | None) -> np.ndarray:
     """Upright, from 0 to 1. Pillow would cut it to 8 bits, which tints an HDR picture."""
-    pixels = np.atleast_3d(open_heif(photo, convert_hdr_to_8bit=False))
+    pixels = np.atleast_3d(np.asarray(open_heif(photo, convert_hdr_to_8bit=False)))
     channels = (pixels[..., at if pixels.shape[2] > 2 else 0].astype(np.float32) for at in range(3))
-    return np.dstack([_reduced(Image.fromarray(each), at_least_px) for each in channels]) / np.iinfo(pixels.dtype).max
+    reduced = [np.asarray(_reduced(Image.fromarray(each), at_least_px)) for each in channels]
+    return np.dstack(reduced) / np.iinfo(pixels.dtype).max
 
 
 def _to_rgb(image: Image.Image) -> Image.Image:

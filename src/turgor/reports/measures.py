@@ -1,9 +1,9 @@
 """The page on what `measure` found."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 import pandas as pd
@@ -22,6 +22,7 @@ from turgor.measures.overview import Overview
 from turgor.measures.photos import masked
 from turgor.model.ready_made.registry import models
 from turgor.reports.chart import BLUE, GREY, RED, Chart
+from turgor.reports.cubes import cubes_section
 from turgor.reports.page import Block, Gallery, PageTable, Picture, Section, Verdict, write_page
 
 _MOST_LINES, _MOST_POINTS, _MOST_RANGES = 40, 250, 300
@@ -35,10 +36,11 @@ _NEXT = (
 )
 
 
-def write_measures_page(overview: Overview, path: Path) -> None:
+def write_measures_page(overview: Overview, path: Path, data: Sequence[Any] = ()) -> None:
     table, kind = overview.sample, _BY_KIND[overview.kind]
     given = [each for each in BY_KIND[overview.kind].MEASURES if each.name in table and table[each.name].notna().any()]
     sections = [
+        cubes_section(data),
         *kind.sections(overview),
         Section("Each measure", [_histogram(each, table[each.name].dropna()) for each in given]),
         Section("Inputs to check", [_reasons(overview)] if overview.reasons else []),
@@ -98,7 +100,7 @@ def _histogram(measure: Measure, values: pd.Series) -> Chart:
 
     def draw(axes: Axes) -> None:
         span = (0, 1) if measure.topic == "wilt" else None
-        axes.hist(shown, min(max(len(shown) // 5, 10), 30), span, color=BLUE, rwidth=0.9)
+        axes.hist(shown, min(max(len(shown) // 5, 10), 30), range=span, color=BLUE, rwidth=0.9)
         axes.set(xlabel=measure.name, ylabel="Inputs")
         axes.xaxis.set_major_locator(MaxNLocator(5))
         axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))

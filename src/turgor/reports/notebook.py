@@ -13,10 +13,11 @@ from turgor.core.evaluation import Evaluation
 from turgor.core.finding import by_severity
 from turgor.core.verdict import verdict
 from turgor.explanations.explanation import Explanation
+from turgor.io.cubes.view import CubeView
 from turgor.measures.overview import Overview
 from turgor.model.model import Model
 from turgor.papers.reproduction import Reproduction
-from turgor.reports import comparison, measures, reproduction, scores, trial
+from turgor.reports import comparison, cubes, measures, reproduction, scores, trial
 from turgor.reports.chart import Chart, StyledFigure, label
 from turgor.reports.opening import BY_KIND, inputs_overview
 from turgor.reports.page import Gallery, render
@@ -69,6 +70,8 @@ def _verdict(result: Any) -> list[str]:
 
 def _overview(result: Any) -> Chart | Gallery:
     match result:
+        case CubeView():
+            return cubes.gallery(result)
         case Overview():
             return measures.inputs_overview(result)
         case Trial():

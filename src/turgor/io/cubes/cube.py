@@ -1,0 +1,132 @@
+"""One ENVI cube on disk, read a block at a time."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from turgor.core.errors import InputError
+from turgor.io.instruments.envi import Header, data_file, read_header
+from turgor.io.instruments.scans import cut_off
+
+MAX_PIXELS = 50_000_000
+MAX_BANDS = 5000
+MAX_LINE_VALUES = 5_000_000
+_BLOCK_VALUES, _BLOCK_PIXELS = 12_000_000, 250_000
+# So many 16-bit counts add up exactly in a 32-bit float.
+_BLOCK_LINES = 256
+_PLANES_AT_ONCE = 32
+_EXPOSURES = ("tint", "tint1", "exposure", ";exposure (ms)", "exposure time", "shutter", "integration time")
+
+
+@dataclass(frozen=True, eq=False)
+class Cube:
+    header: Header
+    path: Path
+    """Of the data."""
+    image: Any
+    """Spectral Python's."""
+
+    @property
+    def shape(self) -> tuple[int, int, int]:
+        """Lines, columns and bands."""
+        return self.image.shape
+
+    @property
+    def dtype(self) -> np.dtype:
+        return np.dtype(self.image.dtype)
+
+    @property
+    def exposure(self) -> float | None:
+        return next((time for name in _EXPOSURES if (time := self.header.setting(name)) > 0), None)
+
+    @property
+    def time(self) -> str:
+        """As written, whatever its time zone."""
+        names = ("acquisition time", "acquisition date", "start time", "timestamp", "date", "time")
+        written = " ".join(self.header.get(name) for name in names)
+        day = re.search(r"\d{4}[-/]\d\d[-/]\d\d|\d\d?[-/.]\d\d?[-/.]\d{4}", written)
+        clock = re.search(r"\d\d?:\d\d:\d\d", written)
+        return " ".join(part[0] for part in (day, clock) if part) if day else ""
+
+    def stored(self) -> np.ndarray:
+        """A new map of the file. What is read through one stays in memory until it is dropped, so keep none."""
+        if (mapped := self.image.open_memmap(interleave="bip")) is None:
+            raise InputError(f"{self.path}: can't be mapped into memory. Copy it to a local disk.")
+        return np.asarray(mapped)
+
+    def blocks(self) -> Iterator[slice]:
+        lines, columns, bands = self.shape
+        step = max(1, min(_BLOCK_VALUES // (columns * bands), _BLOCK_PIXELS // columns, _BLOCK_LINES))
+        return (slice(start, min(start + step, lines)) for start in range(0, lines, step))
+
+    def planes(self, lines: slice, bands: np.ndarray, columns: slice = slice(None)) -> np.ndarray:
+        """A picture for each of a few bands, with NaN for a missing value."""
+        return self._known(self.stored()[lines, columns].transpose(2, 0, 1)[bands])
+
+    def values(self, lines: slice, columns: slice) -> np.ndarray:
+        """With NaN for a missing value."""
+        ranges = range(0, self.shape[2], _PLANES_AT_ONCE)
+        return np.dstack([self._known(self.stored()[lines, columns, at : at + _PLANES_AT_ONCE]) for at in ranges])
+
+    def column_sums(self, lines: slice, columns: slice, taken: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """For each column and band, the sum and the number of the known values among the pixels that are `taken`."""
+        # In the order of the file, which is much the faster.
+        sums = np.empty((taken.shape[1], self.shape[2]), np.float32, "C" if self.header.interleave == "bip" else "F")
+        counts = np.empty_like(sums)
+        counts[:] = taken.sum(axis=0)[:, None]
+        weights = taken.astype(np.float32)
+        # Where each band lies far from the next, the system maps much more than is asked for.
+        step = _PLANES_AT_ONCE if self.header.interleave == "bsq" else self.shape[2]
+        for bands in (slice(start, start + step) for start in range(0, self.shape[2], step)):
+            block = self.stored()[lines, columns, bands]
+            if not (has_gaps := bool(self.header.get("data ignore value"))):
+                sums[:, bands] = np.einsum("lcb,lc->cb", block, weights)
+                has_gaps = not (np.abs(sums[:, bands]) < 1e30).all()
+            if has_gaps:
+                known = np.isfinite(block := self._known(block)) & taken[..., None]
+                sums[:, bands], counts[:, bands] = np.where(known, block, 0).sum(axis=0), known.sum(axis=0)
+        return sums, counts
+
+    def _known(self, stored: np.ndarray) -> np.ndarray:
+        values = stored.astype(np.float32)
+        if self.dtype.kind == "f":
+            values[np.abs(values) > 1e30] = np.nan
+        if np.isfinite(ignored := self.header.number("data ignore value", np.nan)):
+            values[values == np.float32(ignored)] = np.nan
+        return values
+
+
+def open_cube(header_path: Path) -> Cube:
+    from spectral.io import bilfile, bipfile, bsqfile, envi
+
+    header = read_header(header_path)
+    if (path := data_file(header_path)) is None:
+        raise InputError(f"{header_path}: the cube's data file, such as {header_path.stem}.raw, is not beside it.")
+    sizes = {name: int(header.number(name, 0)) for name in ("lines", "samples", "bands", "header offset")}
+    lines, columns, bands, offset = sizes.values()
+    reader = {"bil": bilfile.BilFile, "bip": bipfile.BipFile, "bsq": bsqfile.BsqFile}.get(header.interleave)
+    if min(lines, columns, bands) < 1 or offset < 0 or reader is None or header.dtype is None:
+        raise cut_off(header_path, "its header lacks the size, the interleave or a data type of real numbers")
+    if lines * columns > MAX_PIXELS or bands > MAX_BANDS or columns * bands > MAX_LINE_VALUES:
+        raise InputError(
+            f"{header_path}: {lines:,} lines of {columns:,} pixels and {bands:,} bands are over the limits of "
+            f"{MAX_PIXELS:,} pixels, {MAX_BANDS:,} bands and {MAX_LINE_VALUES:,} values in a line. Crop or bin it."
+        )
+    if any(header.numbers(name).any() for name in ("major frame offsets", "minor frame offsets", "file compression")):
+        raise InputError(
+            f"{header_path}: the cube is compressed or has gaps between its frames. Save it as plain ENVI."
+        )
+    declared = offset + lines * columns * bands * header.dtype.itemsize
+    # With much to spare, the type or a size is wrong, and every value would be another's.
+    if not declared <= (size := path.stat().st_size) < declared + max((declared - offset) // lines, 512):
+        raise cut_off(header_path, f"{path.name} has {size:,} bytes, and its header describes {declared:,}")
+    layout = envi.gen_params(sizes | {"data type": 1, "byte order": 0})
+    layout.filename, layout.dtype = str(path), header.dtype.str
+    try:
+        return Cube(header, path, reader(layout))
+    except OSError as error:
+        raise InputError(f"{path}: can't be opened ({error.strerror}).") from error
