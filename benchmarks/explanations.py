@@ -54,7 +54,7 @@ def halves():
     """Do two random halves of crop-water name the same regions? Every fifth band; species are held out."""
     leaves = turgor.read(DATA / "crop-water" / "spectra.csv")
     bands = ",".join(leaves.inputs.bands[::5])
-    for seed in range(100, 105):
+    for seed in range(200, 205):
         named = []
         for rows in np.split(np.random.default_rng(seed).permutation(len(leaves)), 2):
             model = turgor.train(leaves[rows], target="H20_g_m2", group="Species_Code", bands=bands, validate=False)

@@ -20,7 +20,7 @@ from turgor.training.validate import fit_calibrated, outer_splits, pool, summari
 
 _FEWEST_SPECTRA, _MOST_SPECTRA = 30, 500
 # Folds share most of their plants, so they agree more easily than two trials would. The bar is high to make up for it.
-TIMES_EVEN = 3
+TIMES_EVEN = 4
 
 
 @dataclass(frozen=True)
