@@ -1,9 +1,12 @@
 """The commands as a whole: their examples, what they import and that they stay off the network."""
 
+import inspect
 import re
+import runpy
 import shlex
 import subprocess
 import sys
+from operator import attrgetter
 from pathlib import Path
 
 import pandas as pd
@@ -14,7 +17,7 @@ import turgor
 from turgor.cli import build_app
 
 ROOT = Path(__file__).parents[2]
-PAGES = [ROOT / "README.md", ROOT / "CONTRIBUTING.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 APP = typer.main.get_command(build_app())
 # Runs a command in which importing any of argv[1], or connecting anywhere, is an error.
 WATCHED = """
@@ -75,6 +78,28 @@ def test_a_page_s_commands_parse_and_its_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
+def test_the_reference_is_current():
+    script = runpy.run_path(str(ROOT / "docs" / "make_reference.py"))
+    assert script["PAGE"].read_text(encoding="utf-8") == script["reference"](), "run: python docs/make_reference.py"
+
+
+@pytest.mark.parametrize("name", [*turgor.__all__, "Model.predict", "Model.decide"])
+def test_a_public_function_documents_its_parameters_its_result_and_an_example(name):
+    if not inspect.isfunction(function := attrgetter(name)(turgor)):
+        assert function.__doc__
+        return
+    text, signature = inspect.getdoc(function), inspect.signature(function)
+    named = re.findall(r"\w+(?=[:,`])", text.partition("Args:")[2].partition("Example:")[0])
+    assert set(signature.parameters) - {"self"} <= set(named)
+    assert "Returns:" in text or signature.return_annotation is None
+    assert "Example:" in text
+
+
+def test_the_list_of_commands_has_them_all():
+    page = (ROOT / "docs" / "commands.md").read_text(encoding="utf-8")
+    assert set(re.findall(r"^\| `(\w+)", page, re.MULTILINE)) >= set(APP.commands)
+
+
 @pytest.fixture(scope="module")
 def demo(tmp_path_factory):
     folder = tmp_path_factory.mktemp("demo")
@@ -116,7 +141,7 @@ def test_the_contributing_guide_s_reader_works(tmp_path, monkeypatch):
 
     reader = type(sys)("example")
     exec(blocks(ROOT / "CONTRIBUTING.md", "python")[1], vars(reader))
-    monkeypatch.setattr(instruments, "FORMATS", (*instruments.FORMATS, reader))
+    monkeypatch.setitem(instruments.FORMATS, "acme", reader)
     (tmp_path / "leaf.acme").write_text("ACME spectrometer\n" + "".join(f"{nm} 25\n" for nm in range(400, 900, 10)))
     assert set(turgor.read(tmp_path / "leaf.acme").inputs.values[0]) == {0.25}
 
