@@ -11,6 +11,7 @@ from .demonstration import demo as demo
 from .explanations.explanation import Explanation as Explanation
 from .explanations.explanation import explain as explain
 from .io import read as read
+from .io.convert import Conversion as Conversion
 from .io.convert import convert as convert
 from .io.cubes.view import CubeView as CubeView
 from .io.cubes.view import view_cubes as view_cubes
@@ -31,6 +32,7 @@ from .physiology.gas_exchange import label_gas_exchange as label_gas_exchange
 from .physiology.water_potential import WaterPotentialLabels as WaterPotentialLabels
 from .physiology.water_potential import label_water_potential as label_water_potential
 from .reports.report import report as report
+from .training.adapt import AdaptedModel as AdaptedModel
 from .training.adapt import adapt as adapt
 from .training.compare import Comparison as Comparison
 from .training.compare import compare as compare
