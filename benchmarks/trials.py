@@ -2,7 +2,7 @@
 
 python benchmarks/trials.py [crop-drought eucalyptus random planted designs soybean scale] [--trials 200]
 
-`soybean` scores 1,275 photos with the ready-made model, unless --wilt names a table of `file` and `p_wilted`.
+`soybean` scores 1,252 photos with the ready-made model, or with --photos N only so many of each plot and day.
 """
 
 import argparse
@@ -133,14 +133,14 @@ def soybean(options):
         .groupby(labels["plot"])
         .mean()
     )
-    photos = labels.drop(columns="wilt")
-    if options.wilt:
-        photos = photos.merge(pd.read_csv(options.wilt)[["file", "p_wilted"]]).rename(columns={"p_wilted": "wilt"})
+    photos = labels.drop(columns="wilt").sample(frac=1, random_state=0)
+    photos = photos.groupby(["plot", photos["datetime"].str[:10]]).head(options.photos)
     photos["file"] = [str(DATA / "soybean" / name) for name in photos["file"]]
     result = turgor.trial(photos, rank="plot", value="wilt")
     agreement = spearmanr(result.ranking["value"], experts[result.ranking["name"]]).statistic
     print(
-        f"  Rank correlation with the experts over {len(experts)} plots: {agreement:.2f}.", *answers(result)["Ranking"]
+        f"  Rank correlation with the experts over {len(experts)} plots, from {len(photos)} photos: {agreement:.2f}.",
+        *answers(result)["Ranking"],
     )
 
 
@@ -169,7 +169,7 @@ if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("parts", nargs="*", default=list(PARTS))
     parser.add_argument("--trials", type=int, default=200)
-    parser.add_argument("--wilt", type=Path)
+    parser.add_argument("--photos", type=int, default=1000)
     options = parser.parse_args()
     logging.getLogger("turgor").setLevel(logging.ERROR)
     for name in options.parts:
