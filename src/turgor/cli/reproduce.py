@@ -65,7 +65,7 @@ def peach(
     """The HortNet417 paper's Table 3, on your photos: its own are not public. It resumes if interrupted.
 
     \b
-    Example: turgor reproduce peach --data photos.csv --group tree --methods hortnet417 --width 0.25 --size 96
+    Example: turgor reproduce peach --data photos.csv --group tree --methods hortnet417 --width 0.25 --size 128
     """
     from turgor.core.files import check_output
     from turgor.io import input_files

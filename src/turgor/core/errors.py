@@ -7,7 +7,7 @@ Errors, notes and findings name a parameter as Python does, in backticks: `group
 import re
 from importlib.util import find_spec
 
-_EXTRAS = {"deep": ("torch", "timm", "pytorchcv"), "video": ("cv2",), "cluster": ("distributed",)}
+_EXTRAS = {"deep": ("torch", "timm", "pytorchcv", "onnxscript"), "video": ("cv2",), "cluster": ("distributed",)}
 _PARAMETER = re.compile(r"`(?:Source\(data, )?([a-z_]+)=([^`]*?)\)?`")
 
 

@@ -94,7 +94,7 @@ def reproduce_peach(
         A `Reproduction`, with `tables`, `causes`, `to_frame()` and `plot()`. `turgor.report` writes it as a page.
 
     Example:
-        >>> result = turgor.reproduce_peach("photos.csv", group="tree", methods=["hortnet417"], width=0.25, size_px=64)
+        >>> result = turgor.reproduce_peach("photos.csv", group="tree", methods=["hortnet417"], width=0.25, size_px=128)
         >>> turgor.report(result, "peach.html")
     """
     require_extra("deep", "Reproducing the peach paper")
