@@ -1,6 +1,7 @@
-"""Speed, scale and imbalance of `auto` for spectra.
+"""Speed, accuracy, size and imbalance of `auto` for spectra.
 
-python benchmarks/spectra.py speed|scale|imbalance
+python benchmarks/spectra.py speed|accuracy|imbalance
+python benchmarks/spectra.py against_release EARLIER/src [SET | COUNT ...]
 """
 
 import logging
@@ -11,12 +12,35 @@ import tempfile
 import time
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
+from sklearn.metrics import matthews_corrcoef
 
 import turgor
+from turgor.core.task import Options
+from turgor.stats.splits import folds
+from turgor.training.study import make_study, task_for
+from turgor.training.validate import fit_calibrated
 
-DATA = Path(os.environ.get("TURGOR_TEST_DATA", "../shared/data"))
+DATA = Path(os.environ.get("TURGOR_TEST_DATA", "../shared/data")).resolve()
 TOMATO = DATA / "tomato" / "prospe_IR2.csv"
+SETS = {
+    "tomato": ("prospe_IR2.csv", "y"),
+    "crop-water": ("spectra.csv", "H20_g_m2", "--group", "Species_Code"),
+    "fft-forests": ("spectra.csv", "water_g_m2", "--group", "site"),
+}
+# set: (group, targets)
+TASKS = {
+    "crop-water": ("Species_Code", ["H20_g_m2", "LMA_g_m2", "N_g_m2", "C_N_mass"]),
+    "china-forests": ("species", ["water_g_m2", "lma_g_m2", "water_pct_of_fresh_mass"]),
+    "fft-forests": ("site", ["water_g_m2", "lma_g_m2"]),
+    "panama": ("species", ["water_g_m2", "lma_g_m2", "water_potential_mpa"]),
+    "crop-drought": ("plant", ["gs_mol_m2_s", "water_g_m2", "lma_g_m2", "treatment"]),
+    "lopex": ("plant", ["water_g_m2", "lma_g_m2"]),
+    "milkweed": ("block", ["treatment"]),
+    "poplar": ("plant", ["water_potential_mpa"]),
+    "basil-swir": ("plate", ["label"]),
+}
 
 
 def speed():
@@ -25,22 +49,41 @@ def speed():
     from baselines import tuned_pls
 
     train = turgor.train
-    folds = pd.read_csv(DATA / "tomato" / "folds.csv", index_col="row")["fold_a"]
-    table = pd.read_csv(TOMATO).loc[folds.index]
+    fold_of = pd.read_csv(DATA / "tomato" / "folds.csv", index_col="row")["fold_a"]
+    table = pd.read_csv(TOMATO).loc[fold_of.index]
     x, y, rows = table.drop(columns="y").to_numpy(), table["y"].to_numpy(), table.index.to_numpy()
-    start = time.perf_counter()
-    for fold in folds.unique():
-        test = (folds == fold).to_numpy()
+    start = time.process_time()
+    for fold in fold_of.unique():
+        test = (fold_of == fold).to_numpy()
         tuned_pls(x[~test], y[~test], rows[~test], x[test], classify=True)
-    baseline_s, start = time.perf_counter() - start, time.perf_counter()
+    baseline_s, start = time.process_time() - start, time.process_time()
     train(TOMATO, target="y")
-    auto_s = time.perf_counter() - start
+    auto_s = time.process_time() - start
     print(f"baseline {baseline_s:.1f} s, auto {auto_s:.1f} s, ratio {auto_s / baseline_s:.1f}")
 
 
-def simulate(path, count):
-    import numpy as np
+def accuracy():
+    """`auto`'s error over tuned PLS's on four folds of groups: squared error for a value, 1 - MCC for classes."""
+    sys.path.append(str(DATA.parent / "benchmark"))
+    from baselines import tuned_pls
 
+    ratios = {}
+    for name, (group, targets) in TASKS.items():
+        samples = turgor.read(DATA / name / "spectra.csv")
+        whole = np.isfinite(samples.inputs.values).all(axis=1)
+        for target in targets:
+            _, task = task_for(make_study(samples[whole], target, group), Options())
+            x, value, found = task.x.astype(float), task.target.is_value, np.zeros((2, len(task)))
+            for train, test in folds(task.y, task.plants, 11, 4):
+                found[0, test] = fit_calibrated("spectra", task[train]).predict(x[test]).predicted
+                found[1, test] = tuned_pls(x[train], task.y[train], task.plants[train], x[test], classify=not value)
+            auto, pls = (np.mean((it - task.y) ** 2) if value else 1 - matthews_corrcoef(task.y, it) for it in found)
+            ratios[name, target] = auto / pls
+            print(f"{name}, {target}: {auto / pls:.2f}", flush=True)
+    print(f"geometric mean {np.exp(np.log(list(ratios.values())).mean()):.2f}")
+
+
+def simulate(path, count):
     from turgor.spectra.simulate import leaf_reflectance
 
     rng, nm, count = np.random.default_rng(0), np.arange(350, 2501), int(count)
@@ -51,18 +94,36 @@ def simulate(path, count):
     table.join(pd.DataFrame({"plant": plant, "dry": plant % 2})).to_parquet(path)
 
 
-def scale():
-    """The whole `train` command, validation included, on simulated spectra of 2,151 bands."""
-    seconds = []
+def against_release(earlier_source, *cases):
+    """The whole `train` command, validation included, here and in the `src` folder of an earlier version.
+
+    A case is a data set's name, or a number of simulated spectra of 2,151 bands.
+    """
+    sources = {"earlier": Path(earlier_source).resolve(), "now": Path(turgor.__file__).parents[1]}
     with tempfile.TemporaryDirectory() as folder:
-        for count in (3_000, 30_000):
-            subprocess.run([sys.executable, Path(__file__).resolve(), "simulate", "t.parquet", str(count)], cwd=folder)
-            command = [sys.executable, "-m", "turgor", "train", "t.parquet", "--target", "dry", "-o", "m.turgor"]
-            child = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL)
-            _, status, usage = os.wait4(child.pid, 0)
-            seconds.append(usage.ru_utime + usage.ru_stime)
-            print(f"{count} spectra: exit {status}, {seconds[-1]:.0f} CPU s, {usage.ru_maxrss / 2**20:.2f} GB")
-    print(f"ten times the spectra take {seconds[1] / seconds[0]:.1f} times as long")
+        for case in cases or (*SETS, "3000", "30000"):
+            if case.isdigit():
+                subprocess.run([sys.executable, Path(__file__).resolve(), "simulate", "t.parquet", case], cwd=folder)
+            data = (
+                ["t.parquet", "--target", "dry"]
+                if case.isdigit()
+                else [DATA / case / SETS[case][0], "--target", *SETS[case][1:]]
+            )
+            costs = {}
+            for name, source in sources.items():
+                command = [sys.executable, "-m", "turgor", "train", *data, "-o", "m.turgor"]
+                quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
+                child = subprocess.Popen(command, cwd=folder, env=os.environ | {"PYTHONPATH": str(source)}, **quiet)
+                _, status, usage = os.wait4(child.pid, 0)
+                assert status == 0, command
+                size = Path(folder, "m.turgor").stat().st_size
+                costs[name] = {
+                    "CPU s": usage.ru_utime + usage.ru_stime,
+                    "GB": usage.ru_maxrss / 2**20,
+                    "file MB": size / 1e6,
+                }
+            table = pd.DataFrame(costs)
+            print(f"{case}\n{table.assign(ratio=table.earlier / table.now).round(2)}", flush=True)
 
 
 def imbalance():
@@ -78,4 +139,4 @@ def imbalance():
 
 if __name__ == "__main__":
     logging.disable(logging.WARNING)
-    {job.__name__: job for job in (speed, simulate, scale, imbalance)}[sys.argv[1]](*sys.argv[2:])
+    {job.__name__: job for job in (speed, accuracy, simulate, against_release, imbalance)}[sys.argv[1]](*sys.argv[2:])

@@ -5,9 +5,7 @@ from sklearn.cross_decomposition import PLSRegression
 from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import rbf_kernel
 
-from turgor.core.target import Target
-from turgor.core.task import Task
-from turgor.methods.kernel_ridge import PENALTIES, Kernel, fit_kernel_ridge
+from turgor.methods.kernel_ridge import PENALTIES, Kernel, ridge_path
 from turgor.methods.pls import components
 from turgor.methods.preprocessing import Preprocessing
 
@@ -30,19 +28,17 @@ def test_derivatives_equal_scipys_and_can_be_absorbed_into_weights(derivative):
     np.testing.assert_allclose(X @ step.absorb(Y[:19]), step(X) @ Y[:19], atol=1e-9)
 
 
-def test_kernel_ridge_equals_refitting_scikit_learns_ridge_on_each_fold():
-    y, fold_of = Y[:, 1], np.arange(60) % 4
-    kernel = Kernel(X, 0.3)
-    similarity = rbf_kernel(X, gamma=0.3 / X.var(axis=0).sum())
-    features = np.linalg.cholesky(similarity)
-
-    def held_out(penalty):
-        scores = np.empty(60)
-        for test in np.eye(4, dtype=bool)[:, fold_of]:
-            scores[test] = Ridge(penalty * 45).fit(features[~test], y[~test]).predict(features[test])
-        return scores
-
-    best = min(PENALTIES, key=lambda penalty: np.sum((held_out(penalty) - y) ** 2))
-    found = fit_kernel_ridge(kernel, X, Task(X, y, fold_of, Target("y", "value")), fold_of)
-    np.testing.assert_allclose(found.held_out[:, 0], held_out(best), atol=1e-4)
-    np.testing.assert_allclose(found(X)[:, 0], Ridge(best * 60).fit(features, y).predict(features), atol=1e-4)
+@pytest.mark.parametrize("gamma", [0, 0.3])
+@pytest.mark.parametrize("folds", [2, 60])
+def test_kernel_ridge_equals_refitting_scikit_learns_ridge_on_each_fold(gamma, folds):
+    fold_of, weights, size = np.arange(60) % folds, np.linspace(0.5, 1.5, 60), X.var(axis=0).sum()
+    features = np.linalg.cholesky(rbf_kernel(X, gamma=gamma / size)) if gamma else X / np.sqrt(size)
+    kernel = Kernel(X, gamma)
+    path = ridge_path(kernel(X) @ kernel.basis, Y, weights, fold_of)
+    for at in (3, 8):
+        ridge = Ridge(PENALTIES[at] * 60)
+        for test in np.eye(folds, dtype=bool)[:4, fold_of]:
+            expected = ridge.fit(features[~test], Y[~test], weights[~test]).predict(features[test])
+            np.testing.assert_allclose(path.held_out[at, test], expected, atol=1e-3)
+        found = kernel(X) @ kernel.basis @ path.slopes[at] + path.intercepts[at]
+        np.testing.assert_allclose(found, ridge.fit(features, Y, weights).predict(features), atol=1e-3)

@@ -50,9 +50,18 @@ def test_three_plants_and_four_bands_one_of_them_dead_are_enough(method, tmp_pat
 
 def test_auto_learns_from_rows_that_are_no_landmarks(small_trial, monkeypatch):
     monkeypatch.setattr(stack, "MAX_LANDMARKS", 25)
-    model = turgor.train(small_trial)
+    model = turgor.train(small_trial, validate=False)
     assert model.details["landmarks"] == 25
-    assert model.validation.metrics["mcc"].value > 0.8
+    new = drought_trial(200, 3, seed=9)
+    assert (model.predict(new, force=True).prediction == new.stress).mean() > 0.87
+
+
+def test_auto_is_not_led_astray_by_a_slipped_decimal():
+    trial, new = drought_trial(40, 3), drought_trial(100, 3, seed=9)
+    slipped = trial.assign(water_potential_mpa=trial.water_potential_mpa.mask(trial.index == 7, -14.0))
+    models = (turgor.train(table, target="water_potential_mpa", validate=False) for table in (trial, slipped))
+    clean, spoilt = (turgor.evaluate(model, new, new_plants=True).metrics["rmse"].value for model in models)
+    assert spoilt < 1.1 * clean
 
 
 def test_auto_on_the_tomato_spectra(data):

@@ -17,6 +17,15 @@ def unit(vectors: np.ndarray) -> np.ndarray:
     return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + TINY)
 
 
+def principal_axes(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The singular values and right singular vectors, the largest first."""
+    if len(rows) < rows.shape[1] / 2:
+        return np.linalg.svd(rows, full_matrices=False)[1:]
+    # Several times faster on many rows.
+    squares, axes = np.linalg.eigh(rows.T @ rows)
+    return np.sqrt(squares.clip(0))[::-1][: len(rows)], axes.T[::-1][: len(rows)]
+
+
 def centres(shapes: np.ndarray, known: np.ndarray | None = None) -> np.ndarray:
     """Averages of neighbouring unit vectors, which cover them all, after any `known` centres."""
     found = _averages(shapes, min(MAX_CENTRES, -(-len(shapes) // _ROWS_PER_CENTRE)))

@@ -1,22 +1,27 @@
 """What the ready-made `leaf-water` makes of a task's spectra, for `auto` to start from."""
 
 from dataclasses import dataclass
-from typing import Self
+from typing import Self, cast
 
 import numpy as np
 
 from turgor.core.errors import InputError
 from turgor.core.samples import Photos, Spectra
+from turgor.core.task import Task
 from turgor.model.builder import GraphBuilder
 from turgor.model.model import Model
 from turgor.model.ready_made import leaf_water
 from turgor.model.seen import distance_to_seen
 from turgor.spectra.grid import on_wavelengths
+from turgor.spectra.recipe import SpectraRecipe
 
+LINE_ODDS = np.array([1.0, 1.0, 3.0])
+"""The prior odds of each of `lines`."""
 # (distance between fingerprints, share of rows within it). Rounding, or thinning to 10 nm, stays within the first,
 # where other leaves hardly ever come. Thinning to 20 nm stays within the second, where a tenth of them may.
 _OWN_LEAVES = ((0.005, 0.01), (0.015, 0.4))
 _ROWS_LOOKED_AT = 2000
+_LEAST_SPREAD_G_M2 = 0.1
 
 
 def may_start(inputs: Spectra | Photos) -> bool:
@@ -39,7 +44,7 @@ class HeadStart:
     def of(cls, wavelengths_nm: np.ndarray | None, bins: np.ndarray) -> Self | None:
         if wavelengths_nm is None or not (part := _part_for(wavelengths_nm)):
             return None
-        centres, wanted = wavelengths_nm @ bins, getattr(part.recipe, "axis")
+        centres, wanted = wavelengths_nm @ bins, cast(SpectraRecipe, part.recipe).axis
         return cls(part, np.array([np.interp(wanted, centres, one) for one in np.eye(len(centres))]))
 
     def __call__(self, binned: np.ndarray) -> np.ndarray:
@@ -48,6 +53,30 @@ class HeadStart:
     def node(self, graph: GraphBuilder, binned: str) -> str:
         scores = graph.include(self.part.graph.onnx, graph.op("MatMul", binned, self.to_bands))
         return graph.op("Gather", scores, [0], axis=1)
+
+
+def lines(task: Task, water: np.ndarray, fold_of: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """For each way to start, the slopes of the target's columns on water, and for each row those without its fold.
+
+    The ways are from nothing, from the best line, and for an amount from a line through zero. That is leaf water in
+    other units. It has one unknown less, which counts where the labels are ten.
+    """
+    y, weights = task.columns(), task.weights()[:, None]
+
+    def means(values: np.ndarray) -> np.ndarray:
+        """Without each fold, and last with them all."""
+        sums = np.zeros((fold_of.max() + 2, 1 + values.shape[1]))
+        np.add.at(sums, fold_of, np.hstack([weights, weights * values]))
+        rest = sums.sum(axis=0) - sums
+        return rest[:, 1:] / rest[:, :1]
+
+    found = [np.zeros_like(means(y))]
+    if np.ptp(water) > _LEAST_SPREAD_G_M2:
+        variance = means(water**2) - means(water) ** 2 + _LEAST_SPREAD_G_M2**2
+        found.append((means(water * y) - means(water) * means(y)) / variance)
+        if task.target.is_value and (y > 0).all():
+            found.append(means(y) / (means(water) + _LEAST_SPREAD_G_M2))
+    return np.array(found)[:, -1], np.array(found)[:, fold_of]
 
 
 def _part_for(wavelengths_nm: np.ndarray | None) -> Model | None:

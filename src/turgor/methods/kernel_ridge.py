@@ -1,13 +1,16 @@
 """Kernel ridge regression on landmark rows (Nyström's method): exact for small data, linear in time for large."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from scipy.linalg import cholesky, qr, solve_triangular
 
-from turgor.core.task import Task
 from turgor.model.builder import GraphBuilder
 
-PENALTIES = 10.0 ** np.arange(-7.5, 0.1, 0.5)
+PENALTIES = 10.0 ** np.arange(-7.0, 1.1, 2 / 3)
+_JITTER = 1e-9
+_ROWS_AT_ONCE = 4000
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,78 +20,79 @@ class Kernel:
     landmarks: np.ndarray
     gamma: float
 
-    @property
+    @cached_property
     def _size(self) -> float:
         return float(self.landmarks.var(axis=0).sum()) or 1.0
 
-    def __call__(self, x: np.ndarray) -> np.ndarray:
-        products = x @ self.landmarks.T
+    @cached_property
+    def basis(self) -> np.ndarray:
+        """Maps what the kernel gives to features, on which plain ridge regression is kernel ridge regression."""
+        count, width = self.landmarks.shape
         if not self.gamma:
-            return products / self._size
-        squares = 2 * products - (x**2).sum(axis=1, keepdims=True) - (self.landmarks**2).sum(axis=1)
-        return np.exp(squares * (self.gamma / self._size))
+            return (np.eye(width) if count >= width else qr(self.landmarks.T, mode="economic")[0]) / np.sqrt(self._size)
+        return solve_triangular(cholesky(self(self.landmarks) + _JITTER * np.eye(count)), np.eye(count))
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        """The linear kernel gives `x` itself."""
+        if not self.gamma:
+            return x
+        squares = x @ self.landmarks.T
+        squares -= (x**2).sum(axis=1, keepdims=True) / 2
+        squares -= (self.landmarks**2).sum(axis=1) / 2
+        squares *= 2 * self.gamma / self._size
+        return np.exp(squares, out=squares)
 
     def node(self, graph: GraphBuilder, x: str, coefficients: np.ndarray) -> str:
         """The kernel of `x`, times `coefficients`."""
-        if not self.gamma:
-            return graph.op("MatMul", x, self.landmarks.T @ coefficients / self._size)
-        squares = graph.affine(x, 2 * self.landmarks.T, -(self.landmarks**2).sum(axis=1))
-        squares = graph.op("Sub", squares, graph.op("ReduceSumSquare", x, [1]))
-        return graph.op("MatMul", graph.op("Exp", graph.op("Mul", squares, self.gamma / self._size)), coefficients)
+        if self.gamma:
+            squares = graph.affine(x, 2 * self.landmarks.T, -(self.landmarks**2).sum(axis=1))
+            squares = graph.op("Sub", squares, graph.op("ReduceSumSquare", x, [1]))
+            x = graph.op("Exp", graph.op("Mul", squares, self.gamma / self._size))
+        return graph.op("MatMul", x, coefficients)
 
 
 @dataclass(frozen=True, eq=False)
-class KernelRidge:
-    kernel: Kernel
-    coefficients: np.ndarray
-    intercept: np.ndarray
+class RidgePath:
+    """Ridge regressions, one for each of PENALTIES along the first axis."""
+
+    slopes: np.ndarray
+    intercepts: np.ndarray
     held_out: np.ndarray
+    """Each row's scores from the fit without its fold."""
+    freedom: np.ndarray
+    """The effective number of slopes."""
 
-    def __call__(self, x: np.ndarray) -> np.ndarray:
-        return self.kernel(x) @ self.coefficients + self.intercept
 
+def ridge_path(
+    features: np.ndarray, y: np.ndarray, weights: np.ndarray, fold_of: np.ndarray, ignored: np.ndarray | None = None
+) -> RidgePath:
+    """One eigendecomposition serves every penalty and every fold.
 
-def fit_kernel_ridge(
-    kernel: Kernel, x: np.ndarray, task: Task, fold_of: np.ndarray, alike: np.ndarray | None = None
-) -> KernelRidge:
-    """Choose the penalty on held-out folds. One eigendecomposition a fold serves every penalty.
-
-    Each row of `alike` should get the score of that row of `x`: a difference costs as much as an error does.
+    `ignored` holds changes of a row's features that should not change its scores. Together they weigh as much as the
+    rows. They have no labels, so they stay when a fold is left out.
     """
-    strength, axes = np.linalg.eigh(kernel(kernel.landmarks))
-    kept = strength > 1e-11 * strength[-1]
-    basis = axes[:, kept] / np.sqrt(strength[kept])
-
-    y, weights = task.columns(), task.weights()
-    tests = [np.flatnonzero(fold_of == fold) for fold in np.unique(fold_of)]
-    features = [kernel(x[test]) @ basis for test in tests]
-    # A fold's training moments are the total less its own, so each row is multiplied out only once.
-    own = [_moments(part, y[test], weights[test]) for part, test in zip(features, tests, strict=True)]
-    width = y.shape[1]
-    if alike is not None:
-        for test, part, moments in zip(tests, features, own, strict=True):
-            change = kernel(alike[test]) @ basis - part
-            moments[1 + width :, 1 + width :] += change.T @ change
-    total = np.sum(own, axis=0)
-    held_out = np.empty((len(PENALTIES), *y.shape))
-    for test, part, moments in zip(tests, features, own, strict=True):
-        slopes, intercepts = _path(total - moments, width)
-        held_out[:, test] = part @ slopes + intercepts[:, None]
-    best = task.squared_error(held_out).argmin()
-    slopes, intercepts = _path(total, width)
-    return KernelRidge(kernel, basis @ slopes[best], intercepts[best], held_out[best].copy())
+    root, mean = np.sqrt(weights / weights.sum())[:, None], weights @ features / weights.sum()
+    # The first column is the intercept's, which has no penalty.
+    scores = np.hstack([root, features])
+    scores[:, 1:] -= mean
+    scores[:, 1:] *= root
+    covariance = (scores.T @ scores)[1:, 1:]
+    variance, axes = np.linalg.eigh(covariance + (0 if ignored is None else ignored.T @ ignored / len(ignored)))
+    for part in np.array_split(scores, len(scores) // _ROWS_AT_ONCE + 1):
+        part[:, 1:] = part[:, 1:] @ axes
+    shrink = np.column_stack([np.ones(len(PENALTIES)), 1 / (variance.clip(0) + PENALTIES[:, None])])
+    amounts = shrink[..., None] * (scores.T @ (y * root))
+    errors = y * root - np.tensordot(amounts, scores, (1, 1)).mT
+    for rows in np.split(np.argsort(fold_of, kind="stable"), np.cumsum(np.bincount(fold_of))[:-1]):
+        errors[:, rows] = _left_out(scores[rows], shrink, errors[:, rows])
+    slopes, freedom = axes @ amounts[:, 1:], shrink @ np.einsum("ij,ij->j", scores, scores) - 1
+    return RidgePath(slopes, amounts[:, 0] - mean @ slopes, y - errors / root, freedom)
 
 
-def _moments(features: np.ndarray, y: np.ndarray, weights: np.ndarray) -> np.ndarray:
-    """The weighted cross-products of a constant, the targets and the features."""
-    columns = np.column_stack([np.ones(len(y)), y, features]) * np.sqrt(weights)[:, None]
-    return columns.T @ columns
-
-
-def _path(moments: np.ndarray, width: int) -> tuple[np.ndarray, np.ndarray]:
-    """Slopes and intercepts at each penalty."""
-    means = moments[0, 1:] / moments[0, 0]
-    covariance = moments[1:, 1:] / moments[0, 0] - np.outer(means, means)
-    variance, axes = np.linalg.eigh(covariance[width:, width:])
-    slopes = axes @ (axes.T @ covariance[width:, :width] / (variance.clip(0) + PENALTIES[:, None])[..., None])
-    return slopes, means[:width] - means[width:] @ slopes
+def _left_out(scores: np.ndarray, shrink: np.ndarray, errors: np.ndarray) -> np.ndarray:
+    """Without these rows in the fit, their errors e become (I - H)⁻¹ e, where H is their block of the hat matrix."""
+    rows, width = scores.shape
+    if rows <= width:
+        return np.linalg.solve(np.eye(rows) - (scores * shrink[:, None]) @ scores.T, errors)
+    # Woodbury's identity keeps the system as small as the features are few.
+    return errors + scores @ np.linalg.solve(np.eye(width) / shrink[:, None] - scores.T @ scores, scores.T @ errors)

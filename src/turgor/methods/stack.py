@@ -1,68 +1,119 @@
-"""`auto` for spectra: kernel ridge models on several views, blended by how they do on held-out plants."""
+"""`auto` for spectra: ridge regressions on several views, blended by how they do on held-out plants.
 
+Where it helps, they start from a line through the ready-made model's leaf water, and learn only what that leaves.
+"""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
 from functools import reduce
 
 import numpy as np
 import onnx
-from scipy.optimize import nnls
 
 from turgor.core.task import Fit, Task
-from turgor.methods.kernel_ridge import Kernel, fit_kernel_ridge
+from turgor.methods.blend import blend
+from turgor.methods.head_start import LINE_ODDS, HeadStart, lines
+from turgor.methods.kernel_ridge import Kernel, RidgePath, ridge_path
 from turgor.methods.preprocessing import miscalibrated
-from turgor.methods.views import binning, fit_views
+from turgor.methods.views import Binning, View, fit_views
 from turgor.model.builder import GraphBuilder
 from turgor.stats.splits import assign_folds
 
-MAX_LANDMARKS = 1000
-GAMMAS = {"linear": 0.0, "Gaussian": 0.3}
-_FOLDS = 10
-# Few plants can't tell the best member from the lucky one, so the blend is pulled towards equal shares.
-_EVENNESS = 0.3
+MAX_LANDMARKS = 700
+# In standard deviations of the errors, as their median gives it. Fewer rows can't tell a slip from an extreme leaf.
+_GROSS, _FEWEST_FOR_GROSS = 5, 50
+_FOLDS, _FOLD_ROWS, _SHIFTED_ROWS = 10, 40, 200
+
+
+@dataclass(frozen=True, eq=False)
+class _Member:
+    view: View
+    kernel: Kernel
+    path: RidgePath
+
+    @property
+    def name(self) -> str:
+        return f"{self.view.name}, {'Gaussian' if self.kernel.gamma else 'linear'}"
+
+    def node(self, graph: GraphBuilder, binned: str, coefficients: np.ndarray) -> str:
+        if self.kernel.gamma or self.view.squashed:
+            return self.kernel.node(graph, self.view.node(graph, binned), coefficients)
+        return self.view.times(coefficients).node(graph, binned)
 
 
 def fit(task: Task) -> Fit:
-    bins = binning(np.asarray(task.x).shape[1])
-    x, fold_of = task.x @ bins, assign_folds(task.y, task.plants, task.options.seed, _FOLDS)
-    landmarks, moved = _landmarks(task), miscalibrated(task, np.arange(len(task)))
-    moved = None if moved is None else moved @ bins
-    members = []
-    for view in fit_views(x[landmarks]):
-        features, alike = view(x), None if moved is None else view(moved)
-        for name, gamma in GAMMAS.items():
-            ridge = fit_kernel_ridge(Kernel(features[landmarks], gamma), features, task, fold_of, alike)
-            members.append((f"{view.name}, {name}", view, ridge))
-    held_out = np.array([ridge.held_out for _, _, ridge in members])
-    shares = _blend(held_out, task)
-    blend = [(share, *member) for share, member in zip(shares, members, strict=True) if share]
+    bins = Binning(np.asarray(task.x).shape[1])
+    x = bins(np.asarray(task.x))
+    # Small folds are the quickest to leave out.
+    fold_of = assign_folds(task.y, task.plants, task.options.seed, max(_FOLDS, len(task) // _FOLD_ROWS))
+    task = _without_gross_errors(task, bins, x, fold_of)
+    start = HeadStart.of(task.wavelengths_nm, bins.matrix) if task.head_start else None
+    water = start(x) if start else np.zeros((len(task), 1))
+    slopes, held_out_slopes = lines(task, water, fold_of)
+
+    # Ridge regression is linear in its target. So fits of the target and of the water serve whatever any line leaves.
+    members = list(_members(task, bins, x, np.hstack([task.columns(), water]), fold_of))
+    of_target, of_water = np.split(np.array([each.path.held_out for each in members]), [-1], axis=-1)
+    rivals = of_target + held_out_slopes[:, None, None] * (water - of_water)
+    freedom = np.array([each.path.freedom for each in members])
+    shares, held_out = blend(rivals, freedom, LINE_ODDS[: len(slopes)], task, fold_of)
+
+    def blended(fits: np.ndarray, own: np.ndarray) -> np.ndarray:
+        """One member's slopes or intercepts, from their shares by line and penalty."""
+        by_line = np.tensordot(own, fits, 1)
+        return by_line[..., :-1].sum(axis=0) - by_line[..., -1].T @ slopes
+
+    used = [(each, own) for each, own in zip(members, shares.swapaxes(0, 1), strict=True) if own.any()]
+    coefficients = {each: each.kernel.basis @ blended(each.path.slopes, own) for each, own in used}
+    intercept = np.sum([blended(each.path.intercepts, own) for each, own in used], axis=0)
+    on_water = shares.sum(axis=(1, 2))[None] @ slopes
+    start = start if on_water.any() else None
 
     def scores(new: np.ndarray) -> np.ndarray:
-        binned = new @ bins
-        return np.sum([share * ridge(view(binned)) for share, _, view, ridge in blend], axis=0)
+        binned = bins(new)
+        terms = [each.kernel(each.view(binned)) @ own for each, own in coefficients.items()]
+        return np.sum(terms, axis=0) + intercept + (start(binned) @ on_water if start else 0)
 
     def graph() -> onnx.ModelProto:
-        builder = GraphBuilder.for_spectra(len(bins))
-        binned = builder.op("MatMul", builder.floats(), bins)
-        seen = {view: view.node(builder, binned) for view in dict.fromkeys(view for _, _, view, _ in blend)}
-        terms = [ridge.kernel.node(builder, seen[view], share * ridge.coefficients) for share, _, view, ridge in blend]
-        intercept = np.sum([share * ridge.intercept for share, _, _, ridge in blend], axis=0)
+        builder = GraphBuilder.for_spectra(bins.bands)
+        binned = builder.op("MatMul", builder.floats(), bins.matrix)
+        terms = [each.node(builder, binned, own) for each, own in coefficients.items()]
+        terms += [builder.op("MatMul", start.node(builder, binned), on_water)] if start else []
         return builder.model(scores=reduce(lambda total, term: builder.op("Add", term, total), terms, intercept))
 
-    details = {"blend": {name: round(float(share), 3) for share, name, _, _ in blend}, "landmarks": len(landmarks)}
-    return Fit(scores, graph, np.tensordot(shares, held_out, 1), details)
+    details = {
+        "blend": {each.name: round(float(own.sum()), 3) for each, own in used},
+        "landmarks": len(members[0].kernel.landmarks),
+    }
+    return Fit(scores, graph, held_out, details | ({"started_from": "leaf-water"} if start else {}))
+
+
+def _without_gross_errors(task: Task, bins: Binning, x: np.ndarray, fold_of: np.ndarray) -> Task:
+    """With values such as a slipped decimal pulled towards their held-out estimates, as in Huber's loss."""
+    if not task.target.is_value or len(task) < _FEWEST_FOR_GROSS:
+        return task
+    errors = task.y - next(_members(task, bins, x, task.columns(), fold_of)).path.held_out[..., 0]
+    errors = errors[np.abs(errors).sum(axis=1).argmin()]
+    limit = _GROSS * 1.48 * np.median(np.abs(errors))
+    return replace(task, y=task.y - errors + errors.clip(-limit, limit))
+
+
+def _members(task: Task, bins: Binning, x: np.ndarray, y: np.ndarray, fold_of: np.ndarray) -> Iterator[_Member]:
+    landmarks = _landmarks(task)
+    some = landmarks[:_SHIFTED_ROWS]
+    moved = miscalibrated(task, some)
+    moved = None if moved is None else bins(moved)
+    for view in fit_views(x[landmarks]):
+        seen = view(x)
+        # Any points will do as landmarks, and these take a quarter of the room.
+        points = seen[landmarks].astype(np.float16).astype(float)
+        for kernel in (Kernel(points, gamma) for gamma in view.gammas):
+            features = kernel(seen) @ kernel.basis
+            shifts = None if moved is None else kernel(view(moved)) @ kernel.basis - features[some]
+            yield _Member(view, kernel, ridge_path(features, y, task.weights(), fold_of, shifts))
 
 
 def _landmarks(task: Task) -> np.ndarray:
-    """Every row if there are few; else a draw in which a rare class has its share."""
+    """In random order: every row if there are few, else a draw in which a rare class has its share."""
     weights, count = task.weights(), min(len(task), MAX_LANDMARKS)
-    return np.sort(np.random.default_rng(task.options.seed).choice(len(task), count, False, weights / weights.sum()))
-
-
-def _blend(held_out: np.ndarray, task: Task) -> np.ndarray:
-    """Shares that are not negative, sum to 1 and leave the least held-out error."""
-    errors = (task.errors(held_out) * np.sqrt(task.weights())[:, None]).reshape(len(held_out), -1)
-    products = errors @ errors.T
-    products = products / (products.diagonal().min() + 1e-12 * products.max() or 1.0) + _EVENNESS * np.eye(len(errors))
-    # Scaled to sum to 1, this solution minimises the quadratic form over all such shares.
-    system = np.vstack([np.linalg.cholesky(products).T, np.ones(len(errors))])
-    shares = nnls(system, np.eye(len(system))[-1])[0]
-    return shares / shares.sum()
+    return np.random.default_rng(task.options.seed).choice(len(task), count, False, weights / weights.sum())

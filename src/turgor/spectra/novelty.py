@@ -7,7 +7,7 @@ the training spectra shifted: a shift then adds nothing to the distance, and is 
 import numpy as np
 
 from turgor.core.modality import Measures, References
-from turgor.core.vectors import TINY, binned, centres, distance_to_nearest
+from turgor.core.vectors import TINY, binned, centres, distance_to_nearest, principal_axes
 from turgor.spectra.grid import shifted
 from turgor.spectra.quality import outline
 from turgor.spectra.recipe import SpectraRecipe
@@ -29,7 +29,7 @@ def references(recipe: SpectraRecipe, measures: Measures, known: References) -> 
     outlines = np.concatenate([known.get("centres", measures["outline"][:0]), measures["outline"]])
     return {
         "centres": centres(measures["outline"], known.get("centres")),
-        "basis": np.linalg.svd(outlines, full_matrices=False)[2][:_OUTLINE_COMPONENTS],
+        "basis": principal_axes(outlines)[1][:_OUTLINE_COMPONENTS],
         "examples": _examples(measures["embedding"]),
     } | _slope_references(recipe, measures["embedding"], known)
 
@@ -80,7 +80,7 @@ def _slope_references(recipe: SpectraRecipe, spectra: np.ndarray, known: Referen
     ahead, behind = (_slopes(shifted(spectra, recipe.axis, sign * shifts_nm)) for sign in (1, -1))
     scales = known["slope_scales"] if "slope_scales" in known else _scales(np.vstack([ahead, behind]), spectra)
     z = (np.vstack([ahead, behind]) - site) * scales / np.sqrt(2 * len(spectra))
-    _, spread, axes = np.linalg.svd(np.concatenate([known.get("slope_axes", z[:0]), z]), full_matrices=False)
+    spread, axes = principal_axes(np.concatenate([known.get("slope_axes", z[:0]), z]))
     # The generalised least-squares estimate of a shift, from what one nanometre does to the slopes.
     per_nm = shifts_nm @ (ahead - behind) * scales[0] / (2 * shifts_nm @ shifts_nm + TINY)
     weights = per_nm - axes.T @ (axes @ per_nm * spread**2 / (spread**2 + _RIDGE))

@@ -12,6 +12,7 @@ from turgor.core.samples import Photos, Samples, Spectra
 from turgor.core.study import Study
 from turgor.core.target import Target
 from turgor.core.task import Options, Rows, Task
+from turgor.methods.head_start import may_start
 from turgor.methods.registry import Method, find_method
 from turgor.model.manifest import Recipe
 from turgor.spectra.recipe import SpectraRecipe
@@ -90,7 +91,9 @@ def task_for(study: Study, options: Options) -> tuple[Recipe, Task]:
     kind = study.samples.kind
     recipe, x = _ENCODERS[kind](study.samples, find_method(kind, options.method), options)
     wavelengths_nm = getattr(study.samples.inputs, "wavelengths_nm", None)
-    return recipe, Task(x, study.y, study.plants, study.target, options, wavelengths_nm)
+    return recipe, Task(
+        x, study.y, study.plants, study.target, options, wavelengths_nm, may_start(study.samples.inputs)
+    )
 
 
 def _encode_spectra(samples: Samples, method: Method, options: Options) -> tuple[Recipe, Rows]:
