@@ -64,24 +64,32 @@ class RidgePath:
 
 
 def ridge_path(
-    features: np.ndarray, y: np.ndarray, weights: np.ndarray, fold_of: np.ndarray, ignored: np.ndarray | None = None
+    features: np.ndarray,
+    y: np.ndarray,
+    weights: np.ndarray,
+    fold_of: np.ndarray,
+    changes: tuple[np.ndarray, np.ndarray] | None = None,
 ) -> RidgePath:
     """One eigendecomposition serves every penalty and every fold.
 
-    `ignored` holds changes of a row's features that should not change its scores. Together they weigh as much as the
-    rows. They have no labels, so they stay when a fold is left out.
+    `changes` holds changes of a row's features, and what they should do to its scores. Together they weigh as much as
+    the rows. They have no labels, so they stay when a fold is left out.
     """
     root, mean = np.sqrt(weights / weights.sum())[:, None], weights @ features / weights.sum()
     # The first column is the intercept's, which has no penalty.
     scores = np.hstack([root, features])
     scores[:, 1:] -= mean
     scores[:, 1:] *= root
-    covariance = (scores.T @ scores)[1:, 1:]
-    variance, axes = np.linalg.eigh(covariance + (0 if ignored is None else ignored.T @ ignored / len(ignored)))
+    covariance, products = (scores.T @ scores)[1:, 1:], scores.T @ (y * root)
+    if changes:
+        covariance += changes[0].T @ changes[0] / len(changes[0])
+        products[1:] += changes[0].T @ changes[1] / len(changes[0])
+    variance, axes = np.linalg.eigh(covariance)
+    products[1:] = axes.T @ products[1:]
     for part in np.array_split(scores, len(scores) // _ROWS_AT_ONCE + 1):
         part[:, 1:] = part[:, 1:] @ axes
     shrink = np.column_stack([np.ones(len(PENALTIES)), 1 / (variance.clip(0) + PENALTIES[:, None])])
-    amounts = shrink[..., None] * (scores.T @ (y * root))
+    amounts = shrink[..., None] * products
     errors = y * root - np.tensordot(amounts, scores, (1, 1)).mT
     for rows in np.split(np.argsort(fold_of, kind="stable"), np.cumsum(np.bincount(fold_of))[:-1]):
         errors[:, rows] = _left_out(scores[rows], shrink, errors[:, rows])

@@ -48,11 +48,11 @@ def fit(task: Task) -> Fit:
     fold_of = assign_folds(task.y, task.plants, task.options.seed, max(_FOLDS, len(task) // _FOLD_ROWS))
     task = _without_gross_errors(task, bins, x, fold_of)
     start = HeadStart.of(task.wavelengths_nm, bins.matrix) if task.head_start else None
-    water = start(x) if start else np.zeros((len(task), 1))
+    water = _water(start, x)
     slopes, held_out_slopes = lines(task, water, fold_of)
 
     # Ridge regression is linear in its target. So fits of the target and of the water serve whatever any line leaves.
-    members = list(_members(task, bins, x, np.hstack([task.columns(), water]), fold_of))
+    members = list(_members(task, bins, x, start, fold_of))
     of_target, of_water = np.split(np.array([each.path.held_out for each in members]), [-1], axis=-1)
     rivals = of_target + held_out_slopes[:, None, None] * (water - of_water)
     freedom = np.array([each.path.freedom for each in members])
@@ -72,7 +72,7 @@ def fit(task: Task) -> Fit:
     def scores(new: np.ndarray) -> np.ndarray:
         binned = bins(new)
         terms = [each.kernel(each.view(binned)) @ own for each, own in coefficients.items()]
-        return np.sum(terms, axis=0) + intercept + (start(binned) @ on_water if start else 0)
+        return np.sum(terms, axis=0) + intercept + _water(start, binned) @ on_water
 
     def graph() -> onnx.ModelProto:
         builder = GraphBuilder.for_spectra(bins.bands)
@@ -92,25 +92,34 @@ def _without_gross_errors(task: Task, bins: Binning, x: np.ndarray, fold_of: np.
     """With values such as a slipped decimal pulled towards their held-out estimates, as in Huber's loss."""
     if not task.target.is_value or len(task) < _FEWEST_FOR_GROSS:
         return task
-    errors = task.y - next(_members(task, bins, x, task.columns(), fold_of)).path.held_out[..., 0]
+    errors = task.y - next(_members(task, bins, x, None, fold_of)).path.held_out[..., 0]
     errors = errors[np.abs(errors).sum(axis=1).argmin()]
     limit = _GROSS * 1.48 * np.median(np.abs(errors))
     return replace(task, y=task.y - errors + errors.clip(-limit, limit))
 
 
-def _members(task: Task, bins: Binning, x: np.ndarray, y: np.ndarray, fold_of: np.ndarray) -> Iterator[_Member]:
-    landmarks = _landmarks(task)
+def _members(
+    task: Task, bins: Binning, x: np.ndarray, start: HeadStart | None, fold_of: np.ndarray
+) -> Iterator[_Member]:
+    """Each is fitted to the target's columns, and last to the water."""
+    y, landmarks = np.hstack([task.columns(), _water(start, x)]), _landmarks(task)
     some = landmarks[:_SHIFTED_ROWS]
-    moved = miscalibrated(task, some)
-    moved = None if moved is None else bins(moved)
+    if (moved := miscalibrated(task, some)) is not None:
+        # A shift must not move the target's scores, so the members have to undo what it does to the water.
+        moved = bins(moved)
+        wanted = np.hstack([task.columns()[some], _water(start, moved)]) - y[some]
     for view in fit_views(x[landmarks]):
         seen = view(x)
         # Any points will do as landmarks, and these take a quarter of the room.
         points = seen[landmarks].astype(np.float16).astype(float)
         for kernel in (Kernel(points, gamma) for gamma in view.gammas):
             features = kernel(seen) @ kernel.basis
-            shifts = None if moved is None else kernel(view(moved)) @ kernel.basis - features[some]
+            shifts = None if moved is None else (kernel(view(moved)) @ kernel.basis - features[some], wanted)
             yield _Member(view, kernel, ridge_path(features, y, task.weights(), fold_of, shifts))
+
+
+def _water(start: HeadStart | None, binned: np.ndarray) -> np.ndarray:
+    return start(binned) if start else np.zeros((len(binned), 1))
 
 
 def _landmarks(task: Task) -> np.ndarray:
