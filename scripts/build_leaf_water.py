@@ -54,7 +54,10 @@ USUAL = 0.99
 NOT_FLAT_LEAVES = {
     "needles": (6, "the spectrum looks like needles, or a very thick leaf: this model is for single flat leaves"),
     "canopy": (1, "the spectrum looks like a canopy's or a stack's: this model is for single flat leaves"),
-    "white_backing": (1, "the leaf seems to have something bright behind it: scan it on the clip's black side"),
+    "white_backing": (
+        1,
+        "the leaf seems to have other leaves or something bright behind it: scan one leaf on a black backing",
+    ),
 }
 
 
@@ -94,7 +97,7 @@ def by_other_instruments(reflectance: np.ndarray, rng: np.random.Generator) -> n
         return rng.uniform(low, high, (rows, 1))
 
     slope = np.gradient(reflectance, NM, axis=1)
-    shift_nm, blur_nm = normal(2.2), uniform(0, 5)
+    shift_nm, blur_nm = normal(5), uniform(0, 5)
     seen = reflectance + shift_nm * slope + blur_nm**2 / 2 * np.gradient(slope, NM, axis=1)
     orders = np.arange(1, 13)[:, None]
     ripple = rng.normal(0, 0.012, (rows, len(orders))) @ (np.cos(np.pi * orders * (along + 1) / 2) / orders**0.7)
@@ -144,7 +147,7 @@ class Features:
 
     def __init__(self, bands: np.ndarray) -> None:
         self.bands, nm, leaves = bands, NM[bands], simulated()["leaves"].reflectance
-        centres = np.linspace(nm[0] + 5, nm[-1] - 5, len(nm) // 2)
+        centres = nm[1::2]
         weights = np.exp(-(((nm[:, None] - centres) / 5) ** 2) / 2)
         spectra = absorbance(leaves[:, bands])
         smoothing, mean = weights / weights.sum(axis=0), spectra.mean(axis=0)
@@ -235,8 +238,9 @@ def fit_guard(
     }
 
 
-def build_part(range_nm: tuple[int, int], names: Sequence[str], least_share: float) -> Model:
-    rng, bands = np.random.default_rng(1), (range_nm[0] <= NM) & (range_nm[1] >= NM)
+def build_part(range_nm: tuple[int, ...], names: Sequence[str], least_share: float) -> Model:
+    rng = np.random.default_rng(1)
+    bands = np.any([(low <= NM) & (high >= NM) for low, high in np.reshape(range_nm, (-1, 2))], axis=0)
     features, studies = Features(bands), [real(name) for name in names]
     rescans = [study.rescanned(rng) for study in studies]
     slopes, share = fit_water(features, studies, rescans)

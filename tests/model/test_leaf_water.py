@@ -53,6 +53,11 @@ def test_each_row_is_scored_by_what_it_covers_with_a_wider_range_where_less_is_k
     assert (part.high / part.prediction > whole.high / whole.prediction).all()
 
 
+def test_a_blank_water_vapour_band_costs_little(leaves):
+    leaves.loc[:, "1340":"1480"] = np.nan
+    assert r2_score(leaves.water_g_m2, predict(leaves, force=True).prediction) > 0.85
+
+
 def test_a_range_without_water_bands_is_refused(leaves):
     with pytest.raises(turgor.InputError, match=r"500 to 980 .* covers 400 to 800 nm"):
         predict(on_grid(leaves, np.arange(400, 801, 5)))
@@ -91,6 +96,7 @@ def test_it_is_evaluated_explained_and_adapted_on_the_range_given(leaves, tmp_pa
     turgor.adapt("leaf-water", table[:20]).save(tmp_path / "new.turgor")
     found = turgor.load(tmp_path / "new.turgor").predict(table[20:], force=True)
     assert abs((found.prediction - found.water_g_m2).mean()) < 12
+    assert (found.high - found.low).corr(found.prediction) > 0.9
 
 
 def test_adapting_to_white_backed_leaves_makes_them_familiar():
@@ -115,7 +121,7 @@ def test_the_list_credits_each_source(cli):
     listed = {each["name"]: each for each in json.loads(cli("models", "--json").out)["models"]}
     assert list(listed) == list(turgor.models()) and len(listed["leaf-water"]["made_from"]) == 6
     assert "doi:10.1093/jxb/erab255. CC BY 4.0, as recorded in" in cli("models").out
-    assert sum(leaf_water.part_file(each).stat().st_size for each in leaf_water.RANGES_NM) < 2e6
+    assert sum(leaf_water.part_file(each).stat().st_size for each in leaf_water.RANGES_NM) < 2.5e6
 
 
 def test_it_holds_on_studies_that_never_trained_it(data):

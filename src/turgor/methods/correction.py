@@ -46,6 +46,12 @@ class Correction:
     def __call__(self, x: np.ndarray) -> np.ndarray:
         return x @ self.weights + self.offset
 
+    def with_margins(self, factor: float) -> "Correction":
+        """For a value's old outputs whose second is its margin: that is passed on, times `factor`."""
+        return Correction(
+            np.hstack([self.weights, factor * np.eye(len(self.weights), 1, -1)]), np.append(self.offset, 0)
+        )
+
     @staticmethod
     def none(task: Task) -> "Correction":
         width = task.target.width

@@ -1,6 +1,6 @@
 """What the ready-made `leaf-water` makes of a task's spectra, for `auto` to start from."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self, cast
 
 import numpy as np
@@ -12,7 +12,7 @@ from turgor.model.builder import GraphBuilder
 from turgor.model.model import Model
 from turgor.model.ready_made import leaf_water
 from turgor.model.seen import distance_to_seen
-from turgor.spectra.grid import on_wavelengths
+from turgor.spectra.grid import on_wavelengths, shifted
 from turgor.spectra.recipe import SpectraRecipe
 
 LINE_ODDS = np.array([1.0, 1.0, 3.0])
@@ -20,17 +20,26 @@ LINE_ODDS = np.array([1.0, 1.0, 3.0])
 # (distance between fingerprints, share of rows within it). Rounding, or thinning to 10 nm, stays within the first,
 # where other leaves hardly ever come. Thinning to 20 nm stays within the second, where a tenth of them may.
 _OWN_LEAVES = ((0.005, 0.01), (0.015, 0.4))
+# The share of its spread by which a shift of a nanometre may move the water. Answers must be indifferent to one.
+_STEADY = 0.15
 _ROWS_LOOKED_AT = 2000
 _LEAST_SPREAD_G_M2 = 0.1
 
 
 def may_start(inputs: Spectra | Photos) -> bool:
-    """Whether the ready-made model reads these spectra, and wasn't trained on them, which would flatter a score."""
+    """Whether the ready-made model reads these spectra steadily, and wasn't trained on them: that would flatter."""
     if not isinstance(inputs, Spectra) or not (part := _part_for(inputs.wavelengths_nm)):
         return False
+    nm = cast(np.ndarray, inputs.wavelengths_nm)
     some = inputs[np.random.default_rng(0).permutation(len(inputs))[:_ROWS_LOOKED_AT]]
-    distances = distance_to_seen(part.modality.prepare(part.recipe, some)[0], part.arrays)
-    return all(np.mean(distances < within) < share for within, share in _OWN_LEAVES)
+    prepared, moved = (
+        part.modality.prepare(part.recipe, replace(some, values=shifted(some.values, nm, np.full(len(some), by))))[0]
+        for by in (0, 1)
+    )
+    water, water_moved = (part.outputs(each, "scores")[0][:, 0] for each in (prepared, moved))
+    steady = np.abs(water_moved - water).mean() < _STEADY * water.std()
+    distances = distance_to_seen(prepared, part.arrays)
+    return bool(steady) and all(np.mean(distances < within) < share for within, share in _OWN_LEAVES)
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,9 +14,7 @@ def calibrate(held_out: np.ndarray, y: np.ndarray, plants: np.ndarray, target: T
     """`held_out` has a row of scores for each of `y`, NaN where that row was never held out."""
     scored = np.isfinite(held_out).all(axis=1)
     if target.is_value:
-        errors, plants = held_out[scored, 0] - y[scored], plants[scored]
-        margin = min(conformal_quantile(np.abs(errors), plants), float(np.abs(errors).max()))
-        return ValueCalibration(margin * _widening(errors, plants))
+        return ValueCalibration(margin_of(held_out[scored, 0] - y[scored], plants[scored]))
 
     classes = range(target.width)
     # With its only plant held out, a class was unknown to the fit: those scores say nothing about the final one.
@@ -48,6 +46,11 @@ def calibrate_few(
     floors = tuple(floor or _floor(of_truth, plants) for floor in own)
     identity = tuple(map(tuple, np.eye(target.width).tolist()))
     return replace(old, weights=identity, biases=(0.0,) * target.width, floors=floors)
+
+
+def margin_of(errors: np.ndarray, plants: np.ndarray) -> float:
+    """How far a new plant's error may reach, from those of held-out ones."""
+    return min(conformal_quantile(np.abs(errors), plants), float(np.abs(errors).max())) * _widening(errors, plants)
 
 
 def conformal_quantile(errors: np.ndarray, plants: np.ndarray, coverage: float = COVERAGE) -> float:

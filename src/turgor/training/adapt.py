@@ -11,11 +11,10 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from turgor.audit import heeding
-from turgor.core.calibration import Calibration, ClassCalibration, interpret, softmax
+from turgor.core.calibration import Calibration, ClassCalibration, ValueCalibration, interpret, softmax
 from turgor.core.errors import InputError
 from turgor.core.evaluation import Evaluation, Scored
 from turgor.core.finding import Finding, by_severity
-from turgor.core.modality import Kind
 from turgor.core.progress import OnProgress, note, reporting, track
 from turgor.core.study import Study
 from turgor.core.task import Task
@@ -24,7 +23,7 @@ from turgor.io.tables.table import TableSource
 from turgor.methods.correction import Correction, corrected_graph, fit_correction
 from turgor.model.model import Model, load
 from turgor.model.runtime import Graph
-from turgor.stats.calibration import calibrate_few
+from turgor.stats.calibration import calibrate_few, margin_of
 from turgor.stats.evaluation import MIN_PLANTS, summarise
 from turgor.stats.splits import folds
 from turgor.training.data import gather
@@ -129,15 +128,17 @@ def _adapted(model: Model, study: Study, inputs: np.ndarray, new_plants: bool, t
     weights, biases = _to_log_odds(model.calibration)
     x = np.column_stack([scores @ weights + biases, embedding])
     task = Task(x, study.y, study.plants, model.target)
-    scored = _cross_validate(model, task, np.flatnonzero(study.named))
+    margins = scores[:, model.target.width :]
+    scored = _cross_validate(model, task, margins, np.flatnonzero(study.named))
     after = summarise(scored, study.group)
     doubts = [finding for finding in old.findings if finding.severity == "serious"]
     doubts += _unproven(model, heeding(doubts, after))
     after = heeding(doubts, after)
 
-    correction, calibration, corrected = _choose(model.kind, task, model.calibration)
+    correction, calibration, widening, corrected = _choose(model, task, margins)
     on_old, on_embedding = np.split(correction.weights, [model.target.width])
     on_scores = Correction(np.vstack([weights @ on_old, on_embedding]), biases @ on_old + correction.offset)
+    on_scores = on_scores.with_margins(widening) if margins.size else on_scores
     guard, guard_arrays = widen_guard(model, inputs, embedding, study.plants, corrected)
     step = {"samples": len(task), "corrected": corrected, "before": asdict(old.validation)["metrics"]}
     known = model.value_range
@@ -152,7 +153,7 @@ def _adapted(model: Model, study: Study, inputs: np.ndarray, new_plants: bool, t
         value_range=known and (min(known[0], float(study.y.min())), max(known[1], float(study.y.max()))),
         graph=Graph(corrected_graph(model.graph.onnx, on_scores)),
         arrays=model.arrays | guard_arrays | remembered(study, model.arrays),
-        probe=(inputs[:4], correction(x[:4])),
+        probe=(inputs[:4], np.hstack([correction(x[:4]), widening * margins[:4]])),
         study=study,
         scored=scored,
     )
@@ -203,18 +204,22 @@ def _unproven(model: Model, after: Evaluation) -> Iterator[Finding]:
         yield Finding("unnamed_repeats", "serious", message, remedy)
 
 
-def _cross_validate(model: Model, task: Task, rows: np.ndarray) -> Scored:
+def _cross_validate(model: Model, task: Task, margins: np.ndarray, rows: np.ndarray) -> Scored:
     """The choice to correct or not is made anew inside each fold, so that it doesn't flatter the score."""
     parts = []
     for train, test in track(list(folds(task.y[rows], task.plants[rows], 0, _FOLDS)), "Testing on unseen plants"):
-        correction, calibration, _ = _choose(model.kind, task[rows[train]], model.calibration)
-        parts.append((rows[test], interpret(calibration, correction(np.asarray(task.x)[rows[test]]))))
+        correction, calibration, widening, _ = _choose(model, task[rows[train]], margins[rows[train]])
+        scores = np.hstack([correction(np.asarray(task.x)[rows[test]]), widening * margins[rows[test]]])
+        parts.append((rows[test], interpret(calibration, scores)))
     return pool(task, parts)
 
 
-def _choose(kind: Kind, task: Task, old: Calibration) -> tuple[Correction, Calibration, bool]:
-    """A correction if it does better on held-out plants than the old predictor does, and else none."""
-    x = np.asarray(task.x)
+def _choose(model: Model, task: Task, margins: np.ndarray) -> tuple[Correction, Calibration, float, bool]:
+    """A correction if it does better on held-out plants than the old predictor does, and else none.
+
+    `margins` has a column if the model gives each input its own. They are kept, times the factor that is returned.
+    """
+    kind, old, x = model.kind, model.calibration, np.asarray(task.x)
     unchanged = Correction.none(task)(x)
     splits = list(folds(task.y, task.plants, 0, _FOLDS))
 
@@ -229,7 +234,10 @@ def _choose(kind: Kind, task: Task, old: Calibration) -> tuple[Correction, Calib
         if loss(held_out) < share * loss(best):
             chosen, best = boldness, held_out
     correction = fit_correction(kind, task, chosen) if chosen else Correction.none(task)
-    return correction, calibrate_few(best, task.y, task.plants, task.target, old), bool(chosen)
+    if not margins.size:
+        return correction, calibrate_few(best, task.y, task.plants, task.target, old), 1.0, bool(chosen)
+    widening = margin_of((best - task.columns())[:, 0] / margins[:, 0], task.plants)
+    return correction, ValueCalibration(widening * float(np.median(margins)), True), widening, bool(chosen)
 
 
 def _to_log_odds(calibration: Calibration) -> tuple[np.ndarray, np.ndarray]:

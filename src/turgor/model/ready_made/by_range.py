@@ -50,7 +50,7 @@ class AnyRange(SpectraRecipe):
         return {int(number): np.flatnonzero(chosen == number) for number in np.unique(chosen)}
 
     def _not_covered(self, given: np.ndarray | None) -> str:
-        *others, last = (f"{recipe.axis[0]:g} to {recipe.axis[-1]:g}" for recipe in self.ranges)
+        *others, last = dict.fromkeys(f"{recipe.axis[0]:g} to {recipe.axis[-1]:g}" for recipe in self.ranges)
         needs = f"The model needs {', '.join(others)} or {last} nm"
         if given is None:
             return f"{needs}, but the input has no wavelengths. Head each band with its wavelength."

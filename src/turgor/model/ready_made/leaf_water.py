@@ -9,8 +9,11 @@ from turgor.model.ready_made.registry import ReadyMade, Score, Source
 if TYPE_CHECKING:
     from turgor.model.ready_made.by_range import ByRange
 
-RANGES_NM = ((1010, 1650), (1350, 2150), (500, 980), (650, 980))
-"""The most accurate first. Bands outside the first differ more between instruments than they tell of water."""
+RANGES_NM = ((1010, 1650), (1010, 1330, 1490, 1650), (1350, 2150), (500, 980), (650, 980))
+"""The ends of each part's stretches, the most accurate part first. The second does without the water vapour band.
+
+Bands outside the first differ more between instruments than they tell of water.
+"""
 
 _RECORDS = "the README of github.com/TESTgroup-BNL/gsti or the catalogue of github.com/GBeurier/nirs4all-datasets"
 _LEFT_OUT = "mean of six studies, each left out in turn"
@@ -45,10 +48,10 @@ RECORD = ReadyMade(
         ),
     ),
     scores=(
-        Score("R2, full range or 900-1700 nm", 0.77, _LEFT_OUT),
-        Score("R2, 1350-2500 nm", 0.73, _LEFT_OUT),
-        Score("R2, 400-1000 nm", 0.61, _LEFT_OUT),
-        Score("R2, 640-1050 nm", 0.54, _LEFT_OUT),
+        Score("R2, full range or 900-1700 nm", 0.765, _LEFT_OUT),
+        Score("R2, 1350-2500 nm", 0.727, _LEFT_OUT),
+        Score("R2, 400-1000 nm", 0.615, _LEFT_OUT),
+        Score("R2, 640-1050 nm", 0.571, _LEFT_OUT),
         Score("Share in the 90% range, full range", 0.95, _LEFT_OUT),
         Score("Share that is ok, full range", 0.99, _LEFT_OUT),
     ),
@@ -58,7 +61,7 @@ RECORD = ReadyMade(
         "Stomata close before leaf water falls, so it misses early stress.",
         "It is for single flat leaves on a black backing or in a sphere. Most needles, canopies and leaves on white "
         "are marked unfamiliar, but not all.",
-        "Below 1000 nm water absorbs weakly. The range is wider there, yet held only 63% of one sphere's leaves, and "
+        "Below 1000 nm water absorbs weakly. The range is wider there, yet held only 71% of one sphere's leaves, and "
         "thick, wet leaves may be taken for needles.",
     ),
     download_mb=0,
@@ -66,8 +69,8 @@ RECORD = ReadyMade(
 )
 
 
-def part_file(range_nm: tuple[int, int]) -> Path:
-    return Path(__file__).with_name("leaf-water-{}-{}.turgor".format(*range_nm))
+def part_file(range_nm: tuple[int, ...]) -> Path:
+    return Path(__file__).with_name(f"leaf-water-{'-'.join(map(str, range_nm))}.turgor")
 
 
 @cache
