@@ -47,7 +47,7 @@ def unlabelled():
 
 
 def ten_labels(draws=40):
-    """`train` on a few of a study's leaves, each taken as a plant, and R2 on the leaves of all its other plants, in mg/cm²."""
+    """`train` on a few of a study's leaves, each taken as a plant, and R2 on all the others, in mg/cm²."""
     rows = []
     for study in (*STUDIES, "lopex"):
         (spectra, water), rng = measured(study), np.random.default_rng(1)

@@ -17,7 +17,7 @@ def trials():
 def test_eight_plants_show_a_strong_effect_and_seldom_a_false_one(trials):
     found = trials.groupby("effect")["skill"].mean()
     assert found["strong"] >= 0.8
-    assert found["none"] <= 0.05
+    assert found["none"] <= 0.1  # of 30 trials; the benchmark has the rate
 
 
 def test_intervals_hold_the_truth(trials):

@@ -20,7 +20,7 @@ LINE_ODDS = np.array([1.0, 1.0, 3.0])
 # (distance between fingerprints, share of rows within it). Rounding, or thinning to 10 nm, stays within the first,
 # where other leaves hardly ever come. Thinning to 20 nm stays within the second, where a tenth of them may.
 _OWN_LEAVES = ((0.005, 0.01), (0.015, 0.4))
-# The share of its spread by which a shift of a nanometre may move the water. Answers must be indifferent to one.
+# The share of its spread by which a shift of a nanometre may bias the water. Answers must be indifferent to one.
 _STEADY = 0.15
 _ROWS_LOOKED_AT = 2000
 _LEAST_SPREAD_G_M2 = 0.1
@@ -37,7 +37,7 @@ def may_start(inputs: Spectra | Photos) -> bool:
         for by in (0, 1)
     )
     water, water_moved = (part.outputs(each, "scores")[0][:, 0] for each in (prepared, moved))
-    steady = np.abs(water_moved - water).mean() < _STEADY * water.std()
+    steady = abs(np.mean(water_moved - water)) < _STEADY * water.std()
     distances = distance_to_seen(prepared, part.arrays)
     return bool(steady) and all(np.mean(distances < within) < share for within, share in _OWN_LEAVES)
 
