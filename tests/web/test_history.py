@@ -14,6 +14,7 @@ import pytest
 import turgor
 from turgor.core.errors import InputError
 from turgor.decisions.history import History
+from turgor.decisions.threshold import Threshold
 
 STORED = Path(__file__).with_name("stored")
 
@@ -50,6 +51,16 @@ def test_a_stored_history_keeps_its_keys_and_what_was_learnt(tmp_path):
     first, _, learnt = history.models().values()
     assert (first.replaced_by, learnt.family, learnt.comparison.plants) == (learnt.id, first.id, 12)
     assert [len(history.answered(key).readings) for key in ("first", "undone")] == [12, 0]
+
+
+def test_a_query_of_the_documented_rule_still_works_after_an_upgrade(tmp_path):
+    path = Path(shutil.copy(STORED / "history-1.sqlite", tmp_path))
+    history = History(path)
+    model = next(it for it in history.models().values() if it.policy.target.is_value)
+    history.set_threshold(model.family, Threshold(below=-1.25))
+    with closing(sqlite3.connect(path)) as database:
+        query = "SELECT json_extract(rule, '$.line.below') FROM models WHERE id = ?"
+        assert database.execute(query, [model.id]).fetchone() == (-1.25,)
 
 
 def test_an_upgraded_history_is_private_and_gives_an_adapted_model_its_line(serve, value_model, tmp_path):

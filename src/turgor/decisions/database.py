@@ -1,6 +1,5 @@
 """The history's SQLite file: making it, upgrading it, and sharing it with other programs."""
 
-import json
 import sqlite3
 import threading
 from collections.abc import Callable, Iterator
@@ -100,7 +99,6 @@ def _from_version_1(database: sqlite3.Connection) -> None:
     # A table's rows were named file:row, and have consecutive ids.
     database.create_function("table_of", 1, lambda name: name.partition(":")[0] if ":" in name else None)
     for statement in (
-        "ALTER TABLE models RENAME rule TO policy",
         "ALTER TABLE models ADD family TEXT NOT NULL DEFAULT ''",
         "ALTER TABLE models ADD data_sha256 TEXT",
         "ALTER TABLE models ADD ready_made TEXT",
@@ -124,9 +122,7 @@ def _from_version_1(database: sqlite3.Connection) -> None:
     for _, run in groupby(rows, lambda row: row[1:]):
         numbers = [row[0] for row in run]
         database.execute("UPDATE readings SET file = ? WHERE id BETWEEN ? AND ?", [numbers[0], numbers[0], numbers[-1]])
-    for key, text in database.execute("SELECT id, policy FROM models").fetchall():
-        policy = json.loads(text)
-        line = policy.pop("line")
+    for key, target in database.execute("SELECT id, json_extract(rule, '$.target') FROM models").fetchall():
         # Version 1 drew a line through `low` and `high` even where they were amounts of water.
-        policy["threshold"] = None if TypeAdapter(Target).validate_python(policy["target"]).direction_unknown else line
-        database.execute("UPDATE models SET policy = ? WHERE id = ?", [json.dumps(policy), key])
+        if TypeAdapter(Target).validate_json(target).direction_unknown:
+            database.execute("UPDATE models SET rule = json_set(rule, '$.line', NULL) WHERE id = ?", [key])

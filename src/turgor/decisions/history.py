@@ -38,8 +38,10 @@ _SKETCHES: dict[Kind, Callable[[list[bytes]], np.ndarray]] = {
     "photos": lambda blobs: np.array(blobs, object),
     "spectra": lambda blobs: np.array([np.frombuffer(blob, "<f4") for blob in blobs]),
 }
-_MODEL_FIELDS, _READING_FIELDS = list(StoredModel.__annotations__), list(StoredReading.__annotations__)
-_AS_JSON = ("policy", "bands", "comparison", "scores", "circumstances")
+# The file calls a policy `rule`, and its threshold `line`.
+_MODEL_FIELDS = ["rule" if name == "policy" else name for name in StoredModel.__annotations__]
+_READING_FIELDS = list(StoredReading.__annotations__)
+_AS_JSON = ("rule", "bands", "comparison", "scores", "circumstances")
 _LISTED = "IN (SELECT value FROM json_each(?))"
 _LABELLED = "label IS NOT NULL AND model IN (SELECT id FROM models WHERE family = ?)"
 # The parts of a send have its key, a dot and anything more. A slash is the character after the dot.
@@ -305,13 +307,18 @@ def _keys(readings: Iterable[StoredReading]) -> set[str]:
 
 def _models(database: Connection) -> dict[str, StoredModel]:
     rows = _rows(database, _MODEL_FIELDS, "models ORDER BY rowid")
-    return {row["id"]: _model.validate_python(row) for row in rows}
+    return {
+        row["id"]: _model.validate_python(row | {"policy": row["rule"] | {"threshold": row["rule"]["line"]}})
+        for row in rows
+    }
 
 
 def _put_model(database: Connection, model: StoredModel) -> None:
     marks, changes = ", ".join("?" * len(_MODEL_FIELDS)), ", ".join(f"{it} = excluded.{it}" for it in _MODEL_FIELDS)
     statement = f"INSERT INTO models VALUES ({marks}) ON CONFLICT (id) DO UPDATE SET {changes}"
-    database.execute(statement, _cells(_model.dump_python(model, mode="json")))
+    row = dict(zip(_MODEL_FIELDS, _model.dump_python(model, mode="json").values(), strict=True))
+    row["rule"]["line"] = row["rule"].pop("threshold")
+    database.execute(statement, _cells(row))
 
 
 def _readings(database: Connection, where: str, *values: Any) -> list[StoredReading]:

@@ -3,7 +3,7 @@ CREATE TABLE IF NOT EXISTS models (
     name TEXT NOT NULL,
     kind TEXT NOT NULL,
     scope TEXT NOT NULL,
-    policy TEXT NOT NULL,
+    rule TEXT NOT NULL,
     bands TEXT NOT NULL,
     family TEXT NOT NULL DEFAULT '',
     data_sha256 TEXT,
