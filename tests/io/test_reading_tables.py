@@ -64,6 +64,12 @@ def test_the_encoding_is_found_even_far_down(tmp_path, text, encoding):
     assert read(tmp_path, content.encode(encoding))["note"].iloc[-1] == text
 
 
+@pytest.mark.parametrize(("names", "encoding"), [(("Šťovík", "žluť"), "cp1250"), (("Ѓорѓи", "ќе"), "cp1251")])
+def test_in_other_encodings_numbers_are_right_and_names_stay_apart(tmp_path, names, encoding):
+    table = read(tmp_path, "plant;a\n{};0,5\n{};1,5\n".format(*names).encode(encoding))
+    assert numbers(table["a"]).tolist() == [0.5, 1.5] and table["plant"].nunique() == 2
+
+
 def test_decimal_commas_under_a_title_with_commas(tmp_path):
     table = read(tmp_path, "Trial 3, bench 2, July\nplant;a;b\nP1;0,5;1,5\nP2;0,25;2,5\n")
     assert numbers(table["a"]).tolist() == [0.5, 0.25]

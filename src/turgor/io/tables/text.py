@@ -71,9 +71,8 @@ def _encoding(path: Path) -> str:
     match = from_bytes(
         sample, steps=1, chunk_size=len(_PROSE), threshold=100, cp_isolation=_ENCODINGS, preemptive_behaviour=False
     ).best()
-    if match is None:
-        raise InputError(f"{path}: this is not text in a known encoding. Save it as CSV in UTF-8.")
-    return match.encoding
+    # In Latin-1 every byte is a letter of its own, so numbers stay right and different names stay different.
+    return match.encoding if match else "latin_1"
 
 
 def ends_mid_line(path: Path) -> bool:
