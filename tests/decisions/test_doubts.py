@@ -130,6 +130,18 @@ def test_a_column_that_parts_wet_from_dry_is_named(serve, leaf_model, leaves, co
     assert taken.json()["plants"][0]["result"]["reason"] == row.reason
 
 
+@pytest.mark.parametrize(
+    "days", [[1, 2, 3, 4], list("abcd"), [0.5, 1.5, 2.5, 3.5], [f"{day} Juli 10:00" for day in (1, 3, 5, 8)]]
+)
+@pytest.mark.parametrize("plants", [1, 6])
+def test_one_dry_day_under_an_unknown_heading_never_hides_in_a_wait(leaf_model, leaves, days, plants):
+    model, wet = turgor.load(leaf_model), leaves.wet.sample(4 * plants - 1, replace=True, random_state=0)
+    table = pd.concat([wet, leaves.dry[:1]]).assign(plant=np.repeat(range(plants), 4), Messtag=days * plants)
+    *others, last = model.decide(table).itertuples()
+    assert last.decision == "check" and "'Messtag'" in last.reason
+    assert all(row.decision == "wait" for row in others)
+
+
 def test_a_column_whose_parts_agree_changes_nothing(leaf_model, leaves):
     table = leaves.wet[:5].assign(plant=1, Kiste=list("ABCDE"), weight=np.linspace(0.1, 0.9, 5))
     assert list(turgor.load(leaf_model).decide(table).decision) == ["wait"]

@@ -126,7 +126,8 @@ def as_circumstances(rows: Sequence[dict[str, str]]) -> pd.DataFrame | None:
 def decide(policy: Policy, groups: np.ndarray, evidence: Evidence, force: bool = False) -> list[Decision]:
     """One decision for each of the groups 0, 1, 2... With `force`, unfamiliar inputs are pooled too."""
     decisions = list(_decisions(policy, groups, evidence, force))
-    for group, column in enumerate(_separating(policy, groups, evidence)):
+    waiting = np.array([each.decision == "wait" for each in decisions])
+    for group, column in enumerate(_separating(policy, groups, evidence, waiting)):
         if column and decisions[group].reason in ("", EITHER_SIDE):
             reason = f"{DISAGREE}, and {column!r} separates them: they may be of different days or plants"
             decisions[group] = decisions[group].doubted(reason)
@@ -204,13 +205,18 @@ def _shortfall(policy: Policy, inputs: int, usable: int, distinct: int) -> str:
     return ""
 
 
-def _separating(policy: Policy, groups: np.ndarray, evidence: Evidence) -> Iterable[str]:
-    """For each group, the column that parts it into inputs on the wet side and inputs on the dry side, or ""."""
+def _separating(policy: Policy, groups: np.ndarray, evidence: Evidence, waiting: np.ndarray) -> Iterable[str]:
+    """For each group, the column that parts it into inputs on the wet side and inputs on the dry side, or "".
+
+    One dry day among wet ones looks just like one odd leaf. It must not hide in a `wait`.
+    """
     if evidence.circumstances is None or policy.threshold is None:
         return ()
     dryness = np.where(evidence.status == "ok", _dryness(policy, policy.threshold, evidence.scores), np.nan)
     others = evidence.circumstances.drop(columns=policy.target.column, errors="ignore")
-    return separating_columns(others, groups, dryness, lambda low, high: (low < 0) & (high > 0) & (high - low > 2))
+    return separating_columns(
+        others, groups, dryness, lambda low, high: (low < 0) & (high > 0) & (high - low > 2), strict=waiting
+    )
 
 
 def _dryness(policy: Policy, threshold: Threshold, scores: np.ndarray) -> np.ndarray:

@@ -1,6 +1,8 @@
 """Finding the column that shows that rows of one name and day are no replicates, whatever the column is called."""
 
+import re
 from collections.abc import Callable, Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -16,6 +18,9 @@ _REPLICATE = (
     "(leaf|leaves|rep|replicate|scan|shot|photo|image|frame|view|angle|side|spot|reading|obs|spectrum|sample|subsample)"
     "(id|no|nr|num|number|name)?|id|file(name|path)?|path|errorcodes|exposure",
 )
+# Days are also written 3.0 and 3.5.
+_MEASUREMENT = r"[-+]?\d*[.,](\d\d+|[1-46-9])([eE][-+]?\d+)?"
+_CLOCK = re.compile(r"\s*\d\d?:\d\d.*")
 # The range of ten normal replicates exceeds 6 standard deviations once in a thousand plants.
 _NOISE_RANGE_SD = 6
 _LOWER_QUARTILE_STEP_SD = 0.45
@@ -23,10 +28,13 @@ _SHARED_EFFECT_SE = 4
 _FEWEST_GROUPS = 3
 
 
-def separating_columns(others: pd.DataFrame, groups: np.ndarray, values: np.ndarray, disagree: Disagree) -> np.ndarray:
+def separating_columns(
+    others: pd.DataFrame, groups: np.ndarray, values: np.ndarray, disagree: Disagree, strict: np.ndarray | None = None
+) -> np.ndarray:
     """For each group, the column whose levels part its `values` into some that disagree, or "".
 
     `groups` numbers each row's plant-day from 0, and `values` is NaN for a row that doesn't count.
+    In the `strict` groups, no disagreement is put down to noise.
     """
     found = np.full(groups.max(initial=-1) + 1, "", object)
     by_group = pd.Series(values).groupby(groups)
@@ -41,7 +49,8 @@ def separating_columns(others: pd.DataFrame, groups: np.ndarray, values: np.ndar
         # 1, 2, 3 may count leaves or days. Leaves differ by no more than noise, and in no set direction.
         if counts_up and len(low) >= _FEWEST_GROUPS and not _shared_effect(means):
             noise = means.groupby(level=0).diff().abs().quantile(0.25) / _LOWER_QUARTILE_STEP_SD
-            parted = parted & (high - low > _NOISE_RANGE_SD * noise).to_numpy()
+            beyond_noise = (high - low > _NOISE_RANGE_SD * noise).to_numpy()
+            parted = parted & (beyond_noise if strict is None else beyond_noise | strict[low.index])
         rows = low.index[parted]
         found[rows] = np.where(found[rows] == "", name, found[rows])
     return found
@@ -57,14 +66,16 @@ def _could_be_factor(cells: pd.Series) -> bool:
         return False
     filled = cells[cells != ""]
     texts = filled.drop_duplicates()
-    measured = texts.str.fullmatch(r"[-+]?\d*[.,]\d+([eE][-+]?\d+)?").any() and len(texts) > len(filled) / 2
+    measured = texts.str.fullmatch(_MEASUREMENT).any() and len(texts) > len(filled) / 2
     return not measured and not texts.str.contains(r"\d:\d\d").any()
 
 
 def _factors(others: pd.DataFrame, groups: int) -> Iterator[tuple[str, np.ndarray, bool]]:
     """Each column that is no row's own id, with its rows' levels, and whether those count 1, 2, 3."""
-    for name in factor_columns(others):
-        cells = others[name]
+    for name in others.select_dtypes("str"):
+        # What is left of `3 Juli 10:00` names a day.
+        if not _could_be_factor(cells := name_keys(others[name], partial(_CLOCK.sub, ""))):
+            continue
         if groups >= _FEWEST_GROUPS and cells[cells != ""].nunique() > max(2, 0.8 * cells.ne("").sum()):
             continue
         keys = name_keys(cells)
