@@ -1,8 +1,9 @@
 """Runs every command in the docs and in `--help`, each block in a new folder of simulated files.
 
-python benchmarks/doc_examples.py
+python benchmarks/doc_examples.py [PATTERN]
 
-Needs every extra. So that it ends in minutes and stays on this machine, the lines in CHANGES are altered.
+With a pattern, only the blocks that match it. Needs every extra, and the pretrained weights.
+So that it ends in minutes and stays on this machine, the lines in CHANGES are altered.
 """
 
 import os
@@ -20,16 +21,19 @@ import numpy as np
 import pandas as pd
 import typer.main
 from PIL import Image
+from spectral import envi
 
 import turgor
 from turgor.cli import build_app
-from turgor.spectra.simulate import drought_trial
+from turgor.spectra.simulate import drought_trial, dry_down, leaf_reflectance
 
 ROOT = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("TURGOR_TEST_DATA", "../shared/data")).resolve()
 CHANGES = {
     r"--host 0\.0\.0\.0": "--host 127.0.0.1",
     r"scans/ --white scans/white.asd --dark scans/dark.asd": "scans/ --white white.sed --dark dark.sed",
+    r"--day-pattern '_D.*": "",
+    r"photos/ --design design.csv": "ranked.csv",
     r"(reproduce tomato.*)": rf"\1 --data {DATA / 'tomato'} --methods plsda --seeds 1",
     r"(reproduce peach.*)": r"\1 --methods hortnet417 --width 0.05 --size 32 --epochs 1",
     r"(compare spectra.csv --imbalance.*)": r"\1 --methods auto,plsda",
@@ -52,10 +56,19 @@ def simulate(folder):
     (folder / "season").mkdir()
     tables = ("spectra", "new-plants", "today", "season", "next-season", "new-site", "season/june")
     for seed, name in enumerate(tables):
-        drought_trial(24, 3, seed).to_csv(folder / f"{name}.csv", index=False)
+        table = drought_trial(24, 3, seed)
+        table.assign(treatment=np.where(table["stress"] == "normal", "watered", "drought")).to_csv(
+            folder / f"{name}.csv", index=False
+        )
     chamber = drought_trial(8, 2)[["plant", "date", "water_potential_mpa"]]
     chamber.rename(columns={"water_potential_mpa": "psi"}).to_csv(folder / "chamber.csv", index=False)
+    dry_down().to_csv(folder / "scans.csv", index=False)
     turgor.train(folder / "spectra.csv").save(folder / "model.turgor")
+
+    nm = np.arange(400, 1001, 5)
+    cube = np.tile(leaf_reflectance(*np.ones((3, 1)), nm), (30, 40, 1)).astype(np.float32)
+    (folder / "captures").mkdir()
+    envi.save_image(str(folder / "captures" / "tray.hdr"), cube, metadata={"wavelength": list(nm)})
 
     rng, rows = np.random.default_rng(0), []
     video = cv2.VideoWriter(str(folder / "orchard.mov"), cv2.VideoWriter_fourcc(*"mp4v"), 10, (160, 120))
@@ -71,13 +84,15 @@ def simulate(folder):
     photo.save(folder / "leaf.jpg")
     pd.DataFrame(rows).to_csv(folder / "photos.csv", index=False)
     pd.DataFrame(rows).assign(date="2025-07-01").to_csv(folder / "field.csv", index=False)
+    pd.DataFrame(rows)[["file", "plot"]].eval("genotype = plot // 2").to_csv(folder / "ranked.csv", index=False)
     turgor.train(folder / "photos", method="fast").save(folder / "for-photos")
 
 
 def examples():
     for page in sorted((ROOT / "docs").glob("*.md")):
         blocks = re.findall(r"^```sh\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
-        # The tests run this guide, whose blocks follow on from each other.
+        # `simulate` has left the example's files. The tests run the guide whose blocks follow on from each other.
+        blocks = [block for block in blocks if "simulate_trial.py" not in block]
         yield from (block.splitlines() for block in blocks if page.name != "instruments-to-model.md")
     yield from help_examples(typer.main.get_command(build_app()))
 
@@ -117,5 +132,6 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["TURGOR_CACHE"] = str(Path(scratch, "cache"))
         simulate(files := Path(scratch, "files"))
-        results = [run(lines, shutil.copytree(files, Path(scratch, str(n)))) for n, lines in enumerate(examples())]
+        chosen = [lines for lines in examples() if re.search("".join(sys.argv[1:]), "\n".join(lines))]
+        results = [run(lines, shutil.copytree(files, Path(scratch, str(n)))) for n, lines in enumerate(chosen)]
     sys.exit(not all(results))
