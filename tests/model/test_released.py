@@ -12,8 +12,7 @@ from turgor.spectra.simulate import drought_trial
 RELEASED = Path(__file__).parent / "released"
 
 
-@pytest.mark.parametrize("version", [folder.name for folder in RELEASED.iterdir()])
-@pytest.mark.parametrize("name", ["classes", "ordered", "value", "photos"])
+@pytest.mark.parametrize(("version", "name"), sorted((it.parent.name, it.stem) for it in RELEASED.glob("*/*.turgor")))
 def test_a_released_model_predicts_as_it_did(version, name, tmp_path):
     folder = RELEASED / version
     turgor.load(folder / f"{name}.turgor").save(tmp_path / "again.turgor")
