@@ -21,24 +21,16 @@ from turgor.core.vectors import unit
 from turgor.methods.backbones import SIGLIP_BASE
 from turgor.methods.frozen import TWO_BACKBONES
 from turgor.methods.wilt import ARRAYS
-from turgor.stats.calibration import conformal_quantile
 
 DATA = Path(os.environ.get("TURGOR_TEST_DATA", "../shared/data"))
-WILTED_FROM = 2
-# Far above the usual 90%, since other crops are harder than the one that calibrates it.
-COVERAGE = 0.975
+# On the experts' scale of 0 to 4, where wilt starts to show. Photos with this score count for both classes.
+BORDERLINE = 2
+# Other plants look less lush than a watered canopy of soybean, so it takes more to rule out `turgid`.
+COVERAGES = (0.975, 0.9)
 
-OPPOSITES = {
-    "wilted": "healthy",
-    "wilting": "fresh",
-    "drooping": "upright",
-    "withered": "lush",
-    "dried out": "well-watered",
-    "drought-stressed": "vigorous",
-    "shrivelled": "green",
-    "dying": "thriving",
-}
-PHRASES = ("a {} plant", "a {} potted plant", "{} leaves", "{} crops", "{} foliage")
+WILTED = ("wilted", "wilting", "withered", "dried out", "dying")
+TURGID = ("healthy", "fresh", "green", "lush")
+PHRASES = ("{} leaves", "{} foliage", "a {} potted plant")
 PLANTS = """a plant; a potted plant; a potted plant seen from above; a houseplant; a seedling in a pot
 seedlings in a tray
 leaves; a leaf; green foliage; a wilted plant; a dead houseplant; dry, brown leaves; yellowing leaves; red leaves
@@ -74,35 +66,31 @@ def listed(subjects: str) -> list[str]:
     return subjects.replace("\n", "; ").split("; ")
 
 
-def soybean() -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """For each photo with a plot: its embedding, whether it is wilted, and that plot."""
+def soybean() -> tuple[pd.DataFrame, np.ndarray]:
+    """The photos that have a plot, and their embeddings."""
     table = pd.read_csv(DATA / "soybean" / "labels.csv").dropna()
     features = TWO_BACKBONES.encode(Photos(tuple(DATA / "soybean" / file for file in table["file"])), Options())
-    return features[:, -SIGLIP_BASE.output_width :], table["wilt"].to_numpy() >= WILTED_FROM, table["plot"].to_numpy()
+    return table, features[:, -SIGLIP_BASE.output_width :]
 
 
-def calibration(scores: np.ndarray, wilted: np.ndarray, plots: np.ndarray) -> dict[str, np.ndarray]:
+def calibration(scores: np.ndarray, experts: np.ndarray) -> dict[str, np.ndarray]:
     """The log odds of wilt as a line in the score, and the chance below which each class is ruled out."""
-    logistic = LogisticRegression(C=np.inf, class_weight="balanced").fit(scores[:, None] / scores.std(), wilted)
-    chances = logistic.predict_proba(scores[:, None] / scores.std())
-    floors = [-conformal_quantile(-chances[wilted == c, c], plots[wilted == c], COVERAGE) for c in (0, 1)]
-    line = [logistic.coef_[0, 0] / scores.std(), logistic.intercept_[0]]
-    return {"line": np.array(line), "floors": np.array(floors)}
+    classes = [each[:, None] / scores.std() for each in (scores[experts <= BORDERLINE], scores[experts >= BORDERLINE])]
+    codes = np.repeat([0, 1], list(map(len, classes)))
+    logistic = LogisticRegression(C=np.inf, class_weight="balanced").fit(np.concatenate(classes), codes)
+    floors = [np.quantile(logistic.predict_proba(classes[code])[:, code], 1 - COVERAGES[code]) for code in (0, 1)]
+    return {"line": np.array([logistic.coef_[0, 0] / scores.std(), logistic.intercept_[0]]), "floors": np.array(floors)}
 
 
 def main() -> None:
-    wilted, turgid, plants, others = map(
-        embed_texts,
-        (
-            [phrase.format(word) for phrase in PHRASES for word in OPPOSITES],
-            [phrase.format(word) for phrase in PHRASES for word in OPPOSITES.values()],
-            listed(PLANTS),
-            listed(OTHERS),
-        ),
+    wilted, turgid = (
+        embed_texts([phrase.format(word) for phrase in PHRASES for word in words]) for words in (WILTED, TURGID)
     )
-    direction, (embeddings, *labels) = (wilted - turgid).mean(axis=0), soybean()
-    subjects = {"plants": plants.astype(np.float16), "others": others.astype(np.float16)}
-    save_file({"direction": direction} | subjects | calibration(embeddings @ direction, *labels), ARRAYS)
+    direction, (table, embeddings) = wilted.mean(axis=0) - turgid.mean(axis=0), soybean()
+    # Half precision, since they only need to tell one subject from another.
+    plants, others = (embed_texts(listed(subjects)).astype(np.float16) for subjects in (PLANTS, OTHERS))
+    arrays = {"direction": direction, "plants": plants, "others": others}
+    save_file(arrays | calibration(embeddings @ direction, table["wilt"].to_numpy()), ARRAYS)
 
 
 if __name__ == "__main__":
