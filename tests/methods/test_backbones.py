@@ -11,7 +11,7 @@ timm = pytest.importorskip("timm")
 torch = pytest.importorskip("torch")
 
 from turgor.methods import framing
-from turgor.methods.backbones import DINOV2_SMALL, MOBILENET_V3, SIGLIP_BASE
+from turgor.methods.backbones import MOBILENET_V3, SIGLIP_BASE
 from turgor.methods.backbones.vision_transformer import VisionTransformer
 from turgor.methods.frozen import ONE_BACKBONE, TWO_BACKBONES
 from turgor.model.builder import GraphBuilder
@@ -28,9 +28,9 @@ def pattern(size_px):
 
 
 @cache
-def timm_network(backbone, **options):
+def timm_network(backbone):
     name, file = backbone.weights.repository.removeprefix("timm/"), str(backbone.weights.fetch())
-    return timm.create_model(name, pretrained=True, pretrained_cfg_overlay={"file": file}, **options).eval()
+    return timm.create_model(name, pretrained=True, pretrained_cfg_overlay={"file": file}).eval()
 
 
 def activations(net, pixels, *layers):
@@ -51,17 +51,6 @@ def mobilenet_block(pixels):
     return torch.cat([maps.mean((1, 2)), maps.std((1, 2), correction=0)]).numpy()
 
 
-def autos_blocks(pixels):
-    def one_way(pixels):
-        halved = pixels.reshape(224, 2, 224, 2, 3).mean(axis=(1, 3))
-        hidden, tokens = activations(timm_network(DINOV2_SMALL, img_size=224), halved, "blocks.7.mlp.act", "blocks.7")
-        tokens = torch.nn.functional.layer_norm(tokens, [384])
-        pooled = torch.cat([tokens.mean(0), tokens.std(0, correction=0)])
-        return mobilenet_block(pixels), mobilenet_block(halved), hidden.mean(0).numpy(), pooled.numpy()
-
-    return [(a + b) / 2 for a, b in zip(one_way(pixels), one_way(pixels[:, ::-1]), strict=True)]
-
-
 def errors(design, pixels, expected):
     graph, outputs = design.write()
     found = Graph(graph.model(**outputs).SerializeToString()).run(pixels[None], ["features"])[0][0]
@@ -73,41 +62,16 @@ def test_fast_pools_mobilenets_twelfth_block():
     assert errors(ONE_BACKBONE, pattern(320), [mobilenet_block(pattern(320))]) < 1e-4
 
 
-def test_without_quantisation_all_four_of_autos_blocks_are_timms():
-    exact = replace(DINOV2_SMALL, writer=replace(DINOV2_SMALL.writer, quantised=False))
-    blocks = [
-        replace(block, backbone=exact) if block.backbone == DINOV2_SMALL else block for block in TWO_BACKBONES.blocks
-    ]
-    assert errors(replace(TWO_BACKBONES, blocks=tuple(blocks)), pattern(448), autos_blocks(pattern(448))).max() < 1e-4
-
-
-def test_quantisation_moves_dinov2s_blocks_by_a_few_percent_on_a_real_photo(data):
-    pixels = PhotoRecipe(448).prepare(data / "soybean" / "images" / "000006.jpg")
-    found = errors(TWO_BACKBONES, pixels, autos_blocks(pixels))
-    assert (found < [1e-4, 1e-4, 0.07, 0.045]).all(), found
-
-
-def test_a_transformer_without_class_token_or_layer_scales_matches_token_by_token():
-    """As SigLIP's image tower is built."""
-    torch.manual_seed(0)
-    shape = {"img_size": 32, "embed_dim": 24, "depth": 1, "num_heads": 3, "act_layer": "gelu_tanh"}
-    net = timm.create_model("vit_base_patch16_siglip_224", **shape).eval()
-    for parameter in net.parameters():
-        torch.nn.init.normal_(parameter, std=0.3)
-    graph, weights = GraphBuilder.for_photos(32), {name: each.numpy() for name, each in net.state_dict().items()}
-    planes = graph.op(
-        "Sub", graph.op("Div", graph.floats(graph.op("Transpose", "input", perm=[0, 3, 1, 2])), 127.5), 1.0
-    )
-    hidden, tokens = next(VisionTransformer(3, "FastGelu", quantised=False)(graph, weights, planes, 32))
-    model = graph.model(hidden=graph.op("Flatten", hidden), tokens=graph.op("Flatten", tokens))
-    found = Graph(model.SerializeToString()).run(pattern(32)[None], ["hidden", "tokens"])
-    for ours, theirs in zip(found, activations(net, pattern(32), "blocks.0.mlp.act", "blocks.0"), strict=True):
-        np.testing.assert_allclose(ours[0], theirs.ravel(), atol=5e-5)
+def test_auto_pools_mobilenet_at_two_sizes_with_the_mirror_image():
+    pixels = pattern(448)
+    halved = pixels.reshape(224, 2, 224, 2, 3).mean(axis=(1, 3))
+    expected = [(mobilenet_block(each) + mobilenet_block(each[:, ::-1])) / 2 for each in (pixels, halved)]
+    assert errors(replace(TWO_BACKBONES, blocks=TWO_BACKBONES.blocks[:2]), pixels, expected).max() < 1e-4
 
 
 def siglip_embedding(pixels, **changes):
     graph, backbone = GraphBuilder.for_photos(224), replace(SIGLIP_BASE, writer=replace(SIGLIP_BASE.writer, **changes))
-    last = backbone.write(graph, framing.standardised(graph, framing.pixels(graph), backbone.colours), 224)[-1][1]
+    last = backbone.write(graph, framing.standardised(graph, framing.pixels(graph), backbone.colours))[-1][1]
     return Graph(graph.model(scores=graph.op("Flatten", last)).SerializeToString()).run(pixels[None])[0][0]
 
 
@@ -131,7 +95,7 @@ def test_merging_equal_tokens_changes_nothing():
     pixels = pattern(64)
     pixels[16:] = 90
     graph, weights = GraphBuilder.for_photos(64), {name: each.numpy() for name, each in net.state_dict().items()}
-    writer = VisionTransformer(3, "FastGelu", quantised=False, merges=((0, 5), (1, 3)))
-    *_, (_, pooled) = writer(graph, weights, framing.standardised(graph, framing.pixels(graph), CENTRED), 64)
+    writer = VisionTransformer(3, quantised=False, merges=((0, 5), (1, 3)))
+    *_, (_, pooled) = writer(graph, weights, framing.standardised(graph, framing.pixels(graph), CENTRED))
     found = Graph(graph.model(scores=graph.op("Flatten", pooled)).SerializeToString()).run(pixels[None])[0][0]
     np.testing.assert_allclose(found, activations(net, pixels, "attn_pool")[0], atol=5e-5)

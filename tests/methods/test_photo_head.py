@@ -27,7 +27,8 @@ def as_value(task):
 def test_the_head_is_the_mean_of_one_weighted_ridge_a_view(rows):
     task, expected = simulated(rows, 5), []
     for view in np.split(task.x.astype(float), [30], axis=1):
-        scaled = view / (view.std(0) + 0.1 * view.std(0).mean()) / np.sqrt(view.shape[1])
+        pull = 0.1 + 20 / rows
+        scaled = view * (1 + pull) / (view.std(0) + pull * view.std(0).mean()) / np.sqrt(view.shape[1])
         expected.append(Ridge(0.3).fit(scaled, np.eye(3)[task.y], task.weights()).predict(scaled))
     assert np.allclose(ridges(task, VIEWS, [0.3])[0].scores(task.x), np.mean(expected, axis=0), atol=1e-4)
 
@@ -45,7 +46,7 @@ def test_a_plants_labels_never_reach_its_held_out_scores(plants):
 
 def test_noise_is_penalised_more_than_signal():
     noise, signal = (as_value(simulated(100, 20, signal)) for signal in (0, 1))
-    assert tune(noise, VIEWS)[2] == max(PENALTIES) > tune(signal, VIEWS)[2]
+    assert tune(noise, VIEWS)[2]["penalty"] == max(PENALTIES) > tune(signal, VIEWS)[2]["penalty"]
 
 
 @pytest.mark.parametrize("kind", ["classes", "ordered"])
@@ -53,7 +54,7 @@ def test_a_signal_that_only_a_light_penalty_finds_is_found(kind):
     task = replace(simulated(200, 20, signal=0), target=replace(CLASSES, kind=kind))
     # The class shows only in the small difference between two features.
     task.x[:, 0] = task.x[:, 1] + 0.1 * task.x[:, 1].std() * task.y
-    assert tune(task, VIEWS)[2] == min(PENALTIES)
+    assert tune(task, VIEWS)[2]["penalty"] == min(PENALTIES)
 
 
 def test_a_value_keeps_its_units():
@@ -70,3 +71,38 @@ def test_an_absent_class_is_never_chosen():
 def test_features_that_never_vary_give_finite_scores():
     task = simulated(30, 5)
     assert np.isfinite(tune(replace(task, x=np.zeros_like(task.x)), VIEWS)[1]).all()
+
+
+def with_start(task, related):
+    """The first feature becomes a score learnt elsewhere, which follows the labels or is noise."""
+    x = task.x.copy()
+    x[:, 0] = np.random.default_rng(1).normal(size=len(task)) * 0.3 + related * task.y
+    return replace(task, x=x), np.eye(50, dtype=np.float32)[0]
+
+
+@pytest.mark.parametrize("form", [lambda task: task, as_value, lambda task: replace(task, y=2 - task.y)])
+def test_ten_labels_gain_from_a_start_whatever_the_target_and_its_direction(form):
+    task, start = with_start(simulated(300, 300, signal=0), related=True)
+    task, rows = form(task), np.concatenate([np.flatnonzero(task.y == code)[:4] for code in range(3)])[:10]
+    ranks = np.arange(task.target.width) if task.target.classes else np.ones(1)
+    without, helped = (tune(task[rows], VIEWS, each)[0].scores(task.x) @ ranks for each in (None, start))
+    assert np.corrcoef(helped, task.y)[0, 1] > 0.8 > np.corrcoef(without, task.y)[0, 1]
+
+
+def test_a_start_that_does_not_help_gets_hardly_a_share():
+    task, start = with_start(as_value(simulated(60, 20)), related=False)
+    assert tune(task, VIEWS, start)[2]["wilt_share"] < 0.05
+
+
+def test_a_few_labels_reach_both_ends_of_an_ordered_scale():
+    rng, y = np.random.default_rng(0), np.arange(300) % 5
+    x = (rng.normal(size=(300, 50)) + 0.3 * y[:, None]).astype(np.float32)
+    task = Task(x, y, np.arange(300), Target("wilt", "ordered", tuple("01234")))
+    found = tune(task[np.arange(10)], VIEWS)[0].scores(x).argmax(axis=1)
+    assert (found == y)[y % 4 == 0].mean() > 0.8 and (np.abs(found - y) <= 1).mean() > 0.9
+
+
+def test_held_out_scores_of_noise_show_no_skill_even_where_a_fold_lacks_a_class():
+    rng, y, target = np.random.default_rng(0), np.arange(10) // 2, Target("wilt", "ordered", tuple("01234"))
+    tasks = (Task(rng.normal(size=(10, 50)).astype(np.float32), y, y, target) for _ in range(30))
+    assert np.mean([np.corrcoef(tune(task, VIEWS)[1] @ np.arange(5), y)[0, 1] for task in tasks]) < 0.15

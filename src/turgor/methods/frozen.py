@@ -15,12 +15,12 @@ from turgor.core.progress import track
 from turgor.core.samples import Photo, Photos
 from turgor.core.task import Fit, Options, Task
 from turgor.core.threads import in_threads
-from turgor.methods.backbones import DINOV2_SMALL, MOBILENET_V3, Backbone, Block
+from turgor.methods import framing, wilt
+from turgor.methods.backbones import MOBILENET_V3, SIGLIP_BASE, Backbone, Block
 from turgor.methods.photo_head import Head, tune
 from turgor.model.builder import GraphBuilder
 from turgor.model.runtime import Graph
 from turgor.photos.cache import FeatureCache
-from turgor.photos.pretrained import Colours
 from turgor.photos.recipe import PhotoRecipe
 
 _TRIM_EVERY = 5000
@@ -28,40 +28,34 @@ _TRIM_EVERY = 5000
 
 @dataclass(frozen=True)
 class FeatureBlock:
-    """Features that get a ridge regression of their own: a backbone's last block, pooled over the photo."""
+    """Features that get a ridge regression of their own: one of a backbone's blocks, pooled over the photo."""
 
     backbone: Backbone
     side_px: int
-    pool: Callable[[GraphBuilder, Block], list[str]]
+    pool: Callable[[GraphBuilder, list[Block]], list[str]]
     width: int
 
 
 def inner_maps(backbone: Backbone, side_px: int) -> FeatureBlock:
-    """The mean and spread of a convolutional network's inner activations."""
+    """The mean and spread of a convolutional network's last inner activations."""
     return FeatureBlock(
-        backbone, side_px, lambda graph, block: _mean_and_spread(graph, block[0]), 2 * backbone.inner_width
+        backbone, side_px, lambda graph, blocks: _mean_and_spread(graph, blocks[-1][0]), 2 * backbone.inner_width
     )
 
 
-def hidden_units(backbone: Backbone, side_px: int) -> FeatureBlock:
+def hidden_units(backbone: Backbone, side_px: int, block: int) -> FeatureBlock:
     """The mean of a transformer's hidden units."""
     return FeatureBlock(
         backbone,
         side_px,
-        lambda graph, block: [graph.op("ReduceMean", block[0], [1], keepdims=0)],
+        lambda graph, blocks: [graph.op("ReduceMean", blocks[block][0], [1], keepdims=0)],
         backbone.inner_width,
     )
 
 
-def tokens(backbone: Backbone, side_px: int) -> FeatureBlock:
-    """The mean and spread of a transformer's tokens."""
-
-    def pool(graph: GraphBuilder, block: Block) -> list[str]:
-        # Standardised, or the few tokens that grow very large would be all that the mean shows.
-        normed = graph.op("LayerNormalization", block[1], np.ones(backbone.output_width))
-        return _mean_and_spread(graph, graph.op("Transpose", normed, perm=[0, 2, 1]))
-
-    return FeatureBlock(backbone, side_px, pool, 2 * backbone.output_width)
+WILT_EMBEDDING = FeatureBlock(
+    SIGLIP_BASE, wilt.SIDE_PX, lambda graph, blocks: [wilt.embedding(graph, blocks)], SIGLIP_BASE.output_width
+)
 
 
 @dataclass(frozen=True)
@@ -69,7 +63,7 @@ class Frozen:
     blocks: tuple[FeatureBlock, ...]
     """The first is of a convolutional network, and its side is a multiple of the others'."""
     mirrored: bool = False
-    """Whether to average with the mirror image, which shows the same plant with other noise."""
+    """Whether a convolutional network also takes the mirror image, which shows the same plant with other noise."""
 
     @property
     def size_px(self) -> int:
@@ -111,46 +105,45 @@ class Frozen:
         return features
 
     def fit(self, task: Task) -> Fit:
-        head, held_out, penalty = tune(task, [block.width for block in self.blocks])
+        widths, start = [block.width for block in self.blocks], None
+        if self.blocks[-1] is WILT_EMBEDDING:
+            start = np.pad(wilt.direction(), (sum(widths[:-1]), 0))
+        head, held_out, chosen = tune(task, widths, start)
         # The first backbone's means also serve to tell how alike two photos are.
         embedded = self.blocks[0].backbone.inner_width
         return Fit(
             scores=head.scores,
             graph=lambda: self._graph(head, embedded),
             held_out=held_out,
-            details={"penalty": penalty},
+            details=chosen,
             embed=lambda features: features[:, :embedded],
         )
 
     def write(self) -> tuple[GraphBuilder, dict[str, str]]:
         """A graph from one photo to its `features`, and the pooled `first` and `last` block of the first backbone."""
         graph = GraphBuilder.for_photos(self.size_px)
-
-        @cache
-        def planes(colours: Colours, side_px: int) -> str:
-            if (step := self.size_px // side_px) > 1:
-                whole = planes(colours, self.size_px)
-                return graph.op("AveragePool", whole, kernel_shape=[step] * 2, strides=[step] * 2)
-            mean, spread = np.array(colours, dtype=np.float32)[..., None, None] * 255
-            x = graph.floats(graph.op("Transpose", "input", perm=[0, 3, 1, 2]))
-            x = graph.op("Mul", graph.op("Sub", x, mean), 1 / spread)
-            if self.mirrored:
-                x = graph.op("Concat", x, graph.op("Gather", x, np.arange(side_px)[::-1], axis=3), axis=0)
-            return x
+        pixels = framing.pixels(graph)
 
         @cache
         def run(backbone: Backbone, side_px: int) -> list[Block]:
-            return backbone.write(graph, planes(backbone.colours, side_px), side_px)
+            if backbone is SIGLIP_BASE:
+                return wilt.blocks(graph, pixels, self.size_px)
+            x = framing.standardised(graph, pixels, backbone.colours)
+            if self.mirrored:
+                x = graph.op("Concat", x, graph.op("Gather", x, np.arange(self.size_px)[::-1], axis=3), axis=0)
+            return backbone.write(graph, framing.shrunk(graph, x, self.size_px // side_px))
 
-        pooled = [part for each in self.blocks for part in each.pool(graph, run(each.backbone, each.side_px)[-1])]
+        def one_row(values: str) -> str:
+            # A photo runs alone, so any second row is its mirror image.
+            return graph.op("ReduceMean", values, [0])
+
+        pooled = [part for each in self.blocks for part in each.pool(graph, run(each.backbone, each.side_px))]
         (_, first), *_, (_, last) = run(self.blocks[0].backbone, self.size_px)
-        rows = {
-            "features": graph.op("Concat", *pooled, axis=1),
-            "first": _mean(graph, first),
-            "last": _mean(graph, last),
+        return graph, {
+            "features": graph.op("Concat", *map(one_row, pooled), axis=1),
+            "first": one_row(_mean(graph, first)),
+            "last": one_row(_mean(graph, last)),
         }
-        # A photo runs alone, so any second row is its mirror image.
-        return graph, {name: graph.op("ReduceMean", values, [0]) for name, values in rows.items()}
 
     def _graph(self, head: Head, embedded: int) -> onnx.ModelProto:
         graph, outputs = self.write()
@@ -164,8 +157,8 @@ TWO_BACKBONES = Frozen(
     (
         inner_maps(MOBILENET_V3, 448),
         inner_maps(MOBILENET_V3, 224),
-        hidden_units(DINOV2_SMALL, 224),
-        tokens(DINOV2_SMALL, 224),
+        hidden_units(SIGLIP_BASE, wilt.SIDE_PX, block=8),
+        WILT_EMBEDDING,
     ),
     mirrored=True,
 )

@@ -75,7 +75,7 @@ REGISTRY = [
         "photos",
         "auto",
         "turgor.methods.frozen:TWO_BACKBONES",
-        "a linear model on the frozen features of pretrained MobileNetV3 and DINOv2 networks",
+        "a linear model on the frozen features of pretrained MobileNetV3 and SigLIP networks",
     ),
     Method(
         "photos",

@@ -13,7 +13,7 @@ from turgor.core.calibration import ClassCalibration
 from turgor.core.files import file_digest
 from turgor.core.target import WILT_LABELS, Target
 from turgor.methods import framing
-from turgor.methods.backbones import SIGLIP_BASE
+from turgor.methods.backbones import SIGLIP_BASE, Block
 from turgor.model.builder import GraphBuilder
 from turgor.model.guard import PREFIX, Guard, Limit
 from turgor.model.manifest import Provenance
@@ -27,6 +27,16 @@ SIZE_PX, SIDE_PX = 448, 224
 """Of the photo, and of the part of it that SigLIP sees."""
 
 _NO_PLANT = "the photo seems to show no plant: fill more of it with the plant's leaves"
+
+
+def blocks(graph: GraphBuilder, pixels: str, size_px: int) -> list[Block]:
+    """SigLIP's, on the part of the photo that holds the plant."""
+    planes = framing.zoomed(graph, pixels, size_px, SIDE_PX)
+    return SIGLIP_BASE.write(graph, framing.standardised(graph, planes, SIGLIP_BASE.colours))
+
+
+def embedding(graph: GraphBuilder, tower: list[Block]) -> str:
+    return graph.op("LpNormalization", graph.op("Flatten", tower[-1][1]))
 
 
 @cache
@@ -77,7 +87,7 @@ def _guard() -> Guard:
 
     return Guard(
         {
-            "dark": limit("dark", 0.15, 0.1, 0.05),
+            "dark": limit("dark", 0.3, 0.25, 0.1),
             "bright": limit("bright", 0.06, 0.04, 0.02),
             "flat": limit("flat", 0.03, 0.02, 0.01),
             "no_plant": Limit("no_plant", _NO_PLANT, 1.0, 1.5, None),
@@ -88,15 +98,12 @@ def _guard() -> Guard:
 
 def _graph() -> Graph:
     graph = GraphBuilder.for_photos(SIZE_PX)
-    planes = framing.zoomed(graph, framing.pixels(graph), SIZE_PX, SIDE_PX)
-    (_, first), *_, (_, last) = SIGLIP_BASE.write(
-        graph, framing.standardised(graph, planes, SIGLIP_BASE.colours), SIDE_PX
-    )
-    embedding = graph.op("LpNormalization", graph.op("Flatten", last))
+    tower = blocks(graph, framing.pixels(graph), SIZE_PX)
+    last = embedding(graph, tower)
     network = graph.model(
-        scores=graph.op("MatMul", embedding, np.outer(direction(), [-0.5, 0.5])),
-        embedding=embedding,
-        first=graph.op("ReduceMean", first, [1], keepdims=0),
-        last=embedding,
+        scores=graph.op("MatMul", last, np.outer(direction(), [-0.5, 0.5])),
+        embedding=last,
+        first=graph.op("ReduceMean", tower[0][1], [1], keepdims=0),
+        last=last,
     )
     return Graph(network.SerializeToString())

@@ -18,8 +18,8 @@ Block = tuple[str, str]
 class Backbone:
     weights: HubWeights
     colours: Colours
-    writer: Callable[[GraphBuilder, Weights, str, int], Iterator[Block]]
-    """From standardised planes and their side in pixels. It writes only the blocks that are asked for."""
+    writer: Callable[[GraphBuilder, Weights, str], Iterator[Block]]
+    """From standardised planes. It writes only the blocks that are asked for."""
     depth: int
     """The blocks that are run. Wilting shows in the texture of leaves, which middle layers describe and the last
     layers, trained to tell one object from another, learn to ignore."""
@@ -28,12 +28,12 @@ class Backbone:
     renamed: Callable[[Weights], Weights] = dict
     """From the file's names to those that the writer reads."""
 
-    def write(self, graph: GraphBuilder, planes: str, side_px: int) -> list[Block]:
-        blocks = self.writer(graph, self.renamed(load_file(self.weights.fetch())), planes, side_px)
+    def write(self, graph: GraphBuilder, planes: str) -> list[Block]:
+        blocks = self.writer(graph, self.renamed(load_file(self.weights.fetch())), planes)
         return [next(blocks) for _ in range(self.depth)]
 
 
-# All are under the Apache-2.0 licence.
+# Both are under the Apache-2.0 licence.
 MOBILENET_V3 = Backbone(
     HubWeights(
         "timm/mobilenetv3_large_100.ra_in1k",
@@ -47,19 +47,6 @@ MOBILENET_V3 = Backbone(
     output_width=112,
 )
 
-DINOV2_SMALL = Backbone(
-    HubWeights(
-        "timm/vit_small_patch14_dinov2.lvd142m",
-        revision="4610ca143709d58a633b6397a74412c2c3842454",
-        sha256="04d27f3400d059fc0cfd7d17dd1909a75bf3ea8fb3eeb48b97cb99e57ee20081",
-    ),
-    colours=IMAGENET,
-    writer=VisionTransformer(heads=6),
-    depth=8,
-    inner_width=1536,
-    output_width=384,
-)
-
 SIGLIP_BASE = Backbone(
     HubPart(
         "google/siglip-base-patch16-224",
@@ -69,7 +56,7 @@ SIGLIP_BASE = Backbone(
     ),
     colours=CENTRED,
     # Merging leaves 38 of the 196 tokens and halves the time. It changes the embedding least when it starts late.
-    writer=VisionTransformer(heads=12, activation="FastGelu", merges=((3, 40), (4, 66), (5, 30), (7, 22))),
+    writer=VisionTransformer(heads=12, merges=((3, 40), (4, 66), (5, 30), (7, 22))),
     depth=13,
     inner_width=3072,
     output_width=768,

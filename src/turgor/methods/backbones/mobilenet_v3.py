@@ -18,7 +18,7 @@ _STAGES = (
 _NORM_EPSILON = 1e-5
 
 
-def blocks(graph: GraphBuilder, weights: Weights, planes: str, side_px: int) -> Iterator[tuple[str, str]]:
+def blocks(graph: GraphBuilder, weights: Weights, planes: str) -> Iterator[tuple[str, str]]:
     """Each block's wide inner activations and its narrow output, as (rows, channels, height, width), at any size."""
 
     def conv(x: str, name: str, norm: str, stride: int = 1) -> str:

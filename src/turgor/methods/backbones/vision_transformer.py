@@ -3,12 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count, takewhile
-from math import isqrt
-from typing import Literal
 
 import numpy as np
 from onnx import TensorProto
-from PIL import Image
 
 from turgor.model.builder import FUSED, GraphBuilder, Weights
 
@@ -19,20 +16,18 @@ _WEIGHT_STEPS = 63
 
 @dataclass(frozen=True)
 class VisionTransformer:
-    """The weights say the rest: width, depth, patch size, and any class token, layer scales or attention pooling."""
+    """With the tanh form of GELU, and no class token. The weights say the width, the depth and the patch size."""
 
     heads: int
-    activation: Literal["Gelu", "FastGelu"] = "Gelu"
-    """FastGelu is the approximation by tanh."""
     quantised: bool = True
-    """8-bit products. Each scales its input by the range of the whole batch, so a photo must be run alone."""
+    """Whether its products are of 8-bit numbers."""
     merges: tuple[tuple[int, int], ...] = ()
     """Pairs of a block and how many tokens it merges into others, which spares the later blocks their work."""
 
-    def __call__(self, graph: GraphBuilder, weights: Weights, planes: str, side_px: int) -> Iterator[tuple[str, str]]:
-        """Each block's hidden units and its output, as (rows, tokens, channels) with any class token first.
+    def __call__(self, graph: GraphBuilder, weights: Weights, planes: str) -> Iterator[tuple[str, str]]:
+        """Each block's hidden units and its output, as (1, tokens, channels), for one photo of its own size.
 
-        Attention pooling comes last, as a block with one token. It and `merges` take a single row.
+        Attention pooling comes last, as a block with one token.
         """
 
         def norm(x: str, name: str) -> str:
@@ -49,9 +44,8 @@ class VisionTransformer:
             product = graph.op("DynamicQuantizeMatMul", graph.op("Div", x, reach), steps, step[:, 0], domain=FUSED)
             return graph.op("Add", graph.op("Mul", product, reach), bias)
 
-        def layer(x: str, name: str, layer_scale: str = "") -> str:
-            matrix, bias, gain = weights[f"{name}.weight"], weights[f"{name}.bias"], weights.get(layer_scale)
-            return dense(x, matrix, bias) if gain is None else dense(x, matrix * gain[:, None], bias * gain)
+        def layer(x: str, name: str) -> str:
+            return dense(x, weights[f"{name}.weight"], weights[f"{name}.bias"])
 
         def layers(x: str, name: str, parts: int) -> list[str]:
             split = (np.split(weights[f"{name}.{part}"], parts) for part in ("weight", "bias"))
@@ -64,14 +58,14 @@ class VisionTransformer:
             return graph.op("MultiHeadAttention", query, key, value, "", "", bias, num_heads=self.heads, domain=FUSED)
 
         def perceptron(x: str, name: str, first_norm: str) -> tuple[str, str]:
-            inner = graph.op(self.activation, layer(norm(x, f"{name}.{first_norm}"), f"{name}.mlp.fc1"), domain=FUSED)
-            return inner, graph.op("Add", x, layer(inner, f"{name}.mlp.fc2", f"{name}.ls2.gamma"))
+            inner = graph.op("FastGelu", layer(norm(x, f"{name}.{first_norm}"), f"{name}.mlp.fc1"), domain=FUSED)
+            return inner, graph.op("Add", x, layer(inner, f"{name}.mlp.fc2"))
 
-        (x, tokens), sizes = _tokens(graph, weights, planes, side_px), ""
+        x, tokens, sizes = _tokens(graph, weights, planes), weights["pos_embed"].shape[1], ""
         for index in takewhile(lambda index: f"blocks.{index}.norm1.weight" in weights, count()):
             name = f"blocks.{index}"
             query, key, value = layers(norm(x, f"{name}.norm1"), f"{name}.attn.qkv", 3)
-            x = graph.op("Add", x, layer(attend(query, key, value, tokens), f"{name}.attn.proj", f"{name}.ls1.gamma"))
+            x = graph.op("Add", x, layer(attend(query, key, value, tokens), f"{name}.attn.proj"))
             if merged := dict(self.merges).get(index):
                 sums, before = _merging(graph, key, tokens, merged), sizes or np.ones((1, tokens, 1))
                 sizes, tokens = graph.op("MatMul", sums, before), tokens - merged
@@ -98,18 +92,8 @@ def _merging(graph: GraphBuilder, keys: str, tokens: int, merged: int) -> str:
     return graph.floats(graph.op("Equal", np.arange(tokens - merged)[:, None], places))
 
 
-def _tokens(graph: GraphBuilder, weights: Weights, planes: str, side_px: int) -> tuple[str, int]:
-    """The first block's input, and how many tokens it has."""
+def _tokens(graph: GraphBuilder, weights: Weights, planes: str) -> str:
     kernel, bias = weights["patch_embed.proj.weight"], weights["patch_embed.proj.bias"]
-    width, patch_px = len(kernel), kernel.shape[-1]
-    side = side_px // patch_px
-    patches = graph.op("Conv", planes, kernel, bias, strides=[patch_px] * 2)
-    patches = graph.op("Transpose", graph.op("Reshape", patches, [0, width, side * side]), perm=[0, 2, 1])
-
-    class_tokens = weights.get("cls_token", np.empty((1, 0, width)))[0]
-    class_places, places = np.split(weights["pos_embed"][0], [len(class_tokens)])
-    # The places may have been learnt on a grid of another size.
-    grids = places.T.reshape(width, isqrt(len(places)), -1)
-    resized = [np.asarray(Image.fromarray(grid).resize((side, side), Image.Resampling.BICUBIC)) for grid in grids]
-    added = np.vstack([class_tokens + class_places, np.reshape(resized, (width, -1)).T])
-    return graph.op("Add", graph.op("Pad", patches, [0, len(class_tokens), 0, 0, 0, 0]), added), len(added)
+    patches = graph.op("Conv", planes, kernel, bias, strides=[kernel.shape[-1]] * 2)
+    patches = graph.op("Transpose", graph.op("Reshape", patches, [0, len(kernel), -1]), perm=[0, 2, 1])
+    return graph.op("Add", patches, weights["pos_embed"])
