@@ -1,6 +1,6 @@
 """How fast the photo models predict, beside plain PyTorch.
 
-    python benchmarks/photo_speed.py [--photos 200]
+    python benchmarks/photo_speed.py [--photos 200] [--beside older.turgor]
 
 The 12 MP JPEGs are mosaics of soybean photos, so they hold real detail. Data is read from $TURGOR_TEST_DATA.
 """
@@ -17,12 +17,9 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import timm
-import torch
 from PIL import Image
 
 import turgor
-from turgor.methods.backbones import DINOV2_SMALL
 
 DATA = Path(os.environ.get("TURGOR_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 PLAIN_LOOP = """
@@ -80,31 +77,21 @@ def network_ms(model, photo):
     return cpu_ms(lambda: model.outputs(pixels, "scores", "embedding"))
 
 
-def pytorch_ms(name, side_px, **options):
-    """For two pictures, since `auto` also runs each photo's mirror image."""
-    net, pixels = timm.create_model(name, **options).eval(), torch.rand(2, 3, side_px, side_px)
-    with torch.inference_mode():
-        return cpu_ms(lambda: net(pixels))
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--photos", type=int, default=200)
-    count = parser.parse_args().photos
+    parser.add_argument("--beside", type=Path, nargs="*", default=[], help="stored models to time too")
+    options = parser.parse_args()
 
     table = pd.read_csv(DATA / "soybean" / "labels.csv").dropna()[::25]
     table["file"] = files = [str(DATA / "soybean" / file) for file in table["file"]]
     fast, auto = (turgor.train(table, target="wilt", method=method, validate=False) for method in ("fast", "auto"))
 
-    torch.set_num_threads(1)
-    dino_ms = pytorch_ms(DINOV2_SMALL.weights.repository.removeprefix("timm/"), 224, img_size=224)
-    mobile_ms = pytorch_ms("mobilenetv3_large_100", auto.recipe.size_px)
-    fast_ms, auto_ms = (network_ms(model, Path(files[0])) for model in (fast, auto))
-    print(f"One photo on one core: fast {fast_ms:.0f} ms, auto {auto_ms:.0f} ms")
-    print(
-        f"  its backbones in PyTorch: {dino_ms:.0f} + {mobile_ms:.0f} ms, {(dino_ms + mobile_ms) / auto_ms:.1f} times"
-    )
-    large_photos(fast, files, count)
+    models = {"fast": fast, "auto": auto, "wilt": turgor.load("wilt")}
+    models |= {path.name: turgor.load(path) for path in options.beside}
+    for name, model in models.items():
+        print(f"The network of {name}, one photo on one core: {network_ms(model, Path(files[0])):.0f} ms")
+    large_photos(fast, files, options.photos)
 
 
 if __name__ == "__main__":

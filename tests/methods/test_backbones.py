@@ -17,7 +17,6 @@ from turgor.methods.frozen import ONE_BACKBONE, TWO_BACKBONES
 from turgor.model.builder import GraphBuilder
 from turgor.model.runtime import Graph
 from turgor.photos.pretrained import CENTRED
-from turgor.photos.recipe import PhotoRecipe
 
 
 def pattern(size_px):

@@ -4,9 +4,11 @@ import numpy as np
 import pytest
 from sklearn.linear_model import Ridge
 
+from turgor.core.calibration import interpret
 from turgor.core.target import Target
 from turgor.core.task import Task
 from turgor.methods.photo_head import PENALTIES, ridges, tune
+from turgor.stats.calibration import calibrate
 
 VIEWS = (30, 20)
 CLASSES = Target("wilt", "ordered", ("none", "some", "much"))
@@ -106,3 +108,14 @@ def test_held_out_scores_of_noise_show_no_skill_even_where_a_fold_lacks_a_class(
     rng, y, target = np.random.default_rng(0), np.arange(10) // 2, Target("wilt", "ordered", tuple("01234"))
     tasks = (Task(rng.normal(size=(10, 50)).astype(np.float32), y, y, target) for _ in range(30))
     assert np.mean([np.corrcoef(tune(task, VIEWS)[1] @ np.arange(5), y)[0, 1] for task in tasks]) < 0.15
+
+
+def test_calibration_keeps_the_classes_that_a_few_labels_show_on_one_plant_only():
+    rng, y, target = np.random.default_rng(0), np.arange(300) % 5, Target("wilt", "ordered", tuple("01234"))
+    x, plants = (
+        (rng.normal(size=(300, 50)) + 0.3 * y[:, None]).astype(np.float32),
+        np.array([0, 0, 2, 3, 4, 1, 1, 2, 3, 4]),
+    )
+    head, held_out, _ = tune(Task(x[:10], y[:10], plants, target), VIEWS)
+    found = interpret(calibrate(held_out, y[:10], plants, target), head.scores(x)).predicted
+    assert (found[y == 4] >= 3).mean() > 0.9

@@ -33,7 +33,7 @@ def test_it_irrigates_wilted_plants_and_not_turgid_ones(wilt, soybean):
 
 
 def test_it_adapts_and_the_new_model_is_an_ordinary_file(wilt, soybean, data, tmp_path):
-    adapted = turgor.adapt(wilt, soybean)
+    adapted = turgor.adapt(wilt, soybean.replace("turgid", "Healthy"))
     assert adapted.before.metrics["mcc"].value > 0.8
     adapted.save(tmp_path / "own.turgor")
     found = turgor.load(tmp_path / "own.turgor").predict(soybean["file"][11], data / "photo-forms" / "Landscape_1.jpg")

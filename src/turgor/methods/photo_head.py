@@ -15,7 +15,7 @@ from turgor.stats.splits import FOLDS, folds
 
 PENALTIES = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
 """For a view whose variances sum to about 1."""
-START_SHARES = (0.0, 0.15, 0.4, 0.55, 0.7)
+START_SHARES = (0.0, 0.15, 0.45, 0.6, 0.75)
 """Of the head, for a score that needs no labels."""
 _FEW_PLANTS = 12
 _RANK_WEIGHT, _RANK_REACH = 0.1, 1.5
@@ -53,8 +53,9 @@ def tune(
                 part.scores(task.x[test]) + (0 if task.target.is_value else offset - part.offset) for part in parts
             ]
 
-    # Each counts by its likelihood: many labels single one out, and a few, which would choose by luck, blend them.
-    belief = softmax(-len(task) / 2 * np.log(_unexplained(task, np.nan_to_num(held_out)) + _TINY)[None])[0]
+    # Each counts by its likelihood, with a row worth half an independent one. Many labels single one out, and a few,
+    # which would choose by luck, blend them.
+    belief = softmax(-len(task) / 4 * np.log(_unexplained(task, np.nan_to_num(held_out)) + _TINY)[None])[0]
     weights = np.tensordot(belief, [head.weights for head in heads], 1)
     held_out = np.tensordot(belief, held_out, 1)
     mix, shift = _towards_rank(task, held_out)

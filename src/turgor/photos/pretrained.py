@@ -113,7 +113,9 @@ class HubPart(HubWeights):
 
         headers = build_hf_headers() | {"Range": f"bytes={start}-{stop - 1}", "Accept-Encoding": "identity"}
         timeout_s = constants.HF_HUB_DOWNLOAD_TIMEOUT
-        with get_session().stream("GET", self._url, headers=headers, follow_redirects=True, timeout=timeout_s) as response:
+        with get_session().stream(
+            "GET", self._url, headers=headers, follow_redirects=True, timeout=timeout_s
+        ) as response:
             # A proxy may send the whole file instead.
             at = start if response.raise_for_status().status_code == 206 else 0
             for chunk in response.iter_bytes(_MB):

@@ -9,6 +9,8 @@ from scipy.special import expit, logit
 from turgor.core.calibration import COVERAGE, Calibration, ClassCalibration, ValueCalibration, softmax
 from turgor.core.target import Target
 
+_FEW_ROWS = 30
+
 
 def calibrate(held_out: np.ndarray, y: np.ndarray, plants: np.ndarray, target: Target) -> Calibration:
     """`held_out` has a row of scores for each of `y`, NaN where that row was never held out."""
@@ -24,7 +26,9 @@ def calibrate(held_out: np.ndarray, y: np.ndarray, plants: np.ndarray, target: T
     scores, y, plants = held_out[rows].astype(float), y[rows], plants[rows]
 
     ordered, shares = target.kind == "ordered", counts / counts.sum()
-    weights, biases = _logistic_map(scores, y, shares, tested, ordered, every_plant=bool(scored.all()))
+    # Biases and ranks from a few rows of some of the classes would drown the others.
+    every_plant = bool(scored.all() and (tested.all() or len(y) >= _FEW_ROWS))
+    weights, biases = _logistic_map(scores, y, shares, tested, ordered, every_plant)
     calibration = ClassCalibration(
         tuple(map(tuple, weights.tolist())), tuple(biases.tolist()), tuple(shares.tolist()), (), ordered
     )

@@ -8,7 +8,7 @@ import pandas as pd
 from turgor.core.errors import InputError
 from turgor.core.progress import note
 from turgor.core.samples import Samples, find_column
-from turgor.core.target import GAS_EXCHANGE_LABELS, WATER_POTENTIAL_LABELS, Target
+from turgor.core.target import GAS_EXCHANGE_LABELS, WATER_POTENTIAL_LABELS, WILT_LABELS, Target
 from turgor.io.tables import numbers
 from turgor.io.tables.keys import column_called
 from turgor.io.tables.numbers import BLANKS, SPREADSHEET_ERRORS
@@ -17,6 +17,7 @@ MAX_CLASSES = 50
 MANY_VALUES = 10
 # `none` and ND, for no drought, are classes.
 _BLANKS = {*BLANKS, *SPREADSHEET_ERRORS} - {"none", "nd"}
+_WILT_WORDS = {"healthy": "turgid", "fresh": "turgid", "wilt": "wilted", "wilting": "wilted", "stressed": "wilted"}
 
 
 def target_column(samples: Samples, name: str | None) -> str:
@@ -88,7 +89,8 @@ def encode(labels: pd.Series, target: Target) -> np.ndarray:
                 "would be read a hundred times apart. Write all its values with a % sign, or all without."
             )
         return values.astype(float)
-    codes = pd.Index(_keys(pd.Series(target.classes))).get_indexer(_keys(labels))
+    keys = pd.Series(_keys(labels)).replace(_WILT_WORDS if target.classes == WILT_LABELS else {})
+    codes = pd.Index(_keys(pd.Series(target.classes))).get_indexer(keys)
     if (codes < 0).any():
         raise InputError(
             f"The column {labels.name!r} has {labels[codes < 0].iloc[0]!r}, but the model knows only "

@@ -21,8 +21,8 @@ RECORD = ReadyMade(
         ),
     ),
     scores=(
-        Score("AUC", 0.93, "soybean, which sets its chances but not its ranking"),
-        Score("AUC", 0.88, "potato, from a drone"),
+        Score("AUC", 0.93, "soybean, which guided the choice of sentences and sets the chances"),
+        Score("AUC", 0.86, "potato from a drone, which guided the choice of sentences"),
     ),
     limits=(
         "It sees visible wilt, not early stress: a plant can be short of water long before it droops.",
