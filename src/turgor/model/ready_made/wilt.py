@@ -21,6 +21,8 @@ RECORD = ReadyMade(
         ),
     ),
     scores=(
+        Score("AUC", 0.87, "hydroponic plants, which guided nothing"),
+        Score("wrong among decided", 0.10, "the same, of which it decided 55%"),
         Score("AUC", 0.93, "soybean, which guided the choice of sentences and sets the chances"),
         Score("AUC", 0.86, "potato from a drone, which guided the choice of sentences"),
     ),
