@@ -5,7 +5,6 @@ import pytest
 
 import turgor
 from turgor import __main__
-from turgor.core.threads import in_threads
 
 
 @pytest.mark.parametrize(
@@ -40,10 +39,11 @@ def test_ctrl_c_at_start_up_is_quiet(monkeypatch):
     assert stop.value.code == 130
 
 
-def test_a_limit_on_threads_is_named(monkeypatch):
+def test_a_limit_on_threads_is_named(cli, leaves, tmp_path, monkeypatch):
     def refused(_):
         raise RuntimeError("can't start new thread")
 
+    leaves.dry[:3].to_csv(table := tmp_path / "leaves.csv", index=False)
     monkeypatch.setattr(Thread, "start", refused)
-    with pytest.raises(OSError, match="no more threads"):
-        list(in_threads(str, range(9)))
+    result = cli("measure", table)
+    assert result.code == 2 and "Error: The system allows no more threads" in result.err

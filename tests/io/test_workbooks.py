@@ -9,6 +9,7 @@ import pytest
 import turgor
 from turgor.core.errors import InputError
 from turgor.io.tables import write
+from turgor.live.output import write_pieces
 
 NAMES = ["007", "1.10", "5-27", "=1+1", "pêcher 桃", "1e5", "TRUE", "http://a.test"]
 
@@ -57,3 +58,14 @@ def test_libreoffice_shows_the_pages_export_as_it_was_typed(serve, leaf_model, l
     for name in ("plants", "readings"):
         shown = pd.read_csv(tmp_path / f"{name}.csv", dtype={"plant": str})
         assert sorted(shown.plant) == sorted(NAMES) and shown.p_early_drought.min() > 0.95
+
+
+def test_a_table_over_the_limit_is_refused_before_any_cell_is_written(tmp_path, monkeypatch):
+    monkeypatch.setattr(write, "MAX_CELLS", 50)
+    monkeypatch.setattr(write, "write_workbook", lambda *_: pytest.fail("began to write"))
+    piece = pd.DataFrame({"plant": NAMES, "value": 1.0})
+    with pytest.raises(InputError, match="50 cells"):
+        write.write_table(pd.concat([piece] * 4), tmp_path / "a.xlsx")
+    with pytest.raises(InputError, match="50 cells"):
+        write_pieces(pieces := iter([piece] * 9), tmp_path / "a.xlsx")
+    assert len(list(pieces)) == 5

@@ -17,11 +17,13 @@ import pyarrow.compute as pc
 from turgor.core.errors import InputError
 from turgor.core.files import atomic_path, check_output, replacing_only
 from turgor.io.tables.numbers import NUMBER
+from turgor.io.tables.workbook import MAX_CELLS
 
 # An apostrophe makes a spreadsheet take the cell as text. Text that already starts so gets another, to read back whole.
 _FORMULA = r"^('*(?:\s*[=+\-@]|[\t\r]))"
 _BLOCK_CELLS = 1_000_000
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767
+_BOOLEANS, _NUMBERS = (bool, np.bool_), (float, int, np.number)
 
 
 def check_table_output(path: Path | None, inputs: Iterable[Path | None]) -> None:
@@ -36,7 +38,14 @@ def is_workbook(path: str | Path | None) -> bool:
     return path is not None and Path(path).suffix.lower() == ".xlsx"
 
 
+def check_table_size(path: str | Path | None, rows: int, columns: int) -> None:
+    """Ask before writing: it takes minutes to fill a workbook."""
+    if is_workbook(path):
+        _check_sheet_size(rows, columns)
+
+
 def write_table(frame: pd.DataFrame, path: str | Path | None) -> None:
+    check_table_size(path, *frame.shape)
     step = _BLOCK_CELLS // max(frame.shape[1], 1) + 1
     write_frames((frame.iloc[start : start + step] for start in range(0, max(len(frame), 1), step)), path)
 
@@ -60,17 +69,17 @@ def write_workbook(frames: Iterable[pd.DataFrame], file: BinaryIO) -> None:
         # Without the format @, a spreadsheet turns text into a number as soon as its cell is edited.
         sheet, text = book.add_worksheet(), book.add_format({"num_format": "@"})
         sheet.freeze_panes(1, 0)
-        sheet.set_column(0, _SHEET_COLUMNS - 1, 18)
         for row, cells in enumerate(_sheet_rows(frames)):
             for column, cell in enumerate(cells):
-                if isinstance(cell, bool | np.bool_):
+                if isinstance(cell, _BOOLEANS):
                     sheet.write_boolean(row, column, cell)
-                elif isinstance(cell, int | float | np.number) and math.isfinite(cell):
+                elif isinstance(cell, _NUMBERS) and math.isfinite(cell):
                     sheet.write_number(row, column, cell)
                 elif not pd.isna(cell) and (written := str(cell)):
                     if len(written) > _CELL_CHARACTERS:
                         raise _too_large(f"{_CELL_CHARACTERS:,} characters in a cell")
                     sheet.write_string(row, column, written, text)
+        sheet.set_column(0, sheet.dim_colmax or 0, 18)
         try:
             book.close()
         except FileCreateError as error:
@@ -78,18 +87,25 @@ def write_workbook(frames: Iterable[pd.DataFrame], file: BinaryIO) -> None:
 
 
 def _sheet_rows(frames: Iterable[pd.DataFrame]) -> Iterator[Iterable[object]]:
-    rows = 1
+    rows = 0
     for at, frame in enumerate(frames):
-        if (rows := rows + len(frame)) > _SHEET_ROWS or frame.shape[1] > _SHEET_COLUMNS:
-            raise _too_large(f"{_SHEET_ROWS:,} rows and {_SHEET_COLUMNS:,} columns")
+        _check_sheet_size(rows := rows + len(frame), frame.shape[1])
         if not at:
             yield map(str, frame.columns)
         # By way of text, a float32 of 0.1 doesn't become 0.100000001.
         columns = (
-            cells.to_numpy().astype(str).astype(float).tolist() if cells.dtype == np.float32 else cells.tolist()
+            pa.array(cells.to_numpy()).cast(pa.string()).cast(pa.float64()).to_numpy().tolist()
+            if cells.dtype == np.float32
+            else cells.tolist()
             for _, cells in frame.items()
         )
         yield from zip(*columns, strict=True)
+
+
+def _check_sheet_size(rows: int, columns: int) -> None:
+    """Excel's limits, and the one on reading the workbook again. The header is a row too."""
+    if rows + 1 > _SHEET_ROWS or columns > _SHEET_COLUMNS or (rows + 1) * columns > MAX_CELLS:
+        raise _too_large(f"{_SHEET_ROWS:,} rows, {_SHEET_COLUMNS:,} columns and {MAX_CELLS:,} cells")
 
 
 def _too_large(limit: str) -> InputError:
