@@ -14,6 +14,7 @@ from turgor.methods.registry import find_method
 from turgor.model.runtime import Graph
 from turgor.photos.recipe import PhotoRecipe
 from turgor.stats.splits import folds
+from turgor.training.validate import fit_calibrated
 
 
 @pytest.fixture(scope="module")
@@ -59,7 +60,7 @@ def test_the_graph_gives_the_fitted_answers(canopies, method):
 def test_real_wilt_is_ranked_on_unseen_plots(soybean, method):
     task, ranks = task_of(soybean[::24], method), np.empty(len(soybean[::24]))
     for train, test in folds(task.y, task.plants, seed=0):
-        ranks[test] = find_method("photos", method).fit(task[train]).scores(task.x[test]) @ np.arange(5)
+        ranks[test] = fit_calibrated("photos", task[train]).predict(task.x[test]).probabilities @ np.arange(5)
     assert np.corrcoef(ranks, task.y)[0, 1] > 0.88
 
 

@@ -16,7 +16,7 @@ from turgor.stats.splits import FOLDS, folds
 PENALTIES = (0.03, 0.1, 0.3, 1.0, 3.0, 10.0)
 """For a view whose variances sum to about 1."""
 START_SHARES = (0.0, 0.15, 0.45, 0.6, 0.75)
-"""Of the head, for a score that needs no labels."""
+"""Of the head, for a score that needs no labels. Past ten rows they fall, as the ridges come to know more than it."""
 _FEW_PLANTS = 12
 _RANK_WEIGHT, _RANK_REACH = 0.1, 1.5
 _TINY = 1e-9
@@ -40,14 +40,15 @@ def tune(
     `start` turns features into a score that was learnt elsewhere. Its share is as large as held-out plants support.
     """
     assert isinstance(task.x, np.ndarray)
-    heads, shares = _candidates(task, views, start), START_SHARES[: 1 if start is None else None]
+    shares = np.multiply(START_SHARES, min(1, 10 / len(task)) ** 0.5)[: 1 if start is None else None]
+    heads = _candidates(task, views, start, shares)
     centre, offset = heads[0].centre, heads[0].offset
     # With few plants, a fit that lacks a fifth of them is too unlike the final one to calibrate it.
     count = _FEW_PLANTS if len(np.unique(task.plants)) <= _FEW_PLANTS else FOLDS
     held_out = np.full((len(heads), len(task), task.target.width), np.nan)
     for train, test in folds(task.y, task.plants, task.options.seed, count):
         if len(train):
-            parts = _candidates(task[train], views, start)
+            parts = _candidates(task[train], views, start, shares)
             # Every class has the same offset. A fit that lacks one would speak against the very class held out.
             held_out[:, test] = [
                 part.scores(task.x[test]) + (0 if task.target.is_value else offset - part.offset) for part in parts
@@ -59,7 +60,7 @@ def tune(
     weights = np.tensordot(belief, [head.weights for head in heads], 1)
     held_out = np.tensordot(belief, held_out, 1)
     mix, shift = _towards_rank(task, held_out)
-    by_setting = belief.reshape(len(shares), -1)
+    by_setting = belief.reshape(len(shares), -1, len(PENALTIES)).sum(axis=1)
     chosen = {"penalty": PENALTIES[by_setting.sum(axis=0).argmax()]}
     if start is not None:
         chosen["wilt_share"] = round(float(by_setting.sum(axis=1) @ shares), 2)
@@ -81,16 +82,21 @@ def ridges(task: Task, views: Sequence[int], penalties: Sequence[float]) -> list
     return [Head(centre, joined, offset) for joined in np.concatenate(slopes, axis=1)]
 
 
-def _candidates(task: Task, views: Sequence[int], start: np.ndarray | None) -> list[Head]:
-    """For each share and each penalty, the ridges blended with a straight line in the start's score."""
+def _candidates(task: Task, views: Sequence[int], start: np.ndarray | None, shares: np.ndarray) -> list[Head]:
+    """The ridges blended with a straight line in the start's score: by share, with the last view or not, by penalty."""
     heads = ridges(task, views, PENALTIES)
     if start is None:
         return heads
     centre, offset = heads[0].centre, heads[0].offset
+    # The last view, which the start reads, is what the photo shows. That tells much of varied plants, little of a crop.
+    others = np.repeat([len(views) / (len(views) - 1), 0], [sum(views[:-1]), views[-1]])[:, None].astype(np.float32)
+    heads += [Head(centre, head.weights * others, offset) for head in heads]
     score, weights = (task.x - centre) @ start, task.weights()
     slopes = (weights * score) @ (task.columns() - offset) / (weights @ score**2 + _TINY)
     line = np.outer(start, slopes).astype(np.float32)
-    return [Head(centre, (1 - share) * head.weights + share * line, offset) for share in START_SHARES for head in heads]
+    return [
+        Head(centre, (1 - share) * head.weights + share * line, offset) for share in shares.tolist() for head in heads
+    ]
 
 
 def _unexplained(task: Task, held_out: np.ndarray) -> np.ndarray:
