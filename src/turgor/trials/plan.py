@@ -26,6 +26,7 @@ from turgor.trials.observations import Observations, Request
 UNDATED = "undated"
 _BLOCKS = (*BLOCK, "(rep|replicate|replication)(id|no|nr)?", "(tray|bench)(id|no|nr)?")
 _FAR_APART_SD = 5
+MAX_PLANT_DAYS, MAX_GROUPS, MAX_EFFECTS = 5_000_000, 1000, 1000
 
 
 @dataclass(frozen=True, eq=False)
@@ -205,8 +206,32 @@ def settle(
     plan = Plan(
         cells, cell_of_row, observed.values, traits, design.others, design.days, treatment, control, rank, block, chosen
     )
+    _check_size(plan)
     _deal(plan, start, request.date_order)
     return plan
+
+
+def _check_size(plan: Plan) -> None:
+    """A wrong column can make a small table cost hours, or all the memory."""
+    cells = plan.cells
+    plants, days = cells["plant"].nunique(), cells["day"].nunique()
+    if plants * days > MAX_PLANT_DAYS:
+        raise InputError(
+            f"{plants:,} plants on {days:,} days are over the limit of {MAX_PLANT_DAYS:,} plants times days. "
+            "Check `plant=` and `day=`, or analyse the trial in parts."
+        )
+    if (groups := cells.groupby(["within", "label" if plan.control else "within"]).ngroups) > MAX_GROUPS:
+        raise InputError(
+            f"{groups:,} groups of plants are over the limit of {MAX_GROUPS:,} to compare. "
+            "Check `treatment=` and `within=`. To put many genotypes in order, use `rank=`."
+        )
+    for _, part in plan.parts() if plan.rank else ():
+        treatment_days = part.groupby(["day", "day" if plan.rank == plan.treatment else "label"]).ngroups
+        if (effects := treatment_days + part["block"].nunique()) > MAX_EFFECTS:
+            raise InputError(
+                f"A ranking would have to remove {effects:,} effects of blocks and of each treatment's days, over the "
+                f"limit of {MAX_EFFECTS:,}. Check `block=` and `day=`, or rank each site apart with `within=`."
+            )
 
 
 def _design(
