@@ -1,9 +1,9 @@
-"""The speed of `watch`, of starting, of whole seasons and of `serve`, each as a real process.
+"""The speed of `watch` on a stream, of starting, and of `serve` with many clients, each as a real process.
 
-    python benchmarks/field_speed.py [watch] [start] [spectra] [photos] [serve] [--scale 0.1]
+    python benchmarks/field_speed.py [watch] [start] [serve] [--scale 0.1]
 
 --scale multiplies the number of inputs, repeats or seconds. Needs Linux and the `deep` extra; `watch` also needs the
-`video` extra and ffmpeg. Peak memory is the process's largest resident size.
+`video` extra and ffmpeg. For whole seasons, see speed.py.
 """
 
 import argparse
@@ -16,32 +16,12 @@ import sys
 import tempfile
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from pathlib import Path
-from types import SimpleNamespace
+
+from speed import TURGOR, cpu_so_far_s, measure, running
 
 DATA = Path(os.environ.get("TURGOR_TEST_DATA", Path(__file__).parents[2] / "shared" / "data")).resolve()
-TURGOR = [sys.executable, "-m", "turgor"]
 QUIET = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-
-
-@contextmanager
-def running(*command, **options):
-    with subprocess.Popen(list(map(str, command)), **options) as process:
-        try:
-            yield process
-        finally:
-            process.kill()
-
-
-def measure(*command):
-    """A child's peak memory starts from its parent's, so this process imports nothing large."""
-    start = time.perf_counter()
-    with running(*command, **QUIET) as process:
-        _, status, usage = os.wait4(process.pid, 0)
-    assert status == 0, f"failed: {command}"
-    wall_s, cpu_s = time.perf_counter() - start, usage.ru_utime + usage.ru_stime
-    return SimpleNamespace(wall_s=wall_s, cpu_s=cpu_s, peak_mb=usage.ru_maxrss / 1024)
 
 
 def soybean():
@@ -77,31 +57,6 @@ def start(work, scale):
     for clock in ("wall_s", "cpu_s"):
         ours, theirs = (statistics.median(getattr(run, clock) for run in side) for side in zip(*runs, strict=True))
         print(f"one spectrum, {clock}: {ours:.2f}; importing torch and timm: {theirs:.2f}; ratio {ours / theirs:.2f}")
-
-
-def season(work, model, header, rows, count, kind):
-    runs = []
-    for size in (1, count // 10, count):
-        with (table := work / "season.csv").open("w") as file:
-            file.write(f"{header}\n")
-            file.writelines(f"{rows[row % len(rows)]}\n" for row in range(size))
-        runs.append(run := measure(*TURGOR, "predict", model, table, "-o", output := work / "out.csv"))
-        with output.open() as file:
-            assert sum(1 for _ in file) == size + 1
-        output.unlink()
-        print(f"{size:,} {kind}: {run.wall_s:.1f} s, {run.cpu_s:.1f} CPU s, peak {run.peak_mb:.0f} MB")
-    table.unlink()
-    one, tenth, whole = (run.cpu_s for run in runs)
-    print(f"ten times the {kind} take {whole / tenth:.1f} times the CPU time; {(whole - one) / (tenth - one):.1f} net")
-
-
-def spectra(work, scale):
-    model, header, *rows = spectra_model(work)
-    season(work, model, header, rows, round(1_000_000 * scale), "spectra")
-
-
-def photos(work, scale):
-    season(work, photo_model(work), *soybean(), round(25_000 * scale), "photos")
 
 
 def watch(work, scale):
@@ -143,8 +98,8 @@ def progress(process, log):
     size = log.stat().st_size
     while log.stat().st_size == size:
         time.sleep(0.005)
-    rows, ticks = log.read_text().splitlines(), Path(f"/proc/{process.pid}/stat").read_text().split()[13:15]
-    return time.monotonic(), sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK"), len(rows), int(rows[-1].split(",")[2])
+    rows = log.read_text().splitlines()
+    return time.monotonic(), cpu_so_far_s(process), len(rows), int(rows[-1].split(",")[2])
 
 
 def serve(work, scale):
@@ -178,7 +133,7 @@ def serve(work, scale):
     )
 
 
-ROWS = {row.__name__: row for row in (watch, start, spectra, photos, serve)}
+ROWS = {row.__name__: row for row in (watch, start, serve)}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)

@@ -11,8 +11,9 @@ import random
 import tempfile
 from pathlib import Path
 
-from field_speed import TURGOR, measure, soybean
+from field_speed import soybean
 from PIL import Image
+from speed import TURGOR, measure
 
 CROP_PX = 320
 
