@@ -3,6 +3,7 @@
 python benchmarks/adapt.py crop-water|potato
 """
 
+import argparse
 import logging
 import os
 import sys
@@ -53,5 +54,6 @@ def main(name):
 
 
 if __name__ == "__main__":
+    argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter).parse_known_args()
     logging.disable(logging.WARNING)
     main(sys.argv[1])

@@ -3,6 +3,7 @@
 python benchmarks/confidence.py tomato milkweed crop-water soybean
 """
 
+import argparse
 import logging
 import os
 import sys
@@ -43,6 +44,7 @@ def main(name):
 
 
 if __name__ == "__main__":
+    argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter).parse_known_args()
     logging.disable(logging.WARNING)
     for name in sys.argv[1:]:
         main(name)

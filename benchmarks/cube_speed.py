@@ -4,6 +4,7 @@ The baseline reads the bytes once with NumPy, 16 MB at a time, and averages them
 on a file that has just been written. It needs Linux.
 """
 
+import argparse
 import subprocess
 import sys
 import tempfile
@@ -58,4 +59,5 @@ def main(gigabytes: float, interleaves: list[str]) -> None:
 
 
 if __name__ == "__main__":
+    argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter).parse_known_args()
     main(float(sys.argv[1]) if sys.argv[1:] else 4, sys.argv[2:] or list(AXES))

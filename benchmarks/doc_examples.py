@@ -6,6 +6,7 @@ With a pattern, only the blocks that match it. Needs every extra, and the pretra
 So that it ends in minutes and stays on this machine, the lines in CHANGES are altered.
 """
 
+import argparse
 import os
 import re
 import shlex
@@ -129,6 +130,7 @@ def run(lines, folder):
 
 
 if __name__ == "__main__":
+    argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter).parse_known_args()
     with tempfile.TemporaryDirectory() as scratch:
         os.environ["TURGOR_CACHE"] = str(Path(scratch, "cache"))
         simulate(files := Path(scratch, "files"))

@@ -3,6 +3,7 @@
 Usage: python benchmarks/explanations.py [dips] [bands] [halves] [photos]
 """
 
+import argparse
 import logging
 import os
 import sys
@@ -86,6 +87,7 @@ def photos():
 
 
 if __name__ == "__main__":
+    argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter).parse_known_args()
     logging.getLogger("turgor").setLevel(logging.ERROR)
     for part in (dips, bands, halves, photos):
         if part.__name__ in sys.argv[1:] or len(sys.argv) == 1:

@@ -5,6 +5,7 @@
 Each is trained for a moment on simulated photos and saved, which compares the file's scores with the network's.
 """
 
+import argparse
 import logging
 import sys
 import tempfile
@@ -18,6 +19,7 @@ import turgor
 from turgor.nets.catalogue import PHOTO_NETWORKS
 
 if __name__ == "__main__":
+    argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter).parse_known_args()
     logging.disable()
     with tempfile.TemporaryDirectory() as folder:
         photos, rng = Path(folder, "photos"), np.random.default_rng(0)

@@ -4,6 +4,7 @@ It may load, or be refused with an InputError. Anything else is a find: the fold
 The run ends after SECONDS of CPU time (default 30).
 """
 
+import argparse
 import logging
 import random
 import shutil
@@ -65,4 +66,5 @@ def main(seconds: float, seed: int) -> int:
 
 
 if __name__ == "__main__":
+    argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter).parse_known_args()
     sys.exit(main(float(sys.argv[1]) if sys.argv[1:] else 30, int(sys.argv[2]) if sys.argv[2:] else 0))

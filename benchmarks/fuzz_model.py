@@ -5,6 +5,7 @@ number: the file is kept, and belongs in a test. The run ends after SECONDS of C
 are made from a simulated trial; name others, such as a photo model, after the seed. Needs Linux or macOS.
 """
 
+import argparse
 import io
 import json
 import logging
@@ -195,6 +196,7 @@ def fuzz(seconds: float, seed: int, named: list[str]) -> int:
 
 
 if __name__ == "__main__":
+    argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter).parse_known_args()
     logging.disable()
     warnings.simplefilter("ignore", RuntimeWarning)
     resource.setrlimit(resource.RLIMIT_DATA, (MEMORY_BYTES, MEMORY_BYTES))

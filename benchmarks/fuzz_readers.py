@@ -4,6 +4,7 @@ A reader may load a damaged file or refuse it with an InputError. Anything else 
 belongs in a test. The run ends after SECONDS of CPU time (default 60).
 """
 
+import argparse
 import io
 import logging
 import os
@@ -143,6 +144,7 @@ def fuzz(seconds: float, seed: int) -> int:
 
 
 if __name__ == "__main__":
+    argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter).parse_known_args()
     logging.disable()
     warnings.simplefilter("error", RuntimeWarning)
     sys.exit(fuzz(float(sys.argv[1]) if sys.argv[1:] else 60, int(sys.argv[2]) if sys.argv[2:] else 0) > 0)

@@ -3,6 +3,7 @@
 python benchmarks/leaf_water.py unlabelled|not_flat_leaves|ten_labels
 """
 
+import argparse
 import logging
 import sys
 from functools import cache, partial
@@ -87,5 +88,6 @@ def not_flat_leaves():
 
 
 if __name__ == "__main__":
+    argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter).parse_known_args()
     logging.disable(logging.WARNING)
     {job.__name__: job for job in (unlabelled, not_flat_leaves, ten_labels)}[sys.argv[1]](*sys.argv[2:])

@@ -3,6 +3,7 @@
 The leaves are simulated. Usage: python benchmarks/repeats.py [trials a setting]
 """
 
+import argparse
 import logging
 import sys
 
@@ -39,4 +40,5 @@ def main(trials: int = 20) -> None:
 
 
 if __name__ == "__main__":
+    argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter).parse_known_args()
     main(*map(int, sys.argv[1:]))

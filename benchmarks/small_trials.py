@@ -5,6 +5,7 @@ python benchmarks/small_trials.py [TRIALS of each design]
 The truth that an interval or a range should hold is what the finished model does on 150 more plants.
 """
 
+import argparse
 import logging
 import sys
 from collections.abc import Iterable
@@ -138,5 +139,6 @@ def main(trials: int) -> None:
 
 
 if __name__ == "__main__":
+    argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter).parse_known_args()
     logging.disable(logging.WARNING)
     main(int(sys.argv[1]) if len(sys.argv) > 1 else 50)

@@ -4,6 +4,7 @@ python benchmarks/spectra.py speed|accuracy|imbalance
 python benchmarks/spectra.py against_release EARLIER/src [SET | COUNT ...]
 """
 
+import argparse
 import logging
 import os
 import subprocess
@@ -138,5 +139,6 @@ def imbalance():
 
 
 if __name__ == "__main__":
+    argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter).parse_known_args()
     logging.disable(logging.WARNING)
     {job.__name__: job for job in (speed, accuracy, simulate, against_release, imbalance)}[sys.argv[1]](*sys.argv[2:])
