@@ -25,7 +25,7 @@ def counted(number: int, noun: str) -> str:
 def plural(noun: str) -> str:
     if noun.endswith("species"):
         return noun
-    return re.sub(r"(?<=[^aeiou])y$", "ie", re.sub(r"(s|sh|ch)$", r"\1e", noun)) + "s"
+    return re.sub(r"(?<=[^aeiou])y$", "ie", re.sub(r"(s|sh|(?<!epo)ch)$", r"\1e", noun)) + "s"
 
 
 def group_noun(column: str | None) -> str:
