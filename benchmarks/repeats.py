@@ -34,6 +34,7 @@ def main(trials: int = 20) -> None:
     logging.disable()
     settings = [(plants, 1, effect, 1) for plants in (12, 20, 60) for effect in (0.1, 0.5)]
     settings += [(plants, scans, 0, mark) for mark in (3, 1, 0) for plants, scans in ((6, 8), (20, 2))]
+    settings += [(10, 8, 0.3, 0)]
     for setting in settings:
         doubted = sum(is_doubted(*setting, seed) for seed in range(trials))
         print("{} plants, {} scans each, effect {}, mark {}:".format(*setting), f"{doubted} of {trials} doubted")

@@ -2,11 +2,14 @@
 
 from dataclasses import replace
 
+import numpy as np
+import pandas as pd
 import pytest
 
 import turgor
 from turgor.audit.probe import AuditedStudy
 from turgor.audit.repeats import unnamed_repeats
+from turgor.spectra.simulate import leaf_reflectance
 from turgor.training.study import make_study
 
 
@@ -26,6 +29,20 @@ def test_a_model_of_repeats_has_no_skill_and_keeps_its_doubt(marked_plants, tmp_
 @pytest.mark.parametrize(("plants", "scans"), [(4, 10), (6, 3), (10, 8), (30, 2)])
 def test_repeats_are_found(marked_plants, plants, scans):
     assert all(is_doubted(marked_plants(plants, scans, seed=seed)) for seed in range(3))
+
+
+@pytest.mark.parametrize(("effect", "doubted"), [(0, True), (0.3, False)])
+@pytest.mark.parametrize("labels", [[0, 1] * 5, [0] * 5 + [1] * 5])
+def test_repeats_with_no_pattern_of_their_own_are_found_by_their_order(labels, effect, doubted):
+    plant, nm = np.repeat(range(10), 8), np.arange(400, 2401, 50)
+    dry = np.array(labels)[plant]
+    doubts = 0
+    for rng in map(np.random.default_rng, range(6)):
+        chlorophyll, water, thickness = np.exp(rng.normal(0, 0.07, (3, 10))[:, plant] + rng.normal(0, 0.03, (3, 80)))
+        spectra = leaf_reflectance(chlorophyll, water * (1 - effect * dry), thickness, nm)
+        table = pd.DataFrame(spectra + rng.normal(0, 0.001, spectra.shape), columns=nm.astype(str))
+        doubts += is_doubted(table.assign(plant=plant, stress=dry))
+    assert doubts == 6 * doubted
 
 
 @pytest.mark.parametrize("effect", [0.1, 0.5])

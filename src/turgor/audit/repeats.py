@@ -6,13 +6,15 @@ import numpy as np
 import pandas as pd
 from scipy.cluster.hierarchy import fcluster, linkage
 from scipy.spatial.distance import pdist, squareform
+from scipy.special import chdtri
 
-from turgor.audit.probe import AuditedStudy, bounded, standardised
+from turgor.audit.probe import AuditedStudy, Probe, bounded, responses, standardised
 from turgor.core.finding import Finding
 from turgor.core.target import as_classes
 from turgor.core.vectors import TINY, unit
 from turgor.io.design import plant_column, split_groups
 from turgor.stats.evaluation import MIN_PLANTS
+from turgor.stats.splits import folds
 
 _FEWEST_ROWS, _FEWEST_CLUSTERS = 12, 4
 _MOST_ROWS, _RUN = 600, 25
@@ -23,6 +25,11 @@ _PLAIN, _FAINT = (0.18, 0.9), (0.05, 0.5)
 _LARGEST_SHARE = 0.35
 _PURE = 0.7
 _COLLAPSE = 0.3
+_TRAITS = 4
+_ALIKE_SE = 2.5
+# Held-out scores spread more widely by chance than independent ones, so this is well over the usual 1.65.
+_CHANCE_SE, _MOST_BY_CHANCE = 2.3, 0.85
+_MEDIAN_STEP_SD, _SPLIT_RISK = 0.954, 0.001
 
 
 def unnamed_repeats(audited: AuditedStudy) -> Iterator[Finding]:
@@ -36,15 +43,10 @@ def unnamed_repeats(audited: AuditedStudy) -> Iterator[Finding]:
     task = probe.task
     if not np.ptp(task.y):
         return
-    candidates = (_clusters(view, as_classes(task.y)) for view in _views(np.asarray(task.x)))
-    excess, clusters = max(candidates, key=lambda found: found[0])
-    plain, faint = (excess >= max(floor, by_chance / len(task) ** 0.5) for floor, by_chance in (_PLAIN, _FAINT))
-    # A cluster that holds most of a class is that class, and no plant.
-    if not faint or np.bincount(clusters).max() > _LARGEST_SHARE * len(task):
-        return
-    apart, together = probe.score(probe.by_plant), probe.score_by(clusters)
-    if _collapses(apart, together) or (plain and _purity(task.columns(), clusters) >= _PURE):
-        count = int(clusters.max()) + 1
+    views = _views(np.asarray(task.x))
+    clusters = _telling_clusters(probe, views)
+    if (clusters := _telling_runs(probe, views[0]) if clusters is None else clusters) is not None:
+        apart, together, count = probe.score(probe.by_plant), probe.score_by(clusters), int(clusters.max()) + 1
         message = (
             "The score rests on rows that look like repeats of unnamed plants. "
             f"{len(task)} rows form {count} clusters of look-alikes; a quick probe model gets {audited.metric} "
@@ -53,6 +55,59 @@ def unnamed_repeats(audited: AuditedStudy) -> Iterator[Finding]:
         remedy = "Add a column that names each row's plant, even if each row is another, and give it as `group=`."
         evidence = {"clusters": count, "random": round(apart, 3), "by_cluster": round(together, 3)}
         yield Finding("unnamed_repeats", "serious", message, remedy, evidence)
+
+
+def _telling_clusters(probe: Probe, views: list[np.ndarray]) -> np.ndarray | None:
+    """Clusters of look-alikes anywhere in the file, if they are plain or the score rests on them."""
+    task = probe.task
+    excess, clusters = max((_clusters(view, as_classes(task.y)) for view in views), key=lambda found: found[0])
+    plain, faint = (excess >= max(floor, by_chance / len(task) ** 0.5) for floor, by_chance in (_PLAIN, _FAINT))
+    # A cluster that holds most of a class is that class, and no plant.
+    if not faint or np.bincount(clusters).max() > _LARGEST_SHARE * len(task):
+        return None
+    collapses = _collapses(probe.score(probe.by_plant), probe.score_by(clusters))
+    return clusters if collapses or (plain and _purity(task.columns(), clusters) >= _PURE) else None
+
+
+def _telling_runs(probe: Probe, view: np.ndarray) -> np.ndarray | None:
+    """Runs of look-alikes in the file's order, if the score is within chance for that many plants.
+
+    One plant's scans mostly follow each other, which gives away repeats too loose to form clusters.
+    """
+    classes = as_classes(probe.task.y)
+    points = pd.DataFrame(standardised(view[:, :_TRAITS]))
+    points = (points - points.groupby(classes).transform("mean")).to_numpy()
+    same = classes[1:] == classes[:-1]
+    alike = (points[1:] * points[:-1])[same].sum(axis=0) / np.maximum(points.var(axis=0), TINY)
+    if alike.sum() <= _ALIKE_SE * np.sqrt(same.sum() * points.shape[1]):
+        return None
+    runs = _runs(points, same)
+    count = runs.max() + 1
+    by_chance = min(_CHANCE_SE / np.sqrt(count), _MOST_BY_CHANCE)
+    return runs if count >= _FEWEST_CLUSTERS and _correlation(probe, runs) < by_chance else None
+
+
+def _runs(points: np.ndarray, joinable: np.ndarray) -> np.ndarray:
+    """Neighbouring runs are merged, the likeliest first, while they differ by no more than neighbouring rows do."""
+    steps = np.diff(points, axis=0)[joinable]
+    points = points / np.maximum(np.median(np.abs(steps), axis=0) / _MEDIAN_STEP_SD, TINY)
+    starts, limit = np.arange(len(points)), chdtri(points.shape[1], _SPLIT_RISK)
+    while len(starts) > 1:
+        sizes = np.diff(starts, append=len(points))
+        gaps = np.diff(np.add.reduceat(points, starts) / sizes[:, None], axis=0)
+        costs = np.where(joinable[starts[1:] - 1], (gaps**2).sum(axis=1) / (1 / sizes[1:] + 1 / sizes[:-1]), np.inf)
+        if costs.min() > limit:
+            break
+        starts = np.delete(starts, costs.argmin() + 1)
+    return np.searchsorted(starts, np.arange(len(points)), "right") - 1
+
+
+def _correlation(probe: Probe, groups: np.ndarray) -> float:
+    """Of the groups' mean labels with their mean scores, when they are held out whole."""
+    scores = probe.held_out(folds(probe.task.y, groups, probe.task.options.seed))
+    said, true = (pd.DataFrame(each).groupby(groups).mean().to_numpy() for each in (scores, responses(probe.task)))
+    said, true = (unit((each - each.mean(axis=0)).reshape(1, -1))[0] for each in (said, true))
+    return float(said @ true)
 
 
 def shared_plants(audited: AuditedStudy) -> Iterator[Finding]:
