@@ -51,6 +51,11 @@ def test_lists_are_bounded_and_hold_no_folder(frame):
     assert "someone" not in str(finding) and "0.asd" in finding.message
 
 
+def test_the_red_edge_of_real_leaves_is_no_noise_at_10_nm(data):
+    leaves = pd.read_csv(data / "crop-water/spectra.csv").filter(regex=r"^Wave_\d+0$")
+    assert "noisy_bands" not in evidence(leaves)
+
+
 def test_dead_and_noisy_bands_are_named(frame):
     frame[["1000", "1005"]] = 0.0
     frame[BANDS[-20:]] += np.random.default_rng(0).normal(0, 0.03, (len(frame), 20))

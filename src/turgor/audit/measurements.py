@@ -21,6 +21,7 @@ _WIDESPREAD = 0.2
 _MAX_ROWS = 1000
 _FEWEST_ROWS = 5
 _PLATEAU_BANDS = 4
+_PIGMENT_EDGES_NM = (490, 770)
 _COARSE_NM = 15
 _NOISY, _NOISE_SHARE = 5, 0.005
 # Generous, in µmol, mmol and mol m-2 s-1. A is below zero in the dark.
@@ -109,6 +110,8 @@ def _noisy(spectra: Spectra) -> Iterator[Finding]:
     noise = np.pad(1.48 * np.median(np.abs(bends - np.median(bends, axis=0)), axis=0) / np.sqrt(6), 1, mode="edge")
     if nm is not None:  # Nor is the step across a gap noise.
         noise[np.convolve(breaks(nm), [1, 1]) > 0] = 0
+        # Unless the grid is fine, the pigments' edges bend differently from leaf to leaf.
+        noise[(nm > _PIGMENT_EDGES_NM[0]) & (nm < _PIGMENT_EDGES_NM[1]) & (np.gradient(nm) > _COARSE_NM / 2)] = 0
     height = np.median(np.subtract(*np.quantile(spectra.values, [0.9, 0.1], axis=1)))
     if (noisy := noise > max(_NOISY * np.median(noise), _NOISE_SHARE * height)).any():
         message = f"{counted(noisy.sum(), 'band')} had over {_NOISY} times the noise of a typical band"
