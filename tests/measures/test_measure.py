@@ -22,7 +22,9 @@ LEAF_RGB = (60, 130, 40)
 @pytest.fixture(scope="module")
 def leaves():
     """Simulated, with a band at every nanometre."""
-    table = pd.read_csv(Path(__file__).parents[1] / "model" / "simulated-leaves.csv").query("kind == 'leaves'")[:12]
+    table = pd.read_csv(Path(__file__).parents[1] / "model" / "simulated-leaves.csv").query("kind == 'leaves'")
+    # The worst of the simulated instruments wipe out the foot of the red edge.
+    table = table[table["700"] > 1.3 * table["675"]][:12].reset_index(drop=True)
     bands = [name for name in table if name.isdigit()]
     nm = np.arange(400, int(bands[-1]) + 1)
     values = [np.interp(nm, np.array(bands, float), row) for row in table[bands].to_numpy()]
@@ -108,9 +110,9 @@ def test_leaf_water_is_what_predict_gives_and_canopies_keep_their_indices():
 def test_a_batch_of_canopies_is_warned_of_as_a_whole(caplog):
     table = pd.read_csv(Path(__file__).parents[1] / "model" / "simulated-leaves.csv")
     turgor.measure(table.query("kind == 'leaves'"))
-    assert "drifted" not in caplog.text
-    turgor.measure(table.query("kind != 'leaves'"))
-    assert "drifted" in caplog.text
+    assert "less sure" not in caplog.text
+    turgor.measure(pd.concat([table.query("kind == 'leaves'")[:2], table.query("kind != 'leaves'")]))
+    assert "unlike those that the model 'leaf-water' was made from" in caplog.text
 
 
 def test_what_the_range_lacks_is_left_out_with_the_reason(leaves, cli, tmp_path):

@@ -6,9 +6,12 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 from scipy import stats
 
 import turgor
+from turgor.measures import measure as measuring
+from turgor.methods.frozen import ONE_BACKBONE
 from turgor.spectra.simulate import dry_down
 from turgor.trials.answer import answers
 
@@ -323,3 +326,37 @@ def test_basil_cannot_tell_treatment_from_tray(data):
 def test_the_demos_dry_down_parts_on_its_day_and_recovers():
     spell = turgor.trial(dry_down(), value="water_potential_mpa").to_dict()["spells"][0]
     assert (spell["day"], spell["recovery"]) == ("3", "11")
+
+
+@pytest.fixture
+def photos(canopy, tmp_path):
+    """Simulated: twelve plants on three days. Every second one yellows on the last."""
+    for plant, day in np.ndindex(12, 3):
+        pixels = canopy(plant % 2 * (day == 2), seed=3 * plant + day)
+        Image.fromarray(pixels).save(tmp_path / f"P{plant}_2025-06-0{day + 1}.jpg")
+    sheet = pd.DataFrame({"plant": [f"P{plant}" for plant in range(12)], "treatment": ["watered", "dry"] * 6})
+    return tmp_path, sheet
+
+
+def test_a_folder_of_photos_gives_the_onset_in_colour_and_in_the_whole_photo(photos, monkeypatch):
+    def colours(_, inputs, options):
+        return np.array([np.asarray(Image.open(path)).mean(axis=(0, 1)) for path in inputs.sources])
+
+    monkeypatch.setattr(measuring, "_ready_made", lambda name: "Can't download its weights.")
+    monkeypatch.setattr(type(ONE_BACKBONE), "encode", colours)
+    result = turgor.trial(photos[0], design=photos[1])
+    found = {row["measure"]: row["day"] for row in result.to_dict()["onsets"]}
+    assert found["hue_deg"] == found["whole_photo"] == "2025-06-03" and found["green_cover"] is None
+    turgor.report(result, photos[0] / "trial.html")
+    assert "2025-06-03" in (photos[0] / "trial.html").read_text()
+
+
+def test_a_formula_alone_fetches_no_model(photos, monkeypatch):
+    monkeypatch.setattr(measuring, "_ready_made", pytest.fail)
+    assert onsets(photos[0], design=photos[1], value="hue_deg") == ["2025-06-03"]
+
+
+def test_leaves_that_the_ready_made_model_was_fitted_on_are_pointed_out(data):
+    radish = pd.read_csv(data / "crop-drought/spectra.csv").query("species == 'Raphanus sativus'")
+    assert "training_data" in codes(turgor.trial(radish, value="leaf_water_g_m2"))
+    assert "training_data" not in codes(turgor.trial(radish, value="ndvi"))

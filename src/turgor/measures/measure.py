@@ -115,10 +115,17 @@ def write_measures(
     return run.overview
 
 
-def measure_samples(samples: Samples) -> pd.DataFrame:
-    """`status`, `reason` and the measures alone, a row for each sample."""
+def measure_samples(samples: Samples, only: Sequence[str] | None = None) -> tuple[pd.DataFrame, int]:
+    """A row of measures for each sample, and how many samples the ready-made model was fitted on.
+
+    That model is neither fetched nor run if `only` names none of its measures.
+    """
     bare = Samples(samples.ids, samples.inputs, samples.columns.iloc[:, :0])
-    return measure(bare).to_frame().drop(columns="id")
+    if only is None or set(only) & set(BY_KIND[samples.kind].MODEL_COLUMNS):
+        table = measure(bare)
+        return table.to_frame(), table.overview.in_training
+    parts = (_measured(chunk.inputs, "It was not asked for.") for chunk in chunks_of([bare]))
+    return pd.concat([pd.DataFrame(part.values, columns=part.names) for part in parts], ignore_index=True), 0
 
 
 @dataclass(frozen=True)
@@ -134,6 +141,7 @@ class _Measured:
     """Rows of a measure's name and the reason."""
     distances: np.ndarray
     """From the model's training data, for the inputs that it judged."""
+    in_training: np.ndarray
 
 
 class _Run:
@@ -144,7 +152,7 @@ class _Run:
         self.left_out: list[dict[str, str]] = []
 
     def tables(self, data: Sequence[Any], resume: ResumeFile | None = None) -> Iterator[pd.DataFrame]:
-        ticks, resumed, overview = input_ticks(data, "Measured"), 0, self.overview
+        ticks, resumed, answered, overview = input_ticks(data, "Measured"), 0, False, self.overview
         model: Model | str = ""
         distances: deque[float] = deque(maxlen=_MOST_DISTANCES)
         for position, chunk in enumerate(chunks_of(data)):
@@ -166,10 +174,17 @@ class _Run:
             self.left_out.append(dict(found.left_out.tolist()))
             overview.add(chunk, table, self.left_out[-1])
             distances.extend(found.distances)
+            overview.in_training += int(found.in_training.sum())
+            answered = answered or table.filter(BY_KIND[chunk.kind].MODEL_COLUMNS).notna().to_numpy().any()
             yield table
             deque(zip(chunk.ids, ticks, strict=False), maxlen=0)
         del ticks
-        overview.drift = "" if isinstance(model, str) else model.drift(np.array(distances))
+        if answered and isinstance(model, Model) and model.drift(np.array(distances)):
+            module = BY_KIND[overview.kind]
+            overview.drift = (
+                f"Most of these {overview.kind} are unlike those that the model {module.MODEL!r} was made from, so "
+                f"{module.MODEL_COLUMNS[0]} is less sure than usual, even where it is given."
+            )
         for sentence in filter(None, [*omissions(overview), overview.drift]):
             note(sentence)
         if resumed:
@@ -213,6 +228,7 @@ def _measured(inputs: Spectra | Photos, model: Model | str) -> _Measured:
     module = BY_KIND[inputs.kind]
     computed: Computed = module.compute(inputs)
     values, left_out, distances = computed.values, computed.left_out, np.empty(0)
+    in_training = np.zeros(len(inputs), bool)
     invalid, doubts, blanks = computed.invalid, computed.doubts, computed.blanks
     if computed.unsuited:
         left_out = dict.fromkeys((each.name for each in module.MEASURES), computed.unsuited)
@@ -228,7 +244,7 @@ def _measured(inputs: Spectra | Photos, model: Model | str) -> _Measured:
             given = module.from_model(model.interpret(readings.scores), model.target)
             given = np.where((readings.status == "ok")[:, None], given, np.nan)
             values = dict(zip(module.MODEL_COLUMNS, given.T, strict=True)) | values
-            distances = readings.distances[computed.impossible == ""]
+            distances, in_training = readings.distances[computed.impossible == ""], readings.in_training
             lacks = f"{module.MODEL_COLUMNS[0]} is left out: " + readings.reasons
             # An input that lacks the model's bands hasn't been judged by it.
             unjudged = readings.status == "invalid"
@@ -251,6 +267,7 @@ def _measured(inputs: Spectra | Photos, model: Model | str) -> _Measured:
         table,
         np.array(list(left_out.items()), dtype=object),
         distances,
+        in_training,
     )
 
 

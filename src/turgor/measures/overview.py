@@ -25,6 +25,8 @@ class Overview:
     """Each measure that some of the files can't give, with the first one's reason."""
     columns: set[str] = field(default_factory=set)
     drift: str = ""
+    in_training: int = 0
+    """How many of the inputs the ready-made model was fitted on."""
     """The warning, if the inputs as a whole are unlike those that the ready-made model knows."""
     parts: list[tuple[Samples, pd.DataFrame]] = field(default_factory=list)
     """The sampled inputs, each part on its own bands, with their rows of the table."""

@@ -129,7 +129,7 @@ def _onsets(result: Trial, rows: pd.DataFrame) -> str:
         phrases.append(f"{_named(same['measure'])}{verb}{_on(result, day)}{signs}")
     never = list(rows["measure"][rows["day"].isna()])
     if not phrases:
-        return f"none of the {len(never)} measures parted." if len(never) > 1 else f"{_named(never)} never parted."
+        return f"none of the {len(never)} measures parted." if len(never) > 2 else f"{_named(never)} never parted."
     return "; ".join(phrases + [f"{_named(never)} never"] * bool(never)) + "."
 
 

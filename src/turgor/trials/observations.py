@@ -70,6 +70,8 @@ class Observations:
     """The rows that this model was fitted on."""
     held_out: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
     """The rows whose predictions come from a fold that left their plant out."""
+    in_ready_made: int = 0
+    """How many of the inputs the ready-made model behind a measure was fitted on."""
     inputs: Spectra | Photos | None = None
     usable: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
     """The spectra or photos that are to be compared whole, and their rows."""
@@ -221,7 +223,7 @@ def _add(found: Observations, name: str, values: np.ndarray) -> None:
 
 
 def _add_measures(found: Observations, samples: Samples, only: Sequence[str] | None) -> None:
-    table = measure_samples(samples)
+    table, found.in_ready_made = measure_samples(samples, only)
     names = [name for name in table if name in MEASURES]
     # Bands with no wavelengths give no measures, but can still be compared whole.
     usable = table[names].notna().any(axis=1).to_numpy() if names else np.ones(len(samples), bool)

@@ -122,6 +122,13 @@ def _names(given: str | Sequence[str] | None) -> list[str]:
 
 def _drop_training_plants(observed: Observations, plan: Plan) -> Iterator[Finding]:
     """A model that has learnt which plants are treated would find them different on any day."""
+    if observed.in_ready_made:
+        message = (
+            f"The ready-made model was trained on {counted(observed.in_ready_made, 'input')} of this trial, so its "
+            "measure may part sooner here than it would in another."
+        )
+        remedy = "Don't cite this trial as a test of that model."
+        yield Finding("training_data", "warning", message, remedy, {"inputs": observed.in_ready_made})
     plants = plan.plant_of_row
     seen = np.isin(plants, plants[observed.trained]) & (plants >= 0)
     seen[observed.held_out] = False
