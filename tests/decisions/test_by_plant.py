@@ -140,7 +140,7 @@ def test_photos_are_dated_by_their_camera(cli, photo_model, canopy, tmp_path):
     (tmp_path / "a").mkdir()
     for day in (1, 2):
         exif = Image.Exif()
-        exif[ExifTags.Base.DateTime] = f"2025:07:0{day} 09:00:00"
+        exif.get_ifd(ExifTags.IFD.Exif)[ExifTags.Base.DateTimeOriginal] = f"2025:07:0{day} 09:00:00"
         Image.fromarray(canopy(day - 1, 100 + day)).save(tmp_path / "a" / f"{3 - day}.jpg", exif=exif)
     shutil.copytree(tmp_path / "a", tmp_path / "b")
     rows = table(cli("predict", photo_model, tmp_path, "--by", "folder"))

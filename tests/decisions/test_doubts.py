@@ -131,15 +131,43 @@ def test_a_column_that_parts_wet_from_dry_is_named(serve, leaf_model, leaves, co
 
 
 @pytest.mark.parametrize(
-    "days", [[1, 2, 3, 4], list("abcd"), [0.5, 1.5, 2.5, 3.5], [f"{day} Juli 10:00" for day in (1, 3, 5, 8)]]
+    "days",
+    [
+        [1, 2, 3, 4],
+        list("abcd"),
+        [0.5, 1.5, 2.5, 3.5],
+        ["28.07", "30.07", "01.08", "03.08"],
+        [f"{day} Juli 10:00" for day in (1, 3, 5, 8)],
+    ],
 )
 @pytest.mark.parametrize("plants", [1, 6])
 def test_one_dry_day_under_an_unknown_heading_never_hides_in_a_wait(leaf_model, leaves, days, plants):
-    model, wet = turgor.load(leaf_model), leaves.wet.sample(4 * plants - 1, replace=True, random_state=0)
+    model, wet = turgor.load(leaf_model), leaves.wet.iloc[np.arange(4 * plants - 1) % len(leaves.wet)]
     table = pd.concat([wet, leaves.dry[:1]]).assign(plant=np.repeat(range(plants), 4), Messtag=days * plants)
     *others, last = model.decide(table).itertuples()
     assert last.decision == "check" and "'Messtag'" in last.reason
     assert all(row.decision == "wait" for row in others)
+
+
+def test_other_plants_that_lack_the_column_change_nothing(serve, leaf_model, leaves):
+    others = leaves.wet[:4].assign(plant=list("wxyz"))
+    table = pd.concat([leaves.wet[:4], leaves.dry[:1]]).assign(plant="a", tray=list("ABCDE"))
+    assert list(turgor.load(leaf_model).decide(others, table).decision) == ["wait"] * 4 + ["check"]
+    client = serve(leaf_model)
+    for sent in (others, table):
+        taken = client.post("/api/readings", files={"files": ("a.csv", sent.to_csv(index=False))})
+    assert "'tray' separates them" in taken.json()["plants"][0]["result"]["reason"]
+
+
+def test_a_dry_plant_is_not_hidden_by_its_namesakes_in_other_replicates(leaf_model, leaves):
+    table = pd.concat([leaves.dry[:1], leaves.wet[:4]]).assign(plant=1, rep=range(1, 6))
+    assert "'rep' separates them" in turgor.load(leaf_model).decide(table).reason[0]
+
+
+@pytest.mark.parametrize("line", [0.012, 0.12])
+def test_a_line_for_leaf_water_in_another_unit_is_refused(leaves, line):
+    with pytest.raises(turgor.InputError, match="far outside"):
+        turgor.load("leaf-water").decide(leaves.wet[:1].assign(plant=1), irrigate_below=line)
 
 
 def test_a_column_whose_parts_agree_changes_nothing(leaf_model, leaves):

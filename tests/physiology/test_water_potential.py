@@ -88,3 +88,10 @@ def test_untimed_readings_are_of_the_period_that_the_user_states():
     assert (row.stress, row.water_potential_mpa, row.period_used) == ("", -0.4, "predawn")
     with pytest.raises(InputError, match="no 'predawn' readings"):
         labelled([-1.3], "psi_midday_MPa", {"period": "predawn"})
+
+
+def test_rows_of_trees_are_not_averaged_even_if_none_agree():
+    sheet = pd.DataFrame({"tree": [1, 1, 2, 2, 3, 3], "rang": list("AB") * 3, "time": "12:30"})
+    sheet["psi_MPa"] = [-0.6, -1.4, -1.2, -0.4, -0.9, -1.6]
+    labels = label_water_potential(sheet, column="psi_MPa", scale="peach").to_frame()
+    assert sorted(labels["water_potential_mpa"]) == sorted(sheet["psi_MPa"])

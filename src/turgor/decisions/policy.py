@@ -70,17 +70,19 @@ class Policy:
     def check_threshold(self, scores: np.ndarray) -> None:
         """Refuse a line so far from the known values that it would give every plant the same decision."""
         if self.threshold and not self.threshold.classes:
-            self._check_near("irrigation line", self.threshold.value, scores, ranges=0.5)
+            self._check_near("irrigation line", self.threshold.value, scores, ranges=0.5, least_share=1 / 3)
 
     def check_label(self, value: float, scores: np.ndarray) -> None:
         """Refuse a slip of the sign or the unit, but not a site that is drier than any in training."""
         self._check_near("label", value, scores, ranges=2)
 
-    def _check_near(self, what: str, value: float, scores: np.ndarray, ranges: float) -> None:
+    def _check_near(self, what: str, value: float, scores: np.ndarray, ranges: float, least_share: float = 0) -> None:
         if not (known := self.known_range(scores)):
             return
         low, high = known
-        if value > 0 >= high or value < 0 <= low or max(low - value, value - high) > ranges * (high - low):
+        # In a larger unit, such as g/cm² for g/m², a value is next to zero, which may not be many ranges away.
+        too_small = abs(value) < least_share * max(low, -high)
+        if too_small or value > 0 >= high or value < 0 <= low or max(low - value, value - high) > ranges * (high - low):
             raise InputError(
                 f"The {what} {value:g} is far outside the values of {self.target.column!r} that the model knows, "
                 f"{low:.3g} to {high:.3g}. Check its sign and its unit."

@@ -11,17 +11,17 @@ from turgor.io.days import written_days
 from turgor.io.pooling import Disagree, separating_columns
 
 
-def keep_apart(design: Design, values: np.ndarray, disagree: Disagree) -> Design:
+def keep_apart(design: Design, values: np.ndarray, disagree: Disagree, most_noise: float = np.inf) -> Design:
     """The design, with each column that parts a plant's disagreeing `values` made part of the plants' names."""
-    while column := next(
-        filter(None, separating_columns(design.others, design.plant_days().of_row, values, disagree)), ""
-    ):
+    while True:
+        found = separating_columns(design.others, design.plant_days().of_row, values, disagree, most_noise=most_noise)
+        if not (column := next(filter(None, found), "")):
+            return design
         note(
             f"Rows of one plant and day disagree, and {column!r} separates them, so they are not averaged across it. "
             "If it names the day, give it as `day=`. If it only counts leaves, call it 'leaf'."
         )
         design = design.split_by([column])
-    return design
 
 
 def shared_columns(design: Design, plant_days: PlantDays, leading: Sequence[str] = ()) -> pd.DataFrame:

@@ -20,6 +20,7 @@ _REPLICATE = (
 )
 # Days are also written 3.0 and 3.5.
 _MEASUREMENT = r"[-+]?\d*[.,](\d\d+|[1-46-9])([eE][-+]?\d+)?"
+_DOTTED_PAIR = r"(0?[1-9]|[12]\d|3[01])\.\d\d?|"
 _CLOCK = re.compile(r"\s*\d\d?:\d\d.*")
 # The range of ten normal replicates exceeds 6 standard deviations once in a thousand plants.
 _NOISE_RANGE_SD = 6
@@ -29,29 +30,36 @@ _FEWEST_GROUPS = 3
 
 
 def separating_columns(
-    others: pd.DataFrame, groups: np.ndarray, values: np.ndarray, disagree: Disagree, strict: np.ndarray | None = None
+    others: pd.DataFrame,
+    groups: np.ndarray,
+    values: np.ndarray,
+    disagree: Disagree,
+    strict: np.ndarray | None = None,
+    most_noise: float = np.inf,
 ) -> np.ndarray:
     """For each group, the column whose levels part its `values` into some that disagree, or "".
 
     `groups` numbers each row's plant-day from 0, and `values` is NaN for a row that doesn't count.
-    In the `strict` groups, no disagreement is put down to noise.
+    `most_noise` bounds the replicates' standard deviation. In the `strict` groups nothing is put down to noise, and
+    columns are tried that probably name no day or place.
     """
     found = np.full(groups.max(initial=-1) + 1, "", object)
+    strict = np.zeros(len(found), bool) if strict is None else strict
     by_group = pd.Series(values).groupby(groups)
     if not disagree(by_group.min().to_numpy(), by_group.max().to_numpy()).any():
         return found
-    for name, levels, counts_up in sorted(_factors(others, len(found)), key=lambda factor: factor[1].max()):
+    factors = sorted(_factors(others, groups), key=lambda factor: (not factor[3], factor[1].max()))
+    for name, levels, counts_up, likely in factors:
         used = (levels >= 0) & np.isfinite(values)
         means = pd.Series(values[used]).groupby([groups[used], levels[used]]).mean()
         means = means[means.groupby(level=0).transform("size") > 1]
         low, high = means.groupby(level=0).min(), means.groupby(level=0).max()
-        parted = disagree(low.to_numpy(), high.to_numpy())
+        parted, credible = disagree(low.to_numpy(), high.to_numpy()), np.full(len(low), likely)
         # 1, 2, 3 may count leaves or days. Leaves differ by no more than noise, and in no set direction.
         if counts_up and len(low) >= _FEWEST_GROUPS and not _shared_effect(means):
             noise = means.groupby(level=0).diff().abs().quantile(0.25) / _LOWER_QUARTILE_STEP_SD
-            beyond_noise = (high - low > _NOISE_RANGE_SD * noise).to_numpy()
-            parted = parted & (beyond_noise if strict is None else beyond_noise | strict[low.index])
-        rows = low.index[parted]
+            credible = (high - low > _NOISE_RANGE_SD * min(noise, most_noise)).to_numpy() & likely
+        rows = low.index[parted & (credible | strict[low.index])]
         found[rows] = np.where(found[rows] == "", name, found[rows])
     return found
 
@@ -70,18 +78,23 @@ def _could_be_factor(cells: pd.Series) -> bool:
     return not measured and not texts.str.contains(r"\d:\d\d").any()
 
 
-def _factors(others: pd.DataFrame, groups: int) -> Iterator[tuple[str, np.ndarray, bool]]:
-    """Each column that is no row's own id, with its rows' levels, and whether those count 1, 2, 3."""
+def _factors(others: pd.DataFrame, groups: np.ndarray) -> Iterator[tuple[str, np.ndarray, bool, bool]]:
+    """Each column that is no row's own id, its rows' levels, whether those count 1, 2, 3, and whether it is likely."""
     for name in others.select_dtypes("str"):
         # What is left of `3 Juli 10:00` names a day.
-        if not _could_be_factor(cells := name_keys(others[name], partial(_CLOCK.sub, ""))):
+        likely = _could_be_factor(cells := name_keys(others[name], partial(_CLOCK.sub, "")))
+        # To an agronomist a replicate is a block, and 31.07 may be a date.
+        if not (likely or column_like([name], ["rep|replicate"]) or cells.str.fullmatch(_DOTTED_PAIR).all()):
             continue
-        if groups >= _FEWEST_GROUPS and cells[cells != ""].nunique() > max(2, 0.8 * cells.ne("").sum()):
+        # Only groups with several entries can show whether the column repeats from one to the next.
+        filled = cells.ne("").to_numpy()
+        several = np.count_nonzero(np.bincount(groups[filled]) > 1)
+        if several >= _FEWEST_GROUPS and cells[filled].nunique() > max(2, 0.8 * filled.sum()):
             continue
         keys = name_keys(cells)
         levels, texts = pd.factorize(keys.where(~keys.isin(BLANKS)), sort=True)
         if len(texts) > 1:
-            yield name, levels, _counts_up(texts)
+            yield name, levels, _counts_up(texts), likely
 
 
 def _counts_up(texts: pd.Index) -> bool:

@@ -28,6 +28,7 @@ _UNIT = re.compile(r"(?<![a-z])(mpa|bar|kpa)s?(?![a-z])|(MPa|kPa)", re.IGNORECAS
 _DRIEST_MPA = 15
 # Above this a value is a logger's mark for a missing one. Below it, it may be a reading whose decimal mark slipped.
 _SLIPPED_UP_TO_MPA = 90
+_REPLICATE_SD_MPA = 0.12
 _CLASS_WIDTH_MPA = 0.5
 
 
@@ -190,7 +191,9 @@ def _plant_means(
     impossible = potential < -_DRIEST_MPA
     slipped = _slipped(-potential.where(in_period & (potential > -_SLIPPED_UP_TO_MPA)), design.plant_days().of_row)
     values = potential.where(in_period & ~impossible)
-    design = keep_apart(design, values.mask(slipped).to_numpy(), lambda low, high: high - low > _CLASS_WIDTH_MPA)
+    design = keep_apart(
+        design, values.mask(slipped).to_numpy(), lambda low, high: high - low > _CLASS_WIDTH_MPA, _REPLICATE_SD_MPA
+    )
     plant_days = design.plant_days()
     groups = plant_days.of_row
     if design.plant_column is None:
