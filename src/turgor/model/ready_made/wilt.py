@@ -28,6 +28,7 @@ RECORD = ReadyMade(
     ),
     limits=(
         "It sees visible wilt, not early stress: a plant can be short of water long before it droops.",
+        "On plants that guided nothing, it decided about half of the photos, and a tenth of those wrongly.",
         "Disease, heat, frost, age and waterlogging wilt or brown leaves too, and it can't tell these from drought.",
         "Its chances are calibrated on soybean. It ranks the plants of another crop better than it draws the line "
         "between them, which `turgor adapt` mends from ten labelled photos.",
