@@ -21,8 +21,10 @@ model.turgor     turgor train spectra.csv --report report.html -o model.turgor
 report.html      how the model does, and why
 predictions.csv  turgor predict model.turgor new-plants.csv -o predictions.csv
 dry-down.csv     spectra of watered and droughted plants over two weeks, without labels
-trial.html       turgor trial dry-down.csv --value water_potential_mpa --measures --report trial.html
+trial.html       turgor trial dry-down.csv --value {measures} --report trial.html
 """
+# Not leaf water: its model can tell these simple leaves from real ones, and refuses them.
+_MEASURES = "water_potential_mpa,wi,ndwi,lwi,ndvi,pri,whole_spectrum"
 _MADE = (
     "dry-down.csv",
     "trial.html",
@@ -66,14 +68,14 @@ def demo(folder: str | Path = "turgor-demo", *, progress: OnProgress | None = No
     with reporting(progress):
         model = train(labelled, target="stress", group="plant", trained_for="simulated leaves, for the demo only")
         report(model, folder / "report.html")
-        onsets = trial(drying, control="watered", day="day", start=1, value="water_potential_mpa", measures=True)
+        onsets = trial(drying, control="watered", day="day", start=1, value=_MEASURES)
         report(onsets, folder / "trial.html")
     model.save(folder / "model.turgor")
     for name, table in {"spectra.csv": labelled, "new-plants.csv": new, "dry-down.csv": drying}.items():
         write_table(table, folder / name)
     write_table(model.predict(folder / "new-plants.csv"), folder / "predictions.csv")
     with atomic_path(folder / "README.txt") as draft:
-        draft.write_text(_README)
+        draft.write_text(_README.format(measures=_MEASURES))
     return Demo(folder, model)
 
 

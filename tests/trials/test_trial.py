@@ -360,3 +360,10 @@ def test_leaves_that_the_ready_made_model_was_fitted_on_are_pointed_out(data):
     radish = pd.read_csv(data / "crop-drought/spectra.csv").query("species == 'Raphanus sativus'")
     assert "training_data" in codes(turgor.trial(radish, value="leaf_water_g_m2"))
     assert "training_data" not in codes(turgor.trial(radish, value="ndvi"))
+
+
+@pytest.mark.parametrize("value", ["whole_spectrum", "lwi,whole_spectrum"])
+def test_the_whole_spectrum_can_be_named_as_a_measure(drying, value, caplog):
+    result = turgor.trial(drying, value=value)
+    assert list(result.onsets["measure"]) == value.split(",") and result.onsets["day"].notna().all() and result.maps
+    assert "leaf_water" not in caplog.text

@@ -33,6 +33,7 @@ from turgor.measures.measure import MEASURES, measure_samples
 from turgor.model.model import Model
 from turgor.model.seen import SEEN_NAMES
 from turgor.physiology.gas_exchange import POSSIBLE
+from turgor.trials.whole import WHOLE
 
 _MISSING = -9999
 _HELD_OUT = ("in_training", "fold", "measured")
@@ -106,12 +107,13 @@ def observe(data: Sequence[Any], request: Request) -> Observations:
     _mark_predictions(found)
     everything = request.measures or not (request.values or request.model)
     named = [name.casefold() for name in request.values if not column_called(found.values, name)]
-    if inputs and (everything or set(named) & set(MEASURES)):
+    whole = WHOLE[parts[0].kind][0] if inputs else None
+    if inputs and (everything or set(named) & {*MEASURES, whole}):
         _add_measures(found, parts[0], None if everything else named)
     if request.model:
         _add_predictions(found, parts[0], request.model, request)
     for name in request.values:
-        if not column_called(found.values, name):
+        if not column_called(found.values, name) and name.casefold() != whole:
             lack = f"This data can't give {name}" if name.casefold() in MEASURES else f"There is no column {name!r}"
             raise InputError(f"{lack}. {_choices(found.columns)}")
     return found
@@ -234,7 +236,7 @@ def _add_measures(found: Observations, samples: Samples, only: Sequence[str] | N
             continue
         _add(found, name, table[name].to_numpy(float))
         found.titles[name] = _title(MEASURES[name])
-    if only is None:
+    if only is None or WHOLE[samples.kind][0] in only:
         found.usable, found.inputs = np.flatnonzero(usable), samples.inputs if usable.all() else samples.inputs[usable]
 
 

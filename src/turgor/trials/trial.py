@@ -52,8 +52,8 @@ def trial(
         plant: The column that names the plants. Default: one called so.
         day: The column of dates or trial days. Default: one called so.
         within: A column of species or sites, each of which is analysed apart.
-        value: The columns, or measures such as `ndvi`, to analyse. Default: all that `measure` gives and the whole
-            spectrum or photo, or A, E and gs.
+        value: The columns, or measures such as `ndvi` or `whole_spectrum`, to analyse. Default: all that `measure`
+            gives and the whole spectrum or photo, or A, E and gs.
         measures: Analyse all of those too, beside `value` or `model`.
         model: A model, its file or a ready-made model's name, whose predictions are analysed.
         new_plants: These are other plants than the model was trained on, even if their names are the same.
