@@ -16,7 +16,7 @@ import typer
 from typer.core import TyperCommand
 
 import turgor
-from turgor.core.errors import InputError, with_flags
+from turgor.core.errors import InputError, ThreadLimitError, with_flags
 from turgor.core.progress import Bar, log, reporting
 
 # Each module has `command`: a function, or a Typer of subcommands.
@@ -103,7 +103,7 @@ def main(arguments: list[str] | None = None) -> None:
         with reporting():
             first = (sys.argv[1:] if arguments is None else arguments)[:1]
             build_app([name for name in first if name in COMMANDS] or COMMANDS)(arguments, prog_name="turgor")
-    except (InputError, OSError) as error:
+    except (InputError, OSError, ThreadLimitError) as error:
         print(f"Error: {with_flags(str(error))}", file=sys.stderr)
         sys.exit(2)
     except MemoryError:

@@ -15,6 +15,10 @@ class InputError(ValueError):
     """A mistake in the input. The message names the file, what was found and what to do."""
 
 
+class ThreadLimitError(Exception):
+    """No OSError, which would be taken for a file that can't be read or written."""
+
+
 def with_flags(message: str) -> str:
     """For the command line: `date_order='dmy'` becomes --date-order dmy."""
 

@@ -6,6 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
+from turgor.core.errors import ThreadLimitError
+
 T = TypeVar("T")
 R = TypeVar("R")
 
@@ -22,7 +24,7 @@ def in_threads(work: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
             try:
                 started.append(pool.submit(work, item))
             except RuntimeError as error:
-                raise OSError(
+                raise ThreadLimitError(
                     f"The system allows no more threads ({error}). Raise its limit, or end other programs."
                 ) from error
             if len(started) > 2 * _THREADS:

@@ -48,7 +48,7 @@ class Log:
         return "k" + hashlib.sha256(repr((self.model_digest, facts)).encode()).hexdigest()[:16]
 
     def append(self, rows: pd.DataFrame) -> None:
-        self.latest.extend(rows.to_dict("records"))
+        self.latest.extend(dict(zip(rows.columns.tolist(), row, strict=True)) for row in rows.to_numpy(object).tolist())
         keys = rows["key"].tolist()
         if self.keys.intersection(keys):
             rows = rows[[key not in self.keys for key in keys]]
@@ -99,7 +99,8 @@ def log_rows(model: Model, decided: Sequence[tuple[Arrival, list[Decision]]]) ->
     """As `predict` gives them, with the smoothed answer before `in_training` and the input's own columns."""
     each = [(it, key, decision) for it, decisions in decided for key, decision in zip(it.keys, decisions, strict=True)]
     ids = tuple(name for it, _ in decided for name in it.samples.ids)
-    columns = decided[0][0].samples.columns if len(decided) == 1 else pd.DataFrame()
+    own = [it.samples.columns for it, _ in decided if not it.samples.columns.empty]
+    columns = pd.concat(own, ignore_index=True) if own else pd.DataFrame()
     readings = Readings.stack([it.readings for it, _ in decided], model.width)
     cells = list(model.tabulate(Samples(ids, Photos(()), columns), readings).to_dict("list").items())
     count = [name for name, _ in cells].index("in_training")

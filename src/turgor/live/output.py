@@ -88,7 +88,7 @@ def write_pieces(
     count = rows = 0
     try:
         with TemporaryFile(dir=output and output.parent) as spool:
-            for piece in _with_own_errors(pieces):
+            for piece in pieces:
                 check_table_size(output, rows := rows + len(piece), piece.shape[1])
                 table = pa.Table.from_pandas(_respelt(piece, header), preserve_index=False, nthreads=1)
                 with pa.ipc.new_stream(spool, table.schema) as stream:
@@ -103,16 +103,6 @@ def write_pieces(
     except OSError as error:
         place = output or "the table"
         raise InputError(f"Can't write {place}: {error.strerror or error}. Check the folder and its space.") from error
-
-
-def _with_own_errors(pieces: Iterable[pd.DataFrame]) -> Iterator[pd.DataFrame]:
-    """What stops a piece from being made, such as a limit on threads, is no failure to write."""
-    try:
-        yield from pieces
-    except BrokenPipeError:
-        raise
-    except OSError as error:
-        raise InputError(str(error)) from error
 
 
 def _respelt(piece: pd.DataFrame, header: dict[str, str]) -> pd.DataFrame:

@@ -165,7 +165,7 @@ def follow(
             together = Readings.stack([arrival.readings for arrival in batch], model.width)
             if not checked and (checked := bool((together.status == "ok").any())):
                 policy.check_threshold(together.scores[together.status == "ok"])
-            drifted = drift.add(together.distances)
+            drifted, updates = drift.add(together.distances), []
             for arrival in batch:
                 readings, inputs = arrival.readings, arrival.samples.inputs
                 # One table can have drifted among others that haven't.
@@ -181,10 +181,13 @@ def follow(
                 if window_s and not arrival.samples.columns.empty:
                     keys, evidence = _told_apart(arrival.samples.columns, evidence)
                 decisions = [smoothers[key].add(policy, arrival.seconds, evidence, row) for row, key in enumerate(keys)]
-                writer.add(arrival, decisions, at_once=is_folder)
+                writer.add(arrival, decisions)
                 photo = model.modality.picture(inputs) if readings.status[-1] != "invalid" else None
                 file, video_s = arrival.source if is_folder else "", arrival.seconds if is_video else None
-                yield Update(decisions[-1], model.target, file, video_s, readings.reasons[-1], photo)
+                updates.append(Update(decisions[-1], model.target, file, video_s, readings.reasons[-1], photo))
+            if is_folder or time.monotonic() >= writer.due:
+                writer.flush()
+            yield from updates
             heard = time.monotonic()
 
 
@@ -196,17 +199,16 @@ def _told_apart(columns: pd.DataFrame, evidence: Evidence) -> tuple[list[tuple[s
 
 
 class _Writer:
-    """Quick frames are written a few at a time: making a table for each would take a fifth of a frame's time."""
+    """Arrivals are written a few at a time: a table for each would cost as much as reading and scoring a scan."""
 
     def __init__(self, model: Model, log: Log) -> None:
         self.model, self.log, self.due = model, log, 0.0
         self.waiting: list[tuple[Arrival, list[Decision]]] = []
 
-    def add(self, arrival: Arrival, decisions: list[Decision], at_once: bool) -> None:
-        """Only arrivals without columns of their own can wait."""
-        self.waiting.append((replace(arrival, samples=replace(arrival.samples, inputs=Photos(()))), decisions))
-        if at_once or time.monotonic() >= self.due:
+    def add(self, arrival: Arrival, decisions: list[Decision]) -> None:
+        if self.waiting and not self.waiting[0][0].samples.columns.columns.equals(arrival.samples.columns.columns):
             self.flush()
+        self.waiting.append((replace(arrival, samples=replace(arrival.samples, inputs=Photos(()))), decisions))
 
     def flush(self) -> None:
         if self.waiting:

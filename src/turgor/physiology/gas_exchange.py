@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
-from scipy.stats import ttest_ind_from_stats
 
 from turgor.core.design import Days, Design, PlantDays, name_key, name_keys
 from turgor.core.errors import InputError
@@ -367,6 +366,8 @@ def _compare(controls: pd.DataFrame, treated: pd.DataFrame, variables: Sequence[
 
 def student_p(first: np.ndarray, second: np.ndarray) -> float:
     """Two-sided, with pooled variance. NaN if a group has fewer than two values, or nothing varies."""
+    from scipy.stats import ttest_ind_from_stats  # slow to import, and trials need only this module's names
+
     if min(len(first), len(second)) < 2 or np.ptp(first) + np.ptp(second) == 0:
         return np.nan
     # From summaries, since SciPy warns of a group whose values are all equal, as those of shut stomata may be.

@@ -4,7 +4,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from turgor.core.errors import InputError, without_parameters
+from turgor.core.errors import InputError, ThreadLimitError, without_parameters
 from turgor.core.progress import Cancelled, Progress, log, reporting
 
 _STOP_S = 10
@@ -48,7 +48,7 @@ class Jobs:
         try:
             with reporting(report):
                 work()
-        except (InputError, Cancelled, OSError) as error:
+        except (InputError, Cancelled, OSError, ThreadLimitError) as error:
             job.error = without_parameters(str(error))
         except Exception:
             log.exception("Work in the background failed.")

@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 
 import numpy as np
-from sklearn import metrics as sklearn_metrics
 
 from turgor.core.evaluation import Evaluation, Scored
 from turgor.stats.metrics import metrics, plant_sums
@@ -31,18 +30,22 @@ class Bins:
 
 def roc(scored: Scored) -> dict[int, Curve]:
     """Sensitivity against the false-positive rate, for each class against the rest."""
+    from sklearn.metrics import roc_curve  # slow to import, and most reports have no curves
+
     curves = {}
     for code, (truth, p) in _against_the_rest(scored).items():
-        false_positives, sensitivity, _ = sklearn_metrics.roc_curve(truth, p)
+        false_positives, sensitivity, _ = roc_curve(truth, p)
         curves[code] = Curve(false_positives, sensitivity, float(np.trapezoid(sensitivity, false_positives)), 0.5)
     return curves
 
 
 def precision_recall(scored: Scored) -> dict[int, Curve]:
     """Precision against sensitivity. The area is the average precision, which takes steps and never interpolates."""
+    from sklearn.metrics import precision_recall_curve
+
     curves = {}
     for code, (truth, p) in _against_the_rest(scored).items():
-        precision, recall, _ = sklearn_metrics.precision_recall_curve(truth, p)
+        precision, recall, _ = precision_recall_curve(truth, p)
         curves[code] = Curve(recall, precision, float(-np.diff(recall) @ precision[:-1]), float(truth.mean()))
     return curves
 

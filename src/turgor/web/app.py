@@ -9,7 +9,7 @@ from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
-from turgor.core.errors import InputError, without_parameters
+from turgor.core.errors import InputError, ThreadLimitError, without_parameters
 from turgor.decisions.database import is_busy
 from turgor.station.station import NotFound, OverLimit, Station
 from turgor.web import api, models_api, page
@@ -49,6 +49,10 @@ def create_app(station: Station, access: Access) -> FastAPI:
     @app.exception_handler(RequestValidationError)
     def malformed(request: Request, error: RequestValidationError) -> JSONResponse:
         return JSONResponse({"detail": "; ".join(f"{it['loc'][-1]}: {it['msg']}" for it in error.errors())}, 422)
+
+    @app.exception_handler(ThreadLimitError)
+    def overloaded(request: Request, error: ThreadLimitError) -> JSONResponse:
+        return JSONResponse({"detail": str(error)}, 503)
 
     @app.exception_handler(OSError)
     @app.exception_handler(sqlite3.OperationalError)

@@ -21,6 +21,7 @@ from turgor.io.tables.workbook import MAX_CELLS
 
 # An apostrophe makes a spreadsheet take the cell as text. Text that already starts so gets another, to read back whole.
 _FORMULA = r"^('*(?:\s*[=+\-@]|[\t\r]))"
+_NOT_PLAIN = r"""^['\s=+\-@#]|[",;|\t\r\n]"""
 _BLOCK_CELLS = 1_000_000
 _SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767
 _BOOLEANS, _NUMBERS = (bool, np.bool_), (float, int, np.number)
@@ -144,10 +145,11 @@ def csv_text(frame: pd.DataFrame, header: bool = True) -> str:
     if frame.empty:
         return heading
     parts, start = [], 0
-    for dtype, run in groupby(frame.dtypes):
+    floats = [dtype.name if isinstance(dtype, np.dtype) and dtype.kind == "f" else None for dtype in frame.dtypes]
+    for float_type, run in groupby(floats):
         part = frame.iloc[:, start : (start := start + len(list(run)))]
         # Neighbouring columns of one type are formatted in one call: spectra have thousands.
-        if isinstance(dtype, np.dtype) and dtype.kind == "f":
+        if float_type:
             cells = pc.cast(pa.array(part.to_numpy().ravel(), from_pandas=True), pa.string()).fill_null("")
         else:
             cells = _safe(pa.array(part.astype("str").to_numpy(object).ravel(), pa.string(), from_pandas=True))
@@ -165,6 +167,8 @@ def unescape(cells: pa.Array) -> pa.Array:
 
 def _safe(cells: pa.Array) -> pa.Array:
     cells = cells.fill_null("")
+    if not pc.any(pc.match_substring_regex(cells, _NOT_PLAIN)).as_py():
+        return cells
     formula = pc.and_not(pc.match_substring_regex(cells, _FORMULA), pc.match_substring_regex(cells, f"^{NUMBER}$"))
     cells = pc.if_else(formula, pc.binary_join_element_wise("'", cells, ""), cells)
     # Spreadsheets in much of Europe cut at semicolons, which would start a new cell inside unquoted text.
