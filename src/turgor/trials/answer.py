@@ -88,16 +88,19 @@ def answers(result: Trial) -> dict[str, list[str]]:
         spells = result.spells[(result.spells["treatment"] == treatment) & result.spells["within"].isin([within])]
         sentences = (_onsets(result, rows), _recoveries(result, spells), _silent(result, rows))
         for paragraphs, text in zip(found.values(), sentences, strict=True):
-            paragraphs += [re.sub("^(this|none|the|leaf|visible) ", lambda word: capital(word[0]), lead + text)] * bool(
-                text
-            )
+            paragraphs += [_sentences(lead + text)] * bool(text)
     if len(result.onsets):
         found["How sure"] = [
             "The chance of any false onset, over all days, measures and treatments together, is at most 5%. "
             f"Each {result.setup.unit} counts once"
             + (", as its change from its own baseline." if result.onsets["baseline"].any() else ".")
         ]
-    return found | {"Ranking": list(_rankings(result)), "Loss under drought": list(_losses(result))}
+    return found | {"Ranking": list(map(_sentences, _rankings(result))), "Loss under drought": list(_losses(result))}
+
+
+def _sentences(text: str) -> str:
+    """With capitals for our own words only: a name such as `gs` keeps its case."""
+    return re.sub(r"(?:^|(?<=\. ))(this|none|the|leaf|visible) ", lambda word: capital(word[0]), text)
 
 
 def in_order(result: Trial, onsets: pd.DataFrame) -> pd.DataFrame:
