@@ -1,3 +1,5 @@
+import sys
+
 import pytest
 
 from turgor.core import progress
@@ -33,3 +35,10 @@ def test_a_note_is_given_once_in_each_job(caplog):
             with reporting():
                 note("Left out a row.")
     assert caplog.messages == ["Left out a row."] * 2
+
+
+def test_a_note_in_a_quick_loop_draws_no_bar(capsys, monkeypatch):
+    monkeypatch.setattr(progress, "_QUIET_S", float("inf"))
+    for _ in track("ab", "Files"):
+        progress.Bar.write("Note", file=sys.stderr)
+    assert capsys.readouterr().err == "Note\nNote\n"

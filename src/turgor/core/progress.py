@@ -2,6 +2,7 @@
 
 import logging
 import sys
+import time
 from collections.abc import Callable, Iterable, Iterator, Sized
 from contextlib import contextmanager
 from contextvars import ContextVar
@@ -73,10 +74,19 @@ def track(items: Iterable[T], step: str, total: int | None = None) -> Iterator[T
     if total is None and isinstance(items, Sized):
         total = len(items)
     if (callback := _callback.get()) is None:
-        interval_s = 0.2 if sys.stderr.isatty() else _LOG_EVERY_S
-        yield from Bar(items, step, total, leave=False, delay=_QUIET_S, mininterval=interval_s, miniters=1, unit="")
+        yield from _with_bar(iter(items), step, total)
         return
     callback(Progress(step, 0, total))
     for done, item in enumerate(items, 1):
         yield item
         callback(Progress(step, done, total))
+
+
+def _with_bar(items: Iterator[T], step: str, total: int | None) -> Iterator[T]:
+    """The bar is made late, since a note would draw one that was only delayed, and leave it behind."""
+    start, interval_s = time.monotonic(), 0.2 if sys.stderr.isatty() else _LOG_EVERY_S
+    for done, item in enumerate(items, 1):
+        yield item
+        if done != total and time.monotonic() - start >= _QUIET_S:
+            yield from Bar(items, step, total, initial=done, leave=False, mininterval=interval_s, miniters=1, unit="")
+            return
