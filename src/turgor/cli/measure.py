@@ -1,8 +1,3 @@
-from pathlib import Path
-from typing import Annotated
-
-from typer import Option
-
 from turgor.cli import irrigation
 from turgor.cli import options as o
 from turgor.cli.groups import grouped
@@ -11,15 +6,7 @@ from turgor.cli.groups import grouped
 @grouped
 def command(
     data: o.Data,
-    output: Annotated[
-        Path | None,
-        Option(
-            "--output",
-            "-o",
-            metavar="OUT.csv",
-            help="Or .xlsx. Lets an interrupted run resume. Default: standard output.",
-        ),
-    ] = None,
+    output: o.ResumableOutput = None,
     report: o.Report = None,
     plant_pattern: irrigation.PlantPattern = None,
     day_pattern: irrigation.DayPattern = None,

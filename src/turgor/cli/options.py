@@ -29,6 +29,12 @@ TrainedFor = Annotated[
 Report = Annotated[
     Path | None, Option("--report", metavar="PAGE.html", callback=page_path, help="Also write a report.")
 ]
+ResumableOutput = Annotated[
+    Path | None,
+    Option(
+        "--output", "-o", metavar="OUT.csv", help="Or .xlsx. Lets an interrupted run resume. Default: standard output."
+    ),
+]
 Json = Annotated[bool, Option("--json", help="Print one JSON object in place of the summary.")]
 Verbose = Annotated[bool, Option("--verbose", "-v", help="Print every figure and finding.")]
 Epochs = Annotated[int | None, Option("--epochs", min=1, help="Networks: the most epochs. Default: fits the data.")]

@@ -1,4 +1,3 @@
-from pathlib import Path
 from typing import Annotated
 
 from typer import Option
@@ -14,15 +13,7 @@ _BY = "With --by: "
 def command(
     model_file: o.ModelFile,
     data: o.Data,
-    output: Annotated[
-        Path | None,
-        Option(
-            "--output",
-            "-o",
-            metavar="OUT.csv",
-            help="Or .xlsx. Lets an interrupted run resume. Default: standard output.",
-        ),
-    ] = None,
+    output: o.ResumableOutput = None,
     force: Annotated[bool, Option("--force", help="Predict for unfamiliar inputs too.")] = False,
     by: Annotated[
         str | None, Option(metavar="COL", help="Give one row and a decision for each plant that this column names.")
