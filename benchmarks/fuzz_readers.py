@@ -19,14 +19,15 @@ import zipfile
 from collections.abc import Callable
 from pathlib import Path
 
+from turgor.io.labels import join_labels
+
 from turgor.core.errors import InputError
 from turgor.io import read
 from turgor.io.gas_exchange.readings import read_gas_exchange
-from turgor.io.labels import join_labels
 from turgor.io.source import Source
 from turgor.io.tables import csv_text
-from turgor.physiology.gas_exchange import label_gas_exchange
-from turgor.physiology.water_potential import label_water_potential
+from turgor.steps.label.gas_exchange import label_gas_exchange
+from turgor.steps.label.water_potential import label_water_potential
 
 DATA = Path(os.environ.get("TURGOR_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 SLOW_S = 5

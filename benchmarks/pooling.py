@@ -15,9 +15,9 @@ import pandas as pd
 
 import turgor
 from turgor.core.task import Options
-from turgor.decisions.decision import Evidence, decide
-from turgor.decisions.policy import Policy
-from turgor.decisions.threshold import threshold_for
+from turgor.model.decisions.decision import Evidence, decide
+from turgor.model.decisions.policy import Policy
+from turgor.model.decisions.threshold import threshold_for
 from turgor.photos.modality import sketches
 from turgor.photos.modality import views as find_views
 from turgor.training.study import make_study, task_for

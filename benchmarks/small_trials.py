@@ -18,9 +18,9 @@ import turgor
 from turgor.core.calibration import Predictions
 from turgor.core.target import Target
 from turgor.core.task import Task
-from turgor.stats.evaluation import summarise
 from turgor.stats.metrics import metrics, plant_sums
 from turgor.stats.splits import folds
+from turgor.stats.summary import summarise
 from turgor.training.validate import cross_validate, fit_calibrated
 
 BANDS = np.linspace(0, 1, 16)

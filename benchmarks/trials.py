@@ -20,8 +20,8 @@ import pandas as pd
 from scipy.stats import spearmanr
 
 import turgor
+from turgor.show.trial_answer import answers
 from turgor.spectra.simulate import drought_trial
-from turgor.trials.answer import answers
 
 DATA = Path(os.environ.get("TURGOR_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
 CROPS = DATA / "crop-drought" / "spectra.csv"

@@ -8,10 +8,10 @@ from turgor.core.files import atomic_path
 from turgor.core.progress import OnProgress, reporting
 from turgor.io.tables import write_table
 from turgor.model.model import Model
-from turgor.reports.report import report
+from turgor.show.report import report
 from turgor.spectra.simulate import drought_trial, dry_down
-from turgor.training.train import train
-from turgor.trials.trial import trial
+from turgor.steps.train import train
+from turgor.steps.trial.trial import trial
 
 _README = """These files come from `turgor demo`. The spectra are simulated: they show how turgor works, not how well.
 

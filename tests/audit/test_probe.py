@@ -21,6 +21,6 @@ def test_the_probe_is_scikit_learn_s_ridge(rows, outputs, noise):
 
 
 def test_training_on_spectra_needs_none_of_the_slowest_imports():
-    code = "import sys, turgor.training.train, turgor.methods.stack, turgor.methods.pls; print(*sys.modules)"
+    code = "import sys, turgor.steps.train, turgor.methods.stack, turgor.methods.pls; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()
     assert not {"sklearn", "scipy.stats", "scipy.signal", "matplotlib"} & set(loaded)

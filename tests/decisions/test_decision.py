@@ -8,11 +8,11 @@ from hypothesis import strategies as st
 from turgor.core.calibration import ClassCalibration, ValueCalibration
 from turgor.core.errors import InputError
 from turgor.core.target import GAS_EXCHANGE_LABELS, WATER_POTENTIAL_LABELS, Target
-from turgor.decisions.course import turning_point
-from turgor.decisions.decision import Evidence, decide
-from turgor.decisions.policy import Policy
-from turgor.decisions.threshold import Threshold, threshold_for
-from turgor.live.smoothing import Smoother
+from turgor.model.decisions.course import turning_point
+from turgor.model.decisions.decision import Evidence, decide
+from turgor.model.decisions.policy import Policy
+from turgor.model.decisions.threshold import Threshold, threshold_for
+from turgor.steps.watch.smoothing import Smoother
 
 STAGES = Target("stress", "ordered", GAS_EXCHANGE_LABELS)
 POTENTIAL = Target("mpa", "value")

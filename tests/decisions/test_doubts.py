@@ -23,7 +23,7 @@ def decided(request, cli, serve, tmp_path, monkeypatch):
         if request.param == "python":
             return model.decide(file, by="plant", irrigate_below=below)
         if request.param == "watch":
-            monkeypatch.setattr("turgor.live.folder.POLL_S", 0)
+            monkeypatch.setattr("turgor.steps.watch.folder.POLL_S", 0)
             return turgor.watch(model, folder, irrigate_below=below, show=lambda update: update is None)
         if request.param == "command":
             done = cli("predict", path, file, "--by", "plant", *([] if below is None else ["--irrigate-below", below]))
@@ -105,7 +105,7 @@ def test_readings_that_come_one_by_one_are_a_batch_on_their_day(serve, leaf_mode
 
 def test_files_that_are_found_together_are_a_batch(leaf_model, leaves, drifting, tmp_path, monkeypatch):
     drifting()
-    monkeypatch.setattr("turgor.live.folder.POLL_S", 0)
+    monkeypatch.setattr("turgor.steps.watch.folder.POLL_S", 0)
     for row in range(8):
         leaves.wet.iloc[[row]].to_csv(tmp_path / f"{row}.csv", index=False)
     shown = []

@@ -292,8 +292,8 @@ def test_real_leaves_pass_for_leaves_however_dry(data, tmp_path, name):
 
 
 def test_watch_takes_a_capture_once(tmp_path, small_model, monkeypatch):
-    from turgor.live import folder
-    from turgor.live.log import open_log
+    from turgor.steps.watch import folder
+    from turgor.steps.watch.log import open_log
 
     monkeypatch.setattr(folder, "POLL_S", 0)
     nm = small_model.recipe.axis

@@ -3,14 +3,14 @@
 import numpy as np
 import pandas as pd
 import pytest
-
-import turgor
-from turgor.core.design import group_key, name_key
-from turgor.core.errors import InputError
-from turgor.io.days import day_columns, read_days
 from turgor.io.design import read_design
 from turgor.io.labels import join_labels
 from turgor.io.pooling import separating_columns
+
+import turgor
+from turgor.core.errors import InputError
+from turgor.design.days import day_columns, read_days
+from turgor.design.names import group_key, name_key
 
 
 def sheet(**columns):

@@ -1,10 +1,10 @@
 import numpy as np
 import pandas as pd
 import pytest
+from turgor.io.labels import join_labels
 
 from turgor.core.errors import InputError
 from turgor.core.samples import Samples, Spectra
-from turgor.io.labels import join_labels
 
 SHEET = "plant,date,stress\nP1,2024-07-01,normal\nP1,2024-07-02,dry\nP10,2024-07-01,wilted\nP3,2024-07-01,normal\n"
 TIMES = ["2024-07-02T09:00:00", "2024-07-01T23:59:00", "2024-07-01T09:00:00", "2024-07-02T09:00:00"]

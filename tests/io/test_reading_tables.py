@@ -11,7 +11,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from turgor.core.errors import InputError
-from turgor.io.tables import csv_text, dates, numbers, read_table, write_table
+from turgor.core.numbers import numbers
+from turgor.design.dates import dates
+from turgor.io.tables import csv_text, read_table, write_table
 
 CLEAN = "plant,note,value\n007,pêche,1.5\nNA,,2\n7,µmol,-3\n"
 EXPECTED = {"plant": ["007", "NA", "7"], "note": ["pêche", "", "µmol"], "value": ["1.5", "2", "-3"]}

@@ -9,7 +9,7 @@ import pytest
 import turgor
 from turgor.core.errors import InputError
 from turgor.io.tables import write
-from turgor.live.output import write_pieces
+from turgor.model.streaming.output import write_pieces
 
 NAMES = ["007", "1.10", "5-27", "=1+1", "pêcher 桃", "1e5", "TRUE", "http://a.test"]
 
@@ -39,7 +39,7 @@ def test_commands_write_workbooks(command, cli, leaf_model, leaves, tmp_path, mo
     if command == "predict":
         assert cli("predict", leaf_model, folder / "a.csv", "-o", tmp_path / "out.xlsx").code == 0
     else:
-        monkeypatch.setattr("turgor.live.folder.POLL_S", 0)
+        monkeypatch.setattr("turgor.steps.watch.folder.POLL_S", 0)
         turgor.watch(leaf_model, folder, output=tmp_path / "out.xlsx", show=lambda update: update is None)
     header, *rows = cells(tmp_path / "out.xlsx")
     assert all(row[header.index("p_early_drought")] > 0.95 for row in rows) and len(rows) == 8

@@ -13,7 +13,7 @@ from turgor.core.errors import InputError
 from turgor.core.task import Options
 from turgor.methods import registry
 from turgor.methods.registry import choose_methods
-from turgor.reports.methods import of_model
+from turgor.show.methods import of_model
 
 
 def test_the_contributors_example_is_reported_as_what_it_is(small_trial, monkeypatch):

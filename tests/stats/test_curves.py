@@ -6,9 +6,9 @@ from scipy.stats import mannwhitneyu
 from sklearn.metrics import average_precision_score
 
 from turgor.core.calibration import Predictions, ValueCalibration, interpret
-from turgor.core.evaluation import Scored
 from turgor.core.target import Target
 from turgor.stats import curves
+from turgor.stats.evaluation import Scored
 from turgor.stats.metrics import calibration_error
 
 CLASSES = Target("stress", "classes", ("a", "b", "c", "absent"))

@@ -5,11 +5,11 @@ import pytest
 from scipy import stats
 
 from turgor.core.calibration import Predictions
-from turgor.core.evaluation import Scored
 from turgor.core.target import Target
-from turgor.core.verdict import verdict
-from turgor.stats.evaluation import summarise
+from turgor.show.verdict import verdict
+from turgor.stats.evaluation import Scored
 from turgor.stats.skill import p_value
+from turgor.stats.summary import summarise
 
 CLASSES, VALUE = Target("stress", "classes", ("wet", "dry")), Target("mpa", "value")
 

@@ -13,8 +13,8 @@ import pytest
 
 import turgor
 from turgor.core.errors import InputError
-from turgor.decisions.history import History
-from turgor.decisions.threshold import Threshold
+from turgor.model.decisions.threshold import Threshold
+from turgor.web.history.history import History
 
 STORED = Path(__file__).with_name("stored")
 

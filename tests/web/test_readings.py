@@ -13,9 +13,9 @@ import pytest
 from PIL import ExifTags, Image
 
 import turgor
-from turgor.decisions import database
 from turgor.photos.decode import capture_time, decode
 from turgor.photos.location import without_location
+from turgor.web.history import database
 
 
 def send(client, content, name="leaf.jpg", **fields):

@@ -9,18 +9,17 @@ from turgor.audit.junk import junk
 from turgor.audit.measurements import bands, conflicting_labels, duplicates
 from turgor.audit.mislabels import extreme_values, mislabels
 from turgor.audit.probe import AuditedStudy
-from turgor.audit.repeats import shared_plants, unnamed_repeats
+from turgor.audit.repeats import shared_plants
 from turgor.audit.replication import few_plants, imbalance, learning_curve, look_alikes, no_group, random_split
 from turgor.audit.season import class_in_season, forward_in_time
-from turgor.core.evaluation import Evaluation, Scored
 from turgor.core.finding import Finding, by_severity
-from turgor.core.study import Study
 from turgor.core.task import Task
+from turgor.design.study import Study
+from turgor.stats.evaluation import Evaluation, Scored
 
 # Among findings of one severity, this is the order in which they are told.
 DESIGN_CHECKS = (
     confounding,
-    unnamed_repeats,
     shared_plants,
     few_plants,
     conflicting_labels,
@@ -31,7 +30,7 @@ DESIGN_CHECKS = (
 )
 INPUT_CHECKS = {"spectra": (duplicates, junk, bands), "photos": (duplicates, junk)}
 PROBE_CHECKS = (mislabels, forward_in_time, random_split, look_alikes, learning_curve)
-TEST_CHECKS = (confounding, unnamed_repeats, extreme_values)
+TEST_CHECKS = (confounding, extreme_values)
 
 # Where one of these is serious, the scored rows may be of the plants that the model was fitted on.
 _SAME_PLANTS = {"unnamed_repeats", "shared_plants", "training_data", "training_names", "training_plants"}

@@ -10,30 +10,18 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from turgor.core.design import EPOCH, Days, name_keys
 from turgor.core.errors import InputError
-from turgor.core.study import Study
+from turgor.core.numbers import BLANKS, numbers
 from turgor.core.wording import file_name
-from turgor.io.days import day_columns, read_days
-from turgor.io.tables import numbers
-from turgor.io.tables.dates import is_date, time_of_day
-from turgor.io.tables.keys import heading_words
-from turgor.io.tables.numbers import BLANKS
+from turgor.design.columns import circumstance_of
+from turgor.design.dates import is_date, time_of_day
+from turgor.design.days import EPOCH, Days, day_columns, read_days
+from turgor.design.names import name_keys
+from turgor.design.study import Study
 
 Role = Literal["day", "condition", "place", "order", "unknown"]
 
 MAX_COLUMNS = 60
-# Words in a heading, by role; the first that matches decides. Stress is the treatment, or another measure of it.
-_WORDS = {
-    "stress": "treatment trt treat irrigation irrigated water watering watered regime stress drought wilt label class "
-    "reason potential mpa psi lwp swp rwc swc vwc soil moisture gs gsw conductance transpiration",
-    "condition": "age stage bbch time hour vpd vpdair vpdleaf rh rhcham humidity dryness tair air temperature temp "
-    "light par",
-    "day": "date datetime timestamp day doy dap das dat dai week",
-    "place": "tray bench table shelf rack block plate plot bed row position chamber cabinet room greenhouse glasshouse "
-    "house site location field area orchard batch run session trial experiment year season operator observer user "
-    "person technician photographer instrument device sensor spectrometer camera phone serial",
-}
 _TREATMENTS = re.compile(r"control|ctrl|drought|dry|wet|water|irrigat|stress|deficit|^w[wsd]$")
 
 
@@ -55,27 +43,20 @@ class Circumstance:
 
 def circumstances(study: Study) -> list[Circumstance]:
     columns = study.samples.columns.drop(columns=study.target.column)
-    roles = {column: role_of(column) for column in columns}
+    roles = {column: circumstance_of(column) for column in columns}
     roles |= {column: "day" for column in day_columns(columns) if roles[column] == "unknown"}
     found: list[Circumstance] = []
     for column in sorted(columns, key=lambda column: roles[column] == "unknown")[:MAX_COLUMNS]:
         cells = columns[column].str.strip()
         found += _read(cells.mask(cells.str.casefold().isin(BLANKS), ""), roles[column], study)
     # The design knows the user's `day=` and `date_order=`. Days of drought are a measure of the stress itself.
-    days = study.samples.design.days if study.samples.design else None
+    days = study.samples.design.days
     about_stress = [study.target.column, *(column for column in roles if roles[column] == "stress")]
     if days and np.isfinite(days.numbers).mean() >= 0.5 and days.column not in about_stress:
         own = _days(days)
         found = [own, *(each for each in found if each.column != own.column or each.name.startswith("the time of"))]
     found = [_order(study), *found]
     return [each for each in found if len(np.unique(each.values[np.isfinite(each.values)])) > 1]
-
-
-def role_of(column: str) -> str:
-    """What a heading suggests that its column is about."""
-    words = set(heading_words(re.sub("(?i)h2[o0]", " water ", column)))
-    words |= {word.removesuffix("s") for word in words}
-    return next((role for role, known in _WORDS.items() if words & set(known.split())), "unknown")
 
 
 def _read(cells: pd.Series, role: str, study: Study) -> Iterator[Circumstance]:

@@ -12,10 +12,10 @@ from turgor.core.finding import Finding
 from turgor.core.target import as_classes
 from turgor.core.task import Task
 from turgor.core.wording import capital
-from turgor.stats.evaluation import MIN_PLANTS
 from turgor.stats.intervals import intervals
 from turgor.stats.metrics import headline, plant_sums
 from turgor.stats.splits import Split, folds, merge_groups
+from turgor.stats.summary import MIN_PLANTS
 
 DECISIVE = 0.8
 NOTABLE = 0.3

@@ -8,10 +8,11 @@ from typing import Any, NamedTuple
 import numpy as np
 from PIL import Image
 
-from turgor.core.modality import Kind, Measures, modality_of
+from turgor.core.modality import Kind, Measures
 from turgor.core.progress import track
 from turgor.core.samples import Photo, Photos, Samples, Spectra, digests
 from turgor.core.threads import in_threads
+from turgor.kinds import modality_of
 from turgor.photos.quality import SIDE_PX, Quality, photo_measures, quality, vegetation_mask
 from turgor.photos.recipe import PhotoRecipe
 

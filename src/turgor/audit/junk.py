@@ -8,10 +8,11 @@ import numpy as np
 from turgor.audit.evidence import ids, which
 from turgor.audit.inputs import Inputs
 from turgor.core.finding import Finding
-from turgor.core.modality import Kind, Measures, Rule, modality_of
+from turgor.core.modality import Kind, Measures, Rule
 from turgor.core.samples import Photos, Spectra
 from turgor.core.target import as_classes
 from turgor.core.vectors import unit
+from turgor.kinds import modality_of
 from turgor.model.guard import logarithm
 from turgor.spectra.units import find_scale
 
@@ -42,7 +43,7 @@ _REMEDY = "Look at them, and remove those that show no plant: a model is trained
 def junk(inputs: Inputs) -> Iterator[Finding]:
     samples, measures, kind = inputs.samples, inputs.measures, inputs.samples.kind
     screened = screen(kind, measures, inputs.y, impossible_values(kind, measures))
-    broken = dict(zip(samples.modality.RULES, screened, strict=True))
+    broken = dict(zip(modality_of(samples.kind).RULES, screened, strict=True))
     plain, told = _PLAIN[kind](samples.inputs, measures), np.zeros(len(samples), dtype=bool)
     for code, (rules, what) in _KINDS[kind].items():
         flags = plain.get(code, np.any([broken[rule] for rule in rules], axis=0))

@@ -11,15 +11,15 @@ import numpy as np
 
 from turgor.audit.circumstances import Circumstance, circumstances
 from turgor.audit.inputs import Inputs
-from turgor.core.evaluation import METRIC_NAMES, Evaluation, Scored
-from turgor.core.study import Study
 from turgor.core.target import Target
 from turgor.core.task import Options, Rows, Task
 from turgor.core.vectors import binned
-from turgor.core.wording import group_noun
-from turgor.stats.evaluation import MIN_PLANTS
+from turgor.design.columns import group_noun
+from turgor.design.study import Study
+from turgor.stats.evaluation import METRIC_NAMES, Evaluation, Scored
 from turgor.stats.metrics import headline
 from turgor.stats.splits import Split, folds
+from turgor.stats.summary import MIN_PLANTS
 
 MAX_ROWS = 2000
 FEATURES = 128

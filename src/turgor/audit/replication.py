@@ -6,11 +6,11 @@ import numpy as np
 
 from turgor.audit.probe import AuditedStudy, standardised
 from turgor.core.finding import Finding, Severity
-from turgor.core.study import Study
 from turgor.core.vectors import unit
 from turgor.core.wording import counted, plural
-from turgor.stats.evaluation import MIN_PLANTS
+from turgor.design.study import Study
 from turgor.stats.splits import assign_folds
+from turgor.stats.summary import MIN_PLANTS
 
 _CONCENTRATED = 0.8
 _UNEVEN, _VERY_UNEVEN = 3, 8

@@ -15,9 +15,9 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-import turgor
 from turgor.core.errors import InputError, ThreadLimitError, with_flags
 from turgor.core.progress import Bar, log, reporting
+from turgor.core.version import VERSION
 
 # Each module has `command`: a function, or a Typer of subcommands.
 COMMANDS = (
@@ -52,7 +52,7 @@ class _Command(TyperCommand):
 
 def _print_version(asked: bool) -> None:
     if asked:
-        print(turgor.__version__)
+        print(VERSION)
         raise typer.Exit
 
 

@@ -26,12 +26,12 @@ def command(
     Example: turgor adapt model.turgor new-site.csv -o new-site.turgor
     """
     from turgor.cli.summary import print_findings, print_json, print_table, say
-    from turgor.core.evaluation import METRIC_NAMES
     from turgor.core.files import check_output
-    from turgor.core.verdict import verdict
     from turgor.core.wording import decimals
     from turgor.io import input_files
-    from turgor.training.adapt import adapt
+    from turgor.show.verdict import verdict
+    from turgor.stats.evaluation import METRIC_NAMES
+    from turgor.steps.adapt import adapt
 
     check_output(output, [model, *input_files(*data), labelling.labels])
     new = adapt(model, *data, **vars(labelling), new_plants=new_plants, trained_for=trained_for)

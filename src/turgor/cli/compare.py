@@ -9,7 +9,7 @@ from turgor.cli.train import ForSpectra
 from turgor.core.errors import InputError
 
 if TYPE_CHECKING:
-    from turgor.training.compare import MethodResult
+    from turgor.steps.compare import MethodResult
 
 
 @grouped
@@ -39,7 +39,7 @@ def command(
     from turgor.cli.summary import among_findings, print_json, say
     from turgor.core.files import check_output
     from turgor.io import input_files
-    from turgor.training.compare import compare
+    from turgor.steps.compare import compare
 
     check_output(report, [*input_files(*data), labelling.labels, networks.weights])
     try:
@@ -67,14 +67,14 @@ def command(
                     say(f"Trained at a ratio of {ratio:g} to 1, and tested on the data as it is:\n")
                 _print_entries(list(entries))
     if report:
-        from turgor.reports.report import report as write_report
+        from turgor.show.report import report as write_report
 
         write_report(comparison, report)
 
 
 def _print_entries(entries: list["MethodResult"]) -> None:
     from turgor.cli.summary import print_table, say
-    from turgor.training.comparison_tables import leads, peach_table, remarks, score_table
+    from turgor.show.comparison_tables import leads, peach_table, remarks, score_table
 
     if sentences := leads(entries):
         say(" ".join(sentences) + "\n")

@@ -42,8 +42,8 @@ def command(
     """
     from turgor.core.progress import note
     from turgor.io import input_files
-    from turgor.io.convert import convert
     from turgor.io.tables import check_table_output, write_table
+    from turgor.steps.convert import convert
 
     check_table_output(output, input_files(data, [path for path in (white, dark) if path]))
     table = convert(

@@ -21,12 +21,12 @@ def command(
     from turgor.cli.summary import print_result
     from turgor.core.files import check_output
     from turgor.io import input_files
-    from turgor.training.evaluate import evaluate
+    from turgor.steps.evaluate import evaluate
 
     check_output(report, [model, *input_files(*data), labelling.labels])
     result = evaluate(model, *data, **vars(labelling), new_plants=new_plants)
     print_result(result.model, as_json, verbose)
     if report:
-        from turgor.reports.report import report as write_report
+        from turgor.show.report import report as write_report
 
         write_report(result, report)

@@ -34,10 +34,10 @@ def command(
     """
     from turgor.cli.summary import print_findings, print_json, print_table, say
     from turgor.core.files import check_output
-    from turgor.explanations.explanation import explain
-    from turgor.explanations.layers import list_layers
     from turgor.io import input_files
     from turgor.model.model import load
+    from turgor.steps.explain.explanation import explain
+    from turgor.steps.explain.layers import list_layers
 
     if listing:
         print_table([(each.name, each.type, " x ".join(map(str, each.shape))) for each in list_layers(load(model))])
@@ -48,7 +48,7 @@ def command(
     check_output(output, [model, *input_files(*data), labelling.labels])
     found = explain(model, *data, ids=ids or (), layers=layers or (), **vars(labelling))
     if output:
-        from turgor.reports.report import report
+        from turgor.show.report import report
 
         report(found, output)
     if as_json:

@@ -15,25 +15,40 @@ _NETS, _CUBES = "Networks: ", "Cubes: "
 
 
 @dataclass(frozen=True)
-class Naming:
-    """Where the plants and days are."""
+class Rows:
+    """Which rows to read, and how their names and dates are written. Every command that reads data takes these."""
 
-    plant: Annotated[
-        str | None, Option(metavar="COL", help="The column that names the plants. Default: one called so.")
+    where: Annotated[
+        list[str] | None,
+        Option(
+            metavar="COL=VALUE", help="Use only these rows: day=3,4, id!=scan7 or 'date>=2024-07-01'. May be repeated."
+        ),
     ] = None
     plant_pattern: Annotated[
         str | None, Option(metavar="REGEX", help="Finds the plant in a column or file name, such as '^([^_]+)_'.")
     ] = None
-    day: Annotated[str | None, Option(metavar="COL", help="The column of days. Default: one called so.")] = None
     day_pattern: Annotated[
         str | None, Option(metavar="REGEX", help=r"Finds the day in a column or file name, such as '_D(\d+)'.")
     ] = None
     date_order: Annotated[str | None, Option(metavar="dmy|mdy|ymd", help="How to read 7/8/21.")] = None
+    in_year: Annotated[int | None, Option(metavar="2024", help="The year of dates that are written without one.")] = (
+        None
+    )
+
+
+@dataclass(frozen=True)
+class Naming(Rows):
+    """Also the columns of plants and days."""
+
+    plant: Annotated[
+        str | None, Option(metavar="COL", help="The column that names the plants. Default: one called so.")
+    ] = None
+    day: Annotated[str | None, Option(metavar="COL", help="The column of days. Default: one called so.")] = None
 
 
 @dataclass(frozen=True)
 class Labelling(Naming):
-    """The keywords of training.data.gather."""
+    """Also the labels, and which rows are held out together."""
 
     target: Annotated[
         str | None, Option(metavar="COL", help="The column to predict. Default: `stress`, or the subfolders.")
@@ -41,6 +56,9 @@ class Labelling(Naming):
     group: Annotated[
         str | None, Option(metavar="COL", help="The column whose rows are held out together. Default: the plants.")
     ] = None
+    independent_rows: Annotated[
+        bool, Option("--independent-rows", help="With no column of plants: each row is another plant.")
+    ] = False
     labels: Annotated[Path | None, Option(metavar="SHEET", help="Labels to join by plant and day.")] = None
 
 

@@ -6,10 +6,11 @@ from typer import Option
 
 from turgor.cli import options as o
 from turgor.cli.groups import Labelling, grouped
-from turgor.core.wording import capital, decimals, group_noun, listing, plural
+from turgor.core.wording import capital, decimals, listing, plural
+from turgor.design.columns import group_noun
 
 if TYPE_CHECKING:
-    from turgor.training.inspect import Inspection
+    from turgor.steps.inspect import Inspection
 
 _LISTED = 30
 
@@ -32,11 +33,11 @@ def command(
     Example: turgor inspect spectra.csv --target stress --group plant
     """
     from turgor.cli.summary import among_findings, print_json, say
-    from turgor.training.inspect import inspect
+    from turgor.steps.inspect import inspect
 
     if report:
         from turgor.core.progress import note
-        from turgor.reports.cubes import write_cubes_page
+        from turgor.show.cubes import write_cubes_page
 
         # First, as the page is needed most where a cube gives no spectrum.
         write_cubes_page(data, report)

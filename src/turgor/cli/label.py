@@ -11,7 +11,7 @@ from turgor.core.progress import note
 if TYPE_CHECKING:
     import pandas as pd
 
-    from turgor.physiology.sheet import LabelSheet
+    from turgor.steps.label.sheet import LabelSheet
 
 command = Typer(
     help="Label plants by their physiology: with its values, or with the papers' classes.\n\n\b\n"
@@ -53,8 +53,8 @@ def gas_exchange(
     from turgor.io.files import files_at
     from turgor.io.source import paths_in
     from turgor.io.tables import check_table_output, write_table
-    from turgor.physiology.gas_exchange import label_gas_exchange
-    from turgor.physiology.time_course import FORMATS, save_time_course
+    from turgor.steps.label.gas_exchange import label_gas_exchange
+    from turgor.steps.label.time_course import FORMATS, save_time_course
 
     figure = figure or (output and output.with_name(f"{output.stem}-time-course.png"))
     if figure and figure.suffix.lower() not in FORMATS:
@@ -105,7 +105,7 @@ def water_potential(
     Example: turgor label water-potential chamber.csv --column psi --unit MPa --scale peach -o labels.csv
     """
     from turgor.io.tables import check_table_output, write_table
-    from turgor.physiology.water_potential import label_water_potential
+    from turgor.steps.label.water_potential import label_water_potential
 
     check_table_output(output, [sheet])
     labels = label_water_potential(

@@ -19,14 +19,14 @@ def command(
     from turgor.core.files import check_outputs
     from turgor.io import input_files
     from turgor.io.tables import check_table_output
-    from turgor.measures.measure import write_measures
+    from turgor.steps.measure.measure import write_measures
 
     # Listing the inputs reads their tables, and only an output that exists can be one of them.
     check_outputs([output, report], input_files(*data) if any(it and it.exists() for it in (output, report)) else [])
     check_table_output(output, [])
     overview = write_measures(data, output, plant_pattern, day_pattern)
     if report:
-        from turgor.reports.measures import write_measures_page
+        from turgor.show.measures import write_measures_page
 
         write_measures_page(overview, report, data)
     if output:

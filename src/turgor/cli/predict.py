@@ -38,12 +38,12 @@ def command(
     Example: turgor predict model.turgor today.csv --by plant -o decisions.csv
     """
     from turgor.core.errors import InputError
-    from turgor.decisions.plants import Grouping
-    from turgor.decisions.policy import announced_policy
     from turgor.io import input_files
     from turgor.io.tables import check_table_output
-    from turgor.live.season import write_season
+    from turgor.model.decisions.plants import Grouping
+    from turgor.model.decisions.policy import announced_policy
     from turgor.model.model import with_digest
+    from turgor.model.streaming.season import write_season
 
     pooling = (irrigate_from, irrigate_below, irrigate_above, day, symptoms)
     if not by and (daily or min_inputs > 1 or any(option is not None for option in pooling)):

@@ -7,7 +7,7 @@ from turgor.cli import options as o
 from turgor.cli.groups import Labelling, Networks, grouped
 
 if TYPE_CHECKING:
-    from turgor.papers.reproduction import Reproduction
+    from turgor.steps.reproduce.reproduction import Reproduction
 
 command = Typer(
     help="Run a paper's experiments under its protocol and under ours.\n\nExample: turgor reproduce tomato",
@@ -39,7 +39,7 @@ def tomato(
     Example: turgor reproduce tomato --seeds 3 --report tomato.html
     """
     from turgor.core.files import check_output
-    from turgor.papers.tomato import find_files, reproduce_tomato
+    from turgor.steps.reproduce.tomato import find_files, reproduce_tomato
 
     check_output(report, find_files(data).values() if data else [])
     result = reproduce_tomato(
@@ -69,7 +69,7 @@ def peach(
     """
     from turgor.core.files import check_output
     from turgor.io import input_files
-    from turgor.papers.peach import reproduce_peach
+    from turgor.steps.reproduce.peach import reproduce_peach
 
     check_output(report, [*input_files(data), labelling.labels, networks.weights])
     result = reproduce_peach(
@@ -98,6 +98,6 @@ def _present(result: "Reproduction", as_json: bool, page: Path | None) -> None:
         for paragraph in ("What causes the differences", *result.causes):
             say(paragraph + "\n")
     if page:
-        from turgor.reports.report import report
+        from turgor.show.report import report
 
         report(result, page)

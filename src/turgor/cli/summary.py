@@ -10,10 +10,11 @@ from dataclasses import fields
 from typing import TYPE_CHECKING, Any
 
 from turgor.core.errors import with_flags
-from turgor.core.evaluation import CLASS_METRICS, METRIC_NAMES, Evaluation
 from turgor.core.finding import Finding, tally
-from turgor.core.verdict import verdict
-from turgor.core.wording import decimals, group_noun, listing, plural, printable
+from turgor.core.wording import decimals, listing, plural, printable
+from turgor.design.columns import group_noun
+from turgor.show.verdict import verdict
+from turgor.stats.evaluation import CLASS_METRICS, METRIC_NAMES, Evaluation
 
 if TYPE_CHECKING:
     from turgor.model.model import Model

@@ -60,7 +60,7 @@ def command(
     from turgor.core.files import check_outputs
     from turgor.io import input_files
     from turgor.io.tables import check_table_output, write_table
-    from turgor.training.train import train
+    from turgor.steps.train import train
 
     if held_out and not validate:
         raise InputError("--held-out writes the rows that validation scores. Leave out --no-validate.")
@@ -82,6 +82,6 @@ def command(
     if held_out and model.held_out is not None:
         write_table(model.held_out, held_out)
     if report:
-        from turgor.reports.report import report as write_report
+        from turgor.show.report import report as write_report
 
         write_report(model, report)

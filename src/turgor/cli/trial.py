@@ -58,8 +58,8 @@ def command(
     from turgor.core.files import check_outputs
     from turgor.io import input_files
     from turgor.io.tables import check_table_output, write_table
-    from turgor.trials.answer import answers, headline
-    from turgor.trials.trial import trial
+    from turgor.show.trial_answer import answers, headline
+    from turgor.steps.trial.trial import trial
 
     # Listing the inputs reads their tables, and only an output that exists can be one of them.
     inputs = [design, model, *input_files(*data)] if output and output.exists() else []
@@ -88,7 +88,7 @@ def command(
     if output:
         write_table(result.to_frame(), output)
     if page:
-        from turgor.reports.report import report
+        from turgor.show.report import report
 
         report(result, page)
     if as_json:

@@ -46,7 +46,7 @@ def command(
     from turgor.cli.display import Terminal, open_window
     from turgor.core.progress import note
     from turgor.io.source import Source
-    from turgor.live.watch import Update, watch
+    from turgor.steps.watch.watch import Update, watch
 
     piped = not output and not sys.stdout.isatty()
     if not output and not piped:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from importlib import import_module
 from typing import Any, Literal, Protocol
 
 import numpy as np
@@ -79,8 +78,3 @@ class Modality(Protocol):
 
     def picture(self, inputs: Any) -> Any:
         """The last input as a photo to show, or None."""
-
-
-def modality_of(kind: Kind) -> Modality:
-    """Imported on first use, so that scoring a spectrum loads no photo decoder."""
-    return import_module(f"turgor.{kind}.modality")

@@ -9,9 +9,8 @@ from typing import ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from turgor.core.design import Design
 from turgor.core.errors import InputError
-from turgor.core.modality import Kind, Modality, modality_of
+from turgor.core.modality import Kind
 from turgor.core.wording import counted, listing
 
 Photo = Path | bytes | np.ndarray
@@ -76,8 +75,6 @@ class Samples:
     """Text throughout, with "" for a blank, indexed from 0."""
     skipped: tuple[tuple[str, str], ...] = ()
     """The name of each file that was left out, with the reason."""
-    design: Design | None = None
-    """Each row's plant and day, once a command has settled them."""
     frame: pd.DataFrame | None = None
     """Where the samples are the rows of one frame: its columns but the bands, with their own types and index."""
 
@@ -87,9 +84,8 @@ class Samples:
     def __getitem__(self, rows: np.ndarray) -> Self:
         ids = tuple(np.array(self.ids, dtype=object)[rows])
         columns = self.columns.iloc[rows].reset_index(drop=True)
-        design = None if self.design is None else self.design[rows]
         frame = None if self.frame is None else self.frame.iloc[rows]
-        return replace(self, ids=ids, inputs=self.inputs[rows], columns=columns, design=design, frame=frame)
+        return replace(self, ids=ids, inputs=self.inputs[rows], columns=columns, frame=frame)
 
     def __repr__(self) -> str:
         columns = f"; columns {listing(self.columns, 6)}" if len(self.columns.columns) else ""
@@ -103,10 +99,6 @@ class Samples:
     @property
     def kind(self) -> Kind:
         return self.inputs.kind
-
-    @property
-    def modality(self) -> Modality:
-        return modality_of(self.kind)
 
     def with_column(self, name: str, cells: pd.Series) -> Self:
         return replace(self, columns=self.columns.assign(**{name: cells}))

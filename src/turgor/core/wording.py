@@ -4,12 +4,6 @@ import math
 import re
 from collections.abc import Iterable
 
-# What a group's column may be named after. Of several in one heading, as in `plant_species`, the first here decides.
-_GROUPS = (
-    "species genotype cultivar variety accession tray plate bench plot block site area field row batch date day "
-    "pot tree vine seedling sapling bush individual plant"
-)
-
 
 def listing(names: Iterable[str], most: int = 10, total: int | None = None) -> str:
     """Such as `a, b, c and 17 more`. `total` is for names that are already the first few of more."""
@@ -26,14 +20,6 @@ def plural(noun: str) -> str:
     if noun.endswith("species"):
         return noun
     return re.sub(r"(?<=[^aeiou])y$", "ie", re.sub(r"(s|sh|(?<!epo)ch)$", r"\1e", noun)) + "s"
-
-
-def group_noun(column: str | None) -> str:
-    """What one held-out group is, going by its column's heading: `species` for Species_Code."""
-    if column is None:
-        return "sample"
-    words = set(re.findall(r"[a-z]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", column).casefold()))
-    return next((noun for noun in _GROUPS.split() if {noun, plural(noun), f"{noun}id"} & words), "group")
 
 
 def file_name(name: str) -> str:

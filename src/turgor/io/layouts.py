@@ -9,12 +9,12 @@ import numpy as np
 import pandas as pd
 
 from turgor.core.errors import InputError
+from turgor.core.numbers import BLANKS, SPREADSHEET_ERRORS, is_number, numbers
 from turgor.core.progress import note
 from turgor.core.samples import Spectra
 from turgor.core.wording import listing
+from turgor.design.columns import PLANT, column_like
 from turgor.io.quantities import channel_in, quantity_in, quantity_of_band, quantity_of_rows, ratio
-from turgor.io.tables.keys import PLANT, column_like
-from turgor.io.tables.numbers import BLANKS, SPREADSHEET_ERRORS, is_number, numbers
 from turgor.io.tables.table import Block, Table, distinct
 from turgor.spectra.bands import Bands, find_bands, to_nanometres
 from turgor.spectra.grid import as_float32, on_wavelengths

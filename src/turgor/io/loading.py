@@ -12,6 +12,7 @@ import pandas as pd
 
 from turgor.core.errors import InputError
 from turgor.core.samples import Photos, Samples
+from turgor.design.columns import column_like
 from turgor.io.cubes.captures import captures, cube_header
 from turgor.io.cubes.plants import PIXELS
 from turgor.io.files import files_at, is_photo
@@ -19,10 +20,10 @@ from turgor.io.instruments import envi
 from turgor.io.reader import FILE_COLUMN, listed_files, read_file, read_files, read_rows
 from turgor.io.run import Run
 from turgor.io.source import Source, paths_in, sourced
-from turgor.io.tables.keys import column_like
 from turgor.io.tables.stack import stack_tables
 from turgor.io.tables.table import SUFFIXES, from_frame
 from turgor.io.tables.text import cell_text
+from turgor.kinds import modality_of
 from turgor.spectra.bands import band_names, find_bands, to_nanometres
 
 MAX_ROWS = 2_000_000
@@ -163,7 +164,9 @@ def _pieces(parts: Iterator[Samples], rows: int) -> Iterator[list[Samples]]:
 def _combine(parts: Sequence[Samples], known_columns: Sequence[str] = ()) -> Samples:
     if len({part.kind for part in parts}) > 1:
         raise InputError("The data holds both spectra and photos. Give one kind at a time.")
-    inputs = parts[0].modality.stack([part.inputs for part in parts], ["".join(part.ids[:1]) for part in parts])
+    inputs = modality_of(parts[0].kind).stack(
+        [part.inputs for part in parts], ["".join(part.ids[:1]) for part in parts]
+    )
     ids = tuple(name for part in parts for name in part.ids)
     skipped = tuple(skip for part in parts for skip in part.skipped)
     return Samples(ids, inputs, stack_tables([part.columns for part in parts], known_columns), skipped)

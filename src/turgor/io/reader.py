@@ -12,6 +12,7 @@ import pandas as pd
 from turgor.core.errors import InputError
 from turgor.core.progress import track
 from turgor.core.samples import Photos, Samples
+from turgor.design.columns import column_like
 from turgor.io.cubes.captures import captures, cube_in
 from turgor.io.cubes.plants import read_cube
 from turgor.io.files import File, is_photo
@@ -21,7 +22,6 @@ from turgor.io.instruments.pen_pairs import joined, pen_pairs
 from turgor.io.reflectance import from_scans, from_table, row_ids
 from turgor.io.run import Run, first_part
 from turgor.io.source import GAS_EXCHANGE_FORMATS
-from turgor.io.tables.keys import column_like
 from turgor.io.tables.table import SUFFIXES, Table, distinct, open_table
 from turgor.io.tables.text import head
 from turgor.spectra.bands import find_bands

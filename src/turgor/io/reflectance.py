@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 
 from turgor.core.errors import InputError
+from turgor.core.numbers import is_number
 from turgor.core.samples import Samples, Spectra
 from turgor.core.wording import listing
+from turgor.design.columns import column_like
 from turgor.io.files import File
 from turgor.io.instruments.scans import Scans
 from turgor.io.layouts import Part, spectra_in
 from turgor.io.quantities import from_absorbance, quantity_of_title, unusable, usable
 from turgor.io.run import Run, scale_of
-from turgor.io.tables.keys import column_like
-from turgor.io.tables.numbers import is_number
 from turgor.io.tables.table import Table
 from turgor.spectra.steps import without_steps
 from turgor.spectra.units import FRACTION_UP_TO, is_doubtful, looks_like_absorbance

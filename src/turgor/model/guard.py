@@ -10,7 +10,8 @@ import numpy as np
 
 from turgor.core.calibration import ClassCalibration
 from turgor.core.errors import InputError
-from turgor.core.modality import Kind, Measures, References, Rule, modality_of
+from turgor.core.modality import Kind, Measures, References, Rule
+from turgor.kinds import modality_of
 
 if TYPE_CHECKING:
     from turgor.core.samples import Photos, Spectra

@@ -5,13 +5,14 @@ from typing import Any
 
 from turgor.core.calibration import Calibration, ValueCalibration
 from turgor.core.errors import InputError
-from turgor.core.evaluation import Evaluation
 from turgor.core.finding import Finding
-from turgor.core.modality import Kind, Modality, modality_of
+from turgor.core.modality import Kind, Modality
 from turgor.core.target import Target
+from turgor.kinds import modality_of
 from turgor.model.guard import Guard
 from turgor.photos.recipe import PhotoRecipe
 from turgor.spectra.recipe import SpectraRecipe
+from turgor.stats.evaluation import Evaluation
 
 Recipe = SpectraRecipe | PhotoRecipe
 

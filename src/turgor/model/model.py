@@ -12,21 +12,24 @@ import pandas as pd
 
 from turgor.core.calibration import Predictions, interpret
 from turgor.core.errors import InputError
-from turgor.core.evaluation import Scored
 from turgor.core.files import atomic_path, file_digest
 from turgor.core.progress import OnProgress, note, reporting, track
+from turgor.core.result import Result, figure_of
 from turgor.core.samples import Photos, Samples, Spectra
-from turgor.core.study import Study
 from turgor.core.threads import in_threads
+from turgor.design.choices import Choices
+from turgor.design.selection import Selection
+from turgor.design.study import Study
 from turgor.io import read
 from turgor.io.source import Source, items
 from turgor.model import file
 from turgor.model.guard import judge
 from turgor.model.manifest import Manifest
-from turgor.model.readings import Readings, as_table, with_own_names, with_patterns
+from turgor.model.readings import Readings, as_table, with_own_names
 from turgor.model.ready_made.registry import named
 from turgor.model.runtime import Graph
 from turgor.model.seen import SEEN, fitted_on
+from turgor.stats.evaluation import Scored
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -35,7 +38,7 @@ TOLERANCE = 1e-4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model(Manifest):
+class Model(Manifest, Result):
     """A trained model of water stress, for spectra or for photos. `train`, `adapt` and `load` give one.
 
     Attributes:
@@ -65,16 +68,9 @@ class Model(Manifest):
     def __repr__(self) -> str:
         return f"<turgor.Model: {self.method} on {self.kind}, predicts {self.target.column!r}>"
 
-    def _repr_html_(self) -> str:
-        from turgor.reports import notebook
-
-        return notebook.html(self)
-
     def plot(self) -> "Figure":
         """Draw the held-out predictions against what was measured."""
-        from turgor.reports import notebook
-
-        return notebook.plot(self)
+        return figure_of(self)
 
     @cached_property
     def held_out(self) -> pd.DataFrame | None:
@@ -119,7 +115,8 @@ class Model(Manifest):
             >>> leaves["predicted"] = model.predict(leaves)["prediction"]
         """
         with reporting(progress):
-            samples = with_patterns(read(*data, wavelengths_nm=wavelengths_nm), plant_pattern, day_pattern)
+            choices = Choices(plant_pattern=plant_pattern, day_pattern=day_pattern)
+            samples = Selection(choices).of_samples(read(*data, wavelengths_nm=wavelengths_nm))
             readings = self.assess(samples.inputs)
             self.warn(readings.distances, readings.reasons)
         return self.tabulate(samples, readings, force)
@@ -173,9 +170,9 @@ class Model(Manifest):
             >>> plants = model.decide("today.csv", by="plant", irrigate_below=-1.5)
             >>> plants[plants.decision == "irrigate"]
         """
-        from turgor.decisions.plants import Grouping, plant_rows
-        from turgor.decisions.policy import announced_policy
-        from turgor.live.season import score_season
+        from turgor.model.decisions.plants import Grouping, plant_rows
+        from turgor.model.decisions.policy import announced_policy
+        from turgor.model.streaming.season import score_season
 
         with reporting(progress):
             policy = announced_policy(self, irrigate_from, irrigate_below, irrigate_above, min_inputs)

@@ -1,7 +1,7 @@
 """What a model made of each input, and the table that users get."""
 
-from collections.abc import Container, Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Container, Iterable, Mapping
+from dataclasses import dataclass
 from itertools import compress, takewhile
 from typing import Any, Self
 
@@ -11,7 +11,6 @@ import pandas as pd
 from turgor.core.calibration import Predictions
 from turgor.core.samples import Samples
 from turgor.core.target import Target
-from turgor.io.design import pattern_columns
 
 CLASS_SEPARATOR = "|"
 _DIGITS = 6
@@ -53,19 +52,6 @@ class Readings:
     def stack(cls, parts: list[Self], width: int) -> Self:
         parts = parts or [cls.of(np.empty((0, width)), [], [], np.empty(0))]
         return cls(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
-
-
-def with_patterns(
-    samples: Samples, plant_pattern: str | None, day_pattern: str | None, names: Sequence[str] | None = None
-) -> Samples:
-    """With the columns `plant` and `day` that the patterns find in `names`, or else in the samples' own."""
-    found = pattern_columns(
-        samples.columns, names or samples.ids, plant_pattern=plant_pattern, day_pattern=day_pattern, must_fit=False
-    )
-    for name, cells in found.items():
-        frame = None if samples.frame is None else samples.frame.drop(columns=name, errors="ignore")
-        samples = replace(samples.with_column(name, cells), frame=frame)
-    return samples
 
 
 def as_table(

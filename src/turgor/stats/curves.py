@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from turgor.core.evaluation import Evaluation, Scored
+from turgor.stats.evaluation import Evaluation, Scored
 from turgor.stats.metrics import metrics, plant_sums
 
 BINS = 10

@@ -1,63 +1,130 @@
-"""From scored rows to an Evaluation."""
+"""How a model did on plants that it had not seen."""
 
-from dataclasses import replace
+from dataclasses import astuple, dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
+import pandas as pd
 
-from turgor.core.evaluation import SKILL_LEVEL, ClassScore, Estimate, Evaluation, Scored
-from turgor.stats.intervals import class_intervals, intervals, jackknife, symmetric
-from turgor.stats.metrics import calibration_error, metrics, plant_sums
-from turgor.stats.skill import p_value, plants_needed
+from turgor.core.calibration import Predictions
+from turgor.core.result import Result, figure_of
+from turgor.core.target import Target
+from turgor.core.wording import counted
+from turgor.design.columns import group_noun
 
-MIN_PLANTS = 3
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
+METRIC_NAMES = {
+    "accuracy": "accuracy",
+    "balanced_accuracy": "balanced accuracy",
+    "precision": "precision",
+    "sensitivity": "sensitivity",
+    "specificity": "specificity",
+    "f1": "F1",
+    "mcc": "MCC",
+    "kappa": "quadratic kappa",
+    "within_one": "within one class",
+    "r2": "R2",
+    "rmse": "RMSE",
+    "mae": "mean absolute error",
+    "bias": "bias",
+}
+CLASS_METRICS = ("sensitivity", "specificity", "precision", "f1", "mcc")
+SKILL_LEVEL = 0.03
+"""The largest p-value that counts as skill.
 
-def summarise(scored: Scored, group: str | None, *, same_plants: bool = False) -> Evaluation:
-    target, truth, found = scored.target, scored.truth, scored.predictions
-    sums, cross_validated = _sums(scored), scored.folds is not None
-    figures, p, needed = intervals(sums, target, cross_validated), p_value(scored), plants_needed(scored)
-    if target.is_value:
-        low, high = found.plausible.T
-        covered, size = (low <= truth) & (truth <= high), high - low
-    else:
-        covered, size = found.plausible[np.arange(len(truth)), truth], found.plausible.sum(axis=1)
-    evaluation = Evaluation(
-        group=group,
-        samples=len(truth),
-        plants=len(sums),
-        headline=target.headline,
-        skill=p <= SKILL_LEVEL and figures[target.headline].value > 0 and not needed and not same_plants,
-        metrics={target.headline: figures[target.headline], **figures},
-        coverage=float(covered.mean()),
-        plausible_size=float(size.mean()),
-        same_plants=same_plants,
-        p_value=p,
-        plants_needed=needed,
-    )
-    if target.is_value:
-        return evaluation
-
-    classes = {}
-    for code, estimates in enumerate(class_intervals(sums, target, cross_validated)):
-        rows = truth == code
-        coverage = float(covered[rows].mean()) if rows.any() else None
-        classes[target.classes[code]] = ClassScore(int(rows.sum()), len(set(scored.plants[rows])), estimates, coverage)
-    present = {name: score.samples for name, score in classes.items() if score.samples}
-    rarest = min(present, key=present.__getitem__)
-    return replace(
-        evaluation,
-        calibration_error=calibration_error(found.probabilities, truth),
-        classes=classes,
-        confusion=tuple(map(tuple, sums.sum(axis=0).astype(int).reshape(target.width, -1).tolist())),
-        rare_class=rarest if present[rarest] < len(truth) / len(present) / 2 else None,
-    )
+It is under 5% because folds learn from each other's labels: a chance pattern that runs either way is then predicted.
+"""
 
 
-def lead(first: Scored, second: Scored) -> Estimate:
-    """The difference in the headline metric between two methods on the same rows, paired by plant."""
-    ahead, behind = (metrics(jackknife(_sums(each)), each.target)[each.target.headline] for each in (first, second))
-    return symmetric(ahead - behind)
+@dataclass(frozen=True)
+class Estimate:
+    """A figure with its 95% interval, which takes plants as the unit."""
+
+    value: float
+    low: float
+    high: float
+
+    def __format__(self, spec: str) -> str:
+        spec = spec or ".2f"
+        return f"{self.value:{spec}} ({self.low:{spec}} to {self.high:{spec}})"
 
 
-def _sums(scored: Scored) -> np.ndarray:
-    return plant_sums(scored.truth, scored.predictions.predicted, scored.plants, scored.target)
+@dataclass(frozen=True)
+class ClassScore:
+    samples: int
+    plants: int
+    metrics: dict[str, Estimate]
+    """This class against the rest. A metric that is undefined is left out."""
+    coverage: float | None
+
+
+@dataclass(frozen=True, repr=False)
+class Evaluation(Result):
+    """A model's scores on labelled plants, each with its 95% interval."""
+
+    group: str | None
+    """The column that names the plants; None where rows were split as they came."""
+    samples: int
+    plants: int
+    headline: str
+    skill: bool
+    """Whether the headline is above 0, and predictions follow the labels more closely than chance would make them."""
+    metrics: dict[str, Estimate]
+    coverage: float
+    """How often the truth was among the plausible classes, or in the plausible range."""
+    plausible_size: float
+    """The mean number of plausible classes, or the mean width of the range."""
+    calibration_error: float | None = None
+    classes: dict[str, ClassScore] = field(default_factory=dict)
+    confusion: tuple[tuple[int, ...], ...] = ()
+    """True classes in rows, predicted in columns."""
+    rare_class: str | None = None
+    not_validated: tuple[str, ...] = ()
+    """Classes on a single plant, which can't be both learnt and tested."""
+    same_plants: bool = False
+    """True where the scored rows may be of plants that the model was fitted on. Such a score never shows skill."""
+    p_value: float | None = None
+    """Of the permutation test by plant. Version 1 model files have none."""
+    plants_needed: int | None = None
+    """Set where the plants are so few that no result could have shown skill."""
+
+    def __repr__(self) -> str:
+        score = f"{METRIC_NAMES[self.headline]} {self.metrics[self.headline]}"
+        tested = counted(self.plants, group_noun(self.group))
+        return f"<turgor.Evaluation: {score} on {tested}, {'skill' if self.skill else 'no skill shown'}>"
+
+    def plot(self) -> "Figure":
+        """The confusion matrix or, for what `evaluate` found of a value, predicted against measured."""
+        return figure_of(self)
+
+    def to_frame(self) -> pd.DataFrame:
+        """A row for each `metric`, with its `value` and the `low` and `high` ends of its interval."""
+        rows = [(name, *astuple(estimate)) for name, estimate in self.telling_metrics.items()]
+        return pd.DataFrame(rows, columns=["metric", "value", "low", "high"])
+
+    @property
+    def hardest_class(self) -> str | None:
+        """The one that was found least often."""
+        found = {name: score.metrics["sensitivity"].value for name, score in self.classes.items() if score.samples}
+        return min(found, key=found.__getitem__, default=None)
+
+    @property
+    def telling_metrics(self) -> dict[str, Estimate]:
+        """Of two classes, every prediction is within one."""
+        return {name: each for name, each in self.metrics.items() if name != "within_one" or len(self.classes) > 2}
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """The rows behind an Evaluation. They name the user's plants, so they stay out of model files."""
+
+    target: Target
+    rows: np.ndarray
+    """Positions among the samples."""
+    truth: np.ndarray
+    plants: np.ndarray
+    predictions: Predictions
+    folds: np.ndarray | None = None
+    """The fold that held each row out, from 0; None where one finished model scored them all."""

@@ -5,8 +5,8 @@ from collections.abc import Callable
 import numpy as np
 from scipy.special import betaincinv, ndtri, stdtrit
 
-from turgor.core.evaluation import Estimate
 from turgor.core.target import Target
+from turgor.stats.evaluation import Estimate
 from turgor.stats.metrics import class_metrics, metrics
 
 _TAIL = 0.025

@@ -7,7 +7,7 @@ from math import factorial, lgamma, log
 import numpy as np
 from scipy.special import ndtr, stdtr
 
-from turgor.core.evaluation import SKILL_LEVEL, Scored
+from turgor.stats.evaluation import SKILL_LEVEL, Scored
 
 # Up to this many plants, every way to deal out their labels is tried. Past the next, chance is a normal curve.
 _FEW, _MANY = 8, 500

@@ -10,46 +10,35 @@ import pandas as pd
 from turgor.core.errors import InputError
 from turgor.core.progress import note
 from turgor.core.samples import Samples, Spectra
+from turgor.design.choices import Choices
+from turgor.design.columns import label_workings
+from turgor.design.resolve import DesignedSamples, with_design
 from turgor.io import read
-from turgor.io.design import pattern_columns, read_design
-from turgor.io.labels import join_labels
+from turgor.io.sheets import read_sheet
 from turgor.io.source import Source
 from turgor.io.tables.table import TableSource
-from turgor.physiology.sheet import workings
 from turgor.spectra.selection import BandChoice, select, spanned
 
 
 def gather(
     data: Sequence[Any],
+    choices: Choices,
+    *,
     target: Any = None,
     group: Any = None,
     labels: TableSource | None = None,
     wavelengths_nm: Any = None,
-    plant: str | None = None,
-    plant_pattern: str | None = None,
-    day: str | None = None,
-    day_pattern: str | None = None,
-    date_order: str | None = None,
-) -> tuple[Samples, str | None, str | None]:
+) -> tuple[DesignedSamples, str | None, str | None]:
     """Samples with their design, and the names of their target and group columns where the caller gave them."""
-    samples = read(Source(data, date_order=date_order), wavelengths_nm=wavelengths_nm)
+    samples = read(Source(data, date_order=choices.date_order), wavelengths_nm=wavelengths_nm)
     samples, target = _as_column(samples, target, "target")
-    samples, group = _as_column(samples, group, "group" if plant_pattern else "plant")
-    naming = {"plant": plant, "plant_pattern": plant_pattern, "day": day, "day_pattern": day_pattern}
+    samples, group = _as_column(samples, group, "group" if choices.plant_pattern else "plant")
+    designed = with_design(samples, choices, read_sheet(labels, "the label sheet"), need_days=False)
     if labels is not None:
-        samples, plant = join_labels(samples, labels, **naming, date_order=date_order, target=target)
         asked = {str(name).casefold() for name in (target, group)}
-        unused = [name for name in workings(samples.columns) if name.casefold() not in asked]
-        samples = replace(samples, columns=samples.columns.drop(columns=unused))
-    else:
-        patterned = pattern_columns(samples.columns, samples.ids, **naming, must_fit=True)
-        samples = replace(samples, columns=samples.columns.assign(**patterned))
-        plant = "plant" if plant_pattern else plant
-    day = "day" if day_pattern else day
-    design = read_design(
-        samples.columns, samples.ids, plant=plant or group, day=day, date_order=date_order, lenient=True
-    )
-    return replace(samples, design=design), target, group or plant
+        unused = [name for name in label_workings(designed.columns.columns) if name.casefold() not in asked]
+        designed = replace(designed, columns=designed.columns.drop(columns=unused))
+    return designed, target, group
 
 
 def with_bands(samples: Samples, bands: BandChoice | None, exclude: BandChoice | None) -> Samples:

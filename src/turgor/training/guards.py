@@ -6,12 +6,13 @@ import numpy as np
 from scipy.special import stdtrit
 
 from turgor.audit.junk import far_out, impossible_values, screen, strata
-from turgor.core.modality import Measures, References, Rule, modality_of
+from turgor.core.modality import Measures, References, Rule
 from turgor.core.progress import track
 from turgor.core.samples import Photos
-from turgor.core.study import Study
 from turgor.core.task import Fit, Task
 from turgor.core.threads import in_threads
+from turgor.design.study import Study
+from turgor.kinds import modality_of
 from turgor.model.guard import PREFIX, Guard, Limit, logarithm, stored_references
 from turgor.model.manifest import Recipe
 from turgor.model.model import Model
@@ -25,7 +26,7 @@ _FEWEST_TO_TRIM = 20
 
 
 def fit_guard(study: Study, recipe: Recipe, task: Task, fit: Fit) -> tuple[Guard, Arrays]:
-    modality, rows = study.samples.modality, _sample(study.y)
+    modality, rows = modality_of(study.samples.kind), _sample(study.y)
 
     def measure(batch: np.ndarray) -> Measures:
         return modality.measure(modality.prepare(recipe, study.samples.inputs[batch])[0])

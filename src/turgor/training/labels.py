@@ -6,12 +6,11 @@ import numpy as np
 import pandas as pd
 
 from turgor.core.errors import InputError
+from turgor.core.numbers import BLANKS, SPREADSHEET_ERRORS, numbers
 from turgor.core.progress import note
 from turgor.core.samples import Samples, find_column
 from turgor.core.target import GAS_EXCHANGE_LABELS, WATER_POTENTIAL_LABELS, WILT_LABELS, Target
-from turgor.io.tables import numbers
-from turgor.io.tables.keys import column_called
-from turgor.io.tables.numbers import BLANKS, SPREADSHEET_ERRORS
+from turgor.design.columns import column_called
 
 MAX_CLASSES = 50
 MANY_VALUES = 10

@@ -7,7 +7,7 @@ from platform import python_version
 
 import numpy as np
 
-from turgor.core.study import Study
+from turgor.design.study import Study
 from turgor.methods.registry import find_method
 from turgor.model.manifest import Provenance
 from turgor.model.seen import SEEN, SEEN_NAMES, fingerprints

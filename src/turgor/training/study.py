@@ -9,16 +9,17 @@ import numpy as np
 from turgor.core.errors import InputError
 from turgor.core.progress import note
 from turgor.core.samples import Photos, Samples, Spectra
-from turgor.core.study import Study
 from turgor.core.target import Target
 from turgor.core.task import Options, Rows, Task
+from turgor.design.study import Study
+from turgor.kinds import modality_of
 from turgor.methods.head_start import may_start
 from turgor.methods.registry import Method, find_method
 from turgor.model.manifest import Recipe
 from turgor.spectra.recipe import SpectraRecipe
 from turgor.spectra.units import in_other_unit
-from turgor.stats.evaluation import MIN_PLANTS
 from turgor.stats.splits import merge_groups
+from turgor.stats.summary import MIN_PLANTS
 from turgor.training.labels import encode, infer_target, is_labelled, target_column
 from turgor.training.plants import plant_codes, settle_plants
 
@@ -55,7 +56,7 @@ def labelled(samples: Samples, column: str) -> Samples:
 
 def usable(samples: Samples, recipe: Recipe | None = None) -> tuple[Samples, np.ndarray]:
     """The samples that can be read, with spectra put on the recipe's bands, and a number that copies share."""
-    inputs, copies, reasons = samples.modality.survey(samples.inputs, recipe)
+    inputs, copies, reasons = modality_of(samples.kind).survey(samples.inputs, recipe)
     samples = replace(samples, inputs=inputs)
     if not reasons:
         return samples, copies

@@ -7,15 +7,15 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from turgor.core.calibration import Calibration, Predictions, interpret
-from turgor.core.evaluation import Evaluation, Scored
 from turgor.core.modality import Kind
 from turgor.core.progress import track
-from turgor.core.study import Study
 from turgor.core.task import Fit, Rows, Task
+from turgor.design.study import Study
 from turgor.methods.registry import find_method
 from turgor.stats.calibration import calibrate
-from turgor.stats.evaluation import summarise
+from turgor.stats.evaluation import Evaluation, Scored
 from turgor.stats.splits import Split, folds
+from turgor.stats.summary import summarise
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,14 +14,14 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
 from turgor.core.errors import InputError
-from turgor.decisions.decision import Decision, next_step
-from turgor.decisions.history import Today
-from turgor.decisions.records import StoredReading
-from turgor.decisions.standing import Standing, StoredPlant
-from turgor.station import exports
-from turgor.station.formats import FORMATS
-from turgor.station.station import NotFound, Station
-from turgor.station.uploads import Upload, believed, plant_name
+from turgor.model.decisions.decision import Decision, next_step
+from turgor.web.history.history import Today
+from turgor.web.history.records import StoredReading
+from turgor.web.history.standing import Standing, StoredPlant
+from turgor.web.station import exports
+from turgor.web.station.formats import FORMATS
+from turgor.web.station.station import NotFound, Station
+from turgor.web.station.uploads import Upload, believed, plant_name
 
 MAX_FILES = 100
 TOO_MANY_FILES = f"Over the limit of {MAX_FILES} files. Send fewer at a time."
@@ -189,7 +189,7 @@ async def explanation(station: CurrentStation, request: Request, number: int) ->
 
 
 def _explain(station: Station, number: int) -> dict[str, Any]:
-    from turgor.explanations.explanation import explain_one
+    from turgor.steps.explain.explanation import explain_one
 
     reading, content = station.reading(number), station.history.content(number)
     if not (served := station.served().get(reading.model)):

@@ -10,10 +10,10 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from turgor.core.errors import InputError, ThreadLimitError, without_parameters
-from turgor.decisions.database import is_busy
-from turgor.station.station import NotFound, OverLimit, Station
 from turgor.web import api, models_api, page
 from turgor.web.access import Access, Gate
+from turgor.web.history.database import is_busy
+from turgor.web.station.station import NotFound, OverLimit, Station
 
 _STATUS = {NotFound: 404, OverLimit: 413}
 

@@ -7,15 +7,15 @@ from fastapi import APIRouter
 from turgor.core.errors import without_parameters
 from turgor.core.modality import Kind
 from turgor.core.target import Target
-from turgor.core.verdict import verdict
-from turgor.decisions.policy import CAVEAT
-from turgor.decisions.records import BeforeAfter
-from turgor.decisions.threshold import Threshold
+from turgor.model.decisions.policy import CAVEAT
+from turgor.model.decisions.threshold import Threshold
 from turgor.model.ready_made import registry
-from turgor.station.jobs import Job
-from turgor.station.learning import MIN_LABELS
-from turgor.station.trust import limits, track_record, warnings
+from turgor.show.verdict import verdict
 from turgor.web.api import CurrentStation
+from turgor.web.history.records import BeforeAfter
+from turgor.web.station.jobs import Job
+from turgor.web.station.learning import MIN_LABELS
+from turgor.web.station.trust import limits, track_record, warnings
 
 router = APIRouter(prefix="/api")
 

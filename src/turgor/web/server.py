@@ -18,12 +18,12 @@ from fastapi import FastAPI
 from turgor.core.errors import InputError
 from turgor.core.files import atomic_path, check_output
 from turgor.core.progress import note
-from turgor.decisions.plants import Grouping
+from turgor.model.decisions.plants import Grouping
 from turgor.model.model import Model
 from turgor.model.ready_made import registry
-from turgor.station.station import Station, learnt_folder
 from turgor.web.access import Access
 from turgor.web.app import create_app
+from turgor.web.station.station import Station, learnt_folder
 
 _MAX_CONNECTIONS = 500
 _TOKEN = re.compile(r"[\w.~-]{16,}", re.ASCII)

@@ -10,10 +10,10 @@ import numpy as np
 import pandas as pd
 
 from turgor.core.errors import InputError
+from turgor.core.numbers import numbers
+from turgor.design.columns import column_like
 from turgor.io.cubes.cube import Cube
 from turgor.io.source import Source
-from turgor.io.tables.keys import column_like
-from turgor.io.tables.numbers import numbers
 from turgor.io.tables.table import read_table
 
 MAX_REGIONS = 2000

@@ -7,10 +7,10 @@ import pandas as pd
 
 from turgor.core.errors import InputError
 from turgor.core.progress import note
+from turgor.design.columns import column_called, column_like
+from turgor.design.dates import iso_times, orders_that_fit, parse_date, without_time
 from turgor.io.gas_exchange.licor import Observations
 from turgor.io.layouts import band_columns
-from turgor.io.tables.dates import iso_times, orders_that_fit, parse_date, without_time
-from turgor.io.tables.keys import column_called, column_like
 from turgor.io.tables.table import Table
 
 VARIABLES = ("A", "E", "gs")

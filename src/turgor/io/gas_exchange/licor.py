@@ -13,9 +13,9 @@ import pandas as pd
 from turgor.core.errors import InputError
 from turgor.core.progress import note
 from turgor.core.wording import listing
+from turgor.design.dates import is_date, iso_time, iso_times, time_of_day, without_time
 from turgor.io.gas_exchange.formulas import computed_sheets
 from turgor.io.tables.damage import is_cut_number
-from turgor.io.tables.dates import is_date, iso_time, iso_times, time_of_day, without_time
 from turgor.io.tables.table import distinct
 from turgor.io.tables.text import cell_text, ends_mid_line, head, lines
 from turgor.io.tables.workbook import is_workbook

@@ -12,16 +12,16 @@ import numpy as np
 import pandas as pd
 
 from turgor.core.errors import InputError
+from turgor.core.numbers import numbers
 from turgor.core.progress import note, track
+from turgor.design.columns import PLANT, column_called, column_like
+from turgor.design.dates import iso_times, parse_date
 from turgor.io.files import files_at
 from turgor.io.gas_exchange.exports import LABEL_COLUMNS, VARIABLES, read_export, variable_column
 from turgor.io.gas_exchange.licor import Observations, heads_a_log, looks_like_log, read_log
 from turgor.io.gas_exchange.units import Measurements, in_common_units
 from turgor.io.layouts import band_columns
 from turgor.io.source import GAS_EXCHANGE_FORMATS, UNSTATED, Source, sourced
-from turgor.io.tables.dates import iso_times, parse_date
-from turgor.io.tables.keys import PLANT, column_called, column_like
-from turgor.io.tables.numbers import numbers
 from turgor.io.tables.stack import stack_tables
 from turgor.io.tables.table import SUFFIXES, TableSource, distinct, source_name, table_of
 from turgor.io.tables.text import head

@@ -11,9 +11,9 @@ from pathlib import Path
 
 from turgor.core.errors import InputError
 from turgor.core.progress import note
+from turgor.design.dates import iso_times, orders_that_fit, parse_date
 from turgor.io.instruments import format_of
 from turgor.io.instruments.scans import Scans
-from turgor.io.tables.dates import iso_times, orders_that_fit, parse_date
 from turgor.io.tables.text import head
 
 _CLOCK_LINE = re.compile(rb'(?i)"?(date|time|datum|fecha|data|spectrum saved)\b')

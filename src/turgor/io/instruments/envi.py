@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 
 from turgor.core.errors import InputError
+from turgor.core.numbers import NotANumber, parse_numbers
 from turgor.io.instruments.scans import Scans, cut_off, wavelengths
 from turgor.io.quantities import quantity_in
-from turgor.io.tables.numbers import NotANumber, parse_numbers
 from turgor.io.tables.text import head, lines
 
 MAX_VALUES = 100_000_000

@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from turgor.core.errors import InputError
+from turgor.core.numbers import NotANumber, is_number, parse_numbers
 from turgor.io.instruments.scans import MAX_TEXT_BYTES, Scans, check_last_number, cut_off, wavelengths
 from turgor.io.quantities import quantity_in
-from turgor.io.tables.numbers import NotANumber, is_number, parse_numbers
 from turgor.io.tables.text import CELL, text_rows
 
 _TITLE = re.compile(r"transmit\w*|reflect\w*|absorb\w*|scope", re.IGNORECASE)

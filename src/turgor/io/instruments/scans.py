@@ -12,9 +12,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from turgor.core.errors import InputError
+from turgor.core.numbers import NotANumber, parse_numbers
 from turgor.core.samples import Spectra
 from turgor.io.tables.damage import is_cut_number
-from turgor.io.tables.numbers import NotANumber, parse_numbers
 from turgor.io.tables.text import ends_mid_line, lines, separator_of
 from turgor.spectra.bands import to_nanometres
 from turgor.spectra.grid import on_wavelengths

@@ -1,8 +1,6 @@
 """The one way that a text table, workbook or Parquet file is read, and that a table is written."""
 
-from turgor.io.tables.dates import dates
-from turgor.io.tables.numbers import numbers
 from turgor.io.tables.table import read_table
 from turgor.io.tables.write import check_table_output, csv_text, write_csv, write_table
 
-__all__ = ["check_table_output", "csv_text", "dates", "numbers", "read_table", "write_csv", "write_table"]
+__all__ = ["check_table_output", "csv_text", "read_table", "write_csv", "write_table"]

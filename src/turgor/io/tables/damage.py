@@ -11,7 +11,7 @@ from statistics import median_high
 
 import numpy as np
 
-from turgor.io.tables.numbers import is_number
+from turgor.core.numbers import is_number
 from turgor.io.tables.text import CELL, SAMPLE_ROWS, Row
 
 CELLS_MISSING = "has cells missing, so the rest may be in the wrong columns. Put them back, even if they are blank"

@@ -8,8 +8,8 @@ from statistics import median_low
 import pyarrow as pa
 
 from turgor.core.errors import InputError
+from turgor.core.numbers import BLANKS, is_number
 from turgor.core.progress import note
-from turgor.io.tables.numbers import BLANKS, is_number
 from turgor.io.tables.text import CELL, SAMPLE_ROWS, Row
 from turgor.io.tables.write import unescape
 

@@ -15,11 +15,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from turgor.core.errors import InputError
+from turgor.core.numbers import NotANumber, parse_numbers
 from turgor.core.progress import note
 from turgor.core.wording import listing
 from turgor.io.tables.damage import CUT_OFF, is_cut_off, rows_with_cells_missing
 from turgor.io.tables.header import find_header
-from turgor.io.tables.numbers import NotANumber, parse_numbers
 from turgor.io.tables.text import CELL, SAMPLE_ROWS, Row, cell_text, ends_mid_line, head, joined, text_rows
 from turgor.io.tables.workbook import is_workbook, workbook_sheets
 from turgor.io.tables.write import unescape

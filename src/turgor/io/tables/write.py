@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 
 from turgor.core.errors import InputError
 from turgor.core.files import atomic_path, check_output, replacing_only
-from turgor.io.tables.numbers import NUMBER
+from turgor.core.numbers import NUMBER
 from turgor.io.tables.workbook import MAX_CELLS
 
 # An apostrophe makes a spreadsheet take the cell as text. Text that already starts so gets another, to read back whole.

@@ -1,0 +1,1 @@
+"""Which plant, day and treatment each row is of, as the headings and the options state it."""

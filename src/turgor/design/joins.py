@@ -1,0 +1,350 @@
+"""Attaching a sheet, of labels or of a trial's plan, to the rows of the data by plant and day."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from turgor.core.errors import InputError
+from turgor.core.progress import note
+from turgor.core.wording import listing
+from turgor.design.choices import Choices, as_list
+from turgor.design.columns import (
+    FILE,
+    HEADINGS,
+    Role,
+    column_called,
+    column_like,
+    columns_like,
+    is_label_sheet,
+    key_for,
+    role_of,
+)
+from turgor.design.dates import without_time
+from turgor.design.days import day_columns, file_names, holds_dates, read_days, stated_days
+from turgor.design.names import name_key, name_keys, numbered, paired_keys
+from turgor.design.patterns import extractor
+from turgor.design.plants import CHANGING, LASTING, find_plant_column, numbered_afresh
+
+# To suggest, where files' names hold the plants: the first, second or third part of the name, all of it, or a folder.
+_USUAL_PATTERNS = (
+    r"^([^_]+)_",
+    r"^[^_]+_([^_.]+)",
+    r"^[^_]+_[^_]+_([^_.]+)",
+    r"^([^_]+_[^_.]+)",
+    r"^([^-]+)-",
+    r"^([^ ]+) ",
+    r"^(.+)\.",
+    r"([^/]+)/[^/]+$",
+)
+
+
+@dataclass(frozen=True, eq=False)
+class Sheet:
+    table: pd.DataFrame
+    """Text, with a row for each plant, or for each plant and day."""
+    name: str
+    """For messages."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Key:
+    """One of the things that a row of the data and a row of the sheet must agree in."""
+
+    sheet_column: str
+    in_data: pd.Series
+    in_sheet: pd.Series
+    description: str
+
+
+def attach_sheet(
+    table: pd.DataFrame, ids: Sequence[str], sheet: Sheet, choices: Choices
+) -> tuple[pd.DataFrame, Choices]:
+    """The table with the sheet's columns, blank where no row matches, and the choices as they apply to it.
+
+    `choices.plant` and `choices.day` may name a column of either side. The other side's is found by its heading.
+    """
+    _require_named_columns(table, sheet, choices)
+    plant_pairs = _plant_columns(table, ids, sheet, choices)
+    sheet_plant = next(iter(plant_pairs))
+    listed = sheet.table[name_keys(sheet.table[sheet_plant]) != ""].drop_duplicates()
+    sheet = replace(sheet, table=listed.reset_index(drop=True))
+
+    keys = [_name_key("plant", cells, sheet.table[column]) for column, cells in plant_pairs.items()]
+    day_key = _day_key(table, ids, sheet, choices, keys)
+    if day_key:
+        keys.append(day_key)
+    keys += _enclosing_keys(table, ids, sheet, choices, keys, day_key)
+
+    plants = plant_pairs[sheet_plant]
+    rows = _matching_rows(keys, day_key, plants, sheet)
+    unmatched = np.flatnonzero(rows < 0)
+    if len(unmatched) and len(ids):
+        note(f"These inputs have no row in {sheet.name}: {listing(ids[row] for row in unmatched)}.")
+
+    added = sheet.table.reindex(rows).fillna("").reset_index(drop=True)
+    for column, cells in plant_pairs.items():
+        added[column] = added[column].where(rows >= 0, cells)
+    merged = _merged(table, added, list(plant_pairs), day_key, sheet, choices)
+    return merged, replace(choices, plant=list(plant_pairs))
+
+
+def _require_named_columns(table: pd.DataFrame, sheet: Sheet, choices: Choices) -> None:
+    headings = [*table, *sheet.table]
+    named = [("plant", name) for name in as_list(choices.plant, headings)]
+    if choices.day:
+        named.append(("day", choices.day))
+    for option, name in named:
+        if not column_called([*headings, "id"], name):
+            raise InputError(
+                f"`{option}={name!r}`: neither {sheet.name} nor the data has that column. "
+                f"{sheet.name} has {listing(sheet.table)}."
+            )
+
+
+def _plant_columns(table: pd.DataFrame, ids: Sequence[str], sheet: Sheet, choices: Choices) -> dict[str, pd.Series]:
+    """Each of the sheet's columns that name the plant, with the data's cells that go with it."""
+    if len(ids) and not column_called(table, "id"):
+        table = table.assign(id=pd.Series(ids, table.index, "str"))
+    pairs = {}
+    for name in as_list(choices.plant, [*table, *sheet.table]) or [""]:
+        in_sheet = column_called(sheet.table, name) if name else None
+        in_sheet = in_sheet or _sheet_plant_column(sheet)
+        in_data = column_called(table, name) if name else None
+        if in_data is None and column_like([in_sheet], FILE):
+            raise InputError(f"{sheet.name} lists files, not plants. Give it as the data, and not as a sheet.")
+        in_data = in_data or column_called(table, in_sheet) or find_plant_column(table)
+        if in_data is None or table[in_data].eq("").all():
+            raise InputError(
+                f"No column of the data names the plants of {sheet.name} "
+                f"({listing(sheet.table[in_sheet].unique(), 4)}). {_advice(table, ids, sheet.table[in_sheet])}"
+            )
+        pairs[in_sheet] = table[in_data]
+    return pairs
+
+
+def _sheet_plant_column(sheet: Sheet) -> str:
+    first = sheet.table.columns[0]
+    # `turgor label` writes the plant first and then the day, whatever the user calls them.
+    if is_label_sheet(sheet.table) and first not in [*day_columns(sheet.table), "stress"]:
+        return first
+    column = find_plant_column(sheet.table) or column_like(sheet.table, ["id", *FILE])
+    if column is None:
+        raise InputError(
+            f"{sheet.name}: found no column of plants among {listing(sheet.table)}. Name it with `plant=`."
+        )
+    return column
+
+
+def _advice(table: pd.DataFrame, ids: Sequence[str], known: pd.Series) -> str:
+    """The option that would match the most rows. It is only suggested, since a camera's counter can match too."""
+    candidates = {f"plant={name!r}": table[name] for name in table if table[name].dtype == "str"}
+    files = file_names(table, ids)
+    for pattern in _USUAL_PATTERNS:
+        candidates[f"plant_pattern='{pattern}'"] = name_keys(files, extractor(pattern, "plant"))
+    matches = {}
+    for option, cells in candidates.items():
+        keys, known_keys = paired_keys(cells, known)
+        matches[option] = int((keys.isin(known_keys) & (keys != "")).sum())
+    best = max(matches, key=lambda option: matches[option])
+    if matches[best]:
+        return f"With `{best}`, {matches[best]:,} of {len(table):,} rows would find theirs: give that if it is right."
+    return (
+        f"Give `plant=`. If names such as {files.iloc[0]!r} hold the plant, give `plant_pattern=`, "
+        "such as '^([^_]+)_' for a name's start up to an underscore."
+    )
+
+
+def _name_key(role: Role, in_data: pd.Series, in_sheet: pd.Series) -> _Key:
+    description = repr(in_sheet.name)
+    if in_data.name != in_sheet.name:
+        description += f" with {in_data.name!r}"
+    return _Key(str(in_sheet.name), *paired_keys(in_data, in_sheet, key_for(role)), description)
+
+
+def _day_key(table: pd.DataFrame, ids: Sequence[str], sheet: Sheet, choices: Choices, keys: list[_Key]) -> _Key | None:
+    """The days of both sides must be of one kind: dates, or a trial's day numbers."""
+    others = sheet.table.drop(columns=[key.sheet_column for key in keys])
+    in_sheet = day_columns(others)
+    if not in_sheet and is_label_sheet(others) and "leaves" in others:
+        in_sheet = [others.columns[0]]
+    named_in_sheet = column_called(others, choices.day) if choices.day else None
+    if named_in_sheet:
+        in_sheet = [named_in_sheet]
+
+    named_in_data = column_called(table, choices.day) if choices.day else None
+    if named_in_data:
+        in_data = [table[named_in_data]]
+    else:
+        in_data = stated_days(table, ids)
+        same_headings = [column_called(table, name) for name in in_sheet]
+        stated = [cells.name for cells in in_data]
+        in_data = [table[name] for name in same_headings if name and name not in stated] + in_data
+
+    pairs = [(cells, others[name]) for cells in in_data for name in in_sheet]
+    pairs = [(ours, theirs) for ours, theirs in pairs if holds_dates(ours) == holds_dates(theirs)]
+    if pairs:
+        same_named = [pair for pair in pairs if str(pair[0].name).casefold() == str(pair[1].name).casefold()]
+        return _days_as_key(*(same_named or pairs)[0], sheet, choices)
+    if in_sheet and (in_data or named_in_sheet or _repeated(keys).any()):
+        data_has = "no day, in a column, header or EXIF"
+        if in_data:
+            data_has = f"days such as {max(in_data[0])!r} in {read_days(in_data[0], choices).place}"
+        raise InputError(
+            f"{sheet.name} has days such as {others[in_sheet[0]].iloc[0]!r} in {in_sheet[0]!r}, but the data has "
+            f"{data_has}. Both need dates, or both trial days. "
+            "For a sheet that holds on every day, leave the days out of it."
+        )
+    if in_sheet:
+        note(f"The data has no days, so {in_sheet[0]!r} in {sheet.name} plays no part in the join.")
+    return None
+
+
+def _days_as_key(in_data: pd.Series, in_sheet: pd.Series, sheet: Sheet, choices: Choices) -> _Key:
+    days = read_days(in_data, choices)
+    try:
+        sheet_keys = read_days(in_sheet, choices).join_keys()
+    except InputError as error:
+        raise InputError(f"{sheet.name}: {error}") from None
+    description = repr(in_sheet.name)
+    if in_data.name != in_sheet.name:
+        description += f" with {days.place}"
+    return _Key(str(in_sheet.name), days.join_keys(), sheet_keys, description)
+
+
+def _enclosing_keys(
+    table: pd.DataFrame, ids: Sequence[str], sheet: Sheet, choices: Choices, keys: list[_Key], day_key: _Key | None
+) -> list[_Key]:
+    """The blocks, trays and the like that both sides have, and that either needs to tell its plants apart."""
+    taken = [key.sheet_column for key in keys]
+    shared: dict[Role, _Key] = {}
+    for role in (*LASTING, *CHANGING):
+        named = getattr(choices, role, None)
+        in_data, in_sheet = (_role_column(side, role, named) for side in (table, sheet.table.drop(columns=taken)))
+        if in_data and in_sheet:
+            shared[role] = _name_key(role, table[in_data], sheet.table[in_sheet])
+
+    if day_key:
+        days = {"in_data": day_key.in_data, "in_sheet": day_key.in_sheet}
+    else:
+        days = {"in_data": _written_days(table, ids, choices), "in_sheet": pd.Series("", sheet.table.index)}
+    plant_keys = [key for key in keys if key is not day_key]
+    needed: set[str] = set()
+    for side in ("in_data", "in_sheet"):
+        names = [getattr(key, side) for key in plant_keys]
+        plants = numbered(names, (names[0] != "").to_numpy())
+        columns = pd.DataFrame({role: getattr(key, side) for role, key in shared.items()}, names[0].index)
+        _, within = numbered_afresh(plants, pd.factorize(days[side])[0], columns, {role: [role] for role in shared})
+        needed.update(within)
+    # Each batch is a trial of its own.
+    return [key for role, key in shared.items() if role in needed or role == "batch"]
+
+
+def _written_days(table: pd.DataFrame, ids: Sequence[str], choices: Choices) -> pd.Series:
+    """They only need to be told apart here, so their order doesn't matter."""
+    named = column_called(table, choices.day) if choices.day else None
+    places = [table[named]] if named else stated_days(table, ids)
+    return name_keys(places[0], without_time) if places else pd.Series("", table.index)
+
+
+def _role_column(table: pd.DataFrame, role: Role, named: object) -> str | None:
+    column = column_called(table, named) if isinstance(named, str) else None
+    filled = (name for name in columns_like(table, HEADINGS[role]) if table[name].ne("").any())
+    return column or next(filled, None)
+
+
+def _repeated(keys: list[_Key]) -> np.ndarray:
+    return pd.MultiIndex.from_arrays([key.in_sheet for key in keys]).duplicated()
+
+
+def _matching_rows(keys: list[_Key], day_key: _Key | None, plants: pd.Series, sheet: Sheet) -> np.ndarray:
+    """For each row of the data, its row of the sheet or -1."""
+    in_data = pd.MultiIndex.from_arrays([key.in_data for key in keys])
+    in_sheet = pd.MultiIndex.from_arrays([key.in_sheet for key in keys])
+    data_names = _spelt_out(plants, day_key.in_data if day_key else None)
+    sheet_names = _spelt_out(sheet.table[keys[0].sheet_column], day_key.in_sheet if day_key else None)
+    usable = np.flatnonzero(day_key.in_sheet != "") if day_key else np.arange(len(in_sheet))
+
+    repeated = usable[in_sheet[usable].duplicated()]
+    if len(repeated):
+        raise InputError(
+            f"{sheet.name} has more than one row for {sheet_names[repeated[0]]}, so joining it would multiply the rows "
+            "of the data. Keep one row for each plant and day: `turgor label` averages replicates. If a column of "
+            "both tells those rows apart, give it as `day=`, or beside the plants' as in `plant='box,plant'`."
+        )
+    # get_indexer gives -1 for no match, which picks the -1 at the end.
+    rows = np.append(usable, -1)[in_sheet[usable].get_indexer(in_data)]
+
+    how = " and ".join(key.description for key in keys)
+    data_left = data_names[rows < 0].unique()
+    sheet_left = sheet_names[np.setdiff1d(usable, rows)].unique()
+    if (rows < 0).all():
+        raise InputError(
+            f"No row of {sheet.name} matches the data by {how}. The sheet has {listing(sheet_left, 4)}; the data has "
+            f"{listing(data_left, 4)}. Check the names and the clocks, or give `plant=`, `plant_pattern=` or `day=`."
+        )
+    note(f"Matched {(rows >= 0).sum():,} of {len(rows):,} inputs to {sheet.name} by {how}.")
+    if len(data_left):
+        note(f"The sheet has no row for {listing(data_left)}.")
+    if len(sheet_left):
+        note(f"The data has nothing for {listing(sheet_left)}, of the sheet.")
+    return rows
+
+
+def _spelt_out(plants: pd.Series, days: pd.Series | None) -> pd.Series:
+    names = plants.replace("", "an unknown plant")
+    return names if days is None else names + " on " + days.replace("", "an unknown day")
+
+
+def _merged(
+    own: pd.DataFrame,
+    added: pd.DataFrame,
+    plant_columns: list[str],
+    day_key: _Key | None,
+    sheet: Sheet,
+    choices: Choices,
+) -> pd.DataFrame:
+    """Where both have a column, the sheet's keeps the name: it is the one that the user means."""
+    own, added = own.copy(deep=False), added.copy()
+    for name in list(added):
+        same = column_called(own, name)
+        if same is None:
+            continue
+        if name in plant_columns:
+            del own[same]
+        elif name in ("id", "datetime") or (day_key and name == day_key.sheet_column) or own[same].dtype != "str":
+            del added[name]
+        elif not _disagree(own[same], added[name]).any():
+            if role_of(name):
+                added[name] = added[name].where(added[name] != "", own[same])
+            del own[same]
+        else:
+            if name.casefold() == (choices.treatment or "").casefold() or role_of(name) == "treatment":
+                _refuse_swapped_treatments(own[same], added[name], added[plant_columns[0]], sheet)
+            renamed = f"{same}_in_data"
+            while renamed in own or renamed in added:
+                renamed += "_"
+            own = own.rename(columns={same: renamed})
+            note(f"The data and the sheet disagree in {name!r}. The data's own column is now {renamed!r}.")
+    return pd.concat([own, added], axis=1)
+
+
+def _disagree(left: pd.Series, right: pd.Series) -> pd.Series:
+    """Where both have an entry, and they differ. A spreadsheet saves 15.0 as 15."""
+    key = key_for(role_of(str(right.name)))
+    left_keys, right_keys = name_keys(left, key), name_keys(right, key)
+    same_number = pd.to_numeric(left, errors="coerce") == pd.to_numeric(right, errors="coerce")
+    return (left_keys != "") & (right_keys != "") & (left_keys != right_keys) & ~same_number
+
+
+def _refuse_swapped_treatments(logged: pd.Series, planned: pd.Series, plants: pd.Series, sheet: Sheet) -> None:
+    """An instrument repeats the last treatment typed until someone changes it, so either side may be the wrong one."""
+    treatments = {name_key(name) for name in sheet.table[planned.name]}
+    swapped = _disagree(logged, planned) & name_keys(logged).isin(treatments)
+    if swapped.any():
+        row = swapped.idxmax()
+        raise InputError(
+            f"{sheet.name} has the plant {plants[row]!r} as {planned[row]!r}, but the data has it as {logged[row]!r}. "
+            "Correct the wrong one. To go by the sheet, give its column another name, and name that in the command."
+        )

@@ -1,0 +1,1 @@
+"""Scoring any number of inputs, a chunk at a time."""

@@ -1,0 +1,135 @@
+"""The parts of a page, and writing it."""
+
+import re
+from base64 import b64encode
+from collections.abc import Sequence
+from dataclasses import dataclass
+from html import escape
+from pathlib import Path
+from typing import Any, Literal
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from turgor.core.errors import with_flags
+from turgor.core.files import atomic_path
+from turgor.core.finding import Finding
+from turgor.core.wording import printable
+from turgor.io.tables.write import csv_text
+from turgor.show.chart import Chart, Rows, as_svg
+
+_WITH_INTERVAL = r"^(?P<value>-?\d\S*)(?: \((?P<low>\S+) to (?P<high>\S+)\)| ± (?P<sd>\S+))?$"
+_CODE = re.compile("`(turgor [^`]+)`|`([a-z_]+=[^`]*)`")
+
+
+@dataclass(frozen=True)
+class PageTable:
+    title: str
+    caption: str
+    rows: Rows
+    shown: int = 60
+    """The download has every row."""
+    wide: bool = True
+
+
+@dataclass(frozen=True)
+class Picture:
+    uri: str
+    lines: Sequence[str]
+    """Its caption; the first line stands out."""
+
+
+@dataclass(frozen=True)
+class Gallery:
+    title: str
+    caption: str
+    pictures: Sequence[Picture]
+    columns: int = 6
+
+
+@dataclass(frozen=True)
+class Viewer:
+    """Shows the photo behind the point that was clicked in the section's charts."""
+
+    pictures: Sequence[Picture]
+
+
+Block = str | Finding | Chart | PageTable | Gallery | Viewer
+
+
+@dataclass(frozen=True)
+class Section:
+    title: str
+    blocks: Sequence[Block]
+    """A section without any is left out."""
+
+
+@dataclass(frozen=True)
+class Verdict:
+    tone: Literal["good", "doubtful", "bad"]
+    headline: str
+    answers: dict[str, list[str]]
+    """Paragraphs, under the question that they answer."""
+    figures: Sequence[tuple[str, str, str]] = ()
+    """Each has a name, a value and a remark."""
+
+
+def write_page(path: str | Path, title: str, subtitle: str, verdict: Verdict, sections: Sequence[Section]) -> None:
+    filled = [section for section in sections if section.blocks]
+    page = render("page.html", title=title, subtitle=subtitle, verdict=verdict, sections=filled)
+    with atomic_path(path) as draft:
+        draft.write_text(page, encoding="utf-8", errors="replace")
+
+
+def render(template: str, **values: Any) -> str:
+    """Every value is escaped, so users' text stays text."""
+    templates = Environment(
+        loader=PackageLoader("turgor.show"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    templates.filters |= {"kind": lambda block: type(block).__name__, "slug": _slug, "svg": _svg_uri, "csv": _csv_uri}
+    templates.filters |= {"printable": printable, "code": _code, "python": _python, "as_svg": as_svg}
+    return templates.get_template(template).render(values)
+
+
+def _code(text: str) -> Markup:
+    """Commands and parameters as code. A page's reader may use either front end, so a parameter is given both ways."""
+
+    def marked(match: re.Match[str]) -> str:
+        if match[1]:
+            return f"<code>{match[1]}</code>"
+        return f"<code>{with_flags(match[0])}</code> (in Python, <code>{match[2]}</code>)"
+
+    return Markup(_CODE.sub(marked, escape(text, quote=False)))
+
+
+def _python(text: str) -> Markup:
+    """For a notebook, where parameters are Python's."""
+    return Markup(_CODE.sub(lambda match: f"<code>{match[0][1:-1]}</code>", escape(text, quote=False)))
+
+
+def _slug(title: str) -> str:
+    return re.sub(r"\W+", "-", title.casefold()).strip("-")[:60]
+
+
+def _svg_uri(svg: str) -> str:
+    return "data:image/svg+xml;base64," + b64encode(svg.encode()).decode()
+
+
+def _csv_uri(rows: Rows) -> str:
+    """A figure and its interval get a column each, so that a spreadsheet takes them as numbers."""
+    table = pd.DataFrame(rows[1:], columns=rows[0], dtype="str")
+    columns = [table.iloc[:, 0]]
+    for name, cells in table.iloc[:, 1:].items():
+        cells = cells.mask(cells.isin(["-", "–"]))
+        parts = cells.str.extract(_WITH_INTERVAL).dropna(axis="columns", how="all")
+        if len(parts.columns) > 1 and parts["value"].count() == cells.count():
+            columns += [each.rename(name if part == "value" else f"{name}: {part}") for part, each in parts.items()]
+        else:
+            columns.append(cells)
+    # The byte-order mark makes Excel read it as UTF-8.
+    return "data:text/csv;base64," + b64encode(csv_text(pd.concat(columns, axis=1)).encode("utf-8-sig")).decode()

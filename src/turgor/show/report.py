@@ -1,0 +1,145 @@
+"""Writing the report on any result, and the pages about one model: its training, its test and its explanation."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from turgor.core.errors import InputError
+from turgor.core.files import check_output, replacing_only
+from turgor.core.progress import OnProgress, reporting
+from turgor.model.model import Model
+from turgor.show import methods, scores, spectra
+from turgor.show.comparison import write_comparison
+from turgor.show.measures import write_measures_page
+from turgor.show.opening import BY_KIND, data_section, findings_section, opening
+from turgor.show.page import Block, PageTable, Section, Verdict, write_page
+from turgor.show.reproduction import write_reproduction
+from turgor.show.trial import write_trial
+from turgor.steps.compare import Comparison
+from turgor.steps.evaluate import TestResult
+from turgor.steps.explain.explanation import Explanation, explain_study
+from turgor.steps.measure.measure import Measurements
+from turgor.steps.reproduce.reproduction import Reproduction
+from turgor.steps.trial.result import Trial
+
+_WITHOUT_DATA = (
+    "A model's file holds none of its data. For the spectra or photos, the scores of each plant and what the model "
+    "goes by, make the report on a model that has just been trained, or on its evaluation or explanation."
+)
+
+
+def report(
+    result: Measurements | Trial | Model | TestResult | Comparison | Explanation | Reproduction,
+    path: str | Path,
+    *,
+    progress: OnProgress | None = None,
+) -> Path:
+    """Write one HTML page on a result. It works offline, fits a phone and prints on A4.
+
+    Args:
+        result: What `measure`, `trial`, `train`, `adapt`, `evaluate`, `compare`, `explain` or a reproduction
+            returned. A model from `load` gets a shorter page, since its file holds no data.
+        path: The page to write, such as "report.html".
+        progress: Called as the work goes on. Raise `Cancelled` in it to stop.
+
+    Returns:
+        The path of the page.
+
+    Example:
+        >>> model = turgor.train("spectra.csv", target="stress", group="plant")
+        >>> turgor.report(model, "report.html")
+    """
+    path = Path(path)
+    check_output(replacing_only(path, [".html", ".htm"]), [])
+    with reporting(progress):
+        match result:
+            case Measurements():
+                write_measures_page(result.overview, path)
+            case Trial():
+                write_trial(result, path)
+            case Model():
+                _write_model(result, path, tested=False)
+            case TestResult():
+                _write_model(result.model, path, tested=True)
+            case Comparison():
+                write_comparison(result, path)
+            case Explanation():
+                _write_explanation(result, path)
+            case Reproduction():
+                write_reproduction(result, path)
+            case _:
+                raise InputError(
+                    f"There is no report on this {type(result).__name__}. Give a model, or what `turgor.evaluate`, "
+                    "`turgor.compare`, `turgor.explain` or a reproduction returned."
+                )
+    return path
+
+
+def _write_model(model: Model, path: Path, tested: bool) -> None:
+    """With `tested`, the model's study is a test set, and its figures and findings are those of that test."""
+    study, scored, validation = model.study, model.scored, model.validation
+    why = explain_study(model, study, scored, validation, not tested and not _adapted(model)) if study else None
+    sections = [
+        findings_section(why.findings if why else model.findings),
+        data_section(study) if study else Section("Data", [_WITHOUT_DATA]),
+        Section("Scores", scores.in_detail(validation, model.target, study, scored) if validation else []),
+        _calibration_and_learning(model),
+        *([scores.per_group(study, scored)] if study and scored else []),
+        *(BY_KIND[model.kind].sections(why, why.parts, not tested and scored is not None) if why else []),
+        spectra.pls_section(model),
+        _methods(model, tested),
+    ]
+    title = f"{'A test of predicting' if tested else 'Predicting'} {model.target.column} from {model.kind}"
+    write_page(path, title, _subtitle(model), _verdict(model, why), sections)
+
+
+def _write_explanation(why: Explanation, path: Path) -> None:
+    model, findings = why.model, findings_section(why.findings, "Findings on the model and its training data")
+    sections = [*BY_KIND[model.kind].sections(why, why.parts, False), spectra.pls_section(model), findings]
+    sections.append(_methods(model, tested=False))
+    title = f"How the model tells {model.target.column} from {model.kind}"
+    subtitle = f"Explained on {why.samples:,} of your {model.kind} · {_subtitle(model)}"
+    write_page(path, title, subtitle, _verdict(model, why), sections)
+
+
+def _adapted(model: Model) -> bool:
+    return "adaptations" in model.details
+
+
+def _subtitle(model: Model) -> str:
+    made = model.provenance
+    trained = f"trained on {made.samples:,} {model.kind} on {made.created[:10]}"
+    return " · ".join(filter(None, [f"Method {model.method}", trained, made.trained_for]))
+
+
+def _verdict(model: Model, why: Explanation | None) -> Verdict:
+    verdict = opening(model.validation, model.target, why.findings if why else model.findings)
+    return replace(verdict, answers=verdict.answers | {"What it goes by": [why.summary] if why else []})
+
+
+def _calibration_and_learning(model: Model) -> Section:
+    calibration = [scores.calibration(model.scored, model.validation)] if model.scored and model.validation else []
+    learnt = scores.by_plants(model.findings, model.provenance.group)
+    learnt += scores.by_epoch(model.details.get("curves", []), model.method)
+    title = " and ".join(["calibration"] * bool(calibration) + ["learning"] * bool(learnt))
+    return Section(title.capitalize(), calibration + learnt)
+
+
+def _methods(model: Model, tested: bool) -> Section:
+    sentences = [*methods.of_model(model), _scoring(model, tested), methods.software(model.provenance)]
+    blocks: list[Block] = [" ".join(sentences)]
+    if parts := methods.settings(model, nested=True):
+        blocks.append(PageTable("Details of the final fit", "", [("Setting", "Value"), *parts], wide=False))
+    return Section("Methods", blocks)
+
+
+def _scoring(model: Model, tested: bool) -> str:
+    if model.validation is None:
+        return "The model was not validated."
+    if tested and model.study:
+        return (
+            f"Scores are those of the saved model, unchanged, on {model.validation.samples:,} {model.kind} of a "
+            f"test set (SHA-256 {model.study.sha256}). {methods.intervals(model.validation)}"
+        )
+    if _adapted(model):
+        return f"Scores are from held-out plants of the new site. {methods.intervals(model.validation)}"
+    return f"{methods.cross_validation(model.validation)} The final model was fitted to all the data."

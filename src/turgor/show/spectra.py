@@ -1,0 +1,261 @@
+"""All that a page shows of spectra: the data, and what a model goes by."""
+
+from typing import cast
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.ticker import MaxNLocator
+
+from turgor.core.samples import Spectra
+from turgor.core.wording import capital, counted, file_name, plural
+from turgor.design.columns import group_noun
+from turgor.design.study import Study
+from turgor.model.model import Model
+from turgor.show.chart import BLUE, GREY, GUIDE, RED, Chart, class_label, colour, label, line
+from turgor.show.page import Block, PageTable, Section
+from turgor.spectra.named_bands import PASSBANDS_NM, band_key
+from turgor.spectra.recipe import SpectraRecipe
+from turgor.spectra.selection import spanned
+from turgor.stats.evaluation import METRIC_NAMES
+from turgor.steps.explain import wavelengths
+from turgor.steps.explain.explanation import Explanation
+from turgor.steps.explain.indices import INDICES_NM, IndexComparison
+from turgor.steps.explain.recurrence import bar
+from turgor.steps.explain.spectra import ExplainedSpectrum, SpectraExplanation, is_unordered, pls_tables
+
+_MOST_SPECTRA, _MOST_SPREADS = 2000, 6
+_MOST_POINTS = 700
+_GAP_STEPS = 8
+_NAME_IN = 0.115
+_INK = "#33414b"
+
+
+def described(recipe: SpectraRecipe) -> str:
+    bands, nm = recipe.bands, recipe.axis if recipe.wavelengths_nm else None
+    said = f"Each spectrum had {len(bands):,} bands ({spanned(bands, nm)})"
+    if recipe.multispectral:
+        filters = ", ".join("{} to {}".format(*PASSBANDS_NM[band_key(band)]) for band in bands)
+        return f"{said}. Of a full spectrum, these are the means from {filters} nm."
+    return f"{said}{' of unknown wavelength' * (nm is None)}."
+
+
+def inputs(study: Study, spectra: Spectra, classes: dict[str, np.ndarray]) -> Chart:
+    recipe, means = SpectraRecipe.of(spectra), []
+    for code, (name, members) in enumerate(classes.items()):
+        if len(rows := np.flatnonzero(members)):
+            values = spectra.values[rows[:: len(rows) // _MOST_SPECTRA + 1]]
+            shown = name if study.target.is_value else class_label(study.target, code)
+            means.append((code, shown, values.mean(axis=0), np.quantile(values, [0.1, 0.9], axis=0)))
+    overall, spread = np.mean([mean for _, _, mean, _ in means], axis=0), len(means) <= _MOST_SPREADS
+
+    def draw(level: Axes, difference: Axes) -> None:
+        for code, name, mean, middle in means:
+            level.plot(*_trace(recipe, mean), label=name, **line(code, study.target))
+            if spread:
+                level.fill_between(*_trace(recipe, *middle), color=colour(code, study.target), alpha=0.16, linewidth=0)
+            difference.plot(*_trace(recipe, mean - overall), **line(code, study.target))
+        difference.axhline(0, **GUIDE)
+        level.set_ylabel(_level_name(recipe, overall))
+        difference.set_ylabel("Difference")
+        _finish(recipe, level, difference)
+
+    caption = "Above, each mean" + ", with the middle 80% of its spectra shaded" * spread
+    caption += ". Below, how each differs from the mean of them all."
+    return Chart(f"Spectra by {study.target.column}", caption, draw, height_in=4.3, wide=True, panels=(2, 1))
+
+
+def sections(why: Explanation, parts: SpectraExplanation, held_out: bool) -> list[Section]:
+    model, test = why.model, parts.deletion
+    lost = "pulls the prediction back" if model.target.is_value else "lowers the log-odds of the prediction"
+    check = (
+        f"As a check, making the top {test.share:.0%} of the bands typical {lost} by {test.ranked:.3g}, "
+        f"against {test.random:.3g} for as many bands elsewhere. "
+        "No leaf has such a spectrum, so only the comparison counts."
+    )
+    if test.ranked <= max(test.random, 0):
+        check += " So this ranking is no better than chance: don't read much into it."
+    blocks: list[Block] = [overview(model, parts), check]
+    if why.indices and why.indices.scores:
+        blocks.append(_indices(model, why.indices))
+    examples = [_example(model, parts.recipe, each) for each in parts.examples]
+    return [Section("What the model goes by", blocks), Section("Single spectra", examples)]
+
+
+def overview(model: Model, parts: SpectraExplanation) -> Chart:
+    recipe, typical, target = parts.recipe, wavelengths.typical(model), model.target
+    means = [typical] if target.is_value else model.arrays["class_means"]
+
+    frame, found = parts.to_frame().dropna(axis=1), parts.recurrence
+    below = [name for name in ("correlation", "vip") if name in frame]
+
+    def draw(level: Axes, importance: Axes, *others: Axes) -> None:
+        for code, mean in enumerate(means):
+            name = "mean spectrum" if target.is_value else class_label(target, code)
+            level.plot(*_trace(recipe, mean), label=name, **line(code, target))
+        level.set_ylabel(_level_name(recipe, typical))
+        if found:
+            spread = _trace(recipe, found.folds.min(axis=0), found.folds.max(axis=0))
+            importance.fill_between(*spread, color=_INK, alpha=0.25, linewidth=0, label="range over folds")
+            importance.plot(*_trace(recipe, parts.importance), color=_INK, linewidth=1.1)
+            if peaks := [region.peak for region in found.regions]:
+                importance.plot(recipe.axis[peaks], parts.importance[peaks], "v", color=RED, ms=7, label="recurs")
+        else:
+            importance.fill_between(*_trace(recipe, parts.importance), color=_INK, linewidth=0)
+        importance.set(ylabel="Importance (top = 1)", ylim=(0, None))
+        for name, axes in zip(below, others, strict=True):
+            axes.plot(*_trace(recipe, frame[name].to_numpy()), color=_INK, linewidth=0.9)
+            axes.axhline(int(name == "vip"), **GUIDE)
+            axes.set(ylabel="PLS VIP" if name == "vip" else "Band alone (r)")
+        _finish(recipe, level, importance, *others)
+
+    size = round(wavelengths.window_width(recipe))
+    width = f"{size} nm" if recipe.wavelengths_nm else counted(size, "band")
+    caption = (
+        f"Importance is how much a window of about {width} supports the prediction, averaged over {parts.count} "
+        f"spectra. The means are of the training data. {parts.summary}"
+    )
+    if found:
+        caption += (
+            f" A region recurs if it has over {bar(len(frame)):.2g} times the mean importance in the model and in each "
+            f"of {len(found.folds)} refits, which each lack a fold of these data."
+        )
+    if "correlation" in frame:
+        measure = "correlation ratio" if is_unordered(target) else "correlation"
+        ranked = (
+            f" (from {target.classes[0]} to {target.classes[-1]})"
+            if target.classes and not is_unordered(target)
+            else ""
+        )
+        caption += (
+            f" Below it is each band's own {measure} with {target.column}{ranked}. A band can follow the target "
+            "closely and still get no weight, as when the model reads a feature from its flanks."
+        )
+    if "vip" in frame:
+        own = "the model's own" if "pls/vip" in model.arrays else "a second opinion, from a PLS model of these spectra"
+        caption += f" VIP is {own}; bands above 1 count as important."
+    columns = frame.drop(columns=["band", *(parts.pls.coefficients if parts.pls else [])]).round(4)
+    rows = [["band", *columns.columns[1:]], *columns.to_numpy().tolist()]
+    panels = (3, 3, *[2] * len(below))
+    title = f"Importance by {'wavelength' if recipe.wavelengths_nm else 'band'}"
+    return Chart(title, caption, draw, height_in=1 + 0.52 * sum(panels), wide=True, panels=panels, rows=rows)
+
+
+def pls_section(model: Model) -> Section:
+    """Empty unless the model is PLS."""
+    if not (tables := pls_tables(model)):
+        return Section("PLS", [])
+    recipe, count, frame = cast(SpectraRecipe, model.recipe), model.details["components"], tables.coefficients
+    names, numbers = list(tables.intercepts)[:_MOST_SPREADS], range(1, len(tables.errors) + 1)
+
+    def coefficients(*panels: Axes) -> None:
+        for name, axes in zip(names, panels, strict=True):
+            at, value, low, high = _trace(recipe, *(frame[name + end].to_numpy() for end in ("", "_low", "_high")))
+            axes.fill_between(at, low, high, color=BLUE, alpha=0.25, linewidth=0)
+            axes.plot(at, value, color=BLUE, linewidth=0.9)
+            axes.axhline(0, **GUIDE)
+            axes.set_ylabel(capital("\n".join(map(label, name.split("_", 1)))))
+        _finish(recipe, *panels)
+
+    def errors(axes: Axes) -> None:
+        axes.plot(numbers, tables.errors, "o-", color=BLUE, markersize=3)
+        axes.plot(count, tables.errors[count - 1], "o", color=RED, markersize=8, label=f"used: {count}")
+        axes.set(xlabel="Components", ylabel="RMSECV", ylim=(0, None))
+        axes.xaxis.set_major_locator(MaxNLocator(integer=True))
+
+    steps = model.details["preprocessing"]
+    spectrum = "the SNV of a spectrum" if "SNV" in steps else "a spectrum as it is (reflectance as a fraction)"
+    intercepts = ", ".join(f"{value:.6g}" for value in tables.intercepts.values())
+    about = (
+        f"They apply to {spectrum}, with the intercept {intercepts}. Shaded are 95% jackknife intervals, from fits "
+        "that each lack a fold of the plants. They hold for one band at a time, with this number of components."
+    )
+    curve = (
+        f"The error on plants that were left out in tuning (preprocessing: {steps}). A number that is chosen by this "
+        "curve looks a little better on it than it is, so report the model's validated score."
+    )
+    rows = [["band", *frame], ["intercept", *map(tables.intercepts.get, frame)]]
+    rows += [[band, *row] for band, row in zip(recipe.bands, frame.to_numpy(), strict=True)]
+    return Section(
+        "PLS",
+        [
+            Chart("PLS coefficients", about, coefficients, 1.6 + 1.4 * len(names), True, [1] * len(names), rows),
+            Chart("Error by components", curve, errors, rows=[("components", "RMSECV"), *enumerate(tables.errors, 1)]),
+        ],
+    )
+
+
+def _indices(model: Model, indices: IndexComparison) -> PageTable:
+    rows = [["Predictor", "Wavelengths (nm)", capital(METRIC_NAMES[model.target.headline]), "The model adds"]]
+    if indices.model:
+        rows.append([f"The model ({model.method})", "all", f"{indices.model.metrics[indices.model.headline]}", "–"])
+    for index in indices.scores:
+        added = f"{index.model_lead}" if index.model_lead else "–"
+        rows.append([index.name, " and ".join(map(str, INDICES_NM.get(index.name, "–"))), f"{index.score}", added])
+    caption = (
+        f"Each index is fitted by a linear model and scored on held-out {plural(group_noun(model.provenance.group))}"
+    )
+    caption += (
+        ", on the model's own folds." if indices.same_folds else " of this data, which the model was not refitted to."
+    )
+    if indices.scores[0].model_lead:
+        caption += " Where the last interval includes 0, the model is not shown to beat the index."
+    else:
+        rows = [row[:-1] for row in rows]
+    return PageTable("The model against the standard indices", caption, rows)
+
+
+def _example(model: Model, recipe: SpectraRecipe, one: ExplainedSpectrum) -> Chart:
+    def draw(level: Axes, evidence: Axes) -> None:
+        level.plot(*_trace(recipe, wavelengths.typical(model)), label="typical", color=GREY, linestyle=(0, (4, 1.5)))
+        level.plot(*_trace(recipe, one.values), label="this spectrum", color="black", linewidth=1.1)
+        level.set_ylabel(_level_name(recipe, one.values).split(" (")[0])
+        scaled = one.evidence / (np.abs(one.evidence).max() or 1.0)
+        evidence.fill_between(*_trace(recipe, scaled.clip(min=0)), color=RED, linewidth=0, label="for")
+        evidence.fill_between(*_trace(recipe, scaled.clip(max=0)), color=BLUE, linewidth=0, label="against")
+        evidence.set_ylabel("Evidence (top = 1)")
+        _finish(recipe, level, evidence)
+
+    name = file_name(one.id)
+    caption = f"Predicted: {one.predicted}." + f" True: {one.truth}." * bool(one.truth)
+    caption += f" The evidence for the prediction is strongest {wavelengths.strongest(recipe, one.evidence)}."
+    if one.unfamiliar:
+        caption += f" It is unlike the training data ({one.unfamiliar}), so don't trust the prediction."
+    rows = [("band", "value", "evidence"), *zip(recipe.bands, one.values, one.evidence.astype(np.float32), strict=True)]
+    return Chart(f"Spectrum {name}", caption, draw, height_in=3.5, wide=True, panels=(1, 1), rows=rows)
+
+
+def _trace(recipe: SpectraRecipe, *series: np.ndarray) -> list[np.ndarray]:
+    """The axis and each series, ready to draw: thinned to what the eye resolves, and broken where bands are missing."""
+    axis, step = recipe.axis, len(recipe.bands) // _MOST_POINTS + 1
+    gaps = np.flatnonzero(np.diff(axis[::step]) > _GAP_STEPS * step * np.median(np.diff(axis))) + 1
+    return [np.insert(each[::step].astype(float), gaps, np.nan) for each in (axis, *series)]
+
+
+def _level_name(recipe: SpectraRecipe, spectrum: np.ndarray) -> str:
+    plausible = (recipe.wavelengths_nm or recipe.multispectral) and spectrum.min() > -0.1 and spectrum.max() < 1.5
+    return "Reflectance (fraction)" if plausible else "Value (as given)"
+
+
+def _finish(recipe: SpectraRecipe, *panels: Axes) -> None:
+    """Label the shared axis, shade the known features on every panel and name them above the first."""
+    start, stop = recipe.axis[[0, -1]]
+    panels[-1].set(xlim=(start, stop), xlabel="Wavelength (nm)" if recipe.wavelengths_nm else "Band (number)")
+    panels[0].figure.align_ylabels()
+    if recipe.multispectral:
+        panels[-1].set(xticks=recipe.axis, xticklabels=recipe.bands, xlabel="Band")
+    if recipe.wavelengths_nm is None:
+        return
+    name_nm = _NAME_IN * (stop - start) / (panels[0].figure.get_figwidth() - 0.8)
+    names: dict[float, str] = {}
+    for feature in wavelengths.FEATURES:
+        if start <= (centre := (feature.start_nm + feature.stop_nm) / 2) <= stop:
+            tint = "#e3f0f9" if feature.name == "water" else "#f0f1f2"
+            for panel in panels:
+                panel.axvspan(feature.start_nm, feature.stop_nm, color=tint, linewidth=0, zorder=0)
+            # A name may step aside for the one before it, but not so far that it leaves its feature.
+            if (place := max(centre, max(names, default=-np.inf) + name_nm)) - centre < 0.6 * name_nm:
+                names[place] = feature.name
+    top = panels[0].secondary_xaxis("top")
+    top.set_xticks(list(names), list(names.values()), rotation=90, size=8, color="#4d555b")
+    top.tick_params(length=0)
+    top.spines["top"].set_visible(False)

@@ -1,0 +1,1 @@
+"""One module or package for each command: `turgor train` is in `train`."""

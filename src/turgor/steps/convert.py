@@ -1,0 +1,197 @@
+"""From instrument files to one table."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TypeAlias
+
+import numpy as np
+import pandas as pd
+
+from turgor.core.errors import InputError
+from turgor.core.progress import OnProgress, note, reporting
+from turgor.core.result import Result
+from turgor.core.samples import Samples
+from turgor.core.wording import listing
+from turgor.design.columns import column_called
+from turgor.design.days import written_days
+from turgor.design.design import Design
+from turgor.io import input_files, read
+from turgor.io.averaging import keep_apart
+from turgor.io.design import pattern_columns, read_design
+from turgor.io.files import files_at
+from turgor.io.gas_exchange.readings import is_gas_exchange, read_gas_exchange, sources_at
+from turgor.io.instruments import format_of
+from turgor.io.source import Source, items, paths_in, sourced
+from turgor.io.tables.table import TableSource, distinct, with_own_types
+from turgor.io.tables.text import head
+from turgor.io.tables.write import write_table
+from turgor.spectra.prepare import averaged, corrected, leaf_traits, no_leaf, out_of_range, spectra_of
+from turgor.spectra.steps import without_steps
+from turgor.spectra.units import find_scale
+from turgor.steps.view_cubes import cubes_in
+
+ScanSource: TypeAlias = TableSource | np.ndarray | Samples | Source
+_FILES_LOOKED_AT = 20
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Conversion(Result):
+    """One table of spectra or of gas exchange, which any function of turgor takes as data."""
+
+    table: pd.DataFrame
+    bands: tuple[str, ...] = ()
+    """The last columns of a table of spectra."""
+
+    def to_frame(self) -> pd.DataFrame:
+        return self.table.copy()
+
+    def to_csv(self, path: str | Path) -> None:
+        write_table(self.table, path)
+
+    def __repr__(self) -> str:
+        if not self.bands:
+            return f"<Conversion: {len(self.table):,} observations of gas exchange>"
+        return f"<Conversion: {len(self.table):,} spectra, from {self.bands[0]} to {self.bands[-1]}>"
+
+
+def convert(
+    *data: ScanSource | Sequence[TableSource],
+    white: ScanSource | None = None,
+    dark: ScanSource | None = None,
+    panel: float = 1.0,
+    drop_out_of_range: bool = False,
+    average: bool = False,
+    plant: str | None = None,
+    day: str | None = None,
+    plant_pattern: str | None = None,
+    day_pattern: str | None = None,
+    date_order: str | None = None,
+    wavelengths_nm: Sequence[float] | np.ndarray | None = None,
+    progress: OnProgress | None = None,
+) -> Conversion:
+    """Make one table of spectra, or of gas exchange, from the instruments' own files.
+
+    Args:
+        data: Instrument files, tables or folders of them, frames, or arrays with a spectrum in each row.
+        white: Scans of the white panel, to turn raw counts into reflectance.
+        dark: Dark scans, to subtract from raw counts.
+        panel: The white panel's own reflectance.
+        drop_out_of_range: Leave out, and list, scans whose reflectance is outside 0 to 1.
+        average: Average each plant's scans of a day, without those that are out of range or show no leaf.
+        plant: With `average`, the column of plants, or `"folder"`. Default: one called so.
+        day: With `average`, the column of days. Default: one called so, or the instrument's clock.
+        plant_pattern: A regular expression whose parentheses hold the plant, in a column or the file's name.
+        day_pattern: The same for the day. Each adds its column.
+        date_order: How to read a date such as 7/8/21: `"dmy"`, `"mdy"` or `"ymd"`.
+        wavelengths_nm: Those of the arrays' bands.
+        progress: Called as files are read.
+
+    Returns:
+        The table: `id`, the other columns, then the bands or A, E and gs.
+
+    Example:
+        >>> spectra = turgor.convert("scans/", average=True, plant_pattern="^([^_]+)_")
+        >>> model = turgor.train(spectra, labels="labels.csv")
+    """
+    if not average and ((plant and not plant_pattern) or (day and not day_pattern)):
+        raise InputError("`plant=` and `day=` say which scans to average. Add `average=True`.")
+    has_cubes = any(cubes_in(data))
+    if white is None and (dark is not None or panel != 1) and not has_cubes:
+        raise InputError("`dark=` and `panel=` need `white=`: reflectance is panel × (target - dark) / (white - dark).")
+    if not 0 < panel <= 1:
+        raise InputError(f"`panel={panel!r}` is no reflectance. Give a fraction, such as 0.99.")
+
+    def patterns(columns: pd.DataFrame, ids: Sequence[str]) -> dict[str, pd.Series]:
+        return pattern_columns(columns, ids, plant=plant, plant_pattern=plant_pattern, day=day, day_pattern=day_pattern)
+
+    with reporting(progress):
+        source = Source(data, date_order=date_order)
+        if has_cubes:
+            # A cube is corrected as it is read, column by column.
+            source, white = replace(source, white=white, dark=dark, panel=panel), None  # type: ignore[arg-type]
+        sources = sources_at(source)
+        paths = [table for table, _ in sources if isinstance(table, Path)]
+        has_scans = any(path.is_file() and format_of(path, head(path)) for path in paths)
+        if not has_scans and any(is_gas_exchange(*each) for each in sources[:_FILES_LOOKED_AT]):
+            if white is not None or drop_out_of_range or average:
+                raise InputError("This is gas exchange, and the options are for spectra. Labelling averages leaves.")
+            table = read_gas_exchange(source)
+            if found := patterns(table.loc[:, :"A"], table["id"].tolist()):
+                # The user's own columns stand before A.
+                rest = table.drop(columns=["id", *found], errors="ignore")
+                table = pd.concat([table[["id"]].assign(**found), rest], axis=1)
+            return Conversion(with_own_types(table, items(data)))
+
+        samples = read(source, wavelengths_nm=wavelengths_nm, raw=white is not None)
+        if white is not None:
+            targets = _without_references(samples, data, input_files([white, dark]))
+            floor = None if dark is None else read(dark, wavelengths_nm=wavelengths_nm, raw=True)
+            samples = corrected(targets, read(white, wavelengths_nm=wavelengths_nm, raw=True), floor, panel)
+            if any(stated.correct_steps for _, stated in sourced(data)):
+                samples = replace(samples, inputs=without_steps(spectra_of(samples)))
+        elif find_scale(spectra_of(samples).values, True) == "counts":
+            raise InputError(
+                f"{paths[0] if paths else 'The data'}: the values are far above 100, so they are not reflectance. "
+                "For raw counts, give a scan of the white panel with `white=`."
+            )
+        samples = replace(samples, columns=samples.columns.assign(**patterns(samples.columns, samples.ids)))
+        if drop_out_of_range or average:
+            samples = _without(samples, out_of_range(spectra_of(samples)), "whose reflectance is outside 0 to 1")
+        if average:
+            samples = _without(samples, no_leaf(spectra_of(samples)), "which show no leaf")
+            plant, day = "plant" if plant_pattern else plant, "day" if day_pattern else day
+            design = read_design(samples.columns, samples.ids, plant=plant, day=day, date_order=date_order)
+            samples = _per_plant_and_day(samples, design)
+        return Conversion(with_own_types(_table(samples), items(data)), spectra_of(samples).bands)
+
+
+def _table(samples: Samples) -> pd.DataFrame:
+    spectra = spectra_of(samples)
+    columns = samples.columns.drop(columns=column_called(samples.columns, "id") or []).assign(id=samples.ids)
+    columns = columns[["id", *columns.columns[:-1]]]
+    table = pd.concat([columns, pd.DataFrame(spectra.values, columns=spectra.bands, copy=False)], axis=1)
+    return table.set_axis([*distinct([*spectra.bands, *columns])[len(spectra.bands) :], *spectra.bands], axis=1)
+
+
+def _without_references(samples: Samples, data: Sequence[object], references: Sequence[Path]) -> Samples:
+    """Reference scans usually lie among the others, and are no leaves."""
+    files = files_at(paths_in(data))
+    resolved = {path.resolve() for path in references}
+    names = {file.name for file in files if file.path.resolve() in resolved}
+    targets = samples[np.array([name not in names and name.rpartition(":")[0] not in names for name in samples.ids])]
+    if not len(targets):
+        raise InputError("There are no scans but the white and dark ones. Name the files of the plants too.")
+    return targets
+
+
+def _without(samples: Samples, faults: dict[int, str], which: str) -> Samples:
+    if len(faults) == len(samples):
+        raise InputError(
+            f"There are only scans {which}, such as {samples.ids[0]}: {faults[0]}. "
+            "Check the white reference. Standardised values can't be checked this way."
+        )
+    if faults:
+        lines = "".join(f"\n  {samples.ids[row]}: {fault}" for row, fault in faults.items())
+        note(f"Left out {len(faults):,} of {len(samples):,} scans, {which}:{lines}")
+    return samples[np.delete(np.arange(len(samples)), list(faults))]
+
+
+def _per_plant_and_day(samples: Samples, design: Design) -> Samples:
+    if design.plant_column is None:
+        raise InputError(
+            f"`average=` needs each scan's plant, and no column names it ({listing(samples.columns)}). "
+            "Give `plant=`, `plant='folder'`, or `plant_pattern=`, such as '^([^_]+)_'."
+        )
+    for trait in leaf_traits(spectra_of(samples)):
+        design = keep_apart(design, trait, lambda low, high: high - low > 1)
+    names, days = design.names.iloc[:, 0], design.days
+    written = written_days(days)
+    if days.dated and days.column != "datetime":
+        samples = samples.with_column(days.column or "date", written)
+    ids = names.str.cat([*(design.names[name] for name in design.names.columns[1:]), written], sep=" ").str.strip()
+    groups = pd.Series(pd.factorize(design.plant_days().of_row)[0])
+    result = averaged(samples, groups, ids.where(design.plants >= 0, pd.Series(samples.ids)), list(design.names))
+    per_day = "and day" if days.dated else "whatever the day: if a column names it, give `day=`"
+    note(f"Averaged {len(samples):,} scans into {len(result):,} spectra, one per {design.plant_column!r} {per_day}.")
+    return result

@@ -1,0 +1,150 @@
+"""`trial`: from a trial's measurements to its onsets and rankings."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from turgor.core.errors import InputError
+from turgor.core.finding import Finding, by_severity
+from turgor.core.progress import OnProgress, note, reporting
+from turgor.core.wording import counted
+from turgor.io.tables.table import TableSource
+from turgor.model.model import Model, load
+from turgor.steps.trial.courses import add_onsets
+from turgor.steps.trial.observations import Observations, Request, observe
+from turgor.steps.trial.plan import Plan, settle
+from turgor.steps.trial.ranking import add_rankings
+from turgor.steps.trial.result import COLUMNS, Setup, Tables, Trial
+
+
+def trial(
+    *data: Any,
+    treatment: str | None = None,
+    control: str | float | None = None,
+    rank: str | None = None,
+    plant: str | None = None,
+    day: str | None = None,
+    within: str | Sequence[str] | None = None,
+    value: str | Sequence[str] | None = None,
+    measures: bool = False,
+    model: Model | str | Path | None = None,
+    new_plants: bool = False,
+    design: TableSource | None = None,
+    start: str | int | None = None,
+    tray: str | Sequence[str] | None = None,
+    block: str | None = None,
+    plant_pattern: str | None = None,
+    day_pattern: str | None = None,
+    date_order: str | None = None,
+    progress: OnProgress | None = None,
+) -> Trial:
+    """Find the day on which each treatment parts from its control, and rank genotypes or plots. It needs no labels.
+
+    The chance of any false onset, over all days, measures and treatments, is at most 5%.
+
+    Args:
+        *data: Spectra, photos, gas-exchange logs or tables of values: paths, frames or `Samples`.
+        treatment: The column of treatments. Default: one called so.
+        control: The treatment of the watered plants. Default: one called `control`, `watered` or the like.
+        rank: The column of the genotypes, plots or treatments to put in order.
+        plant: The column that names the plants. Default: one called so.
+        day: The column of dates or trial days. Default: one called so.
+        within: A column of species or sites, each of which is analysed apart.
+        value: The columns, or measures such as `ndvi` or `whole_spectrum`, to analyse. Default: all that `measure`
+            gives and the whole spectrum or photo, or A, E and gs.
+        measures: Analyse all of those too, beside `value` or `model`.
+        model: A model, its file or a ready-made model's name, whose predictions are analysed.
+        new_plants: These are other plants than the model was trained on, even if their names are the same.
+        design: A sheet with a row per plant and its treatment, for data that names only the plant.
+        start: The first day of the treatment. Earlier days give each plant's baseline. Default: day 1, if there
+            are days before it, or the day on which the plants' treatments begin to differ.
+        tray: The column of the trays, plots or chambers whose plants were watered together. Default: looked for.
+        block: The column of blocks, whose effects a ranking removes. Default: one called so.
+        plant_pattern: A regular expression that finds the plant in a file's name or a column.
+        day_pattern: The same for the day.
+        date_order: "dmy", "mdy" or "ymd", for dates such as 7/8/21.
+        progress: Called as the work goes on. Raise `Cancelled` in it to stop.
+
+    Returns:
+        The tables `onsets`, `spells`, `days`, `ranking`, `losses` and `repeatability`, and the `findings`.
+        `plot()` draws the onsets, and `turgor.report` makes a page of it all.
+
+    Example:
+        >>> result = turgor.trial("scans.csv", treatment="treatment", control="watered")
+        >>> result.onsets[["measure", "day"]]
+        >>> turgor.report(result, "trial.html")
+    """
+    values, parts, trays = _names(value), _names(within), _names(tray)
+    named = [*filter(None, [treatment or "treatment", rank, plant, day or "date", block]), *parts, *trays, *values]
+    with reporting(progress):
+        loaded = model if model is None or isinstance(model, Model) else load(model)
+        request = Request(
+            values, measures, loaded, new_plants, design, plant, day, plant_pattern, day_pattern, date_order, named
+        )
+        observed = observe(data, request)
+        plan = settle(observed, request, treatment, control, rank, parts, start, trays, block)
+        tables = Tables()
+        tables.findings += _drop_training_plants(observed, plan)
+        for name in [name for name in observed.values if name not in plan.measures]:
+            note(f"{name!r} has no values, and is left out.")
+        held_out = [name for name in observed.predicted if len(observed.held_out)]
+        held_out += add_onsets(tables, plan, observed, held_out)
+        if plan.rank:
+            add_rankings(tables, plan)
+        tables.findings += plan.findings()
+    frames = {name: tables.frame(name) for name in COLUMNS}
+    if not any(map(len, frames.values())) and not any(each.severity == "serious" for each in tables.findings):
+        raise InputError("There is nothing to compare: no measure has values for two groups of plants. Check `value=`.")
+    titles = {name: observed.titles.get(name, name) for name in [*plan.measures, *held_out]}
+    setup = Setup(
+        plan.cells["plant"].nunique(),
+        {name: number for number, name in plan.day_names.items()},
+        plan.days.column,
+        plan.days.calendar,
+        titles,
+        plan.treatment,
+        plan.control,
+        next((each.units.noun for each in plan.contrasts if each.units.columns), "plant"),
+        ", ".join(parts) or None,
+        plan.rank,
+        plan.block,
+        tuple(held_out),
+    )
+    return Trial(**frames, findings=by_severity(tables.findings), setup=setup, maps=tuple(tables.maps))
+
+
+def _names(given: str | Sequence[str] | None) -> list[str]:
+    names = given.split(",") if isinstance(given, str) else given or ()
+    return [name.strip() for name in names if name.strip()]
+
+
+def _drop_training_plants(observed: Observations, plan: Plan) -> Iterator[Finding]:
+    """A model that has learnt which plants are treated would find them different on any day."""
+    if observed.in_ready_made:
+        message = (
+            f"The ready-made model was trained on {counted(observed.in_ready_made, 'input')} of this trial, so its "
+            "measure may part sooner here than it would in another."
+        )
+        remedy = "Don't cite this trial as a test of that model."
+        yield Finding("training_data", "warning", message, remedy, {"inputs": observed.in_ready_made})
+    plants = plan.plant_of_row
+    seen = np.isin(plants, plants[observed.trained]) & (plants >= 0)
+    seen[observed.held_out] = False
+    if not observed.predicted or not seen.any():
+        return
+    remedy = (
+        "For honest predictions of those, train with `held_out='held-out.csv'` and give that table as the data, with "
+        f"`value={observed.predicted[0]!r}`. If they only share their names with the training plants, give "
+        "`new_plants=True`."
+    )
+    for name in observed.predicted:
+        observed.values[name][seen] = np.nan
+    if np.isnan(observed.values[observed.predicted[0]]).all():
+        raise InputError(f"The model was trained on these plants, so its predictions for them prove nothing. {remedy}")
+    count = len(np.unique(plants[seen]))
+    message = (
+        f"The model was trained on {counted(count, 'plant')} of this trial. Its predictions for them are left out."
+    )
+    yield Finding("training_data", "warning", message, remedy, {"plants": count})

@@ -1,0 +1,68 @@
+"""What the history keeps of a model and of a reading."""
+
+from dataclasses import dataclass, field
+
+from turgor.core.modality import Kind
+from turgor.model.decisions.policy import Policy
+
+
+@dataclass(frozen=True)
+class BeforeAfter:
+    """A model that was learnt from the user's labels, against the one that they started with, on held-out plants."""
+
+    samples: int
+    plants: int
+    metric: str
+    """`accuracy` for classes, and `rmse` for a value."""
+    before: float
+    after: float
+
+
+@dataclass(frozen=True)
+class StoredModel:
+    id: str
+    name: str
+    kind: Kind
+    scope: str
+    policy: Policy
+    bands: tuple[str, ...]
+    family: str
+    """The id of the first of the models that follow one another, and so share their line and their labels."""
+    data_sha256: str | None = None
+    ready_made: str | None = None
+    """Its name among the ready-made models, if it is one."""
+    learnt_from: str | None = None
+    comparison: BeforeAfter | None = None
+    replaced_by: str | None = None
+    """The model that was learnt from this one and is used in its place."""
+
+
+@dataclass(frozen=True)
+class StoredReading:
+    id: int
+    model: str
+    plant: str
+    taken: str
+    day: str
+    """The date of `taken`, or else a table's own day: a day number, a date that hadn't come yet, or `undated`."""
+    name: str
+    status: str
+    reason: str
+    scores: list[float]
+    file: int = 0
+    """Equal for the readings of one uploaded file."""
+    copy_of: int | None = None
+    label: str | None = None
+    in_training: bool = False
+    distance: float | None = None
+    send_drift: str = ""
+    day_drift: str = ""
+    circumstances: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class StoredInput:
+    sketch: bytes
+    """A small JPEG, or a spectrum's means over broad bands."""
+    content: bytes
+    """The photo's file, or the spectrum on the model's bands. Numbers are little-endian float32."""

@@ -1,0 +1,153 @@
+"""How each kind of input is read from an upload, kept in the history and exported with its labels."""
+
+import io
+import re
+import shutil
+import zipfile
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import IO, Any, Protocol
+
+import numpy as np
+import pandas as pd
+
+from turgor.core.errors import InputError
+from turgor.core.modality import Kind
+from turgor.core.samples import Photos, Samples, Spectra
+from turgor.io import read_chunks
+from turgor.io.reader import file_column
+from turgor.io.tables import csv_text
+from turgor.io.tables.table import open_table
+from turgor.photos.decode import capture_time, decode, open_photo
+from turgor.photos.location import without_location
+from turgor.photos.recipe import PhotoRecipe
+from turgor.spectra.copies import sketches
+from turgor.spectra.recipe import SpectraRecipe
+from turgor.web.history.records import StoredInput
+
+MAX_SPECTRA = 2000
+_THUMBNAIL_PX = 192
+_SUFFIXES = {"JPEG": "jpg", "MPO": "jpg", "HEIF": "heic"}
+
+Labelled = Iterable[tuple[dict[str, Any], bytes, tuple[str, ...]]]
+"""Each reading's row of a table, with its stored content and its model's bands."""
+
+
+class Format(Protocol):
+    """`recipe` and `inputs` are of the format's own kind."""
+
+    def bands(self, recipe: Any) -> tuple[str, ...]: ...
+    def read(self, name: str, file: IO[bytes]) -> list[Samples]: ...
+    def pack(self, recipe: Any, inputs: Any) -> list[StoredInput]: ...
+    def unpack(self, recipe: Any, content: bytes) -> Spectra | Photos: ...
+    def table(self, labelled: Labelled, folder: Path) -> Path:
+        """Write what `adapt` reads, with the inputs just as they are stored."""
+
+    def export(self, labelled: Labelled, folder: Path, location: bool) -> Path:
+        """The same as one file, to be given away."""
+
+
+class SpectraFormat:
+    def bands(self, recipe: SpectraRecipe) -> tuple[str, ...]:
+        return recipe.bands
+
+    def read(self, name: str, file: IO[bytes]) -> list[Samples]:
+        suffix = re.search(r"\.[A-Za-z0-9]{1,10}$", name)
+        with TemporaryDirectory() as folder:
+            path = Path(folder, f"upload{suffix[0] if suffix else ''}")
+            with path.open("wb") as copy:
+                shutil.copyfileobj(file, copy)
+            try:
+                return list(_read_spectra(path))
+            except InputError as error:
+                raise InputError(str(error).replace(f"{path}: ", "").replace(str(path), "the file")) from error
+
+    def pack(self, recipe: SpectraRecipe, inputs: Spectra) -> list[StoredInput]:
+        values = recipe.prepare(inputs)[0]
+        pairs = zip(sketches(Spectra(values, recipe.bands)).astype("<f4"), values.astype("<f4"), strict=True)
+        return [StoredInput(sketch.tobytes(), spectrum.tobytes()) for sketch, spectrum in pairs]
+
+    def unpack(self, recipe: SpectraRecipe, content: bytes) -> Spectra:
+        wavelengths_nm = None if recipe.wavelengths_nm is None else recipe.axis
+        return Spectra(np.frombuffer(content, "<f4")[None], recipe.bands, wavelengths_nm)
+
+    def table(self, labelled: Labelled, folder: Path) -> Path:
+        rows, spectra = [], []
+        for row, content, bands in labelled:
+            rows.append(row)
+            spectra.append(pd.Series(np.frombuffer(content, "<f4"), bands))
+        table = pd.concat([pd.DataFrame(rows), pd.DataFrame(spectra).dropna(axis=1, how="all")], axis=1)
+        (path := folder / "labelled.csv").write_bytes(for_excel(table))
+        return path
+
+    def export(self, labelled: Labelled, folder: Path, location: bool) -> Path:
+        return self.table(labelled, folder)
+
+
+class PhotoFormat:
+    def bands(self, recipe: PhotoRecipe) -> tuple[str, ...]:
+        return ()
+
+    def read(self, name: str, file: IO[bytes]) -> list[Samples]:
+        photo = file.read()
+        return [Samples(("",), Photos((photo,)), pd.DataFrame({"datetime": [capture_time(photo)]}, dtype="str"))]
+
+    def pack(self, recipe: PhotoRecipe, inputs: Photos) -> list[StoredInput]:
+        return [StoredInput(_thumbnail(photo), photo) for photo in inputs.sources if isinstance(photo, bytes)]
+
+    def unpack(self, recipe: PhotoRecipe, content: bytes) -> Photos:
+        return Photos((content,))
+
+    def table(self, labelled: Labelled, folder: Path) -> Path:
+        (folder / "photos").mkdir()
+        rows = []
+        for row, content, _ in labelled:
+            rows.append({"file": f"photos/{row['id']}.{photo_suffix(content)}"} | row)
+            (folder / rows[-1]["file"]).write_bytes(content)
+        (path := folder / "labels.csv").write_bytes(for_excel(pd.DataFrame(rows)))
+        return path
+
+    def export(self, labelled: Labelled, folder: Path, location: bool) -> Path:
+        shared = ((row, photo if location else without_location(photo), bands) for row, photo, bands in labelled)
+        files = [self.table(shared, folder), *folder.glob("photos/*")]
+        with zipfile.ZipFile(path := folder / "labelled.zip", "w") as archive:
+            for file in files:
+                archive.write(file, file.relative_to(folder))
+                file.unlink()
+        return path
+
+
+FORMATS: dict[Kind, Format] = {"spectra": SpectraFormat(), "photos": PhotoFormat()}
+
+
+def for_excel(table: pd.DataFrame) -> bytes:
+    """CSV with a byte order mark, without which Excel misreads every name that isn't plain ASCII."""
+    return csv_text(table).encode("utf-8-sig")
+
+
+def photo_suffix(photo: bytes) -> str:
+    with open_photo(photo) as image:
+        return _SUFFIXES.get(image.format or "", image.format or "").lower()
+
+
+def _read_spectra(path: Path) -> Iterator[Samples]:
+    named = None
+    with suppress(InputError):  # an instrument's file, or one that reading will refuse
+        named = file_column(open_table(path))
+    # Those would be files of the server.
+    if named:
+        raise InputError(f"its column {named!r} names other files. Send those files themselves.")
+    count = 0
+    for samples in read_chunks(path, rows=MAX_SPECTRA + 1):
+        if (count := count + len(samples)) > MAX_SPECTRA:
+            raise InputError(f"over the limit of {MAX_SPECTRA} spectra. Split the table, or use `turgor predict`.")
+        yield samples
+
+
+def _thumbnail(photo: bytes) -> bytes:
+    image, file = decode(photo, _THUMBNAIL_PX), io.BytesIO()
+    image.thumbnail((_THUMBNAIL_PX, _THUMBNAIL_PX))
+    image.save(file, "JPEG", quality=88, comment=b"")
+    return file.getvalue()
