@@ -16,10 +16,12 @@ from turgor.core.modality import Kind
 from turgor.core.progress import OnProgress, note, reporting
 from turgor.core.result import figure_of
 from turgor.core.samples import Photos, Samples, Spectra
+from turgor.design.choices import Choices
+from turgor.design.patterns import with_pattern_columns
 from turgor.io import read
 from turgor.io.source import items
 from turgor.model.model import Model
-from turgor.model.readings import rounded, with_own_columns, with_patterns
+from turgor.model.readings import rounded, with_own_columns
 from turgor.model.ready_made.registry import models
 from turgor.model.streaming.output import ResumeFile, open_resume_file, write_pieces
 from turgor.model.streaming.season import chunks_of, input_ticks
@@ -98,7 +100,7 @@ def measure(
     if samples is None:
         table = table.assign(**table.drop(columns=list(ours)).astype("str").fillna(""))
     else:
-        table = with_own_columns(ours, with_patterns(samples, plant_pattern, day_pattern), measures)
+        table = with_own_columns(ours, with_pattern_columns(samples, run.choices), measures)
     result = Measurements(table)
     result.overview = run.overview
     return result
@@ -147,7 +149,7 @@ class _Run:
     """One pass over the data, a chunk at a time."""
 
     def __init__(self, plant_pattern: str | None, day_pattern: str | None) -> None:
-        self.patterns, self.overview = (plant_pattern, day_pattern), Overview()
+        self.choices, self.overview = Choices(plant_pattern=plant_pattern, day_pattern=day_pattern), Overview()
         self.left_out: list[dict[str, str]] = []
 
     def tables(self, data: Sequence[Any], resume: ResumeFile | None = None) -> Iterator[pd.DataFrame]:
@@ -166,7 +168,7 @@ class _Run:
                 found = _measured(chunk.inputs, model)
                 if resume:
                     resume.keep(key, found)
-            chunk = with_patterns(replace(chunk, frame=None), *self.patterns)
+            chunk = with_pattern_columns(replace(chunk, frame=None), self.choices)
             columns = dict(zip(_LEADING, (list(chunk.ids), found.status, found.reasons), strict=True))
             columns |= zip(found.names, found.values.T, strict=True)
             table = with_own_columns(columns, chunk, columns_of(chunk.kind))

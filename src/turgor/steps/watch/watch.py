@@ -15,15 +15,17 @@ from turgor.core.progress import OnProgress, Progress, note, reporting
 from turgor.core.samples import Photo, Photos
 from turgor.core.target import Target
 from turgor.core.wording import printable
+from turgor.design.choices import Choices
 from turgor.design.names import name_key
-from turgor.io.design import read_design
+from turgor.design.patterns import with_pattern_columns
+from turgor.design.resolve import resolve
 from turgor.io.files import is_photo
 from turgor.io.source import UNSTATED, Source, sourced
 from turgor.io.tables import check_table_output
 from turgor.model.decisions.decision import Decision, Evidence
 from turgor.model.decisions.policy import Policy, announced_policy, as_reason
 from turgor.model.model import Model, with_digest
-from turgor.model.readings import Readings, with_patterns
+from turgor.model.readings import Readings
 from turgor.steps.watch.arrival import Arrival
 from turgor.steps.watch.folder import from_folder
 from turgor.steps.watch.log import STANDARD_OUTPUT, Log, log_rows, open_log
@@ -176,7 +178,8 @@ def follow(
                 evidence = Evidence.of(readings, as_reason(warning))
                 keys: list[tuple[str, ...]] = [()] * len(inputs)
                 if any(patterns):
-                    named = with_patterns(arrival.samples, *patterns, names=[arrival.source] * len(inputs))
+                    choices = Choices(plant_pattern=patterns[0], day_pattern=patterns[1])
+                    named = with_pattern_columns(arrival.samples, choices, [arrival.source] * len(inputs))
                     arrival = replace(arrival, samples=named)
                 if window_s and not arrival.samples.columns.empty:
                     keys, evidence = _told_apart(arrival.samples.columns, evidence)
@@ -193,7 +196,7 @@ def follow(
 
 def _told_apart(columns: pd.DataFrame, evidence: Evidence) -> tuple[list[tuple[str, ...]], Evidence]:
     """Each row's plant and day, within which alone it may be smoothed."""
-    design = read_design(columns, lenient=True)
+    design = resolve(columns, (), Choices(), need_days=False, quiet=True)
     rows = design.names.assign(**{"": design.days.names()}).itertuples(index=False)
     return [tuple(map(name_key, row)) for row in rows], replace(evidence, circumstances=design.others)
 

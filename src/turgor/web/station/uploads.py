@@ -9,15 +9,16 @@ import numpy as np
 
 from turgor.core.errors import InputError
 from turgor.core.samples import Samples
+from turgor.design.choices import Choices
 from turgor.design.dates import dates
-from turgor.design.days import Days, day_columns, read_days
+from turgor.design.days import Days
 from turgor.design.design import Design
-from turgor.io.design import read_design
+from turgor.design.patterns import with_pattern_columns
+from turgor.design.resolve import resolve
 from turgor.model.decisions.course import UNDATED
 from turgor.model.decisions.plants import Grouping
 from turgor.model.decisions.symptoms import symptoms_column
 from turgor.model.model import Model
-from turgor.model.readings import with_patterns
 from turgor.web.history.records import StoredInput, StoredReading
 from turgor.web.station.formats import FORMATS
 
@@ -93,15 +94,16 @@ def _score(
 
 def _design(samples: Samples, file: str, grouping: Grouping) -> Design:
     names = [file] * len(samples)
-    columns = with_patterns(samples, grouping.plant_pattern, grouping.day_pattern, names).columns
-    columns = columns.drop(columns=symptoms_column(columns) or [])
-    design = read_design(
-        columns, names, plant=grouping.by, day=grouping.day, date_order=grouping.date_order, any_unit=True, lenient=True
+    choices = Choices(
+        plant=grouping.by,
+        plant_pattern=grouping.plant_pattern,
+        day=grouping.day,
+        day_pattern=grouping.day_pattern,
+        date_order=grouping.date_order,
     )
-    # Lenient reading spares the server's terminal a note for each upload, but passes over days that it can't read.
-    for column in [] if design.days.dated else day_columns(design.others)[:1]:
-        read_days(design.others[column], grouping.date_order)
-    return design
+    columns = with_pattern_columns(samples, choices, names).columns
+    columns = columns.drop(columns=symptoms_column(columns) or [])
+    return resolve(columns, names, choices.after_patterns(), any_unit=True, quiet=True)
 
 
 def _plants(design: Design, typed: str) -> list[str]:
