@@ -68,7 +68,7 @@ def demo(folder: str | Path = "turgor-demo", *, progress: OnProgress | None = No
     with reporting(progress):
         model = train(labelled, target="stress", group="plant", trained_for="simulated leaves, for the demo only")
         report(model, folder / "report.html")
-        onsets = trial(drying, control="watered", day="day", start=1, value=_MEASURES)
+        onsets = trial(drying, control="watered", day="day", tray="plant", start=1, value=_MEASURES)
         report(onsets, folder / "trial.html")
     model.save(folder / "model.turgor")
     for name, table in {"spectra.csv": labelled, "new-plants.csv": new, "dry-down.csv": drying}.items():

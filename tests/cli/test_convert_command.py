@@ -106,8 +106,8 @@ def test_the_guide(cli, tmp_path, monkeypatch):
     assert json.loads(done.out)["validation"]["group"] == "plant"
 
 
-@pytest.mark.parametrize("column", [{"tray": list("AAB")}, {"Termin": [1, 1, 14]}, {"day": ["D3", "3", "D10"]}])
-def test_scans_that_a_column_parts_are_not_averaged(cli, tmp_path, column):
+@pytest.mark.parametrize("column", [{"tray": list("AAB")}, {"day": ["D3", "3", "D10"]}])
+def test_scans_of_other_trays_or_days_are_not_averaged(cli, tmp_path, column):
     wilted = LEAF + (NM > 1400) * 0.08
     path = save(tmp_path / "a.csv", [LEAF, LEAF * 1.05, wilted], plant=["1"] * 3, **column)
     result = table(cli("convert", path, "--average").out)
@@ -119,6 +119,7 @@ def test_scans_that_agree_are_averaged_whatever_their_columns(cli, tmp_path):
     path = save(tmp_path / "a.csv", [LEAF, LEAF * 1.1], name=["P1_d3_a", "P1_d3_b"], by=["Ann", "Bo"])
     done = cli("convert", path, "--average", "--plant-pattern", "^(P.)", "--day-pattern", r"_d(\d+)")
     assert table(done.out)[["plant", "day", "scans"]].to_numpy().tolist() == [["P1", 3, 2]]
+    assert "'by'" in done.err and "--day" in done.err
 
 
 @pytest.mark.parametrize("level", [0.002, 0.97, np.nan])

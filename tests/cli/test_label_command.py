@@ -95,7 +95,8 @@ def test_real_logs_with_a_design(cli, data, tmp_path):
     labels = table(cli("label", "gas-exchange", *logs, *options, "--design", tmp_path / "design.csv").out)
     assert labels["date"].value_counts().to_dict() == {"2021-07-07": 6, "2021-07-10": 6}
     assert labels["leaves"][0] == "2"
-    assert labels["flags"].str.contains("few plants").all()
+    assert labels["reason"].ne("").sum() == 1  # one tree's two leaves are over threefold apart
+    assert labels["flags"][labels["reason"] == ""].str.contains("few plants").all()
 
 
 def test_labels_never_replace_their_input(chamber, tmp_path):

@@ -7,7 +7,8 @@ from scipy.stats import ttest_ind
 
 import turgor
 from turgor.core.errors import InputError
-from turgor.steps.label.gas_exchange import label_gas_exchange, student_p
+from turgor.steps.label.early_drought import student_p
+from turgor.steps.label.gas_exchange import label_gas_exchange
 
 
 def labelled(rows, **choices):
@@ -111,7 +112,7 @@ def test_a_porometer_has_no_a():
 
 
 def test_mistakes_in_the_treatments_are_refused():
-    with pytest.raises(InputError, match="control, dry"):
+    with pytest.raises(InputError, match="Control, dry"):
         outcome([leaves()], control="watered")
     rows = leaves()
     rows.loc[0, "treatment"] = "dry"
@@ -127,13 +128,13 @@ def test_the_design_sheet_adds_the_treatment(tmp_path):
     assert labels["reason"].iloc[-1] == "no treatment is given"
     sheet.write_text("plant,treatment\ndry0,dry\ndry0,control\n")
     with pytest.raises(InputError, match="more than one row"):
-        labelled(rows, design=sheet)
+        labelled(rows.drop(columns="treatment"), design=sheet)
 
 
 def test_a_log_and_a_sheet_that_put_a_plant_in_two_treatments_are_refused():
     sheet = leaves()[["plant", "treatment"]].drop_duplicates()
     stuck = leaves().assign(treatment=["Control"] * 12 + ["dry"] * 8)
-    with pytest.raises(InputError, match="'dry0' as 'dry', but the measurements as 'Control'"):
+    with pytest.raises(InputError, match="'dry0' is 'dry', but in the data it is 'Control'"):
         labelled(stuck, design=sheet)
 
 
@@ -149,13 +150,27 @@ def test_plant_and_day_can_come_from_patterns():
     assert labels.iloc[-1][["plant", "day", "stress", "leaves"]].tolist() == ["dry4", "8", "early_drought", 2]
 
 
-def test_leaves_that_an_unknown_column_parts_are_not_averaged():
+def test_leaves_too_far_apart_are_not_averaged_whatever_their_columns():
     rows = leaves(Tisch="Nord")
     rows.loc[1, ["Tisch", "A", "E", "gs"]] = "West", 2, 0.4, 0.02
     first = labelled(rows).iloc[0]
     assert (first["stress"], first["n_control_A"] is pd.NA, np.isnan(first["gs"])) == ("", True, True)
-    assert "'Tisch' separates" in first["reason"]
+    assert "'Tisch'" in first["reason"]
+    assert labelled(rows.drop(columns="Tisch"))["stress"].tolist() == labelled(rows)["stress"].tolist()
     assert labelled(leaves(Blatt=["1", "2"] * 10))["stress"].ne("").all()
+
+
+def test_many_leaves_may_span_a_wide_range():
+    rows = pd.DataFrame({"plant": "T1", "day": 1, "gs": np.geomspace(0.05, 0.45, 8)})
+    assert label_gas_exchange(rows).table["gs"].tolist() == [pytest.approx(rows["gs"].mean())]
+
+
+def test_a_sheet_may_number_its_plants_afresh_in_each_block():
+    rows = leaves(plants=6)
+    rows = rows.assign(block=rows.index // 2 % 2, plant=rows.index // 4)
+    sheet = rows[["block", "plant", "treatment"]].drop_duplicates()
+    labels = labelled(rows.drop(columns="treatment"), design=sheet)
+    assert labels["stress"].tolist() == ["normal"] * 6 + ["early_drought"] * 6
 
 
 def test_a_file_of_dry_plants_alone_has_the_unit_of_the_others(tmp_path):

@@ -53,8 +53,8 @@ def test_predawn_readings_need_thresholds_of_their_own():
     assert labelled([-0.8, -0.9, -1.2], choices=own, time=times)["stress"].tolist() == ["very_high"]
 
 
-@pytest.mark.parametrize("column", [{"row": ["A", "B"]}, {"sampling_day": [1, 14]}, {"Termin": ["früh", "spät"]}])
-def test_readings_that_a_column_parts_are_two_rows(column):
+@pytest.mark.parametrize("column", [{"row": ["A", "B"]}, {"sampling_day": [1, 14]}])
+def test_readings_of_two_rows_or_days_are_labelled_apart(column):
     labels = labelled([-0.4, -2.2], time=["12:30", "12:35"], **column)
     assert labels[[*column, "stress"]].to_dict("list") == column | {"stress": ["none", "very_high"]}
 
@@ -90,8 +90,15 @@ def test_untimed_readings_are_of_the_period_that_the_user_states():
         labelled([-1.3], "psi_midday_MPa", {"period": "predawn"})
 
 
-def test_rows_of_trees_are_not_averaged_even_if_none_agree():
-    sheet = pd.DataFrame({"tree": [1, 1, 2, 2, 3, 3], "rang": list("AB") * 3, "time": "12:30"})
-    sheet["psi_MPa"] = [-0.6, -1.4, -1.2, -0.4, -0.9, -1.6]
-    labels = label_water_potential(sheet, column="psi_MPa", scale="peach").to_frame()
-    assert sorted(labels["water_potential_mpa"]) == sorted(sheet["psi_MPa"])
+def test_readings_far_apart_get_no_label_and_the_reason_lists_what_varies():
+    columns = {"time": ["12:30", "12:35"], "Termin": ["früh", "spät"], "operator": "Ann"}
+    (row,) = labelled([-0.6, -1.4], **columns).itertuples()
+    assert row.stress == "" and "'Termin'" in row.reason and "operator" not in row.reason
+    stated = labelled([-0.6, -1.4], choices={"scale": "peach", "day": "Termin"}, **columns)
+    assert stated["stress"].tolist() == ["low", "moderate"]
+
+
+def test_times_under_an_unknown_heading_are_refused_only_where_they_would_matter():
+    assert labelled([-1.2, -1.3], Uhr=["12:30", "13:10"])["stress"].tolist() == ["moderate"]
+    with pytest.raises(InputError, match="`time='Uhr'`"):
+        labelled([-0.3, -0.4], Uhr=["05:00", "05:10"])

@@ -3,7 +3,7 @@ import pytest
 from scipy import stats
 
 from turgor.steps.trial.difference import difference
-from turgor.steps.trial.onset import RISK, Course
+from turgor.steps.trial.onset import ALPHA, Course
 from turgor.steps.trial.whole import held_out_scores
 
 DAYS = 8
@@ -49,45 +49,45 @@ def test_the_interval_is_welchs():
 @pytest.mark.parametrize(("few", "many", "spread"), [(3, 12, 1), (3, 12, 3), (3, 3, 4), (5, 10, 3)])
 def test_very_small_p_values_are_no_more_common_than_they_say(few, many, spread):
     rng = np.random.default_rng(1)
-    found = difference(spread * rng.normal(size=(few, 20_000)), rng.normal(size=(many, 20_000)), cautious=True)
-    assert np.mean(found.chance(1) < 0.002) < 0.0028
+    found = difference(spread * rng.normal(size=(few, 20_000)), rng.normal(size=(many, 20_000)), conservative=True)
+    assert np.mean(found.p_value(1) < 0.002) < 0.0028
 
 
 @pytest.mark.parametrize("design", UNCHANGED)
 def test_false_onsets_stay_within_the_risk(design):
     rng = np.random.default_rng(2)
-    assert np.mean([bool(Course(*UNCHANGED[design](rng)).spells(RISK)) for _ in range(300)]) <= RISK
+    assert np.mean([bool(Course(*UNCHANGED[design](rng)).spells(ALPHA)) for _ in range(300)]) <= ALPHA
 
 
 def test_an_onset_is_on_its_day_and_seldom_before():
     rng = np.random.default_rng(3)
     courses = (Course(plants(rng, 8) - 2.5 * (np.arange(DAYS) >= 4), plants(rng, 8)) for _ in range(300))
-    spells = [spell for course in courses for spell in course.spells(RISK)[:1]]
+    spells = [spell for course in courses for spell in course.spells(ALPHA)[:1]]
     onsets = np.array([spell.onset for spell in spells])
     assert np.sum(onsets == 4) > 270
-    assert np.mean(onsets < 4) <= RISK
-    assert np.mean([spell.recovery is not None for spell in spells]) <= RISK
+    assert np.mean(onsets < 4) <= ALPHA
+    assert np.mean([spell.recovery is not None for spell in spells]) <= ALPHA
 
 
 def test_a_small_lasting_change_is_found_by_its_days_together():
     rng = np.random.default_rng(4)
     courses = (Course(rng.normal(0.7, size=(8, 16)), rng.normal(size=(8, 16))) for _ in range(60))
-    assert np.mean([bool(course.spells(RISK)) for course in courses]) > 0.7
+    assert np.mean([bool(course.spells(ALPHA)) for course in courses]) > 0.7
 
 
 def test_two_spells_and_the_recovery_between_them():
     rng = np.random.default_rng(5)
     dry = np.array([0, 0, 1, 1, 1, 0, 0, 0, 1, 1])
-    spells = Course(plants(rng, 10, days=10) - 5 * dry, plants(rng, 10, days=10)).spells(RISK)
+    spells = Course(plants(rng, 10, days=10) - 5 * dry, plants(rng, 10, days=10)).spells(ALPHA)
     assert [(each.sign, each.onset, each.last, each.recovery) for each in spells] == [(-1, 2, 4, 5), (-1, 8, 9, None)]
 
 
 @pytest.mark.parametrize("count", [4, 12])
 def test_the_detectable_difference_is_found_in_about_four_trials_of_five(count):
     rng = np.random.default_rng(6)
-    size = np.mean([Course(plants(rng, count), plants(rng, count)).detectable(RISK) for _ in range(30)])
+    size = np.mean([Course(plants(rng, count), plants(rng, count)).detectable(ALPHA) for _ in range(30)])
     courses = (Course(plants(rng, count) + size * (np.arange(DAYS) == 3), plants(rng, count)) for _ in range(150))
-    assert 0.7 < np.mean([bool(course.spells(RISK)) for course in courses]) < 0.95
+    assert 0.7 < np.mean([bool(course.spells(ALPHA)) for course in courses]) < 0.95
 
 
 def held_out_course(features, count):
@@ -102,14 +102,14 @@ def test_held_out_scores_of_plants_that_only_resemble_themselves_do_not_part(cou
 
     def parts():
         features = rng.normal(size=(count + others, 1, width)) + 0.3 * rng.normal(size=(count + others, 3, width))
-        return bool(held_out_course(features, count).spells(RISK))
+        return bool(held_out_course(features, count).spells(ALPHA))
 
-    assert np.mean([parts() for _ in range(100)]) <= RISK
+    assert np.mean([parts() for _ in range(100)]) <= ALPHA
 
 
 def test_held_out_scores_find_a_change_that_no_feature_shows_alone():
     rng = np.random.default_rng(8)
     features = rng.normal(size=(20, DAYS, 1)) + 0.05 * rng.normal(size=(20, DAYS, 20))
     features[:10, 4:] += 0.1 * np.resize([1, -1], 20)
-    assert not any(Course(band[:10], band[10:]).spells(RISK / 20) for band in features.transpose(2, 0, 1))
-    assert held_out_course(features, 10).spells(RISK)[0].onset == 4
+    assert not any(Course(band[:10], band[10:]).spells(ALPHA / 20) for band in features.transpose(2, 0, 1))
+    assert held_out_course(features, 10).spells(ALPHA)[0].onset == 4

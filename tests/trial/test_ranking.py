@@ -8,13 +8,13 @@ from turgor.steps.trial.ranking import losses, ranking
 
 def field(rng, genotypes=12, blocks=3, days=4, arms=("",), between=1.0):
     """A trial with a fifth of its values missing, each genotype's effect and its loss under drought."""
-    keys = {"level": range(genotypes), "block": range(blocks), "arm": arms, "day": range(days)}
+    keys = {"genotype": range(genotypes), "block": range(blocks), "arm": arms, "day": range(days)}
     cells = pd.MultiIndex.from_product(keys.values(), names=list(keys)).to_frame(index=False)
-    cells["unit"] = cells.groupby(["level", "block", "arm"]).ngroup()
+    cells["unit"] = cells.groupby(["genotype", "block", "arm"]).ngroup()
     effects, loss = rng.normal(0, between, genotypes), rng.normal(3, 1, genotypes)
     cells["value"] = (
-        effects[cells["level"]]
-        - loss[cells["level"]] * (cells["arm"] == "dry")
+        effects[cells["genotype"]]
+        - loss[cells["genotype"]] * (cells["arm"] == "dry")
         + 0.6 * rng.normal(size=len(cells))[cells["unit"]]
         + 4.0 * cells["block"]
         + 5.0 * np.sin(cells["day"])
@@ -27,7 +27,7 @@ def field(rng, genotypes=12, blocks=3, days=4, arms=("",), between=1.0):
 def test_values_and_repeatability_are_those_of_statsmodels():
     cells = field(np.random.default_rng(0))[0]
     model = smf.mixedlm(
-        "value ~ C(day) + C(block)", cells, groups="level", re_formula="1", vc_formula={"unit": "0 + C(unit)"}
+        "value ~ C(day) + C(block)", cells, groups="genotype", re_formula="1", vc_formula={"unit": "0 + C(unit)"}
     )
     fit, found = model.fit(reml=True), ranking(cells)
     means = {name: fit.predict(cells).mean() + effects.iloc[0] for name, effects in fit.random_effects.items()}
@@ -38,8 +38,8 @@ def test_values_and_repeatability_are_those_of_statsmodels():
 
 @pytest.mark.filterwarnings("ignore")
 def test_plots_that_each_lie_in_one_block_are_ranked_as_statsmodels_does():
-    cells = field(np.random.default_rng(1))[0].assign(level=lambda table: table["unit"])
-    fit, found = smf.mixedlm("value ~ C(day) + C(block)", cells, groups="level").fit(reml=True), ranking(cells).table
+    cells = field(np.random.default_rng(1))[0].assign(genotype=lambda table: table["unit"])
+    fit, found = smf.mixedlm("value ~ C(day) + C(block)", cells, groups="genotype").fit(reml=True), ranking(cells).table
     means = {name: fit.predict(cells).mean() + effects.iloc[0] for name, effects in fit.random_effects.items()}
     np.testing.assert_allclose(found["value"], found["name"].map(means), atol=3e-3)
 
@@ -67,7 +67,7 @@ def test_intervals_hold_the_true_losses():
 
 def test_single_values_are_ordered_without_intervals():
     cells = pd.DataFrame(
-        {"level": list("abc"), "unit": range(3), "value": [2.0, 1.0, 5.0], "day": 0, "block": "", "arm": ""}
+        {"genotype": list("abc"), "unit": range(3), "value": [2.0, 1.0, 5.0], "day": 0, "block": "", "arm": ""}
     )
     found = ranking(cells)
     assert found.table["name"].tolist() == ["b", "a", "c"]

@@ -42,7 +42,7 @@ def codes(result):
 
 @pytest.fixture(scope="module")
 def drying():
-    spectra = dry_down()
+    spectra = dry_down().drop(columns="tray")
     return spectra[[column for column in spectra if not column.isdigit() or int(column) % 20 == 0]]
 
 
@@ -63,7 +63,7 @@ def test_the_command_gives_onsets_days_and_a_page(cli, tmp_path):
     assert (day["low"], day["high"]) == pytest.approx((low, high))
     assert len(pd.read_csv(tmp_path / "days.csv")) == 12
     page = (tmp_path / "t.html").read_text(encoding="utf-8")
-    assert "y parted on D4; z never." in page and "<b>dry" not in page
+    assert "y differed on D4; z never." in page and "<b>dry" not in page
 
 
 def test_the_risk_is_shared_among_groups_treatments_and_measures():
@@ -83,7 +83,7 @@ def test_replicates_of_a_plant_count_once():
     pd.testing.assert_frame_equal(once, often)
 
 
-@pytest.mark.parametrize("heading", ["tray", "Growth chamber", "Kiste"])
+@pytest.mark.parametrize("heading", ["tray", "Growth chamber", "plot"])
 def test_trays_that_were_watered_together_are_the_units(heading):
     rows = table(plants=48, effect=0)
     tray = rows["number"] % 6
@@ -106,7 +106,7 @@ def test_plants_or_trays_that_are_numbered_afresh_still_count_by_tray():
 
 def test_one_day_needs_no_date(tmp_path):
     result = turgor.trial(table(days=[5]).drop(columns="day"), value="y")
-    assert "differs from the controls, as shown by y" in repr(result) and result.plot().axes
+    assert result.onsets["day"].tolist() == ["undated"] and result.plot().axes
 
 
 def test_a_ranking_needs_no_plants():
@@ -120,17 +120,71 @@ def test_trays_that_are_numbered_afresh_in_each_block_are_replicates():
     assert set(turgor.trial(rows, value="y").days["units"]) == {4}
 
 
-def test_mixed_trays_and_other_spellings_of_the_treatment_leave_the_plant_the_unit():
-    rows = table().assign(tray=lambda rows: rows["number"] // 4, code=lambda rows: rows["treatment"].str[0])
-    rows["y"] += 3 * rows["tray"]
-    assert set(turgor.trial(rows, value="y").days["units"]) == {8}
+def test_plants_that_share_a_tray_and_a_treatment_are_one_unit_unless_each_was_treated_alone(caplog):
+    rows = table().assign(tray=lambda rows: rows["number"] // 4)
+    assert set(turgor.trial(rows, value="y").days["units"]) == {4}
+    assert "`tray='plant'`" in caplog.text
+    assert set(turgor.trial(rows, value="y", tray="plant").days["units"]) == {8}
+
+
+@pytest.mark.parametrize("column", ["tray", "greenhouse", "code", "pot"])
+def test_columns_that_group_no_plants_leave_the_plant_the_unit(column):
+    rows = table()
+    cells = {"tray": 1, "greenhouse": rows["number"] // 8, "code": rows["treatment"].str[0], "pot": rows["number"]}
+    result = turgor.trial(rows.assign(**{column: cells[column]}), value="y")
+    assert set(result.days["units"]) == {8} and not result.findings
+
+
+def test_chambers_that_hold_blocks_are_the_units():
+    rows = table(plants=32).assign(chamber=lambda rows: rows["number"] % 4, block=lambda rows: rows["number"] // 16)
+    assert set(turgor.trial(rows, value="y").days["units"]) == {2}
+
+
+@pytest.mark.parametrize("column", ["final_vigour", "operator"])
+def test_an_unknown_column_that_is_nested_in_the_treatment_only_warns(column):
+    rows = table()
+    levels = {"final_vigour": rows["number"] % 4, "operator": rows["treatment"].map({"control": "Ann", "dry": "Ben"})}
+    plain, result = (turgor.trial(each, value="y") for each in (rows, rows.assign(**{column: levels[column]})))
+    pd.testing.assert_frame_equal(result.days, plain.days)
+    assert [(each.code, each.evidence) for each in result.findings] == [("nested_column", {"columns": [column]})]
+    stated = turgor.trial(rows.assign(**{column: levels[column]}), value="y", tray=column)
+    assert stated.days["units"].max() == levels[column].nunique() / 2
+
+
+def test_a_mutant_is_not_its_wild_type(caplog):
+    rows = table(plants=18, effect=0).drop(columns="treatment")
+    rows["genotype"] = np.array(["OST1", "ost1", "Col-0"])[rows["number"] % 3]
+    rows["y"] -= 5 * (rows["genotype"] == "ost1")
+    ranking = turgor.trial(rows, value="y", rank="genotype").ranking
+    assert len(ranking) == 3 and ranking["name"][0] == "ost1"
+    assert "differ only by letter case" in caplog.text
+
+
+@pytest.mark.parametrize("blank", ["NA", "#N/A", "-"])
+def test_a_missing_treatment_is_a_blank_and_the_plant_keeps_its_own(blank):
+    rows = table()
+    gaps = rows.assign(treatment=rows["treatment"].mask((rows["day"] == 3) & (rows["number"] < 6), blank))
+    pd.testing.assert_frame_equal(turgor.trial(gaps, value="y").days, turgor.trial(rows, value="y").days)
+
+
+def test_fractions_of_an_hour_are_times_of_their_own():
+    rows = table(days=[0, 0.25, 0.5, 1, 2], onset=0.5).rename(columns={"day": "hours"})
+    result = turgor.trial(rows, value="y", day="hours")
+    assert result.days["state"].tolist() == ["baseline", "not significant", "different", "different", "different"]
+
+
+def test_rows_are_chosen_by_their_own_columns_and_by_the_sheets():
+    rows = table()
+    sheet = rows[["plant", "treatment"]].drop_duplicates().assign(vigour=["weak"] * 4 + ["fine"] * 12)
+    result = turgor.trial(rows.drop(columns="treatment"), design=sheet, value="y", where=["day>=3", "vigour!=weak"])
+    pd.testing.assert_frame_equal(result.days, turgor.trial(rows.query("day >= 3 and number >= 4"), value="y").days)
 
 
 @pytest.mark.parametrize(
     "spoil",
     [
         lambda rows: rows.assign(tray=np.where(rows["treatment"] == "control", 0, 1 + rows["number"] // 8)),
-        lambda rows: rows.assign(operator=rows["treatment"].map({"control": "Ann", "dry": "Ben"})),
+        lambda rows: rows.assign(chamber=rows["treatment"].map({"control": "A", "dry": "B"})),
         lambda rows: rows.assign(day=2 * rows["day"] + rows["number"] % 2),
         lambda rows: rows.assign(day=2 * rows["day"] + rows["number"] % 2, plant=rows["number"] // 2),
     ],
@@ -177,7 +231,7 @@ def test_dead_plants_and_missing_days_are_normal():
         "treatment == 'control' or day < 6 or number == 1"
     )
     result = turgor.trial(rows, value="y")
-    assert result.days["state"].tolist() == ["not parted", "not parted", "parted", "parted", "untested"]
+    assert result.days["state"].tolist() == ["not significant", "not significant", "different", "different", "untested"]
     assert codes(result) == ["dropout"]
     json.dumps(result.to_dict()["days"], allow_nan=False)
 
@@ -301,13 +355,15 @@ def test_what_is_lacking_is_named(change, options, message):
 def test_scans_and_a_gas_exchange_log_are_set_side_by_side(tmp_path):
     folder = tmp_path / "trial"
     subprocess.run([sys.executable, ROOT / "examples" / "simulate_trial.py", folder], check=True)
-    result = turgor.trial(folder / "scans", folder / "li6800-log", design=folder / "design.csv")
+    result = turgor.trial(
+        folder / "scans", folder / "li6800-log", design=folder / "design.csv", plant_pattern="^(P[0-9]+)_"
+    )
     days = result.onsets.set_index("measure")["day"]
     assert days["gs"] == "2025-06-03" and {"ndvi", "whole_spectrum"} < set(days.index)
     assert result.setup.plants == 16
 
 
-def test_radish_parts_between_days_19_and_30(data):
+def test_radish_has_its_onset_between_days_19_and_30(data):
     options = {"day": "days_into_treatment", "within": "species", "value": "gs_mol_m2_s"}
     days = turgor.trial(data / "crop-drought" / "spectra.csv", **options).onsets.set_index("within")["day"]
     assert 19 <= int(days["Raphanus sativus"]) <= 30
@@ -323,8 +379,8 @@ def test_basil_cannot_tell_treatment_from_tray(data):
     assert codes(result)[0] == "confounding" and result.onsets.empty
 
 
-def test_the_demos_dry_down_parts_on_its_day_and_recovers():
-    spell = turgor.trial(dry_down(), value="water_potential_mpa").to_dict()["spells"][0]
+def test_the_demos_dry_down_begins_on_its_day_and_recovers():
+    spell = turgor.trial(dry_down(), value="water_potential_mpa", tray="plant").to_dict()["spells"][0]
     assert (spell["day"], spell["recovery"]) == ("3", "11")
 
 
@@ -344,7 +400,7 @@ def test_a_folder_of_photos_gives_the_onset_in_colour_and_in_the_whole_photo(pho
 
     monkeypatch.setattr(measuring, "_ready_made", lambda name: "Can't download its weights.")
     monkeypatch.setattr(type(ONE_BACKBONE), "encode", colours)
-    result = turgor.trial(photos[0], design=photos[1])
+    result = turgor.trial(photos[0], design=photos[1], plant_pattern="^(P[0-9]+)_")
     found = {row["measure"]: row["day"] for row in result.to_dict()["onsets"]}
     assert found["hue_deg"] == found["whole_photo"] == "2025-06-03" and found["green_cover"] is None
     turgor.report(result, photos[0] / "trial.html")
@@ -353,7 +409,7 @@ def test_a_folder_of_photos_gives_the_onset_in_colour_and_in_the_whole_photo(pho
 
 def test_a_formula_alone_fetches_no_model(photos, monkeypatch):
     monkeypatch.setattr(measuring, "_ready_made", pytest.fail)
-    assert onsets(photos[0], design=photos[1], value="hue_deg") == ["2025-06-03"]
+    assert onsets(photos[0], design=photos[1], plant_pattern="^(P[0-9]+)_", value="hue_deg") == ["2025-06-03"]
 
 
 def test_leaves_that_the_ready_made_model_was_fitted_on_are_pointed_out(data):

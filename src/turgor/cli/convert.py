@@ -3,11 +3,12 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from turgor.cli.groups import grouped
+from turgor.cli.groups import Naming, grouped
 
 
 @grouped
 def command(
+    *,
     data: Annotated[list[Path], Argument(metavar="FILES", help="Instrument files, tables, or folders of them.")],
     output: Annotated[
         Path | None, Option("--output", "-o", metavar="TABLE.csv", help="Default: standard output.")
@@ -23,17 +24,7 @@ def command(
     average: Annotated[
         bool, Option("--average", help="Average each plant's scans of a day, without those that are out of range.")
     ] = False,
-    plant: Annotated[
-        str | None, Option(metavar="COL", help="With --average: the column of plants, or `folder`.")
-    ] = None,
-    plant_pattern: Annotated[
-        str | None, Option(metavar="REGEX", help="Finds the plant in a name or cell, and adds it as a column.")
-    ] = None,
-    day: Annotated[str | None, Option(metavar="COL", help="With --average: the column of days.")] = None,
-    day_pattern: Annotated[
-        str | None, Option(metavar="REGEX", help="Finds the day, as --plant-pattern does the plant.")
-    ] = None,
-    date_order: Annotated[str | None, Option(metavar="dmy|mdy|ymd", help="How to read a date such as 7/8/21.")] = None,
+    naming: Naming,
 ) -> None:
     """Make one table of spectra, or of gas exchange, from the instruments' own files.
 
@@ -53,11 +44,7 @@ def command(
         panel=panel,
         drop_out_of_range=drop_out_of_range,
         average=average,
-        plant=plant,
-        day=day,
-        plant_pattern=plant_pattern,
-        day_pattern=day_pattern,
-        date_order=date_order,
+        **vars(naming),
     ).table
     write_table(table, output)
     if output:

@@ -32,7 +32,9 @@ def gas_exchange(
         str | None, Option(metavar="VALUE", help="The treatment of the watered plants. Without it, values only.")
     ] = None,
     naming: Naming,
-    treatment: Annotated[str, Option(metavar="COL", help="The column of treatments.")] = "treatment",
+    treatment: Annotated[
+        str | None, Option(metavar="COL", help="The column of treatments. Default: one called so.")
+    ] = None,
     design: Annotated[Path | None, Option(metavar="SHEET", help="A row per plant, with its treatment.")] = None,
     batch: Annotated[str | None, Option(metavar="COL", help="Test each batch apart. Default: one called so.")] = None,
     variables: Annotated[str, Option(metavar="A,E,gs", help="Those that must all be lower.")] = "A,E,gs",
@@ -53,17 +55,23 @@ def gas_exchange(
     from turgor.io.files import files_at
     from turgor.io.source import paths_in
     from turgor.io.tables import check_table_output, write_table
+    from turgor.show.time_course import FORMATS, save_time_course
     from turgor.steps.label.gas_exchange import label_gas_exchange
-    from turgor.steps.label.time_course import FORMATS, save_time_course
 
-    figure = figure or (output and output.with_name(f"{output.stem}-time-course.png"))
+    if output and not figure:
+        figure = output.with_name(f"{output.stem}-time-course.png")
     if figure and figure.suffix.lower() not in FORMATS:
         raise InputError(f"Can't draw {figure}. End its name in {', '.join(FORMATS)}.")
     check_outputs([output, figure], [*(file.path for file in files_at(paths_in(data))), design])
     check_table_output(output, [])
-    first_days = dict(entry.rpartition("=")[::2] for entry in symptoms_from or [])
-    if len(first_days) < len(symptoms_from or []):
-        raise InputError("--symptoms-from is given twice for the same plants. Give it once, or once for each batch.")
+    first_days = {}
+    for entry in symptoms_from or []:
+        of_batch, _, day = entry.rpartition("=")
+        if of_batch in first_days:
+            raise InputError(
+                "--symptoms-from is given twice for the same plants. Give it once, or once for each batch."
+            )
+        first_days[of_batch] = day
     labels = label_gas_exchange(
         *data,
         control=control,
@@ -113,7 +121,8 @@ def water_potential(
     )
     write_table(labels.table, output)
     if labels.thresholds_mpa:
-        note(f"The classes part at {', '.join(f'{threshold:g}' for threshold in labels.thresholds_mpa)} MPa.")
+        limits = ", ".join(f"{threshold:g}" for threshold in labels.thresholds_mpa)
+        note(f"The thresholds between the classes are {limits} MPa.")
     _summarise(labels, None, "water_potential_mpa", "--scale or --thresholds")
 
 
@@ -124,14 +133,18 @@ def _summarise(sheet: "LabelSheet", day: str | None, value: str, for_classes: st
         return f" ({day}: {listing(rows[day].unique(), 12)})" if day else ""
 
     labels = sheet.table
-    classes = {name: labels[labels["stress"] == name] for name in sheet.counts()}
-    counts = [f"{len(rows):,} {name}{days(rows) * (name != 'normal')}" for name, rows in classes.items()]
-    if classed := "stress" in labels:
+    has_classes = "stress" in labels
+    if has_classes:
+        counts = []
+        for name, count in sheet.counts().items():
+            on_days = "" if name == "normal" else days(labels[labels["stress"] == name])
+            counts.append(f"{count:,} {name}{on_days}")
         note(f"Labelled: {', '.join(counts) or 'nothing'}.")
     else:
         note(f"{labels[value].count():,} rows have a value, for --target {value}. For classes, give {for_classes}.")
     for reason, rows in labels[labels["reason"] != ""].groupby("reason", sort=False):
-        note(f"No {'label' if classed else 'value'} for {len(rows):,} of the rows{days(rows)}: {reason}.")
-    flagged = labels.assign(flag=labels["flags"].str.replace(": [^;]*", "", regex=True).str.split("; ")).explode("flag")
+        note(f"No {'label' if has_classes else 'value'} for {len(rows):,} of the rows{days(rows)}: {reason}.")
+    without_details = labels["flags"].str.replace(": [^;]*", "", regex=True)
+    flagged = labels.assign(flag=without_details.str.split("; ")).explode("flag")
     for flag, rows in flagged[flagged["flag"] != ""].groupby("flag"):
         note(f"Flagged in {rows.index.nunique():,} of the rows{days(rows)}: {flag}. See the column 'flags'.")

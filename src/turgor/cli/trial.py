@@ -4,7 +4,7 @@ from typing import Annotated
 from typer import Option
 
 from turgor.cli import options as o
-from turgor.cli.groups import grouped
+from turgor.cli.groups import Naming, grouped
 
 
 def _column(text: str) -> object:
@@ -18,8 +18,6 @@ def command(
     treatment: Annotated[str | None, _column("The column of treatments. Default: one called so.")] = None,
     control: Annotated[str | None, Option(metavar="VALUE", help="The treatment of the watered plants.")] = None,
     rank: Annotated[str | None, _column("Put these genotypes, plots or treatments in order.")] = None,
-    plant: Annotated[str | None, _column("The column that names the plants. Default: one called so.")] = None,
-    day: Annotated[str | None, _column("The column of days. Default: one called so.")] = None,
     within: Annotated[str | None, _column("Analyse each of these species or sites apart.")] = None,
     value: Annotated[
         str | None, Option(metavar="COL,COL", help="Analyse only these columns or measures. Default: every measure.")
@@ -33,15 +31,11 @@ def command(
     start: Annotated[
         str | None, Option(metavar="DAY", help="The treatment's first day. Earlier days are each plant's baseline.")
     ] = None,
-    tray: Annotated[str | None, _column("The trays or plots that were watered as one. Default: looked for.")] = None,
-    block: Annotated[str | None, _column("The blocks, whose effects a ranking removes. Default: looked for.")] = None,
-    plant_pattern: Annotated[
-        str | None, Option(metavar="REGEX", help="Finds the plant in a column or file name, such as '^([^_]+)_'.")
+    tray: Annotated[str | None, _column("The trays or plots that were watered as one. Default: one called so.")] = None,
+    block: Annotated[
+        str | None, _column("The blocks, whose effects a ranking removes. Default: one called so.")
     ] = None,
-    day_pattern: Annotated[
-        str | None, Option(metavar="REGEX", help=r"Finds the day in a column or file name, such as '_D(\d+)'.")
-    ] = None,
-    date_order: Annotated[str | None, Option(metavar="dmy|mdy|ymd", help="How to read 7/8/21.")] = None,
+    naming: Naming,
     output: Annotated[
         Path | None,
         Option("--output", "-o", metavar="OUT.csv", help="Each day's differences, or the ranking; also as .xlsx."),
@@ -49,7 +43,7 @@ def command(
     page: o.Report = None,
     as_json: o.Json = False,
 ) -> None:
-    """Find when each treatment parts from its control, and rank genotypes or plots. It needs no labels.
+    """Find when each treatment first differs from its control, and rank genotypes or plots, without labels.
 
     \b
     Example: turgor trial scans.csv --treatment treatment --control watered --report trial.html
@@ -70,8 +64,6 @@ def command(
         treatment=treatment,
         control=control,
         rank=rank,
-        plant=plant,
-        day=day,
         within=within,
         value=value,
         measures=measures,
@@ -81,9 +73,7 @@ def command(
         start=start,
         tray=tray,
         block=block,
-        plant_pattern=plant_pattern,
-        day_pattern=day_pattern,
-        date_order=date_order,
+        **vars(naming),
     )
     if output:
         write_table(result.to_frame(), output)

@@ -29,6 +29,7 @@ Role = Literal[
     "column",
 ]
 
+_ROOMS = ("(growth)?chamber", "(growth)?cabinet", "room", "(green|glass)house")
 # Each may be followed by a word such as `id`, as in `Tree No.`. The plainest heading of a role comes first.
 _NOUNS: dict[Role, tuple[str, ...]] = {
     "plant": ("plant", "tree", "vine", "seedling", "sapling", "bush", "individual"),
@@ -41,7 +42,7 @@ _NOUNS: dict[Role, tuple[str, ...]] = {
     "block": ("block",),
     "replicate": ("rep", "replicate", "replication"),
     "plot": ("pot", "plot", "subplot"),
-    "tray": ("tray", "bench", "plate", "tank", "(growth)?chamber", "(growth)?cabinet", "room", "(green|glass)house"),
+    "tray": ("tray", "bench", "plate", "tank", *_ROOMS),
     "row": ("row",),
     "column": ("col", "column"),
 }
@@ -52,6 +53,8 @@ HEADINGS: dict[Role, tuple[str, ...]] = {
 HEADINGS["time"] = ("time(ofday)?", "hour|hhmm(ss)?|clock", r"\w*time")
 PLANT = (*HEADINGS["plant"], *HEADINGS["plot"])
 """A pot or a plot is the plant where no other column names one."""
+PERIOD = ("period|when|timing|time(ofday)?",)
+"""Of a column that says predawn or midday."""
 FILE = ("file(name)?",)
 
 _DAY = ("date", "datetime|timestamp", r"\w*date", r"(trial)?day(no|number|ofyear|safter\w+)?|da[spt]|doy")
@@ -94,6 +97,11 @@ def role_of(heading: str) -> Role | None:
         if column_like([heading], patterns):
             return role
     return None
+
+
+def is_room(heading: str) -> bool:
+    """Whether it names a chamber or the like, which holds blocks, while blocks hold trays."""
+    return column_like([heading], [noun + _SUFFIX for noun in _ROOMS]) is not None
 
 
 def is_other_day(heading: str) -> bool:

@@ -94,7 +94,9 @@ class Design:
 
     def keys(self, column: str) -> pd.Series:
         """A text for each row that is equal for the spellings of one level, and "" for a blank."""
-        return name_keys(self.table[column], key_for(self.role_of(column)))
+        keys = name_keys(self.table[column], key_for(self.role_of(column)))
+        # Beside +, a dash is the other level.
+        return keys if keys.eq("+").any() else keys.replace("-", "")
 
     def levels(self, column: str) -> pd.Series:
         """The column with `Dry` and `dry ` both written as the first of them, and "" for a blank."""

@@ -105,7 +105,8 @@ def _require_named_columns(table: pd.DataFrame, sheet: Sheet, choices: Choices) 
 
 def _plant_columns(table: pd.DataFrame, ids: Sequence[str], sheet: Sheet, choices: Choices) -> dict[str, pd.Series]:
     """Each of the sheet's columns that name the plant, with the data's cells that go with it."""
-    if len(ids) and not column_called(table, "id"):
+    only_row_numbers = all(name.isdecimal() for name in ids)
+    if not only_row_numbers and not column_called(table, "id"):
         table = table.assign(id=pd.Series(ids, table.index, "str"))
     pairs = {}
     for name in as_list(choices.plant, [*table, *sheet.table]) or [""]:
@@ -345,6 +346,6 @@ def _refuse_swapped_treatments(logged: pd.Series, planned: pd.Series, plants: pd
     if swapped.any():
         row = swapped.idxmax()
         raise InputError(
-            f"{sheet.name} has the plant {plants[row]!r} as {planned[row]!r}, but the data has it as {logged[row]!r}. "
+            f"In {sheet.name} the plant {plants[row]!r} is {planned[row]!r}, but in the data it is {logged[row]!r}. "
             "Correct the wrong one. To go by the sheet, give its column another name, and name that in the command."
         )

@@ -18,16 +18,21 @@ _EXTENSION = re.compile(r"\.[A-Za-z]\w*(:\d+)?$")
 
 
 def with_patterns(table: pd.DataFrame, ids: Sequence[str], choices: Choices) -> pd.DataFrame:
-    """The table with the columns `plant` and `day` that the patterns find. Each must fit some row."""
+    """The table with the columns `plant` and `day` that the patterns find."""
+    return table.assign(**pattern_columns_that_fit(table, ids, choices))
+
+
+def pattern_columns_that_fit(table: pd.DataFrame, ids: Sequence[str], choices: Choices) -> dict[str, pd.Series]:
+    """As `pattern_columns`, but a pattern that fits no row is an error."""
     found = pattern_columns(table, ids, choices)
     for role, cells in found.items():
         if cells.eq("").all():
             raise no_fit(role, table, ids, choices)
-    return table.assign(**found)
+    return found
 
 
 def with_pattern_columns(samples: Samples, choices: Choices, names: Sequence[str] | None = None) -> Samples:
-    """The same for one part of many, which need not fit. `names` stand in for the samples' ids."""
+    """As `with_patterns`, for one part of many, which need not fit. `names` stand in for the samples' ids."""
     for role, cells in pattern_columns(samples.columns, names or samples.ids, choices).items():
         frame = None if samples.frame is None else samples.frame.drop(columns=role, errors="ignore")
         samples = replace(samples.with_column(role, cells), frame=frame)

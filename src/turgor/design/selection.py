@@ -51,6 +51,14 @@ class Condition:
         return cls(text, match["column"], match["relation"], match["values"])
 
 
+def named_columns(choices: Choices) -> list[str]:
+    """The headings that the design or a condition may use, to be kept of an instrument's hundreds."""
+    singles = [choices.day or "date", choices.treatment or "treatment", choices.batch or "batch"]
+    singles += [choices.genotype or "", choices.block or ""]
+    singles += [condition.column for condition in Selection(choices).conditions]
+    return [*as_list(singles), *as_list(choices.plant), *as_list(choices.tray), *as_list(choices.within)]
+
+
 class Selection:
     """Applies the user's conditions to one table, or to the parts of a long run in turn."""
 

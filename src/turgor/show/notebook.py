@@ -16,12 +16,14 @@ from turgor.show.chart import Chart, StyledFigure, label
 from turgor.show.comparison_tables import leads
 from turgor.show.opening import BY_KIND, inputs_overview
 from turgor.show.page import Gallery, render
+from turgor.show.time_course import time_course
 from turgor.show.trial_answer import answers
 from turgor.show.verdict import verdict
 from turgor.stats.evaluation import Evaluation
 from turgor.steps.compare import Comparison
 from turgor.steps.evaluate import TestResult
 from turgor.steps.explain.explanation import Explanation
+from turgor.steps.label.gas_exchange import GasExchangeLabels
 from turgor.steps.measure.overview import Overview
 from turgor.steps.reproduce.reproduction import Reproduction
 from turgor.steps.trial.result import Trial
@@ -51,6 +53,8 @@ def html(result: Any) -> str:
 
 def plot(result: Any) -> Figure:
     """The one figure that says most about the result."""
+    if isinstance(result, GasExchangeLabels):
+        return time_course(result)
     shown = _overview(result)
     return shown.figure() if isinstance(shown, Chart) else _sheet(shown)
 

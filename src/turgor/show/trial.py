@@ -1,5 +1,6 @@
 """The page on a trial: the answer, the onsets, the time courses, the map by wavelength, the ranking and the methods."""
 
+import math
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -16,9 +17,9 @@ from turgor.core.wording import capital, counted, plural
 from turgor.show import trial_answer as answer
 from turgor.show.chart import BLUE, GREY, GUIDE, RED, Chart, Rows, dot, label
 from turgor.show.page import Block, PageTable, Section, Verdict, write_page
-from turgor.show.trial_answer import contrast_name, contrasts, level_noun, of_course, spoken
+from turgor.show.trial_answer import contrast_name, contrasts, of_course, ranked_noun, spoken
 from turgor.steps.trial.onset import LEARNT_VARIANCE
-from turgor.steps.trial.result import Trial, WavelengthMap
+from turgor.steps.trial.result import DIFFERENT, NOT_SIGNIFICANT, Trial, WavelengthMap
 
 _MOST_COURSES, _MOST_OVERVIEWS, _MOST_RANKINGS = 12, 6, 4
 _MOST_LEVELS = 40
@@ -30,8 +31,13 @@ _WHOLE = {"whole_spectrum": "Whole spectra, in up to 120 bands,", "whole_photo":
 def write_trial(result: Trial, path: Path) -> None:
     setup = result.setup
     serious = [f"{each.message} {each.remedy}" for each in result.findings if each.severity == "serious"]
-    found, answers = len(result.spells) or len(result.ranking), {"The design": serious} | answer.answers(result)
-    verdict = Verdict("bad" if serious else "good" if found else "doubtful", answer.headline(result), answers)
+    if serious:
+        tone = "bad"
+    elif len(result.spells) or len(result.ranking):
+        tone = "good"
+    else:
+        tone = "doubtful"
+    verdict = Verdict(tone, answer.headline(result), {"The design": serious} | answer.answers(result))
     sections = [
         Section("Onsets", [*_overviews(result), *_onset_table(result)]),
         Section("Findings", [each for each in result.findings if each.severity != "serious"]),
@@ -42,7 +48,9 @@ def write_trial(result: Trial, path: Path) -> None:
     ]
     counts = [counted(setup.plants, "plant"), counted(len(setup.days), "day"), counted(len(setup.titles), "measure")]
     title = f"Treatments against {setup.control!r}" if setup.control else f"Ranking by {setup.rank}"
-    write_page(path, title, " · ".join(counts + [f"each {setup.within} apart"] * bool(setup.within)), verdict, sections)
+    if setup.within:
+        counts.append(f"each {setup.within} apart")
+    write_page(path, title, " · ".join(counts), verdict, sections)
 
 
 def overview(result: Trial) -> Chart:
@@ -67,9 +75,9 @@ def _overview(result: Trial, onsets: pd.DataFrame, which: str) -> Chart:
     groups = list(contrasts(onsets))
     lines: list[Any] = []
     for within, treatment, rows in groups:
-        lines += [contrast_name(within, treatment)] * (len(groups) > 1) + list(
-            answer.in_order(result, rows).itertuples()
-        )
+        if len(groups) > 1:
+            lines.append(contrast_name(within, treatment))
+        lines += answer.in_order(result, rows).itertuples()
     at = result.setup.days
 
     def draw(axes: Axes) -> None:
@@ -110,28 +118,28 @@ def _overview(result: Trial, onsets: pd.DataFrame, which: str) -> Chart:
 
     styles: dict[str, dict[str, Any]] = {
         "baseline": {"marker": "|", "color": GREY, "markersize": 6},
-        "not parted": {"marker": "o", "color": "#b4bbc0", "markersize": 3.5},
+        NOT_SIGNIFICANT: {"marker": "o", "color": "#b4bbc0", "markersize": 3.5},
         "first signs": {"marker": "o", "color": RED, "markerfacecolor": "white", "markersize": 5.5},
-        "parted": {"marker": "o", "color": RED, "markersize": 5.5},
+        DIFFERENT: {"marker": "o", "color": RED, "markersize": 5.5},
         "back with the controls": {"marker": "D", "color": BLUE, "markersize": 5},
     }
     caption = (
         "A mark for each day that was compared, and the onset at the right. First signs are the days just before an "
         "onset whose ordinary 95% interval already excludes 0: likely, but not proven."
     )
-    return Chart(f"When each measure parted{which}", caption, draw, 0.75 + 0.24 * len(lines), wide=True)
+    return Chart(f"When each measure differed{which}", caption, draw, 0.75 + 0.24 * len(lines), wide=True)
 
 
 def _onset_table(result: Trial) -> list[PageTable]:
     several = len(list(contrasts(result.onsets))) > 1
-    rows = [
-        ["Measure", *["Treatment"] * several, "Onset", "First signs", "Direction", "Recovery", "Detectable difference"]
-    ]
+    rows = [["Measure", "Treatment", "Onset", "First signs", "Direction", "Recovery", "Detectable difference"]]
     for row in answer.in_order(result, result.onsets).itertuples():
-        back = ", ".join(of_course(result.spells, row)["recovery"].dropna()) or "–"
-        found = ["never", "–", "–"] if pd.isna(row.day) else [row.day, row.first_sign, row.direction]
-        size = "–" if row.measure.startswith("whole_") else answer.detectable(row).replace(" of the controls' mean", "")
-        rows.append([spoken(row.measure), *[contrast_name(row.within, row.treatment)] * several, *found, back, size])
+        recoveries = ", ".join(of_course(result.spells, row)["recovery"].dropna()) or "–"
+        onset = ["never", "–", "–"] if pd.isna(row.day) else [row.day, row.first_sign, row.direction]
+        size = "–" if row.measure.startswith("whole_") else answer.detectable(row, of="")
+        rows.append([spoken(row.measure), contrast_name(row.within, row.treatment), *onset, recoveries, size])
+    if not several:
+        rows = [[measure, *rest] for measure, _, *rest in rows]
     caption = (
         "A difference of the detectable size, on one day alone, gives an onset in four trials of five. "
         "In brackets is its share of the controls' mean."
@@ -140,19 +148,19 @@ def _onset_table(result: Trial) -> list[PageTable]:
 
 
 def _courses(result: Trial) -> list[Block]:
-    """Those that parted come first, and then each group's first measures."""
+    """Those with an onset come first, and then each group's first measures."""
     at, measures = result.setup.days, list(result.setup.titles)
 
     def order(days: pd.DataFrame) -> tuple[float, int]:
-        onset = min(days["day"][days["state"] == "parted"].map(at), default=np.inf)
+        onset = min(days["day"][days["state"] == DIFFERENT].map(at), default=np.inf)
         return onset, measures.index(days["measure"].iloc[0])
 
     groups = sorted(
         (days for _, days in result.days.groupby(["within", "measure"], dropna=False, sort=False)), key=order
     )
-    parted = sum(order(days)[0] < np.inf for days in groups)
+    onsets = sum(order(days)[0] < np.inf for days in groups)
     # Two to a row.
-    blocks: list[Block] = [_course(result, days) for days in groups[: np.clip(parted + parted % 2, 4, _MOST_COURSES)]]
+    blocks: list[Block] = [_course(result, days) for days in groups[: np.clip(onsets + onsets % 2, 4, _MOST_COURSES)]]
     if not blocks:
         return []
     bands = (
@@ -161,9 +169,10 @@ def _courses(result: Trial) -> list[Block]:
         if len(result.onsets)
         else "The groups' means and their differences. They have no intervals, since the design allows none."
     )
-    more = f" These are {len(blocks)} of {len(groups)}; the table has them all." * (len(groups) > len(blocks))
+    if len(groups) > len(blocks):
+        bands += f" These are {len(blocks)} of {len(groups)}; the table has them all."
     table = result.days.dropna(axis="columns", how="all")
-    return [bands + more, *blocks, PageTable("Each day's differences", "", _as_rows(table), shown=5)]
+    return [bands, *blocks, PageTable("Each day's differences", "", _as_rows(table), shown=5)]
 
 
 def _course(result: Trial, days: pd.DataFrame) -> Chart:
@@ -176,12 +185,12 @@ def _course(result: Trial, days: pd.DataFrame) -> Chart:
         controls = days.assign(x=days["day"].map(at)).groupby("x")["control_mean"].first()
         means.plot(controls.index, controls, **dot(0), label=label(str(result.setup.control)))
         for number, (_, treatment, rows) in enumerate(contrasts(days), 1):
-            x, style, parted = rows["day"].map(at).to_numpy(), dot(number), (rows["state"] == "parted").to_numpy()
+            x, style, in_spell = rows["day"].map(at).to_numpy(), dot(number), (rows["state"] == DIFFERENT).to_numpy()
             means.plot(x, rows["mean"], **style, label=label(treatment))
             differences.fill_between(x, rows["low"], rows["high"], color=style["color"], alpha=0.16, linewidth=0)
             differences.vlines(x, rows["low"], rows["high"], color=style["color"], alpha=0.35, linewidth=0.8)
             differences.plot(x, rows["difference"], **style, markerfacecolor="white")
-            differences.plot(x[parted], rows["difference"][parted], **style, linestyle="")
+            differences.plot(x[in_spell], rows["difference"][in_spell], **style, linestyle="")
             for day in of_course(result.spells, rows.iloc[0])["day"]:
                 for axes in (means, differences):
                     axes.axvline(at[day], **GUIDE | {"color": style["color"]})
@@ -191,7 +200,7 @@ def _course(result: Trial, days: pd.DataFrame) -> Chart:
         _day_axis(differences, result)
 
     where = "" if pd.isna(first.within) else f", {first.within}"
-    caption = "The difference is in each plant's change from its own baseline." * bool(baseline)
+    caption = "The difference is in each plant's change from its own baseline." if baseline else ""
     return Chart(f"{result.setup.titles[first.measure]}{where}", caption, draw, 3.3, panels=(1, 1))
 
 
@@ -203,7 +212,7 @@ def _map(found: WavelengthMap) -> Chart:
         nm, rows = found.wavelengths_nm, np.arange(len(days))
         style = {"cmap": "RdBu_r", "vmin": -_T_LIMIT, "vmax": _T_LIMIT, "shading": "nearest", "rasterized": True}
         mesh = axes.pcolormesh(nm, rows, t_values, **style)
-        step = -(-len(days) // 12) or 1
+        step = math.ceil(len(days) / 12) or 1
         axes.set_yticks(rows[::step], [label(day) for day in days[::step]])
         axes.set(xlabel="Wavelength (nm)", ylabel="Day", ylim=(len(days) - 0.5, -0.5))
         axes.figure.colorbar(mesh, ax=axes, label="Standard errors", extend="both", pad=0.02).outline.set_visible(False)
@@ -221,7 +230,8 @@ def _map(found: WavelengthMap) -> Chart:
 
 
 def _rankings(result: Trial) -> Iterator[Block]:
-    removed = answer.joined(["day", *["block"] * bool(result.setup.block), *["treatment"] * _has_arms(result)])
+    effects = {"day": True, "block": result.setup.block is not None, "treatment": _has_arms(result)}
+    removed = answer.joined([name for name, present in effects.items() if present])
     for table, keys in ((result.ranking, ["within", "measure"]), (result.losses, ["within", "treatment", "measure"])):
         for _, rows in list(table.groupby(keys, dropna=False, sort=False))[:_MOST_RANKINGS]:
             first = rows.iloc[0]
@@ -231,7 +241,7 @@ def _rankings(result: Trial) -> Iterator[Block]:
                     rows, f"{title}{where}", f"Means with the effects of {removed} removed, and 95% intervals."
                 )
             else:
-                caption = f"Each {level_noun(result)} against its own controls, with 95% intervals."
+                caption = f"Each {ranked_noun(result)} against its own controls, with 95% intervals."
                 yield _ranked(
                     rows,
                     f"{capital(first.direction)} in {spoken(first.measure)} under {first.treatment}{where}",
@@ -263,7 +273,7 @@ def _ranked(table: pd.DataFrame, title: str, caption: str) -> Chart:
 
 
 def _methods(result: Trial) -> Iterator[str]:
-    setup, unit, level = result.setup, result.setup.unit, level_noun(result)
+    setup, unit, level = result.setup, result.setup.unit, ranked_noun(result)
     apart = f", and each {setup.within} was analysed apart" if setup.within else ""
     yield (
         f"Measurements of {counted(setup.plants, 'plant')} on {counted(len(setup.days), 'day')} were averaged per "
@@ -311,7 +321,9 @@ def _has_arms(result: Trial) -> bool:
 
 def _as_rows(table: pd.DataFrame) -> Rows:
     def text(cell: Any) -> str:
-        return "–" if pd.isna(cell) else f"{cell:.4g}" if isinstance(cell, float) else str(cell)
+        if pd.isna(cell):
+            return "–"
+        return f"{cell:.4g}" if isinstance(cell, float) else str(cell)
 
     return [list(table), *([text(cell) for cell in row] for row in table.itertuples(index=False))]
 

@@ -12,7 +12,7 @@ from turgor.core.wording import capital, counted, decimals, listing
 from turgor.design.columns import group_noun
 from turgor.steps.measure.measure import MEASURES
 from turgor.steps.trial.plan import UNDATED
-from turgor.steps.trial.result import Trial
+from turgor.steps.trial.result import NOT_SIGNIFICANT, Trial
 
 _SPOKEN = {"whole_spectrum": "the whole spectrum", "whole_photo": "the whole photo"}
 _MOST_NAMED = 3
@@ -57,46 +57,49 @@ def of_course(table: pd.DataFrame, row: Any) -> pd.DataFrame:
     return table[same & table["within"].isin([row.within])]
 
 
-def level_noun(result: Trial) -> str:
+def ranked_noun(result: Trial) -> str:
     setup = result.setup
     return "treatment" if setup.rank == setup.treatment else group_noun(setup.rank)
 
 
 def headline(result: Trial) -> str:
-    parted = in_order(result, result.onsets.dropna(subset="day"))
     if result.onsets.empty and result.ranking.empty:
         return "This trial's design allows no answer"
-    if len(parted):
-        within, treatment, rows = next(contrasts(parted))
+    onsets = in_order(result, result.onsets.dropna(subset="day"))
+    if len(onsets):
+        within, treatment, rows = next(contrasts(onsets))
         day = rows["day"].iloc[0]
         names = _named(rows["measure"][rows["day"] == day], _MOST_NAMED)
-        verb = "differs" if day == UNDATED else "first parted"
+        verb = "differs" if day == UNDATED else "first differed"
         return (
             f"{_opening(result, within)}{treatment!r} {verb} from the controls{_on(result, day)}, as shown by {names}"
         )
     if result.ranking.empty:
-        return "No measure parted from the controls"
-    names = result.ranking["name"].nunique()
-    return f"{counted(names, level_noun(result))} ranked by {_named(result.ranking['measure'].unique(), _MOST_NAMED)}"
+        return "No measure differed significantly from the controls"
+    ranked = counted(result.ranking["name"].nunique(), ranked_noun(result))
+    return f"{ranked} ranked by {_named(result.ranking['measure'].unique(), _MOST_NAMED)}"
 
 
 def answers(result: Trial) -> dict[str, list[str]]:
     """Paragraphs, under the question that they answer."""
     several = result.onsets["treatment"].nunique() > 1
-    found: dict[str, list[str]] = {"When it parted": [], "Recovery": [], "What didn't part": []}
+    found: dict[str, list[str]] = {"Onset": [], "Recovery": [], "What didn't differ": []}
     for within, treatment, rows in contrasts(result.onsets):
         lead = f"{contrast_name(within, treatment)}: " if several else _opening(result, within)
         spells = result.spells[(result.spells["treatment"] == treatment) & result.spells["within"].isin([within])]
-        sentences = (_onsets(result, rows), _recoveries(result, spells), _silent(result, rows))
-        for paragraphs, text in zip(found.values(), sentences, strict=True):
-            paragraphs += [_sentences(lead + text)] * bool(text)
+        texts = (_onsets(result, rows), _recoveries(result, spells), _without_onset(result, rows))
+        for paragraphs, text in zip(found.values(), texts, strict=True):
+            if text:
+                paragraphs.append(_sentences(lead + text))
     if len(result.onsets):
+        baseline = ", as its change from its own baseline" if result.onsets["baseline"].any() else ""
         found["How sure"] = [
             "The chance of any false onset, over all days, measures and treatments together, is at most 5%. "
-            f"Each {result.setup.unit} counts once"
-            + (", as its change from its own baseline." if result.onsets["baseline"].any() else ".")
+            f"Each {result.setup.unit} counts once{baseline}."
         ]
-    return found | {"Ranking": list(map(_sentences, _rankings(result))), "Loss under drought": list(_losses(result))}
+    found["Ranking"] = [_sentences(text) for text in _rankings(result)]
+    found["Loss under drought"] = list(_losses(result))
+    return found
 
 
 def _sentences(text: str) -> str:
@@ -105,19 +108,21 @@ def _sentences(text: str) -> str:
 
 
 def in_order(result: Trial, onsets: pd.DataFrame) -> pd.DataFrame:
-    """The earliest first, and those that never part last."""
+    """The earliest first, and those that have none last."""
     return onsets.sort_values("day", key=lambda days: days.map(result.setup.days), kind="stable")
 
 
-def detectable(row: Any) -> str:
+def detectable(row: Any, of: str = " of the controls' mean") -> str:
     """The difference that a row of the onsets could have shown, also as a share where the measure has a true zero."""
     share = row.detectable / abs(row.control_mean) if row.control_mean else np.inf
-    return figure(row.detectable) + (f" ({share:.0%} of the controls' mean)" if 0.005 < share < 3 else "")
+    return figure(row.detectable) + (f" ({share:.0%}{of})" if 0.005 < share < 3 else "")
 
 
 def _opening(result: Trial, within: Any) -> str:
-    """A group that is only a number needs its column's name beside it."""
-    return "" if pd.isna(within) else f"In {f'{result.setup.within} ' * is_number(within)}{within}, "
+    if pd.isna(within):
+        return ""
+    # A group that is only a number needs its column's name beside it.
+    return f"In {result.setup.within} {within}, " if is_number(within) else f"In {within}, "
 
 
 def _on(result: Trial, day: str) -> str:
@@ -126,38 +131,52 @@ def _on(result: Trial, day: str) -> str:
 
 def _onsets(result: Trial, rows: pd.DataFrame) -> str:
     phrases: list[str] = []
-    for day, same in in_order(result, rows.dropna(subset="day")).groupby("day", sort=False):
-        early = max(same["first_sign"], key=result.setup.days.__getitem__)
-        signs = f" (first signs{_on(result, early)})" * (early != day)
-        verb = " differed" if day == UNDATED else " parted" * (not phrases)
-        phrases.append(f"{_named(same['measure'])}{verb}{_on(result, day)}{signs}")
+    for day, same_day in in_order(result, rows.dropna(subset="day")).groupby("day", sort=False):
+        phrase = _named(same_day["measure"])
+        if day == UNDATED or not phrases:
+            phrase += " differed"
+        phrase += _on(result, day)
+        first_sign = max(same_day["first_sign"], key=lambda name: result.setup.days[name])
+        if first_sign != day:
+            phrase += f" (first signs{_on(result, first_sign)})"
+        phrases.append(phrase)
     never = list(rows["measure"][rows["day"].isna()])
+    if not phrases and len(never) > 2:
+        return f"none of the {len(never)} measures differed significantly."
     if not phrases:
-        return f"none of the {len(never)} measures parted." if len(never) > 2 else f"{_named(never)} never parted."
-    return "; ".join(phrases + [f"{_named(never)} never"] * bool(never)) + "."
+        return f"{_named(never)} never differed significantly."
+    if never:
+        phrases.append(f"{_named(never)} never")
+    return "; ".join(phrases) + "."
 
 
 def _recoveries(result: Trial, spells: pd.DataFrame) -> str:
-    stories: dict[str, list[str]] = {}
+    measures_by_course: dict[str, list[str]] = {}
     for measure, own in spells.groupby("measure", sort=False):
         steps = []
         for number, spell in enumerate(own.itertuples()):
-            steps += [f"parted again{_on(result, spell.day)}"] * (number > 0)
-            steps += [f"back with the controls{_on(result, spell.recovery)}"] if pd.notna(spell.recovery) else []
+            if number > 0:
+                steps.append(f"differed again{_on(result, spell.day)}")
+            if pd.notna(spell.recovery):
+                steps.append(f"came back to the controls{_on(result, spell.recovery)}")
         if steps:
-            stories.setdefault(", then ".join(steps), []).append(measure)
-    told = [f"{_named(names)} came {story}." for story, names in stories.items()]
-    return " ".join(told[:4]) + f" And {len(told) - 4} more." * (len(told) > 4)
+            measures_by_course.setdefault(", then ".join(steps), []).append(measure)
+    sentences = [f"{_named(names)} {course}." for course, names in measures_by_course.items()]
+    shown, hidden = sentences[:4], sentences[4:]
+    if hidden:
+        shown.append(f"And {len(hidden)} more.")
+    return " ".join(shown)
 
 
-def _silent(result: Trial, rows: pd.DataFrame) -> str:
+def _without_onset(result: Trial, rows: pd.DataFrame) -> str:
     never = rows[rows["day"].isna() & ~rows["measure"].str.startswith("whole_")]
     sizes = [f"{detectable(row)} in {spoken(row.measure)}" for row in never.head(_MOST_NAMED).itertuples()]
     if not sizes:
         return ""
     text = f"this trial could have found one day's difference of {'; '.join(sizes)}. Less may have gone unseen."
     for row in never.itertuples():
-        days = of_course(result.days, row).query("state == 'not parted'")
+        days = of_course(result.days, row)
+        days = days[days["state"] == NOT_SIGNIFICANT]
         count, side = max((int((days["high"] < 0).sum()), "lower"), (int((days["low"] > 0).sum()), "higher"))
         if count >= max(3, len(days) / 2):
             return f"{text} There is a hint in {spoken(row.measure)}, which was {side} on {count} of {len(days)} days."
@@ -165,12 +184,14 @@ def _silent(result: Trial, rows: pd.DataFrame) -> str:
 
 
 def _ends(table: pd.DataFrame) -> tuple[str, str]:
-    count, like = min(_MOST_NAMED, len(table) // 2), np.ptp(table["value"].to_numpy())
-    low, high = (
-        [f"{row.name} ({figure(row.value, like)})" for row in part.itertuples()]
-        for part in (table[:count], table[::-1][:count])
-    )
-    return ", ".join(low), ", ".join(high)
+    """The first few names of a ranking with their values, and the last few."""
+    count = min(_MOST_NAMED, len(table) // 2)
+    span = np.ptp(table["value"].to_numpy())
+
+    def named(rows: pd.DataFrame) -> str:
+        return ", ".join(f"{row.name} ({figure(row.value, span)})" for row in rows.itertuples())
+
+    return named(table[:count]), named(table[::-1][:count])
 
 
 def _rankings(result: Trial) -> Iterator[str]:
@@ -186,16 +207,18 @@ def _rankings(result: Trial) -> Iterator[str]:
                 yield text + "With no repeats, there is no telling how much of that is chance."
                 continue
             text += f"Repeatability is {row.repeatability:.2f} for one value, and {row.reliability:.2f} for the means."
-            yield text + " Much of the order may be chance." * bool(row.reliability < 0.5)
+            if row.reliability < 0.5:
+                text += " Much of the order may be chance."
+            yield text
 
 
 def _losses(result: Trial) -> Iterator[str]:
     for within, treatment, rows in contrasts(result.losses):
-        table = rows[rows["measure"] == rows["measure"].iloc[0]]
+        measure = rows["measure"].iloc[0]
+        table = rows[rows["measure"] == measure]
         low, high = _ends(table)
-        doubt = " Their intervals all overlap." * bool(table["high"].min() >= table["low"].max())
-        verb = {"fall": "falls", "rise": "rises"}[table["direction"].iloc[0]]
-        yield (
-            f"Under {contrast_name(within, treatment)}, {spoken(table['measure'].iloc[0])} {verb} least in {low} and "
-            f"most in {high}.{doubt}"
-        )
+        verb = "falls" if table["direction"].iloc[0] == "fall" else "rises"
+        text = f"Under {contrast_name(within, treatment)}, {spoken(measure)} {verb} least in {low} and most in {high}."
+        if table["high"].min() >= table["low"].max():
+            text += " Their intervals all overlap."
+        yield text

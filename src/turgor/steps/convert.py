@@ -13,12 +13,14 @@ from turgor.core.progress import OnProgress, note, reporting
 from turgor.core.result import Result
 from turgor.core.samples import Samples
 from turgor.core.wording import listing
+from turgor.design.choices import Choices, Where
 from turgor.design.columns import column_called
-from turgor.design.days import written_days
 from turgor.design.design import Design
+from turgor.design.patterns import pattern_columns_that_fit
+from turgor.design.replicates import varying_columns
+from turgor.design.resolve import resolve
+from turgor.design.selection import Selection
 from turgor.io import input_files, read
-from turgor.io.averaging import keep_apart
-from turgor.io.design import pattern_columns, read_design
 from turgor.io.files import files_at
 from turgor.io.gas_exchange.readings import is_gas_exchange, read_gas_exchange, sources_at
 from turgor.io.instruments import format_of
@@ -26,12 +28,13 @@ from turgor.io.source import Source, items, paths_in, sourced
 from turgor.io.tables.table import TableSource, distinct, with_own_types
 from turgor.io.tables.text import head
 from turgor.io.tables.write import write_table
-from turgor.spectra.prepare import averaged, corrected, leaf_traits, no_leaf, out_of_range, spectra_of
+from turgor.spectra.prepare import averaged, corrected, no_leaf, out_of_range, spectra_of
 from turgor.spectra.steps import without_steps
 from turgor.spectra.units import find_scale
 from turgor.steps.view_cubes import cubes_in
 
 ScanSource: TypeAlias = TableSource | np.ndarray | Samples | Source
+Wavelengths: TypeAlias = Sequence[float] | np.ndarray | None
 _FILES_LOOKED_AT = 20
 
 
@@ -67,6 +70,8 @@ def convert(
     plant_pattern: str | None = None,
     day_pattern: str | None = None,
     date_order: str | None = None,
+    in_year: int | None = None,
+    where: Where = None,
     wavelengths_nm: Sequence[float] | np.ndarray | None = None,
     progress: OnProgress | None = None,
 ) -> Conversion:
@@ -84,6 +89,8 @@ def convert(
         plant_pattern: A regular expression whose parentheses hold the plant, in a column or the file's name.
         day_pattern: The same for the day. Each adds its column.
         date_order: How to read a date such as 7/8/21: `"dmy"`, `"mdy"` or `"ymd"`.
+        in_year: The year of dates that are written without one.
+        where: Keep only the rows that meet this condition, such as `"day=3,4"`, or all of a list of them.
         wavelengths_nm: Those of the arrays' bands.
         progress: Called as files are read.
 
@@ -102,48 +109,80 @@ def convert(
     if not 0 < panel <= 1:
         raise InputError(f"`panel={panel!r}` is no reflectance. Give a fraction, such as 0.99.")
 
-    def patterns(columns: pd.DataFrame, ids: Sequence[str]) -> dict[str, pd.Series]:
-        return pattern_columns(columns, ids, plant=plant, plant_pattern=plant_pattern, day=day, day_pattern=day_pattern)
+    choices = Choices(
+        plant=plant,
+        plant_pattern=plant_pattern,
+        day=day,
+        day_pattern=day_pattern,
+        date_order=date_order,
+        in_year=in_year,
+        where=where,
+    )
+    source = Source(data, date_order=date_order)
+    if has_cubes:
+        # A cube is corrected as it is read, column by column.
+        source = replace(source, white=white, dark=dark, panel=panel)  # type: ignore[arg-type]
+        white = None
 
     with reporting(progress):
-        source = Source(data, date_order=date_order)
-        if has_cubes:
-            # A cube is corrected as it is read, column by column.
-            source, white = replace(source, white=white, dark=dark, panel=panel), None  # type: ignore[arg-type]
-        sources = sources_at(source)
-        paths = [table for table, _ in sources if isinstance(table, Path)]
-        has_scans = any(path.is_file() and format_of(path, head(path)) for path in paths)
-        if not has_scans and any(is_gas_exchange(*each) for each in sources[:_FILES_LOOKED_AT]):
+        if _holds_gas_exchange(source):
             if white is not None or drop_out_of_range or average:
                 raise InputError("This is gas exchange, and the options are for spectra. Labelling averages leaves.")
-            table = read_gas_exchange(source)
-            if found := patterns(table.loc[:, :"A"], table["id"].tolist()):
-                # The user's own columns stand before A.
-                rest = table.drop(columns=["id", *found], errors="ignore")
-                table = pd.concat([table[["id"]].assign(**found), rest], axis=1)
-            return Conversion(with_own_types(table, items(data)))
+            return Conversion(with_own_types(_gas_exchange(source, choices), items(data)))
 
-        samples = read(source, wavelengths_nm=wavelengths_nm, raw=white is not None)
-        if white is not None:
-            targets = _without_references(samples, data, input_files([white, dark]))
-            floor = None if dark is None else read(dark, wavelengths_nm=wavelengths_nm, raw=True)
-            samples = corrected(targets, read(white, wavelengths_nm=wavelengths_nm, raw=True), floor, panel)
-            if any(stated.correct_steps for _, stated in sourced(data)):
-                samples = replace(samples, inputs=without_steps(spectra_of(samples)))
-        elif find_scale(spectra_of(samples).values, True) == "counts":
-            raise InputError(
-                f"{paths[0] if paths else 'The data'}: the values are far above 100, so they are not reflectance. "
-                "For raw counts, give a scan of the white panel with `white=`."
-            )
-        samples = replace(samples, columns=samples.columns.assign(**patterns(samples.columns, samples.ids)))
+        if white is None:
+            samples = _reflectance(source, wavelengths_nm)
+        else:
+            samples = _corrected_counts(source, white, dark, panel, wavelengths_nm)
+        samples = Selection(choices).of_samples(samples)
         if drop_out_of_range or average:
             samples = _without(samples, out_of_range(spectra_of(samples)), "whose reflectance is outside 0 to 1")
         if average:
             samples = _without(samples, no_leaf(spectra_of(samples)), "which show no leaf")
-            plant, day = "plant" if plant_pattern else plant, "day" if day_pattern else day
-            design = read_design(samples.columns, samples.ids, plant=plant, day=day, date_order=date_order)
-            samples = _per_plant_and_day(samples, design)
+            samples = _per_plant_and_day(samples, resolve(samples.columns, samples.ids, choices.after_selection()))
         return Conversion(with_own_types(_table(samples), items(data)), spectra_of(samples).bands)
+
+
+def _holds_gas_exchange(source: Source) -> bool:
+    sources = sources_at(source)
+    files = [table for table, _ in sources if isinstance(table, Path) and table.is_file()]
+    if any(format_of(path, head(path)) for path in files):
+        return False
+    return any(is_gas_exchange(table, stated) for table, stated in sources[:_FILES_LOOKED_AT])
+
+
+def _gas_exchange(source: Source, choices: Choices) -> pd.DataFrame:
+    table = read_gas_exchange(source)
+    ids = table["id"].tolist()
+    # The user's own columns stand before A, and the patterns are sought in those alone.
+    found = pattern_columns_that_fit(table.loc[:, :"A"], ids, choices)
+    rest = table.drop(columns=["id", *found], errors="ignore")
+    table = pd.concat([table[["id"]].assign(**found), rest], axis=1)
+    return table.iloc[Selection(choices).of_whole(table, ids)].reset_index(drop=True)
+
+
+def _reflectance(source: Source, wavelengths_nm: Wavelengths) -> Samples:
+    samples = read(source, wavelengths_nm=wavelengths_nm)
+    if find_scale(spectra_of(samples).values, True) == "counts":
+        paths = paths_in(source)
+        raise InputError(
+            f"{paths[0] if paths else 'The data'}: the values are far above 100, so they are not reflectance. "
+            "For raw counts, give a scan of the white panel with `white=`."
+        )
+    return samples
+
+
+def _corrected_counts(
+    source: Source, white: ScanSource, dark: ScanSource | None, panel: float, wavelengths_nm: Wavelengths
+) -> Samples:
+    counts = read(source, wavelengths_nm=wavelengths_nm, raw=True)
+    targets = _without_references(counts, source, input_files([white, dark]))
+    white_counts = read(white, wavelengths_nm=wavelengths_nm, raw=True)
+    dark_counts = None if dark is None else read(dark, wavelengths_nm=wavelengths_nm, raw=True)
+    samples = corrected(targets, white_counts, dark_counts, panel)
+    if any(stated.correct_steps for _, stated in sourced(source)):
+        samples = replace(samples, inputs=without_steps(spectra_of(samples)))
+    return samples
 
 
 def _table(samples: Samples) -> pd.DataFrame:
@@ -154,9 +193,9 @@ def _table(samples: Samples) -> pd.DataFrame:
     return table.set_axis([*distinct([*spectra.bands, *columns])[len(spectra.bands) :], *spectra.bands], axis=1)
 
 
-def _without_references(samples: Samples, data: Sequence[object], references: Sequence[Path]) -> Samples:
+def _without_references(samples: Samples, source: Source, references: Sequence[Path]) -> Samples:
     """Reference scans usually lie among the others, and are no leaves."""
-    files = files_at(paths_in(data))
+    files = files_at(paths_in(source))
     resolved = {path.resolve() for path in references}
     names = {file.name for file in files if file.path.resolve() in resolved}
     targets = samples[np.array([name not in names and name.rpartition(":")[0] not in names for name in samples.ids])]
@@ -183,15 +222,27 @@ def _per_plant_and_day(samples: Samples, design: Design) -> Samples:
             f"`average=` needs each scan's plant, and no column names it ({listing(samples.columns)}). "
             "Give `plant=`, `plant='folder'`, or `plant_pattern=`, such as '^([^_]+)_'."
         )
-    for trait in leaf_traits(spectra_of(samples)):
-        design = keep_apart(design, trait, lambda low, high: high - low > 1)
-    names, days = design.names.iloc[:, 0], design.days
-    written = written_days(days)
-    if days.dated and days.column != "datetime":
-        samples = samples.with_column(days.column or "date", written)
-    ids = names.str.cat([*(design.names[name] for name in design.names.columns[1:]), written], sep=" ").str.strip()
-    groups = pd.Series(pd.factorize(design.plant_days().of_row)[0])
-    result = averaged(samples, groups, ids.where(design.plants >= 0, pd.Series(samples.ids)), list(design.names))
-    per_day = "and day" if days.dated else "whatever the day: if a column names it, give `day=`"
-    note(f"Averaged {len(samples):,} scans into {len(result):,} spectra, one per {design.plant_column!r} {per_day}.")
+    written = design.days.written()
+    if design.days.dated and design.days.column != "datetime":
+        samples = samples.with_column(design.days.column or "date", written)
+    names = [cells for _, cells in design.names.items()]
+    ids = names[0].str.cat([*names[1:], written], sep=" ").str.strip()
+    groups = pd.factorize(design.plant_days().of_row)[0]
+    result = averaged(
+        samples, pd.Series(groups), ids.where(design.plants >= 0, pd.Series(samples.ids)), list(design.names)
+    )
+
+    per_day = "and day" if design.days.dated else "whatever the day"
+    message = (
+        f"Averaged {len(samples):,} scans into {len(result):,} spectra, one per {design.plant_column!r} {per_day}."
+    )
+    others = design.others.drop(columns=["id", "error_codes"], errors="ignore")
+    varying = varying_columns(others, groups, np.unique(groups)).values()
+    differing = list(dict.fromkeys(repr(name) for columns in varying for name in columns))
+    if differing:
+        message += (
+            f" Scans that were averaged differ in {listing(differing)}. If one of those tells days or plants apart, "
+            "give it as `day=`, or beside the plants' as in `plant='box,plant'`."
+        )
+    note(message)
     return result

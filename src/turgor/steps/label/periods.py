@@ -7,8 +7,11 @@ import pandas as pd
 
 from turgor.core.errors import InputError
 from turgor.core.numbers import is_number
-from turgor.design.columns import column_like
+from turgor.core.progress import note
+from turgor.core.samples import find_column
+from turgor.design.columns import HEADINGS, PERIOD, columns_like
 from turgor.design.dates import time_of_day
+from turgor.design.days import day_columns
 
 PREDAWN, MIDDAY = "predawn", "midday"
 _STARTS_AT_HOUR = ((0, "night"), (3, PREDAWN), (7, "morning"), (10, MIDDAY), (17, "evening"))
@@ -20,68 +23,102 @@ _WORDS = {
 }
 _AM_OR_PM = re.compile(r"\d ?[ap]\.?m\b", re.IGNORECASE)
 _PADDED_HOUR = re.compile(r"(?<![\d:])0\d(:|\d\d$)")
-_TIME_NAMES = ("time(ofday)?", "hour|hhmm(ss)?|clock", r"\w*time")
 
 
 def period_named(text: str) -> str:
-    return next((period for period, words in _WORDS.items() if words.search(text)), "")
+    for period, words in _WORDS.items():
+        if words.search(text):
+            return period
+    return ""
 
 
-def time_column(sheet: pd.DataFrame) -> str | None:
+def period_of_each(sheet: pd.DataFrame, time: str | None, heading: str) -> pd.Series:
+    """Night, predawn, morning, midday or evening; "" for a row that doesn't say.
+
+    `time` is the column that the user named for it, and `heading` is that of the readings.
+    """
+    time = find_column(sheet, time) if time else _time_column(sheet)
+    if time is None:
+        return pd.Series(period_named(heading), sheet.index, "str")
+    note(f"The time of day is taken from {time!r}. To use another column, give `time=`.")
+    return _periods(sheet[time], heading)
+
+
+def _time_column(sheet: pd.DataFrame) -> str | None:
     """The column that says predawn or midday, or else the one with the clock time."""
     entries = {name: [cell for cell in sheet[name].unique()[:200] if cell and len(cell) < 60] for name in sheet}
-    named = column_like(sheet, _TIME_NAMES)
-    candidates = [name for name in sheet if _names_periods(entries[name])]
-    candidates += [named] if named and _mostly(entries[named], _period) else []
-    candidates += [name for name in sheet if _mostly(entries[name], time_of_day)]
-    return next(iter(candidates), None)
+    for name in columns_like(sheet, PERIOD):
+        if _names_periods(entries[name]):
+            return name
+    for name in columns_like(sheet, HEADINGS["time"]):
+        if _mostly(entries[name], _period):
+            return name
+    for name in day_columns(sheet):
+        if _mostly(entries[name], lambda cell: time_of_day(cell) is not None):
+            return name
+    for name in sheet:
+        holds_times = _names_periods(entries[name]) or _mostly(entries[name], time_of_day)
+        # Predawn readings, taken for midday ones, would label a dry plant as wet.
+        if holds_times and any(_period(cell) not in ("", MIDDAY) for cell in entries[name]):
+            raise InputError(
+                f"The column {name!r} seems to hold times of day, not all of them midday, but its heading doesn't say "
+                f"so. Give `time={name!r}`, or leave the column out if it is something else."
+            )
+    return None
 
 
 def _names_periods(cells: list[str]) -> bool:
     """MD may be a person or a treatment, so such codes count only in a column of several periods and nothing else."""
-    found = set(map(period_named, cells))
-    return _mostly(cells, lambda cell: len(cell) > 2 and period_named(cell)) or (len(found) > 1 and all(found))
+    found = {period_named(cell) for cell in cells}
+    in_full = _mostly(cells, lambda cell: len(cell) > 2 and period_named(cell))
+    return in_full or (len(found) > 1 and "" not in found)
 
 
 def _mostly(cells: list[str], test: Callable[[str], object]) -> bool:
-    return sum(bool(test(cell)) for cell in cells) * 2 > len(cells)
+    return 2 * sum(bool(test(cell)) for cell in cells) > len(cells)
 
 
-def periods(times: pd.Series, heading: str) -> pd.Series:
-    """Night, predawn, morning, midday or evening; "" for a row that doesn't say. `heading` is that of the readings."""
-    texts = times.unique()
-    hours = {text: hour for text in texts if (hour := _hour(text)) is not None}
-    found = {text: _period(text) for text in texts}
-    # Hardly anyone reads a chamber at 1:30 in the night, and many write that for 13:30.
-    doubtful = [
-        text
-        for text, hour in hours.items()
-        if 1 <= hour < (3 if _PADDED_HOUR.search(text) else 4) and not _AM_OR_PM.search(text)
-    ]
-    if any(hour >= 13 and not _AM_OR_PM.search(text) for text, hour in hours.items()):
-        doubtful = []
-    named = period_named(heading)
-    past_noon = any(10 <= hour < 13 for hour in hours.values())
-    for text in doubtful:
-        if not (period := named or (MIDDAY if past_noon and hours[text] < 3 else "")):
+def _periods(times: pd.Series, heading: str) -> pd.Series:
+    found = {text: _period(text) for text in times.unique()}
+    hours = {text: _hour(text) for text in found}
+    without_am_or_pm = {text: hour for text, hour in hours.items() if hour is not None and not _AM_OR_PM.search(text)}
+    is_24_hour_clock = any(hour >= 13 for hour in without_am_or_pm.values())
+    around_noon = any(10 <= hour < 13 for hour in hours.values() if hour is not None)
+    for text, hour in without_am_or_pm.items():
+        # Hardly anyone reads a chamber at 1:30 in the night, and many write that for 13:30.
+        doubtful_until = 3 if _PADDED_HOUR.search(text) else 4
+        if is_24_hour_clock or not 1 <= hour < doubtful_until:
+            continue
+        if period_named(heading):
+            found[text] = period_named(heading)
+        elif around_noon and hour < 3:
+            found[text] = MIDDAY
+        else:
             raise InputError(
                 f"Column {times.name!r}: {text!r} could be before dawn or in the afternoon. Write times from 00:00 to "
-                "23:59 or with am and pm, or add a column that says predawn or midday."
+                "23:59 or with am and pm, or add a column 'period' that says predawn or midday."
             )
-        found[text] = period
     return times.map(found).astype("str")
 
 
 def _period(text: str) -> str:
-    if (hour := _hour(text)) is None:
+    hour = _hour(text)
+    if hour is None:
         return period_named(text)
-    return next(period for start, period in reversed(_STARTS_AT_HOUR) if hour >= start)
+    return [period for start, period in _STARTS_AT_HOUR if hour >= start][-1]
 
 
 def _hour(text: str) -> float | None:
-    if (clock := time_of_day(text)) is not None:
+    clock = time_of_day(text)
+    if clock is not None:
         return clock.total_seconds() / 3600
-    if not is_number(text) or not 0 < (number := float(text.replace(",", "."))) < 2400:
+    if not is_number(text):
         return None
-    # A spreadsheet's fraction of a day, an hour, or 1330.
-    return number * 24 if number < 1 else number if number < 24 else number // 100
+    number = float(text.replace(",", "."))
+    if 0 < number < 1:  # a spreadsheet's fraction of a day
+        return number * 24
+    if 1 <= number < 24:
+        return number
+    if 24 <= number < 2400:  # such as 1330
+        return number // 100
+    return None

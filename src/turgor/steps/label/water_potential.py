@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pandas as pd
@@ -13,13 +13,14 @@ from turgor.core.progress import note, reporting
 from turgor.core.samples import find_column
 from turgor.core.target import WATER_POTENTIAL_LABELS
 from turgor.core.wording import listing
+from turgor.design.choices import Choices, Where
 from turgor.design.columns import column_like
 from turgor.design.design import Design
-from turgor.io.averaging import keep_apart, shared_columns
-from turgor.io.design import read_design
+from turgor.design.replicates import shared_columns, they_differ_in, varying_columns
+from turgor.design.resolve import resolve
 from turgor.io.layouts import band_columns
 from turgor.io.tables.table import TableSource, read_table, source_name, with_own_types
-from turgor.steps.label.periods import MIDDAY, PERIODS, PREDAWN, period_named, periods, time_column
+from turgor.steps.label.periods import MIDDAY, PERIODS, PREDAWN, period_named, period_of_each
 from turgor.steps.label.sheet import LabelSheet, with_results
 
 SCALES_MPA = {"peach": (-0.5, -1.0, -1.5, -2.0)}
@@ -28,8 +29,8 @@ _UNIT = re.compile(r"(?<![a-z])(mpa|bar|kpa)s?(?![a-z])|(MPa|kPa)", re.IGNORECAS
 _DRIEST_MPA = 15
 # Above this a value is a logger's mark for a missing one. Below it, it may be a reading whose decimal mark slipped.
 _SLIPPED_UP_TO_MPA = 90
-_REPLICATE_SD_MPA = 0.12
-_CLASS_WIDTH_MPA = 0.5
+# Replicates are never this far apart: both twofold and by the first figure, or else by the second.
+_TWOFOLD_GAP_MPA, _ANY_GAP_MPA = 0.3, 3
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -54,6 +55,8 @@ def label_water_potential(
     plant_pattern: str | None = None,
     day_pattern: str | None = None,
     date_order: str | None = None,
+    in_year: int | None = None,
+    where: Where = None,
 ) -> WaterPotentialLabels:
     """Average water potential per plant and day and, with a scale or thresholds, label five classes of stress.
 
@@ -70,6 +73,8 @@ def label_water_potential(
         plant_pattern: A regular expression whose parentheses hold the plant, in any column.
         day_pattern: The same for the day.
         date_order: How to read a date such as 7/8/21: `"dmy"`, `"mdy"` or `"ymd"`.
+        in_year: The year of dates that are written without one.
+        where: Use only the readings that meet this condition, such as `"day=3,4"`, or all of a list of them.
 
     Returns:
         A row per plant and day, in the sheet's order. `turgor.train` takes it as `labels=`.
@@ -83,35 +88,36 @@ def label_water_potential(
             "Give either `scale='peach'` or your own four `thresholds=`. The paper's thresholds hold only for peach "
             "stems, so other plants need their own."
         )
+    choices = Choices(
+        plant=plant,
+        plant_pattern=plant_pattern,
+        day=day,
+        day_pattern=day_pattern,
+        date_order=date_order,
+        in_year=in_year,
+        where=where,
+    )
     with reporting():
         table = read_table(sheet)
         try:
             column = find_column(table, column)
-            unit = _find_unit(table, column, unit)
+            design = resolve(table.drop(columns=band_columns(list(table))), (), choices, measured=[column])
+            unit = _find_unit(design.table, column, unit)
             limits = SCALES_MPA.get(str(scale).lower(), ()) if thresholds is None else _own_thresholds(thresholds, unit)
-            potential = _in_mpa(table[column], unit)
-            others = table.drop(columns=[column, *band_columns(list(table))])
-            if time := find_column(others, time) if time else time_column(others):
-                note(f"The time of day is taken from {time!r}. To use another column, give `time=`.")
-            read_in = periods(others[time], column) if time else pd.Series(period_named(column), table.index, "str")
-            design = read_design(
-                others,
-                plant=plant,
-                plant_pattern=plant_pattern,
-                day=day,
-                day_pattern=day_pattern,
-                date_order=date_order,
-            )
+            potential = _in_mpa(design.table[column], unit)
+            design = replace(design, table=design.table.drop(columns=column))
+            read_in = period_of_each(design.table, time, column)
         except InputError as error:
             raise InputError(f"{source_name(sheet)}: {error}") from None
         used = _period_to_use(read_in[potential.notna()], period)
-        own, results = _plant_means(design, potential, (read_in == used) | read_in.eq("").all(), used)
-        if scale and used in (PREDAWN, "night"):
-            reason = f"the {scale} scale would make {used} readings look wet; give thresholds of your own, or no scale"
-            results["reason"] = results["reason"].replace("", reason)
-        if limits:
-            results.insert(0, "stress", classify(results["water_potential_mpa"].where(results["reason"] == ""), limits))
-        return WaterPotentialLabels(with_own_types(with_results(own, results), [sheet]), limits)
+        in_period = (read_in == used) | read_in.eq("").all()
+        own, results = _plant_means(design, potential, in_period, used)
+    if scale and used in (PREDAWN, "night"):
+        reason = f"the {scale} scale would make {used} readings look wet; give thresholds of your own, or no scale"
+        results["reason"] = results["reason"].replace("", reason)
+    if limits:
+        results.insert(0, "stress", classify(results["water_potential_mpa"].where(results["reason"] == ""), limits))
+    return WaterPotentialLabels(with_own_types(with_results(own, results), [sheet]), limits)
 
 
 def classify(potential_mpa: pd.Series, thresholds_mpa: Sequence[float]) -> np.ndarray:
@@ -126,10 +132,15 @@ def _find_unit(sheet: pd.DataFrame, column: str, given: str | None) -> str:
     """From the option, the heading or a `unit` column; never from the values, as 3 may be bar or MPa."""
     unit_column = column_like(sheet, ["units?"])
     texts = [column, *(sheet[unit_column].unique() if unit_column else [])]
-    stated = {(match[1] or match[2]).lower() for text in texts if (match := _UNIT.search(text))}
-    if given is not None and given.lower() not in _MPA:
-        raise InputError(f"The unit {given!r} is unknown. Use MPa, bar, kPa or psi.")
-    if len(units := stated | ({given.lower()} if given else set())) > 1:
+    units = set()
+    for text in texts:
+        if match := _UNIT.search(text):
+            units.add((match[1] or match[2]).lower())
+    if given is not None:
+        if given.lower() not in _MPA:
+            raise InputError(f"The unit {given!r} is unknown. Use MPa, bar, kPa or psi.")
+        units.add(given.lower())
+    if len(units) > 1:
         raise InputError(f"{column!r} is said to be in {' and in '.join(sorted(units))}. Correct one of them.")
     if not units:
         raise InputError(f"The unit of {column!r} can't be told. Give `unit='MPa'` or `unit='bar'`.")
@@ -157,7 +168,8 @@ def _in_mpa(cells: pd.Series, unit: str) -> pd.Series:
     values = pd.Series(numbers(cells), cells.index) * _MPA[unit]
     if values.isna().all():
         raise InputError(f"The column {cells.name!r} has no readings. Name another with `column=`.")
-    if (typical := values.abs().median()) > _DRIEST_MPA * 2 / 3 or 0 < values.abs().max() < 0.02:
+    typical = values.abs().median()
+    if typical > _DRIEST_MPA * 2 / 3 or 0 < values.abs().max() < 0.02:
         raise InputError(f"As {unit}, {cells.name!r} is typically {typical:g} MPa, which no plant is. Check the unit.")
     if (values > 0).any():
         some = "Some" if (values < 0).any() else "The"
@@ -171,16 +183,17 @@ def _period_to_use(period: pd.Series, chosen: str | None) -> str:
     used = MIDDAY if MIDDAY in counts else min(counts.index, key=lambda name: name == "night", default="")
     if chosen is not None:
         used = period_named(chosen) or chosen.strip().lower()
-        if used not in (offered := list(counts.index) or PERIODS):
+        offered = list(counts.index) or PERIODS
+        if used not in offered:
             raise InputError(f"There are no {chosen!r} readings. Give `period=` one of: {', '.join(offered)}.")
-    if counts.empty:
-        return used
-    if left := [f"{count} {name or 'untimed'}" for name, count in period[period != used].value_counts().items()]:
-        others = " To use another time of day, give `period=`." * (chosen is None and len(counts) > 1)
-        note(
-            f"Only the {counts[used]} {used} readings are used. Left out, and never averaged in: {listing(left)}."
-            + others
+    left_out = [f"{count} {name or 'untimed'}" for name, count in period[period != used].value_counts().items()]
+    if left_out and not counts.empty:
+        message = (
+            f"Only the {counts[used]} {used} readings are used. Left out, and never averaged in: {listing(left_out)}."
         )
+        if chosen is None and len(counts) > 1:
+            message += " To use another time of day, give `period=`."
+        note(message)
     return used
 
 
@@ -188,51 +201,45 @@ def _plant_means(
     design: Design, potential: pd.Series, in_period: pd.Series, period: str
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The user's columns and ours, with a row per plant and day in the sheet's order."""
-    impossible = potential < -_DRIEST_MPA
-    slipped = _slipped(-potential.where(in_period & (potential > -_SLIPPED_UP_TO_MPA)), design.plant_days().of_row)
-    values = potential.where(in_period & ~impossible)
-    design = keep_apart(
-        design, values.mask(slipped).to_numpy(), lambda low, high: high - low > _CLASS_WIDTH_MPA, _REPLICATE_SD_MPA
-    )
     plant_days = design.plant_days()
     groups = plant_days.of_row
     if design.plant_column is None:
         note("No column names the plants, so each row is labelled by itself. To average leaves, give `plant=`.")
-    elif len(plant_days) < len(design):
-        also = (
-            "and day are averaged"
-            if design.days.dated
-            else "are averaged. No column names the day: if one does, give `day=`"
-        )
-        note(f"Readings with the same {design.plant_column!r} {also}.")
+    elif len(plant_days) < len(design) and not design.days.dated:
+        note("All readings of a plant are averaged, since no column names the day. If one does, give `day=`.")
 
-    readings = values.groupby(groups)
+    impossible = potential < -_DRIEST_MPA
+    used = in_period & ~impossible & potential.notna()
+    readings = potential.where(used).groupby(groups)
+    slipped = _slipped(-potential.where(in_period & (potential > -_SLIPPED_UP_TO_MPA)), groups)
+
+    # A later reason takes the place of an earlier one.
+    reasons = pd.Series("", range(len(plant_days)), "str")
     wettest, driest = -readings.max(), -readings.min()
     gap = driest - wettest
-    hint = "check them" if period else "if some are predawn, add a column of 24-hour times"
-    reasons = {
-        "no reading": potential.mask(impossible).groupby(groups).count() == 0,
-        f"no {period} reading": readings.count() == 0,
-        "no day is given": np.isnan(plant_days.days) & design.days.dated & (plant_days.plants >= 0),
-        "one reading is about ten times another; check their decimal marks": slipped.groupby(groups).any(),
-        f"the readings are too far apart to be replicates; {hint}": (
-            ((gap > 0.8) & (driest > 2 * wettest)) | ((gap > 0.25) & (driest > 5 * wettest)) | (gap > 3)
-        ),
-    }
-    reason = pd.Series(np.select(list(reasons.values()), list(reasons), ""), dtype="str")
+    far_apart = np.flatnonzero(((gap > _TWOFOLD_GAP_MPA) & (driest > 2 * wettest)) | (gap > _ANY_GAP_MPA))
+    hint = "if they are of different days or plants, say so with --day or --plant"
+    if not period:
+        hint += "; if some are predawn, add a column of 24-hour times"
+    for group, columns in varying_columns(design.others[used], groups[used], far_apart).items():
+        reasons[group] = f"the readings are too far apart to be replicates{they_differ_in(columns)}; {hint}"
+    reasons[slipped.groupby(groups).any()] = "one reading is about ten times another; check their decimal marks"
+    reasons[np.isnan(plant_days.days) & design.days.dated & (plant_days.plants >= 0)] = "no day is given"
+    reasons[readings.count() == 0] = f"no {period} reading"
+    reasons[potential.mask(impossible).groupby(groups).count() == 0] = "no reading"
+
     results = pd.DataFrame(
         {
-            "reason": reason,
+            "reason": reasons,
             "flags": np.where(impossible.groupby(groups).any(), "impossible reading left out", ""),
-            "water_potential_mpa": readings.mean().where(reason == "").round(6),
+            "water_potential_mpa": readings.mean().where(reasons == "").round(6),
             "readings": readings.count(),
             "period_used": period,
         }
     )
     order = np.argsort(plant_days.first_rows)
-    return shared_columns(design, plant_days).iloc[order].reset_index(drop=True), results.iloc[order].reset_index(
-        drop=True
-    )
+    own = shared_columns(design, plant_days)
+    return own.iloc[order].reset_index(drop=True), results.iloc[order].reset_index(drop=True)
 
 
 def _slipped(tension_mpa: pd.Series, groups: np.ndarray) -> pd.Series:

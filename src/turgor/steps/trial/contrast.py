@@ -10,9 +10,9 @@ import pandas as pd
 from turgor.core.finding import Finding
 from turgor.core.wording import listing, plural
 from turgor.steps.trial.difference import difference
-from turgor.steps.trial.layout import Units
 from turgor.steps.trial.mixed import group_means
 from turgor.steps.trial.onset import Course
+from turgor.steps.trial.units import Units
 from turgor.steps.trial.whole import held_out_scores
 
 _WITH_BASELINE = 2 / 3
@@ -25,7 +25,7 @@ class Contrast:
     within: str | None
     treatment: str
     control: str
-    cells: pd.DataFrame
+    plant_days: pd.DataFrame
     """The plant-days of both, with their `plant`, `day` and `arm`. The index is their place in the whole trial."""
     units: Units
     start: float
@@ -33,7 +33,7 @@ class Contrast:
 
     @cached_property
     def days(self) -> np.ndarray:
-        return np.unique(self.cells["day"])
+        return np.unique(self.plant_days["day"])
 
     @cached_property
     def before(self) -> int:
@@ -41,12 +41,13 @@ class Contrast:
 
     @cached_property
     def _treated(self) -> np.ndarray:
-        return (self.cells["arm"] == self.treatment).to_numpy()
+        return (self.plant_days["arm"] == self.treatment).to_numpy()
 
     @cached_property
     def _units(self) -> tuple[np.ndarray, np.ndarray]:
         """Each plant-day's unit, from 0, and whether each unit is treated."""
-        _, firsts, units = np.unique(self.cells["plant"].map(self.units.of_plant), True, True)
+        of_row = self.plant_days["plant"].map(self.units.of_plant)
+        _, firsts, units = np.unique(of_row, return_index=True, return_inverse=True)
         return units, self._treated[firsts]
 
     @property
@@ -81,15 +82,15 @@ class Contrast:
 
     def plant_counts(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """On each day, how many treated plants and controls count."""
-        known, days = np.isfinite(self._own(values[:, None], True)[:, 0]), np.searchsorted(self.days, self.cells["day"])
-        treated, control = (
-            np.bincount(days[known & (self._treated == arm)], minlength=len(self.days)) for arm in (1, 0)
-        )
-        return treated, control
+        known = np.isfinite(self._own(values[:, None], corrected=True)[:, 0])
+        days = np.searchsorted(self.days, self.plant_days["day"])
+        treated = np.bincount(days[known & self._treated], minlength=len(self.days))
+        controls = np.bincount(days[known & ~self._treated], minlength=len(self.days))
+        return treated, controls
 
     def has_baseline(self, values: np.ndarray) -> bool:
-        known, early = np.isfinite(values[self.cells.index]), (self.cells["day"] < self.start).to_numpy()
-        plants = self.cells["plant"]
+        known, early = np.isfinite(values[self.plant_days.index]), (self.plant_days["day"] < self.start).to_numpy()
+        plants = self.plant_days["plant"]
         later = pd.Series(self._treated, plants)[known & ~early].groupby(level=0).first()
         shares = pd.Series(later.index.isin(plants[known & early]), later.index).groupby(later).mean()
         return len(shares) == 2 and bool(shares.min() >= _WITH_BASELINE)
@@ -98,7 +99,7 @@ class Contrast:
     def confounding(self) -> Finding | None:
         """Why no difference could be put down to the treatment, if none can."""
         evidence = {"within": self.within, "treatment": self.treatment, "columns": list(self.units.columns)}
-        begun = self.cells[self.cells["day"] >= self.start]
+        begun = self.plant_days[self.plant_days["day"] >= self.start]
         if begun.groupby("day")["arm"].nunique().max() != 2:
             return Finding(
                 "confounding",
@@ -111,26 +112,22 @@ class Contrast:
         if min(self.unit_counts) > 1:
             return None
         noun = self.units.noun
-        which = [f"the plants of {self.treatment!r}"] * (self.unit_counts[0] == 1)
-        which += ["the controls"] * (self.unit_counts[1] == 1)
-        place = (
-            f"all share one {noun} ({listing(map(repr, self.units.columns))})"
-            if self.units.columns
-            else "are one plant"
-        )
-        return Finding(
-            "confounding",
-            "serious",
-            f"{' and '.join(which)}{self.where} {place}{' each' * (len(which) > 1)}, so this trial can't tell the "
-            f"treatment from the {noun}. It has no onset.".replace("the", "The", 1),
-            f"Give each treatment at least three {plural(noun)}"
-            + (", or mix the treatments within them." if self.units.columns else "."),
-            evidence,
-        )
+        treated_units, control_units = self.unit_counts
+        if treated_units == control_units:
+            who, each = f"The plants of {self.treatment!r} and the controls", " each"
+        elif treated_units == 1:
+            who, each = f"The plants of {self.treatment!r}", ""
+        else:
+            who, each = "The controls", ""
+        place, remedy = "are one plant", f"Give each treatment at least three {plural(noun)}."
+        if self.units.columns:
+            place = f"all share one {noun} ({listing(map(repr, self.units.columns))})"
+        message = f"{who}{self.where} {place}{each}, so this trial can't tell the treatment from the {noun}."
+        return Finding("confounding", "serious", f"{message} It has no onset.", remedy, evidence)
 
     def dropout(self) -> Iterator[Finding]:
         """Plants that drop out of one group more than of the other."""
-        last = self.cells.groupby("plant").agg(day=("day", "max"), arm=("arm", "first"))
+        last = self.plant_days.groupby("plant").agg(day=("day", "max"), arm=("arm", "first"))
         gone = (last["day"] < self.days[-1]).groupby(last["arm"]).agg(["sum", "size", "mean"])
         if len(gone) == 2 and np.ptp(gone["mean"].to_numpy()) > _UNEQUAL_LOSS:
             lost, all_of = gone["sum"], gone["size"]
@@ -145,9 +142,12 @@ class Contrast:
 
     def blanks(self, measures: dict[str, np.ndarray]) -> Iterator[Finding]:
         """Measures that one group lacks more than the other, as when a model refuses the driest leaves."""
-        lacking = pd.DataFrame({name: np.isnan(values) for name, values in measures.items()}).reindex(self.cells.index)
+        lacking = pd.DataFrame({name: np.isnan(values) for name, values in measures.items()}).reindex(
+            self.plant_days.index
+        )
         gaps = lacking[self._treated].mean() - lacking[~self._treated].mean()
-        if names := list(gaps.index[gaps.abs() > _UNEQUAL_BLANKS]):
+        names = list(gaps.index[gaps.abs() > _UNEQUAL_BLANKS])
+        if names:
             more = repr(self.treatment) if gaps[names[0]] > 0 else "the controls"
             yield Finding(
                 "unequal_blanks",
@@ -159,16 +159,16 @@ class Contrast:
 
     def _own(self, values: np.ndarray, corrected: bool) -> np.ndarray:
         """This contrast's rows of `values`, less each plant's own baseline where they have one."""
-        own = values[self.cells.index]
+        own = values[self.plant_days.index]
         if not (corrected and self.before and self.has_baseline(values[:, 0])):
             return own
-        early, plants = (self.cells["day"] < self.start).to_numpy(), self.cells["plant"].to_numpy()
+        early, plants = (self.plant_days["day"] < self.start).to_numpy(), self.plant_days["plant"].to_numpy()
         return own - pd.DataFrame(own[early]).groupby(plants[early]).mean().reindex(plants).to_numpy()
 
     def _unit_days(self, values: np.ndarray, corrected: bool) -> np.ndarray:
         """Means by unit, day and column. A row of `values` is whole or blank."""
         own, (units, treated) = self._own(values, corrected), self._units
         known = np.isfinite(own[:, 0])
-        places = units * len(self.days) + np.searchsorted(self.days, self.cells["day"])
+        places = units * len(self.days) + np.searchsorted(self.days, self.plant_days["day"])
         means = group_means(own[known], places[known], len(treated) * len(self.days))
         return means.reshape(len(treated), len(self.days), -1)

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 from scipy.special import fdtri, stdtr, stdtrit
 
-_DOUBT = 0.9
+_RATIO_QUANTILE = 0.9
 """The quantile of the ratio of the two variances at which the degrees of freedom are taken."""
 
 
@@ -20,7 +20,7 @@ class Difference:
     treated_units: np.ndarray
     control_units: np.ndarray
     error: np.ndarray
-    freedom: np.ndarray
+    degrees_of_freedom: np.ndarray
 
     @property
     def value(self) -> np.ndarray:
@@ -30,27 +30,28 @@ class Difference:
     def tested(self) -> np.ndarray:
         return np.isfinite(self.error)
 
-    def margin(self, chance: float = 0.025) -> np.ndarray:
-        """How far the estimate overshoots the truth with this chance. The default gives a 95% interval."""
-        return -stdtrit(self.freedom, chance) * self.error
+    def margin(self, alpha: float = 0.025) -> np.ndarray:
+        """How far the estimate overshoots the truth with the probability `alpha`. The default gives a 95% interval."""
+        return -stdtrit(self.degrees_of_freedom, alpha) * self.error
 
-    def chance(self, sign: float) -> np.ndarray:
+    def p_value(self, sign: float) -> np.ndarray:
         """The one-sided p-value for a difference of this sign, and 1 where there is no test."""
-        return np.nan_to_num(stdtr(self.freedom, -sign * self.value / self.error), nan=1.0)
+        return np.nan_to_num(stdtr(self.degrees_of_freedom, -sign * self.value / self.error), nan=1.0)
 
     def widened(self, factor: float | np.ndarray) -> Self:
         return replace(self, error=self.error * factor)
 
 
 def difference(
-    treated: np.ndarray, control: np.ndarray, least_variance: float | np.ndarray = 0.0, cautious: bool = False
+    treated: np.ndarray, control: np.ndarray, least_variance: float | np.ndarray = 0.0, conservative: bool = False
 ) -> Difference:
     """Welch's test on each column, with a row per unit and NaN for a gap.
 
-    Its very small p-values come too easily, whenever the smaller group happens to look uniform. A `cautious` error is
-    never less than Student's, and its degrees of freedom allow for doubt about the ratio of the variances.
+    Its very small p-values come too easily, whenever the smaller group happens to look uniform. A `conservative`
+    error is never less than Student's, and its degrees of freedom allow for the uncertain ratio of the variances.
     """
-    (n1, mean1, variance1), (n2, mean2, variance2) = moments(treated), moments(control)
+    n1, mean1, variance1 = moments(treated)
+    n2, mean2, variance2 = moments(control)
     variance1, variance2 = np.maximum(variance1, least_variance), np.maximum(variance2, least_variance)
     with np.errstate(divide="ignore", invalid="ignore"):
         part1, part2 = variance1 / n1, variance2 / n2
@@ -58,15 +59,15 @@ def difference(
         def satterthwaite(a: np.ndarray, b: np.ndarray) -> np.ndarray:
             return (a + b) ** 2 / (a**2 / (n1 - 1) + b**2 / (n2 - 1))
 
-        variance, freedom = part1 + part2, satterthwaite(part1, part2)
-        if cautious:
+        variance, degrees_of_freedom = part1 + part2, satterthwaite(part1, part2)
+        if conservative:
             pooled = ((n1 - 1) * variance1 + (n2 - 1) * variance2) / (n1 + n2 - 2)
             variance = np.maximum(variance, pooled * (1 / n1 + 1 / n2))
-            freedom = np.minimum(
-                satterthwaite(part1 * fdtri(n2 - 1, n1 - 1, _DOUBT), part2),
-                satterthwaite(part1, part2 * fdtri(n1 - 1, n2 - 1, _DOUBT)),
+            degrees_of_freedom = np.minimum(
+                satterthwaite(part1 * fdtri(n2 - 1, n1 - 1, _RATIO_QUANTILE), part2),
+                satterthwaite(part1, part2 * fdtri(n1 - 1, n2 - 1, _RATIO_QUANTILE)),
             )
-    return Difference(mean1, mean2, n1, n2, np.sqrt(np.where(variance > 0, variance, np.nan)), freedom)
+    return Difference(mean1, mean2, n1, n2, np.sqrt(np.where(variance > 0, variance, np.nan)), degrees_of_freedom)
 
 
 def moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

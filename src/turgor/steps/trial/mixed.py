@@ -1,4 +1,4 @@
-"""A linear mixed model with random levels (genotypes), and random units (plants) within them, fitted by REML.
+"""A linear mixed model with random genotypes, and random units (plants) within them, fitted by REML.
 
 Nested effects can be absorbed one after the other, so the work grows only as fast as the number of plants.
 """
@@ -14,7 +14,7 @@ from scipy.optimize import minimize_scalar
 
 _LOG_RATIOS = (-14.0, 14.0)
 UNSHRUNK = float(np.exp(_LOG_RATIOS[1]))
-"""A ratio of variances at which the levels are as good as fixed."""
+"""A ratio of variances at which the genotypes are as good as fixed."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,14 +26,14 @@ class Solution:
     coefficients: np.ndarray
     covariance: np.ndarray
     effects: np.ndarray
-    """Each level's best linear unbiased prediction."""
+    """Each genotype's best linear unbiased prediction."""
     own_variance: np.ndarray
     """Of that, if the fixed effects were known."""
     leverage: np.ndarray
-    """How each level's effect falls as the coefficients rise."""
+    """How each genotype's effect falls as the coefficients rise."""
 
     def means(self, at: np.ndarray) -> np.ndarray:
-        """Each level's expected value where the fixed columns are `at`."""
+        """Each genotype's expected value where the fixed columns are `at`."""
         return at @ self.coefficients + self.effects
 
     def variance(self, slopes: np.ndarray, own: np.ndarray) -> np.ndarray:
@@ -42,9 +42,9 @@ class Solution:
 
 
 class MixedModel:
-    """`fixed` must be able to fit a constant. `units` and `levels` number the rows' from 0, with no gaps."""
+    """`fixed` must be able to fit a constant. `units` and `genotypes` number the rows' from 0, with no gaps."""
 
-    def __init__(self, y: np.ndarray, fixed: sparse.csr_array, units: np.ndarray, levels: np.ndarray) -> None:
+    def __init__(self, y: np.ndarray, fixed: sparse.csr_array, units: np.ndarray, genotypes: np.ndarray) -> None:
         upper, order = qr((fixed.T @ fixed).toarray(), mode="r", pivoting=True)
         self.kept = np.sort(order[np.abs(np.diag(upper)) > 1e-9 * abs(upper[0, 0])])
         """The fixed columns that the others don't already give."""
@@ -53,40 +53,40 @@ class MixedModel:
         self._rows, self._counts = len(y), np.bincount(units)
         self._means = (indicators(units).T @ table).toarray() / self._counts[:, None]
         self._within = (table.T @ table).toarray() - (self._means.T * self._counts) @ self._means
-        self._levels = indicators(levels[np.unique(units, return_index=True)[1]]).T.tocsr()
+        self._genotypes = indicators(genotypes[np.unique(units, return_index=True)[1]]).T.tocsr()
         self._noise = 1e-12 * float(np.square(y - self.centre).sum()) + 1e-200
-        level_count, unit_count = self._levels.shape
-        self.replicated = unit_count > level_count
-        """Whether any level has more than one unit."""
+        genotype_count, unit_count = self._genotypes.shape
+        self.replicated = unit_count > genotype_count
+        """Whether any genotype has more than one unit."""
         self._repeated = self.replicated and self._rows > unit_count
-        left = self._rows - len(self.kept) - level_count + 1
-        self.freedom = min(unit_count - level_count, left) if self.replicated else left
+        left = self._rows - len(self.kept) - genotype_count + 1
+        self.degrees_of_freedom = min(unit_count - genotype_count, left) if self.replicated else left
 
     @cached_property
     def ratios(self) -> tuple[float, float]:
-        """The variances between levels and between a level's units. The second is 0 where it can't be told apart."""
-        if self.freedom < 1:
+        """The variances between genotypes and between their units. The second is 0 where it can't be estimated."""
+        if self.degrees_of_freedom < 1:
             return UNSHRUNK, 0.0
 
         def best(unit_ratio: float) -> tuple[float, float]:
             absorbed = self._absorbed(unit_ratio)
-            return _least(lambda ratio: self._solve(ratio, *absorbed).deviance)
+            return _minimise(lambda ratio: self._solve(ratio, *absorbed).deviance)
 
-        unit_ratio = _least(lambda ratio: best(ratio)[1])[0] if self._repeated else 0.0
+        unit_ratio = _minimise(lambda ratio: best(ratio)[1])[0] if self._repeated else 0.0
         return best(unit_ratio)[0], unit_ratio
 
-    def solve(self, level_ratio: float) -> Solution:
-        return self._solve(level_ratio, *self._fitted_units)
+    def solve(self, genotype_ratio: float) -> Solution:
+        return self._solve(genotype_ratio, *self._fitted_units)
 
     def means(self, at: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each level's predicted mean where the fixed columns are `at`, and its standard error.
+        """Each genotype's predicted mean where the fixed columns are `at`, and its standard error.
 
-        The error is averaged over every variance between levels that the data allows. That at the best one alone is 0
-        whenever the levels happen to look alike.
+        The error is averaged over every variance between genotypes that the data allows. That at the best one alone
+        is 0 whenever the genotypes happen to look alike.
         """
         at = at[self.kept]
         best = self.solve(self.ratios[0]).means(at)
-        if self.freedom < 1:
+        if self.degrees_of_freedom < 1:
             return best + self.centre, np.full(len(best), np.nan)
         logs = np.linspace(*_LOG_RATIOS, 141)
         deviances, squares = [], []
@@ -103,11 +103,16 @@ class MixedModel:
         return self._absorbed(self.ratios[1])
 
     def _absorbed(self, unit_ratio: float) -> tuple[np.ndarray, np.ndarray, np.ndarray, float]:
-        """Cross-products with the units absorbed, each level's weight and weighted sums, and a log determinant."""
+        """Cross-products with the units absorbed, each genotype's weight and weighted sums, and a log determinant."""
         weights = 1 / (1 / self._counts + unit_ratio)
         weighted = self._means * weights[:, None]
         products = self._within + weighted.T @ self._means
-        return products, self._levels @ weights, self._levels @ weighted, np.log1p(unit_ratio * self._counts).sum()
+        return (
+            products,
+            self._genotypes @ weights,
+            self._genotypes @ weighted,
+            np.log1p(unit_ratio * self._counts).sum(),
+        )
 
     def _solve(
         self, ratio: float, products: np.ndarray, weights: np.ndarray, sums: np.ndarray, log_det: float
@@ -117,11 +122,11 @@ class MixedModel:
         products = products - shrunk.T @ sums
         covariance = np.linalg.inv(products[:-1, :-1])
         coefficients = covariance @ products[:-1, -1]
-        freedom = max(self._rows - len(coefficients), 1)
-        variance = max(products[-1, -1] - coefficients @ products[:-1, -1], self._noise) / freedom
+        degrees_of_freedom = max(self._rows - len(coefficients), 1)
+        variance = max(products[-1, -1] - coefficients @ products[:-1, -1], self._noise) / degrees_of_freedom
         log_det += np.log1p(ratio * weights).sum() + np.linalg.slogdet(products[:-1, :-1])[1]
         effects = shrunk[:, -1] - shrunk[:, :-1] @ coefficients
-        deviance = freedom * np.log(variance) + log_det
+        deviance = degrees_of_freedom * np.log(variance) + log_det
         return Solution(deviance, variance, coefficients, covariance, effects, own, shrunk[:, :-1])
 
 
@@ -137,7 +142,7 @@ def group_means(values: np.ndarray, codes: np.ndarray, groups: int) -> np.ndarra
     return indicators(codes, groups).T @ values / np.where(counts > 0, counts, np.nan)
 
 
-def _least(deviance: Callable[[float], float]) -> tuple[float, float]:
+def _minimise(deviance: Callable[[float], float]) -> tuple[float, float]:
     """The ratio with the least deviance, and that deviance. A coarse search first, as it is flat at both ends."""
     step = 4.0
     start = min(np.arange(_LOG_RATIOS[0] + step / 2, _LOG_RATIOS[1], step), key=lambda log: deviance(np.exp(log)))

@@ -1,10 +1,8 @@
-"""Whatever was measured in a trial, as one table: the user's columns, and a number for each measure."""
+"""Whatever was measured in a trial, as one table: its design, and a number for each measure."""
 
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
-from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -12,216 +10,176 @@ import pandas as pd
 from turgor.core.errors import InputError
 from turgor.core.numbers import numbers
 from turgor.core.progress import note
-from turgor.core.samples import Photos, Samples, Spectra, digest_all, digests
-from turgor.core.wording import capital, counted, listing
-from turgor.design.columns import column_called
+from turgor.core.samples import Photos, Samples, Spectra, digest_all, digests, find_column
+from turgor.core.wording import capital, listing
+from turgor.design.choices import Choices, as_list
+from turgor.design.columns import HEADINGS, column_called, columns_like, role_of
+from turgor.design.design import Design
+from turgor.design.joins import attach_sheet
 from turgor.design.names import group_key, name_keys
-from turgor.io import read
-from turgor.io.design import pattern_columns, plant_column
+from turgor.design.patterns import pattern_columns, with_patterns
+from turgor.design.plants import find_plant_column
+from turgor.design.resolve import resolve
 from turgor.io.gas_exchange.exports import VARIABLES
-from turgor.io.gas_exchange.licor import heads_a_log, looks_like_log
-from turgor.io.gas_exchange.readings import UNITS, is_gas_exchange, read_leaves, sources_at
-from turgor.io.labels import join_labels
-from turgor.io.layouts import band_columns
-from turgor.io.reader import file_column
-from turgor.io.source import Source, sourced
+from turgor.io.gas_exchange.readings import UNITS
+from turgor.io.sheets import read_sheet
 from turgor.io.tables.stack import stack_tables
-from turgor.io.tables.table import SUFFIXES, Table, TableSource, table_of
-from turgor.io.tables.text import head
 from turgor.model.model import Model
 from turgor.model.seen import SEEN_NAMES
-from turgor.steps.label.gas_exchange import POSSIBLE
-from turgor.steps.measure.definition import Measure
 from turgor.steps.measure.measure import MEASURES, measure_samples
+from turgor.steps.trial.reading import TrialData, read_trial, value_advice
+from turgor.steps.trial.request import Request
 from turgor.steps.trial.whole import WHOLE
 
 _MISSING = -9999
-_HELD_OUT = ("in_training", "fold", "measured")
+_HELD_OUT_COLUMNS = {"in_training", "fold", "measured"}
 
 
-@dataclass(frozen=True)
-class Request:
-    """What to read. The fields are those of `trial`."""
-
-    values: Sequence[str]
-    measures: bool
-    model: Model | None
-    new_plants: bool
-    design: TableSource | None
-    plant: str | None
-    day: str | None
-    plant_pattern: str | None
-    day_pattern: str | None
-    date_order: str | None
-    columns: Sequence[str]
-    """All that the user named, to be kept from an instrument's log."""
+def _no_rows() -> np.ndarray:
+    return np.zeros(0, int)
 
 
 @dataclass(eq=False)
 class Observations:
-    ids: list[str]
-    columns: pd.DataFrame
-    """Text."""
+    """The rows of spectra or photos come first, then gas exchange, then plain tables."""
+
+    design: Design
     values: dict[str, np.ndarray] = field(default_factory=dict)
     titles: dict[str, str] = field(default_factory=dict)
     """For an axis, where the name alone doesn't say it all."""
     predicted: list[str] = field(default_factory=list)
     """The measures that come from the user's model."""
-    trained: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
+    trained: np.ndarray = field(default_factory=_no_rows)
     """The rows that this model was fitted on."""
-    held_out: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
+    held_out: np.ndarray = field(default_factory=_no_rows)
     """The rows whose predictions come from a fold that left their plant out."""
     in_ready_made: int = 0
     """How many of the inputs the ready-made model behind a measure was fitted on."""
     inputs: Spectra | Photos | None = None
-    usable: np.ndarray = field(default_factory=lambda: np.zeros(0, int))
+    usable: np.ndarray = field(default_factory=_no_rows)
     """The spectra or photos that are to be compared whole, and their rows."""
+
+    def add(self, name: str, values: np.ndarray, title: str) -> None:
+        """A measure of the spectra or photos. A user's own column of that name keeps its values."""
+        if name in self.values:
+            self.values[f"input_{name}"] = self.values.pop(name)
+        self.values[name] = np.append(values, np.full(len(self.design) - len(values), np.nan))
+        self.titles[name] = title
 
 
 def observe(data: Sequence[Any], request: Request) -> Observations:
-    """The rows of spectra or photos come first, then gas exchange, then plain tables."""
-    inputs, gas, tables = _sorted(data, request)
-    parts = [read(*inputs)] if inputs else []
-    if gas:
-        leaves = read_leaves(gas, request.columns, request.design)
-        for name, limits in POSSIBLE.items():
-            if (impossible := leaves[name].notna() & ~leaves[name].between(*limits)).any():
-                note(f"Left out {counted(int(impossible.sum()), 'reading')} of {name} that no leaf could give.")
-                leaves[name] = leaves[name].mask(impossible)
-        parts.append(_rows(leaves.astype("str").fillna("")))
-    if tables:
-        parts.append(_rows(stack_tables([_without_bands(table_of(table)) for table in tables])))
-    if not parts or (request.model and not inputs):
-        raise InputError("Found no spectra or photos for the model." if parts else "Give the trial's data.")
-    parts = [_placed(part, request, alone=len(parts) == 1) for part in parts]
-    found = Observations([name for part in parts for name in part.ids], stack_tables([part.columns for part in parts]))
-    wanted = list(request.values)
-    if not wanted and not request.model:
-        wanted = [*VARIABLES] * bool(gas) + [name for name in found.columns if tables and name in MEASURES]
-    for name in wanted:
-        if (column := column_called(found.columns, name)) and not column_called(found.values, column):
-            values = numbers(found.columns[column])
-            if name in request.values or np.isfinite(values).any():
-                found.values[column] = np.where(values == _MISSING, np.nan, values)
-    found.titles |= {name: f"{name} ({UNITS[name]})" for name in VARIABLES if gas}
-    _mark_predictions(found)
-    everything = request.measures or not (request.values or request.model)
-    named = [name.casefold() for name in request.values if not column_called(found.values, name)]
-    whole = WHOLE[parts[0].kind][0] if inputs else None
-    if inputs and (everything or set(named) & {*MEASURES, whole}):
-        _add_measures(found, parts[0], None if everything else named)
-    if request.model:
-        _add_predictions(found, parts[0], request.model, request)
+    given = read_trial(data, request)
+    table, ids, choices = _one_table(given, request)
+    value_columns = _value_columns(table, given, request)
+    choices = _with_ranking(table, choices, request.rank)
+    found = Observations(resolve(table, ids, choices, measured=value_columns))
+    _add_own_values(found, value_columns, request)
+    if given.gas_exchange is not None:
+        found.titles |= {name: f"{name} ({UNITS[name]})" for name in VARIABLES}
+
+    computed = [name.casefold() for name in request.values if not column_called(found.values, name)]
+    whole = None
+    if given.samples is not None:
+        samples = given.samples[found.design.rows[found.design.rows < len(given.samples)]]
+        whole = WHOLE[samples.kind].name
+        _add_computed_values(found, samples, computed, request)
     for name in request.values:
         if not column_called(found.values, name) and name.casefold() != whole:
             lack = f"This data can't give {name}" if name.casefold() in MEASURES else f"There is no column {name!r}"
-            raise InputError(f"{lack}. {_choices(found.columns)}")
+            raise InputError(f"{lack}. {value_advice(table)}")
     return found
 
 
-def _sorted(data: Sequence[Any], request: Request) -> tuple[list[Source], list[Source], list[TableSource]]:
-    """The items of `data` that hold spectra or photos, those with gas exchange, and the tables of other values."""
-    inputs, gas, tables = [], [], []
-    for item, source in sourced(Source(list(data), date_order=request.date_order)):
-        given = replace(source, data=item)
-        files = [table for table, _ in sources_at(given, request.design)]
-        # A folder is what most of its files are.
-        sample = files[:: max(1, len(files) // 20)]
-        kinds = [_kind(table, source, request) for table in sample]
-        if 2 * kinds.count("values") > len(kinds):
-            tables += [table for table in files if _kind(table, source, request) == "values"]
-        elif "gas" in kinds and 2 * kinds.count("gas") >= len(kinds):
-            gas.append(given)
+def _one_table(given: TrialData, request: Request) -> tuple[pd.DataFrame, list[str], Choices]:
+    """All rows with their ids, and the choices as they apply to those.
+
+    Scans and logs may name their plants in different places, so each gets the patterns and the sheet by itself.
+    """
+    parts: list[tuple[pd.DataFrame, Sequence[str]]] = []
+    if given.samples is not None:
+        parts.append((given.samples.columns, given.samples.ids))
+    for table in (given.gas_exchange, given.values):
+        if table is not None:
+            parts.append((table, table["id"].tolist() if "id" in table else [str(row + 1) for row in table.index]))
+
+    sheet = read_sheet(request.sheet)
+    choices = request.choices.after_patterns()
+    tables = []
+    for table, ids in parts:
+        if len(parts) == 1:
+            table = with_patterns(table, ids, request.choices)
         else:
-            if len(files) == 1 and kinds == ["table"] and not (request.model or request.design or source.layout):
-                _require_spectra(files[0], source, request)
-            inputs.append(given)
-    return inputs, gas, tables
+            found = pattern_columns(table, ids, request.choices)
+            table = table.assign(**{role: cells for role, cells in found.items() if not column_called(table, role)})
+        if sheet is not None:
+            table, choices = attach_sheet(table, ids, sheet, request.choices.after_patterns())
+        tables.append(table)
+    return stack_tables(tables), [name for _, ids in parts for name in ids], choices
 
 
-def _kind(item: TableSource, source: Source, request: Request) -> str:
-    """`values`, `gas`, `inputs`, or `table` for one that plainly holds none of those."""
-    gas = is_gas_exchange(item, source)
-    other = "gas" if gas else "inputs"
-    if isinstance(item, Path) and (item.suffix.lower() not in SUFFIXES or looks_like_log(head(item))):
-        return other
-    try:
-        table = table_of(item)
-    except InputError:
-        return other
-    has = [bool(column_called(table.header, name)) for name in request.values]
-    if gas:
-        return "values" if has and all(has) and not heads_a_log(table.header) and source.unit is None else "gas"
-    if band_columns(table.header) or file_column(table):
-        return "values" if has and all(has) and not (request.model or request.measures) else other
-    if (any(has) and not request.model) or (not has and "status" in table.header and set(table.header) & set(MEASURES)):
-        return "values"
-    return "table"
+def _value_columns(table: pd.DataFrame, given: TrialData, request: Request) -> list[str]:
+    """The columns to analyse as they stand."""
+    wanted = list(request.values)
+    if not wanted and not request.model:
+        if given.gas_exchange is not None:
+            wanted += VARIABLES
+        if given.values is not None:
+            wanted += [name for name in table if name in MEASURES]
+    columns = [column_called(table, name) for name in wanted]
+    return list(dict.fromkeys(column for column in columns if column))
 
 
-def _require_spectra(item: TableSource, source: Source, request: Request) -> None:
-    """A table of a trial's values must not be read as spectra of a few bands."""
-    columns = table_of(item).frame()
-    if plant_column(columns) and len(columns.columns) < 20:
-        with suppress(InputError):
-            if getattr(read(replace(source, data=item)).inputs, "wavelengths_nm", None) is not None:
-                return
-        lack = f"There is no column {request.values[0]!r}" if request.values else "The table holds no spectra or photos"
-        raise InputError(f"{lack}. {_choices(columns)}")
+def _with_ranking(table: pd.DataFrame, choices: Choices, rank: str | None) -> Choices:
+    """What is ranked is the genotype, unless it is something else. With no plants named, it helps to name them."""
+    headings = list(table)
+    if rank:
+        rank = find_column(table, rank)
+        otherwise_named = [*as_list(choices.plant, headings), *as_list(choices.tray, headings), choices.treatment or ""]
+        if role_of(rank) in (None, "genotype") and not column_called(otherwise_named, rank):
+            choices = replace(choices, genotype=rank)
+    if choices.plant or find_plant_column(table):
+        return choices
+
+    # Rows that might be of one plant are pooled, so that none counts twice.
+    plant = as_list(choices.tray, headings)
+    if rank:
+        blocks = columns_like(table, [*HEADINGS["block"], *HEADINGS["replicate"], *HEADINGS["tray"]])
+        treatments = [choices.treatment] if choices.treatment else columns_like(table, HEADINGS["treatment"])[:1]
+        plant += [rank, *([choices.block] if choices.block else blocks), *treatments]
+    if not plant:
+        raise InputError(
+            f"No column plainly names the plants, among {listing(table)}. Name it with `plant=`, or give "
+            "`plant_pattern=` if the files' names hold it."
+        )
+    plant = list(dict.fromkeys(plant))
+    note(f"No column names the plants, so rows of one {listing(map(repr, plant))} count as one. Or give `plant=`.")
+    return replace(choices, plant=plant)
 
 
-def _choices(columns: pd.DataFrame) -> str:
-    numeric = []
-    for name in columns:
-        with suppress(InputError):
-            numeric += [name] * bool(np.isfinite(numbers(columns[name])).any())
-    return f"Say what to analyse with `value=`. The columns of numbers are: {listing(numeric, 30) or 'none'}."
+def _add_own_values(found: Observations, columns: list[str], request: Request) -> None:
+    table = found.design.table
+    for column in columns:
+        values = numbers(table[column])
+        if request.values or np.isfinite(values).any():
+            found.values[column] = np.where(values == _MISSING, np.nan, values)
+    if "in_training" not in table:
+        return
+    # `predict` or `train` wrote this table.
+    found.predicted = [name for name in found.values if name == "prediction" or name.startswith("p_")]
+    found.trained = np.flatnonzero(table["in_training"].str.casefold().isin(["true", "1"]))
+    if _HELD_OUT_COLUMNS.issubset(table):
+        found.held_out = np.flatnonzero(table["fold"] != "")
 
 
-def _without_bands(table: Table) -> pd.DataFrame:
-    bands = set(band_columns(table.header))
-    kept = [column for column, name in enumerate(table.header) if name not in bands]
-    return pd.concat([table.text(block, kept) for block in table.whole()], ignore_index=True)
-
-
-class _Rows(Spectra):
-    """No inputs, so that a table of values can be joined to a sheet as spectra are."""
-
-    kind: ClassVar[Any] = "rows"
-
-
-def _rows(columns: pd.DataFrame) -> Samples:
-    ids = columns["id"] if "id" in columns else map(str, range(1, len(columns) + 1))
-    return Samples(tuple(ids), _Rows(np.empty((len(columns), 0)), ()), columns)
-
-
-def _placed(part: Samples, request: Request, alone: bool) -> Samples:
-    """With the plant and day that the patterns find, and the columns of the trial's sheet."""
-    keys = {"plant": request.plant, "day": request.day}
-    patterns = {"plant_pattern": request.plant_pattern, "day_pattern": request.day_pattern}
-    for role, cells in pattern_columns(part.columns, part.ids, **keys, **patterns, must_fit=alone).items():
-        if alone or not column_called(part.columns, role):
-            part = part.with_column(role, cells)
-        keys[role] = role
-    if request.design is None:
-        return part
-    return join_labels(part, request.design, plant=keys["plant"], day=keys["day"], date_order=request.date_order)[0]
-
-
-def _mark_predictions(found: Observations) -> None:
-    """In a table that `predict` or `train` wrote."""
-    if "in_training" in found.columns:
-        found.predicted = [name for name in found.values if name == "prediction" or name.startswith("p_")]
-        found.trained = np.flatnonzero(found.columns["in_training"].str.casefold().isin(["true", "1"]))
-        if set(_HELD_OUT) <= set(found.columns):
-            found.held_out = np.flatnonzero(found.columns["fold"] != "")
-
-
-def _add(found: Observations, name: str, values: np.ndarray) -> None:
-    """For the rows of the spectra or photos. A user's own column of that name keeps its values."""
-    if name in found.values:
-        found.values[f"input_{name}"] = found.values.pop(name)
-    found.values[name] = np.r_[values, np.full(len(found.ids) - len(values), np.nan)]
+def _add_computed_values(found: Observations, samples: Samples, named: list[str], request: Request) -> None:
+    if not len(samples):
+        return
+    if request.measures or not (request.values or request.model):
+        _add_measures(found, samples, only=None)
+    elif set(named) & {*MEASURES, WHOLE[samples.kind].name}:
+        _add_measures(found, samples, only=named)
+    if request.model:
+        _add_predictions(found, samples, request.model, request.new_plants)
 
 
 def _add_measures(found: Observations, samples: Samples, only: Sequence[str] | None) -> None:
@@ -229,38 +187,47 @@ def _add_measures(found: Observations, samples: Samples, only: Sequence[str] | N
     names = [name for name in table if name in MEASURES]
     # Bands with no wavelengths give no measures, but can still be compared whole.
     usable = table[names].notna().any(axis=1).to_numpy() if names else np.ones(len(samples), bool)
-    for name in names if only is None else [name for name in names if name in only]:
+    for name in names:
+        if only is not None and name not in only:
+            continue
         # The few inputs that a model accepts out of many are no fair sample of their plants.
         if only is None and table[name].count() < usable.sum() / 2:
             note(f"Left out {name}, which most of the {samples.kind} don't give.")
             continue
-        _add(found, name, table[name].to_numpy(float))
-        found.titles[name] = _title(MEASURES[name])
-    if only is None or WHOLE[samples.kind][0] in only:
-        found.usable, found.inputs = np.flatnonzero(usable), samples.inputs if usable.all() else samples.inputs[usable]
+        measure = MEASURES[name]
+        title = f"{measure.title} ({measure.unit})" if measure.unit else measure.title
+        found.add(name, table[name].to_numpy(float), capital(title))
+    if only is None or WHOLE[samples.kind].name in only:
+        found.usable = np.flatnonzero(usable)
+        found.inputs = samples.inputs if usable.all() else samples.inputs[usable]
 
 
-def _title(measure: Measure) -> str:
-    return capital(measure.title) + (f" ({measure.unit})" if measure.unit else "")
-
-
-def _add_predictions(found: Observations, samples: Samples, model: Model, request: Request) -> None:
+def _add_predictions(found: Observations, samples: Samples, model: Model, new_plants: bool) -> None:
     table = model.predict(replace(samples, columns=samples.columns.iloc[:, :0], frame=None))
     classes = model.target.classes
     if len(classes) == 2:
         classes = model.target.stressed_classes or classes[1:]
-    found.predicted = [f"p_{name}" for name in classes] or ["prediction"]
-    values, trained = table[found.predicted].to_numpy(float, copy=True), table["in_training"].to_numpy(bool)
+    titles = {f"p_{name}": f"Chance of {name}" for name in classes} or {
+        "prediction": f"Predicted {model.target.column}"
+    }
+    found.predicted = list(titles)
+    values = table[found.predicted].to_numpy(float, copy=True)
+    trained = table["in_training"].to_numpy(bool)
+
     if trained.any() and model.study and model.scored and model.held_out is not None:
-        scored = pd.Series(range(len(model.scored.rows)), model.study.digests[model.scored.rows])
-        held = model.modality.survey(samples.inputs[trained], model.recipe)[0]
-        at = scored[~scored.index.duplicated()].reindex(digests(held)).dropna().astype(int)
-        found.held_out = np.flatnonzero(trained)[np.isin(digests(held), scored.index)]
-        values[found.held_out] = model.held_out[found.predicted].to_numpy(float)[at]
-    if not request.new_plants and (column := column_called(samples.columns, model.provenance.group or "")):
-        codes, names = pd.factorize(name_keys(samples.columns[column], group_key))
-        trained = trained | model.has_seen(digest_all(n.encode(errors="replace") for n in names), SEEN_NAMES)[codes]
+        # A model that has just been trained knows the held-out predictions of its own inputs.
+        place_of_digest = pd.Series(range(len(model.scored.rows)), model.study.digests[model.scored.rows])
+        place_of_digest = place_of_digest[~place_of_digest.index.duplicated()]
+        as_trained = model.modality.survey(samples.inputs[trained], model.recipe)[0]
+        places = place_of_digest.reindex(digests(as_trained)).to_numpy()
+        found.held_out = np.flatnonzero(trained)[~np.isnan(places)]
+        values[found.held_out] = model.held_out[found.predicted].to_numpy(float)[places[~np.isnan(places)].astype(int)]
+
+    group = column_called(found.design.table, model.provenance.group or "")
+    if group and not new_plants:
+        codes, names = pd.factorize(name_keys(found.design.table[group][: len(samples)], group_key))
+        name_digests = digest_all(name.encode(errors="replace") for name in names)
+        trained = trained | model.has_seen(name_digests, SEEN_NAMES)[codes]
     found.trained = np.flatnonzero(trained)
-    for name, column_values in zip(found.predicted, values.T, strict=True):
-        _add(found, name, column_values)
-        found.titles[name] = f"Predicted {model.target.column}" if name == "prediction" else f"Chance of {name[2:]}"
+    for (name, title), column in zip(titles.items(), values.T, strict=True):
+        found.add(name, column, title)

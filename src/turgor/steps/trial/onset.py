@@ -1,4 +1,4 @@
-"""When a treatment parts from its control, and when it comes back.
+"""When a treatment comes to differ from its control, and when it comes back.
 
 One course (a measure, a treatment, a group) has a share of the 5% that a trial may risk, and each day a part of that.
 A day tests the claim "nothing has differed up to now", by itself and by the mean of the 2, 4, 8 or 16 days that it
@@ -15,13 +15,13 @@ from scipy.special import ndtri
 
 from turgor.steps.trial.difference import Difference, difference, moments, rounding_variance
 
-RISK = 0.05
+ALPHA = 0.05
 POWER = 0.8
 LEARNT_VARIANCE = 2.5
 """Where each plant helped to score the others, a difference has up to twice its seeming variance, and is skewed."""
 _WIDTHS = (1, 2, 4, 8, 16)
 _OWN_SHARE = 0.5
-"""Of a day's risk, for that day alone. Its windows share the rest."""
+"""Of a day's alpha, for that day alone. Its windows share the rest."""
 
 
 @dataclass(frozen=True)
@@ -48,7 +48,7 @@ class Course:
     learnt: bool = False
     """The values are held-out scores of a model that learnt from these plants."""
     signs: tuple[int, ...] = (1, -1)
-    """The directions that count as parting."""
+    """The directions that count as a difference."""
 
     @cached_property
     def least_variance(self) -> float:
@@ -57,49 +57,52 @@ class Course:
     @cached_property
     def daily(self) -> Difference:
         """For each day's ordinary interval."""
-        return self._compared(self.treated, self.control, self.least_variance, cautious=False)
+        return self._compared(self.treated, self.control, self.least_variance, conservative=False)
 
     @cached_property
     def tested_days(self) -> np.ndarray:
         days = np.flatnonzero(self.daily.tested)
         return days[days >= self.before]
 
-    def spells(self, risk: float) -> list[Spell]:
-        days, daily = self.tested_days, self.daily
+    def spells(self, alpha: float) -> list[Spell]:
         spells: list[Spell] = []
-        while len(left := days[days > spells[-1].recovery] if spells else days):
-            if (found := self._onset(left, risk)) is None:
+        days = self.tested_days
+        while len(days):
+            onset = self._onset(days, alpha)
+            if onset is None:
                 break
-            spells.append(_followed(daily, left, *found))
-            if spells[-1].recovery is None:
+            spell = _followed(self.daily, days, *onset)
+            spells.append(spell)
+            if spell.recovery is None:
                 break
+            days = days[days > spell.recovery]
         return spells
 
-    def detectable(self, risk: float) -> float:
+    def detectable(self, alpha: float) -> float:
         """The difference that a typical day would have shown by itself in four trials of five."""
         days, daily = self.tested_days, self._compared(self.treated, self.control, self.least_variance)
-        chance = _OWN_SHARE * float(np.median(self._parts(risk)))
+        day_alpha = _OWN_SHARE * float(np.median(self._alpha_by_day(alpha)))
         # The estimated error varies too, which with few plants matters more than the estimate's own noise.
-        needed = daily.margin(chance)
-        spread = np.sqrt(daily.error**2 + needed**2 / (2 * daily.freedom))
+        needed = daily.margin(day_alpha)
+        spread = np.sqrt(daily.error**2 + needed**2 / (2 * daily.degrees_of_freedom))
         return float(np.median((needed + ndtri(POWER) * spread)[days]))
 
-    def _parts(self, risk: float) -> np.ndarray:
-        """Each tested day's part of the risk, for one direction. Later days get more, since drought builds up."""
+    def _alpha_by_day(self, alpha: float) -> np.ndarray:
+        """Each tested day's part of the alpha, for one direction. Later days get more, since drought builds up."""
         weights = np.arange(1, len(self.tested_days) + 1)
-        return risk * weights / weights.sum() / len(self.signs)
+        return alpha * weights / weights.sum() / len(self.signs)
 
-    def _onset(self, days: np.ndarray, risk: float) -> tuple[int, int] | None:
-        """The sign of the first parting among the last tested `days`, and its position among them."""
-        windows, parts = self._windows(days), self._parts(risk)
+    def _onset(self, days: np.ndarray, alpha: float) -> tuple[int, int] | None:
+        """The sign of the first difference among the last tested `days`, and its position among them."""
+        windows, by_day = self._windows(days), self._alpha_by_day(alpha)
         # Of the days up to each, less that day's own part in the spell's direction, whose test this one includes.
-        unspent = (risk - len(self.signs) * parts.cumsum() + parts)[-len(days) :]
-        evidence = {sign: _evidence(windows, sign) for sign in self.signs}
-        passed = [(at, sign) for sign in self.signs for at in np.flatnonzero(evidence[sign] <= parts[-len(days) :])]
+        unspent = (alpha - len(self.signs) * by_day.cumsum() + by_day)[-len(days) :]
+        p_values = {sign: _combined_p_values(windows, sign) for sign in self.signs}
+        passed = [(at, sign) for sign in self.signs for at in np.flatnonzero(p_values[sign] <= by_day[-len(days) :])]
         if not passed:
             return None
         at, sign = min(passed)
-        while at and evidence[sign][at - 1] <= unspent[at - 1]:
+        while at and p_values[sign][at - 1] <= unspent[at - 1]:
             at -= 1
         return sign, int(at)
 
@@ -121,17 +124,18 @@ class Course:
         return windows
 
     def _compared(
-        self, treated: np.ndarray, control: np.ndarray, least: float | np.ndarray, cautious: bool = True
+        self, treated: np.ndarray, control: np.ndarray, least: float | np.ndarray, conservative: bool = True
     ) -> Difference:
-        return difference(treated, control, least, cautious).widened(np.sqrt(LEARNT_VARIANCE) if self.learnt else 1.0)
+        found = difference(treated, control, least, conservative)
+        return found.widened(np.sqrt(LEARNT_VARIANCE)) if self.learnt else found
 
 
-def _evidence(windows: list[Difference], sign: int) -> np.ndarray:
+def _combined_p_values(windows: list[Difference], sign: int) -> np.ndarray:
     """For each day, the p-value of all the windows that end on it, by Bonferroni's rule."""
-    own = windows[0].chance(sign)
+    own = windows[0].p_value(sign)
     longer = np.full((len(windows), len(own)), np.inf)
     for row, window in enumerate(windows[1:], 1):
-        longer[row, _WIDTHS[row] - 1 :] = window.chance(sign)
+        longer[row, _WIDTHS[row] - 1 :] = window.p_value(sign)
     count = np.isfinite(longer).sum(axis=0)
     shared = np.minimum(own / _OWN_SHARE, longer.min(axis=0) * np.maximum(count, 1) / (1 - _OWN_SHARE))
     # A day that leans the other way is no part of a spell, whatever came before it.
@@ -140,8 +144,8 @@ def _evidence(windows: list[Difference], sign: int) -> np.ndarray:
 
 def _followed(daily: Difference, days: np.ndarray, sign: int, onset: int) -> Spell:
     """The spell that starts at `days[onset]`. A day that merely fails to differ doesn't end it."""
-    gaps, apart = sign * daily.value[days], daily.chance(sign)[days] <= RISK / 2
-    at_most = gaps + daily.margin(RISK / len(days))[days]
+    gaps, apart = sign * daily.value[days], daily.p_value(sign)[days] <= ALPHA / 2
+    at_most = gaps + daily.margin(ALPHA / len(days))[days]
     first = last = onset
     while first and apart[first - 1]:
         first -= 1

@@ -9,10 +9,13 @@ import pandas as pd
 
 from turgor.core.finding import Finding
 from turgor.core.result import Result, figure_of
+from turgor.core.wording import counted
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+DIFFERENT, NOT_SIGNIFICANT = "different", "not significant"
+"""The `state` of a day that was tested."""
 COURSE = ["within", "treatment", "measure"]
 _ORDER = ["within", "measure", "name", "rank", "value", "low", "high", "plants"]
 COLUMNS = {
@@ -66,9 +69,9 @@ class Trial(Result):
     """The analysis of a trial. Each table is a pandas frame, and days are as the data wrote them.
 
     Attributes:
-        onsets: A row for each treatment and measure: the `day` on which it first parted from the control, if it did,
+        onsets: A row for each treatment and measure: the `day` on which it first differed from the control, if it did,
             and the difference that would have been `detectable`.
-        spells: A row for each time that it parted, with its `last_day` and any `recovery`.
+        spells: A row for each period in which it differed, with its `last_day` and any `recovery`.
         days: Each day's `difference` from the control, with its 95% interval from `low` to `high`.
         ranking: For each measure, the levels of `rank` from the lowest adjusted `value` to the highest.
         losses: The same, by how far each level's treated plants lie from its own controls.
@@ -87,12 +90,15 @@ class Trial(Result):
     maps: tuple[WavelengthMap, ...] = ()
 
     def __repr__(self) -> str:
-        from turgor.show.trial_answer import headline
-
-        return f"<turgor.Trial: {headline(self)}>"
+        facts = [counted(self.setup.plants, "plant"), counted(len(self.setup.days), "day")]
+        if len(self.onsets):
+            facts.append(f"an onset in {self.onsets['day'].count()} of {counted(len(self.onsets), 'time course')}")
+        if len(self.ranking):
+            facts.append(f"{self.ranking['name'].nunique():,} ranked by {self.setup.rank!r}")
+        return f"<turgor.Trial: {', '.join(facts)}>"
 
     def plot(self) -> "Figure":
-        """Draw when each measure parted from the controls, or else the ranking."""
+        """Draw when each measure differed from the controls, or else the ranking."""
         return figure_of(self)
 
     def to_frame(self) -> pd.DataFrame:
@@ -101,9 +107,11 @@ class Trial(Result):
 
     def to_dict(self) -> dict[str, Any]:
         """Every table as a list of rows, with None for a blank, and the findings."""
-        tables = {name: getattr(self, name) for name in COLUMNS}
-        rows = {name: t.astype(object).where(t.notna(), None).to_dict("records") for name, t in tables.items()}
-        return rows | {"findings": list(self.findings)}
+        found: dict[str, Any] = {}
+        for name in COLUMNS:
+            table = getattr(self, name)
+            found[name] = table.astype(object).where(table.notna(), None).to_dict("records")
+        return found | {"findings": list(self.findings)}
 
 
 @dataclass

@@ -10,12 +10,14 @@ from turgor.core.errors import InputError
 from turgor.core.finding import Finding, by_severity
 from turgor.core.progress import OnProgress, note, reporting
 from turgor.core.wording import counted
+from turgor.design.choices import Choices, Where, as_list
 from turgor.io.tables.table import TableSource
 from turgor.model.model import Model, load
 from turgor.steps.trial.courses import add_onsets
-from turgor.steps.trial.observations import Observations, Request, observe
-from turgor.steps.trial.plan import Plan, settle
+from turgor.steps.trial.observations import Observations, observe
+from turgor.steps.trial.plan import Plan, make_plan
 from turgor.steps.trial.ranking import add_rankings
+from turgor.steps.trial.request import Request
 from turgor.steps.trial.result import COLUMNS, Setup, Tables, Trial
 
 
@@ -38,11 +40,13 @@ def trial(
     plant_pattern: str | None = None,
     day_pattern: str | None = None,
     date_order: str | None = None,
+    in_year: int | None = None,
+    where: Where = None,
     progress: OnProgress | None = None,
 ) -> Trial:
-    """Find the day on which each treatment parts from its control, and rank genotypes or plots. It needs no labels.
+    """Find the day on which each treatment first differs from its control, and rank genotypes or plots.
 
-    The chance of any false onset, over all days, measures and treatments, is at most 5%.
+    It needs no labels. The chance of any false onset, over all days, measures and treatments, is at most 5%.
 
     Args:
         *data: Spectra, photos, gas-exchange logs or tables of values: paths, frames or `Samples`.
@@ -60,11 +64,14 @@ def trial(
         design: A sheet with a row per plant and its treatment, for data that names only the plant.
         start: The first day of the treatment. Earlier days give each plant's baseline. Default: day 1, if there
             are days before it, or the day on which the plants' treatments begin to differ.
-        tray: The column of the trays, plots or chambers whose plants were watered together. Default: looked for.
+        tray: The column of the trays, plots or chambers whose plants were watered together, or of the plants
+            if each was watered by itself. Default: one called tray, plot, bench or the like.
         block: The column of blocks, whose effects a ranking removes. Default: one called so.
         plant_pattern: A regular expression that finds the plant in a file's name or a column.
         day_pattern: The same for the day.
         date_order: "dmy", "mdy" or "ymd", for dates such as 7/8/21.
+        in_year: The year of dates that are written without one.
+        where: Use only the rows that meet this condition, such as `"day=3,4"`, or all of a list of them.
         progress: Called as the work goes on. Raise `Cancelled` in it to stop.
 
     Returns:
@@ -76,48 +83,67 @@ def trial(
         >>> result.onsets[["measure", "day"]]
         >>> turgor.report(result, "trial.html")
     """
-    values, parts, trays = _names(value), _names(within), _names(tray)
-    named = [*filter(None, [treatment or "treatment", rank, plant, day or "date", block]), *parts, *trays, *values]
+    choices = Choices(
+        plant=plant,
+        plant_pattern=plant_pattern,
+        day=day,
+        day_pattern=day_pattern,
+        date_order=date_order,
+        in_year=in_year,
+        where=where,
+        treatment=treatment,
+        block=block,
+        tray=tray,
+        within=within,
+    )
     with reporting(progress):
-        loaded = model if model is None or isinstance(model, Model) else load(model)
         request = Request(
-            values, measures, loaded, new_plants, design, plant, day, plant_pattern, day_pattern, date_order, named
+            choices=choices,
+            sheet=design,
+            control=None if control is None else str(control),
+            rank=rank,
+            start=None if start is None else str(start),
+            values=as_list(value),
+            measures=measures,
+            model=model if model is None or isinstance(model, Model) else load(model),
+            new_plants=new_plants,
         )
-        observed = observe(data, request)
-        plan = settle(observed, request, treatment, control, rank, parts, start, trays, block)
-        tables = Tables()
-        tables.findings += _drop_training_plants(observed, plan)
-        for name in [name for name in observed.values if name not in plan.measures]:
+        return _analyse(observe(data, request), request)
+
+
+def _analyse(observed: Observations, request: Request) -> Trial:
+    plan = make_plan(observed, request)
+    tables = Tables()
+    tables.findings += _drop_training_plants(observed, plan)
+    for name in observed.values:
+        if name not in plan.measures:
             note(f"{name!r} has no values, and is left out.")
-        held_out = [name for name in observed.predicted if len(observed.held_out)]
-        held_out += add_onsets(tables, plan, observed, held_out)
-        if plan.rank:
-            add_rankings(tables, plan)
-        tables.findings += plan.findings()
+    held_out = list(observed.predicted) if len(observed.held_out) else []
+    held_out += add_onsets(tables, plan, observed, held_out)
+    if plan.rank:
+        add_rankings(tables, plan)
+    tables.findings += plan.findings()
+
     frames = {name: tables.frame(name) for name in COLUMNS}
-    if not any(map(len, frames.values())) and not any(each.severity == "serious" for each in tables.findings):
+    has_serious_finding = any(finding.severity == "serious" for finding in tables.findings)
+    if all(frame.empty for frame in frames.values()) and not has_serious_finding:
         raise InputError("There is nothing to compare: no measure has values for two groups of plants. Check `value=`.")
-    titles = {name: observed.titles.get(name, name) for name in [*plan.measures, *held_out]}
+    trays = [contrast.units.noun for contrast in plan.contrasts if contrast.units.columns]
     setup = Setup(
-        plan.cells["plant"].nunique(),
-        {name: number for number, name in plan.day_names.items()},
-        plan.days.column,
-        plan.days.calendar,
-        titles,
-        plan.treatment,
-        plan.control,
-        next((each.units.noun for each in plan.contrasts if each.units.columns), "plant"),
-        ", ".join(parts) or None,
-        plan.rank,
-        plan.block,
-        tuple(held_out),
+        plants=plan.design.plant_count,
+        days={name: number for number, name in plan.day_names.items()},
+        day_column=plan.design.days.column,
+        calendar=plan.design.days.calendar,
+        titles={name: observed.titles.get(name, name) for name in [*plan.measures, *held_out]},
+        treatment=plan.treatment,
+        control=plan.control,
+        unit=trays[0] if trays else "plant",
+        within=", ".join(as_list(request.choices.within)) or None,
+        rank=plan.rank,
+        block=plan.block,
+        held_out=tuple(held_out),
     )
     return Trial(**frames, findings=by_severity(tables.findings), setup=setup, maps=tuple(tables.maps))
-
-
-def _names(given: str | Sequence[str] | None) -> list[str]:
-    names = given.split(",") if isinstance(given, str) else given or ()
-    return [name.strip() for name in names if name.strip()]
 
 
 def _drop_training_plants(observed: Observations, plan: Plan) -> Iterator[Finding]:
@@ -125,7 +151,7 @@ def _drop_training_plants(observed: Observations, plan: Plan) -> Iterator[Findin
     if observed.in_ready_made:
         message = (
             f"The ready-made model was trained on {counted(observed.in_ready_made, 'input')} of this trial, so its "
-            "measure may part sooner here than it would in another."
+            "measure may show a difference sooner here than it would in another."
         )
         remedy = "Don't cite this trial as a test of that model."
         yield Finding("training_data", "warning", message, remedy, {"inputs": observed.in_ready_made})

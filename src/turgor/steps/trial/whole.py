@@ -1,7 +1,7 @@
 """A whole spectrum or photo as one measure: how like the treated plants it looks, to a model of other plants."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,8 @@ import pandas as pd
 from turgor.core.modality import Kind
 from turgor.core.samples import Photos, Spectra
 from turgor.core.task import Options
-from turgor.steps.trial.difference import moments
+from turgor.spectra.binning import Bins
+from turgor.stats.ridge import ridge_slopes
 from turgor.steps.trial.mixed import group_means
 
 _BINS = 120
@@ -30,35 +31,44 @@ def held_out_scores(
     arms = pd.Series(treated).groupby(units).first().sort_values(kind="stable")
     count = min(_FOLDS, arms.sum(), (~arms).sum())
     folds = pd.Series(np.arange(len(arms)) % count, arms.index)[units].to_numpy()
-    table, scores = np.column_stack([features, treated]), np.full(len(features), np.nan)
+    table = np.column_stack([features, treated])
+    scores = np.full(len(features), np.nan)
     for fold in range(count):
-        held, fitted = folds == fold, learn & (folds != fold)
+        held = folds == fold
+        fitted = learn & ~held
         centred = table - group_means(table[~held], days[~held], days.max() + 1)[days]
-        products = centred[fitted].T @ centred[fitted]
-        squares = np.diag(products)[:-1]
+        squares = np.square(centred[fitted, :-1]).sum(axis=0)
         if squares.any():
-            penalty = np.diag(_SHRINKAGE * len(squares) * np.maximum(squares, 1e-9 * squares.max()))
-            scores[held] = centred[held, :-1] @ np.linalg.solve(products[:-1, :-1] + penalty, products[:-1, -1])
+            scale = np.sqrt(np.maximum(squares, 1e-9 * squares.max()))
+            (slopes,) = ridge_slopes(centred[fitted, :-1] / scale, centred[fitted, -1], [_SHRINKAGE * len(scale)])
+            scores[held] = centred[held, :-1] / scale @ slopes
     return scores
 
 
 def _binned(spectra: Spectra) -> tuple[np.ndarray, np.ndarray | None]:
     """Neighbouring bands averaged, less those that many spectra lack, and their wavelengths."""
-    bins = np.array_split(np.arange(len(spectra.bands)), min(_BINS, len(spectra.bands)))
-    values = np.column_stack([moments(spectra.values[:, each[0] : each[-1] + 1].T)[1] for each in bins])
+    bins = Bins.by_count(len(spectra.bands), _BINS)
+    values = bins.nanmean(spectra.values)
     kept = np.isfinite(values).mean(axis=0) >= 0.95
-    grid = spectra.wavelengths_nm
-    return values[:, kept], None if grid is None else np.array([grid[each].mean() for each in bins])[kept]
+    if spectra.wavelengths_nm is None:
+        return values[:, kept], None
+    return values[:, kept], bins.mean(spectra.wavelengths_nm[None])[0, kept]
 
 
-def _described(photos: Photos) -> tuple[np.ndarray, None]:
+def _photo_features(photos: Photos) -> tuple[np.ndarray, None]:
     from turgor.methods.frozen import ONE_BACKBONE
 
     return ONE_BACKBONE.encode(photos, Options()), None
 
 
-WHOLE: dict[Kind, tuple[str, Callable[[Any], tuple[np.ndarray, np.ndarray | None]]]] = {
-    "spectra": ("whole_spectrum", _binned),
-    "photos": ("whole_photo", _described),
+class WholeInput(NamedTuple):
+    name: str
+    """As a measure."""
+    features: Callable[[Any], tuple[np.ndarray, np.ndarray | None]]
+    """Gives the inputs' features, and any wavelengths of those."""
+
+
+WHOLE: dict[Kind, WholeInput] = {
+    "spectra": WholeInput("whole_spectrum", _binned),
+    "photos": WholeInput("whole_photo", _photo_features),
 }
-"""The measure's name, and what gives the inputs' features and any wavelengths."""

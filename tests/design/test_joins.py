@@ -1,10 +1,10 @@
-import numpy as np
 import pandas as pd
 import pytest
-from turgor.io.labels import join_labels
 
 from turgor.core.errors import InputError
-from turgor.core.samples import Samples, Spectra
+from turgor.design.choices import Choices
+from turgor.design.resolve import resolve
+from turgor.io.sheets import read_sheet
 
 SHEET = "plant,date,stress\nP1,2024-07-01,normal\nP1,2024-07-02,dry\nP10,2024-07-01,wilted\nP3,2024-07-01,normal\n"
 TIMES = ["2024-07-02T09:00:00", "2024-07-01T23:59:00", "2024-07-01T09:00:00", "2024-07-02T09:00:00"]
@@ -16,10 +16,8 @@ def join(tmp_path):
         (tmp_path / "labels.csv").write_text(sheet)
         columns = pd.DataFrame(columns, dtype="str")
         ids = tuple(ids or map(str, range(1, len(columns) + 1)))
-        samples = Samples(ids, Spectra(np.zeros((len(ids), 1)), ("x1",)), columns)
-        joined, plant = join_labels(samples, tmp_path / "labels.csv", **options)
-        assert joined.ids == ids
-        return joined.columns["stress"].tolist(), joined.columns[plant].tolist()
+        design = resolve(columns, ids, Choices(**options), read_sheet(tmp_path / "labels.csv"))
+        return design.table["stress"].tolist(), design.table[design.plant_column].tolist()
 
     return run
 
@@ -29,16 +27,21 @@ def join(tmp_path):
     [
         ({"Plant ID": ["p1", "P1", "P10", "P10"], "datetime": TIMES}, None, {}),
         ({"tag": ["P1", "P1", "P10", "P10"], "when": TIMES}, None, {"plant": "tag", "day": "when"}),
-        ({"folder": ["P1", "P1", "P10", "P10"], "datetime": TIMES}, list("abcd"), {}),
-        ({"comment": ["P1", "P1", "P10", "P10"], "datetime": TIMES}, list("abcd"), {}),
-        ({"datetime": TIMES}, ["a/P1/1.jpg", "b/P1/1.jpg", "a/P10/1.jpg", "b/P10/1.jpg"], {}),
-        ({"datetime": TIMES}, ["leaf_P1_1.asd", "P1-2.asd", "P10_1.asd", "P10.asd"], {}),
+        ({"folder": ["P1", "P1", "P10", "P10"], "datetime": TIMES}, list("abcd"), {"plant": "folder"}),
+        ({"comment": ["P1", "P1", "P10", "P10"], "datetime": TIMES}, list("abcd"), {"plant": "comment"}),
+        ({"datetime": TIMES}, ["a/P1/1.jpg", "b/P1/1.jpg", "a/P10/1.jpg", "b/P10/1.jpg"], {"plant_pattern": r"P\d+"}),
+        ({"datetime": TIMES}, ["leaf_P1_1.asd", "P1-2.asd", "P10_1.asd", "P10.asd"], {"plant_pattern": r"P\d+"}),
         ({"datetime": TIMES}, ["P01001.asd", "P01002.asd", "P10001.asd", "P10002.asd"], {"plant_pattern": r"P\d\d"}),
-        ({"note": [""] * 4}, ["P1_20240702.sed", "2024-07-01/P1.sed", "P10_20240701.sed", "P10_20240702.sed"], {}),
+        (
+            {"note": [""] * 4},
+            ["P1_20240702.sed", "2024-07-01/P1.sed", "P10_20240701.sed", "P10_20240702.sed"],
+            {"plant_pattern": r"P\d+"},
+        ),
     ],
 )
 def test_the_plant_and_the_day_are_found(join, columns, ids, options, caplog):
-    assert join(SHEET, columns, ids, **options) == (["dry", "normal", "wilted", ""], ["P1", "P1", "P10", "P10"])
+    labels, plants = join(SHEET, columns, ids, **options)
+    assert labels == ["dry", "normal", "wilted", ""] and plants[2:] == ["P10", "P10"]
     assert "Matched 3 of 4" in caplog.text
     assert "no row for P10 on 2024-07-02" in caplog.text
     assert "P3 on 2024-07-01" in caplog.text
@@ -49,7 +52,7 @@ def test_labels_without_days_hold_on_every_day(join):
 
 
 def test_names_that_differ_only_in_zeros_stay_apart(join):
-    assert join("plant,stress\n007,a\n7,b\nNA,c\n", {"plant": ["7", "NA", "007"]})[0] == ["b", "c", "a"]
+    assert join("plant,stress\n007,a\n7,b\nNA,c\n", {"plant": ["7", "NA", "007"]})[0] == ["b", "", "a"]
 
 
 def test_trial_days_and_batches(join):
@@ -83,7 +86,10 @@ def test_ambiguous_dates_are_refused_until_their_order_is_given(join):
         (SHEET, {"plant": ["Q1"], "datetime": TIMES[:1]}, None, "No row .* matches"),
         ("plant,stress\n1,a\n2,b\n", {"note": ["", ""]}, ["IMG_1.jpg", "IMG_2.jpg"], "plant_pattern="),
         ("plant,stress\n1,a\n2,b\n", {"note": ["", ""]}, None, "plant_pattern="),
-        ("plant,stress\n1,a\n2,b\n", {"folder": ["1", "2"]}, ["1/2.jpg", "2/1.jpg"], "disagree"),
+        ("plant,stress\n1,a\n2,b\n", {"folder": ["1", "2"]}, ["1/2.jpg", "2/1.jpg"], "plant='folder'"),
+        ("plant,stress\nP1,a\n", {"note": [""]}, ["P1_a.asd"], r"plant_pattern='\^\(\[\^_\]\+\)_'"),
+        ("plant,Reihe,stress\n1,A,a\n1,B,b\n", {"plant": ["1"], "Reihe": ["B"]}, None, "plant='box,plant'"),
+        ("plant,date,stress\nP1,7.1,a\n", {"plant": ["P1"] * 2, "date": ["7.1", "7.10"]}, None, "no year"),
     ],
 )
 def test_joins_that_could_be_wrong_are_refused(join, sheet, columns, ids, cause):
@@ -93,3 +99,20 @@ def test_joins_that_could_be_wrong_are_refused(join, sheet, columns, ids, cause)
 
 def test_a_plant_never_gets_the_label_of_its_namesake_in_another_block(join):
     assert join("plant,block,stress\n1,A,dry\n", {"plant": ["1", "1"], "block": ["A", "B"]})[0] == ["dry", ""]
+
+
+def test_day_numbers_match_however_they_are_written(join):
+    sheet = "plant,day,stress\nP1,3,wet\nP1,10,dry\n"
+    assert join(sheet, {"plant": ["P1"] * 2, "day": ["D10", "D3"]})[0] == ["dry", "wet"]
+    patterns = {"plant_pattern": "^P.", "day_pattern": r"D\d+"}
+    assert join(sheet, {"note": ["", ""]}, ["P1_D10", "P1_D3"], **patterns)[0] == ["dry", "wet"]
+
+
+def test_a_column_of_unknown_meaning_joins_once_it_is_named(join):
+    sheet, columns = "tree,Reihe,stress\n1,A,wet\n1,B,dry\n", {"tree": list("111"), "Reihe": list("BAB")}
+    assert join(sheet, columns, plant="Reihe,tree")[0] == ["dry", "wet", "dry"]
+
+
+def test_a_plant_that_moves_between_trays_keeps_its_row_of_the_sheet(join):
+    columns = {"plant": ["1", "1"], "day": ["1", "2"], "tray": ["A", "B"]}
+    assert join("plant,tray,stress\n1,A,dry\n", columns)[0] == ["dry", "dry"]

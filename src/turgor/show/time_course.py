@@ -11,7 +11,8 @@ from matplotlib.figure import Figure
 from turgor.core.files import atomic_path
 from turgor.design.names import name_key, name_keys
 from turgor.io.gas_exchange.readings import UNITS
-from turgor.steps.label.gas_exchange import ALPHA, EARLY, LATE, GasExchangeLabels
+from turgor.steps.label.early_drought import ALPHA, EARLY, LATE
+from turgor.steps.label.gas_exchange import GasExchangeLabels
 
 FORMATS = (".png", ".svg", ".pdf")
 _MOST_BATCHES = 8
@@ -31,7 +32,12 @@ def save_time_course(labels: GasExchangeLabels, path: Path) -> None:
 def time_course(labels: GasExchangeLabels) -> Figure:
     """A row of panels per variable, and a column per batch."""
     table, days, variables = labels.table, labels.days, labels.variables
-    x = days.names() if days.words else pd.to_datetime(days.numbers, unit="D") if days.calendar else days.numbers
+    if days.words:
+        x = days.names()
+    elif days.calendar:
+        x = pd.to_datetime(days.numbers, unit="D")
+    else:
+        x = days.numbers
     names = pd.Series("all plants", table.index)
     if labels.treatment:
         names = table[labels.treatment].astype("str").fillna("")
@@ -47,14 +53,17 @@ def time_course(labels: GasExchangeLabels) -> Figure:
         panels[0].set_title(f"{labels.batch} {batch}" if labels.batch else "")
         panels[-1].set_xlabel(days.column or "date")
         if rows["_x"].dtype.kind == "M":
-            panels[-1].xaxis.set_major_locator(locator := AutoDateLocator(minticks=2, maxticks=9))
+            locator = AutoDateLocator(minticks=2, maxticks=9)
+            panels[-1].xaxis.set_major_locator(locator)
             panels[-1].xaxis.set_major_formatter(ConciseDateFormatter(locator))
     for axes, variable in zip(grid[:, 0], variables, strict=True):
         axes.set_ylabel(f"{variable} ({UNITS[variable]})")
     entries = {name: mark for axes in grid[0] for mark, name in zip(*axes.get_legend_handles_labels(), strict=True)}
     figure.legend(entries.values(), entries.keys(), loc="outside lower center", ncols=4, frameon=False)
-    stars = f" * Below the controls, p < {ALPHA}" * (labels.control is not None)
-    figure.suptitle(f"Mean and standard error of plants.{stars}", fontsize="medium")
+    title = "Mean and standard error of plants."
+    if labels.control is not None:
+        title += f" * Below the controls, p < {ALPHA}"
+    figure.suptitle(title, fontsize="medium")
     return figure
 
 
@@ -71,8 +80,9 @@ def _panel(axes: Axes, rows: pd.DataFrame, variable: str, colours: dict[str, str
             along_x = axes.get_xaxis_transform()
             for day in tests.index[lower]:
                 axes.text(day, height, "*", color=colour, size=15, ha="center", va="center", transform=along_x)
-    for label, shade in _SHADES.items() if "stress" in rows else ():
-        for day in rows.loc[rows["stress"] == label, "_x"].unique():
-            axes.axvline(day, color=shade, linewidth=12, zorder=0, label=label)
+    if "stress" in rows:
+        for label, shade in _SHADES.items():
+            for day in rows.loc[rows["stress"] == label, "_x"].unique():
+                axes.axvline(day, color=shade, linewidth=12, zorder=0, label=label)
     axes.margins(y=0.18)
     axes.spines[["top", "right"]].set_visible(False)

@@ -1,0 +1,102 @@
+"""The experimental unit: what was given a treatment by itself."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from turgor.design.columns import circumstance_of, group_noun, is_room
+from turgor.design.design import Design
+
+
+@dataclass(frozen=True, eq=False)
+class Units:
+    of_plant: pd.Series
+    """An integer for each plant."""
+    columns: tuple[str, ...] = ()
+    """Those that name the units, from the outside in. None, where the plant is the unit."""
+    crossed: bool = False
+    """Whether a tray holds several treatments, and so several units."""
+
+    @property
+    def noun(self) -> str:
+        return group_noun(self.columns[-1]) if self.columns else "plant"
+
+
+def plant_traits(design: Design) -> pd.DataFrame:
+    """A row per plant, with its first entry in each column in which most plants keep one entry."""
+    traits = {}
+    for name in design.table.select_dtypes("str"):
+        keys = design.keys(name)
+        by_plant = keys.where(keys != "").groupby(design.plants)
+        entries = by_plant.nunique()
+        if (entries == 1).sum() > (entries > 1).sum():
+            traits[name] = by_plant.first().fillna("")
+    return pd.DataFrame(traits, np.unique(design.plants), dtype="str")
+
+
+def find_units(design: Design, traits: pd.DataFrame, groups: pd.Series, trays: Sequence[str] | None) -> Units:
+    """The coarsest units that the design states.
+
+    Args:
+        design: For the columns' roles.
+        traits: Of `plant_traits`, with the columns that may name units.
+        groups: The treatment or genotype of each plant that is to be compared.
+        trays: The columns that the user named for the units. None to go by the headings.
+    """
+    traits = traits.loc[groups.index]
+    found = [Units(pd.Series(np.arange(len(groups)), groups.index))]
+    if trays is None:
+        found += [_units(traits, groups, columns) for columns in _stated_units(design, traits, groups)]
+    elif trays:
+        found.append(_units(traits, groups, tuple(trays)))
+    return min(found, key=lambda units: units.of_plant.nunique())
+
+
+def unknown_nested_columns(design: Design, traits: pd.DataFrame, groups: pd.Series) -> list[str]:
+    """Columns with no role whose levels each hold one treatment. They may name trays, or be results."""
+    found = []
+    for name, levels in traits.loc[groups.index].items():
+        kind = circumstance_of(name)
+        if design.role_of(name) or kind == "stress" or not _is_nested(levels, groups):
+            continue
+        only_renames_the_treatment = levels.nunique() == groups.nunique() and kind != "place"
+        shared = levels[levels != ""].duplicated(keep=False)
+        if not only_renames_the_treatment and shared.sum() > len(levels) / 2:
+            found.append(name)
+    return found
+
+
+def _stated_units(design: Design, traits: pd.DataFrame, groups: pd.Series) -> Iterator[tuple[str, ...]]:
+    stated = [name for name in traits if design.role_of(name) not in (None, "plant", "day", "treatment")]
+    blocks = [name for name in design.columns("site", "block") if name in traits]
+    for name in stated:
+        levels = traits[name]
+        if design.role_of(name) in ("plot", "tray") and not is_room(name):
+            # Tray 1 of one block is not tray 1 of the next, and need not be tray 1 of the other treatment.
+            outer = [block for block in blocks if _recurs(levels, traits[block])]
+            if levels[levels != ""].nunique() > 1:
+                yield (*outer, name)
+        elif _is_nested(levels, groups):
+            yield (name,)
+
+
+def _units(traits: pd.DataFrame, groups: pd.Series, columns: tuple[str, ...]) -> Units:
+    places = [traits[name] for name in columns]
+    # A plant whose tray is unknown shares none.
+    alone = pd.Series(np.arange(len(groups)), groups.index).where(places[-1] == "", -1)
+    of_plant = groups.groupby([groups, alone, *places]).ngroup()
+    crossed = groups.groupby([alone, *places]).ngroups < of_plant.nunique()
+    return Units(of_plant, columns, crossed)
+
+
+def _is_nested(levels: pd.Series, groups: pd.Series) -> bool:
+    """Whether each level holds plants of one group only."""
+    known = levels != ""
+    return bool(known.any() and groups[known].groupby(levels[known]).nunique().max() == 1)
+
+
+def _recurs(trays: pd.Series, blocks: pd.Series) -> bool:
+    """Whether one tray's name is in several blocks, though the blocks don't simply lie within the trays."""
+    return not _is_nested(trays, blocks) and not _is_nested(blocks, trays)
