@@ -89,7 +89,8 @@ class _Notes(logging.Handler):
 
 
 def main(arguments: list[str] | None = None) -> None:
-    if (given := sys.__stdout__) and given is sys.stdout and isinstance(given.buffer, io.RawIOBase):
+    given = sys.__stdout__
+    if given and given is sys.stdout and isinstance(given.buffer, io.RawIOBase):
         # With PYTHONUNBUFFERED, Python drops whatever a full disk or pipe doesn't take at once.
         sys.stdout = os.fdopen(given.fileno(), "w", buffering=1, encoding=given.encoding, closefd=False)
     if isinstance(sys.stdout, io.TextIOWrapper):

@@ -112,16 +112,16 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
     A command with `data` also gets the options of `Reading`. Once any is given, `data` holds a Source.
     """
     parameters = signature(command).parameters
-    groups = {name: each.annotation for name, each in parameters.items() if is_dataclass(each.annotation)}
-    flat = [
-        part.replace(kind=Parameter.KEYWORD_ONLY)
-        for name, each in parameters.items()
-        for part in (signature(each.annotation).parameters.values() if name in groups else [each])
-    ]
-
+    groups: dict[str, Any] = {
+        name: each.annotation for name, each in parameters.items() if is_dataclass(each.annotation)
+    }
+    flat: dict[str, Parameter] = {}
+    for name, parameter in parameters.items():
+        flat |= signature(groups[name]).parameters if name in groups else {name: parameter}
     reading = signature(Reading).parameters if "data" in parameters else {}
-    added = [name for name in reading if name not in {each.name for each in flat}]
-    flat += [reading[name].replace(kind=Parameter.KEYWORD_ONLY) for name in added]
+    # A command may take one of these itself, as `convert` does `white`.
+    added = {name: parameter for name, parameter in reading.items() if name not in flat}
+    flat |= added
 
     @wraps(command)
     def run(**values: Any) -> None:
@@ -132,11 +132,10 @@ def grouped(command: Callable[..., None]) -> Callable[..., None]:
             source = Source(values["data"], **stated)
             values["data"] = [source] if isinstance(source.data, list) else source
         for name, group in groups.items():
-            values[name] = parameters[name].annotation(
-                **{field.name: values.pop(field.name) for field in fields(group)}
-            )
+            values[name] = group(**{field.name: values.pop(field.name) for field in fields(group)})
         command(**values)
 
-    vars(run)["__signature__"] = signature(command).replace(parameters=flat)
-    run.__annotations__ = {each.name: each.annotation for each in flat}
+    keywords = [parameter.replace(kind=Parameter.KEYWORD_ONLY) for parameter in flat.values()]
+    vars(run)["__signature__"] = signature(command).replace(parameters=keywords)
+    run.__annotations__ = {name: parameter.annotation for name, parameter in flat.items()}
     return run

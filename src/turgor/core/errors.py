@@ -23,7 +23,8 @@ def with_flags(message: str) -> str:
     """For the command line: `date_order='dmy'` becomes --date-order dmy."""
 
     def flag(match: re.Match[str]) -> str:
-        name, value = match[1].removesuffix("_px").replace("_", "-"), match[2].strip("'\"")
+        name = match[1].removesuffix("_px").replace("_", "-")
+        value = match[2].strip("'\"")
         return {"True": f"--{name}", "False": f"--no-{name}"}.get(value, f"--{name} {value}".strip())
 
     return _PARAMETER.sub(flag, message)

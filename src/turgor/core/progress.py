@@ -52,17 +52,19 @@ _said: ContextVar[set[str] | None] = ContextVar("said", default=None)
 def reporting(progress: OnProgress | None = None) -> Iterator[None]:
     """Within the block, each note is given once, and `progress` takes the place of the bar. Blocks may nest."""
     said = _said.get()
-    tokens = _callback.set(progress or _callback.get()), _said.set(set() if said is None else said)
+    callback_token = _callback.set(progress or _callback.get())
+    said_token = _said.set(set() if said is None else said)
     try:
         yield
     finally:
-        _callback.reset(tokens[0])
-        _said.reset(tokens[1])
+        _callback.reset(callback_token)
+        _said.reset(said_token)
 
 
 def note(message: str) -> None:
     """Tell the user about something that was decided or left out on their behalf."""
-    if (said := _said.get()) is not None:
+    said = _said.get()
+    if said is not None:
         if message in said:
             return
         said.add(message)
@@ -73,7 +75,8 @@ def track(items: Iterable[T], step: str, total: int | None = None) -> Iterator[T
     """Yield `items`, telling the caller's callback of each, or else showing a bar once the work proves long."""
     if total is None and isinstance(items, Sized):
         total = len(items)
-    if (callback := _callback.get()) is None:
+    callback = _callback.get()
+    if callback is None:
         yield from _with_bar(iter(items), step, total)
         return
     callback(Progress(step, 0, total))
@@ -84,7 +87,8 @@ def track(items: Iterable[T], step: str, total: int | None = None) -> Iterator[T
 
 def _with_bar(items: Iterator[T], step: str, total: int | None) -> Iterator[T]:
     """The bar is made late, since a note would draw one that was only delayed, and leave it behind."""
-    start, interval_s = time.monotonic(), 0.2 if sys.stderr.isatty() else _LOG_EVERY_S
+    start = time.monotonic()
+    interval_s = 0.2 if sys.stderr.isatty() else _LOG_EVERY_S
     for done, item in enumerate(items, 1):
         yield item
         if done != total and time.monotonic() - start >= _QUIET_S:

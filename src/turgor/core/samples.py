@@ -54,9 +54,8 @@ class Photos:
         return len(self.sources)
 
     def __getitem__(self, rows: np.ndarray) -> Self:
-        return replace(
-            self, sources=tuple(self.sources[row] for row in (np.flatnonzero(rows) if rows.dtype == bool else rows))
-        )
+        positions = np.flatnonzero(rows) if rows.dtype == bool else rows
+        return replace(self, sources=tuple(self.sources[row] for row in positions))
 
     def __repr__(self) -> str:
         return counted(len(self), "photo")

@@ -19,7 +19,11 @@ def counted(number: int, noun: str) -> str:
 def plural(noun: str) -> str:
     if noun.endswith("species"):
         return noun
-    return re.sub(r"(?<=[^aeiou])y$", "ie", re.sub(r"(s|sh|(?<!epo)ch)$", r"\1e", noun)) + "s"
+    if noun.endswith(("s", "sh", "ch")) and not noun.endswith("epoch"):
+        return noun + "es"
+    if re.search("[^aeiou]y$", noun):
+        return noun[:-1] + "ies"
+    return noun + "s"
 
 
 def file_name(name: str) -> str:
@@ -30,7 +34,9 @@ def file_name(name: str) -> str:
 
 def decimals(size: float, digits: int = 3) -> int:
     """How many decimals give a number of this size so many digits."""
-    return max(0, digits - 1 - math.floor(math.log10(abs(size)))) if size and math.isfinite(size) else digits - 1
+    if size == 0 or not math.isfinite(size):
+        return digits - 1
+    return max(0, digits - 1 - math.floor(math.log10(abs(size))))
 
 
 def capital(text: str) -> str:

@@ -38,7 +38,8 @@ def dates(series: pd.Series, order: str | None = None) -> pd.Series:
     """
     texts = [text for text in series.unique() if text.strip().casefold() not in BLANKS]
     check_date_order(order)
-    readings = [{text: parse_date(text, each) for text in texts} for each in ([order] if order else _orders(texts))]
+    orders = [order] if order else _orders(texts)
+    readings = [{text: parse_date(text, each) for text in texts} for each in orders]
     whole = [reading for reading in readings if None not in reading.values()]
     if not whole:
         nearest = min(readings, key=lambda reading: list(reading.values()).count(None))
@@ -118,14 +119,15 @@ def _orders(texts: Sequence[str]) -> tuple[str, ...]:
     return ("dmy",) if any(map(_DOTTED.search, texts)) else ("dmy", "mdy")
 
 
-def _may_be_year_first(reading: dict[str, Any]) -> bool:
+def _may_be_year_first(year_last: dict[str, Any]) -> bool:
     """Read day first, 24-07-31 and 24-08-01 lie decades apart, and the first of them in the future."""
-    year_first = list(filter(None, (parse_date(text, "ymd") for text in reading)))
-    if not reading or len(year_first) < len(reading):
+    year_first: list[Any] = [parse_date(text, "ymd") for text in year_last]
+    if not year_first or None in year_first:
         return False
-    last, other_last = max(reading.values()), max(year_first)
-    closer = 2 * (other_last - min(year_first)) < last - min(reading.values())
-    return closer or last > datetime.now() + timedelta(days=366) > other_last
+    span_year_last = max(year_last.values()) - min(year_last.values())
+    span_year_first = max(year_first) - min(year_first)
+    next_year = datetime.now() + timedelta(days=366)
+    return 2 * span_year_first < span_year_last or max(year_last.values()) > next_year > max(year_first)
 
 
 def orders_that_fit(texts: Sequence[str]) -> list[str]:
@@ -136,10 +138,13 @@ def orders_that_fit(texts: Sequence[str]) -> list[str]:
 
 def iso_times(texts: Sequence[str], order: str | None = None) -> list[str]:
     """An instrument's times as 2024-07-31T09:30:00, or as written if they fit neither `order` nor exactly one other."""
-    times = [parse_date(text, order) for text in texts] if order else [None]
-    if None in times and len(orders := orders_that_fit(texts)) == 1:
-        times = [parse_date(text, orders[0]) for text in texts]
-    return [text.strip() for text in texts] if None in times else [time.isoformat() for time in times if time]
+    if order is None or any(parse_date(text, order) is None for text in texts):
+        fitting = orders_that_fit(texts)
+        if len(fitting) != 1:
+            return [text.strip() for text in texts]
+        order = fitting[0]
+    times = [parse_date(text, order) for text in texts]
+    return [time.isoformat() for time in times if time]
 
 
 def iso_time(text: str) -> str:
@@ -156,11 +161,12 @@ def is_date(text: str) -> bool:
 
 def time_of_day(text: str) -> timedelta | None:
     """The clock time in `text`, if there is one."""
-    if not (clock := _CLOCK.search(" ".join(text.split()))):
+    clock = _CLOCK.search(" ".join(text.split()))
+    if clock is None:
         return None
     hour = int(clock[1])
     if clock[4]:
-        hour = hour % 12 + 12 * (clock[4].lower() == "p")
+        hour = hour % 12 + (12 if clock[4].lower() == "p" else 0)
     return timedelta(hours=hour, minutes=int(clock[2]), seconds=int(clock[3] or 0))
 
 
@@ -169,13 +175,17 @@ def parse_date(text: str, order: str) -> datetime | None:
     if len(text) > 60:
         return None
     day = without_time(text)
+    clock = time_of_day(text) or timedelta()
     if _SERIAL.fullmatch(day):
-        return _SPREADSHEET_EPOCH + timedelta(seconds=round(float(day) * 86400)) + (time_of_day(text) or timedelta())
-    if not (parts := _year_month_day(day, order)):
+        return _SPREADSHEET_EPOCH + timedelta(seconds=round(float(day) * 86400)) + clock
+    parts = _year_month_day(day, order)
+    if parts is None:
         return None
-    year = parts[0] if parts[0] > 99 else parts[0] + (2000 if parts[0] < 69 else 1900)
+    year, month, day_of_month = parts
+    if year < 100:
+        year += 2000 if year < 69 else 1900
     try:
-        return datetime(year, parts[1], parts[2]) + (time_of_day(text) or timedelta())
+        return datetime(year, month, day_of_month) + clock
     except (ValueError, OverflowError):
         return None
 
