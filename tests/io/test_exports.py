@@ -176,9 +176,17 @@ def test_a_table_named_transmittance_stays_out(write, tmp_path):
     assert [name for name, _ in read(tmp_path).skipped] == ["leaf_transmittance.csv"]
 
 
-def test_plants_may_be_called_like_quantities_and_references(write):
-    samples = read(write("nm,rad_1,trans_2,dark,reference\n" + rows(",", NM, *[leaf()] * 4)))
-    assert samples.ids == ("rad_1", "trans_2", "dark", "reference")
+def test_plants_may_be_called_like_quantities(write):
+    assert read(write("nm,rad_1,trans_2,dark\n" + rows(",", NM, *[leaf()] * 3))).ids == ("rad_1", "trans_2", "dark")
+
+
+def test_a_plant_called_reference_needs_the_layout(write):
+    path = write("nm,P1,dark,reference\n" + rows(",", NM, *[leaf()] * 3))
+    with pytest.raises(InputError, match="layout='columns'"):
+        read(path)
+    samples = read(Source(path, layout="columns"))
+    assert samples.ids == ("P1", "dark", "reference")
+    assert_leaf(samples, [1] * 3)
 
 
 @pytest.mark.parametrize("stated", [None, "reflectance", "transmittance"])
@@ -231,8 +239,9 @@ def test_numbered_bands_are_no_wavelengths(write):
         wide([NM, leaf()], np.arange(len(NM)), "b{}", id=["wavelength", "tree_1"]),
         wide([np.arange(len(NM)) + 1, 0 * NM + 3, leaf()], id=["", "FWHM", "tree_1"]),
         wide(leaf(), id=["tree_1"]).replace("\n", "\n" + ",reflectance" * len(NM) + "\n", 1),
+        wide([NM, leaf()], np.arange(len(NM)), "b{}", id=["wavelength", "tree_1"], extra=["x", "y"]),
     ],
-    ids=range(4),
+    ids=range(5),
 )
 def test_a_second_header_row_is_no_spectrum(write, text):
     samples = read(write(text))
@@ -240,12 +249,20 @@ def test_a_second_header_row_is_no_spectrum(write, text):
     assert_leaf(samples)
 
 
-def test_a_dim_table_follows_the_others_unit(write, tmp_path):
+def test_a_row_of_wavelengths_with_no_label_is_refused(write):
+    with pytest.raises(InputError, match="seems to hold wavelengths"):
+        read(write(wide([NM, leaf()], np.arange(len(NM)), "b{}", id=["", "tree_1"])))
+
+
+def test_a_dim_table_among_others_must_state_its_unit(write, tmp_path, caplog):
     write(wide(100 * leaf()))
     assert read(write(wide(8 * leaf()), "b.csv")).inputs.values.max() > 1
+    assert "unit='percent'" in caplog.text
+    ((name, reason),) = read(tmp_path).skipped
+    assert name == "b.csv" and "unit='percent'" in reason
+    assert_leaf(read(Source(tmp_path, unit="percent")), [1, 0.08])
+    write(wide(8 * leaf(), heading="{:g} (%)"), "b.csv")
     assert_leaf(read(tmp_path), [1, 0.08])
-    write(wide(leaf()), "c.csv")
-    assert [name for name, _ in read(tmp_path).skipped] == ["b.csv"]
 
 
 def test_the_user_can_state_unit_layout_and_format(write):
@@ -262,7 +279,8 @@ def test_the_user_can_state_unit_layout_and_format(write):
     [
         (["05/07/2024", "13/07/2024"], None, "2024-07-05T"),
         (["05/07/2024", "05/13/2024"], None, "2024-05-07T"),
-        (["05/07/2024", "05/08/2024"], None, "2024-05-07T"),
+        (["05/07/2024", "05/07/2024"], None, "2024-05-07T"),
+        (["05/07/2024", "05/08/2024"], None, "05/07/2024"),
         (["05/07/2024", "05/08/2024"], "dmy", "2024-07-05T"),
         (["05/07/2024", "06/07/2024"], None, "05/07/2024"),
         (["05/07/2024", "13/07/2024", "07/14/2024"], None, "05/07/2024"),

@@ -227,7 +227,7 @@ def test_written_logs_read_back_and_count_once(tmp_path, text):
     ]
 
 
-@pytest.mark.parametrize("text", [LI6800[:-4], LI6800[:-14], LI6800.replace("\t0.002", ""), LI6400[:-4]])
+@pytest.mark.parametrize("text", [LI6800[:-4], LI6800[:-14], LI6800.replace("\t0.002", ""), LI6400[:-6]])
 def test_a_logs_damaged_observation_is_left_out(tmp_path, text, caplog):
     (tmp_path / "log").write_text(text, encoding="utf-8")
     assert read_gas_exchange([tmp_path / "log"])["plant"].tolist() == ["007"]

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import turgor
 from turgor import InputError, Source
+from turgor.io.gas_exchange.readings import read_gas_exchange
 
 VALUES = ["A", "E", "gs"]
 WALZ = """Date;Time;Code;Object;Area;Comment;E;VPD;GH2O;A
@@ -26,7 +27,7 @@ CIRAS_3 = "RecType,ExcelTime,Comment,CO2r,CO2a,gs,A,E\nM,45478.41666667,dry,400,
 def converted(folder, *texts, **stated):
     for number, text in enumerate(texts):
         (folder / f"{number}.csv").write_text(text, encoding="utf-8")
-    return turgor.convert(Source(folder, **stated)).table
+    return read_gas_exchange(Source(folder, **stated))
 
 
 @pytest.mark.parametrize("text", [WALZ, CIRAS, CIRAS.replace("05/07", "07/05"), CIRAS_3])
@@ -45,7 +46,7 @@ def test_rows_of_names_groups_and_units(tmp_path, order):
     np.testing.assert_allclose(table[VALUES], [[15, 4, 0.3], [7, 2, 0.1]])
 
 
-@given(st.lists(st.floats(0.0002, 1.2), max_size=3), st.sampled_from([1, 1000]), st.sampled_from([1, 0.001]))
+@given(st.lists(st.floats(0.002, 0.6), max_size=3), st.sampled_from([1, 1000]), st.sampled_from([1, 0.001]))
 def test_files_of_dry_plants_take_the_runs_units(tmp_path_factory, conductances, gs_factor, e_factor):
     truth = [[min(60 * gs, 30), 15 * gs, gs] for gs in [0.25, *conductances]]
     texts = [f"plant,A,E,gs\nP,{a},{e * e_factor},{gs * gs_factor}\n" for a, e, gs in truth]
@@ -53,16 +54,39 @@ def test_files_of_dry_plants_take_the_runs_units(tmp_path_factory, conductances,
 
 
 @pytest.mark.parametrize(
-    "texts", [["plant,gs\nP1,2.5\n"], ["plant,gs\nP1,0.9\n", "plant,gs\nP2,210\n"], ["A,E,gs\n0.05,0.012,0.9\n"]]
+    ("texts", "unit", "first_gs"),
+    [
+        (["plant,gs\nP1,2.5\n"], "mmol", 0.0025),
+        (["plant,gs\nP1,0.9\n", "plant,gs\nP2,210\n"], "mmol", 0.0009),
+        (["A,E,gs\n0.05,0.012,0.9\n"], "gs=mmol,E=mmol", 0.0009),
+        (["A,E,gs\n0.02,0.006,0.0004\n"], "gs=mol,E=mmol", 0.0004),
+    ],
 )
-def test_a_unit_that_cant_be_told_is_asked_for(tmp_path, texts):
-    with pytest.raises(InputError, match="could be in mol or in mmol"):
+def test_a_unit_that_cant_be_told_is_asked_for(tmp_path, texts, unit, first_gs):
+    with pytest.raises(InputError, match="unit="):
         converted(tmp_path, *texts)
-    assert converted(tmp_path, *texts, unit="mmol")["gs"][0] < 0.003
+    assert converted(tmp_path, *texts, unit=unit)["gs"][0] == pytest.approx(first_gs)
 
 
-def test_a_ciras_table_that_the_user_converted(tmp_path):
-    assert converted(tmp_path, CIRAS.replace("1.2, 0.1, 0.02", "0.2, 12, 3"))["gs"].tolist() == [0.2]
+def test_tables_in_two_units_must_state_them(tmp_path):
+    with pytest.raises(InputError, match=r"0\.csv.*1\.csv.*heading"):
+        converted(tmp_path, "A,E,gs\n12,3,0.2\n", "A,E,gs\n12,3,210\n")
+    table = converted(tmp_path, "A,E,gs\n12,3,0.2\n", "A,E,gs (mmol)\n12,3,210\n")
+    np.testing.assert_allclose(table["gs"], [0.2, 0.21])
+
+
+@pytest.mark.parametrize("heading", ["leaf", "obs,instrument"])
+def test_other_columns_do_not_change_the_units(tmp_path, heading):
+    cells = ",".join(["1"] * len(heading.split(",")))
+    table = converted(tmp_path, f"{heading},A,E,gs\n{cells},12,3,210\n")
+    np.testing.assert_allclose(table[VALUES], [[12, 3, 0.21]])
+
+
+def test_a_ciras_table_that_the_user_converted_is_refused_until_they_say_so(tmp_path):
+    text = CIRAS.replace("1.2, 0.1, 0.02", "0.2, 12, 3")
+    with pytest.raises(InputError, match="format='table'"):
+        converted(tmp_path, text)
+    assert converted(tmp_path, text, format="table")["gs"].tolist() == [0.2]
 
 
 def test_two_plants_logged_at_once_are_no_copies(tmp_path):

@@ -214,10 +214,10 @@ def written(name, reflectance=(0.1234, 0.2, 0.3456, 0.4567)):
 
 
 @pytest.mark.parametrize("name", TEXT_FORMATS)
-def test_a_text_format_cut_in_its_last_number_is_refused(tmp_path, name):
-    (tmp_path / name).write_text(written(name)[:-1])
-    assert read(tmp_path / name).inputs.values[0, -1] == pytest.approx(0.4567)
-    (tmp_path / name).write_text(written(name)[:-3])
+def test_a_text_format_needs_its_last_cell_but_no_last_line_break(tmp_path, name):
+    (tmp_path / name).write_text(written(name, (0.1234, 0.2, 0.3456, 0.455)).removesuffix("0\n"))
+    assert read(tmp_path / name).inputs.values[0, -1] == pytest.approx(0.455)
+    (tmp_path / name).write_text(written(name).rsplit(maxsplit=1)[0])
     with pytest.raises(InputError, match="cut off"):
         read(tmp_path / name)
 

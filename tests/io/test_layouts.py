@@ -1,3 +1,5 @@
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -6,6 +8,7 @@ from hypothesis import strategies as st
 
 from turgor.core.errors import InputError
 from turgor.io import read
+from turgor.io.source import Source
 from turgor.spectra.simulate import leaf_reflectance
 
 NM = np.arange(400, 1300, 37.5)
@@ -49,7 +52,7 @@ LAYOUTS = {
     "rows": lambda frame: frame,
     "reversed": lambda frame: frame[[*ABOUT, *frame.columns[:2:-1]]],
     "columns": lambda frame: frame.set_index("id").T.rename_axis("Wavelength (nm)").reset_index(),
-    "on its side": lambda frame: frame.set_index("id").T.rename_axis("id").reset_index(),
+    "on its side": lambda frame: frame.set_index("id").T.rename_axis("").reset_index(),
     "long": lambda frame: frame.melt(list(ABOUT), var_name="wavelength", value_name="reflectance"),
     "melted": lambda frame: frame.melt(list(ABOUT)),
 }
@@ -69,9 +72,60 @@ def test_every_layout_in_every_format(tmp_path, layout, name):
     assert_is_the_trial(read(tmp_path / name))
 
 
-def test_long_form_with_a_column_that_varies_within_a_spectrum():
+EXTRA_COLUMNS = {
+    "sd": lambda rng, rows: rng.random(rows),
+    "side": lambda rng, rows: rng.choice(["upper", "lower"], rows),
+    "remark": lambda rng, rows: ["spot"] + [""] * (rows - 1),
+    "red_edge_nm": lambda rng, rows: np.linspace(600, 750, rows),
+    "lambda max": lambda rng, rows: np.linspace(600, 750, rows),
+}
+
+
+@pytest.mark.parametrize("first", [True, False])
+@pytest.mark.parametrize("layout", ["rows", "long"])
+@pytest.mark.parametrize("heading", EXTRA_COLUMNS)
+def test_an_unknown_column_changes_no_spectrum(heading, layout, first):
+    table = LAYOUTS[layout](wide())
+    table.insert(0 if first else table.shape[1], heading, EXTRA_COLUMNS[heading](np.random.default_rng(0), len(table)))
+    samples = read(table)
+    assert_is_the_trial(replace(samples, columns=samples.columns.drop(columns=heading, errors="ignore")))
+
+
+def test_long_form_tells_scans_apart_by_any_column_that_is_the_same_for_each():
+    long = LAYOUTS["long"](wide()).drop(columns=["id", "N15"]).rename(columns={"plant": "leaf"})
+    long.insert(0, "sd", np.random.default_rng(0).random(len(long)))
+    samples = read(long.assign(plant="P1"))
+    assert samples.columns.to_dict("list") == {"leaf": ABOUT["plant"].tolist(), "plant": ["P1"] * 4}
+    np.testing.assert_allclose(samples.inputs.values, LEAVES, rtol=1e-6)
+
+
+def test_long_form_refuses_a_slip_in_a_plants_name():
     long = LAYOUTS["long"](wide())
-    assert_is_the_trial(read(long.assign(sd=np.random.default_rng(0).random(len(long)))))
+    long.loc[7, "plant"] = "P44"
+    with pytest.raises(InputError, match=r"P44.* has only 1 row"):
+        read(long)
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        ["plant", "a", "b", "c", "d"],
+        ["plant", "1", "2", "3", "4"],
+        ["", "V1", "V2", "V3", "V4"],
+        ["wl", "301", "302", "303", "304"],
+    ],
+)
+def test_wavelengths_under_another_heading_need_the_layout(header):
+    table = pd.DataFrame(np.column_stack([NM, LEAVES.T]), columns=header)
+    with pytest.raises(InputError, match="layout='columns'"):
+        read(table)
+    np.testing.assert_allclose(read(Source(table, layout="columns")).inputs.values, LEAVES, rtol=1e-6)
+
+
+@pytest.mark.parametrize("corner", ["", "nm", "WL", "Wellenlänge (nm)", "Wavelength, calibrated", "wavelength in nm"])
+def test_headings_of_the_wavelengths(corner):
+    table = pd.DataFrame(np.column_stack([NM, LEAVES.T]), columns=[corner, *"abcd"])
+    assert read(table).ids == tuple("abcd")
 
 
 def test_long_form_refuses_scans_that_it_cant_tell_apart():
@@ -104,9 +158,14 @@ def test_numbered_bands_keep_their_names():
     assert list(samples.columns) == ["y", "day1", "day2", "day3"]
 
 
-def test_row_numbers_beside_numbered_bands_are_no_wavelengths(tmp_path):
-    pd.DataFrame(np.ones((150, 12)), range(400, 550), [f"x{band}" for band in range(1, 13)]).to_csv(tmp_path / "a.csv")
+def test_numbers_beside_numbered_bands_are_no_wavelengths(tmp_path):
+    table = pd.DataFrame(np.ones((150, 12)), range(400, 550), [f"x{band}" for band in range(1, 13)])
+    table.to_csv(tmp_path / "a.csv", index_label="plant")
     assert read(tmp_path / "a.csv").inputs.values.shape == (150, 12)
+    table.to_csv(tmp_path / "a.csv")
+    with pytest.raises(InputError, match="layout='rows'"):
+        read(tmp_path / "a.csv")
+    assert read(Source(tmp_path / "a.csv", layout="rows")).inputs.values.shape == (150, 12)
 
 
 def test_failed_scans_stay_as_rows(tmp_path):
@@ -191,14 +250,14 @@ def test_bands_that_look_like_years_stay_bands(nm):
 @pytest.mark.parametrize(
     ("limit", "turned"),
     [
-        ("io.layouts.MAX_BANDS", False),
+        ("io.layouts.table_spectra.MAX_BANDS", False),
         ("io.loading.MAX_ROWS", False),
         ("io.loading.MAX_CELLS", False),
         ("io.tables.table.MAX_WHOLE_CELLS", True),
     ],
 )
 def test_too_large_a_table_is_refused_by_name(limit, turned, monkeypatch, tmp_path):
-    (wide().T if turned else wide()).to_csv(tmp_path / "big.csv", index=turned, header=not turned)
+    LAYOUTS["columns" if turned else "rows"](wide()).to_csv(tmp_path / "big.csv", index=False)
     assert len(read(tmp_path / "big.csv")) == 4
     monkeypatch.setattr(f"turgor.{limit}", 3)
     with pytest.raises(InputError, match=r"big\.csv.* limits? (of|are)"):

@@ -46,7 +46,9 @@ def check_output(output: Path | None, inputs: Iterable[str | Path | None]) -> No
 
 
 def check_outputs(outputs: Iterable[Path | None], inputs: Iterable[str | Path | None]) -> None:
-    paths, inputs = [path for path in outputs if path], list(inputs)
+    """As check_output for each, and refuse two with one name."""
+    paths = [path for path in outputs if path]
+    inputs = list(inputs)
     if len({os.path.realpath(path) for path in paths}) < len(paths):
         raise InputError(f"{paths[-1]} is named for two outputs, and one would be lost. Give each its own name.")
     for path in paths:
@@ -67,14 +69,15 @@ def file_digest(path: Path) -> str:
 
 def file_state(path: Path) -> tuple[int, int] | None:
     """The time of the last change in nanoseconds, and the size; None where there is no such file."""
-    with suppress(OSError):
-        found = path.stat()
-        return found.st_mtime_ns, found.st_size
-    return None
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size
 
 
 def replacing_only(path: Path | None, suffixes: Sequence[str]) -> Path | None:
-    """A slip of the tab key must not put an output in the place of a photo, a scan or a table."""
+    """`path`, unless it is an existing file of another kind: a mistyped name must not cost a photo or a scan."""
     if path and path.is_file() and path.suffix.lower() not in ("", *suffixes):
         raise InputError(f"{path} exists and is no {suffixes[0]} file, so it is kept. Choose another name.")
     return path

@@ -12,7 +12,7 @@ from turgor.core.errors import InputError
 BLANKS = ("", "-", "--", ".", "–", "—", "na", "n/a", "n.a.", "nan", "-nan", "null", "none", "<na>", "nd", "n.d.")
 SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!")
 NUMBER = r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?"
-_IS_NUMBER = re.compile(NUMBER, re.ASCII).fullmatch
+_NUMBER_PATTERN = re.compile(NUMBER, re.ASCII)
 _MISSING = pa.array([*BLANKS, *SPREADSHEET_ERRORS, "inf", "-inf", "+inf", "infinity", "-infinity", "∞", "-∞"])
 
 
@@ -25,7 +25,7 @@ class NotANumber(InputError):
 
 
 def is_number(text: str) -> bool:
-    return _IS_NUMBER(text.strip()) is not None
+    return _NUMBER_PATTERN.fullmatch(text.strip()) is not None
 
 
 def parse_numbers(cells: pa.Array) -> np.ndarray:
@@ -41,12 +41,13 @@ def parse_numbers(cells: pa.Array) -> np.ndarray:
 
 
 def _parse_untidy(cells: pa.Array) -> pa.Array:
-    text = pc.replace_substring(
-        pc.replace_substring(pc.utf8_trim_whitespace(pc.utf8_normalize(cells, "NFKC")), ",", "."), "−", "-"
-    )
+    text = pc.utf8_trim_whitespace(pc.utf8_normalize(cells, "NFKC"))
+    text = pc.replace_substring(text, ",", ".")
+    text = pc.replace_substring(text, "−", "-")
     # A spreadsheet saves a cell that is formatted as a percentage with its sign.
     divisor = pc.if_else(pc.ends_with(text, "%"), 100.0, 1.0)
-    text = pc.if_else(pc.is_in(pc.ascii_lower(text), _MISSING), None, pc.utf8_rtrim(text, "% "))
+    is_missing = pc.is_in(pc.ascii_lower(text), _MISSING)
+    text = pc.if_else(is_missing, None, pc.utf8_rtrim(text, "% "))
     try:
         return pc.divide(pc.cast(text, pa.float64()), divisor)
     except pa.ArrowInvalid:
@@ -57,9 +58,10 @@ def _parse_untidy(cells: pa.Array) -> pa.Array:
 def numbers(series: pd.Series) -> np.ndarray:
     """A column of text as floats, with NaN for a blank."""
     cells = series.astype("str").fillna("")
-    if grouped := _with_thousands_mark(cells):
+    ambiguous = _with_thousands_mark(cells)
+    if ambiguous:
         raise InputError(
-            f"Column {series.name!r}: the mark in {grouped!r} could be a decimal or a thousands one. "
+            f"Column {series.name!r}: the mark in {ambiguous!r} could be a decimal or a thousands one. "
             "Save the numbers without thousands marks."
         )
     try:
@@ -76,6 +78,8 @@ def _with_thousands_mark(cells: pd.Series) -> str | None:
     hundreds = cells.str.fullmatch(r"[-−]?[1-9]\d\d([.,]\d+)?")
     for mark in ",.":
         marked = cells.str.contains(mark, regex=False) & cells.str.contains(r"\d")
-        if marked.any() and cells[marked].str.fullmatch(r"[-−]?[1-9][.,]\d{3}").all() and hundreds[~marked].any():
+        if not marked.any() or not hundreds[~marked].any():
+            continue
+        if cells[marked].str.fullmatch(r"[-−]?[1-9][.,]\d{3}").all():
             return str(cells[marked].iloc[0])
     return None

@@ -38,11 +38,12 @@ def files_at(paths: Sequence[Path]) -> list[File]:
         if not path.is_dir():
             raise InputError(f"{path}: there is no such file or folder. Check the name.")
         # Folders named side by side, such as wet/ dry/, stand for subfolders.
-        top = path.resolve().name if several_folders else ""
+        own_name = path.resolve().name if several_folders else ""
         for parts in _walk(path, frozenset()):
-            folder = parts[0] if len(parts) > 1 else top
+            folder = parts[0] if len(parts) > 1 else own_name
             files.append(File(path.joinpath(*parts), _printable("/".join(parts)), _printable(folder)))
-    if len({file.name for file in files}) < len(files):
+    names_repeat = len({file.name for file in files}) < len(files)
+    if names_repeat:
         return [replace(file, name=_printable(file.path.as_posix())) for file in files]
     return files
 
@@ -53,8 +54,9 @@ def _printable(name: str) -> str:
 
 
 def _walk(folder: Path, above: frozenset[Path]) -> Iterator[tuple[str, ...]]:
-    """Links are followed, but never in a circle."""
-    if (real := folder.resolve()) in above:
+    """The parts of each file's path within the folder. Links are followed, but never in a circle."""
+    real = folder.resolve()
+    if real in above:
         return
     try:
         entries = sorted(os.scandir(folder), key=lambda entry: entry.name)
@@ -63,7 +65,9 @@ def _walk(folder: Path, above: frozenset[Path]) -> Iterator[tuple[str, ...]]:
     for entry in entries:
         if _HIDDEN.fullmatch(entry.name):
             continue
-        if (path := folder / entry.name).is_dir():
-            yield from ((entry.name, *parts) for parts in _walk(path, above | {real}))
+        path = folder / entry.name
+        if path.is_dir():
+            for parts in _walk(path, above | {real}):
+                yield (entry.name, *parts)
         elif path.is_file() or not path.exists():  # A broken link is reported like any unreadable file.
             yield (entry.name,)

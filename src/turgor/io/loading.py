@@ -15,14 +15,13 @@ from turgor.core.samples import Photos, Samples
 from turgor.design.columns import column_like
 from turgor.io.cubes.captures import captures, cube_header
 from turgor.io.cubes.plants import PIXELS
-from turgor.io.files import files_at, is_photo
+from turgor.io.files import File, files_at, is_photo
 from turgor.io.instruments import envi
 from turgor.io.reader import FILE_COLUMN, listed_files, read_file, read_files, read_rows
 from turgor.io.run import Run
 from turgor.io.source import Source, paths_in, sourced
 from turgor.io.tables.stack import stack_tables
-from turgor.io.tables.table import SUFFIXES, from_frame
-from turgor.io.tables.text import cell_text
+from turgor.io.tables.table import SUFFIXES, frame_header, from_frame
 from turgor.kinds import modality_of
 from turgor.spectra.bands import band_names, find_bands, to_nanometres
 
@@ -63,7 +62,9 @@ def read(*data: Any, wavelengths_nm: Sequence[float] | np.ndarray | None = None,
     parts = list(_within_limits(_parts(given, wavelengths_nm, run), items))
     run.remarks.tell()
     samples = _combine(parts)
-    frame = _own_columns(items[0], samples) if len(items) == 1 and isinstance(items[0], pd.DataFrame) else None
+    frame = None
+    if len(items) == 1 and isinstance(items[0], pd.DataFrame):
+        frame = _own_columns(items[0], samples)
     return replace(samples, skipped=(*samples.skipped, *run.remarks.skipped), frame=frame)
 
 
@@ -73,12 +74,14 @@ def read_chunks(*data: Any, rows: int = 2000) -> Iterator[Samples]:
     Files keep their own wavelengths: a chunk ends where the bands change. Each skipped file is in one chunk.
     """
     given = list(sourced(data))
-    run, columns = Run(alone=len(given) == 1), _columns_ahead(given)
+    run = Run(alone=len(given) == 1)
+    columns = _columns_ahead(given)
     for _, parts in groupby(_parts(given, None, run), lambda part: (part.kind, part.inputs.bands)):
         for pieces in _pieces(parts, rows):
             chunk = _combine(pieces, columns)
             columns = list(chunk.columns)
-            skipped, run.remarks.skipped = tuple(run.remarks.skipped), []
+            skipped = tuple(run.remarks.skipped)
+            run.remarks.skipped.clear()
             yield replace(chunk, skipped=skipped)
     run.remarks.tell()
 
@@ -86,18 +89,25 @@ def read_chunks(*data: Any, rows: int = 2000) -> Iterator[Samples]:
 def input_files(*data: Any) -> list[Path]:
     """Every file that reading would touch, so that no output replaces one."""
     files = files_at(paths_in(data))
-    beside = files_at([*{path for _, source in sourced(data) for path in source.files}])
-    paths = [*(file.path for file in (*files, *beside)), *listed_files(files)]
-    for path in (file.path for file in (*files, *beside) if file.named):
-        paths += filter(None, [envi.data_file(path) if path.suffix.lower() == ".hdr" else envi.header_file(path)])
+    in_options = {path for _, source in sourced(data) for path in source.files}
+    all_files = [*files, *files_at(list(in_options))]
+    paths = [file.path for file in all_files]
+    paths += listed_files(files)
+    for file in all_files:
+        other_half = envi.other_file(file.path) if file.named else None
+        if other_half:
+            paths.append(other_half)
     return paths
 
 
 def _parts(given: Sequence[tuple[Any, Source]], wavelengths_nm: Any, run: Run) -> Iterator[Samples]:
+    """The data a file or a block at a time. Neighbouring paths with the same options are read together."""
     found = False
     for (on_disk, source), group in groupby(given, lambda pair: (isinstance(pair[0], Path), pair[1])):
-        items, own = [item for item, _ in group], replace(run, source=source)
-        for part in read_files(files_at(items), own) if on_disk else _in_memory(items, wavelengths_nm, own):
+        items = [item for item, _ in group]
+        own_run = replace(run, source=source)
+        parts = read_files(files_at(items), own_run) if on_disk else _in_memory(items, wavelengths_nm, own_run)
+        for part in parts:
             if source.is_for_cubes and not run.raw and PIXELS not in part.columns:
                 raise InputError(
                     f"{part.ids[0]} is not a hyperspectral cube, and references, regions and masks are for those. "
@@ -107,24 +117,25 @@ def _parts(given: Sequence[tuple[Any, Source]], wavelengths_nm: Any, run: Run) -
             yield part
     if not found:
         reasons = "".join(f"\n  {name}: {reason}" for name, reason in run.remarks.skipped[:20])
-        places = _places([item for item, _ in given])
-        raise InputError(f"Found no spectra or photos in {places}.{reasons or ' Name a folder that holds some.'}")
+        names = _path_names([item for item, _ in given])
+        raise InputError(f"Found no spectra or photos in {names}.{reasons or ' Name a folder that holds some.'}")
 
 
 def _within_limits(parts: Iterator[Samples], items: Sequence[Any]) -> Iterator[Samples]:
-    rows = cells = 0
+    rows = 0
+    cells = 0
     for part in parts:
         rows += len(part)
         cells += len(part) * len(part.inputs.bands) + part.columns.size
         if rows > MAX_ROWS or cells > MAX_CELLS:
             raise InputError(
-                f"There is too much in {_places(items)} to read at once: the limits are {MAX_ROWS:,} rows and "
+                f"There is too much in {_path_names(items)} to read at once: the limits are {MAX_ROWS:,} rows and "
                 f"{MAX_CELLS:,} cells. Give part of it. `turgor predict` takes any amount."
             )
         yield part
 
 
-def _places(items: Sequence[Any]) -> str:
+def _path_names(items: Sequence[Any]) -> str:
     return ", ".join(str(item) for item in items[:3] if isinstance(item, Path)) or "the data"
 
 
@@ -134,12 +145,18 @@ def _columns_ahead(given: Sequence[tuple[Any, Source]]) -> list[str]:
     if len(files) < 2 or any(is_photo(file.path) for file in files) or all(cube_header(file.path) for file in files):
         return []
     # Each table has its own columns, while one instrument file speaks for all the others.
-    kinds = {file.path if file.path.suffix.lower() in SUFFIXES else file.path.suffix: file for file in files}
-    firsts: list[Samples] = []
-    for file in islice(kinds.values(), _MOST_FILES_LOOKED_AT):
+    examples: dict[Path | str, File] = {}
+    for file in files:
+        is_table = file.path.suffix.lower() in SUFFIXES
+        examples[file.path if is_table else file.path.suffix] = file
+    _, source = given[0]
+    headers = []
+    for file in islice(examples.values(), _MOST_FILES_LOOKED_AT):
         with suppress(InputError):
-            firsts += islice(read_file(file, Run(given[0][1])), 1)
-    return list(stack_tables([part.columns[:0] for part in firsts]))
+            first_part = next(read_file(file, Run(source)), None)
+            if first_part is not None:
+                headers.append(first_part.columns.head(0))
+    return list(stack_tables(headers))
 
 
 def _pieces(parts: Iterator[Samples], rows: int) -> Iterator[list[Samples]]:
@@ -152,11 +169,13 @@ def _pieces(parts: Iterator[Samples], rows: int) -> Iterator[list[Samples]]:
             # Not sooner, or files skipped after a full last list would belong to no chunk.
             if count == rows:
                 yield waiting
-                waiting, count = [], 0
+                waiting = []
+                count = 0
             stop = min(len(part), start + rows - count)
             piece = Samples(part.ids[start:stop], part.inputs[np.arange(start, stop)], part.columns.iloc[start:stop])
             waiting.append(piece)
-            count, start = count + stop - start, stop
+            count += stop - start
+            start = stop
     if waiting:
         yield waiting
 
@@ -164,9 +183,8 @@ def _pieces(parts: Iterator[Samples], rows: int) -> Iterator[list[Samples]]:
 def _combine(parts: Sequence[Samples], known_columns: Sequence[str] = ()) -> Samples:
     if len({part.kind for part in parts}) > 1:
         raise InputError("The data holds both spectra and photos. Give one kind at a time.")
-    inputs = modality_of(parts[0].kind).stack(
-        [part.inputs for part in parts], ["".join(part.ids[:1]) for part in parts]
-    )
+    first_ids = [part.ids[0] if part.ids else "" for part in parts]
+    inputs = modality_of(parts[0].kind).stack([part.inputs for part in parts], first_ids)
     ids = tuple(name for part in parts for name in part.ids)
     skipped = tuple(skip for part in parts for skip in part.skipped)
     return Samples(ids, inputs, stack_tables([part.columns for part in parts], known_columns), skipped)
@@ -178,21 +196,23 @@ def _in_memory(items: list[Any], wavelengths_nm: Any, run: Run) -> Iterator[Samp
         if isinstance(item, Samples):
             yield item
         elif isinstance(item, np.ndarray) and item.ndim > 2:
-            yield _photos(item, first=photos + 1)
-            photos += len(item) if item.ndim == 4 else 1
+            samples = _photos(item, first_id=photos + 1)
+            photos += len(samples)
+            yield samples
         else:
             yield from read_rows(from_frame(_frame(item, wavelengths_nm)), "The data", Path(), run)
 
 
-def _photos(pixels: np.ndarray, first: int) -> Samples:
+def _photos(pixels: np.ndarray, first_id: int) -> Samples:
     if pixels.dtype != np.uint8 or pixels.ndim > 4 or pixels.shape[-1] != 3 or not pixels.size:
         raise InputError(
             f"The array is {pixels.dtype} of shape {pixels.shape}. Give one spectrum per row, "
             "or photos as uint8 RGB of shape (photos, height, width, 3)."
         )
-    each = tuple(np.ascontiguousarray(pixels).reshape(-1, *pixels.shape[-3:]))
-    ids = tuple(map(str, range(first, first + len(each))))
-    return Samples(ids, Photos(each), pd.DataFrame(index=range(len(each)), columns=pd.Index([], dtype="str")))
+    photos = tuple(np.ascontiguousarray(pixels).reshape(-1, *pixels.shape[-3:]))
+    ids = tuple(str(first_id + index) for index in range(len(photos)))
+    no_columns = pd.DataFrame(index=range(len(photos)), columns=pd.Index([], dtype="str"))
+    return Samples(ids, Photos(photos), no_columns)
 
 
 def _frame(item: Any, wavelengths_nm: Any) -> pd.DataFrame:
@@ -222,8 +242,9 @@ def _array_frame(values: Any, wavelengths_nm: Any) -> pd.DataFrame:
 
 def _own_columns(frame: pd.DataFrame, samples: Samples) -> pd.DataFrame | None:
     """The frame less its bands, if its rows are the samples. They aren't where the wavelengths run down a column."""
-    header = [cell_text(name).strip() for name in frame.columns]
+    header = frame_header(frame)
     bands = find_bands("The data frame", header) if samples.inputs.bands else None
     if len(frame) != len(samples) or (bands is None and not column_like(header, FILE_COLUMN)):
         return None
-    return frame.iloc[:, np.setdiff1d(np.arange(len(header)), np.array(bands.columns if bands else [], int))]
+    band_columns = set(bands.columns) if bands else set()
+    return frame.iloc[:, [column for column in range(len(header)) if column not in band_columns]]

@@ -1,10 +1,16 @@
-"""What a file's values are, by the words around them, and when they may be taken for reflectance."""
+"""What a file's values are, by the words around them, and when they may be taken for reflectance.
+
+A spectrum's mark is the quantity that its file gives it, or "" where the file doesn't say.
+"""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
+
+RATIOS = ("reflectance", "transmittance", "absorbance")
+"""The quantities that are worked out from a sample and its white reference."""
 
 _WORDS = {
     "reflectance": r"reflect(?:ance|ion|ivity)",
@@ -24,6 +30,7 @@ _SHORT = {
     "counts": r"counts?|dn|scope",
 }
 _LETTERS = {"r": "reflectance", "t": "transmittance", "a": "absorbance"}
+# The name of the group that matches is the quantity.
 _ANYWHERE = re.compile("|".join(f"(?<![a-z])(?P<{name}>{words})(?![a-z])" for name, words in _WORDS.items()))
 _ALONE = re.compile("|".join(f"(?P<{name}>{_WORDS.get(name, words)}|{words})" for name, words in _SHORT.items()))
 _UNIT = re.compile(r"[(\[].*[)\]]|%")
@@ -39,9 +46,24 @@ _MODE = re.compile(r"(measure\w* ?)?mode|quantity", re.IGNORECASE)
 def quantity_in(heading: str) -> str:
     """The quantity that a heading or a unit names, or ""."""
     text = heading[:200].casefold()
-    suffix, bare = _FILE_SUFFIX.search(text), _UNIT.sub("", text).strip(" ._") or text.strip("()[] ")
-    match = _ANYWHERE.search(text) or _ALONE.fullmatch(suffix[1] if suffix else bare)
-    return (match and match.lastgroup) or ""
+    match = _ANYWHERE.search(text) or _ALONE.fullmatch(_lone_word(text))
+    return str(match.lastgroup) if match else ""
+
+
+def _lone_word(heading: str) -> str:
+    """The suffix of a file's name, or the heading without its unit, or a unit without its brackets."""
+    if suffix := _FILE_SUFFIX.search(heading):
+        return suffix[1]
+    return _UNIT.sub("", heading).strip(" ._") or heading.strip("()[] ")
+
+
+def first_quantity_in(texts: Iterable[str]) -> str:
+    """That of the first text that names one, or ""."""
+    for text in texts:
+        quantity = quantity_in(text)
+        if quantity:
+            return quantity
+    return ""
 
 
 def quantity_of_title(title: str, file_name: str) -> str:
@@ -61,16 +83,24 @@ def quantity_of_band(heading: str) -> str:
 
 def quantity_of_rows(columns: pd.DataFrame) -> list[str] | None:
     """From a column that says what each row holds, as the CI-710s's `Mode` does."""
-    for name, first in zip(columns, columns.iloc[:1].to_numpy().ravel(), strict=False):
-        if not (headed := _MODE.fullmatch(name)) and not _ALONE.fullmatch(first.casefold()):
+    first_row = columns.iloc[:1].to_numpy().ravel()
+    for name, first_cell in zip(columns, first_row, strict=False):
+        is_headed_so = _MODE.fullmatch(name) is not None
+        if not is_headed_so and not _ALONE.fullmatch(first_cell.casefold()):
             continue
         cells = columns[name]
-        named = {cell: quantity_in(cell) for cell in cells.unique()}
-        spelt_out = all(_ANYWHERE.fullmatch(cell.casefold()) for cell in named if cell)
-        if any(named.values()) and (headed or (spelt_out and "irradiance" not in named.values())):
+        quantities = {cell: quantity_in(cell) for cell in cells.unique()}
+        if not any(quantities.values()):
+            continue
+        # Under another heading, every cell must spell out a quantity. Irradiance could be a treatment.
+        spelt_out = all(_ANYWHERE.fullmatch(cell.casefold()) for cell in quantities if cell)
+        if not is_headed_so and (not spelt_out or "irradiance" in quantities.values()):
+            continue
+        marks = cells.map(quantities)
+        if "instrument" in columns:
             # A PolyPen calls its reflectance Transmitance, and `convert` keeps the word.
-            pens = columns["instrument"] == "PolyPen" if "instrument" in columns else False
-            return cells.map(named).mask(pens & (cells == "Transmitance"), "reflectance").tolist()
+            marks = marks.mask((columns["instrument"] == "PolyPen") & (cells == "Transmitance"), "reflectance")
+        return marks.tolist()
     return None
 
 
@@ -80,7 +110,10 @@ def channel_in(heading: str) -> str:
     if inner := re.search(r"\((ref|target)\.?\)", text):
         text = inner[1]
     bare = re.sub(r"[\W_]+", " ", _UNIT.sub("", text)).strip()
-    return next((channel for channel, pattern in _CHANNELS.items() if re.fullmatch(pattern, bare)), "")
+    for channel, pattern in _CHANNELS.items():
+        if re.fullmatch(pattern, bare):
+            return channel
+    return ""
 
 
 def ratio(target: np.ndarray, reference: np.ndarray) -> np.ndarray | None:
@@ -95,21 +128,25 @@ def from_absorbance(values: np.ndarray) -> np.ndarray:
     return 10 ** -np.clip(values, -9, 9)
 
 
-def usable(marks: Sequence[str], stated: str | None, alone: bool) -> tuple[np.ndarray, str]:
+def usable_spectra(marks: Sequence[str], stated: str | None, *, may_overrule: bool) -> tuple[np.ndarray, str]:
     """Which spectra to take, given the quantity that each is marked as, and what to take them for.
 
     The user's `reflectance` overrules a mark only where the data is one file of one quantity: among several, it must
     not let a leaf's transmittance in beside its reflectance.
     """
     quantity = stated or "reflectance"
-    if (taken := np.array([mark in ("", quantity) for mark in marks])).any():
-        return taken, quantity
+    usable = np.array([mark in ("", quantity) for mark in marks])
+    if usable.any():
+        return usable, quantity
     if stated == "absorbance":
-        return usable(marks, None, alone)
-    return taken | (stated == "reflectance" and alone and len(set(marks)) == 1), quantity
+        # Beside files of absorbance, one that is marked as reflectance is taken as it is.
+        return usable_spectra(marks, None, may_overrule=may_overrule)
+    if stated == "reflectance" and may_overrule and len(set(marks)) == 1:
+        return np.ones(len(marks), bool), quantity
+    return usable, quantity
 
 
-def unusable(quantity: str, stated: str | None) -> str:
+def why_unusable(quantity: str, stated: str | None) -> str:
     """Why values of this quantity were not taken."""
     if stated == "transmittance":
         return f"holds {quantity}, not {stated}."

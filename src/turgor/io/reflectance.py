@@ -13,15 +13,17 @@ from turgor.core.wording import listing
 from turgor.design.columns import column_like
 from turgor.io.files import File
 from turgor.io.instruments.scans import Scans
-from turgor.io.layouts import Part, spectra_in
-from turgor.io.quantities import from_absorbance, quantity_of_title, unusable, usable
-from turgor.io.run import Run, scale_of
+from turgor.io.layouts import spectra_in
+from turgor.io.layouts.headings import ID
+from turgor.io.layouts.table_spectra import TableSpectra
+from turgor.io.quantities import from_absorbance, quantity_of_title, usable_spectra, why_unusable
+from turgor.io.run import Run
 from turgor.io.tables.table import Table
+from turgor.spectra.named_bands import named_band
 from turgor.spectra.steps import without_steps
-from turgor.spectra.units import FRACTION_UP_TO, is_doubtful, looks_like_absorbance
+from turgor.spectra.units import FRACTION_UP_TO, Scale, find_scale, is_doubtful, looks_like_absorbance
 
 _INSTRUMENT_COLUMNS = pd.Index(["datetime", "instrument", "comment", "quantity", "error_codes"])
-_ID = ("id", "(sample|spectrum|scan)(id|name)", "sample|spectrum", "name", "file(name)?")
 _SCALE_REMARKS = {
     "percent": "the values are in percent, and were turned into fractions.",
     "counts": "the values are far above 100, so they are not reflectance. For raw counts, use convert with `white=`.",
@@ -29,10 +31,14 @@ _SCALE_REMARKS = {
 
 
 def from_scans(scans: Scans, file: File, format: str, run: Run) -> Samples:
-    spectra, quantity = (scans.spectra(scans.signal), scans.quantity) if run.raw else _scanned(scans, file, run)
+    if run.raw:
+        spectra = scans.spectra(scans.signal)
+        quantity = scans.quantity
+    else:
+        spectra, quantity = _reflectance_of_scans(scans, file, run)
     times = run.clocks.times(scans, format, run.source.date_order)
     rows = [
-        [time, scans.instrument, comment, scans.word or quantity, scans.error_codes]
+        [time, scans.instrument, comment, scans.quantity_as_written or quantity, scans.error_codes]
         for time, comment in zip(times, scans.comments, strict=True)
     ]
     # One block of objects: a frame of five text columns would take longer to build than the file takes to read.
@@ -43,18 +49,22 @@ def from_scans(scans: Scans, file: File, format: str, run: Run) -> Samples:
     return Samples(tuple(scans.names or numbered), spectra, columns)
 
 
-def _scanned(scans: Scans, file: File, run: Run) -> tuple[Spectra, str]:
-    """The spectra, and what they now are."""
-    marks = [scans.quantity if scans.marked else ""]
-    taken, quantity = usable(marks, run.source.quantity, run.alone)
-    if scans.values is None or not taken.all():
-        raise InputError(f"{file.path}: {unusable(scans.quantity, run.source.quantity)}")
+def _reflectance_of_scans(scans: Scans, file: File, run: Run) -> tuple[Spectra, str]:
+    """The spectra as fractions, and their quantity: reflectance, unless the user asked for transmittance."""
+    marks = [scans.quantity if scans.states_quantity else ""]
+    usable, quantity = usable_spectra(marks, run.source.quantity, may_overrule=run.alone)
+    if scans.values is None or not usable.all():
+        raise InputError(f"{file.path}: {why_unusable(scans.quantity, run.source.quantity)}")
     spectra = scans.spectra(scans.values)
-    _refuse_absorbance(str(file.path), spectra, marks, run)
-    stated = run.source.full_scale
-    if not (full_scale := (scans.full_scale or stated) if scans.marked else (stated or scans.full_scale)):
-        if (scale := scale_of(spectra)) == "counts":
-            raise InputError(f"{file.path}: {unusable('counts', None)}")
+    _refuse_unmarked_absorbance(str(file.path), spectra, marks, run)
+
+    stated_scale = run.source.full_scale
+    # A file that doesn't say what it holds can't outrank the user on its unit.
+    full_scale = (scans.full_scale or stated_scale) if scans.states_quantity else (stated_scale or scans.full_scale)
+    if full_scale is None:
+        scale = _scale_of(spectra)
+        if scale == "counts":
+            raise InputError(f"{file.path}: {why_unusable('counts', None)}")
         full_scale = 100 if scale == "percent" else 1
     spectra = _as_fractions(spectra, quantity, full_scale, run, scans.joins())
     return spectra, "reflectance" if quantity == "absorbance" else quantity
@@ -62,67 +72,115 @@ def _scanned(scans: Scans, file: File, run: Run) -> tuple[Spectra, str]:
 
 def from_table(table: Table, name: str, run: Run) -> Iterator[Samples]:
     """A block at a time. The first block that holds a signal settles the scale."""
-    stated, full_scale, done, found = run.source.quantity, None, 0, False
-    titled = quantity_of_title(table.title, name.rpartition("/")[2])
-    reason = "there are no rows of data."
-    for part in spectra_in(table, run.source.layout, stated, run.raw):
-        spectra, columns, rows = part.spectra, part.columns, np.arange(done + 1, done + len(part.spectra) + 1)
-        numbered = [str(row) if run.alone else f"{name}:{row}" for row in rows]
-        if columns.columns.empty and len(rows) == 1 and not done and not run.alone:
-            numbered = [name]
-        samples, done = Samples(row_ids(columns, numbered), spectra, columns), done + len(rows)
-        if part.left_out:
-            run.remarks.add(name, f"the columns {listing(part.left_out)} are no spectra of their own.")
+    full_scale = None
+    found_any = False
+    for samples, part, quantity in _usable_blocks(table, name, run):
         if not run.raw:
-            marks = part.marks(titled)
-            taken, quantity = usable(marks, stated, run.alone and part.marks() == part.quantities)
-            for at in np.flatnonzero(~taken):
-                reason = unusable(marks[at], stated)
-                if found or taken.any():  # Otherwise the whole table may yet be refused.
-                    run.remarks.skip(f"{name}:{rows[at]}", reason)
-            if not taken.any():
-                continue
-            if not taken.all():
-                samples, spectra = samples[taken], spectra[taken]
-            if not found and rows[0] > 1:
-                run.remarks.skip(f"{name}:1 to {rows[0] - 1}", reason)
-            if not found:
-                _refuse_absorbance(table.source, spectra, marks, run)
             if quantity == "absorbance":
                 # Or the table that `convert` writes would say that it still is.
                 columns = samples.columns.replace("(?i)^absorbance$", "reflectance", regex=True)
                 samples = replace(samples, columns=columns)
-            elif not (full_scale := full_scale or part.full_scale or run.source.full_scale):
-                full_scale = _full_scale(table.source, name, replace(part, spectra=spectra), run)
-            samples = replace(samples, inputs=_as_fractions(spectra, quantity, full_scale or 1, run))
-        found = True
+            elif full_scale is None:
+                full_scale = part.full_scale or run.source.full_scale or _full_scale(table, name, part, run)
+            samples = replace(samples, inputs=_as_fractions(part.spectra, quantity, full_scale or 1, run))
+        found_any = True
         yield samples
-    if not found:
-        raise InputError(f"{table.source}: {reason}")
+    if not found_any:
+        raise InputError(f"{table.name}: there are no rows of data.")
 
 
-def _full_scale(place: str, name: str, part: Part, run: Run) -> float | None:
-    """The value that stands for 100%. A table that leaves it in doubt follows its heading, or the other tables."""
-    scale = scale_of(part.spectra)
+def _usable_blocks(table: Table, name: str, run: Run) -> Iterator[tuple[Samples, TableSpectra, str]]:
+    """Of each block, the rows that hold the wanted quantity, with their values as written, and that quantity."""
+    stated = run.source.quantity
+    of_title = quantity_of_title(table.title, name.rpartition("/")[2])
+    rows_above = 0
+    found_any = False
+    reason = ""
+    for part in spectra_in(table, run.source.layout, stated, raw=run.raw):
+        first_row = rows_above + 1
+        rows_above += len(part.spectra)
+        samples = Samples(_table_ids(part.columns, name, first_row, run.alone), part.spectra, part.columns)
+        if part.left_out:
+            run.remarks.add(name, f"the columns {listing(part.left_out)} are no spectra of their own.")
+        if run.raw:
+            yield samples, part, ""
+            continue
+
+        marks = part.quantities(of_title)
+        marked_by_rows = part.quantities() != part.headed_quantities
+        usable, quantity = usable_spectra(marks, stated, may_overrule=run.alone and not marked_by_rows)
+        for row in np.flatnonzero(~usable):
+            reason = why_unusable(marks[row], stated)
+            if found_any or usable.any():  # Otherwise the whole table may yet be refused.
+                run.remarks.skip(f"{name}:{first_row + row}", reason)
+        if not usable.any():
+            continue
+        if not usable.all():
+            samples = samples[usable]
+            part = replace(part, spectra=part.spectra[usable])
+        if not found_any:
+            if first_row > 1:
+                run.remarks.skip(f"{name}:1 to {first_row - 1}", reason)
+            _refuse_unmarked_absorbance(table.name, part.spectra, marks, run)
+        found_any = True
+        yield samples, part, quantity
+    if reason and not found_any:
+        raise InputError(f"{table.name}: {reason}")
+
+
+def _table_ids(columns: pd.DataFrame, name: str, first_row: int, alone: bool) -> tuple[str, ...]:
+    rows = range(first_row, first_row + len(columns))
+    if alone:
+        return row_ids(columns, [str(row) for row in rows])
+    if list(rows) == [1] and columns.columns.empty:
+        return (name,)
+    return row_ids(columns, [f"{name}:{row}" for row in rows])
+
+
+def row_ids(columns: pd.DataFrame, otherwise: list[str]) -> tuple[str, ...]:
+    """The rows' own names, where a column gives them."""
+    name = column_like(columns, ID)
+    # R and pandas write the rows' names under no heading, and their numbers where they have none.
+    if name is None and "column_1" in columns and not any(is_number(cell) for cell in columns["column_1"]):
+        name = "column_1"
+    if name is None:
+        return tuple(otherwise)
+    return tuple(given or other for given, other in zip(columns[name].tolist(), otherwise, strict=True))
+
+
+def _full_scale(table: Table, name: str, part: TableSpectra, run: Run) -> float | None:
+    """The value that stands for 100%, by the table's own values. None if they are all blank or zero."""
+    scale = _scale_of(part.spectra)
     if scale == "fraction" and is_doubtful(part.spectra.values):
-        others = {"percent"} if part.in_percent else run.scales & {"percent", "fraction"}
-        if len(others) > 1 and np.nanquantile(part.spectra.values, 0.9) > FRACTION_UP_TO:
-            raise InputError(
-                f"{place}: its values could be percent or fractions, and the other tables have both. "
-                "Give it by itself, with `Source(data, unit='percent')` or fraction."
+        if part.headed_percent:
+            scale = "percent"
+        elif part.spectra.wavelengths_nm is not None and np.nanquantile(part.spectra.values, 0.9) > FRACTION_UP_TO:
+            doubt = (
+                "its values are high for fractions and low for percent. "
+                "Say which they are, with `Source(data, unit='percent')` or `Source(data, unit='fraction')`."
             )
-        scale = "percent" if others == {"percent"} else scale
+            # In the wrong unit, it would stand out from the other files as if its plants did.
+            if len(run.paths) > 1:
+                raise InputError(f"{table.name}: {doubt}")
+            run.remarks.add(name, f"taken as fractions, but {doubt}")
     if scale in _SCALE_REMARKS:
         run.remarks.add(name, _SCALE_REMARKS[scale])
-    return None if scale is None else 100 if scale == "percent" else 1
+    if scale is None:
+        return None
+    return 100 if scale == "percent" else 1
 
 
-def _refuse_absorbance(place: str, spectra: Spectra, marks: Sequence[str], run: Run) -> None:
+def _scale_of(spectra: Spectra) -> Scale | None:
+    has_wavelengths = spectra.wavelengths_nm is not None or all(named_band(band) for band in spectra.bands)
+    return find_scale(spectra.values, has_wavelengths)
+
+
+def _refuse_unmarked_absorbance(name: str, spectra: Spectra, marks: Sequence[str], run: Run) -> None:
     if run.source.quantity or all(marks) or spectra.wavelengths_nm is None:
         return
     if looks_like_absorbance(spectra.values, spectra.wavelengths_nm):
         raise InputError(
-            f"{place}: its values peak where leaves absorb, so they seem to be absorbance, not reflectance. "
+            f"{name}: its values peak where leaves absorb, so they seem to be absorbance, not reflectance. "
             "Say which, with `Source(data, quantity='absorbance')` or `Source(data, quantity='reflectance')`."
         )
 
@@ -135,13 +193,3 @@ def _as_fractions(
     elif full_scale != 1:
         spectra = replace(spectra, values=spectra.values / full_scale)
     return without_steps(spectra, joins_nm) if run.source.correct_steps else spectra
-
-
-def row_ids(columns: pd.DataFrame, otherwise: list[str]) -> tuple[str, ...]:
-    name = column_like(columns, _ID)
-    # R and pandas write the rows' names under no heading, and their numbers where they have none.
-    if name is None and "column_1" in columns and not any(map(is_number, columns["column_1"])):
-        name = "column_1"
-    if name is None:
-        return tuple(otherwise)
-    return tuple(given or other for given, other in zip(columns[name].tolist(), otherwise, strict=True))

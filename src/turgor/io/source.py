@@ -69,7 +69,8 @@ class Source:
 
     def __post_init__(self) -> None:
         for name, choices in _CHOICES.items():
-            if (value := getattr(self, name)) not in (None, *choices):
+            value = getattr(self, name)
+            if value is not None and value not in choices:
                 raise InputError(f"The {name.replace('_', ' ')} {value!r} is unknown. Use one of {', '.join(choices)}.")
         if self.unit is not None and not _UNIT.fullmatch(str(self.unit)):
             raise InputError(
@@ -100,7 +101,8 @@ class Source:
         """The value that stands for a reflectance of 1."""
         if self.unit is None:
             return None
-        if "mol" in (unit := str(self.unit)):
+        unit = str(self.unit)
+        if "mol" in unit:
             raise InputError(f"{unit} is no unit of spectra. Use fraction or percent.")
         return _FULL_SCALES.get(unit) or float(unit)
 
@@ -109,9 +111,12 @@ class Source:
         """`mol` or `mmol`, for each of E and gs that has one."""
         if self.unit is None:
             return {}
-        if "mol" not in (unit := str(self.unit)):
+        unit = str(self.unit)
+        if "mol" not in unit:
             raise InputError(f"{unit} is no unit of gas exchange. Use mol, mmol, or both as in gs=mmol,E=mol.")
-        return {name or "gs": word for name, _, word in (part.rpartition("=") for part in unit.split(","))}
+        if "=" not in unit:
+            return {"gs": unit}
+        return dict(part.split("=") for part in unit.split(","))
 
 
 UNSTATED = Source()
@@ -120,9 +125,9 @@ UNSTATED = Source()
 def sourced(data: Any, source: Source = UNSTATED) -> Iterator[tuple[Any, Source]]:
     """Each path, frame, array or Samples in `data`, with what is said of it. The innermost Source has the last word."""
     if isinstance(data, Source):
-        said = {field.name: getattr(data, field.name) for field in fields(data)[1:]}
-        said = {name: value for name, value in said.items() if value is not None and value is not False}
-        yield from sourced(data.data, replace(source, **said) if said else source)
+        options = {field.name: getattr(data, field.name) for field in fields(data) if field.name != "data"}
+        given = {name: value for name, value in options.items() if value is not None and value is not False}
+        yield from sourced(data.data, replace(source, **given) if given else source)
     elif isinstance(data, str | os.PathLike):
         yield Path(data), source
     elif isinstance(data, list | tuple) and not _holds_numbers(data):
@@ -146,6 +151,7 @@ def paths_in(data: Any) -> list[Path]:
 
 
 def _holds_numbers(item: Any) -> bool:
+    """Whether a list is one of spectra or of their values, and not one of paths or frames."""
     if isinstance(item, list | tuple) or (isinstance(item, np.ndarray) and item.ndim == 1):
         return len(item) > 0 and _holds_numbers(item[0])
     return isinstance(item, int | float | np.number)

@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from turgor.core.errors import InputError
-from turgor.io.instruments.envi import Header, data_file, read_header
+from turgor.io.instruments.envi import EnviHeader, data_file, read_header
 from turgor.io.instruments.scans import cut_off
 
 MAX_PIXELS = 50_000_000
@@ -24,7 +24,7 @@ _EXPOSURES = ("tint", "tint1", "exposure", ";exposure (ms)", "exposure time", "s
 
 @dataclass(frozen=True, eq=False)
 class Cube:
-    header: Header
+    header: EnviHeader
     path: Path
     """Of the data."""
     image: Any

@@ -11,7 +11,7 @@ from typing import Any
 from xml.etree import ElementTree
 
 from turgor.core.errors import InputError
-from turgor.io.tables.workbook import DAMAGE, column_number, workbook_sheets
+from turgor.io.tables.workbook import ZIP_ERRORS, column_number, workbook_sheets
 
 Cell = tuple[int, int]
 """Row and column, from 1."""
@@ -46,7 +46,7 @@ _ARITHMETIC: dict[str, Callable[..., float]] = {
     "LN": math.log,
     "LOG10": math.log10,
     "ABS": abs,
-    "SIGN": lambda x: float((x > 0) - (x < 0)),
+    "SIGN": lambda value: math.copysign(1.0, value) if value else 0.0,
     "MIN": lambda *values: min(values),
     "MAX": lambda *values: max(values),
     "AND": lambda *values: all(values),
@@ -71,14 +71,8 @@ class NoValue(Exception):
 def parse(text: str) -> Formula:
     if len(text) > MAX_CHARACTERS:
         raise Unsupported(text[:40])
-    tokens, position, text = [], 0, text.strip()
-    while position < len(text):
-        if not (match := _TOKEN.match(text, position)):
-            raise Unsupported(text[position : position + 40])
-        kind = str(match.lastgroup)
-        tokens.append((kind, match[kind] if kind == "text" else match[kind].upper()))
-        position = match.end()
-    tokens = [("end", ""), *reversed(tokens)]
+    # Reversed, so that the next token is the last, and can be popped.
+    tokens = [("end", ""), *reversed(_tokens(text.strip()))]
     try:
         formula = _expression(tokens, 1)
     except (RecursionError, IndexError):
@@ -88,12 +82,30 @@ def parse(text: str) -> Formula:
     return formula
 
 
-def _expression(tokens: list[tuple[str, str]], lowest: int) -> Formula:
+def _tokens(text: str) -> list[tuple[str, str]]:
+    """The kind and the text of each."""
+    tokens = []
+    position = 0
+    while position < len(text):
+        match = _TOKEN.match(text, position)
+        if match is None:
+            raise Unsupported(text[position : position + 40])
+        kind = str(match.lastgroup)
+        tokens.append((kind, match[kind] if kind == "text" else match[kind].upper()))
+        position = match.end()
+    return tokens
+
+
+def _expression(tokens: list[tuple[str, str]], lowest_precedence: int) -> Formula:
     """Precedence climbing. In a spreadsheet every operator binds to the left, and -2^2 is 4."""
     left = _operand(tokens)
-    while tokens[-1][0] == "sign" and (level := _PRECEDENCE.get(tokens[-1][1], 0)) >= lowest:
-        left = (tokens.pop()[1], left, _expression(tokens, level + 1))
-    return left
+    while True:
+        kind, sign = tokens[-1]
+        precedence = _PRECEDENCE.get(sign, 0)
+        if kind != "sign" or precedence < lowest_precedence:
+            return left
+        tokens.pop()
+        left = (sign, left, _expression(tokens, precedence + 1))
 
 
 def _operand(tokens: list[tuple[str, str]]) -> Formula:
@@ -112,7 +124,8 @@ def _operand(tokens: list[tuple[str, str]]) -> Formula:
         case "sign", "+":
             return _operand(tokens)
         case "sign", "(":
-            if len(inside := _arguments(tokens)) == 1:
+            inside = _arguments(tokens)
+            if len(inside) == 1:
                 return inside[0]
         case "call", "TRUE" | "FALSE" as word if tokens.pop() == ("sign", ")"):
             return "value", word == "TRUE"
@@ -123,9 +136,10 @@ def _operand(tokens: list[tuple[str, str]]) -> Formula:
 
 def _arguments(tokens: list[tuple[str, str]]) -> list[Formula]:
     arguments = [_expression(tokens, 1)]
-    while (token := tokens.pop()) == ("sign", ","):
+    while tokens[-1] == ("sign", ","):
+        tokens.pop()
         arguments.append(_expression(tokens, 1))
-    if token != ("sign", ")"):
+    if tokens.pop() != ("sign", ")"):
         raise Unsupported
     return arguments
 
@@ -136,15 +150,22 @@ def evaluate(formula: Formula, value_at: Callable[[Cell], Any], shift: Cell = (0
     def value(node: Formula) -> Any:
         match node:
             case "cell", row, column, row_fixed, column_fixed:
-                return value_at((row + shift[0] * (not row_fixed), column + shift[1] * (not column_fixed)))
+                if not row_fixed:
+                    row += shift[0]
+                if not column_fixed:
+                    column += shift[1]
+                return value_at((row, column))
             case "value", constant:
                 return constant
             case "IF", condition, then, *otherwise:
-                return value(then) if _number(value(condition)) else value(otherwise[0]) if otherwise else False
+                if _number(value(condition)):
+                    return value(then)
+                return value(otherwise[0]) if otherwise else False
             case "LEFT", text, *count:
-                return str(value(text)).removesuffix(".0")[: int(_number(value(count[0]))) if count else 1]
+                length = int(_number(value(count[0]))) if count else 1
+                return str(value(text)).removesuffix(".0")[:length]
             case sign, left, right if sign in _COMPARISONS:
-                return _COMPARISONS[sign](_rank(value(left)), _rank(value(right)))
+                return _COMPARISONS[sign](_sort_key(value(left)), _sort_key(value(right)))
             case name, *operands if name in _ARITHMETIC:
                 return _ARITHMETIC[name](*(_number(value(operand)) for operand in operands))
         raise NoValue
@@ -159,9 +180,11 @@ def _number(value: Any) -> float:
     return 0.0 if value == "" else float(value)
 
 
-def _rank(value: Any) -> tuple[bool, Any]:
+def _sort_key(value: Any) -> tuple[bool, Any]:
     """Any text is greater than any number, and its letter case doesn't count."""
-    return (True, value.casefold()) if isinstance(value, str) and value else (False, _number(value))
+    if isinstance(value, str) and value:
+        return True, value.casefold()
+    return False, _number(value)
 
 
 def computed_sheets(path: Path) -> dict[str, list[list[Any]]]:
@@ -174,19 +197,22 @@ def computed_sheets(path: Path) -> dict[str, list[list[Any]]]:
                 for name, entry in _sheet_entries(archive):
                     if name in logs:
                         _compute(sheets[name], _formulas(archive, entry))
-        except (ElementTree.ParseError, LookupError, *DAMAGE) as error:
+        except (ElementTree.ParseError, LookupError, *ZIP_ERRORS) as error:
             raise InputError(f"{path}: its formulas can't be read ({error}). Give the text log instead.") from error
     return sheets
 
 
 def _sheet_entries(archive: zipfile.ZipFile) -> Iterator[tuple[str, str]]:
+    """The name of each sheet, and that of its XML file in the archive."""
     if "xl/workbook.xml" not in archive.namelist():
         return
     links = ElementTree.fromstring(archive.read("xl/_rels/workbook.xml.rels"))
     targets = {link.get("Id"): link.get("Target", "") for link in links}
     for sheet in ElementTree.fromstring(archive.read("xl/workbook.xml")).iterfind("{*}sheets/{*}sheet"):
-        target = targets[next((value for key, value in sheet.items() if key.endswith("}id")), None)]
-        yield sheet.get("name", ""), target[1:] if target.startswith("/") else f"xl/{target}"
+        link_ids = [value for key, value in sheet.items() if key.endswith("}id")]
+        target = targets[link_ids[0]]
+        entry = target.removeprefix("/") if target.startswith("/") else f"xl/{target}"
+        yield sheet.get("name", ""), entry
 
 
 def _formulas(archive: zipfile.ZipFile, entry: str) -> dict[Cell, _Placed]:
@@ -197,9 +223,14 @@ def _formulas(archive: zipfile.ZipFile, entry: str) -> dict[Cell, _Placed]:
             if not element.tag.endswith("}row"):
                 continue
             for cell in element:
-                if len(cell) == 0 or not cell[0].tag.endswith("}f") or not (at := _PLACE.fullmatch(cell.get("r", ""))):
+                if len(cell) == 0 or not cell[0].tag.endswith("}f"):
                     continue
-                place, written = (int(at[2]), column_number(at[1])), cell[0]
+                address = _PLACE.fullmatch(cell.get("r", ""))
+                if address is None:
+                    continue
+                place = int(address[2]), column_number(address[1])
+                written = cell[0]
+                # A formula that was filled down is written once, and its copies refer to it by its number, `si`.
                 if written.text:
                     shared[written.get("si")] = _parsed(written.text), place
                 formula, origin = shared.get(written.get("si"), (None, place))
@@ -228,11 +259,15 @@ def _compute(rows: list[list[Any]], formulas: dict[Cell, _Placed]) -> None:
         if cell in formulas:
             formula, shift = formulas.pop(cell)
             # Until it has a value the cell counts as failed, which also ends a circle of references.
-            saved, rows[row][column] = rows[row][column], ""
+            saved = rows[row][column]
+            rows[row][column] = ""
             failed.add(cell)
-            # Where a spreadsheet has worked out a formula that we can't, its value stands.
-            if formula or saved:
-                rows[row][column] = evaluate(formula, value_at, shift) if formula else saved
+            if formula:
+                rows[row][column] = evaluate(formula, value_at, shift)
+                failed.discard(cell)
+            elif saved:
+                # Where a spreadsheet has worked out a formula that we can't, its value stands.
+                rows[row][column] = saved
                 failed.discard(cell)
         if cell in failed:
             raise NoValue

@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -14,13 +13,15 @@ import pandas as pd
 from turgor.core.errors import InputError
 from turgor.core.numbers import numbers
 from turgor.core.progress import note, track
-from turgor.design.columns import PLANT, column_called, column_like
-from turgor.design.dates import iso_times, parse_date
+from turgor.design.columns import FILE, column_called, column_like, is_label_sheet
+from turgor.design.dates import iso_times
 from turgor.io.files import files_at
-from turgor.io.gas_exchange.exports import LABEL_COLUMNS, VARIABLES, read_export, variable_column
-from turgor.io.gas_exchange.licor import Observations, heads_a_log, looks_like_log, read_log
-from turgor.io.gas_exchange.units import Measurements, in_common_units
+from turgor.io.gas_exchange.copies import first_copies, observation_keys
+from turgor.io.gas_exchange.exports import VARIABLES, GasTable, read_export, variable_column
+from turgor.io.gas_exchange.licor import heads_a_log, looks_like_log, read_log
+from turgor.io.gas_exchange.units import GasValues, in_common_units
 from turgor.io.layouts import band_columns
+from turgor.io.layouts.headings import has_wavelength_column
 from turgor.io.source import GAS_EXCHANGE_FORMATS, UNSTATED, Source, sourced
 from turgor.io.tables.stack import stack_tables
 from turgor.io.tables.table import SUFFIXES, TableSource, distinct, source_name, table_of
@@ -32,14 +33,15 @@ _MISSING = -9999
 
 
 @dataclass(frozen=True, eq=False)
-class _Part:
-    """A table, or one section of a log."""
+class _Section:
+    """A table, or one section of a log, with A, E and gs as numbers."""
 
     own: pd.DataFrame
-    measurements: Measurements
+    gas: GasValues
     others: pd.DataFrame
+    """The instrument's other columns."""
     keys: list[str]
-    """Of each row: the same in every copy of the log, or "" where that can't be told."""
+    """As `observation_keys` gives them."""
 
 
 def sources_at(data: Any, but: TableSource | None = None) -> list[tuple[TableSource, Source]]:
@@ -66,12 +68,12 @@ def read_gas_exchange(data: Any) -> pd.DataFrame:
 def read_leaves(data: Any, needed: Sequence[str], but: TableSource | None = None) -> pd.DataFrame:
     """As read_gas_exchange, with only the `needed` of the instrument's columns."""
     own, values, others = _read_all(sources_at(data, but))
-    extra = [
-        name
-        for wanted in needed
-        if not column_called([*own, *values], wanted) and (name := column_called(others, wanted))
-    ]
-    return pd.concat([own, others[list(dict.fromkeys(extra))], values], axis=1)
+    extra = []
+    for wanted in needed:
+        name = column_called(others, wanted)
+        if name and name not in extra and not column_called([*own, *values], wanted):
+            extra.append(name)
+    return pd.concat([own, others[extra], values], axis=1)
 
 
 def chosen_variables(given: str | Sequence[str]) -> tuple[str, ...]:
@@ -95,118 +97,119 @@ def is_gas_exchange(table: TableSource, source: Source = UNSTATED) -> bool:
             if table.suffix.lower() not in SUFFIXES:
                 return False
         header = table_of(table).header
-        sideways = column_like(header, ["file(name)?|(wavelength|wvl)(nm)?"])
-        return heads_a_log(header) or bool(variable_column(header, "gs") and not sideways and not band_columns(header))
+        if heads_a_log(header):
+            return True
+        if not variable_column(header, "gs"):
+            return False
+        return not (column_like(header, FILE) or has_wavelength_column(header) or band_columns(header))
     except InputError:
         return False
 
 
 def _read_all(sources: Sequence[tuple[TableSource, Source]]) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     """The user's columns, A, E and gs, and the instrument's other columns, with each observation once."""
-    parts, files = [], []
+    sections, file_of_row = _sections_of_all(sources)
+    values = in_common_units([section.gas for section in sections])
+    own = stack_tables([section.own for section in sections])
+    others = stack_tables([section.others for section in sections])
+
+    keys = [key for section in sections for key in section.keys]
+    firsts = first_copies(keys, file_of_row, values.to_numpy(), own)
+    kept = firsts == np.arange(len(firsts))
+    if not kept.all():
+        note(f"{(~kept).sum():,} rows repeat another file's, as a log's workbook does. Each observation counts once.")
+        # One of the copies may be the one in which the user named the plants.
+        first_entries = own.where(own != "").groupby(firsts).first()
+        own = first_entries.fillna("").astype("str").reset_index(drop=True)
+        values = values[kept].reset_index(drop=True)
+        others = others[kept].reset_index(drop=True)
+
+    if "datetime" in own and "instrument" in own:
+        # All the dates of one instrument have one order of day and month.
+        own["datetime"] = own.groupby("instrument")["datetime"].transform(lambda times: iso_times(times.tolist()))
+    return own, values, others
+
+
+def _sections_of_all(sources: Sequence[tuple[TableSource, Source]]) -> tuple[list[_Section], list[int]]:
+    """The sections, and for each of their rows the number of its file."""
+    sections = []
+    file_of_row = []
     for number, (table, source) in enumerate(track(sources, "Reading files")):
         try:
-            found = _read(table, source)
+            found = _sections_of(table, source)
         except InputError as error:
             # Without one table's plants, the tests of the others could come out differently.
             if len(sources) == 1 or _is_table_of_leaves(table):
                 raise
             note(f"Skipped {error}")
-        else:
-            parts += found
-            files += [number] * sum(len(part.own) for part in found)
-    if not parts:
+            continue
+        for section in found:
+            sections.append(section)
+            file_of_row += [number] * len(section.own)
+    if not sections:
         raise InputError("None of the files holds gas exchange. Give LI-COR logs, or a table with A, E and gs.")
-    values = in_common_units([part.measurements for part in parts])
-    own, others = stack_tables([part.own for part in parts]), stack_tables([part.others for part in parts])
-    firsts = _first_copies([key for part in parts for key in part.keys], files, values.to_numpy(), own)
-    if not (kept := firsts == np.arange(len(firsts))).all():
-        note(f"{(~kept).sum():,} rows repeat another file's, as a log's workbook does. Each observation counts once.")
-        # One of the copies may be the one in which the user named the plants.
-        own = own.where(own != "").groupby(firsts).first().fillna("").astype("str").reset_index(drop=True)
-        values, others = values[kept].reset_index(drop=True), others[kept].reset_index(drop=True)
-    if "datetime" in own and "instrument" in own:
-        own["datetime"] = own.groupby("instrument")["datetime"].transform(lambda times: iso_times(times.tolist()))
-    return own, values, others
-
-
-def _first_copies(keys: Sequence[str], files: Sequence[int], values: np.ndarray, own: pd.DataFrame) -> np.ndarray:
-    """For each row, the first with its key and its values in another file, or itself. A spreadsheet rounds them."""
-    firsts = np.arange(len(keys))
-    seen: dict[str, list[int]] = {}
-    plants = column_like(own, PLANT)
-    # Two instruments may log like leaves at once. A spreadsheet turns 007 into 7.
-    names = own[plants].str.lstrip("0").tolist() if plants else [""] * len(keys)
-
-    def is_copy(row: int, other: int) -> bool:
-        alike = np.allclose(values[other], values[row], 0.01, 1e-4, equal_nan=True)
-        return files[other] != files[row] and alike and len({names[row], names[other]} - {""}) < 2
-
-    for row, key in enumerate(keys):
-        earlier = seen.setdefault(key, []) if key else []
-        if (first := next((other for other in earlier if is_copy(row, other)), None)) is None:
-            earlier.append(row)
-        else:
-            firsts[row] = first
-    return firsts
+    return sections, file_of_row
 
 
 def _is_table_of_leaves(table: TableSource) -> bool:
-    with suppress(InputError):
+    try:
         header = table_of(table).header
-        return bool(variable_column(header, "gs")) and not heads_a_log(header) and not set(header) >= LABEL_COLUMNS
-    return False
+    except InputError:
+        return False
+    return bool(variable_column(header, "gs")) and not heads_a_log(header) and not is_label_sheet(header)
 
 
-def _read(table: TableSource, source: Source) -> list[_Part]:
-    parts, done, place = [], 0, source_name(table)
-    sections = read_log(table) if isinstance(table, Path) and source.format in (None, "licor") else []
-    for section in sections or [read_export(table_of(table), source.format, source.date_order)]:
-        names = {variable: variable_column(list(section.measured), variable) for variable in VARIABLES}
-        values = pd.DataFrame({variable: _numbers(place, section, name) for variable, name in names.items()})
-        if (values.fillna(0) == 0).all(axis=None):
-            raise InputError(
-                f"{place}: every A, E and gs is 0 or blank. If it is a workbook, give its text log, or recalculate it "
-                "in a spreadsheet and save it."
-            )
-        own = section.own.rename(columns={variable: f"{variable}_own" for variable in VARIABLES})
-        rows = range(done + 1, done + len(own) + 1)
-        if {"datetime", "obs"} <= set(own) and own["datetime"].ne("").all():
-            keys = [f"{number} {_minute(time)}" for number, time in zip(own["obs"], own["datetime"], strict=True)]
-        else:
-            keys = [f"{table.with_suffix('')}:{row}" if isinstance(table, Path) else "" for row in rows]
+def _sections_of(table: TableSource, source: Source) -> list[_Section]:
+    path = table if isinstance(table, Path) else None
+    texts = []
+    if path and source.format in (None, "licor"):
+        texts = read_log(path)
+    if not texts:
+        texts = [read_export(table_of(table), source.format, source.date_order)]
+
+    name = source_name(table)
+    # The name of a file from an old archive may not be UTF-8.
+    id_prefix = f"{path.name.encode(errors='replace').decode()}:" if path else ""
+    sections = []
+    first_row = 1
+    for text in texts:
+        rows = range(first_row, first_row + len(text.own))
+        first_row = rows.stop
+        columns = {variable: variable_column(list(text.measured), variable) for variable in VARIABLES}
+        gas = GasValues(name, _values(name, text, columns), _stated_units(text, columns, source), text.instrument_units)
+        own = text.own.rename(columns={variable: f"{variable}_own" for variable in VARIABLES})
         if "id" not in own:
-            # The name of a file from an old archive may not be UTF-8.
-            prefix = f"{table.name.encode(errors='replace').decode()}:" if isinstance(table, Path) else ""
-            own.insert(0, "id", [f"{prefix}{row}" for row in rows])
-        others = section.measured.drop(columns=list(filter(None, names.values())))
-        measurements = Measurements(place, values, _units(section, names, source), section.usual_units)
-        parts.append(_Part(own, measurements, others, keys))
-        done += len(own)
-    return parts
+            own.insert(0, "id", [f"{id_prefix}{row}" for row in rows])
+        others = text.measured.drop(columns=[column for column in columns.values() if column])
+        sections.append(_Section(own, gas, others, observation_keys(own, path, rows)))
+    return sections
 
 
-def _minute(time: str) -> str:
-    """The same however a spreadsheet writes the date, and if it drops the seconds."""
-    found = parse_date(time, "dmy") or parse_date(time, "mdy")
-    return f"{sorted([found.day, found.month])} {found:%Y %H:%M}" if found else time
-
-
-def _units(section: Observations, names: dict[str, str | None], source: Source) -> dict[str, str]:
+def _stated_units(text: GasTable, columns: dict[str, str | None], source: Source) -> dict[str, str]:
     """By the file, or by the user for an unknown instrument. A has none: its µ is easily lost to a wrong encoding."""
-    units = {name: unit for name, unit in source.gas_units.items() if name not in section.usual_units}
+    units = {variable: unit for variable, unit in source.gas_units.items() if variable not in text.instrument_units}
     for variable in ("E", "gs"):
-        name = names[variable] or ""
-        if stated := re.search(r"(micro|milli|[µμum]?)mol", f"{section.units.get(name, '')} {name}".lower()):
-            units[variable] = f"{_PREFIXES[stated[1]]}mol"
+        heading = columns[variable] or ""
+        words = f"{text.units_row.get(heading, '')} {heading}".lower()
+        if match := re.search(r"(micro|milli|[µμum]?)mol", words):
+            units[variable] = f"{_PREFIXES[match[1]]}mol"
     return units
 
 
-def _numbers(place: str, section: Observations, name: str | None) -> np.ndarray:
-    if name is None:
-        return np.full(len(section.own), np.nan)
-    try:
-        values = numbers(section.measured[name])
-    except InputError as error:
-        raise InputError(f"{place}: {error}") from None
-    return np.where(values == _MISSING, np.nan, values)
+def _values(name: str, text: GasTable, columns: dict[str, str | None]) -> pd.DataFrame:
+    """A, E and gs, with NaN where one is missing."""
+    values = pd.DataFrame(np.nan, range(len(text.own)), list(columns))
+    for variable, column in columns.items():
+        if column is None:
+            continue
+        try:
+            values[variable] = numbers(text.measured[column])
+        except InputError as error:
+            raise InputError(f"{name}: {error}") from None
+    values = values.mask(values == _MISSING)
+    if (values.fillna(0) == 0).all(axis=None):
+        raise InputError(
+            f"{name}: every A, E and gs is 0 or blank. If it is a workbook, give its text log, or recalculate it "
+            "in a spreadsheet and save it."
+        )
+    return values

@@ -5,12 +5,22 @@ from pathlib import Path
 from turgor.io.instruments import asd, avantes, envi, nirscan, ocean, polypen, sed, svc, viewspec
 
 FORMATS = {
-    module.__name__.rpartition(".")[2]: module
-    for module in (asd, sed, svc, ocean, viewspec, avantes, nirscan, polypen, envi)
+    "asd": asd,
+    "sed": sed,
+    "svc": svc,
+    "ocean": ocean,
+    "viewspec": viewspec,
+    "avantes": avantes,
+    "nirscan": nirscan,
+    "polypen": polypen,
+    "envi": envi,
 }
 
 
 def format_of(path: Path, head: bytes) -> str | None:
     """`head` is the start of the file, as tables.text.head gives it."""
     suffix = path.suffix.lower()
-    return next((name for name, module in FORMATS.items() if module.recognises(head, suffix)), None)
+    for name, module in FORMATS.items():
+        if module.recognises(head, suffix):
+            return name
+    return None

@@ -10,10 +10,20 @@ import numpy as np
 
 from turgor.core.errors import InputError
 from turgor.core.progress import note
-from turgor.io.instruments.scans import Scans, cut_off, wavelengths
-from turgor.io.quantities import ratio
+from turgor.io.instruments.scans import Scans, cut_off, in_nanometres
+from turgor.io.quantities import RATIOS, ratio
 
 _HEADER_BYTES = 484
+# Where the header's fields begin, in bytes.
+_COMMENT_AT = 3
+_TIME_AT = 160
+_QUANTITY_AT = 186
+_WAVELENGTHS_AT = 191
+_INTEGRATION_TIME_AT = 390
+_ALARMS_AT = 422
+_GAINS_AT = 436
+_JOINS_AT = 444
+
 _VERSION = re.compile(rb"ASD|as[2-9]")
 _QUANTITIES = {0: "counts", 1: "reflectance", 2: "radiance", 4: "irradiance", 6: "transmittance", 8: "absorbance"}
 _NUMBER_FORMATS = {0: "<f4", 1: "<i2", 2: "<f8"}
@@ -28,45 +38,64 @@ def recognises(head: bytes, suffix: str) -> bool:
 
 def read(path: Path) -> Scans:
     with path.open("rb") as file:
-        if not _VERSION.fullmatch(version := file.read(3)):
+        version = file.read(3)
+        if not _VERSION.fullmatch(version):
             raise InputError(f"{path}: not an ASD file, which would start with its version. Check where it came from.")
-        header = version + _take(path, file, _HEADER_BYTES - 3, "header")
-        first_nm, step_nm, number_format, channels = struct.unpack_from("<ffB4xH", header, 191)
+        header = version + _take(path, file, _HEADER_BYTES - len(version), "header")
+        first_nm, step_nm, number_format, channels = struct.unpack_from("<ffB4xH", header, _WAVELENGTHS_AT)
         if number_format not in _NUMBER_FORMATS or channels < 3 or not 0 < step_nm < 1000:
             raise cut_off(path, "its header describes no spectrum")
         dtype = np.dtype(_NUMBER_FORMATS[number_format])
         signal = _spectrum(path, file, dtype, channels, "spectrum")
-        reference = panel = None
+        reference = None
+        # The first version has no reference block, and from the sixth on every file has one.
         if version != b"ASD" and (version >= b"as6" or file.peek(1)):
-            taken, description_bytes = struct.unpack("<H16xH", _take(path, file, 20, "reference header"))
-            if taken:
-                _take(path, file, description_bytes, "description")
-                reference = _spectrum(path, file, dtype, channels, "reference")
-                panel = _panel(path, file, channels) if version >= b"as7" and file.peek(1) else None
+            reference = _reference(path, file, dtype, channels)
+        panel = None
+        if reference is not None and version >= b"as7" and file.peek(1):
+            panel = _panel(path, file, channels)
 
-    quantity = _QUANTITIES.get(header[186], "counts")
-    is_ratio = quantity in ("reflectance", "transmittance", "absorbance")
-    # Early versions, and files that ViewSpec has processed, store the ratio itself. Later ones store counts.
-    values: np.ndarray | None = signal
-    if not (is_ratio and np.median(signal) < 2 and (reference is None or np.median(reference) > 100)):
-        values = None if reference is None else ratio(signal, reference)
-        if values is None:
-            quantity = "counts" if is_ratio else quantity
-        elif quantity != "transmittance":
-            values, quantity = values * (1 if panel is None else panel), "reflectance"
-    integration_ms, serial = struct.unpack_from("<I6xH", header, 390)
+    values, quantity = _values_and_quantity(_QUANTITIES.get(header[_QUANTITY_AT], "counts"), signal, reference, panel)
+    integration_ms, serial = struct.unpack_from("<I6xH", header, _INTEGRATION_TIME_AT)
+    swir1_gain, swir2_gain = struct.unpack_from("<HH", header, _GAINS_AT)
+    comment = header[_COMMENT_AT:_TIME_AT].partition(b"\0")[0]
     return Scans(
-        wavelengths(path, first_nm + step_nm * np.arange(channels)),
-        signal,
-        values,
-        quantity,
-        f"ASD {serial}",
-        [_time(header)],
-        [header[3:160].partition(b"\0")[0].decode("cp1252", "replace").strip()],
-        error_codes=" ".join(alarm for bit, alarm in enumerate(_ALARMS) if header[422] >> bit & 1),
-        exposure="{} ms, gains {} and {}".format(integration_ms, *struct.unpack_from("<HH", header, 436)),
-        joins_nm=[nm for nm in struct.unpack_from("<ff", header, 444) if 500 < nm < 2400],
+        wavelengths_nm=in_nanometres(path, first_nm + step_nm * np.arange(channels)),
+        signal=signal,
+        values=values,
+        quantity=quantity,
+        instrument=f"ASD {serial}",
+        times=[_time(header)],
+        comments=[comment.decode("cp1252", "replace").strip()],
+        error_codes=" ".join(alarm for bit, alarm in enumerate(_ALARMS) if header[_ALARMS_AT] & (1 << bit)),
+        exposure=f"{integration_ms} ms, gains {swir1_gain} and {swir2_gain}",
+        joins_nm=[nm for nm in struct.unpack_from("<ff", header, _JOINS_AT) if 500 < nm < 2400],
     )
+
+
+def _values_and_quantity(
+    declared: str, signal: np.ndarray, reference: np.ndarray | None, panel: np.ndarray | None
+) -> tuple[np.ndarray | None, str]:
+    # Early versions, and files that ViewSpec has processed, store the ratio itself. Later ones store counts.
+    if declared in RATIOS and np.median(signal) < 2 and (reference is None or np.median(reference) > 100):
+        return signal, declared
+    values = None if reference is None else ratio(signal, reference)
+    if values is None:
+        return None, "counts" if declared in RATIOS else declared
+    if declared == "transmittance":
+        return values, declared
+    if panel is not None:
+        values = values * panel
+    return values, "reflectance"
+
+
+def _reference(path: Path, file: BinaryIO, dtype: np.dtype, channels: int) -> np.ndarray | None:
+    """The white reference's counts, if one was taken."""
+    was_taken, description_bytes = struct.unpack("<H16xH", _take(path, file, 20, "reference header"))
+    if not was_taken:
+        return None
+    _take(path, file, description_bytes, "description")
+    return _spectrum(path, file, dtype, channels, "reference")
 
 
 def _panel(path: Path, file: BinaryIO, channels: int) -> np.ndarray | None:
@@ -114,7 +143,7 @@ def _spectrum(path: Path, file: BinaryIO, dtype: np.dtype, channels: int, part: 
 
 
 def _time(header: bytes) -> str:
-    second, minute, hour, day, month, year = struct.unpack_from("<6h", header, 160)  # C's struct tm
+    second, minute, hour, day, month, year = struct.unpack_from("<6h", header, _TIME_AT)  # C's struct tm
     try:
         return datetime(year if year > 1900 else year + 1900, month + 1, day, hour, minute, second).isoformat()
     except ValueError:

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from turgor.io.instruments.scans import Scans, read_export
-from turgor.io.quantities import channel_in, quantity_in, ratio
+from turgor.io.instruments.scans import Scans, read_text_export
+from turgor.io.quantities import channel_in, first_quantity_in, quantity_in, ratio
 
 
 def recognises(head: bytes, suffix: str) -> bool:
@@ -11,26 +11,33 @@ def recognises(head: bytes, suffix: str) -> bool:
 
 
 def read(path: Path) -> Scans:
-    export = read_export(path, r"wave\b")
+    export = read_text_export(path, r"wave\b")
     channels = {channel_in(name): values[None] for name, values in export.columns}
     results = {quantity_in(name): values[None] for name, values in export.columns if not channel_in(name)}
-    quantity = next(filter(None, results), "counts")
-    # In scope mode the last column is the sample's too, with the dark taken off.
-    signal = next((values[None] for name, values in export.columns if channel_in(name) == "sample"), None)
-    values, full_scale = results.get(quantity), 1 if quantity == "absorbance" else 100
-    if quantity == "counts" and signal is not None and "reference" in channels:
+    quantity = first_quantity_in(results) or "counts"
+    values = results.get(quantity)
+    full_scale = 1 if quantity == "absorbance" else 100
+
+    # The first of them: in scope mode the last column is the sample's too, with the dark taken off.
+    samples = [values[None] for name, values in export.columns if channel_in(name) == "sample"]
+    _, last_column = export.columns[-1]
+    signal = samples[0] if samples else last_column[None]
+    if quantity == "counts" and samples and "reference" in channels:
         dark = channels.get("dark", 0)
         # Without a reference, the column holds zeros or repeats the dark.
-        if (values := ratio(signal - dark, channels["reference"] - dark)) is not None:
-            quantity, full_scale = "reflectance", 1
+        values = ratio(signal - dark, channels["reference"] - dark)
+        if values is not None:
+            quantity = "reflectance"
+            full_scale = 1
+    first_line = export.header[0]
     return Scans(
-        export.wavelengths_nm,
-        export.columns[-1][1][None] if signal is None else signal,
-        values,
-        quantity,
-        f"Avantes {export.setting('Data measured with spectrometer[^:]*:')}".strip(),
-        [""],
-        ["" if export.header[0].startswith("Integration time") else export.header[0]],
+        wavelengths_nm=export.wavelengths_nm,
+        signal=signal,
+        values=values,
+        quantity=quantity,
+        instrument=f"Avantes {export.setting('Data measured with spectrometer[^:]*:')}".strip(),
+        times=[""],
+        comments=["" if first_line.startswith("Integration time") else first_line],
         exposure=export.setting("Integration time[^:]*:").removesuffix("ms").strip(),
         full_scale=full_scale,
     )

@@ -1,17 +1,15 @@
-"""Whether instruments wrote the day or the month first, settled once for all the files of a run."""
+"""Whether instruments wrote the day or the month first. All the files of one format in a run have one order."""
 
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
-from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
 
 from turgor.core.errors import InputError
 from turgor.core.progress import note
-from turgor.design.dates import iso_times, orders_that_fit, parse_date
+from turgor.design.dates import iso_times, orders_that_fit
 from turgor.io.instruments import format_of
 from turgor.io.instruments.scans import Scans
 from turgor.io.tables.text import head
@@ -24,43 +22,47 @@ _DATE = re.compile(rb"(?<![\d:./-])\d\d?([-/.])\d\d?\1(?:\d{4}|\d\d)\b")
 @dataclass
 class Clocks:
     paths: Sequence[Path]
-    orders: dict[tuple[str, str | None], str | None] = field(default_factory=dict)
+    _orders: dict[tuple[str, str | None], str | None] = field(default_factory=dict)
 
-    def times(self, scans: Scans, format: str, stated: str | None) -> list[str]:
+    def times(self, scans: Scans, format: str, stated_order: str | None) -> list[str]:
         """As 2024-07-31T09:30:00, or as written if nothing settles their order."""
-        order = scans.date_order or stated
-        if not order and len(orders_that_fit(scans.times)) > 1:
-            if (key := (format, scans.usual_date_order)) not in self.orders:
-                self.orders[key] = _settle(sorted(self._dates[format]), scans.usual_date_order)
-            order = self.orders[key]
+        order = scans.date_order or stated_order
+        if order is None and len(orders_that_fit(scans.times)) > 1:
+            key = (format, scans.usual_date_order)
+            if key not in self._orders:
+                self._orders[key] = _order_of(sorted(self._dates_by_format[format]), scans.usual_date_order)
+            order = self._orders[key]
         return iso_times(scans.times, order)
 
     @cached_property
-    def _dates(self) -> dict[str | None, set[str]]:
-        """By format, as two instruments may be set differently. Only the files' heads are read."""
+    def _dates_by_format(self) -> dict[str | None, set[str]]:
+        """Two instruments may be set differently. Only the files' heads are read."""
         dates: dict[str | None, set[str]] = defaultdict(set)
         for path in self.paths:
-            with suppress(InputError):
+            try:
                 start = head(path)
-                lines = b" ".join(filter(_CLOCK_LINE.match, start.splitlines()[:_HEADER_LINES]))
-                dates[format_of(path, start)] |= {date[0].decode() for date in _DATE.finditer(lines)}
+            except InputError:
+                continue
+            of_format = dates[format_of(path, start)]
+            for line in start.splitlines()[:_HEADER_LINES]:
+                if _CLOCK_LINE.match(line):
+                    of_format.update(match[0].decode() for match in _DATE.finditer(line))
         return dates
 
 
-def _settle(dates: Sequence[str], usual: str | None) -> str | None:
-    if len(orders := orders_that_fit(dates)) < 2:
-        return orders[0] if dates and orders else None
+def _order_of(dates: Sequence[str], usual_order: str | None) -> str | None:
+    """The only order that all the dates fit.
 
-    def span(order: str) -> timedelta:
-        days = [day for date in dates if (day := parse_date(date, order))]
-        return max(days) - min(days)
-
-    # Read month first, three days in a row would fall in three months.
-    if usual is None or span(usual) > 2 * min(map(span, orders)):
+    Failing that, a single date is read as the instrument usually writes it, which can't put any scans out of sequence.
+    Several stay as written, and whatever needs their sequence asks for `date_order=`.
+    """
+    orders = orders_that_fit(dates)
+    if dates and len(orders) == 1:
+        return orders[0]
+    if len(dates) != 1 or usual_order not in orders:
         return None
-    if max(map(span, orders)) <= 2 * span(usual):
-        note(
-            f"Dates such as {dates[0]} were read month first, as this instrument usually writes them. "
-            "If the day is first, give `Source(data, date_order='dmy')`."
-        )
-    return usual
+    note(
+        f"The date {dates[0]} was read month first, as this instrument usually writes it. "
+        "If the day is first, give `Source(data, date_order='dmy')`."
+    )
+    return usual_order

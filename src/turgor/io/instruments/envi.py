@@ -1,6 +1,7 @@
 """ENVI's text header (.hdr), in the vendors' dialects, and the spectral libraries (.sli) that have one."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -9,7 +10,7 @@ import pyarrow as pa
 
 from turgor.core.errors import InputError
 from turgor.core.numbers import NotANumber, parse_numbers
-from turgor.io.instruments.scans import Scans, cut_off, wavelengths
+from turgor.io.instruments.scans import Scans, cut_off, in_nanometres
 from turgor.io.quantities import quantity_in
 from turgor.io.tables.text import head, lines
 
@@ -32,7 +33,7 @@ _ESRI_NAMES = {
 
 
 @dataclass(frozen=True)
-class Header:
+class EnviHeader:
     path: Path
     fields: dict[str, str]
     """By their lower-case names. A list has lost its braces."""
@@ -47,11 +48,24 @@ class Header:
             raise cut_off(self.path, f"in '{name}', {error}") from None
 
     def number(self, name: str, default: float) -> float:
-        return next((float(value) for value in self.numbers(name) if np.isfinite(value)), default)
+        for value in self.numbers(name):
+            if np.isfinite(value):
+                return float(value)
+        return default
 
     def setting(self, name: str) -> float:
         """A vendor's own field, which may have a unit after its number. 0 if there is none."""
-        return float(match[0]) if (match := re.match(r"\d{1,12}(\.\d+)?", self.get(name))) else 0
+        match = re.match(r"\d{1,12}(\.\d+)?", self.get(name))
+        return float(match[0]) if match else 0
+
+    @property
+    def sensor(self) -> str:
+        return self.get("sensor type").replace("Unknown", "")
+
+    @property
+    def description(self) -> str:
+        """Its start, on one line."""
+        return " ".join(self.get("description").split())[:200]
 
     @property
     def is_cube(self) -> bool:
@@ -65,62 +79,93 @@ class Header:
     def dtype(self) -> np.dtype | None:
         """Without `byte order`, that of today's computers."""
         code = _NUMBER_TYPES.get(int(self.number("data type", 0)))
-        return np.dtype((">" if self.number("byte order", 0) else "<") + code) if code else None
+        if code is None:
+            return None
+        byte_order = ">" if self.number("byte order", 0) else "<"
+        return np.dtype(byte_order + code)
 
     @property
-    def _width(self) -> int:
+    def _band_count(self) -> int:
         return int(self.number("bands" if self.is_cube else "samples", 0))
 
     def good_bands(self) -> np.ndarray:
-        return good != 0 if len(good := self.numbers("bbl")) == self._width else np.ones(self._width, bool)
+        """By the bad band list, which has 1 for a good band."""
+        flags = self.numbers("bbl")
+        return flags != 0 if len(flags) == self._band_count else np.ones(self._band_count, bool)
 
     def wavelengths_nm(self) -> np.ndarray:
-        positions, unit = self.numbers("wavelength"), self.get("wavelength units").lower()
+        positions = self.numbers("wavelength")
+        unit = self.get("wavelength units").lower()
         if not len(positions):  # GDAL keeps them only in the bands' names.
             named = re.findall(r"(?i)(?<![\d.])(\d+(?:\.\d+)?) ?(?:n|[uµ]|nano|micro)m", self.get("band names"))
-            positions, unit = np.array(named, float), ""
-        if len(positions) != self._width:
+            positions = np.array(named, float)
+            unit = ""
+        if len(positions) != self._band_count:
             raise InputError(
-                f"{self.path}: its header has {len(positions):,} wavelengths for {self._width:,} bands. "
+                f"{self.path}: its header has {len(positions):,} wavelengths for {self._band_count:,} bands. "
                 "Save it again with the wavelength of each band."
             )
         if unit.startswith("wavenumber"):
             positions = 1e7 / np.where(positions > 0, positions, np.nan)
         elif unit.startswith(("micro", "um")) and positions.min() < 100:
             positions = positions * 1000
-        return wavelengths(self.path, positions)
+        return in_nanometres(self.path, positions)
 
 
-def read_header(path: Path) -> Header:
+def read_header(path: Path) -> EnviHeader:
     """Spectral Python's own parser fails on a byte-order mark, on text that isn't UTF-8, and on ESRI's dialect."""
     start = head(path)
     if path.stat().st_size > MAX_HEADER_BYTES:
         raise InputError(f"{path}: over the limit of {MAX_HEADER_BYTES // 10**6} MB for a header.")
-    rest = (line.strip(" \t\n\0\x1a") for line in lines(path))
+    unread = (line.strip(" \t\n\0\x1a") for line in lines(path))
     if _ESRI.search(start):
-        return Header(path, _from_esri(list(rest)))
+        return EnviHeader(path, _from_esri(list(unread)))
     fields = {}
-    for line in rest:
+    for line in unread:
         name, _, value = line.partition("=")
-        parts = [value.strip()]
-        while parts[0].startswith("{") and "}" not in parts[-1] and not name.startswith(";"):
-            if (more := next(rest, None)) is None:
-                raise cut_off(path, f"the list '{name.strip()[:40]}' has no end")
-            parts += [] if more.startswith(";") else [more]
-        fields[" ".join(name.lower().split())] = " ".join(parts).strip("{} ")
-    return Header(path, fields)
+        value = value.strip()
+        if value.startswith("{") and "}" not in value and not _is_comment(line):
+            value = " ".join([value, *_rest_of_list(path, name, unread)])
+        fields[" ".join(name.lower().split())] = value.strip("{} ")
+    return EnviHeader(path, fields)
+
+
+def _is_comment(line: str) -> bool:
+    return line.startswith(";")
+
+
+def _rest_of_list(path: Path, name: str, unread: Iterator[str]) -> Iterator[str]:
+    """The lines up to the one with the closing brace."""
+    for line in unread:
+        if _is_comment(line):
+            continue
+        yield line
+        if "}" in line:
+            return
+    raise cut_off(path, f"the list '{name.strip()[:40]}' has no end")
 
 
 def _from_esri(text: list[str]) -> dict[str, str]:
-    given = {words[0].lower(): words[1] for words in map(str.split, text) if len(words) > 1}
+    """The fields of ESRI's header, under ENVI's names."""
+    given = {}
+    for line in text:
+        words = line.split()
+        if len(words) > 1:
+            given[words[0].lower()] = words[1]
+    fields = {"interleave": "bil"}
+    for esri_name, name in _ESRI_NAMES.items():
+        if esri_name in given:
+            fields[name] = given[esri_name]
+
     kind = {"f": "f", "s": "i"}.get(given.get("pixeltype", "u")[0].lower(), "u")
-    code = kind + {"8": "1", "16": "2", "32": "4", "64": "8"}.get(given.get("nbits", "8"), "")
-    return {
-        "interleave": "bil",
-        **{name: given[esri] for esri, name in _ESRI_NAMES.items() if esri in given},
-        "data type": next((str(number) for number, known in _NUMBER_TYPES.items() if known == code), ""),
-        "byte order": str(int(given.get("byteorder", "I").upper().startswith("M"))),
-        "wavelength": " ".join(text).upper().partition("WAVELENGTHS ")[2].partition("WAVELENGTHS_END")[0],
+    size = {"8": "1", "16": "2", "32": "4", "64": "8"}.get(given.get("nbits", "8"), "")
+    type_numbers = {code: str(number) for number, code in _NUMBER_TYPES.items()}
+    is_big_endian = given.get("byteorder", "I").upper().startswith("M")  # For Motorola, and not Intel.
+    _, _, from_wavelengths = " ".join(text).upper().partition("WAVELENGTHS ")
+    return fields | {
+        "data type": type_numbers.get(kind + size, ""),
+        "byte order": "1" if is_big_endian else "0",
+        "wavelength": from_wavelengths.partition("WAVELENGTHS_END")[0],
         "data ignore value": given.get("nodata", ""),
     }
 
@@ -131,48 +176,72 @@ def recognises(head: bytes, suffix: str) -> bool:
 
 def data_file(header: Path) -> Path | None:
     """Headers are called leaves.hdr or leaves.sli.hdr."""
-    stem = header.with_suffix("")
-    names = (stem.name + spelling for suffix in _DATA_SUFFIXES for spelling in (suffix, suffix.upper()))
-    return next((path for name in names if (path := stem.with_name(name)).is_file()), None)
+    names = [header.stem + spelling for suffix in _DATA_SUFFIXES for spelling in (suffix, suffix.upper())]
+    return _first_file_beside(header, names)
 
 
 def header_file(data: Path) -> Path | None:
-    names = (stem + suffix for stem in (data.stem, data.name) for suffix in (".hdr", ".HDR"))
-    return next((path for name in names if (path := data.with_name(name)).is_file()), None)
+    return _first_file_beside(data, [stem + suffix for stem in (data.stem, data.name) for suffix in (".hdr", ".HDR")])
+
+
+def other_file(path: Path) -> Path | None:
+    """The data that goes with a header, or the header that goes with data."""
+    return data_file(path) if path.suffix.lower() == ".hdr" else header_file(path)
+
+
+def _first_file_beside(path: Path, names: list[str]) -> Path | None:
+    for name in names:
+        beside = path.with_name(name)
+        if beside.is_file():
+            return beside
+    return None
 
 
 def read(path: Path) -> Scans:
-    header_path, data_path = (path, data_file(path)) if path.suffix.lower() == ".hdr" else (header_file(path), path)
-    if header_path is None or data_path is None:
+    other = other_file(path)
+    if other is None:
         raise InputError(f"{path}: an ENVI library needs its .hdr and its .sli file. Put both in one folder.")
+    header_path, data_path = (path, other) if path.suffix.lower() == ".hdr" else (other, path)
     header = read_header(header_path)
-    count, width, offset = (int(header.number(name, 0)) for name in ("lines", "samples", "header offset"))
-    if (dtype := header.dtype) is None or count < 1 or width < 3 or offset < 0 or header.number("bands", 1) != 1:
-        raise cut_off(path, "its header describes no spectra")
-    wavelengths_nm = header.wavelengths_nm()
-    if (size := data_path.stat().st_size) < (declared := offset + count * width * dtype.itemsize):
-        raise cut_off(path, f"{data_path.name} has {size:,} of {declared:,} bytes")
-    if count * width > MAX_VALUES:
-        raise InputError(f"{path}: {count * width:,} values are over the limit of {MAX_VALUES:,}. Split the library.")
+    values = _library_values(path, header, data_path)
+    count = len(values)
 
-    stored = np.fromfile(data_path, dtype, count * width, offset=offset).reshape(count, width)
+    quantity = quantity_in(header.get("z plot titles"))
+    full_scale = header.number("reflectance scale factor", 0)
+    names = [name.strip() for name in header.get("spectra names").split(",")]
+    return Scans(
+        wavelengths_nm=header.wavelengths_nm(),
+        signal=values,
+        values=values,
+        quantity=quantity or "reflectance",
+        instrument=f"ENVI library {header.sensor}".strip(),
+        times=[""] * count,
+        comments=[header.description] * count,
+        names=names if len(names) == count and all(names) else (),
+        full_scale=full_scale if full_scale > 0 else None,
+        states_quantity=bool(quantity) or full_scale > 0,
+    )
+
+
+def _library_values(path: Path, header: EnviHeader, data_path: Path) -> np.ndarray:
+    """A spectrum in each row, with NaN for a missing value."""
+    count = int(header.number("lines", 0))
+    bands = int(header.number("samples", 0))
+    offset = int(header.number("header offset", 0))
+    dtype = header.dtype
+    if dtype is None or count < 1 or bands < 3 or offset < 0 or header.number("bands", 1) != 1:
+        raise cut_off(path, "its header describes no spectra")
+    size = data_path.stat().st_size
+    declared_size = offset + count * bands * dtype.itemsize
+    if size < declared_size:
+        raise cut_off(path, f"{data_path.name} has {size:,} of {declared_size:,} bytes")
+    if count * bands > MAX_VALUES:
+        raise InputError(f"{path}: {count * bands:,} values are over the limit of {MAX_VALUES:,}. Split the library.")
+
+    stored = np.fromfile(data_path, dtype, count * bands, offset=offset).reshape(count, bands)
     with np.errstate(all="ignore"):
         # The USGS marks a missing value with -1.23e34, and doesn't declare it.
         missing = ~(np.abs(stored) < np.float64(1e30)) | (stored == header.number("data ignore value", np.nan))
         values = np.where(missing, np.nan, stored).astype(np.float32)
     values[:, ~header.good_bands()] = np.nan
-
-    quantity, full_scale = quantity_in(header.get("z plot titles")), header.number("reflectance scale factor", 0)
-    names = [name.strip() for name in header.get("spectra names").split(",")]
-    return Scans(
-        wavelengths_nm,
-        values,
-        values,
-        quantity or "reflectance",
-        f"ENVI library {header.get('sensor type').replace('Unknown', '')}".strip(),
-        [""] * count,
-        [" ".join(header.get("description").split())[:200]] * count,
-        names=names if len(names) == count and all(names) else (),
-        full_scale=full_scale if full_scale > 0 else None,
-        marked=bool(quantity) or full_scale > 0,
-    )
+    return values

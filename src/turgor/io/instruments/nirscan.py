@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from turgor.io.instruments.scans import Scans, cut_off, read_export
+from turgor.io.instruments.scans import Scans, cut_off, read_text_export
 from turgor.io.quantities import channel_in, from_absorbance, quantity_in, ratio
 
 _SHORT_OF_END_NM = 25
@@ -16,7 +16,7 @@ def recognises(head: bytes, suffix: str) -> bool:
 
 
 def read(path: Path) -> Scans:
-    export = read_export(path, r"wavelength \(nm\)")
+    export = read_text_export(path, r"wavelength \(nm\)")
     end = re.match(r"\d{3,4}", export.setting("End wavelength[^:]*:"))
     if end and export.wavelengths_nm[-1] < int(end[0]) - _SHORT_OF_END_NM:
         raise cut_off(path, f"it ends at {export.wavelengths_nm[-1]:g} nm, short of {end[0]}")
@@ -27,16 +27,25 @@ def read(path: Path) -> Scans:
         reflectance = ratio(columns["sample"], columns["reference"])
     elif "absorbance" in columns:
         reflectance = from_absorbance(columns["absorbance"])
-    # Written as 21/6/24 @ 11:2:3, whatever the computer's language.
-    time = re.search(r"([\d/-]+)[\s@T]+(\d\d?):(\d\d?):(\d\d?)", export.setting("Host Date-Time:"))
+    _, last_column = export.columns[-1]
+    gain = export.setting("PGA Gain:")
     return Scans(
-        export.wavelengths_nm,
-        columns.get("sample", export.columns[-1][1][None]),
-        reflectance,
-        "counts" if reflectance is None else "reflectance",
-        f"NIRscan {export.setting('Serial Number:').partition(' ')[0]}".strip(),
-        ["{} {}:{:0>2}:{:0>2}".format(*time.groups()) if time else ""],
-        [""],
-        exposure=f"gain {gain.split()[0]}" if (gain := export.setting("PGA Gain:")) else "",
+        wavelengths_nm=export.wavelengths_nm,
+        signal=columns.get("sample", last_column[None]),
+        values=reflectance,
+        quantity="counts" if reflectance is None else "reflectance",
+        instrument=f"NIRscan {export.setting('Serial Number:').partition(' ')[0]}".strip(),
+        times=[_time(export.setting("Host Date-Time:"))],
+        comments=[""],
+        exposure=f"gain {gain.split()[0]}" if gain else "",
         date_order="dmy",
     )
+
+
+def _time(written: str) -> str:
+    """It is written as 21/6/24 @ 11:2:3, whatever the computer's language."""
+    match = re.search(r"([\d/-]+)[\s@T]+(\d\d?):(\d\d?):(\d\d?)", written)
+    if match is None:
+        return ""
+    date, hour, minute, second = match.groups()
+    return f"{date} {hour}:{minute.zfill(2)}:{second.zfill(2)}"

@@ -14,13 +14,13 @@ import pyarrow.compute as pc
 from turgor.core.errors import InputError
 from turgor.core.numbers import NotANumber, parse_numbers
 from turgor.core.samples import Spectra
-from turgor.io.tables.damage import is_cut_number
-from turgor.io.tables.text import ends_mid_line, lines, separator_of
+from turgor.io.tables.text import lines, separator_of
 from turgor.spectra.bands import to_nanometres
 from turgor.spectra.grid import on_wavelengths
 
 MAX_TEXT_BYTES = 20_000_000
-_ROWS_COMPARED = 40
+_LINES_FOR_SEPARATOR = 40
+_MOST_DETECTOR_JOINS = 8
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,10 +44,10 @@ class Scans:
     names: Sequence[str] = ()
     full_scale: float | None = 1
     """The value that stands for 100%; None if the file doesn't say."""
-    marked: bool = True
+    states_quantity: bool = True
     """False where the format doesn't say its quantity, and reflectance is only the likeliest."""
-    word: str = ""
-    """The file's own for the quantity, if that is another."""
+    quantity_as_written: str = ""
+    """The file's own word for the quantity, if that is another."""
     date_order: str | None = None
     """Where the format fixes it."""
     usual_date_order: str | None = None
@@ -55,6 +55,7 @@ class Scans:
     """Where one detector ends and the next begins, if the header says."""
 
     def spectra(self, values: np.ndarray) -> Spectra:
+        """`values` on one ascending grid."""
         kept = _without_overlaps(self.wavelengths_nm)
         return on_wavelengths(values[:, kept], self.wavelengths_nm[kept])
 
@@ -63,7 +64,7 @@ class Scans:
 
 
 @dataclass(frozen=True, eq=False)
-class Export:
+class TextExport:
     """A text file of settings, then named columns beside one of wavelengths."""
 
     header: list[str]
@@ -73,26 +74,37 @@ class Export:
 
     def setting(self, label: str) -> str:
         """The rest of the first line that starts with this pattern."""
-        return next((line[match.end() :].strip() for line in self.header if (match := re.match(label, line))), "")
+        for line in self.header:
+            if match := re.match(label, line):
+                return line[match.end() :].strip()
+        return ""
 
 
-def read_export(path: Path, first_heading: str) -> Export:
-    """With any separator, since spreadsheets save such files again."""
+def read_text_export(path: Path, first_heading: str) -> TextExport:
+    """With any separator, since spreadsheets save such files again. `first_heading` is a pattern."""
     text = [line.replace("\0", "") for line in text_lines(path)]
-    separator = separator_of([f"{line}\n" for line in text[-_ROWS_COMPARED:] if re.match(r'"?\d', line)])
+    last_data_lines = [f"{line}\n" for line in text[-_LINES_FOR_SEPARATOR:] if re.match(r'"?\d', line)]
+    separator = separator_of(last_data_lines)
     rows = [_cells(line, separator) for line in text]
-    start = next((at for at, row in enumerate(rows) if len(row) > 1 and re.match(first_heading, row[0], re.I)), None)
-    if start is None:
-        raise cut_off(path, "it ends before its data")
-    names, rest = rows[start], [row for row in rows[start + 1 :] if row and not row[0].startswith("[")]
-    data = list(takewhile(lambda row: not row[0].startswith("***"), rest))
-    if len(data) == len(rest):
-        check_last_number(path, data)
-    # AvaSoft heads a last column that it leaves empty.
-    width = len(data[0]) if data and len(data[0]) == len(names) - 1 > 2 else len(names)
-    columns = _columns(path, pa.array(data, pa.list_(pa.string())), width)
-    header = [" ".join(filter(None, row)) for row in rows[:start] if row] or [""]
-    return Export(header, columns[0], list(zip(names[1:], columns[1:], strict=False)))
+    start = _headings_row(path, rows, first_heading)
+    names = rows[start]
+
+    # A row of units is in square brackets, and a footer starts with asterisks.
+    below = [row for row in rows[start + 1 :] if row and not row[0].startswith("[")]
+    data = list(takewhile(lambda row: not row[0].startswith("***"), below))
+    width = len(names)
+    if data and width > 3 and len(data[0]) == width - 1:
+        width -= 1  # AvaSoft heads a last column that it leaves empty.
+    wavelengths_nm, *columns = _columns(path, pa.array(data, pa.list_(pa.string())), width)
+    header = [" ".join(cell for cell in row if cell) for row in rows[:start] if row]
+    return TextExport(header or [""], wavelengths_nm, list(zip(names[1:], columns, strict=False)))
+
+
+def _headings_row(path: Path, rows: list[list[str]], first_heading: str) -> int:
+    for index, row in enumerate(rows):
+        if len(row) > 1 and re.match(first_heading, row[0], re.IGNORECASE):
+            return index
+    raise cut_off(path, "it ends before its data")
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -104,9 +116,10 @@ def _cells(line: str, separator: str) -> list[str]:
 
 def _overlaps(wavelengths_nm: np.ndarray) -> list[tuple[int, float]]:
     """Where wavelengths step back, a new detector starts: the last band before it, and the middle of the overlap."""
-    backs = np.flatnonzero(np.diff(wavelengths_nm) < 0)
-    # With more, they are descending or unordered: no instrument has that many detectors.
-    return [(int(last), wavelengths_nm[last : last + 2].mean()) for last in backs] if len(backs) <= 8 else []
+    last_bands = np.flatnonzero(np.diff(wavelengths_nm) < 0)
+    if len(last_bands) > _MOST_DETECTOR_JOINS:
+        return []  # They are descending or unordered.
+    return [(int(last), wavelengths_nm[last : last + 2].mean()) for last in last_bands]
 
 
 def _without_overlaps(wavelengths_nm: np.ndarray) -> np.ndarray:
@@ -115,7 +128,9 @@ def _without_overlaps(wavelengths_nm: np.ndarray) -> np.ndarray:
     for last, middle in _overlaps(wavelengths_nm):
         kept[: last + 1] &= wavelengths_nm[: last + 1] <= middle
         kept[last + 1 :] &= wavelengths_nm[last + 1 :] > middle
-    return kept if kept.any() else ~kept
+    if not kept.any():
+        kept[:] = True  # A few descending bands are no detectors.
+    return kept
 
 
 def cut_off(path: Path, what: str) -> InputError:
@@ -123,22 +138,29 @@ def cut_off(path: Path, what: str) -> InputError:
 
 
 def text_lines(path: Path) -> list[str]:
+    """Those that aren't empty, without the space around them."""
     if path.stat().st_size > MAX_TEXT_BYTES:
         raise InputError(f"{path}: over the limit of {MAX_TEXT_BYTES // 10**6} MB for an instrument's text file.")
-    found = [bare for line in lines(path) if (bare := line.strip(" \t\n\0\x1a"))]
-    check_last_number(path, [line.split() or [""] for line in found[-_ROWS_COMPARED:]])
-    return found
+    stripped = (line.strip(" \t\n\0\x1a") for line in lines(path))
+    return [line for line in stripped if line]
 
 
-def check_last_number(path: Path, rows: Sequence[Sequence[str]]) -> None:
-    ends = [row[-1] for row in rows[-_ROWS_COMPARED:]]
-    if ends and ends_mid_line(path) and is_cut_number(ends[-1], ends[:-1]):
-        raise cut_off(path, f"its last number, {ends[-1]}, is shorter than the others")
+def line_index(path: Path, text: Sequence[str], pattern: str, if_absent: str) -> int:
+    """That of the first line that starts with `pattern`, in any letter case. A file without one is cut off."""
+    start = re.compile(pattern, re.IGNORECASE)
+    for index, line in enumerate(text):
+        if start.match(line):
+            return index
+    raise cut_off(path, if_absent)
 
 
 def settings(header: Iterable[str], mark: str) -> dict[str, str]:
     """Lines such as `Date: ...`, by their lower-case names."""
-    return {name.strip().lower(): value.strip() for name, _, value in (line.partition(mark) for line in header)}
+    found = {}
+    for line in header:
+        name, _, value = line.partition(mark)
+        found[name.strip().lower()] = value.strip()
+    return found
 
 
 def columns_of(path: Path, rows: Sequence[str], fewest: int) -> np.ndarray:
@@ -157,12 +179,13 @@ def _columns(path: Path, cells: pa.Array, fewest: int) -> np.ndarray:
         columns = parse_numbers(cells.flatten()).reshape(len(cells), -1).T
     except NotANumber as error:
         raise cut_off(path, f"in data row {error.position // widths[0] + 1}, {error}") from None
-    columns[0] = wavelengths(path, columns[0])
+    columns[0] = in_nanometres(path, columns[0])
     return columns
 
 
-def wavelengths(path: Path, positions: np.ndarray) -> np.ndarray:
-    if (wavelengths_nm := to_nanometres(positions)) is None:
+def in_nanometres(path: Path, positions: np.ndarray) -> np.ndarray:
+    wavelengths_nm = to_nanometres(positions)
+    if wavelengths_nm is None:
         raise InputError(
             f"{path}: its bands run from {positions[0]:g} to {positions[-1]:g}, which are not wavelengths of light. "
             "Export it with wavelengths in nanometres."

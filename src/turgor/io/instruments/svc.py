@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from turgor.io.instruments.scans import Scans, columns_of, cut_off, of_target, settings, text_lines
+from turgor.io.instruments.scans import Scans, columns_of, cut_off, line_index, of_target, settings, text_lines
 from turgor.io.quantities import ratio
 
 # The format declares no length, so a file that stops short of its model's range is the only sign of a cut.
@@ -18,9 +18,7 @@ def recognises(head: bytes, suffix: str) -> bool:
 
 def read(path: Path) -> Scans:
     lines = text_lines(path)
-    start = next((number for number, line in enumerate(lines) if re.fullmatch(r"data\s*=", line, re.I)), None)
-    if start is None:
-        raise cut_off(path, "it has no 'data=' line")
+    start = line_index(path, lines, r"data\s*=$", "it has no 'data=' line")
     header = settings(lines[:start], "=")
     wavelengths_nm, reference, target, *percent = columns_of(path, lines[start + 1 :], 3)
     instrument = header.get("instrument", "SVC")
@@ -28,18 +26,21 @@ def read(path: Path) -> Scans:
         if re.search(model, instrument) and wavelengths_nm[-1] < reach_nm:
             raise cut_off(path, f"it ends at {wavelengths_nm[-1]:g} nm, short of this instrument's range")
     reflectance = ratio(target[None], reference[None])
-    if reflectance is not None and percent:
+    quantity = "reflectance"
+    if reflectance is None:
+        quantity = of_target(header.get("units", "")).lower() or "counts"
+    elif percent:
         reflectance = percent[0][None]
     time = of_target(header.get("time", ""))
     codes = header.get("error", "")
     return Scans(
-        wavelengths_nm,
-        target[None],
-        reflectance,
-        "reflectance" if reflectance is not None else of_target(header.get("units", "")).lower() or "counts",
-        instrument,
-        [time],
-        [header.get("comm", "")],
+        wavelengths_nm=wavelengths_nm,
+        signal=target[None],
+        values=reflectance,
+        quantity=quantity,
+        instrument=instrument,
+        times=[time],
+        comments=[header.get("comm", "")],
         error_codes=codes if codes.strip("0, ") else "",
         full_scale=100 if percent else 1,
         usual_date_order="mdy" if _AMERICAN.fullmatch(time) else None,

@@ -18,9 +18,9 @@ from turgor.core.errors import InputError
 from turgor.core.numbers import NotANumber, parse_numbers
 from turgor.core.progress import note
 from turgor.core.wording import listing
-from turgor.io.tables.damage import CUT_OFF, is_cut_off, rows_with_cells_missing
+from turgor.io.tables.damage import CELLS_MISSING, CUT_OFF, last_row_is_short, rows_with_cells_missing
 from turgor.io.tables.header import find_header
-from turgor.io.tables.text import CELL, SAMPLE_ROWS, Row, cell_text, ends_mid_line, head, joined, text_rows
+from turgor.io.tables.text import CELL, SAMPLE_ROWS, Row, cell_text, ends_mid_line, head, sheet_rows, text_rows
 from turgor.io.tables.workbook import is_workbook, workbook_sheets
 from turgor.io.tables.write import unescape
 
@@ -41,6 +41,8 @@ TableSource: TypeAlias = str | PathLike[str] | pd.DataFrame | Tabular
 
 @dataclass(frozen=True, eq=False)
 class TextBlock:
+    """Rows of a text file or a sheet."""
+
     cells: pa.Array
     starts: np.ndarray
     """Where each row begins in `cells`."""
@@ -59,7 +61,9 @@ class TextBlock:
         return parse_numbers(self._take(columns)).reshape(len(self.row_numbers), len(columns))
 
     def _take(self, columns: Sequence[int]) -> pa.Array:
-        return self.cells.take(np.add.outer(self.starts, np.asarray(columns, int)).ravel())
+        """The cells of these columns, row by row."""
+        positions = np.add.outer(self.starts, np.asarray(columns, int))
+        return self.cells.take(positions.ravel())
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +82,8 @@ class FrameBlock:
         for place, column in enumerate(columns):
             series = self.frame.iloc[:, column]
             cells[:, place] = [
-                "" if gap else cell_text(v).strip() for v, gap in zip(series, series.isna(), strict=True)
+                "" if missing else cell_text(value).strip()
+                for value, missing in zip(series, series.isna(), strict=True)
             ]
         return cells
 
@@ -95,7 +100,7 @@ Block = TextBlock | FrameBlock
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    source: str
+    name: str
     """What to call it in a message."""
     header: tuple[str, ...]
     """As written: names may be blank or repeated."""
@@ -116,7 +121,7 @@ class Table:
         except NotANumber as error:
             row, column = divmod(error.position, len(columns))
             raise InputError(
-                f"{self.source}: row {block.row_numbers[row]}, column {self.header[columns[column]]!r}: {error}. "
+                f"{self.name}: row {block.row_numbers[row]}, column {self.header[columns[column]]!r}: {error}. "
                 "Correct the cell or leave it blank."
             ) from None
 
@@ -124,18 +129,23 @@ class Table:
         """The blocks, for a reader that keeps them all, and whose results one damaged row could spoil."""
         rows = 0
         for block in self.blocks:
-            for number, cause in block.damage.items():
-                raise InputError(f"{self.source}: row {number} {cause}.")
-            if (rows := rows + len(block.row_numbers)) * len(self.header) > MAX_WHOLE_CELLS:
+            if block.damage:
+                number = min(block.damage)
+                raise InputError(f"{self.name}: row {number} {block.damage[number]}.")
+            rows += len(block.row_numbers)
+            if rows * len(self.header) > MAX_WHOLE_CELLS:
                 raise InputError(
-                    f"{self.source}: over the limit of {MAX_WHOLE_CELLS:,} cells for a table that is held whole. "
+                    f"{self.name}: over the limit of {MAX_WHOLE_CELLS:,} cells for a table that is held whole. "
                     "Split it or, if it holds spectra, put each in a row."
                 )
             yield block
 
     def frame(self) -> pd.DataFrame:
-        frame = pd.concat([self.text(block, range(len(self.header))) for block in self.whole()], ignore_index=True)
-        return frame.loc[:, [bool(name) or frame.iloc[:, i].ne("").any() for i, name in enumerate(self.header)]]
+        """All the text, without the columns that have neither a heading nor an entry."""
+        columns = range(len(self.header))
+        frame = pd.concat([self.text(block, columns) for block in self.whole()], ignore_index=True)
+        kept = [column for column in columns if self.header[column] or frame.iloc[:, column].ne("").any()]
+        return frame.iloc[:, kept]
 
 
 def read_table(source: TableSource) -> pd.DataFrame:
@@ -146,25 +156,28 @@ def read_table(source: TableSource) -> pd.DataFrame:
 def table_of(source: TableSource) -> Table:
     if isinstance(source, str | PathLike):
         return open_table(Path(source))
-    if not isinstance(source, pd.DataFrame) and not hasattr(source, "to_frame"):
-        raise InputError(f"Can't read a {type(source).__name__} as a table. Give a path or a pandas frame.")
-    return from_frame(source if isinstance(source, pd.DataFrame) else source.to_frame())
+    if isinstance(source, pd.DataFrame):
+        return from_frame(source)
+    if hasattr(source, "to_frame"):
+        return from_frame(source.to_frame())
+    raise InputError(f"Can't read a {type(source).__name__} as a table. Give a path or a pandas frame.")
 
 
 def with_own_types(table: pd.DataFrame, sources: Iterable[object]) -> pd.DataFrame:
     """With numbers and dates again in the text columns that had them in the caller's frames."""
-    kinds = {
-        name: frame[name].dtype.kind
-        for frame in sources
-        if isinstance(frame, pd.DataFrame)
-        for name in frame.columns.drop_duplicates(keep=False)
-    }
+    dtype_kinds = {}
+    for frame in sources:
+        if isinstance(frame, pd.DataFrame):
+            for name in frame.columns.drop_duplicates(keep=False):
+                dtype_kinds[name] = frame[name].dtype.kind
     typed = {}
     for name in table:
-        if table[name].dtype == "str" and kinds.get(name, "O") in "iufM":
-            with suppress(ValueError):
-                cells = table[name].replace("", None)
-                typed[name] = pd.to_datetime(cells, format="ISO8601") if kinds[name] == "M" else pd.to_numeric(cells)
+        kind = dtype_kinds.get(name)
+        if kind not in ("i", "u", "f", "M") or table[name].dtype != "str":
+            continue
+        cells = table[name].replace("", None)
+        with suppress(ValueError):
+            typed[name] = pd.to_datetime(cells, format="ISO8601") if kind == "M" else pd.to_numeric(cells)
     return table.assign(**typed)
 
 
@@ -177,23 +190,25 @@ def open_table(path: Path) -> Table:
     if not path.is_file():
         raise InputError(f"{path}: there is no such file. Check the name.")
     # By content, because instruments and web exports give text the name of a workbook.
-    if (start := head(path)).startswith(b"PAR1"):
+    start = head(path)
+    if start.startswith(b"PAR1"):
         return _from_parquet(path)
-    if not is_workbook(start):
-        return _from_rows(str(path), text_rows(path), ends_mid_line(path))
-    return _from_workbook(path)
+    if is_workbook(start):
+        return _from_workbook(path)
+    return _from_rows(str(path), text_rows(path), may_be_cut=ends_mid_line(path))
 
 
 def _from_workbook(path: Path) -> Table:
     """The fullest sheet. The others are taken for notes and summaries, unless they have the same columns."""
-    sheets = {name: joined(rows) for name, rows in workbook_sheets(path).items() if rows}
-    filled = {name: sum(bool(cell) for _, row in rows for cell in row.split(CELL)) for name, rows in sheets.items()}
-    fullest = max(filled, key=filled.__getitem__, default="")
+    sheets = {name: sheet_rows(rows) for name, rows in workbook_sheets(path).items() if rows}
+    fullest = max(sheets, key=lambda name: _filled_cells(sheets[name]), default="")
     rows = sheets.pop(fullest, [])
     table = _from_rows(str(path), rows)
     sheets.pop("Remarks", None)  # The LI-6800's.
+    header_line = CELL.join(table.header)
     for name, others in sheets.items():
-        if others != rows and any(row.strip(CELL) == CELL.join(table.header) for _, row in others[:SAMPLE_ROWS]):
+        has_same_header = any(row.strip(CELL) == header_line for _, row in others[:SAMPLE_ROWS])
+        if has_same_header and others != rows:
             raise InputError(
                 f"{path}: the sheets {fullest!r} and {name!r} have the same columns, and either could be the data. "
                 "Put all rows on one sheet, hide the other, or save each as a file of its own."
@@ -203,50 +218,73 @@ def _from_workbook(path: Path) -> Table:
     return table
 
 
-def _from_rows(source: str, rows: Iterable[Row], may_be_cut: bool = False) -> Table:
-    title, header, units, data = find_header(source, rows)
-    return Table(source, header, _text_blocks(source, data, header, may_be_cut), units, title)
+def _filled_cells(rows: list[Row]) -> int:
+    return sum(1 for _, row in rows for cell in row.split(CELL) if cell)
 
 
-def _text_blocks(source: str, rows: Iterator[Row], header: tuple[str, ...], may_be_cut: bool) -> Iterator[Block]:
+def _from_rows(name: str, rows: Iterable[Row], *, may_be_cut: bool = False) -> Table:
+    header, data = find_header(name, rows)
+    return Table(name, header.names, _text_blocks(name, data, header.names, may_be_cut), header.units, header.title)
+
+
+def _text_blocks(name: str, data: Iterator[Row], header: tuple[str, ...], may_be_cut: bool) -> Iterator[Block]:
     width = len(header)
-    ahead = list(islice(rows, 1))
-    if not ahead:
-        raise InputError(f"{source}: there are no rows of data below the header.")
-    above: list[Row] = []
-    while ahead:
-        run = [*ahead, *islice(rows, min(_BLOCK_ROWS, _BLOCK_CELLS // width))]
-        ahead = list(islice(rows, 1))
-        counts = [row.count(CELL) + 1 for _, row in run]
-        even = [
-            row if count == width else _evened(source, number, row, width)
-            for (number, row), count in zip(run, counts, strict=True)
-        ]
-        # The last block may hold too few rows to show what is usual.
-        damage = rows_with_cells_missing(header, run, above) if {*counts} != {width} else {}
-        above = [*above, *run][-SAMPLE_ROWS:]
-        if may_be_cut and not ahead and is_cut_off(header, [row.split(CELL) for _, row in above]):
-            damage[run[-1][0]] = CUT_OFF
-        cells = pc.split_pattern(pa.array(even, pa.string()), CELL).flatten()
-        yield TextBlock(cells, np.arange(len(run)) * width, np.array([number for number, _ in run]), damage)
+    # One row is read ahead, to know which block is the last.
+    next_row = next(data, None)
+    if next_row is None:
+        raise InputError(f"{name}: there are no rows of data below the header.")
+    # The last block may hold too few rows to show what is usual.
+    recent: list[Row] = []
+    while next_row is not None:
+        rows = [next_row, *islice(data, min(_BLOCK_ROWS, _BLOCK_CELLS // width))]
+        next_row = next(data, None)
+
+        lines = [line for _, line in rows]
+        uneven = [index for index, line in enumerate(lines) if line.count(CELL) + 1 != width]
+        for index in uneven:
+            lines[index] = _padded(name, rows[index], width)
+        damage = {}
+        if uneven:
+            damage = dict.fromkeys(rows_with_cells_missing(header, rows, recent), CELLS_MISSING)
+        recent = [*recent, *rows][-SAMPLE_ROWS:]
+        if may_be_cut and next_row is None and last_row_is_short(header, recent):
+            last_number, _ = rows[-1]
+            damage[last_number] = CUT_OFF
+
+        cells = pc.split_pattern(pa.array(lines, pa.string()), CELL).flatten()
+        row_numbers = np.array([number for number, _ in rows])
+        yield TextBlock(cells, np.arange(len(rows)) * width, row_numbers, damage)
 
 
-def _evened(source: str, number: int, row: str, width: int) -> str:
-    cells = row.split(CELL)
+def _padded(name: str, row: Row, width: int) -> str:
+    """The row with blank cells added or removed at its end, to be as wide as the header."""
+    number, line = row
+    cells = line.split(CELL)
     if "".join(cells[width:]).strip():
         raise InputError(
-            f"{source}: row {number} has {len(cells)} cells, but the header has {width}. "
+            f"{name}: row {number} has {len(cells)} cells, but the header has {width}. "
             "Give every column a name, and put quotes around text that holds the separator."
         )
     return CELL.join(cells[:width] + [""] * (width - len(cells)))
 
 
-def from_frame(frame: pd.DataFrame, source: str = "The data frame") -> Table:
+def from_frame(frame: pd.DataFrame) -> Table:
+    name = source_name(frame)
     if frame.empty:
-        raise InputError(f"{source}: there are no rows of data.")
+        raise InputError(f"{name}: there are no rows of data.")
     frame = _with_index(frame)
-    header = tuple(cell_text(name).strip() for name in frame.columns)
-    return Table(source, header, iter([FrameBlock(frame, np.arange(1, len(frame) + 1))]))
+    return Table(name, frame_header(frame), _frame_blocks([frame]))
+
+
+def frame_header(frame: pd.DataFrame) -> tuple[str, ...]:
+    return tuple(cell_text(name).strip() for name in frame.columns)
+
+
+def _frame_blocks(frames: Iterable[pd.DataFrame]) -> Iterator[Block]:
+    done = 0
+    for frame in frames:
+        yield FrameBlock(frame, np.arange(done + 1, done + len(frame) + 1))
+        done += len(frame)
 
 
 def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
@@ -259,29 +297,25 @@ def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def _from_parquet(path: Path) -> Table:
-    def frames() -> Iterator[pd.DataFrame]:
-        from pyarrow.parquet import ParquetFile
-
-        try:
-            with ParquetFile(path, buffer_size=1 << 14, pre_buffer=False) as file:
-                rows = _PARQUET_BLOCK_CELLS // max(file.metadata.num_columns, 100) + 1
-                # One reader for the whole file would keep every row group that it has passed.
-                for group in range(file.num_row_groups):
-                    for batch in file.iter_batches(rows, [group], use_threads=False):
-                        yield _with_index(batch.to_pandas(use_threads=False))
-        except (pa.ArrowException, OSError, ValueError, KeyError) as error:
-            raise InputError(f"{path}: the Parquet file can't be read ({error}). Write it again.") from error
-
-    def blocks(source: Iterable[pd.DataFrame]) -> Iterator[Block]:
-        done = 0
-        for frame in source:
-            yield FrameBlock(frame, np.arange(done + 1, done + len(frame) + 1))
-            done += len(frame)
-
-    rest = frames()
-    if (first := next(rest, None)) is None:
+    frames = _parquet_frames(path)
+    first = next(frames, None)
+    if first is None:
         raise InputError(f"{path}: there are no rows of data.")
-    return Table(str(path), tuple(cell_text(name).strip() for name in first.columns), blocks(chain([first], rest)))
+    return Table(str(path), frame_header(first), _frame_blocks(chain([first], frames)))
+
+
+def _parquet_frames(path: Path) -> Iterator[pd.DataFrame]:
+    from pyarrow.parquet import ParquetFile
+
+    try:
+        with ParquetFile(path, buffer_size=1 << 14, pre_buffer=False) as file:
+            rows = _PARQUET_BLOCK_CELLS // max(file.metadata.num_columns, 100) + 1
+            # One reader for the whole file would keep every row group that it has passed.
+            for group in range(file.num_row_groups):
+                for batch in file.iter_batches(rows, [group], use_threads=False):
+                    yield _with_index(batch.to_pandas(use_threads=False))
+    except (pa.ArrowException, OSError, ValueError, KeyError) as error:
+        raise InputError(f"{path}: the Parquet file can't be read ({error}). Write it again.") from error
 
 
 def distinct(names: Iterable[str]) -> list[str]:

@@ -18,6 +18,7 @@ _ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp932"]
 _PROSE = b"The name of each plant, the treatment that it was given, and the day on which it was measured. "
 _SAMPLE_BYTES = 1 << 18
 _HEAD_BYTES = 16_384
+_MOST_LINES_IN_A_CELL = 200
 _HIGH_BYTES = bytes(range(128, 256))
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
@@ -42,7 +43,7 @@ def lines(path: Path) -> Iterator[str]:
                     raise InputError(f"{path}: a line is over the limit of {MAX_LINE_CHARACTERS:,} characters.")
                 yield line.lstrip("\ufeff")
     except OSError as error:
-        raise InputError(f"{path}: can't be opened ({error.strerror}). Check the name.") from error
+        raise _unopenable(path, error) from error
 
 
 def head(path: Path) -> bytes:
@@ -51,28 +52,40 @@ def head(path: Path) -> bytes:
         with path.open("rb") as file:
             start = file.read(_HEAD_BYTES)
     except OSError as error:
-        raise InputError(f"{path}: can't be opened ({error.strerror}). Check the name.") from error
+        raise _unopenable(path, error) from error
     if start.startswith(_UTF16_MARKS):
         return start[2:].replace(b"\0", b"")
     return start.removeprefix(codecs.BOM_UTF8)
 
 
+def _unopenable(path: Path, error: OSError) -> InputError:
+    return InputError(f"{path}: can't be opened ({error.strerror}). Check the name.")
+
+
 def _encoding(path: Path) -> str:
-    with path.open("rb") as file:
-        # ASCII says nothing about the encoding, so the sample is the first stretch that holds something else.
-        stretches = iter(lambda: file.read(_SAMPLE_BYTES), b"")
-        sample = next((stretch for stretch in stretches if not stretch.isascii()), None)
-    if sample is None:
+    sample = _first_bytes_beyond_ascii(path)
+    if not sample:
         return "utf_8"
     from charset_normalizer import from_bytes
 
-    sample = sample.rstrip(_HIGH_BYTES) if len(sample) == _SAMPLE_BYTES else sample
-    sample = sample if sample.startswith(_UTF16_MARKS) else _PROSE + sample
+    if len(sample) == _SAMPLE_BYTES:
+        sample = sample.rstrip(_HIGH_BYTES)  # It may end within a character.
+    if not sample.startswith(_UTF16_MARKS):
+        sample = _PROSE + sample
     match = from_bytes(
         sample, steps=1, chunk_size=len(_PROSE), threshold=100, cp_isolation=_ENCODINGS, preemptive_behaviour=False
     ).best()
     # In Latin-1 every byte is a letter of its own, so numbers stay right and different names stay different.
     return match.encoding if match else "latin_1"
+
+
+def _first_bytes_beyond_ascii(path: Path) -> bytes:
+    """ASCII says nothing about the encoding, so the sample is the first stretch that holds something else."""
+    with path.open("rb") as file:
+        while stretch := file.read(_SAMPLE_BYTES):
+            if not stretch.isascii():
+                return stretch
+    return b""
 
 
 def ends_mid_line(path: Path) -> bool:
@@ -83,25 +96,26 @@ def ends_mid_line(path: Path) -> bool:
 
 
 def text_rows(path: Path) -> Iterator[Row]:
-    source = lines(path)
-    sample = list(islice(source, SAMPLE_ROWS))
+    unread = lines(path)
+    sample = list(islice(unread, SAMPLE_ROWS))
     if any("\0" in line.rstrip("\0") for line in sample):
         raise InputError(f"{path}: it holds binary data, and is no table or known instrument file. Export it as CSV.")
     separator = separator_of([line for line in sample if line.strip() and not line.startswith("# ")])
-    rest = chain(sample, source)
+    rest = chain(sample, unread)
     for number, line in enumerate(rest, 1):
         if separator == " ":
             line = re.sub(" +", " ", line.strip())
         if '"' in line:
-            yield number, CELL.join(_quoted(path, number, chain([line], rest), separator))
+            yield number, CELL.join(_quoted_cells(path, number, chain([line], rest), separator))
         else:
             yield number, line.rstrip("\n\x1a\0").replace(separator, CELL)
 
 
-def _quoted(path: Path, number: int, source: Iterator[str], separator: str) -> list[str]:
-    # The last line is reached only by a quote that swallowed the rest of the file.
-    cells = csv.reader(chain(islice(source, 200), ["\0"]), delimiter=separator, skipinitialspace=True)
-    row = next(cells)
+def _quoted_cells(path: Path, number: int, unread: Iterator[str], separator: str) -> list[str]:
+    """The next row's cells. A quoted one may run over several lines."""
+    # The added last line is reached only by a quote that swallowed the rest of the file.
+    text = chain(islice(unread, _MOST_LINES_IN_A_CELL), ["\0"])
+    row = next(csv.reader(text, delimiter=separator, skipinitialspace=True))
     if row[-1].endswith("\0"):
         raise InputError(f'{path}: row {number} opens a quote (") that is never closed. Close it or remove it.')
     return row
@@ -109,17 +123,20 @@ def _quoted(path: Path, number: int, source: Iterator[str], separator: str) -> l
 
 def separator_of(sample: list[str]) -> str:
     """The one that cuts the most lines into the same number of cells."""
-    bare = re.sub(r'"[^"]*"', "q", "".join(sample)).splitlines()
+    unquoted = re.sub(r'"[^"]*"', "q", "".join(sample)).splitlines()
 
-    def agreement(separator: str) -> int:
-        return max(Counter(line.count(separator) for line in bare if separator in line).values(), default=0)
+    def agreeing_lines(separator: str) -> int:
+        lines_by_count = Counter(line.count(separator) for line in unquoted if separator in line)
+        return max(lines_by_count.values(), default=0)
 
-    best = max(_SEPARATORS, key=agreement)
-    spaced = sum(re.search(r"\d +-?\d", line) is not None for line in bare)
-    return " " if spaced > 2 * sum(best in line for line in bare) else best
+    best = max(_SEPARATORS, key=agreeing_lines)
+    with_best = sum(1 for line in unquoted if best in line)
+    with_spaced_numbers = sum(1 for line in unquoted if re.search(r"\d +-?\d", line))
+    return " " if with_spaced_numbers > 2 * with_best else best
 
 
-def joined(rows: Iterable[Iterable[object]]) -> list[Row]:
+def sheet_rows(rows: Iterable[Iterable[object]]) -> list[Row]:
+    """A workbook's typed cells, as the rows of a text file would be."""
     return [(number, CELL.join(map(cell_text, row))) for number, row in enumerate(rows, 1)]
 
 

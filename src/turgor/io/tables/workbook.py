@@ -3,7 +3,6 @@
 import re
 import zipfile
 import zlib
-from functools import reduce
 from pathlib import Path
 from typing import Any
 
@@ -11,10 +10,11 @@ from turgor.core.errors import InputError
 
 MAX_CELLS = 30_000_000
 MAX_UNPACKED_BYTES = 1_500_000_000
-DAMAGE = (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, ValueError)
+ZIP_ERRORS = (zipfile.BadZipFile, zlib.error, OSError, EOFError, RuntimeError, ValueError)
 _DIMENSION = re.compile(rb'<dimension ref="(?:\w+:)?([A-Z]{1,3})(\d{1,9})"')
 _FILLED_CELL = re.compile(rb'<c r="([A-Z]{1,3})(\d{1,9})"[^>/]*>')
-_REPEATS = {side: re.compile(rb"number-%b-repeated=.(\d{1,18})" % side.encode()) for side in ("rows", "columns")}
+_REPEATED_ROWS = re.compile(rb"number-rows-repeated=.(\d{1,18})")
+_REPEATED_COLUMNS = re.compile(rb"number-columns-repeated=.(\d{1,18})")
 _SMALL_SHEET_BYTES = 5_000_000
 
 
@@ -24,16 +24,12 @@ def is_workbook(head: bytes) -> bool:
 
 def workbook_sheets(path: Path) -> dict[str, list[list[Any]]]:
     """The rows of each visible sheet, with the values that the workbook last saved."""
-    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+    from python_calamine import CalamineError
 
     try:
-        fits = not zipfile.is_zipfile(path) or _fits(path)
-        if fits:
-            with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
-                names = [sheet.name for sheet in book.sheets_metadata if sheet.visible == SheetVisibleEnum.Visible]
-                merges = path.suffix.lower() != ".ods"
-                return {name: _cells(book.get_sheet_by_name(name, load_merged_cells=merges), merges) for name in names}
-    except (CalamineError, *DAMAGE) as error:
+        if not zipfile.is_zipfile(path) or _fits_in_memory(path):
+            return _visible_sheets(path)
+    except (CalamineError, *ZIP_ERRORS) as error:
         raise InputError(f"{path}: the workbook can't be read ({error}). Save it again, or as CSV.") from error
     raise InputError(
         f"{path}: a sheet spans more than the limit of {MAX_CELLS:,} cells. Delete any stray cell far from the data, "
@@ -41,22 +37,39 @@ def workbook_sheets(path: Path) -> dict[str, list[list[Any]]]:
     )
 
 
-def _cells(sheet: Any, merges: bool) -> list[list[Any]]:
+def _visible_sheets(path: Path) -> dict[str, list[list[Any]]]:
+    from python_calamine import CalamineWorkbook, SheetVisibleEnum
+
+    with_merges = path.suffix.lower() != ".ods"
+    sheets = {}
+    with path.open("rb") as file, CalamineWorkbook.from_filelike(file) as book:
+        for about in book.sheets_metadata:
+            if about.visible != SheetVisibleEnum.Visible:
+                continue
+            sheet = book.get_sheet_by_name(about.name, load_merged_cells=with_merges)
+            sheets[about.name] = sheet.to_python(skip_empty_area=False)
+            if with_merges:
+                _fill_merged_cells(sheets[about.name], sheet.merged_cell_ranges)
+    return sheets
+
+
+def _fill_merged_cells(rows: list[list[Any]], merged_ranges: Any) -> None:
     """A cell that is merged down several rows, such as a plant's name beside its leaves, belongs to each of them."""
-    rows = sheet.to_python(skip_empty_area=False)
-    for (top, left), (bottom, right) in sheet.merged_cell_ranges if merges else ():
+    for (top, left), (bottom, right) in merged_ranges:
         if left == right and top < len(rows) and left < len(rows[top]):
             for row in rows[top + 1 : bottom + 1]:
                 row[left] = rows[top][left]
-    return rows
 
 
 def column_number(letters: str) -> int:
     """A is 1."""
-    return reduce(lambda number, letter: number * 26 + ord(letter) - ord("A") + 1, letters, 0)
+    number = 0
+    for letter in letters:
+        number = number * 26 + ord(letter) - ord("A") + 1
+    return number
 
 
-def _fits(path: Path) -> bool:
+def _fits_in_memory(path: Path) -> bool:
     """A sheet is held as a full rectangle, so one cell in its far corner would take all memory."""
     with zipfile.ZipFile(path) as archive:
         if sum(entry.file_size for entry in archive.infolist()) > MAX_UNPACKED_BYTES:
@@ -77,8 +90,11 @@ def _fits(path: Path) -> bool:
 
 
 def _area(cells: list[tuple[bytes, bytes]]) -> int:
-    columns = max((column_number(letters.decode()) for letters in {column for column, _ in cells}), default=0)
-    return columns * max((int(row) for _, row in cells), default=0)
+    """Of the rectangle from A1 that holds these cells, each given as its column's letters and its row."""
+    columns = {letters for letters, _ in cells}
+    width = max((column_number(letters.decode()) for letters in columns), default=0)
+    height = max((int(row) for _, row in cells), default=0)
+    return width * height
 
 
 def _opendocument_area(content: bytes) -> int:
@@ -87,10 +103,12 @@ def _opendocument_area(content: bytes) -> int:
     for sheet in content.split(b"</table:table>"):
         rows = height = width = 0
         for row in sheet.split(b"<table:table-row")[1:]:
-            rows += max(map(int, _REPEATS["rows"].findall(row)), default=1)
-            if (last := row.rfind(b"value-type")) >= 0:
-                filled = row[: row.find(b">", last)]
-                repeats = sum(int(count) - 1 for count in _REPEATS["columns"].findall(filled))
-                height, width = rows, max(width, filled.count(b"<table:table-cell") + repeats)
+            rows += max(map(int, _REPEATED_ROWS.findall(row)), default=1)
+            last_value = row.rfind(b"value-type")
+            if last_value >= 0:
+                filled = row[: row.find(b">", last_value)]
+                repeats = sum(int(count) - 1 for count in _REPEATED_COLUMNS.findall(filled))
+                height = rows
+                width = max(width, filled.count(b"<table:table-cell") + repeats)
         area += height * width
     return area

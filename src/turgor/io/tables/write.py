@@ -23,8 +23,11 @@ from turgor.io.tables.workbook import MAX_CELLS
 _FORMULA = r"^('*(?:\s*[=+\-@]|[\t\r]))"
 _NOT_PLAIN = r"""^['\s=+\-@#]|[",;|\t\r\n]"""
 _BLOCK_CELLS = 1_000_000
-_SHEET_ROWS, _SHEET_COLUMNS, _CELL_CHARACTERS = 1_048_576, 16_384, 32_767
-_BOOLEANS, _NUMBERS = (bool, np.bool_), (float, int, np.number)
+_SHEET_ROWS = 1_048_576
+_SHEET_COLUMNS = 16_384
+_CELL_CHARACTERS = 32_767
+_BOOLEANS = (bool, np.bool_)
+_NUMBERS = (float, int, np.number)
 
 
 def check_table_output(path: Path | None, inputs: Iterable[Path | None]) -> None:
@@ -48,7 +51,8 @@ def check_table_size(path: str | Path | None, rows: int, columns: int) -> None:
 def write_table(frame: pd.DataFrame, path: str | Path | None) -> None:
     check_table_size(path, *frame.shape)
     step = _BLOCK_CELLS // max(frame.shape[1], 1) + 1
-    write_frames((frame.iloc[start : start + step] for start in range(0, max(len(frame), 1), step)), path)
+    starts = range(0, max(len(frame), 1), step)  # An empty table still has its header.
+    write_frames((frame.iloc[start : start + step] for start in starts), path)
 
 
 def write_frames(frames: Iterable[pd.DataFrame], path: str | Path | None) -> None:
@@ -57,7 +61,7 @@ def write_frames(frames: Iterable[pd.DataFrame], path: str | Path | None) -> Non
         with atomic_path(path) as draft, draft.open("wb") as file:
             write_workbook(frames, file)
     else:
-        write_csv((csv_text(frame, header=not at) for at, frame in enumerate(frames)), path)
+        write_csv((csv_text(frame, header=index == 0) for index, frame in enumerate(frames)), path)
 
 
 def write_workbook(frames: Iterable[pd.DataFrame], file: BinaryIO) -> None:
@@ -68,7 +72,8 @@ def write_workbook(frames: Iterable[pd.DataFrame], file: BinaryIO) -> None:
     with TemporaryDirectory() as scratch:
         book = Workbook(file, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
         # Without the format @, a spreadsheet turns text into a number as soon as its cell is edited.
-        sheet, text = book.add_worksheet(), book.add_format({"num_format": "@"})
+        text_format = book.add_format({"num_format": "@"})
+        sheet = book.add_worksheet()
         sheet.freeze_panes(1, 0)
         for row, cells in enumerate(_sheet_rows(frames)):
             for column, cell in enumerate(cells):
@@ -76,10 +81,11 @@ def write_workbook(frames: Iterable[pd.DataFrame], file: BinaryIO) -> None:
                     sheet.write_boolean(row, column, cell)
                 elif isinstance(cell, _NUMBERS) and math.isfinite(cell):
                     sheet.write_number(row, column, cell)
-                elif not pd.isna(cell) and (written := str(cell)):
-                    if len(written) > _CELL_CHARACTERS:
+                elif not pd.isna(cell) and cell != "":
+                    text = str(cell)
+                    if len(text) > _CELL_CHARACTERS:
                         raise _too_large(f"{_CELL_CHARACTERS:,} characters in a cell")
-                    sheet.write_string(row, column, written, text)
+                    sheet.write_string(row, column, text, text_format)
         sheet.set_column(0, sheet.dim_colmax or 0, 18)
         try:
             book.close()
@@ -89,18 +95,21 @@ def write_workbook(frames: Iterable[pd.DataFrame], file: BinaryIO) -> None:
 
 def _sheet_rows(frames: Iterable[pd.DataFrame]) -> Iterator[Iterable[object]]:
     rows = 0
-    for at, frame in enumerate(frames):
-        _check_sheet_size(rows := rows + len(frame), frame.shape[1])
-        if not at:
-            yield map(str, frame.columns)
-        # By way of text, a float32 of 0.1 doesn't become 0.100000001.
-        columns = (
-            pa.array(cells.to_numpy()).cast(pa.string()).cast(pa.float64()).to_numpy().tolist()
-            if cells.dtype == np.float32
-            else cells.tolist()
-            for _, cells in frame.items()
-        )
+    for index, frame in enumerate(frames):
+        rows += len(frame)
+        _check_sheet_size(rows, frame.shape[1])
+        if index == 0:
+            yield [str(name) for name in frame.columns]
+        columns = [_python_values(cells) for _, cells in frame.items()]
         yield from zip(*columns, strict=True)
+
+
+def _python_values(cells: pd.Series) -> list[object]:
+    if cells.dtype != np.float32:
+        return cells.tolist()
+    # By way of text, a float32 of 0.1 doesn't become 0.100000001.
+    as_text = pa.array(cells.to_numpy()).cast(pa.string())
+    return as_text.cast(pa.float64()).to_numpy().tolist()
 
 
 def _check_sheet_size(rows: int, columns: int) -> None:
@@ -122,8 +131,9 @@ def write_csv(texts: Iterable[str], path: str | Path | None) -> None:
     try:
         sys.stdout.flush()
         # As bytes, because the locale's encoding may lack the letters of a plant's name.
+        stream = getattr(sys.stdout.buffer, "raw", sys.stdout.buffer)
         for text in texts:
-            _write_all(getattr(sys.stdout.buffer, "raw", sys.stdout.buffer), text.encode())
+            _write_all(stream, text.encode())
     except BrokenPipeError:
         raise
     except OSError as error:
@@ -134,28 +144,46 @@ def _write_all(stream: BinaryIO, content: bytes) -> None:
     """An unbuffered stream takes only what it has room for, and says so by its count alone."""
     rest = memoryview(content)
     while rest:
-        if not (taken := stream.write(rest) or 0):
+        taken = stream.write(rest)
+        if taken:
+            rest = rest[taken:]
+        else:
             time.sleep(0.01)
-        rest = rest[taken:]
 
 
 def csv_text(frame: pd.DataFrame, header: bool = True) -> str:
     """The frame as CSV, for writers that append."""
-    heading = ",".join(_safe(pa.array(map(str, frame.columns), pa.string())).to_pylist()) + "\n" if header else ""
+    header_line = ""
+    if header:
+        names = _escaped(pa.array([str(name) for name in frame.columns], pa.string()))
+        header_line = ",".join(names.to_pylist()) + "\n"
     if frame.empty:
-        return heading
-    parts, start = [], 0
-    floats = [dtype.name if isinstance(dtype, np.dtype) and dtype.kind == "f" else None for dtype in frame.dtypes]
-    for float_type, run in groupby(floats):
-        part = frame.iloc[:, start : (start := start + len(list(run)))]
-        # Neighbouring columns of one type are formatted in one call: spectra have thousands.
-        if float_type:
-            cells = pc.cast(pa.array(part.to_numpy().ravel(), from_pandas=True), pa.string()).fill_null("")
-        else:
-            cells = _safe(pa.array(part.astype("str").to_numpy(object).ravel(), pa.string(), from_pandas=True))
-        rows = pa.ListArray.from_arrays(np.arange(0, part.size + 1, part.shape[1], dtype=np.int32), cells)
-        parts.append(pc.binary_join(rows, ","))
-    return heading + "\n".join(pc.binary_join_element_wise(*parts, ",").to_pylist()) + "\n"
+        return header_line
+    # Neighbouring columns of one type are formatted in one call: spectra have thousands.
+    pieces = []
+    start = 0
+    for float_type, dtypes in groupby(frame.dtypes, _float_type):
+        stop = start + len(list(dtypes))
+        pieces.append(_joined_cells(frame.iloc[:, start:stop], are_floats=float_type is not None))
+        start = stop
+    lines = pc.binary_join_element_wise(*pieces, ",")
+    return header_line + "\n".join(lines.to_pylist()) + "\n"
+
+
+def _float_type(dtype: object) -> str | None:
+    return dtype.name if isinstance(dtype, np.dtype) and dtype.kind == "f" else None
+
+
+def _joined_cells(frame: pd.DataFrame, *, are_floats: bool) -> pa.Array:
+    """For each row, its cells with commas between them."""
+    if are_floats:
+        values = pa.array(frame.to_numpy().ravel(), from_pandas=True)
+        cells = pc.cast(values, pa.string()).fill_null("")
+    else:
+        texts = frame.astype("str").to_numpy(object).ravel()
+        cells = _escaped(pa.array(texts, pa.string(), from_pandas=True))
+    row_starts = np.arange(0, frame.size + 1, frame.shape[1], dtype=np.int32)
+    return pc.binary_join(pa.ListArray.from_arrays(row_starts, cells), ",")
 
 
 def unescape(cells: pa.Array) -> pa.Array:
@@ -165,7 +193,8 @@ def unescape(cells: pa.Array) -> pa.Array:
     return pc.replace_substring_regex(cells, f"^'{_FORMULA[1:]}", r"\1")
 
 
-def _safe(cells: pa.Array) -> pa.Array:
+def _escaped(cells: pa.Array) -> pa.Array:
+    """With an apostrophe before what a spreadsheet would run, and quotes around what it would cut."""
     cells = cells.fill_null("")
     if not pc.any(pc.match_substring_regex(cells, _NOT_PLAIN)).as_py():
         return cells

@@ -1,0 +1,166 @@
+"""Spectra in a table: one in each row, one in each column, or one value in each row (long form).
+
+The headings say which. Where they leave two readings, the user is asked for `layout=`.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from itertools import chain
+
+import numpy as np
+import pandas as pd
+
+from turgor.core.errors import InputError
+from turgor.core.numbers import is_number
+from turgor.io.layouts.columns import spectra_in_columns
+from turgor.io.layouts.headings import (
+    MAYBE_WAVELENGTH,
+    REFLECTANCE,
+    VALUE,
+    WAVELENGTH,
+    columns_headed,
+    fits,
+    speaks_of_wavelengths,
+)
+from turgor.io.layouts.long_form import spectra_in_long_form
+from turgor.io.layouts.rows import spectra_in_rows
+from turgor.io.layouts.table_spectra import TableSpectra, quantity_of
+from turgor.io.quantities import channel_in
+from turgor.io.tables.table import Block, Table
+from turgor.spectra.bands import Bands, find_bands
+
+_MOST_BANDS_AS_TRAITS = 20
+# A first column with fewer or narrower wavelengths than these more likely numbers pots or rows.
+_FEWEST_UNHEADED_BANDS = 10
+_LEAST_UNHEADED_RANGE_NM = 100
+
+
+def spectra_in(
+    table: Table, layout: str | None = None, quantity: str | None = None, *, raw: bool = False
+) -> Iterator[TableSpectra]:
+    """`quantity` chooses among columns of values. With `raw`, a sample's counts are not divided by its reference."""
+    first = next(table.blocks)
+    table = replace(table, blocks=chain([first], table.blocks))
+    band_column = _band_column(table, first, layout)
+    if band_column is None:
+        yield from spectra_in_rows(table, first, _bands_across(table))
+        return
+    value_columns = _value_columns(table, quantity)
+    if layout == "long" or (layout is None and _is_long_form(table, first, band_column, value_columns)):
+        yield spectra_in_long_form(table, band_column, value_columns)
+    else:
+        yield spectra_in_columns(table, band_column, raw=raw, layout_is_stated=layout is not None)
+
+
+def band_columns(header: Sequence[str]) -> list[str]:
+    """Those of spectra that share a table with other measurements, which have no use for them."""
+    bands = find_bands("The table", header)
+    if bands is None or len(bands.columns) <= _MOST_BANDS_AS_TRAITS:
+        return []
+    return [header[column] for column in bands.columns]
+
+
+def _bands_across(table: Table) -> Bands:
+    bands = find_bands(table.name, table.header)
+    if bands is None:
+        headings = ", ".join(repr(name[:30]) for name in table.header[:8])
+        raise InputError(
+            f"{table.name}: found neither bands nor a 'file' column of photos among the columns {headings}. "
+            "Head three or more bands with their wavelengths, such as 550, X550 or 550 nm. "
+            "If the wavelengths run down the first column, give `Source(data, layout='columns')`."
+        )
+    return bands
+
+
+def _band_column(table: Table, first: Block, layout: str | None) -> int | None:
+    """The column that holds the bands, or None if they run across the header."""
+    if layout == "rows":
+        return None
+    across = find_bands(table.name, table.header)
+    column = _column_headed_as_bands(table, first, across)
+    if column is not None:
+        return column
+    if layout is None:
+        return 0 if _bands_are_in_first_column(table, first, across) else None
+    headed = [*columns_headed(table.header, WAVELENGTH), *columns_headed(table.header, MAYBE_WAVELENGTH)]
+    if headed:
+        return headed[0]
+    return 0 if layout == "columns" else max(len(table.header) - 2, 0)
+
+
+def _column_headed_as_bands(table: Table, first: Block, across: Bands | None) -> int | None:
+    """Beside such a column, headings such as leaf1, leaf2 or 301, 302 name spectra."""
+    candidates = columns_headed(table.header, WAVELENGTH)
+    if candidates and across is None:
+        return candidates[0]
+    if across is None or across.wavelengths_nm is None:
+        candidates += columns_headed(table.header, MAYBE_WAVELENGTH)
+    for column in candidates:
+        down = _bands_in_cells(table, first, column)
+        if down and (down.wavelengths_nm is not None or not are_plainly_bands(across)):
+            return column
+    return None
+
+
+def _bands_are_in_first_column(table: Table, first: Block, across: Bands | None) -> bool:
+    """For a table with no column that is plainly headed as that of the bands."""
+    corner = table.header[0]
+    if across and across.wavelengths_nm is not None:
+        # As in `wl,301,302,303`.
+        if fits(corner, MAYBE_WAVELENGTH) and _first_column_looks_like_bands(table, first):
+            raise _two_layouts(table)
+        return False
+    corner_allows_it = not corner or is_number(corner) or speaks_of_wavelengths(corner)
+    if not corner_allows_it and (across is None or across.plainly_named):
+        return False
+    if not _first_column_looks_like_bands(table, first):
+        return False
+    if corner_allows_it and not are_plainly_bands(across):
+        return True
+    raise _two_layouts(table)
+
+
+def _first_column_looks_like_bands(table: Table, first: Block) -> bool:
+    down = _bands_in_cells(table, first, 0)
+    if down is None or len(down.columns) < _FEWEST_UNHEADED_BANDS:
+        return False
+    if down.wavelengths_nm is None:
+        return down.plainly_named
+    # Detectors may overlap, and so step back a few times.
+    in_order = abs(np.sign(np.diff(down.wavelengths_nm)).mean()) > 0.9
+    return bool(in_order and np.ptp(down.wavelengths_nm) >= _LEAST_UNHEADED_RANGE_NM)
+
+
+def _bands_in_cells(table: Table, first: Block, column: int) -> Bands | None:
+    """None unless most of the column's cells are bands."""
+    labels = first.text([column])[:, 0].tolist()
+    bands = find_bands(table.name, labels)
+    return bands if bands and 2 * len(bands.columns) >= len(labels) else None
+
+
+def are_plainly_bands(bands: Bands | None) -> bool:
+    """Whether they are wavelengths or are called x1, x2 or the like, unlike leaf1 and leaf2."""
+    return bands is not None and (bands.plainly_named or bands.wavelengths_nm is not None)
+
+
+def _two_layouts(table: Table) -> InputError:
+    return InputError(
+        f"{table.name}: both its headings and its first column could be bands. Say where the spectra are, "
+        "with `Source(data, layout='rows')` or `Source(data, layout='columns')`."
+    )
+
+
+def _value_columns(table: Table, quantity: str | None) -> list[int]:
+    """Those whose headings name a kind of value, and not a spectrum."""
+    values = columns_headed(table.header, VALUE)
+    of_quantity = [column for column in values if quantity_of(table, column) == quantity]
+    return of_quantity or columns_headed(table.header, REFLECTANCE) or values
+
+
+def _is_long_form(table: Table, first: Block, band_column: int, value_columns: list[int]) -> bool:
+    """Whether most wavelengths come more than once, or one column among several is headed as that of the values."""
+    labels = pd.Series(first.text([band_column])[:, 0])
+    if labels.duplicated(keep=False).mean() > 0.5:
+        return True
+    has_white_reference = any(channel_in(heading) == "reference" for heading in table.header)
+    return len(value_columns) == 1 and len(table.header) > 2 and not has_white_reference
