@@ -12,7 +12,8 @@ from pathlib import Path
 
 import numpy as np
 
-COLUMNS, BANDS = 1024, 224
+COLUMNS = 1024
+BANDS = 224
 AXES = {"bip": (0, 1, 2), "bil": (0, 2, 1), "bsq": (2, 0, 1)}
 NM = np.linspace(400, 1000, BANDS)
 LEAF = np.interp(NM, [480, 550, 675, 700, 750, 1000], [0.04, 0.12, 0.04, 0.12, 0.46, 0.46])
@@ -59,5 +60,8 @@ def main(gigabytes: float, interleaves: list[str]) -> None:
 
 
 if __name__ == "__main__":
-    argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter).parse_known_args()
-    main(float(sys.argv[1]) if sys.argv[1:] else 4, sys.argv[2:] or list(AXES))
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("gigabytes", nargs="?", type=float, default=4)
+    parser.add_argument("interleaves", nargs="*", default=list(AXES))
+    arguments = parser.parse_args()
+    main(arguments.gigabytes, arguments.interleaves)

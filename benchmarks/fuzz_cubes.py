@@ -34,29 +34,43 @@ PIECES = [*"\0\n ,;={}-.019e", "", "nan", "1e999", "9" * 30, "²é", "bsq", "{" 
 
 def damaged(text: str, draw: random.Random) -> str:
     for _ in range(draw.choice([0, 0, 0, 1, 1, 3])):
-        at, piece = draw.randrange(min(len(text), 200)), draw.choice(PIECES)
+        at = draw.randrange(min(len(text), 200))
+        piece = draw.choice(PIECES)
         added = f"{text}{draw.choice(FIELDS)} = {piece}\n"
         text = draw.choice([text[:at] + piece + text[at + draw.randrange(3) :], added])
     return text
 
 
+def write_capture(folder: Path, draw: random.Random) -> None:
+    levels = {"p": 100 + 3000 * LEAF, "WHITEREF_p": np.full(len(NM), 3100), "DARKREF_p": np.full(len(NM), 100)}
+    for name, level in levels.items():
+        if name != "p" and draw.random() >= 0.8:
+            continue
+        data = np.tile(level[:, None], (5, 1, 6)).astype("<u2").tobytes()
+        if draw.random() < 0.25:
+            data = draw.choice([bytes(len(data)), draw.randbytes(len(data)), b""])
+        (folder / f"{name}.hdr").write_text(damaged(draw.choice(HEADERS), draw), encoding="utf-8")
+        (folder / f"{name}.raw").write_bytes(data)
+
+
 def main(seconds: float, seed: int) -> int:
     logging.disable()
     warnings.simplefilter("error")
-    draw, end, runs, loaded, finds = random.Random(seed), time.process_time() + seconds, 0, 0, 0
+    draw = random.Random(seed)
+    runs = loaded = finds = 0
+    end = time.process_time() + seconds
     while time.process_time() < end and finds < 5:
-        folder, runs = Path(tempfile.mkdtemp(prefix="turgor-fuzz-")), runs + 1
-        for name, level in {"p": 100 + 3000 * LEAF, "WHITEREF_p": 3100 + 0 * LEAF, "DARKREF_p": 100 + 0 * LEAF}.items():
-            data = np.tile(level[:, None], (5, 1, 6)).astype("<u2").tobytes()
-            if name == "p" or draw.random() < 0.8:
-                (folder / f"{name}.hdr").write_text(damaged(draw.choice(HEADERS), draw), encoding="utf-8")
-                (folder / f"{name}.raw").write_bytes(draw.choice([data] * 9 + [bytes(1320), draw.randbytes(1320), b""]))
-        (table := folder / ".regions.csv").write_text(damaged("plant,x,y,w,h\na,0,0,3,5\nb,3,0,3,5\n", draw), "utf-8")
+        runs += 1
+        folder = Path(tempfile.mkdtemp(prefix="turgor-fuzz-"))
+        write_capture(folder, draw)
+        table = folder / ".regions.csv"
+        table.write_text(damaged("plant,x,y,w,h\na,0,0,3,5\nb,3,0,3,5\n", draw), encoding="utf-8")
         options = draw.choice([{}, {}, {"unmasked": True}, {"grid": "2x9"}, {"regions": table}, {"unit": 4000}])
         try:
             view_cubes(Source(folder, **options))
             with suppress(InputError):
-                loaded += bool(read(Source(folder, **options)))
+                read(Source(folder, **options))
+                loaded += 1
             shutil.rmtree(folder)
         except Exception:
             finds += 1
@@ -66,5 +80,8 @@ def main(seconds: float, seed: int) -> int:
 
 
 if __name__ == "__main__":
-    argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter).parse_known_args()
-    sys.exit(main(float(sys.argv[1]) if sys.argv[1:] else 30, int(sys.argv[2]) if sys.argv[2:] else 0))
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("seconds", nargs="?", type=float, default=30)
+    parser.add_argument("seed", nargs="?", type=int, default=0)
+    arguments = parser.parse_args()
+    sys.exit(main(arguments.seconds, arguments.seed))

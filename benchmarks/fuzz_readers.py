@@ -19,11 +19,12 @@ import zipfile
 from collections.abc import Callable
 from pathlib import Path
 
-from turgor.io.labels import join_labels
-
 from turgor.core.errors import InputError
+from turgor.design.choices import Choices
+from turgor.design.resolve import with_design
 from turgor.io import read
 from turgor.io.gas_exchange.readings import read_gas_exchange
+from turgor.io.sheets import read_sheet
 from turgor.io.source import Source
 from turgor.io.tables import csv_text
 from turgor.steps.label.gas_exchange import label_gas_exchange
@@ -58,6 +59,7 @@ GAS_EXPORTS = {
 }
 
 Case = tuple[str, bytes, Callable[[Path], object]]
+"""A file's name and content, and what reads it."""
 
 
 def pen(first_nm: int) -> bytes:
@@ -85,10 +87,14 @@ def cases(folder: Path) -> list[Case]:
     def chamber(path: Path) -> object:
         return label_water_potential(path, column="LWP_(MPa)", scale="peach")
 
+    def joined(path: Path) -> object:
+        return with_design(samples, Choices(), read_sheet(path))
+
     (folder / "library.sli").write_bytes(bytes(24))
     (folder / "whole.csv").write_bytes(ROWS)
     (folder / "pen_VIS.csv").write_bytes(pen(400))
     samples = read(folder / "whole.csv")
+    # A case that is listed several times is drawn more often.
     return [
         *(case for kind in ("asd", "sed", "sig", "ocean") for case in real(f"instruments/{kind}/*", read)),
         *real("instruments/asd/v7*", corrected),
@@ -102,13 +108,14 @@ def cases(folder: Path) -> list[Case]:
         *real("eucalyptus/gas_exchange.csv", drought, 12) * 2,
         *real("instruments/pressure-chamber/*", chamber, 8) * 2,
         *[("table.csv", content, read) for content in (ROWS, COLUMNS, LONG)] * 3,
-        *[("library.hdr", ENVI, read), ("sheet.csv", SHEET, lambda path: join_labels(samples, path))] * 2,
+        *[("library.hdr", ENVI, read), ("sheet.csv", SHEET, joined)] * 2,
     ]
 
 
 def damaged(content: bytes, rng: random.Random) -> bytes:
     if content.startswith(b"PK") and rng.random() < 0.9:
-        with zipfile.ZipFile(io.BytesIO(content)) as source, zipfile.ZipFile(buffer := io.BytesIO(), "w") as copy:
+        buffer = io.BytesIO()
+        with zipfile.ZipFile(io.BytesIO(content)) as source, zipfile.ZipFile(buffer, "w") as copy:
             for name in source.namelist():
                 copy.writestr(name, damaged(source.read(name), rng) if "sheet1" in name else source.read(name))
         return buffer.getvalue()
@@ -122,12 +129,19 @@ def damaged(content: bytes, rng: random.Random) -> bytes:
 
 
 def fuzz(seconds: float, seed: int) -> int:
-    rng, folder, finds, runs = random.Random(seed), Path(tempfile.mkdtemp(prefix="turgor-fuzz-")), set(), 0
-    choices, stop = cases(folder), time.process_time() + seconds
-    while (start := time.process_time()) < stop:
+    rng = random.Random(seed)
+    folder = Path(tempfile.mkdtemp(prefix="turgor-fuzz-"))
+    choices = cases(folder)
+    finds = set()
+    runs = 0
+    stop = time.process_time() + seconds
+    while time.process_time() < stop:
+        start = time.process_time()
         name, content, reader = rng.choice(choices)
-        (path := folder / name).write_bytes(damaged(content, rng))
-        runs, problem = runs + 1, None
+        path = folder / name
+        path.write_bytes(damaged(content, rng))
+        runs += 1
+        problem = None
         try:
             reader(path)
         except InputError:
@@ -139,13 +153,17 @@ def fuzz(seconds: float, seed: int) -> int:
             problem = f"over {SLOW_S} s in {name}"
         if problem and problem not in finds:
             finds.add(problem)
-            print(f"{problem}: {path.rename(folder / f'{len(finds)}-{name}')}", flush=True)
+            kept = path.rename(folder / f"{len(finds)}-{name}")
+            print(f"{problem}: {kept}", flush=True)
     print(f"{runs:,} damaged files, {len(finds)} finds")
     return len(finds)
 
 
 if __name__ == "__main__":
-    argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter).parse_known_args()
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("seconds", nargs="?", type=float, default=60)
+    parser.add_argument("seed", nargs="?", type=int, default=0)
+    arguments = parser.parse_args()
     logging.disable()
     warnings.simplefilter("error", RuntimeWarning)
-    sys.exit(fuzz(float(sys.argv[1]) if sys.argv[1:] else 60, int(sys.argv[2]) if sys.argv[2:] else 0) > 0)
+    sys.exit(fuzz(arguments.seconds, arguments.seed) > 0)

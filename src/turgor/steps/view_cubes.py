@@ -1,5 +1,6 @@
 """Small pictures of a cube, by which a user checks what was averaged."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -11,7 +12,7 @@ from turgor.core.errors import InputError
 from turgor.core.progress import OnProgress, reporting, track
 from turgor.core.result import figure_of
 from turgor.io.cubes.captures import captures, cube_in
-from turgor.io.cubes.mask import nearest_bands
+from turgor.io.cubes.mask import has_bands_near, nearest_bands
 from turgor.io.cubes.plants import Scene, scene_of
 from turgor.io.files import File, files_at
 from turgor.io.reader import listed_files
@@ -23,10 +24,11 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _LONGEST_PX = 320
-_MAPPED = ("ndvi", "wi", "ndwi", "lwi", "ndii", "ndre", "pri")
+_MAPPED_INDICES = ("ndvi", "wi", "ndwi", "lwi", "ndii", "ndre", "pri")
 _MOST_MAPS = 4
-# Without the blue, leaves are still shown green.
+_GAMMA = 2.2
 TRUE_COLOUR_NM = (640, 550, 460)
+# Without the blue, leaves are still shown green.
 _COLOURS_NM = (TRUE_COLOUR_NM, (670, 800, 550), (1620, 1100, 1450))
 
 
@@ -53,7 +55,8 @@ class CubeView:
     """Maps, with NaN outside the mask. Counts give none."""
 
     def __repr__(self) -> str:
-        return f"<turgor.CubeView of {self.name}: {self.reason or f'{sum(self.pixels.values()):,} pixels averaged'}>"
+        outcome = self.reason or f"{sum(self.pixels.values()):,} pixels averaged"
+        return f"<turgor.CubeView of {self.name}: {outcome}>"
 
     def plot(self) -> "Figure":
         """Draw it in colour, with its mask and the maps."""
@@ -76,18 +79,22 @@ def view_cubes(*data: Any, most: int | None = None, progress: OnProgress | None 
     """
     cubes = list(cubes_in(data))
     if most is not None and len(cubes) > most:
-        cubes = [cubes[at] for at in np.linspace(0, len(cubes) - 1, most).round().astype(int)]
+        evenly_spread = np.linspace(0, len(cubes) - 1, most).round().astype(int)
+        cubes = [cubes[index] for index in evenly_spread]
     with reporting(progress):
-        return [_view(*each) for each in track(cubes, "Drawing cubes")]
+        return [_view(name, header, source) for name, header, source in track(cubes, "Drawing cubes")]
 
 
 def cubes_in(data: Any) -> Iterator[tuple[str, Path, Source]]:
     """The name and header of each, with what is said of it."""
     given = [(item, source) for item, source in sourced(data) if isinstance(item, Path)]
     for source in dict.fromkeys(source for _, source in given):
-        files = captures(files_at([path for path, its in given if its is source]))
+        files = captures(files_at([path for path, its_source in given if its_source is source]))
         files += [File(path, path.name) for path in listed_files(files)]
-        yield from ((file.name, header, source) for file in files if (header := cube_in(file.path)))
+        for file in files:
+            header = cube_in(file.path)
+            if header:
+                yield file.name, header, source
 
 
 def _view(name: str, header: Path, source: Source) -> CubeView:
@@ -99,39 +106,69 @@ def _view(name: str, header: Path, source: Source) -> CubeView:
 
 
 def _drawn(name: str, scene: Scene) -> CubeView:
-    shape, usable_nm = scene.cube.shape, np.where(scene.good, scene.wavelengths_nm, np.nan)
-    step, whole, pixels = -(-max(shape[:2]) // _LONGEST_PX), np.zeros(shape[:2], bool), {}
-    for region, mask in scene.masks():
-        whole[region.lines, region.columns] |= mask
-        pixels[region.name] = int(np.count_nonzero(mask))
-    mask = whole[::step, ::step].copy()
+    lines, columns, _ = scene.cube.shape
+    step = math.ceil(max(lines, columns) / _LONGEST_PX)
+    full_mask = np.zeros((lines, columns), bool)
+    pixels = {}
+    boxes = {}
+    for region, region_mask in scene.masks():
+        full_mask[region.lines, region.columns] |= region_mask
+        pixels[region.name] = int(np.count_nonzero(region_mask))
+        if region.name:
+            boxes[region.name] = (region.columns.start, region.lines.start, region.columns.stop, region.lines.stop)
+    mask = full_mask[::step, ::step].copy()
 
-    reached = (each for each in _COLOURS_NM if all(len(nearest_bands(usable_nm, nm)) for nm in each))
-    colour_nm = next(reached, tuple(np.percentile(scene.wavelengths_nm, [75, 50, 25]).round().astype(int).tolist()))
-    light = np.dstack([_planes(scene, nearest_bands(usable_nm, nm), step).mean(axis=0) for nm in colour_nm])
-    light = np.nan_to_num(light).clip(0)
-    colour = (255 * (light / (np.percentile(light, 99) or 1)).clip(0, 1) ** (1 / 2.2)).astype(np.uint8)
-
-    allowed = [] if scene.calibration.lacking else [each for each in _MAPPED if INDICES[each].allowed(usable_nm)]
-    indices = {each: _map(scene, each, usable_nm, mask, step) for each in allowed[:_MOST_MAPS] if mask.any()}
-    boxes = {it.name: (it.columns.start, it.lines.start, it.columns.stop, it.lines.stop) for it in scene.regions}
-    boxes.pop("", None)
-    reason = scene.calibration.lacking or ("" if any(pixels.values()) else "no plant was found in it.")
-    return CubeView(name, reason, shape, step, colour, colour_nm, mask, pixels, boxes, indices)
-
-
-def _map(scene: Scene, index: str, usable_nm: np.ndarray, mask: np.ndarray, step: int) -> np.ndarray:
-    near = [np.argsort(np.abs(usable_nm - nm))[:2] for nm in INDICES[index].wavelengths_nm]
-    bands, values = np.unique(near), np.full(mask.shape, np.nan, np.float32)
-    values[mask] = INDICES[index].of(
-        on_wavelengths(_planes(scene, bands, step)[:, mask].T, scene.wavelengths_nm[bands])
+    reason = scene.calibration.fault
+    indices = {}
+    if not reason and mask.any():
+        possible = [index for index in _MAPPED_INDICES if INDICES[index].allowed(scene.usable_nm)]
+        indices = {index: _index_map(scene, index, mask, step) for index in possible[:_MOST_MAPS]}
+    if not reason and not any(pixels.values()):
+        reason = "no plant was found in it."
+    colour_nm = _colour_wavelengths(scene)
+    return CubeView(
+        name=name,
+        reason=reason,
+        shape=scene.cube.shape,
+        step=step,
+        colour=_colour_picture(scene, colour_nm, step),
+        colour_nm=colour_nm,
+        mask=mask,
+        pixels=pixels,
+        boxes=boxes,
+        indices=indices,
     )
+
+
+def _colour_wavelengths(scene: Scene) -> tuple[int, ...]:
+    for colour_nm in _COLOURS_NM:
+        if has_bands_near(scene.usable_nm, colour_nm):
+            return colour_nm
+    quartiles_nm = np.percentile(scene.wavelengths_nm, [75, 50, 25])
+    return tuple(round(nm) for nm in quartiles_nm.tolist())
+
+
+def _colour_picture(scene: Scene, colour_nm: tuple[int, ...], step: int) -> np.ndarray:
+    channels = [_reflectance(scene, nearest_bands(scene.usable_nm, nm), step).mean(axis=0) for nm in colour_nm]
+    light = np.nan_to_num(np.dstack(channels)).clip(0)
+    white = np.percentile(light, 99) or 1
+    return (255 * (light / white).clip(0, 1) ** (1 / _GAMMA)).astype(np.uint8)
+
+
+def _index_map(scene: Scene, index: str, mask: np.ndarray, step: int) -> np.ndarray:
+    two_nearest = [np.argsort(np.abs(scene.usable_nm - nm))[:2] for nm in INDICES[index].wavelengths_nm]
+    bands = np.unique(two_nearest)
+    spectra = on_wavelengths(_reflectance(scene, bands, step)[:, mask].T, scene.wavelengths_nm[bands])
+    values = np.full(mask.shape, np.nan, np.float32)
+    values[mask] = INDICES[index].of(spectra)
     return values
 
 
-def _planes(scene: Scene, bands: np.ndarray, step: int) -> np.ndarray:
-    across, cube = slice(None, None, step), scene.cube
-    parts = [
-        cube.planes(slice(-(-block.start // step) * step, block.stop, step), bands, across) for block in cube.blocks()
-    ]
-    return scene.calibration.of(np.concatenate(parts, axis=1), bands, across)
+def _reflectance(scene: Scene, bands: np.ndarray, step: int) -> np.ndarray:
+    """A picture for each band, of every `step`th line and column."""
+    columns = slice(None, None, step)
+    parts = []
+    for block in scene.cube.blocks():
+        first_line = math.ceil(block.start / step) * step
+        parts.append(scene.cube.planes(slice(first_line, block.stop, step), bands, columns))
+    return scene.calibration.reflectance(np.concatenate(parts, axis=1), bands, columns)

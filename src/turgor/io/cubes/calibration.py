@@ -8,14 +8,28 @@ import numpy as np
 from turgor.core.errors import InputError
 from turgor.io.cubes.cube import Cube, open_cube
 from turgor.io.cubes.references import Reference, reference_of
-from turgor.io.quantities import quantity_in
+from turgor.io.quantities import first_quantity_in
 from turgor.io.source import Source
 
 # Where detectors of 8 to 16 bits saturate; the last is one of 12 bits, shifted.
 CEILINGS = (255, 1023, 4095, 16383, 65535, 65520)
-_FRACTIONS_UP_TO, _PERCENT_UP_TO = 2.0, 200.0
+_FRACTIONS_UP_TO = 2.0
+_PERCENT_UP_TO = 200.0
 _ENDINGS = {"rf": "reflectance", "rfl": "reflectance", "refl": "reflectance", "rd": "radiance", "rad": "radiance"}
-_SAMPLED = 16
+_SAMPLED_LINES = 16
+_SAMPLED_BANDS = 8
+_SAMPLED_COLUMNS = 256
+
+
+@dataclass(frozen=True, eq=False)
+class FrameReferences:
+    """A white of the cube's own size, as a frame camera takes it. It serves pixel by pixel."""
+
+    white: Cube
+    dark: Cube | None
+    """None unless it has that size too."""
+    factor: float
+    """For the panel's own reflectance, and the exposures."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,13 +38,12 @@ class Calibration:
 
     dark: np.ndarray
     gain: np.ndarray
-    lacking: str = ""
+    fault: str = ""
     """Why this gives no reflectance, but only a picture whose bright parts are near 1."""
     remark: str = ""
     ceilings: tuple[int, ...] = ()
     """The values at which the detector may have been saturated."""
-    frames: tuple[Cube, Cube | None, float] | None = None
-    """Where the white has the cube's size, and so serves pixel by pixel: it, the dark, and the panel's factor."""
+    frames: FrameReferences | None = None
 
     def column_sums(self, cube: Cube, lines: slice, columns: slice, taken: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """As the cube's own, but of reflectance."""
@@ -38,43 +51,63 @@ class Calibration:
             # The correction is linear, so it is applied once to each column's sum, and not to every pixel.
             sums, counts = cube.column_sums(lines, columns, taken)
             return (sums - counts * self.dark[columns]) * self.gain[columns], counts
-        white, dark, scale = self.frames
-        floor = dark.values(lines, columns) if dark else self.dark[columns]
-        light = white.values(lines, columns) - floor
-        share = (cube.values(lines, columns) - floor) / light
-        known = taken[..., None] & (light > 0) & np.isfinite(share) & np.isfinite(self.gain[columns])
-        return scale * np.sum(share, axis=0, dtype=float, where=known), known.sum(axis=0)
+        dark = self.frames.dark.values(lines, columns) if self.frames.dark else self.dark[columns]
+        light = self.frames.white.values(lines, columns) - dark
+        ratio = (cube.values(lines, columns) - dark) / light
+        known = taken[..., None] & (light > 0) & np.isfinite(ratio) & np.isfinite(self.gain[columns])
+        return self.frames.factor * np.sum(ratio, axis=0, dtype=float, where=known), known.sum(axis=0)
 
-    def of(self, planes: np.ndarray, bands: np.ndarray, columns: slice = slice(None)) -> np.ndarray:
-        return (planes - self.dark[columns, bands].T[:, None]) * self.gain[columns, bands].T[:, None]
+    def reflectance(self, planes: np.ndarray, bands: np.ndarray, columns: slice = slice(None)) -> np.ndarray:
+        """Of pictures as `Cube.planes` gives them."""
+        dark = self.dark[columns, bands].T[:, None]
+        gain = self.gain[columns, bands].T[:, None]
+        return (planes - dark) * gain
 
 
 def calibration_of(cube: Cube, source: Source) -> Calibration:
     if source.quantity == "absorbance":
         raise InputError(f"{cube.header.path}: a cube of absorbance can't be masked. Save it as reflectance.")
-    level, quantity = _level(cube), _quantity(cube)
-    are_fractions = cube.dtype.kind == "f" and level <= _FRACTIONS_UP_TO
-    declared = _declared_scale(cube, level)
-    gains, offsets = (cube.header.numbers(f"data reflectance {name} values") for name in ("gain", "offset"))
+    level = _high_value(cube)
+    quantity = _quantity(cube)
+    declared_scale = _declared_scale(cube, level)
+    gains = cube.header.numbers("data reflectance gain values")
+    offsets = cube.header.numbers("data reflectance offset values")
     has_gains = len(gains) == cube.shape[2]
+
     may_be_raw = source.white is not None or not (source.unit or quantity == "reflectance")
-    if may_be_raw and not (declared or has_gains) and (white := reference_of(cube, source.white, "white")):
-        # Software leaves the references beside what it has turned into reflectance or radiance.
-        in_percent = cube.dtype.kind == "f" and level <= _PERCENT_UP_TO
-        is_converted = white.is_whole_numbers and (in_percent or quantity == "radiance") and source.white is None
-        if not (is_converted or (are_fractions and np.nanmax(white.means) > _FRACTIONS_UP_TO)):
+    if may_be_raw and not declared_scale and not has_gains:
+        white = reference_of(cube, source.white, "white")
+        if white and not _is_corrected_already(cube, level, white, source):
             return _by_references(cube, white, source)
     if not source.quantity and quantity not in ("", "reflectance"):
-        return _uniform(cube, 1 / level, lacking=_lacking(quantity))
-    remark = "is reflectance already, so the references were not applied." * (source.white is not None)
+        return _uniform(cube, gain=1 / level, fault=_why_no_reflectance(quantity))
+
+    remark = "" if source.white is None else "is reflectance already, so the references were not applied."
     if has_gains and not source.unit:
-        return _uniform(cube, gains, -offsets / gains if len(offsets) == len(gains) else 0, remark=remark)
-    if (scale := source.full_scale or declared) or are_fractions:
-        return _uniform(cube, 1 / (scale or 1), remark=remark)
-    return _uniform(cube, 1 / level, lacking=_lacking("counts"))
+        dark = -offsets / gains if len(offsets) == len(gains) else 0
+        return _uniform(cube, gain=gains, dark=dark, remark=remark)
+    full_scale = source.full_scale or declared_scale
+    if full_scale:
+        return _uniform(cube, gain=1 / full_scale, remark=remark)
+    if _holds_decimals_up_to(cube, level, _FRACTIONS_UP_TO):
+        return _uniform(cube, gain=1, remark=remark)
+    return _uniform(cube, gain=1 / level, fault=_why_no_reflectance("counts"))
 
 
-def _lacking(quantity: str) -> str:
+def _holds_decimals_up_to(cube: Cube, level: float, limit: float) -> bool:
+    return cube.dtype.kind == "f" and level <= limit
+
+
+def _is_corrected_already(cube: Cube, level: float, white: Reference, source: Source) -> bool:
+    """Software leaves the references beside what it has turned into reflectance or radiance."""
+    if _holds_decimals_up_to(cube, level, _FRACTIONS_UP_TO) and np.nanmax(white.means) > _FRACTIONS_UP_TO:
+        return True
+    if source.white is not None or not white.is_whole_numbers:
+        return False
+    return _holds_decimals_up_to(cube, level, _PERCENT_UP_TO) or _quantity(cube) == "radiance"
+
+
+def _why_no_reflectance(quantity: str) -> str:
     if quantity in ("counts", "radiance", "irradiance"):
         return (
             f"holds {quantity} with no white reference, so it gives no reflectance. "
@@ -85,20 +118,25 @@ def _lacking(quantity: str) -> str:
 
 
 def _uniform(
-    cube: Cube, gain: float | np.ndarray, dark: float | np.ndarray = 0, lacking: str = "", remark: str = ""
+    cube: Cube, *, gain: float | np.ndarray, dark: float | np.ndarray = 0, fault: str = "", remark: str = ""
 ) -> Calibration:
-    shape = cube.shape[1:]
-    darks, gains = (np.broadcast_to(np.float32(each), shape) for each in (dark, gain))
-    return Calibration(darks, gains, lacking, remark)
+    """The same in every column."""
+    return Calibration(_per_column_and_band(cube, dark), _per_column_and_band(cube, gain), fault, remark)
 
 
-def _level(cube: Cube) -> float:
-    """A high value among some of the pixels."""
+def _per_column_and_band(cube: Cube, values: float | np.ndarray) -> np.ndarray:
+    return np.broadcast_to(np.asarray(values, np.float32), cube.shape[1:])
+
+
+def _high_value(cube: Cube) -> float:
+    """The 95th percentile of the positive values among some of the pixels."""
     lines, columns, bands = cube.shape
-    some = np.unique((np.linspace(0.2, 0.8, _SAMPLED // 2) * bands).astype(int))
-    rows = np.unique(np.linspace(0, lines - 1, _SAMPLED).astype(int))
-    values = np.ravel([cube.planes(slice(row, row + 1), some, slice(None, None, columns // 256 + 1)) for row in rows])
-    return float(np.percentile(lit, 95)) if len(lit := values[values > 0]) else 1.0
+    some_bands = np.unique((np.linspace(0.2, 0.8, _SAMPLED_BANDS) * bands).astype(int))
+    some_lines = np.unique(np.linspace(0, lines - 1, _SAMPLED_LINES).astype(int))
+    some_columns = slice(None, None, columns // _SAMPLED_COLUMNS + 1)
+    values = np.ravel([cube.planes(slice(line, line + 1), some_bands, some_columns) for line in some_lines])
+    positive = values[values > 0]
+    return float(np.percentile(positive, 95)) if len(positive) else 1.0
 
 
 def _declared_scale(cube: Cube, level: float) -> float | None:
@@ -110,39 +148,64 @@ def _declared_scale(cube: Cube, level: float) -> float | None:
 
 def _quantity(cube: Cube) -> str:
     """What the header or the name says it is. Of a history such as "radiance to reflectance", the end counts."""
-    for text in (*map(cube.header.get, ("data units", "z plot titles", "history", "description")), cube.path.stem):
-        words = re.findall(r"[a-z]{8,}", text.lower())
-        if named := [quantity for word in words if (quantity := quantity_in(word))]:
-            return named[-1]
+    fields = [cube.header.get(name) for name in ("data units", "z plot titles", "history", "description")]
+    for text in [*fields, cube.path.stem]:
+        long_words = re.findall(r"[a-z]{8,}", text.lower())
+        quantity = first_quantity_in(reversed(long_words))
+        if quantity:
+            return quantity
     ending = re.split(r"[\W_]", cube.path.stem.lower())[-1]
     return _ENDINGS.get(ending, "")
 
 
 def _by_references(cube: Cube, white: Reference, source: Source) -> Calibration:
     dark = reference_of(cube, source.dark, "dark")
-    floor = white_floor = np.zeros(1) if dark is None else dark.means
-    if source.white is None and source.dark is None and (own := reference_of(cube, None, "whitedark")):
-        white_floor = own.means
-    elif dark and dark.is_whole_numbers and not white.is_whole_numbers:
-        # Headwall's MV.X saves its white with the dark taken off, so that it is the darker where there is no light.
-        white_floor = floor * (np.nanmedian(white.means, axis=0) > 0.9 * np.nanmedian(floor, axis=0)).all()
-    light, top = white.means - white_floor, np.nanmax(white.means)
-    saturated = (white.means == top) & (top in CEILINGS[cube.dtype.itemsize > 1 :])
+    dark_of_cube = np.zeros(1) if dark is None else dark.means
+    dark_of_white = _dark_of_white(cube, white, dark, source)
+    light = white.means - dark_of_white
+    brightest = np.nanmax(white.means)
+    # In a cube of more than 8 bits, 255 is a value like any other.
+    possible_ceilings = CEILINGS[1:] if cube.dtype.itemsize > 1 else CEILINGS
+    saturated = (white.means == brightest) & (brightest in possible_ceilings)
     usable = (light > 0) & ~saturated
     if np.mean(usable) < 0.5:
         fault = "is saturated" if np.mean(saturated) > 0.25 else "is no brighter than the dark one"
         raise InputError(f"{cube.header.path}: its white reference {white.path.name} {fault}. Scan the panel again.")
-    longer = white.exposure / cube.exposure if white.exposure and cube.exposure else 1
-    scale = (source.panel or 1) * longer
-    gain = scale / np.where(usable, light, np.nan)
-    remarks = {
-        "corrected with no dark reference, so dark parts seem too bright.": dark is None,
-        "its white reference is saturated in places, which are left out.": saturated.any(),
-        "its white reference had another exposure, which was allowed for.": abs(longer - 1) > 0.01,
-    }
-    darks, gains = (np.broadcast_to(each.astype(np.float32), cube.shape[1:]) for each in (floor, gain))
-    ceilings = tuple(ceiling for ceiling in CEILINGS if ceiling >= top)
+    exposure_ratio = white.exposure / cube.exposure if white.exposure and cube.exposure else 1
+    factor = (source.panel or 1) * exposure_ratio
+
+    remarks = []
+    if dark is None:
+        remarks.append("corrected with no dark reference, so dark parts seem too bright.")
+    if saturated.any():
+        remarks.append("its white reference is saturated in places, which are left out.")
+    if abs(exposure_ratio - 1) > 0.01:
+        remarks.append("its white reference had another exposure, which was allowed for.")
+
     frames = None
-    if white.shape == cube.shape and cube.shape[0] > 1 and np.array_equal(floor, white_floor):
-        frames = open_cube(white.path), open_cube(dark.path) if dark and dark.shape == cube.shape else None, scale
-    return Calibration(darks, gains, "", " ".join(text for text, holds in remarks.items() if holds), ceilings, frames)
+    if white.shape == cube.shape and cube.shape[0] > 1 and np.array_equal(dark_of_cube, dark_of_white):
+        dark_frame = open_cube(dark.path) if dark and dark.shape == cube.shape else None
+        frames = FrameReferences(open_cube(white.path), dark_frame, factor)
+    return Calibration(
+        dark=_per_column_and_band(cube, dark_of_cube),
+        gain=_per_column_and_band(cube, factor / np.where(usable, light, np.nan)),
+        remark=" ".join(remarks),
+        ceilings=tuple(ceiling for ceiling in CEILINGS if ceiling >= brightest),
+        frames=frames,
+    )
+
+
+def _dark_of_white(cube: Cube, white: Reference, dark: Reference | None, source: Source) -> np.ndarray:
+    """The dark signal that is to be taken off the white reference."""
+    if source.white is None and source.dark is None:
+        own_dark = reference_of(cube, None, "whitedark")
+        if own_dark:
+            return own_dark.means
+    if dark is None:
+        return np.zeros(1)
+    if dark.is_whole_numbers and not white.is_whole_numbers:
+        # Headwall's MV.X saves its white with the dark taken off, so that it is the darker where there is no light.
+        never_darker = (np.nanmedian(white.means, axis=0) > 0.9 * np.nanmedian(dark.means, axis=0)).all()
+        if not never_darker:
+            return np.zeros_like(dark.means)
+    return dark.means

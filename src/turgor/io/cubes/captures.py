@@ -2,9 +2,8 @@
 
 import os
 import re
-from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from turgor.core.errors import InputError
@@ -20,7 +19,16 @@ _REFERENCE = re.compile(
     re.IGNORECASE,
 )
 _SIDECARS = {".log", ".xml", ".lcf", ".times", ".cal", ".sta", ".enp"}
+_CAPTURE_SUBFOLDERS = ("capture", "results")
 _REFLECTANCE = re.compile("^reflectance_", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class _ReferenceName:
+    kind: str
+    """`white`, `dark` or `whitedark`."""
+    cube_name: str
+    """The rest of the name, which may be that of its cube."""
 
 
 def cube_header(path: Path) -> Path | None:
@@ -28,54 +36,80 @@ def cube_header(path: Path) -> Path | None:
     header = path if path.suffix.lower() == ".hdr" else header_file(path)
     if header is None or (header != path and data_file(header) != path):
         return None
-    with suppress(InputError):
+    try:
         return header if read_header(header).is_cube else None
-    return None
+    except InputError:
+        return None
 
 
 def cube_in(path: Path) -> Path | None:
     """The header of the one cube that a path stands for, which may be a capture folder."""
     if not path.is_dir():
         return cube_header(path)
-    found = [header for file in captures(files_at([path])) if (header := cube_header(file.path))]
-    return found[0] if len(found) == 1 else None
+    headers = cube_headers(captures(files_at([path])))
+    return headers[0] if len(headers) == 1 else None
+
+
+def cube_headers(files: Sequence[File]) -> list[Path]:
+    """Those of the cubes among the files, each once."""
+    headers = (cube_header(file.path) for file in files)
+    return list(dict.fromkeys(header for header in headers if header))
 
 
 def captures(files: Sequence[File]) -> list[File]:
     """The files, with one for each cube in the place of all that belong to it. Its path is that of the data."""
-    cubes: dict[Path, File] = {}
-    for file in files:
-        if (file.named or file.path.suffix.lower() == ".hdr") and (header := cube_header(file.path)):
-            cubes.setdefault(header, file)
+    cubes = _files_by_header(files)
     if not cubes:
         return list(files)
-    targets = [header for header in cubes if not _reference(header)[0]]
+    targets = [header for header in cubes if _as_reference(header) is None]
     if not targets and any(file.named for file in cubes.values()):
         targets = list(cubes)
-    roots = {root for header in cubes if (root := _capture_folder(header))}
-    kept = {cubes[header]: header for header in _one_per_capture(targets)}
-    own = {*cubes, *map(data_file, cubes)}
+    headers_to_read = {cubes[header]: header for header in _one_per_capture(targets)}
+    cube_paths = {*cubes, *(data_file(header) for header in cubes)}
     stems = {(header.parent, _stem(header)) for header in cubes}
+    capture_folders = _capture_folders(cubes)
 
-    def belongs(file: File) -> bool:
+    def belongs_to_a_cube(file: File) -> bool:
         path = file.path
-        is_sidecar = is_photo(path) or path.suffix.lower() in _SIDECARS
-        beside = is_sidecar and (path.parent, path.name.partition(".")[0]) in stems
-        return path in own or beside or (not file.named and not roots.isdisjoint(path.parents))
+        may_be_sidecar = is_photo(path) or path.suffix.lower() in _SIDECARS
+        is_sidecar = may_be_sidecar and (path.parent, path.name.partition(".")[0]) in stems
+        is_in_capture = not file.named and not capture_folders.isdisjoint(path.parents)
+        return path in cube_paths or is_sidecar or is_in_capture
 
-    def whole(file: File) -> File:
-        folder = "" if file.folder.lower() in ("capture", "results") else file.folder
-        return replace(file, path=data_file(kept[file]) or kept[file], folder=folder)
+    found = []
+    for file in files:
+        if file in headers_to_read:
+            header = headers_to_read[file]
+            folder = "" if file.folder.lower() in _CAPTURE_SUBFOLDERS else file.folder
+            found.append(replace(file, path=data_file(header) or header, folder=folder))
+        elif not belongs_to_a_cube(file):
+            found.append(file)
+    return found
 
-    return [whole(file) if file in kept else file for file in files if file in kept or not belongs(file)]
+
+def _files_by_header(files: Sequence[File]) -> dict[Path, File]:
+    """For each cube, the first of its files that the user named, or its header."""
+    cubes: dict[Path, File] = {}
+    for file in files:
+        if file.named or file.path.suffix.lower() == ".hdr":
+            header = cube_header(file.path)
+            if header:
+                cubes.setdefault(header, file)
+    return cubes
 
 
 def reference_beside(header: Path, kind: str) -> Path | None:
     """The `white`, `dark` or `whitedark` that is named after this cube, or else is the folder's only one."""
-    named = {path: rest for path in _headers(header.parent) for found, rest in [_reference(path)] if found == kind}
-    named.pop(header, None)
-    own = [path for path, rest in named.items() if rest == _stem(header).casefold()]
-    if len(candidates := own or list(named)) > 1:
+    of_kind = []
+    named_after_it = []
+    for path in _headers(header.parent):
+        reference = _as_reference(path)
+        if reference and reference.kind == kind and path != header:
+            of_kind.append(path)
+            if reference.cube_name == _stem(header).casefold():
+                named_after_it.append(path)
+    candidates = named_after_it or of_kind
+    if len(candidates) > 1:
         raise InputError(
             f"{header}: there are several {kind} references beside it ({listing([path.name for path in candidates])}). "
             "Name its own with `Source(data, white=)` and `Source(data, dark=)`, or keep each in its cubes' folder."
@@ -93,21 +127,32 @@ def _stem(header: Path) -> str:
     return re.sub(r"(?i)\.(bil|bip|bsq|raw|img|dat|bin|spec)$", "", header.stem)
 
 
-def _reference(header: Path) -> tuple[str, str]:
-    """Its kind, or "" for a plant's cube, and the rest of its name."""
-    if not (match := _REFERENCE.fullmatch(_stem(header))):
-        return "", ""
+def _as_reference(header: Path) -> _ReferenceName | None:
+    """None for a plant's cube."""
+    match = _REFERENCE.fullmatch(_stem(header))
+    if match is None:
+        return None
     kind = re.sub(r"[ _-]", "", match["kind"].lower()).replace("black", "dark")
     rest = (match["before"] + match["after"]).strip(" _-")
-    says_so = match.end("kind") < match.start("after")
-    after_a_cube = not match["after"] and any(header.with_name(rest + end).is_file() for end in (".hdr", ".HDR"))
-    return (kind, rest.casefold()) if says_so or not rest or after_a_cube else ("", "")
+    has_word_like_ref = match.end("kind") < match.start("after")
+    # As p1_white does, beside p1.
+    follows_a_cubes_name = not match["after"] and any(
+        header.with_name(rest + suffix).is_file() for suffix in (".hdr", ".HDR")
+    )
+    if has_word_like_ref or not rest or follows_a_cubes_name:
+        return _ReferenceName(kind, rest.casefold())
+    return None
+
+
+def _capture_folders(headers: Iterable[Path]) -> set[Path]:
+    folders = (_capture_folder(header) for header in headers)
+    return {folder for folder in folders if folder}
 
 
 def _capture_folder(header: Path) -> Path | None:
     """Specim's has the cube in capture/, and previews and logs around that."""
     root = header.parent.parent
-    if header.parent.name.lower() not in ("capture", "results"):
+    if header.parent.name.lower() not in _CAPTURE_SUBFOLDERS:
         return None
     is_named_so = root.resolve().name == _REFLECTANCE.sub("", header.stem)
     return root if is_named_so or (root / "manifest.xml").is_file() else None
@@ -117,16 +162,16 @@ def _one_per_capture(headers: Sequence[Path]) -> list[Path]:
     """Specim's software may save the reflectance beside the counts. The counts are taken if they have their white."""
     twins: dict[tuple[Path, str], list[Path]] = {}
     for header in headers:
-        twins.setdefault((_capture_folder(header) or header.parent, _REFLECTANCE.sub("", header.stem)), []).append(
-            header
-        )
+        folder = _capture_folder(header) or header.parent
+        name = _REFLECTANCE.sub("", header.stem)
+        twins.setdefault((folder, name), []).append(header)
 
     def rank(header: Path) -> int:
         if _REFLECTANCE.match(header.stem):
             return 1
         return 0 if header.with_name(f"WHITEREF_{header.name}").is_file() else 2
 
-    roots = {root for header in headers if (root := _capture_folder(header))}
-    chosen = (min(each, key=rank) for each in twins.values())
+    capture_folders = _capture_folders(headers)
+    chosen = [min(versions, key=rank) for versions in twins.values()]
     # The camera's own calibration files are cubes too.
-    return [header for header in chosen if _capture_folder(header) or roots.isdisjoint(header.parents)]
+    return [header for header in chosen if _capture_folder(header) or capture_folders.isdisjoint(header.parents)]

@@ -15,7 +15,8 @@ from turgor.io.instruments.scans import cut_off
 MAX_PIXELS = 50_000_000
 MAX_BANDS = 5000
 MAX_LINE_VALUES = 5_000_000
-_BLOCK_VALUES, _BLOCK_PIXELS = 12_000_000, 250_000
+_BLOCK_VALUES = 12_000_000
+_BLOCK_PIXELS = 250_000
 # So many 16-bit counts add up exactly in a 32-bit float.
 _BLOCK_LINES = 256
 _PLANES_AT_ONCE = 32
@@ -41,7 +42,11 @@ class Cube:
 
     @property
     def exposure(self) -> float | None:
-        return next((time for name in _EXPOSURES if (time := self.header.setting(name)) > 0), None)
+        for name in _EXPOSURES:
+            time = self.header.setting(name)
+            if time > 0:
+                return time
+        return None
 
     @property
     def time(self) -> str:
@@ -50,52 +55,66 @@ class Cube:
         written = " ".join(self.header.get(name) for name in names)
         day = re.search(r"\d{4}[-/]\d\d[-/]\d\d|\d\d?[-/.]\d\d?[-/.]\d{4}", written)
         clock = re.search(r"\d\d?:\d\d:\d\d", written)
-        return " ".join(part[0] for part in (day, clock) if part) if day else ""
+        if day is None:
+            return ""
+        return f"{day[0]} {clock[0]}" if clock else day[0]
 
     def stored(self) -> np.ndarray:
         """A new map of the file. What is read through one stays in memory until it is dropped, so keep none."""
-        if (mapped := self.image.open_memmap(interleave="bip")) is None:
+        mapped = self.image.open_memmap(interleave="bip")
+        if mapped is None:
             raise InputError(f"{self.path}: can't be mapped into memory. Copy it to a local disk.")
         return np.asarray(mapped)
 
     def blocks(self) -> Iterator[slice]:
+        """The lines, as many at a time as fit in bounded memory."""
         lines, columns, bands = self.shape
         step = max(1, min(_BLOCK_VALUES // (columns * bands), _BLOCK_PIXELS // columns, _BLOCK_LINES))
         return (slice(start, min(start + step, lines)) for start in range(0, lines, step))
 
     def planes(self, lines: slice, bands: np.ndarray, columns: slice = slice(None)) -> np.ndarray:
         """A picture for each of a few bands, with NaN for a missing value."""
-        return self._known(self.stored()[lines, columns].transpose(2, 0, 1)[bands])
+        return self._with_nan_for_missing(self.stored()[lines, columns].transpose(2, 0, 1)[bands])
 
     def values(self, lines: slice, columns: slice) -> np.ndarray:
         """With NaN for a missing value."""
-        ranges = range(0, self.shape[2], _PLANES_AT_ONCE)
-        return np.dstack([self._known(self.stored()[lines, columns, at : at + _PLANES_AT_ONCE]) for at in ranges])
+        pieces = []
+        for bands in self._band_slices(_PLANES_AT_ONCE):
+            pieces.append(self._with_nan_for_missing(self.stored()[lines, columns, bands]))
+        return np.dstack(pieces)
 
     def column_sums(self, lines: slice, columns: slice, taken: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For each column and band, the sum and the number of the known values among the pixels that are `taken`."""
         # In the order of the file, which is much the faster.
-        sums = np.empty((taken.shape[1], self.shape[2]), np.float32, "C" if self.header.interleave == "bip" else "F")
+        shape = (taken.shape[1], self.shape[2])
+        sums = np.empty(shape, np.float32, order="C" if self.header.interleave == "bip" else "F")
         counts = np.empty_like(sums)
         counts[:] = taken.sum(axis=0)[:, None]
         weights = taken.astype(np.float32)
         # Where each band lies far from the next, the system maps much more than is asked for.
         step = _PLANES_AT_ONCE if self.header.interleave == "bsq" else self.shape[2]
-        for bands in (slice(start, start + step) for start in range(0, self.shape[2], step)):
+        for bands in self._band_slices(step):
             block = self.stored()[lines, columns, bands]
-            if not (has_gaps := bool(self.header.get("data ignore value"))):
+            has_gaps = bool(self.header.get("data ignore value"))
+            if not has_gaps:
                 sums[:, bands] = np.einsum("lcb,lc->cb", block, weights)
                 has_gaps = not (np.abs(sums[:, bands]) < 1e30).all()
             if has_gaps:
-                known = np.isfinite(block := self._known(block)) & taken[..., None]
-                sums[:, bands], counts[:, bands] = np.where(known, block, 0).sum(axis=0), known.sum(axis=0)
+                block = self._with_nan_for_missing(block)
+                known = np.isfinite(block) & taken[..., None]
+                sums[:, bands] = np.where(known, block, 0).sum(axis=0)
+                counts[:, bands] = known.sum(axis=0)
         return sums, counts
 
-    def _known(self, stored: np.ndarray) -> np.ndarray:
+    def _band_slices(self, step: int) -> list[slice]:
+        return [slice(start, start + step) for start in range(0, self.shape[2], step)]
+
+    def _with_nan_for_missing(self, stored: np.ndarray) -> np.ndarray:
         values = stored.astype(np.float32)
         if self.dtype.kind == "f":
             values[np.abs(values) > 1e30] = np.nan
-        if np.isfinite(ignored := self.header.number("data ignore value", np.nan)):
+        ignored = self.header.number("data ignore value", np.nan)
+        if np.isfinite(ignored):
             values[values == np.float32(ignored)] = np.nan
         return values
 
@@ -104,7 +123,8 @@ def open_cube(header_path: Path) -> Cube:
     from spectral.io import bilfile, bipfile, bsqfile, envi
 
     header = read_header(header_path)
-    if (path := data_file(header_path)) is None:
+    path = data_file(header_path)
+    if path is None:
         raise InputError(f"{header_path}: the cube's data file, such as {header_path.stem}.raw, is not beside it.")
     sizes = {name: int(header.number(name, 0)) for name in ("lines", "samples", "bands", "header offset")}
     lines, columns, bands, offset = sizes.values()
@@ -121,11 +141,14 @@ def open_cube(header_path: Path) -> Cube:
             f"{header_path}: the cube is compressed or has gaps between its frames. Save it as plain ENVI."
         )
     declared = offset + lines * columns * bands * header.dtype.itemsize
-    # With much to spare, the type or a size is wrong, and every value would be another's.
-    if not declared <= (size := path.stat().st_size) < declared + max((declared - offset) // lines, 512):
+    line_bytes = columns * bands * header.dtype.itemsize
+    size = path.stat().st_size
+    # With a line to spare, the type or a size is wrong, and every value would be another's.
+    if not declared <= size < declared + max(line_bytes, 512):
         raise cut_off(header_path, f"{path.name} has {size:,} bytes, and its header describes {declared:,}")
     layout = envi.gen_params(sizes | {"data type": 1, "byte order": 0})
-    layout.filename, layout.dtype = str(path), header.dtype.str
+    layout.filename = str(path)
+    layout.dtype = header.dtype.str
     try:
         return Cube(header, path, reader(layout))
     except OSError as error:

@@ -1,6 +1,6 @@
 """Which pixels of a cube are well-lit leaf, told from a few bands."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -9,17 +9,19 @@ from turgor.core.errors import InputError
 from turgor.io.cubes.calibration import Calibration
 from turgor.io.cubes.cube import Cube
 
-_REACH_NM, _AVERAGED_NM, _MOST_AVERAGED = 25, 8, 3
-_DARKEST = 0.08
-_SHADOW = 0.5
+_FURTHEST_BAND_NM = 25
+_AVERAGED_WITHIN_NM = 8
+_MOST_BANDS_AVERAGED = 3
+_DARKEST_LEAF = 0.08
+_SHADOW_SHARE = 0.5
 # Reflectance from 0 to 2, in a byte.
-_STEPS = 127
+_BYTE_SCALE = 127
 
-Judged = tuple[np.ndarray, np.ndarray, np.ndarray]
+Classified = tuple[np.ndarray, np.ndarray, np.ndarray]
 """Whether each pixel is leaf, its reflectance where leaves are bright, and that where they are dark."""
 
 
-def _by_red_edge(blue: np.ndarray, orange: np.ndarray, red: np.ndarray, infrared: np.ndarray) -> Judged:
+def _by_red_edge(blue: np.ndarray, orange: np.ndarray, red: np.ndarray, infrared: np.ndarray) -> Classified:
     # Peat and coir are brighter in the infrared too, but they rise evenly, with no step after the red.
     is_leaf = (infrared - red > 0.3 * (infrared + red)) & (infrared - red > 3 * (red - orange))
     # A yellowing leaf grows bright in the red, and stays dark in the blue.
@@ -28,7 +30,7 @@ def _by_red_edge(blue: np.ndarray, orange: np.ndarray, red: np.ndarray, infrared
 
 def _by_water(
     plateau: np.ndarray, dip: np.ndarray, shoulder: np.ndarray, water: np.ndarray, beyond: np.ndarray
-) -> Judged:
+) -> Classified:
     # Wet soil has the water band too, but it grows brighter from 1100 to 1300 nm, and no leaf does.
     is_leaf = (plateau - water > 0.15 * (plateau + water)) & (beyond > 1.1 * water) & (shoulder < 1.05 * plateau)
     # Plastics absorb at 1200 nm.
@@ -38,7 +40,7 @@ def _by_water(
 @dataclass(frozen=True)
 class _Rule:
     wavelengths_nm: tuple[int, ...]
-    judge: Callable[..., Judged]
+    classify: Callable[..., Classified]
     glare: float
     """By how much a leaf's dark band may be brighter than is usual, as a share of its bright band."""
 
@@ -53,6 +55,8 @@ _RULES = (
 
 @dataclass(frozen=True, eq=False)
 class Leaves:
+    """Each pixel's reflectance, as a byte, in a band where leaves are bright and in one where they are dark."""
+
     bright: np.ndarray
     """0 where the pixel is no leaf."""
     dark: np.ndarray
@@ -60,44 +64,55 @@ class Leaves:
 
     def well_lit(self, lines: slice, columns: slice) -> np.ndarray:
         """Shadow and glare are judged against the other leaves of the same region."""
-        bright, dark = self.bright[lines, columns], self.dark[lines, columns]
-        if not (mask := bright > 0).any():
+        bright = self.bright[lines, columns]
+        dark = self.dark[lines, columns]
+        mask = bright > 0
+        if not mask.any():
             return mask
         lit = int(np.percentile(bright[mask], 75, overwrite_input=True))
-        mask &= bright >= int(_SHADOW * lit)
-        mask &= dark <= int(np.percentile(dark[mask], 50, overwrite_input=True) + self.glare * lit + 0.5)
+        mask &= bright >= int(_SHADOW_SHARE * lit)
+        usual_dark = np.percentile(dark[mask], 50, overwrite_input=True)
+        mask &= dark <= int(usual_dark + self.glare * lit + 0.5)
         return mask
 
 
 def find_leaves(cube: Cube, calibration: Calibration, wavelengths_nm: np.ndarray) -> Leaves:
     """`wavelengths_nm` is NaN for a band that can't be used."""
-    for rule in _RULES:
-        groups = [nearest_bands(wavelengths_nm, nm) for nm in rule.wavelengths_nm]
-        if all(map(len, groups)):
-            break
-    else:
-        raise InputError(
-            f"{cube.header.path}: its usable bands show neither the red edge (675 to 750 nm) nor the water band "
-            "(1100 to 1620 nm), so the plant can't be told from the rest. "
-            "Mark the leaves with `Source(data, regions=)`, and add `Source(data, unmasked=True)`."
-        )
-    bands, ends = np.concatenate(groups), np.cumsum([len(each) for each in groups])[:-1]
+    rule = _rule_for(cube, wavelengths_nm)
+    groups = [nearest_bands(wavelengths_nm, nm) for nm in rule.wavelengths_nm]
+    bands = np.concatenate(groups)
+    group_ends = np.cumsum([len(group) for group in groups])
     leaves = Leaves(np.zeros(cube.shape[:2], np.uint8), np.zeros(cube.shape[:2], np.uint8), rule.glare)
     for lines in cube.blocks():
         stored = cube.planes(lines, bands)
-        is_leaf, bright, dark = rule.judge(
-            *(each.mean(axis=0) for each in np.split(calibration.of(stored, bands), ends))
-        )
+        by_group = np.split(calibration.reflectance(stored, bands), group_ends[:-1])
+        is_leaf, bright, dark = rule.classify(*(planes.mean(axis=0) for planes in by_group))
         peak = stored.max(axis=0)
         for ceiling in calibration.ceilings:
             is_leaf &= peak != ceiling
-        leaves.bright[lines] = np.where(is_leaf & (bright > _DARKEST), bright, 0).clip(0, 2) * _STEPS
-        leaves.dark[lines] = np.where(is_leaf, dark, 0).clip(0, 2) * _STEPS
+        leaves.bright[lines] = np.where(is_leaf & (bright > _DARKEST_LEAF), bright, 0).clip(0, 2) * _BYTE_SCALE
+        leaves.dark[lines] = np.where(is_leaf, dark, 0).clip(0, 2) * _BYTE_SCALE
     return leaves
 
 
+def _rule_for(cube: Cube, wavelengths_nm: np.ndarray) -> _Rule:
+    for rule in _RULES:
+        if has_bands_near(wavelengths_nm, rule.wavelengths_nm):
+            return rule
+    raise InputError(
+        f"{cube.header.path}: its usable bands show neither the red edge (675 to 750 nm) nor the water band "
+        "(1100 to 1620 nm), so the plant can't be told from the rest. "
+        "Mark the leaves with `Source(data, regions=)`, and add `Source(data, unmasked=True)`."
+    )
+
+
+def has_bands_near(wavelengths_nm: np.ndarray, wanted_nm: Sequence[float]) -> bool:
+    return all(len(nearest_bands(wavelengths_nm, nm)) for nm in wanted_nm)
+
+
 def nearest_bands(wavelengths_nm: np.ndarray, nm: float) -> np.ndarray:
-    """The nearest, with its close neighbours to average out noise. None if the camera doesn't reach so far."""
+    """The nearest, with its close neighbours to average out noise. Empty if the camera doesn't reach so far."""
     distances = np.abs(wavelengths_nm - nm)
-    nearest = np.argsort(distances, kind="stable")[:_MOST_AVERAGED]
-    return nearest[distances[nearest] <= min(max(distances[nearest[0]], _AVERAGED_NM), _REACH_NM)]
+    nearest = np.argsort(distances, kind="stable")[:_MOST_BANDS_AVERAGED]
+    reach_nm = np.clip(distances[nearest[0]], _AVERAGED_WITHIN_NM, _FURTHEST_BAND_NM)
+    return nearest[distances[nearest] <= reach_nm]

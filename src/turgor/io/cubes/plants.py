@@ -23,7 +23,8 @@ from turgor.io.source import Source
 
 PIXELS = "pixels"
 """The column of how many were averaged."""
-_FEWEST_PIXELS, _LEAST_SHARE = 20, 0.02
+_FEWEST_PIXELS = 20
+_LEAST_SHARE = 0.02
 _NO_PLANT = (
     "no plant was found in it. See it with `turgor inspect --report page.html`. "
     "To average every pixel, give `Source(data, unmasked=True)`."
@@ -32,43 +33,63 @@ _NO_PLANT = (
 
 @dataclass(frozen=True, eq=False)
 class Scene:
+    """A cube, with all that it takes to find and average its plants."""
+
     cube: Cube
     calibration: Calibration
     wavelengths_nm: np.ndarray
-    good: np.ndarray
+    good_bands: np.ndarray
     """Whether each band can be used."""
     source: Source
     regions: list[Region]
 
+    @property
+    def usable_nm(self) -> np.ndarray:
+        """The wavelengths, with NaN for a band that can't be used."""
+        return np.where(self.good_bands, self.wavelengths_nm, np.nan)
+
     def masks(self) -> Iterator[tuple[Region, np.ndarray]]:
         """For each region, the pixels to average."""
         # One pixel is a spectrum that the camera's software has averaged already.
-        whole = self.source.unmasked or self.cube.shape[:2] == (1, 1)
-        usable_nm = np.where(self.good, self.wavelengths_nm, np.nan)
-        leaves = None if whole else find_leaves(self.cube, self.calibration, usable_nm)
+        if self.source.unmasked or self.cube.shape[:2] == (1, 1):
+            for region in self.regions:
+                shape = (region.lines.stop - region.lines.start, region.columns.stop - region.columns.start)
+                yield region, np.ones(shape, bool)
+            return
+        leaves = find_leaves(self.cube, self.calibration, self.usable_nm)
         for region in self.regions:
-            if leaves is None:
-                yield region, np.ones([span.stop - span.start for span in (region.lines, region.columns)], bool)
-                continue
             mask = leaves.well_lit(region.lines, region.columns)
             # Noise makes a few pixels of anything look like a leaf.
-            mask &= np.count_nonzero(mask) >= min(_FEWEST_PIXELS, _LEAST_SHARE * mask.size)
+            if np.count_nonzero(mask) < min(_FEWEST_PIXELS, _LEAST_SHARE * mask.size):
+                mask[:] = False
             yield region, mask
 
     def mean(self, region: Region, mask: np.ndarray) -> np.ndarray:
-        sums, counts = np.zeros((2, self.cube.shape[2]))
-        top, left = region.lines.start, region.columns.start
+        """The mean reflectance of the region's masked pixels, in each band."""
+        sums = np.zeros(self.cube.shape[2])
+        counts = np.zeros(self.cube.shape[2])
+        top = region.lines.start
+        left = region.columns.start
         for block in self.cube.blocks():
-            first, last = max(block.start, top), min(block.stop, region.lines.stop)
-            if first >= last or not len(used := np.flatnonzero((taken := mask[first - top : last - top]).any(axis=0))):
+            lines = slice(max(block.start, top), min(block.stop, region.lines.stop))
+            if lines.start >= lines.stop:
                 continue
-            lines, columns = slice(first, last), slice(left + used[0], left + used[-1] + 1)
-            more, many = self.calibration.column_sums(self.cube, lines, columns, taken[:, used[0] : used[-1] + 1])
-            known = np.isfinite(more)
-            sums += np.sum(more, axis=0, where=known)
-            counts += np.sum(many, axis=0, where=known)
+            taken = mask[lines.start - top : lines.stop - top]
+            with_plant = np.flatnonzero(taken.any(axis=0))
+            if not len(with_plant):
+                continue
+            # Only the columns that the plant spans are read.
+            first, last = with_plant[[0, -1]]
+            columns = slice(left + first, left + last + 1)
+            block_sums, block_counts = self.calibration.column_sums(
+                self.cube, lines, columns, taken[:, first : last + 1]
+            )
+            known = np.isfinite(block_sums)
+            sums += np.sum(block_sums, axis=0, where=known)
+            counts += np.sum(block_counts, axis=0, where=known)
         # A band that most of the plant lacks would be of other leaves than the rest.
-        return np.where(self.good & (counts > np.count_nonzero(mask) / 2), sums / counts, np.nan)
+        is_known = self.good_bands & (counts > np.count_nonzero(mask) / 2)
+        return np.where(is_known, sums / counts, np.nan)
 
 
 @contextmanager
@@ -76,10 +97,11 @@ def scene_of(header: Path, source: Source) -> Iterator[Scene]:
     """Within the block, blanks and dead pixels give NaN without a warning."""
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         cube = open_cube(header)
-        wavelengths_nm, regions = cube.header.wavelengths_nm(), regions_of(cube, source)
+        wavelengths_nm = cube.header.wavelengths_nm()
+        regions = regions_of(cube, source)
         calibration = calibration_of(cube, source)
-        good = cube.header.good_bands() & (np.isfinite(calibration.gain).mean(axis=0) > 0.5)
-        yield Scene(cube, calibration, wavelengths_nm, good, source, regions)
+        good_bands = cube.header.good_bands() & (np.isfinite(calibration.gain).mean(axis=0) > 0.5)
+        yield Scene(cube, calibration, wavelengths_nm, good_bands, source, regions)
 
 
 def read_cube(header: Path, file: File, run: Run) -> Samples:
@@ -91,8 +113,8 @@ def read_cube(header: Path, file: File, run: Run) -> Samples:
     found = []
     try:
         with scene_of(header, run.source) as scene:
-            if scene.calibration.lacking:
-                raise InputError(f"{header}: {scene.calibration.lacking}")
+            if scene.calibration.fault:
+                raise InputError(f"{header}: {scene.calibration.fault}")
             for region, mask in scene.masks():
                 if mask.any():
                     found.append((region, np.count_nonzero(mask), scene.mean(region, mask)))
@@ -105,20 +127,21 @@ def read_cube(header: Path, file: File, run: Run) -> Samples:
     if scene.calibration.remark:
         run.remarks.add(file.name, scene.calibration.remark)
     regions, pixels, means = zip(*found, strict=True)
-    values, camera = np.array(means), scene.cube.header.get("sensor type").replace("Unknown", "")
+    values = np.array(means)
+    camera = scene.cube.header.sensor
     scans = Scans(
-        scene.wavelengths_nm,
-        values,
-        values,
-        run.source.quantity or "reflectance",
-        camera or "ENVI cube",
-        [scene.cube.time] * len(found),
-        [" ".join(scene.cube.header.get("description").split())[:200]] * len(found),
+        wavelengths_nm=scene.wavelengths_nm,
+        signal=values,
+        values=values,
+        quantity=run.source.quantity or "reflectance",
+        instrument=camera or "ENVI cube",
+        times=[scene.cube.time] * len(found),
+        comments=[scene.cube.header.description] * len(found),
         names=[f"{file.name}:{region.name}" if region.name else file.name for region in regions],
         date_order="dmy" if "specim" in camera.lower() else None,
     )
     samples = from_scans(scans, file, "envi", run)
-    own = [{"region": region.name, **region.cells} if region.name else {} for region in regions]
-    columns = pd.DataFrame(own, index=range(len(own)), dtype="str")
-    columns[PIXELS] = list(map(str, pixels))
+    rows = [{"region": region.name, **region.cells} if region.name else {} for region in regions]
+    columns = pd.DataFrame(rows, index=range(len(rows)), dtype="str")
+    columns[PIXELS] = [str(count) for count in pixels]
     return replace(samples, columns=samples.columns.assign(**columns))

@@ -132,7 +132,8 @@ def _panel(path: Path, file: BinaryIO, channels: int) -> np.ndarray | None:
 
 def _take(path: Path, file: BinaryIO, size: int, part: str) -> bytes:
     """Every length in the format has 16 bits, so no header can ask for much."""
-    if len(data := file.read(size)) < size:
+    data = file.read(size)
+    if len(data) < size:
         raise cut_off(path, f"its {part} has {len(data):,} of {size:,} bytes")
     return data
 
