@@ -47,7 +47,7 @@ def test_a_sound_trial_has_no_fault(seed, target):
         ("date", lambda dry, jitter: np.where(dry, "2025-06-02", "2025-06-09")),
         ("date", lambda dry, jitter: np.where(dry, "7/8/25", "9/8/25")),
         (
-            "taken",
+            "timestamp",
             lambda dry, jitter: [f"2025-06-02 {9 + 5 * d}:{int(59 * j):02d}" for d, j in zip(dry, jitter, strict=True)],
         ),
         (
@@ -95,8 +95,16 @@ def test_one_side_of_the_irrigation_line_on_two_plants_is_serious(frame, dry):
     assert findings(frame.assign(stress=levels))["few_plants"].severity == "serious"
 
 
-@pytest.mark.parametrize("column", ["tray", "Tisch"])
-@pytest.mark.parametrize(("cause", "severity"), [("drought", "note"), ("trays", "serious")])
+@pytest.mark.parametrize(
+    ("column", "cause", "severity"),
+    [
+        ("tray", "drought", "note"),
+        ("tray", "trays", "serious"),
+        ("cultivar", "trays", "serious"),
+        ("Tisch", "drought", "note"),
+        ("Tisch", "trays", "warning"),
+    ],
+)
 def test_watering_by_tray_is_sound_if_the_score_holds_on_unseen_trays(frame, column, cause, severity):
     tray = (frame.plant.str[1:].astype(int) - 1).to_numpy() % 8
     if cause == "trays":

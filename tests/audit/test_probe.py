@@ -6,7 +6,7 @@ import pytest
 from sklearn.linear_model import RidgeCV
 from sklearn.preprocessing import StandardScaler
 
-from turgor.audit.probe import ridge
+from turgor.audit.probe import ridge_predictions
 
 
 @pytest.mark.parametrize(("rows", "outputs", "noise"), [(12, 1, 0.1), (25, 3, 1), (200, 2, 5), (200, 1, 0.1)])
@@ -17,7 +17,7 @@ def test_the_probe_is_scikit_learn_s_ridge(rows, outputs, noise):
     y = x[:rows, 5 : 5 + outputs] + rng.normal(0, noise, (rows, outputs))
     scaled = StandardScaler().fit(x[:rows]).transform(x)
     expected = RidgeCV(np.logspace(-3, 4, 8)).fit(scaled[:rows], y, weights).predict(scaled[rows:])
-    np.testing.assert_allclose(ridge(x[:rows], y, weights, x[rows:]), expected.reshape(5, -1), atol=1e-6)
+    np.testing.assert_allclose(ridge_predictions(x[:rows], y, weights, x[rows:]), expected.reshape(5, -1), atol=1e-6)
 
 
 def test_training_on_spectra_needs_none_of_the_slowest_imports():

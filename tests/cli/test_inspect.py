@@ -55,10 +55,12 @@ def test_soybean_has_look_alikes_a_narrow_class_and_dark_frames(inspect, data):
     assert "serious" not in [finding["severity"] for finding in result["findings"]]
 
 
-@pytest.mark.parametrize(("name", "target"), [("milkweed", "treatment"), ("crop-water", "H20_g_m2")])
-def test_a_sound_real_trial_has_no_serious_finding(inspect, data, name, target):
+@pytest.mark.parametrize(
+    ("name", "options"), [("milkweed", ["treatment"]), ("crop-water", ["H20_g_m2", "--independent-rows"])]
+)
+def test_a_sound_real_trial_has_no_serious_finding(inspect, data, name, options):
     (table,) = (data / name).glob("spectra.csv*")
-    assert "serious" not in [finding["severity"] for finding in inspect(table, "--target", target)["findings"]]
+    assert "serious" not in [finding["severity"] for finding in inspect(table, "--target", *options)["findings"]]
 
 
 def test_instrument_files_need_no_target(cli, inspect, data):
@@ -76,7 +78,7 @@ def test_gas_exchange_is_described(inspect, data):
 
 
 def test_faulty_gas_exchange_is_named(inspect, tmp_path):
-    (tmp_path / "gas.csv").write_text("id,A,E,gs\na,12,4,0.3\nb,12,4,0.3\nc,11,-2,-0.1\nd,,3,0.2\n")
+    (tmp_path / "gas.csv").write_text("id,A,E,gs\na,12,4,0.3\nb,12,4,0.3\nc,11,-3,-0.2\nd,,3,0.2\n")
     found = {code: each["ids"] for code, each in evidence(inspect(tmp_path / "gas.csv")).items()}
     assert found == {"duplicates": ["b"], "impossible_values": ["c"], "missing_values": ["d"]}
 

@@ -1,11 +1,9 @@
 """When, where and by whom each row was measured, as far as the user's columns say."""
 
 import re
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 import pandas as pd
@@ -18,97 +16,154 @@ from turgor.design.dates import is_date, time_of_day
 from turgor.design.days import EPOCH, Days, day_columns, read_days
 from turgor.design.names import name_keys
 from turgor.design.study import Study
+from turgor.io.gas_exchange.limits import POSSIBLE
 
-Role = Literal["day", "condition", "place", "order", "unknown"]
+Kind = Literal["stress", "day", "condition", "place", "order", "factor", "unknown"]
+"""A `factor` is another column of the design, such as the genotype. The heading of an `unknown` one says nothing."""
 
 MAX_COLUMNS = 60
-_TREATMENTS = re.compile(r"control|ctrl|drought|dry|wet|water|irrigat|stress|deficit|^w[wsd]$")
+_ROWS_PER_LEVEL = 5
+_TREATMENT_NAMES = re.compile(r"control|ctrl|drought|dry|wet|water|irrigat|stress|deficit|^w[wsd]$")
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Circumstance:
     name: str
     """As it reads in a sentence."""
     column: str | None
-    role: Role
+    kind: Kind
     values: np.ndarray
     """Numbers or, if not ordered, codes. NaN for a blank."""
     ordered: bool
     calendar: bool = False
     """The values are days since 1970."""
 
-    def spell(self, day: float) -> str:
+    def day_name(self, day: float) -> str:
         return str(EPOCH + timedelta(day)) if self.calendar else f"{self.column} {day:g}"
 
 
 def circumstances(study: Study) -> list[Circumstance]:
-    columns = study.samples.columns.drop(columns=study.target.column)
-    roles = {column: circumstance_of(column) for column in columns}
-    roles |= {column: "day" for column in day_columns(columns) if roles[column] == "unknown"}
-    found: list[Circumstance] = []
-    for column in sorted(columns, key=lambda column: roles[column] == "unknown")[:MAX_COLUMNS]:
-        cells = columns[column].str.strip()
-        found += _read(cells.mask(cells.str.casefold().isin(BLANKS), ""), roles[column], study)
-    # The design knows the user's `day=` and `date_order=`. Days of drought are a measure of the stress itself.
+    """The order of the rows, their day, and each column that varies and is not about the stress itself."""
+    table = study.samples.columns.drop(columns=study.target.column)
+    kinds = _kinds(table, study)
+    found = [_file_order(study)]
+
+    # The design knows the user's `day=`. Days of drought are a measure of the stress itself.
     days = study.samples.design.days
-    about_stress = [study.target.column, *(column for column in roles if roles[column] == "stress")]
-    if days and np.isfinite(days.numbers).mean() >= 0.5 and days.column not in about_stress:
-        own = _days(days)
-        found = [own, *(each for each in found if each.column != own.column or each.name.startswith("the time of"))]
-    found = [_order(study), *found]
+    days_are_stress = days.column == study.target.column or kinds.get(days.column or "") == "stress"
+    uses_days = np.isfinite(days.numbers).mean() >= 0.5 and not days_are_stress
+    if uses_days:
+        found.append(_of_days(days))
+
+    # Unknown columns come last, so that no number of them pushes a known one over the limit.
+    for column in sorted(table, key=lambda name: kinds[name] == "unknown")[:MAX_COLUMNS]:
+        cells = table[column].str.strip()
+        cells = cells.mask(cells.str.casefold().isin(BLANKS), "")
+        if cells.ne("").mean() < 0.5:
+            continue
+        clock = _time_of_day(cells)
+        of_column = [clock] if clock else []
+        if not (uses_days and column == days.column):
+            of_column += _of_cells(cells, kinds[column], study, has_clock=clock is not None)
+        if kinds[column] == "unknown":
+            # Dates or times of day could be those of anything, so they don't make the column a known one.
+            of_column = [replace(each, kind="unknown") for each in of_column]
+        found += of_column
     return [each for each in found if len(np.unique(each.values[np.isfinite(each.values)])) > 1]
 
 
-def _read(cells: pd.Series, role: str, study: Study) -> Iterator[Circumstance]:
-    column, given = str(cells.name), cells[cells != ""]
-    if len(given) < len(cells) / 2:
-        return
-    levels = name_keys(given).unique()
+def _kinds(table: pd.DataFrame, study: Study) -> dict[str, Kind]:
+    """What each column's heading, or the option that names it, says about it."""
+    days = day_columns(table)
+    kinds: dict[str, Kind] = {}
+    for column in table:
+        kind = cast(Kind, circumstance_of(column))
+        role = study.samples.design.role_of(column)
+        if column in POSSIBLE:
+            kind = "stress"
+        elif kind == "unknown" and (column in days or role == "day"):
+            kind = "day"
+        elif kind == "unknown" and role:
+            kind = "factor"
+        kinds[column] = kind
+    return kinds
+
+
+def _time_of_day(cells: pd.Series) -> Circumstance | None:
+    """The hour, if the cells have one."""
+    filled = cells[cells != ""]
+    if time_of_day(filled.iloc[0]) is None:
+        return None
+    times = {text: time_of_day(text) for text in filled.unique()}
+    hours = {text: time / timedelta(hours=1) for text, time in times.items() if time is not None}
+    return Circumstance(
+        name=f"the time of day in {cells.name!r}",
+        column=str(cells.name),
+        kind="condition",
+        values=cells.map(hours).to_numpy(float),
+        ordered=True,
+    )
+
+
+def _of_cells(cells: pd.Series, kind: Kind, study: Study, has_clock: bool) -> list[Circumstance]:
+    """The column as days, amounts or names. Nothing, if it is only a clock, or is about the stress."""
+    column = str(cells.name)
+    filled = cells[cells != ""]
+    levels = name_keys(filled).unique()
     codes = np.where(cells == "", np.nan, pd.factorize(name_keys(cells))[0])
-    values = None
-    with suppress(InputError):
-        values = numbers(cells)
+    as_names = Circumstance(name=repr(column), column=column, kind=kind, values=codes, ordered=False)
+    try:
+        amounts = numbers(cells)
+    except InputError:
+        amounts = None
+
     # A number such as 45000 is a date only under a heading that says so.
-    dated = (values is None or role == "day") and all(map(is_date, given[:20]))
-    if time_of_day(given.iloc[0]) is not None:
-        clock = {text: time_of_day(text) for text in given.unique()}
-        hours = cells.map({text: time / timedelta(hours=1) for text, time in clock.items() if time is not None})
-        yield Circumstance(f"the time of day in {column!r}", column, "condition", hours.to_numpy(float), True)
-        if not dated:
-            return
-    if dated or role == "day":
+    holds_dates = (amounts is None or kind == "day") and all(is_date(text) for text in filled[:20])
+    if has_clock and not holds_dates:
+        return []
+    if holds_dates or kind == "day":
         try:
-            yield _days(read_days(cells))
+            return [_of_days(read_days(cells, study.samples.design.days.choices))]
         except InputError:
-            yield Circumstance(repr(column), column, "day", codes, False)
-    elif role == "stress" or column in ("A", "E") or _names_treatments(levels, study):
-        return
-    elif role == "condition":
-        yield Circumstance(repr(column), column, "condition", codes if values is None else values, values is not None)
-    elif role == "place" or values is None:
-        # Trays are often numbered, but tray 2 is not between trays 1 and 3.
-        yield Circumstance(repr(column), column, "place" if role == "place" else "unknown", codes, False)
-    elif len(levels) <= len(cells) / 5:
-        yield Circumstance(repr(column), column, "unknown", values, True)
+            return [replace(as_names, kind="day")]
+    if kind == "stress" or _are_treatments(levels, study):
+        return []
+    # Trays are often numbered, but tray 2 is not between trays 1 and 3.
+    if amounts is None or kind == "place":
+        return [as_names]
+    # Other numbers that seldom repeat are measurements of the plants.
+    if kind == "condition" or len(levels) <= len(cells) / _ROWS_PER_LEVEL:
+        return [replace(as_names, values=amounts, ordered=True)]
+    return []
 
 
-def _days(days: Days) -> Circumstance:
-    """Where 7/8/21 could be either, the days can still be told apart, though not put in order."""
-    column = days.column
-    plain = column and (not days.calendar or column.casefold() in ("date", "day"))
-    name = repr(column) if plain else f"the date in {repr(column) if column else 'the file names'}"
-    return Circumstance(name, column, "day", days.numbers, not days.unordered, days.calendar)
+def _of_days(days: Days) -> Circumstance:
+    """Where 7/8/21 could be either date, the days can still be told apart, though not put in order."""
+    if days.column is None:
+        name = "the date in the file names"
+    elif days.calendar and days.column.casefold() not in ("date", "day"):
+        name = f"the date in {days.column!r}"
+    else:
+        name = repr(days.column)
+    return Circumstance(
+        name=name,
+        column=days.column,
+        kind="day",
+        values=days.numbers,
+        ordered=not days.unordered,
+        calendar=days.calendar,
+    )
 
 
-def _names_treatments(levels: np.ndarray, study: Study) -> bool:
+def _are_treatments(levels: np.ndarray, study: Study) -> bool:
     classes = {name.casefold() for name in study.target.classes if not name.isdigit()}
-    return all(level in classes or _TREATMENTS.search(level) for level in levels)
+    return all(level in classes or _TREATMENT_NAMES.search(level) for level in levels)
 
 
-def _order(study: Study) -> Circumstance:
+def _file_order(study: Study) -> Circumstance:
     order = np.arange(len(study.y))
     if study.target.column == "folder":
         # Subfolders are read one class after another; it is the camera's numbering that follows the order of work.
-        names = [re.sub(r"\d+", lambda digits: digits[0].zfill(20), file_name(name)) for name in study.samples.ids]
-        order = np.unique(names, return_inverse=True)[1]
-    return Circumstance("file order", None, "order", order.astype(float), True)
+        padded = [re.sub(r"\d+", lambda digits: digits[0].zfill(20), file_name(name)) for name in study.samples.ids]
+        order = np.unique(padded, return_inverse=True)[1]
+    return Circumstance(name="file order", column=None, kind="order", values=order.astype(float), ordered=True)

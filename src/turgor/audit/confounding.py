@@ -6,22 +6,26 @@ from dataclasses import dataclass
 import numpy as np
 
 from turgor.audit.circumstances import Circumstance
-from turgor.audit.evidence import some
-from turgor.audit.probe import AuditedStudy, decide, responses
-from turgor.core.finding import Finding
+from turgor.audit.evidence import first_few
+from turgor.audit.probe import AuditedStudy, as_predictions, responses
+from turgor.core.finding import Finding, Severity
 from turgor.core.target import as_classes
 from turgor.core.task import Task
 from turgor.core.wording import capital
 from turgor.stats.intervals import intervals
 from turgor.stats.metrics import headline, plant_sums
-from turgor.stats.splits import Split, folds, merge_groups
+from turgor.stats.splits import folds, merge_groups
 from turgor.stats.summary import MIN_PLANTS
 
+# Scores, as MCC, kappa or R2.
 DECISIVE = 0.8
 NOTABLE = 0.3
-_SLACK = 0.2
+_NOTABLE_FOR_FILE_ORDER = 0.6
+_SMALL = 0.2
+
 _MOST_BINS = 12
-_ROWS_A_BIN = 5
+_ROWS_PER_BIN = 5
+_MOST_JACKKNIFE_GROUPS = 200
 _REMEDY = (
     "Measure stressed and unstressed plants side by side: on the same days, in the same trays, by the same person. "
     "To test on trays or days that the model hasn't seen, give that column as `group=`."
@@ -29,131 +33,206 @@ _REMEDY = (
 
 
 @dataclass(frozen=True, eq=False)
-class Shortcut:
-    """How well one or two circumstances predict the label of plants that were held out."""
+class Confounder:
+    """One or two circumstances, and how well they alone predict the labels of held-out plants."""
 
     parts: tuple[Circumstance, ...]
     score: float
-    real: bool
-    """Notable, and beyond chance."""
+    significant: bool
+    """The score is notable, and its interval is above 0."""
 
     @property
     def name(self) -> str:
         return " and ".join(part.name for part in self.parts)
 
+    @property
+    def kind(self) -> str:
+        return self.parts[0].kind
+
     def evidence(self) -> dict:
         return {"what": self.name, "columns": [part.column for part in self.parts if part.column], "score": self.score}
+
+
+class _LabelsByCircumstance:
+    """Cross-validates the guess that a row has the average label of the training rows that share its circumstances."""
+
+    def __init__(self, audited: AuditedStudy) -> None:
+        study = audited.study
+        self.rows = np.flatnonzero(study.named)
+        self.labels = Task(self.rows, study.y[self.rows], study.plants[self.rows], study.target)
+        self.splits = list(folds(self.labels.y, self.labels.plants, audited.seed))
+
+    def ranked(self, candidates: list[tuple[Circumstance, ...]]) -> list[Confounder]:
+        """The best predictor of the label first."""
+        return sorted((self._scored(parts) for parts in candidates), key=lambda each: -each.score)
+
+    def _scored(self, parts: tuple[Circumstance, ...]) -> Confounder:
+        labels, target = self.labels, self.labels.target
+        predicted = self._held_out_predictions(parts)
+        score = headline(labels.y, predicted, target)
+        notable = NOTABLE**2 if target.is_value else NOTABLE  # R2 is a correlation squared
+        if notable <= score < DECISIVE:
+            # Pooling many plants bounds the time, and leaves the interval much the same.
+            sums = plant_sums(labels.y, predicted, labels.plants % _MOST_JACKKNIFE_GROUPS, target)
+            significant = intervals(sums, target)[target.headline].low > 0
+        else:
+            significant = score >= DECISIVE
+        return Confounder(parts, round(score, 3), significant)
+
+    def _held_out_predictions(self, parts: tuple[Circumstance, ...]) -> np.ndarray:
+        levels = [_levels(part, self.rows) for part in parts]
+        cell_of = np.unique(levels, axis=1, return_inverse=True)[1].ravel()
+        cells = cell_of.max() + 1
+        truth = responses(self.labels)
+        scores = np.empty_like(truth)
+        for train, test in self.splits:
+            weights = self.labels[train].weights()
+            sums = np.column_stack([np.bincount(cell_of[train], weights * column, cells) for column in truth[train].T])
+            counts = np.bincount(cell_of[train], weights, cells)[:, None]
+            # A trace of the overall mean settles circumstances that no training row has.
+            means = (sums + 1e-3 * sums.sum(axis=0) / counts.sum()) / (counts + 1e-3)
+            scores[test] = means[cell_of[test]].round(9)
+        return as_predictions(scores, self.labels.target)
 
 
 def confounding(audited: AuditedStudy) -> Iterator[Finding]:
     if audited.study.plant_count < 2:
         return
-    rows = np.flatnonzero(audited.study.named)
-    labels = Task(rows, audited.study.y[rows], audited.study.plants[rows], audited.study.target)
-    splits = list(folds(labels.y, labels.plants, audited.seed))
+    # The column that is held out can't predict the labels of its held-out levels.
+    candidates = [each for each in audited.circumstances if not each.column or each.column != audited.study.group]
+    guess = _LabelsByCircumstance(audited)
+    untested = []
+    for confounder in guess.ranked([(each,) for each in candidates]):
+        finding = _tested_on_unseen_levels(audited, confounder)
+        if finding:
+            yield finding
+        else:
+            untested.append(confounder)
+    yield from _recorded_circumstances(audited, untested, guess)
+    yield from _file_order(audited, untested)
+    yield from _label_proxies(untested)
 
-    def ranked(candidates: list[tuple[Circumstance, ...]]) -> list[Shortcut]:
-        return sorted((_shortcut(parts, labels, rows, splits) for parts in candidates), key=lambda each: -each.score)
 
-    # The plant column names the held-out plants, so it can't predict them.
-    group = audited.study.group
-    singles = ranked([(each,) for each in audited.circumstances if each.column != group or not each.column])
-    tests = {each: test for each in singles if each.real and (test := _held_out_whole(audited, each.parts[0]))}
-    yield from (_replicated(audited, each, *test) for each, test in tests.items())
-    singles = [each for each in singles if each not in tests]
-    known = [each for each in singles if each.parts[0].role != "unknown"]
-    nuisances = [each for each in known if each.parts[0].role != "order"]
-    if nuisances and nuisances[0].score < DECISIVE:
-        days = [each.parts[0] for each in nuisances if each.parts[0].role == "day"][:1]
-        pairs = ranked([(each.parts[0], day) for each in nuisances for day in days if each.parts[0].role != "day"])
-        nuisances = [pair for pair in pairs[:1] if pair.score >= DECISIVE] + nuisances
+def _tested_on_unseen_levels(audited: AuditedStudy, confounder: Confounder) -> Finding | None:
+    """Watering whole trays is sound if the probe's score holds on unseen trays. None if that can't be tested."""
+    scores = _scores_by_plant_and_level(audited, confounder)
+    if scores is None:
+        return None
+    by_plant, by_level = scores
+    name = confounder.name
+    severity: Severity
+    if by_level >= by_plant - max(_SMALL, by_plant / 3):
+        severity = "note"
+        verdict = f"The label goes with {name}, but is found in an unseen one too."
+    elif confounder.score < DECISIVE and by_level >= _SMALL:
+        severity = "warning"
+        verdict = f"Part of the score may come from {name}."
+    else:
+        # A column that may mean anything, even the outcome, must not change a decision.
+        severity = "warning" if confounder.kind == "unknown" else "serious"
+        verdict = f"The score may come from recognising {name}, and not stress."
+    message = (
+        f"{verdict} It alone predicts the label, with {audited.metric} {confounder.score:.2f}, and a quick probe model "
+        f"gets {by_level:.2f} where each {name} is held out whole."
+    )
+    remedy = f"For a score that can't rest on it, give `group={confounder.parts[0].column!r}`."
+    evidence = {"metric": audited.metric, "scores": [confounder.evidence()], "held_out_whole": round(by_level, 3)}
+    return Finding("confounding", severity, message, remedy, evidence)
 
-    model, beside = _model_score(audited)
-    evidence = {"metric": audited.metric, "model": model, "scores": [each.evidence() for each in known]}
-    if real := [each for each in nuisances if each.real]:
-        yield _confounded(audited, real, model, beside, evidence | {"scores": [each.evidence() for each in nuisances]})
+
+def _scores_by_plant_and_level(audited: AuditedStudy, confounder: Confounder) -> tuple[float, float] | None:
+    """The probe's scores with plants held out, and with whole trays or the like. None where that tests nothing."""
+    if not (confounder.significant and confounder.kind in ("place", "factor", "unknown") and audited.can_probe):
+        return None
+    probe = audited.probe
+    classes, plants = as_classes(probe.task.y), probe.task.plants
+    levels, level_of = np.unique(confounder.parts[0].values[probe.rows], return_inverse=True)
+    levels_per_class = min(len(np.unique(level_of[classes == code])) for code in np.unique(classes))
+    # Too few trays are a fault in themselves. Any other column has only this test to show it up.
+    replicated = levels_per_class >= (MIN_PLANTS if confounder.kind == "place" else 2)
+    each_plant_in_one = merge_groups(level_of, plants).max() + 1 == len(levels)
+    if not (replicated and each_plant_in_one and len(levels) < len(np.unique(plants))):
+        return None
+    by_plant = probe.score(probe.by_plant)
+    # A probe that finds nothing either way clears nothing.
+    return (by_plant, probe.score_by(level_of)) if by_plant >= NOTABLE else None
+
+
+def _recorded_circumstances(
+    audited: AuditedStudy, confounders: list[Confounder], guess: _LabelsByCircumstance
+) -> Iterator[Finding]:
+    """A finding on the days, places and conditions, or else a note with their scores."""
+    known = [each for each in confounders if each.kind not in ("factor", "unknown")]
+    nuisances = [each for each in known if each.kind != "order"]
+    days = [each.parts[0] for each in nuisances if each.kind == "day"]
+    if days and nuisances[0].score < DECISIVE:
+        pairs = guess.ranked([(each.parts[0], days[0]) for each in nuisances if each.kind != "day"])
+        if pairs and pairs[0].score >= DECISIVE:
+            nuisances.insert(0, pairs[0])
+
+    model_score, for_comparison = _model_score(audited)
+    evidence = {"metric": audited.metric, "model": model_score}
+    significant = [each for each in nuisances if each.significant]
+    if significant:
+        severity, message = _verdict_on(significant, audited)
+        evidence["scores"] = [each.evidence() for each in nuisances]
+        yield Finding("confounding", severity, message + for_comparison, _REMEDY, evidence)
     elif len(known) > 1:
-        scores = some([f"{each.name} {each.score:.2f}" for each in known])
-        message = f"How well the circumstances alone predict the label ({audited.metric}): {scores}.{beside}"
-        yield Finding("circumstances", "note", message, "Only what was recorded in a column can be checked.", evidence)
-    for each in singles:
-        if each.real and each.parts[0].role == "order" and each.score >= DECISIVE - 0.2:
-            message = f"File order alone predicts the label, with {audited.metric} {each.score:.2f}.{beside}"
+        message = f"How well the circumstances alone predict the label ({audited.metric}): {_with_scores(known)}."
+        evidence["scores"] = [each.evidence() for each in known]
+        remedy = "Only what was recorded in a column can be checked."
+        yield Finding("circumstances", "note", message + for_comparison, remedy, evidence)
+
+
+def _verdict_on(confounders: list[Confounder], audited: AuditedStudy) -> tuple[Severity, str]:
+    best, *others = confounders
+    is_pair = len(best.parts) > 1
+    verb = "together predict" if is_pair else "alone predicts"
+    figures = f"{best.name} {verb} the label, with {audited.metric} {best.score:.2f}"
+    if others:
+        figures += f" ({'alone' if is_pair else 'also'}: {_with_scores(others)})"
+
+    if best.score >= DECISIVE:
+        verdict = f"This design can't tell stress from {best.name}, so its score is no evidence of detecting stress."
+    elif audited.validation and best.score >= audited.validation.score.value:
+        verdict = f"The model does no better than {best.name}, so it may have learnt that and not stress."
+    else:
+        return "warning", f"Part of a score may not be stress: {figures}."
+    return "serious", f"{verdict} {capital(figures)}."
+
+
+def _file_order(audited: AuditedStudy, confounders: list[Confounder]) -> Iterator[Finding]:
+    for each in confounders:
+        if each.kind == "order" and each.significant and each.score >= _NOTABLE_FOR_FILE_ORDER:
+            model_score, for_comparison = _model_score(audited)
+            message = f"File order alone predicts the label, with {audited.metric} {each.score:.2f}.{for_comparison}"
             remedy = (
                 "That is harmless if the rows were sorted afterwards. If they were measured in this order, a warming "
                 "lamp or changing light looks like stress: alternate between treatments."
             )
-            yield Finding("file_order", "warning", message, remedy, each.evidence() | {"model": model})
-    if proxies := [
-        each for each in singles if each.real and each.parts[0].role == "unknown" and each.score >= DECISIVE
-    ]:
-        message = f"The label can be told from {some([each.name for each in proxies])} alone."
+            yield Finding("file_order", "warning", message, remedy, each.evidence() | {"model": model_score})
+
+
+def _label_proxies(confounders: list[Confounder]) -> Iterator[Finding]:
+    proxies = [each for each in confounders if each.kind in ("factor", "unknown") and each.score >= DECISIVE]
+    if proxies:
+        message = f"The label can be told from {first_few([each.name for each in proxies])} alone."
         remedy = (
-            "That is as it should be for the treatment, or another measure of stress. If it is a variety, a place or "
-            "a person, the model may have learnt that instead: cross it with the treatment."
+            "That is as it should be for the treatment, or another measure of stress. If it is a variety, a place, "
+            "a time or a person, the model may have learnt that instead: cross it with the treatment. "
+            "If it names the plants, give it as `group=`."
         )
         yield Finding("label_proxy", "warning", message, remedy, {"scores": [each.evidence() for each in proxies]})
 
 
-def _held_out_whole(audited: AuditedStudy, place: Circumstance) -> tuple[bool, float] | None:
-    """Whether the probe's score survives on trays, say, that it hasn't seen, and that score.
-
-    None where that can't be tried: each plant must stay in one of them, and each label be found in several.
-    """
-    if place.role not in ("place", "unknown") or not audited.can_probe:
-        return None
-    probe = audited.probe
-    names, places = np.unique(place.values[probe.rows], return_inverse=True)
-    classes, plants = as_classes(probe.task.y), probe.task.plants
-    replicates = min(len(np.unique(places[classes == code])) for code in np.unique(classes))
-    # Too few trays are a fault in themselves. A column of unknown meaning has only this test to show it up.
-    fewest = MIN_PLANTS if place.role == "place" else 2
-    if replicates < fewest or not len(names) == merge_groups(places, plants).max() + 1 < len(np.unique(plants)):
-        return None
-    before, after = probe.score(probe.by_plant), probe.score_by(places)
-    # A probe that finds nothing either way clears nothing.
-    return (after >= before - max(_SLACK, before / 3), after) if before >= NOTABLE else None
-
-
-def _replicated(audited: AuditedStudy, shortcut: Shortcut, survives: bool, score: float) -> Finding:
-    name = shortcut.name
-    figures = (
-        f"It alone predicts the label, with {audited.metric} {shortcut.score:.2f}, and a quick probe model gets "
-        f"{score:.2f} where each {name} is held out whole."
-    )
-    remedy = f"For a score that can't rest on it, give `group={shortcut.parts[0].column!r}`."
-    evidence = {"metric": audited.metric, "scores": [shortcut.evidence()], "held_out_whole": round(score, 3)}
-    if survives:
-        message = f"The label goes with {name}, but is found in an unseen one too. {figures}"
-        return Finding("confounding", "note", message, remedy, evidence)
-    if shortcut.score < DECISIVE and score >= _SLACK:
-        return Finding("confounding", "warning", f"Part of the score may come from {name}. {figures}", remedy, evidence)
-    message = f"The score may come from recognising {name}, and not stress. {figures}"
-    return Finding("confounding", "serious", message, remedy, evidence)
-
-
-def _confounded(
-    audited: AuditedStudy, real: list[Shortcut], model: float | None, beside: str, evidence: dict
-) -> Finding:
-    best, *others = real
-    verb = "together predict" if len(best.parts) > 1 else "alone predicts"
-    message = f"{best.name} {verb} the label, with {audited.metric} {best.score:.2f}"
-    if others:
-        scores = some([f"{each.name} {each.score:.2f}" for each in others])
-        message += f" ({'alone' if len(best.parts) > 1 else 'also'}: {scores})"
-    message += f".{beside}"
-    if best.score >= DECISIVE:
-        verdict = f"This design can't tell stress from {best.name}, so its score is no evidence of detecting stress."
-    elif audited.validation and best.score >= audited.validation.metrics[audited.validation.headline].value:
-        verdict = f"The model does no better than {best.name}, so it may have learnt that and not stress."
-    else:
-        return Finding("confounding", "warning", f"Part of a score may not be stress: {message}", _REMEDY, evidence)
-    return Finding("confounding", "serious", f"{verdict} {capital(message)}", _REMEDY, evidence)
+def _with_scores(confounders: list[Confounder]) -> str:
+    return first_few([f"{each.name} {each.score:.2f}" for each in confounders])
 
 
 def _model_score(audited: AuditedStudy) -> tuple[float | None, str]:
+    """The score that the inputs give, and a sentence that says so, to follow another."""
     if audited.validation:
-        score = audited.validation.metrics[audited.validation.headline].value
+        score = audited.validation.score.value
         return round(score, 3), f" The model gets {score:.2f}."
     if audited.can_probe:
         score = audited.probe.score(audited.probe.by_plant)
@@ -161,34 +240,13 @@ def _model_score(audited: AuditedStudy) -> tuple[float | None, str]:
     return None, ""
 
 
-def _shortcut(parts: tuple[Circumstance, ...], labels: Task, rows: np.ndarray, splits: list[Split]) -> Shortcut:
-    """Each held-out row gets the average label of the training rows that share its circumstances."""
-    cells = np.unique([_levels(part, rows) for part in parts], axis=1, return_inverse=True)[1].ravel()
-    truth = responses(labels)
-    scores = np.empty_like(truth)
-    for train, test in splits:
-        weights = labels[train].weights()
-        sums = np.column_stack(
-            [np.bincount(cells[train], weights * column, cells.max() + 1) for column in truth[train].T]
-        )
-        counts = np.bincount(cells[train], weights, cells.max() + 1)[:, None]
-        # A trace of the overall average settles circumstances that no training row has.
-        scores[test] = ((sums + 1e-3 * sums.sum(axis=0) / counts.sum()) / (counts + 1e-3))[cells[test]].round(9)
-    predicted, target = decide(scores, labels.target), labels.target
-    score = headline(labels.y, predicted, target)
-    # R2 is a correlation squared.
-    if not (NOTABLE**2 if target.is_value else NOTABLE) <= score < DECISIVE:
-        return Shortcut(parts, round(score, 3), score >= DECISIVE)
-    # Plants are pooled into at most 200 lots, which bounds the time and leaves the interval much the same.
-    sums = plant_sums(labels.y, predicted, labels.plants % 200, target)
-    interval = intervals(sums, target)[target.headline]
-    return Shortcut(parts, round(score, 3), interval.low > 0)
-
-
 def _levels(circumstance: Circumstance, rows: np.ndarray) -> np.ndarray:
+    """A code for each row's value. Amounts with many values are cut into bins with equal numbers of rows."""
     values = circumstance.values[rows]
-    given, most = values[np.isfinite(values)], max(2, len(rows) // _ROWS_A_BIN)
-    bins = most if circumstance.role == "day" else min(most, _MOST_BINS)
+    given = values[np.isfinite(values)]
+    bins = max(2, len(rows) // _ROWS_PER_BIN)
+    if circumstance.kind != "day":
+        bins = min(bins, _MOST_BINS)
     if circumstance.ordered and len(np.unique(given)) > bins:
         edges = np.quantile(given, np.linspace(0, 1, bins + 1)[1:-1])
         values = np.where(np.isfinite(values), np.searchsorted(edges, values), np.nan)

@@ -1,24 +1,51 @@
-"""Findings are stored in model files, so their lists are short and hold no paths."""
+"""How a finding names rows. Findings are stored in model files, so their lists are short and hold no paths."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
+import pandas as pd
 
-from turgor.core.samples import Samples
 from turgor.core.wording import file_name, listing
+from turgor.design.names import group_key, name_keys
 
 LISTED = 50
-_SAID = 5
+"""The most ids in a finding's evidence or remedy."""
+_IN_A_SENTENCE = 5
+# A condition has no way to quote a comma, and a shell would act on most other marks.
+_PLAIN_ID = re.compile(r"\w[\w .:/+-]*")
 
 
-def ids(samples: Samples, rows: np.ndarray) -> list[str]:
-    return [file_name(samples.ids[row]) for row in rows[:LISTED]]
+def short_ids(ids: Sequence[str], rows: np.ndarray) -> list[str]:
+    """The ids of the first of `rows`, without their folders."""
+    return [file_name(ids[row]) for row in rows[:LISTED]]
 
 
-def some(names: Sequence[str], total: int | None = None) -> str:
-    """The first few names, and how many more there are."""
-    return listing(names, _SAID, total)
+def first_few(names: Sequence[str], total: int | None = None) -> str:
+    """Such as `a, b, c, d, e and 3 more`."""
+    return listing(names, _IN_A_SENTENCE, total)
 
 
-def which(samples: Samples, rows: np.ndarray) -> str:
-    return f"{'id' if len(rows) == 1 else 'ids'} {some(ids(samples, rows), len(rows))}"
+def ids_in_words(ids: Sequence[str], rows: np.ndarray) -> str:
+    noun = "id" if len(rows) == 1 else "ids"
+    return f"{noun} {first_few(short_ids(ids, rows), len(rows))}"
+
+
+def rows_evidence(ids: Sequence[str], rows: np.ndarray) -> dict:
+    return {"rows": len(rows), "ids": short_ids(ids, rows)}
+
+
+def how_to_leave_out(ids: Sequence[str], rows: np.ndarray) -> str:
+    """A sentence with the `where=` that leaves out `rows`, and no other row."""
+    listed = rows[:LISTED]
+    # The folder is needed only where two files have one name, as wet/1.jpg and dry/1.jpg do.
+    for names in ([file_name(name) for name in ids], list(ids)):
+        keys = name_keys(pd.Series(names, dtype="str"), group_key)
+        chosen = list(dict.fromkeys(names[row] for row in listed))
+        fits_no_other_row = not keys.drop(rows).isin(keys[listed]).any()
+        if fits_no_other_row and all(_PLAIN_ID.fullmatch(name) for name in chosen):
+            option = f"`where='id!={','.join(chosen)}'`"
+            if len(rows) > LISTED:
+                return f"To leave the first {LISTED} out, give {option}."
+            return f"To leave {'it' if len(rows) == 1 else 'them'} out, give {option}."
+    return "To leave rows out, mark them in a column, and select by it, as in `where='quality!=bad'`."

@@ -4,7 +4,7 @@ Its scores are compared only with each other: the real model is usually better.
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import cached_property
 
 import numpy as np
@@ -13,17 +13,18 @@ from turgor.audit.circumstances import Circumstance, circumstances
 from turgor.audit.inputs import Inputs
 from turgor.core.target import Target
 from turgor.core.task import Options, Rows, Task
-from turgor.core.vectors import binned
 from turgor.design.columns import group_noun
 from turgor.design.study import Study
+from turgor.spectra.binning import binned
 from turgor.stats.evaluation import METRIC_NAMES, Evaluation, Scored
 from turgor.stats.metrics import headline
+from turgor.stats.ridge import ridge_path
 from turgor.stats.splits import Split, folds
 from turgor.stats.summary import MIN_PLANTS
 
 MAX_ROWS = 2000
 FEATURES = 128
-_ROWS_A_PLANT = 25
+_ROWS_PER_PLANT = 25
 _PENALTIES = np.logspace(-3, 4, 8)
 
 
@@ -41,75 +42,28 @@ class Probe:
 
     @cached_property
     def by_plant(self) -> np.ndarray:
+        """Each row's scores with its plant held out."""
         return self.held_out(self.splits)
 
     def held_out(self, splits: Iterable[Split]) -> np.ndarray:
         """Each row's scores from the split that tests it; NaN where none does."""
-        scores = np.full(responses(self.task).shape, np.nan)
+        x, y = np.asarray(self.task.x), responses(self.task)
+        scores = np.full(y.shape, np.nan)
         for train, test in splits:
             if len(train) > 1 and len(test):
-                known = self.task[train]
-                scores[test] = ridge(
-                    np.asarray(known.x), responses(known), known.weights(), np.asarray(self.task.x[test])
-                )
+                scores[test] = ridge_predictions(x[train], y[train], self.task[train].weights(), x[test])
         return scores
 
     def score_by(self, groups: np.ndarray) -> float:
-        """The headline figure where these groups are held out in place of the plants."""
+        """The headline metric where these groups are held out in place of the plants."""
         return self.score(self.held_out(folds(self.task.y, groups, self.task.options.seed)))
 
     def score(self, scores: np.ndarray) -> float:
-        """The headline figure, over the rows that have scores."""
-        rows, target = np.isfinite(scores[:, 0]), self.task.target
-        return headline(self.task.y[rows], decide(scores[rows], target), target) if rows.any() else 0.0
-
-
-def ridge(x: np.ndarray, y: np.ndarray, weights: np.ndarray, new: np.ndarray) -> np.ndarray:
-    """As scikit-learn's RidgeCV on standardised columns, whose import alone takes longer than the whole audit."""
-    shares, root, spread = weights / weights.sum(), np.sqrt(weights)[:, None], _spread(x)
-    x_mean, y_mean = shares @ x, shares @ y
-    x, y = (x - x_mean) / spread * root, (y - y_mean) * root
-    sizes, axes = np.linalg.eigh(x.T @ x)
-    scores, shrinkage = x @ axes, 1 / (sizes + _PENALTIES[:, None])
-    slopes = shrinkage[:, :, None] * (scores.T @ y)
-    left_out = (y - scores @ slopes) / (1 - shares - shrinkage @ scores.T**2)[:, :, None]
-    return (new - x_mean) / spread @ (axes @ slopes[(left_out**2).sum(axis=(1, 2)).argmin()]) + y_mean
-
-
-def standardised(x: np.ndarray) -> np.ndarray:
-    return (x - x.mean(axis=0)) / _spread(x)
-
-
-def _spread(x: np.ndarray) -> np.ndarray:
-    spread = x.std(axis=0)
-    return np.where(spread > 1e-12 * np.abs(x[0]), spread, 1.0)
-
-
-def is_ranked(target: Target) -> bool:
-    """Whether the target is best learnt as one number."""
-    return target.is_value or (target.kind == "ordered" and target.width > 2)
-
-
-def responses(task: Task) -> np.ndarray:
-    return task.y[:, None].astype(float) if is_ranked(task.target) else task.columns()
-
-
-def decide(scores: np.ndarray, target: Target) -> np.ndarray:
-    if not is_ranked(target):
-        return scores.argmax(axis=1)
-    return scores[:, 0] if target.is_value else scores[:, 0].round().clip(0, target.width - 1).astype(int)
-
-
-def bounded(plants: np.ndarray, seed: int, most: int = MAX_ROWS) -> np.ndarray:
-    """At most `most` rows. Plants keep several rows each, or no split could show a leak between them."""
-    if len(plants) <= most:
-        return np.arange(len(plants))
-    rng = np.random.default_rng(seed)
-    _, plant_of, sizes = np.unique(plants, return_inverse=True, return_counts=True)
-    order = np.lexsort((rng.random(len(plants)), rng.permutation(len(sizes))[plant_of]))
-    starts = np.flatnonzero(np.diff(plant_of[order], prepend=-1))
-    turn = np.arange(len(order)) - np.repeat(starts, sizes[plant_of[order[starts]]])
-    return np.sort(order[turn < max(_ROWS_A_PLANT, most // len(sizes))][:most])
+        """The headline metric, over the rows that have scores."""
+        rows = np.isfinite(scores[:, 0])
+        if not rows.any():
+            return 0.0
+        return headline(self.task.y[rows], as_predictions(scores[rows], self.task.target), self.task.target)
 
 
 @dataclass(frozen=True, eq=False)
@@ -117,6 +71,7 @@ class AuditedStudy:
     """A labelled study with all that the checks ask of it, each worked out once."""
 
     study: Study
+    _: KW_ONLY
     x: Rows | None = None
     """The inputs as the method takes them, if there is one."""
     seed: int = 0
@@ -129,7 +84,7 @@ class AuditedStudy:
 
     @property
     def noun(self) -> str:
-        """What is held out."""
+        """What is held out, such as `plant` or `tray`."""
         return group_noun(self.study.group)
 
     @property
@@ -142,14 +97,12 @@ class AuditedStudy:
 
     @cached_property
     def probe(self) -> Probe:
-        named = np.flatnonzero(self.study.named)
-        return self.probe_on(named[bounded(self.study.plants[named], self.seed)])
-
-    def probe_on(self, rows: np.ndarray) -> Probe:
         study = self.study
-        x = self.x if isinstance(self.x, np.ndarray) else self.inputs.appearance
-        task = Task(binned(x[rows], FEATURES), study.y[rows], study.plants[rows], study.target, Options(seed=self.seed))
-        return Probe(rows, task)
+        named = np.flatnonzero(study.named)
+        rows = named[bounded(study.plants[named], self.seed)]
+        x = self.x if isinstance(self.x, np.ndarray) else self.inputs.features
+        features = binned(x[rows], FEATURES)
+        return Probe(rows, Task(features, study.y[rows], study.plants[rows], study.target, Options(seed=self.seed)))
 
     @cached_property
     def circumstances(self) -> list[Circumstance]:
@@ -158,5 +111,56 @@ class AuditedStudy:
     @cached_property
     def days(self) -> Circumstance | None:
         """The finest column that puts the rows in order of time."""
-        dated = [each for each in self.circumstances if each.role == "day" and each.ordered]
+        dated = [each for each in self.circumstances if each.kind == "day" and each.ordered]
         return max(dated, key=lambda each: len(np.unique(each.values)), default=None)
+
+
+def ridge_predictions(x: np.ndarray, y: np.ndarray, weights: np.ndarray, new_x: np.ndarray) -> np.ndarray:
+    """As scikit-learn's RidgeCV on standardised columns: the penalty has the least leave-one-out error."""
+    scale = _column_sd(x)
+    path = ridge_path(x / scale, y, weights, _PENALTIES / weights.sum())
+    errors = ((path.held_out - y) ** 2).sum(axis=2) @ weights
+    return path.predict(new_x / scale, int(errors.argmin()))
+
+
+def standardised(x: np.ndarray) -> np.ndarray:
+    return (x - x.mean(axis=0)) / _column_sd(x)
+
+
+def _column_sd(x: np.ndarray) -> np.ndarray:
+    """1 for a column that is constant but for rounding."""
+    sd = x.std(axis=0)
+    return np.where(sd > 1e-12 * np.abs(x[0]), sd, 1.0)
+
+
+def is_ranked(target: Target) -> bool:
+    """Whether the target is best learnt as one number: a value, or the rank of an ordered class."""
+    return target.is_value or target.is_graded
+
+
+def responses(task: Task) -> np.ndarray:
+    """The labels as the probe learns them: one column of numbers, or a 0/1 column for each class."""
+    return task.y[:, None].astype(float) if is_ranked(task.target) else task.columns()
+
+
+def as_predictions(scores: np.ndarray, target: Target) -> np.ndarray:
+    """Values or class codes, from scores in the form of `responses`."""
+    if target.is_value:
+        return scores[:, 0]
+    if target.is_graded:
+        return scores[:, 0].round().clip(0, target.width - 1).astype(int)
+    return scores.argmax(axis=1)
+
+
+def bounded(plants: np.ndarray, seed: int, most: int = MAX_ROWS) -> np.ndarray:
+    """At most `most` rows, at random. Plants keep several rows each, or no split could show a leak between them."""
+    if len(plants) <= most:
+        return np.arange(len(plants))
+    rng = np.random.default_rng(seed)
+    _, plant_of, sizes = np.unique(plants, return_inverse=True, return_counts=True)
+    # The plants in a random order, and each one's rows in a random order.
+    order = np.lexsort((rng.random(len(plants)), rng.permutation(len(sizes))[plant_of]))
+    starts = np.flatnonzero(np.diff(plant_of[order], prepend=-1))
+    place_in_plant = np.arange(len(order)) - np.repeat(starts, sizes[plant_of[order[starts]]])
+    rows_per_plant = max(_ROWS_PER_PLANT, most // len(sizes))
+    return np.sort(order[place_in_plant < rows_per_plant][:most])

@@ -9,6 +9,9 @@ from turgor.core.wording import counted
 
 Severity = Literal["serious", "warning", "note"]
 
+HOW_TO_NAME_PLANTS = "Name their column with `group=` or, if each row is another plant, give `independent_rows=True`."
+"""The remedy for `no_group`. The verdict on a score gives it too."""
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -28,5 +31,6 @@ def by_severity(findings: Iterable[Finding]) -> tuple[Finding, ...]:
 
 def tally(findings: Iterable[Finding]) -> str:
     """Such as `1 serious finding, 2 notes`."""
-    nouns = Counter(finding.severity.replace("serious", "serious finding") for finding in by_severity(findings))
-    return ", ".join(counted(number, noun) for noun, number in nouns.items()) or "no findings"
+    counts = Counter(finding.severity for finding in by_severity(findings))
+    nouns = {"serious": "serious finding", "warning": "warning", "note": "note"}
+    return ", ".join(counted(count, nouns[severity]) for severity, count in counts.items()) or "no findings"

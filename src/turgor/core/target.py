@@ -29,9 +29,16 @@ class Target:
         return self.kind == "value"
 
     @property
+    def is_graded(self) -> bool:
+        """Whether there are three or more ordered classes, so that a prediction can be a near miss."""
+        return self.kind == "ordered" and self.width > 2
+
+    @property
     def headline(self) -> str:
-        """The one metric that sums a model up. Two classes have no near misses for kappa to forgive."""
-        return "r2" if self.is_value else "kappa" if self.kind == "ordered" and self.width > 2 else "mcc"
+        """The one metric that sums a model up."""
+        if self.is_value:
+            return "r2"
+        return "kappa" if self.is_graded else "mcc"
 
     @property
     def width(self) -> int:
@@ -41,15 +48,18 @@ class Target:
     @property
     def direction_unknown(self) -> bool:
         """Whether the classes are amounts, such as `low` and `high`, of what may be water given as well as stress."""
-        amounts = self.classes == tuple(name for name in WATER_POTENTIAL_LABELS if name in self.classes)
-        return bool(self.classes) and amounts and not _STRESS_HEADING.fullmatch(_letters(self.column))
+        heading = re.sub(r"[\W_]", "", self.column.casefold())
+        return self._follows(WATER_POTENTIAL_LABELS) and not _STRESS_HEADING.fullmatch(heading)
 
     @property
     def stressed_classes(self) -> tuple[str, ...]:
         """Those that call for water, where the labels are known to be stress and lie on both sides of that line."""
-        for scale, first in _FIRST_TO_IRRIGATE.items():
-            if self.classes == tuple(name for name in scale if name in self.classes) and not self.direction_unknown:
-                stressed = tuple(name for name in self.classes if name in scale[scale.index(first) :])
+        if self.direction_unknown:
+            return ()
+        for scale, first_to_irrigate in _FIRST_TO_IRRIGATE.items():
+            if self._follows(scale):
+                need_water = scale[scale.index(first_to_irrigate) :]
+                stressed = tuple(name for name in self.classes if name in need_water)
                 return stressed if len(stressed) < len(self.classes) else ()
         return ()
 
@@ -57,11 +67,13 @@ class Target:
         """A class that is only a number needs its column's name beside it."""
         return f"{self.column} {name}" if name.isdigit() else name
 
-
-def _letters(heading: str) -> str:
-    return re.sub(r"[\W_]", "", heading.casefold())
+    def _follows(self, scale: tuple[str, ...]) -> bool:
+        """Whether the classes are some of that scale's, in its order."""
+        return bool(self.classes) and self.classes == tuple(name for name in scale if name in self.classes)
 
 
 def as_classes(y: np.ndarray) -> np.ndarray:
     """Class codes as they are, and values by the third of them that each falls in."""
-    return np.searchsorted(np.quantile(y, [1 / 3, 2 / 3]), y) if y.dtype.kind == "f" else y
+    if y.dtype.kind != "f":
+        return y
+    return np.searchsorted(np.quantile(y, [1 / 3, 2 / 3]), y)

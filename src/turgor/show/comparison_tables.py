@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from turgor.core.wording import decimals
+from turgor.show.verdict import caution
 from turgor.stats.evaluation import METRIC_NAMES
 from turgor.steps.compare import MethodResult
 
@@ -44,7 +45,7 @@ def peach_table(entries: Sequence[MethodResult]) -> list[list[str]]:
 def leads(entries: Sequence[MethodResult]) -> list[str]:
     """Whether the best method's lead over each other one is real."""
     best = entries[0]
-    sentences = [] if best.held_out.skill else ["No method is shown to do better than guessing."]
+    sentences = caution(best.held_out)
     for entry in entries[1:]:
         assert entry.behind
         meaning = "a real lead" if entry.behind.low > 0 else "which could be chance"

@@ -1,6 +1,5 @@
-"""What a reader meets first: the verdict, the audit's findings, and the data."""
+"""What a report's reader meets first: the verdict, the audit's findings, and the data."""
 
-import re
 from collections.abc import Sequence
 from types import ModuleType
 
@@ -9,13 +8,13 @@ import numpy as np
 from turgor.core.finding import Finding, by_severity
 from turgor.core.modality import Kind
 from turgor.core.target import Target, as_classes
-from turgor.core.wording import capital, plural
+from turgor.core.wording import capital, counted, plural
 from turgor.design.columns import group_noun
 from turgor.design.study import Study
 from turgor.show import photos, spectra
 from turgor.show.chart import Chart
 from turgor.show.page import Gallery, PageTable, Section, Verdict
-from turgor.show.verdict import verdict
+from turgor.show.verdict import basis, caution, certainty, in_brief, performance, verdict
 from turgor.stats.evaluation import METRIC_NAMES, Estimate, Evaluation
 
 BY_KIND: dict[Kind, ModuleType] = {"spectra": spectra, "photos": photos}
@@ -24,34 +23,31 @@ _THREATS_SHOWN = 3
 
 
 def opening(
-    evaluation: Evaluation | None, target: Target, findings: Sequence[Finding], who: str = "The model"
+    evaluation: Evaluation | None, target: Target, findings: Sequence[Finding], subject: str = "The model"
 ) -> Verdict:
-    """`who` is the subject of the headline."""
+    """The box at the top of a report. `subject` is that of its headline."""
     threats = [finding for finding in by_severity(findings) if finding.severity != "note"]
-    sentences, dangers = verdict(evaluation, target), {"What threatens it": _dangers(threats)}
+    is_undermined = any(finding.severity == "serious" for finding in threats)
+    dangers = {"What threatens it": _in_paragraphs(threats)}
+    headline = in_brief(evaluation, target, subject)
     if evaluation is None:
-        return Verdict("doubtful", f"{who} was not tested.", {"How well it does": sentences, **dangers})
-    unseen = plural(group_noun(evaluation.group))
+        return Verdict("doubtful", headline, {"How well it does": verdict(None, target)} | dangers)
+
     answers = {
-        "How well it does": [" ".join(sentences[:-1])],
-        "How sure that is": [*_certainty(evaluation), sentences[-1]],
+        "How well it does": [" ".join([*caution(evaluation), *performance(evaluation, target)])],
+        "How sure that is": [" ".join([*certainty(evaluation), basis(evaluation)])],
     }
     figures = _key_figures(evaluation, target)
+    # What undermines a score comes before the score.
     if evaluation.same_plants:
-        return Verdict("bad", "This score may say nothing about new plants.", dangers | answers, figures)
-    if evaluation.plants_needed:
-        headline = f"There are too few {unseen} to show skill: that takes at least {evaluation.plants_needed}."
-        return Verdict("bad", headline, answers | dangers, figures)
+        return Verdict("bad", headline, dangers | answers, figures)
     if not evaluation.skill:
-        return Verdict("bad", f"{who} has shown no skill on {unseen} that it had not seen.", answers | dangers, figures)
-    if threats and threats[0].severity == "serious":
-        # What undermines the score comes before the score.
+        return Verdict("bad", headline, answers | dangers, figures)
+    if is_undermined:
         return Verdict("bad", "Don't take this score at face value.", dangers | answers, figures)
-    claim = f"{who} {_claim(evaluation, target)} {unseen} that it had not seen"
     if threats:
-        count = f"{len(threats)} warnings" if len(threats) > 1 else "one warning"
-        return Verdict("doubtful", f"{claim}, with {count}.", answers | dangers, figures)
-    return Verdict("good", f"{claim}.", answers | dangers, figures)
+        headline += f" Mind the {counted(len(threats), 'warning')}."
+    return Verdict("doubtful" if threats else "good", headline, answers | dangers, figures)
 
 
 def findings_section(findings: Sequence[Finding], title: str = "Findings") -> Section:
@@ -59,87 +55,66 @@ def findings_section(findings: Sequence[Finding], title: str = "Findings") -> Se
 
 
 def data_section(study: Study) -> Section:
-    classes, unit = _classes(study), group_noun(study.group)
-    rows: list[list[object]] = [[study.target.column, "Samples", "Share", *[capital(plural(unit))] * bool(study.group)]]
-    for name, members in classes.items():
-        plants = [len(set(study.plants[members & study.named]))] * bool(study.group)
-        rows.append([name, members.sum(), f"{members.mean():.0%}", *plants])
-    left_out = f"Left out as unusable: {len(study.samples.skipped)}." if study.samples.skipped else ""
-    if unnamed := int(np.sum(~study.named)):
-        left_out += f" {unnamed} of these name no {unit}, and are in no score."
-    return Section("Data", [inputs_overview(study), PageTable("What was measured", left_out.strip(), rows, wide=False)])
+    noun = group_noun(study.group)
+    rows: list[list[object]] = [[study.target.column, "Samples", "Share", capital(plural(noun))]]
+    for name, members in _rows_by_class(study).items():
+        rows.append([name, members.sum(), f"{members.mean():.0%}", len(set(study.plants[members & study.named]))])
+    if not study.group:
+        rows = [row[:-1] for row in rows]
+    remarks = []
+    if study.samples.skipped:
+        remarks.append(f"Left out as unusable: {len(study.samples.skipped)}.")
+    if not study.named.all():
+        remarks.append(f"{np.sum(~study.named)} of these name no {noun}, and are in no score.")
+    table = PageTable("What was measured", " ".join(remarks), rows, wide=False)
+    return Section("Data", [inputs_overview(study), table])
 
 
 def inputs_overview(study: Study) -> Chart | Gallery:
-    return BY_KIND[study.samples.kind].inputs(study, study.samples.inputs, _classes(study))
+    return BY_KIND[study.samples.kind].inputs(study, study.samples.inputs, _rows_by_class(study))
 
 
-def _classes(study: Study) -> dict[str, np.ndarray]:
+def _rows_by_class(study: Study) -> dict[str, np.ndarray]:
     """The rows of each class, or of each third of the values."""
     if not study.target.is_value:
         return {name: study.y == code for code, name in enumerate(study.target.classes)}
-    third = as_classes(study.y)
-    thirds = [third == each for each in np.unique(third)]
+    third_of = as_classes(study.y)
+    thirds = [third_of == third for third in np.unique(third_of)]
     return {f"from {study.y[rows].min():.4g} to {study.y[rows].max():.4g}": rows for rows in thirds}
 
 
-def _certainty(evaluation: Evaluation) -> list[str]:
-    if evaluation.same_plants:
-        return []
-    name, score, unit = (
-        METRIC_NAMES[evaluation.headline],
-        evaluation.metrics[evaluation.headline],
-        group_noun(evaluation.group),
-    )
-    sentence = (
-        f"With other {plural(unit)} like these, {name} could be anywhere from {score.low:.2f} to {score.high:.2f}."
-    )
-    if (p := evaluation.p_value) is not None:
-        sentence += f" Against labels shuffled by {unit}, p {'< 0.001' if p < 0.001 else f'= {p:.3f}'}."
-    return [sentence]
-
-
-def _claim(evaluation: Evaluation, target: Target) -> str:
-    if target.is_value:
-        return f"explains {evaluation.metrics['r2'].value:.0%} of the variation in"
-    right = f"is right {evaluation.metrics['accuracy'].value:.0%} of the time"
-    if target.kind == "ordered" and target.width > 2:
-        return f"{right}, and within one class {evaluation.metrics['within_one'].value:.0%} of the time, on"
-    if rare := evaluation.rare_class:  # accuracy would hide it
-        found = evaluation.classes[rare].metrics["sensitivity"].value
-        return f"finds {found:.0%} of the rare class {rare!r} in"
-    return f"{right} on"
-
-
-def _dangers(threats: Sequence[Finding]) -> list[str]:
-    # Lists of ids can wait for the findings.
-    shown = [re.sub(r" \([^()]*\bids? [^()]*\)", "", finding.message) for finding in threats[:_THREATS_SHOWN]]
-    more = f"The findings below name {len(threats) - len(shown)} more. " * (len(threats) > len(shown))
-    none = "The checks found no threat in this data. " * (not threats)
-    return [*shown, f"{none}{more}Another crop, season or instrument needs a test of its own."]
+def _in_paragraphs(threats: Sequence[Finding]) -> list[str]:
+    """The first few threats. A serious one makes every decision `check`, so its remedy can't wait for the findings."""
+    shown, hidden = threats[:_THREATS_SHOWN], threats[_THREATS_SHOWN:]
+    paragraphs = []
+    for finding in shown:
+        remedy = finding.remedy if finding.severity == "serious" else ""
+        paragraphs.append(f"{finding.message} {remedy}".strip())
+    closing = "Another crop, season or instrument needs a test of its own."
+    if hidden:
+        closing = f"The findings below name {len(hidden)} more. {closing}"
+    elif not threats:
+        closing = f"The checks found no threat in this data. {closing}"
+    return [*paragraphs, closing]
 
 
 def _key_figures(evaluation: Evaluation, target: Target) -> list[tuple[str, str, str]]:
-    def shown(name: str, estimate: Estimate, spec: str) -> tuple[str, str, str]:
+    def figure(name: str, estimate: Estimate, spec: str) -> tuple[str, str, str]:
         return capital(name), f"{estimate.value:{spec}}", f"{estimate.low:{spec}} to {estimate.high:{spec}}"
 
-    metrics = evaluation.metrics
-    figures = [shown(METRIC_NAMES[evaluation.headline], metrics[evaluation.headline], ".2f")]
+    figures = [figure(METRIC_NAMES[evaluation.headline], evaluation.score, ".2f")]
     if target.is_value:
-        figures += [shown(METRIC_NAMES[name], metrics[name], ".3g") for name in ("rmse", "mae")]
+        figures += [figure(METRIC_NAMES[name], evaluation.metrics[name], ".3g") for name in ("rmse", "mae")]
     else:
         hardest = str(evaluation.hardest_class)
-        figures += [
-            shown("accuracy", metrics["accuracy"], ".0%"),
-            shown(f"lowest recall: class {hardest}", evaluation.classes[hardest].metrics["sensitivity"], ".0%"),
-        ]
+        recall = evaluation.classes[hardest].metrics["sensitivity"]
+        figures.append(figure("accuracy", evaluation.metrics["accuracy"], ".0%"))
+        figures.append(figure(f"lowest recall: class {hardest}", recall, ".0%"))
+
     if evaluation.group:
-        return [
-            *figures,
-            (
-                capital(f"{plural(group_noun(evaluation.group))} tested"),
-                f"{evaluation.plants:,}",
-                f"{evaluation.samples:,} samples",
-            ),
-        ]
-    return [*figures, ("Samples tested", f"{evaluation.samples:,}", "plants not named")]
+        groups = capital(plural(group_noun(evaluation.group)))
+        figures.append((f"{groups} tested", f"{evaluation.plants:,}", f"{evaluation.samples:,} samples"))
+    else:
+        remark = "each of another plant" if evaluation.independent_rows else "plants not named"
+        figures.append(("Samples tested", f"{evaluation.samples:,}", remark))
+    return figures

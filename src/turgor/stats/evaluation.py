@@ -46,6 +46,9 @@ class Estimate:
     low: float
     high: float
 
+    def __str__(self) -> str:
+        return format(self)
+
     def __format__(self, spec: str) -> str:
         spec = spec or ".2f"
         return f"{self.value:{spec}} ({self.low:{spec}} to {self.high:{spec}})"
@@ -70,7 +73,7 @@ class Evaluation(Result):
     plants: int
     headline: str
     skill: bool
-    """Whether the headline is above 0, and predictions follow the labels more closely than chance would make them."""
+    """Whether the headline is above 0, and the permutation test is significant."""
     metrics: dict[str, Estimate]
     coverage: float
     """How often the truth was among the plausible classes, or in the plausible range."""
@@ -89,9 +92,11 @@ class Evaluation(Result):
     """Of the permutation test by plant. Version 1 model files have none."""
     plants_needed: int | None = None
     """Set where the plants are so few that no result could have shown skill."""
+    independent_rows: bool = False
+    """Whether there is no `group` because the user has said that each row is another plant."""
 
     def __repr__(self) -> str:
-        score = f"{METRIC_NAMES[self.headline]} {self.metrics[self.headline]}"
+        score = f"{METRIC_NAMES[self.headline]} {self.score}"
         tested = counted(self.plants, group_noun(self.group))
         return f"<turgor.Evaluation: {score} on {tested}, {'skill' if self.skill else 'no skill shown'}>"
 
@@ -105,14 +110,19 @@ class Evaluation(Result):
         return pd.DataFrame(rows, columns=["metric", "value", "low", "high"])
 
     @property
+    def score(self) -> Estimate:
+        """The headline metric."""
+        return self.metrics[self.headline]
+
+    @property
     def hardest_class(self) -> str | None:
         """The one that was found least often."""
         found = {name: score.metrics["sensitivity"].value for name, score in self.classes.items() if score.samples}
-        return min(found, key=found.__getitem__, default=None)
+        return min(found, key=lambda name: found[name], default=None)
 
     @property
     def telling_metrics(self) -> dict[str, Estimate]:
-        """Of two classes, every prediction is within one."""
+        """The metrics, less `within_one` where there are two classes: every prediction is then within one."""
         return {name: each for name, each in self.metrics.items() if name != "within_one" or len(self.classes) > 2}
 
 

@@ -49,7 +49,7 @@ def jackknife(sums: np.ndarray) -> np.ndarray:
     return np.vstack([total, total - sums if len(sums) > 1 else total])
 
 
-def symmetric(figures: np.ndarray, inflation: float = 1.0, least_variance: float = 0.0) -> Estimate:
+def t_interval(figures: np.ndarray, inflation: float = 1.0, least_variance: float = 0.0) -> Estimate:
     """A t interval, from a figure computed on each row of `jackknife`."""
     reach = _t(len(figures) - 1) * np.sqrt(inflation * max(_variance(figures), least_variance))
     return Estimate(float(figures[0]), float(figures[0] - reach), float(figures[0] + reach))
@@ -71,7 +71,7 @@ def _value_intervals(figures: dict[str, np.ndarray], sums: np.ndarray, inflation
     chi_square = 2 * offsets**2 * np.sum(count**2) / count.sum() ** 2
 
     def logged(values: np.ndarray, least_variance: float, back: Callable[[float], float] = float) -> Estimate:
-        found = symmetric(np.log(np.maximum(values, 1e-100)), inflation, least_variance)
+        found = t_interval(np.log(np.maximum(values, 1e-100)), inflation, least_variance)
         ends = sorted(back(values[0] * np.exp(np.clip(end - found.value, -9, 9))) for end in (found.low, found.high))
         return Estimate(back(values[0]), *ends)
 
@@ -79,7 +79,7 @@ def _value_intervals(figures: dict[str, np.ndarray], sums: np.ndarray, inflation
         "r2": logged(1 - figures["r2"], chi_square, lambda unexplained: float(1 - unexplained)),
         "rmse": logged(figures["rmse"], chi_square / 4),
         "mae": logged(figures["mae"], chi_square / 4),
-        "bias": symmetric(figures["bias"], inflation),
+        "bias": t_interval(figures["bias"], inflation),
     }
 
 

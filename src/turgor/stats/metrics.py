@@ -69,10 +69,15 @@ def class_metrics(sums: np.ndarray, target: Target) -> dict[str, np.ndarray]:
     }
 
 
+def overall_metrics(truth: np.ndarray, predicted: np.ndarray, target: Target) -> dict[str, float]:
+    """Each metric over all the rows, with no interval."""
+    (sums,) = plant_sums(truth, predicted, np.zeros(len(truth)), target)
+    return {name: float(value) for name, value in metrics(sums, target).items()}
+
+
 def headline(truth: np.ndarray, predicted: np.ndarray, target: Target) -> float:
-    """The one figure that sums up this kind of target: MCC, quadratic kappa or R2."""
-    sums = plant_sums(truth, predicted, np.zeros(len(truth)), target)[0]
-    return float(metrics(sums, target)[target.headline])
+    """The one metric that sums up this kind of target: MCC, quadratic kappa or R2."""
+    return overall_metrics(truth, predicted, target)[target.headline]
 
 
 def calibration_error(probabilities: np.ndarray, truth: np.ndarray, bins: int = 10) -> float:

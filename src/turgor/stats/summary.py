@@ -5,58 +5,84 @@ from dataclasses import replace
 import numpy as np
 
 from turgor.stats.evaluation import SKILL_LEVEL, ClassScore, Estimate, Evaluation, Scored
-from turgor.stats.intervals import class_intervals, intervals, jackknife, symmetric
+from turgor.stats.intervals import class_intervals, intervals, jackknife, t_interval
 from turgor.stats.metrics import calibration_error, metrics, plant_sums
 from turgor.stats.skill import p_value, plants_needed
 
 MIN_PLANTS = 3
 
 
-def summarise(scored: Scored, group: str | None, *, same_plants: bool = False) -> Evaluation:
-    target, truth, found = scored.target, scored.truth, scored.predictions
-    sums, cross_validated = _sums(scored), scored.folds is not None
-    figures, p, needed = intervals(sums, target, cross_validated), p_value(scored), plants_needed(scored)
+def summarise(
+    scored: Scored, group: str | None, *, same_plants: bool = False, independent_rows: bool = False
+) -> Evaluation:
+    """Every metric with its interval, and whether they show skill. The other arguments are fields of `Evaluation`."""
+    target, truth, predictions = scored.target, scored.truth, scored.predictions
+    sums = _sums(scored)
+    estimates = intervals(sums, target, cross_validated=scored.folds is not None)
+    p = p_value(scored)
+    needed = plants_needed(scored)
     if target.is_value:
-        low, high = found.plausible.T
-        covered, size = (low <= truth) & (truth <= high), high - low
+        low, high = predictions.plausible.T
+        covered = (low <= truth) & (truth <= high)
+        sizes = high - low
     else:
-        covered, size = found.plausible[np.arange(len(truth)), truth], found.plausible.sum(axis=1)
+        covered = predictions.plausible[np.arange(len(truth)), truth]
+        sizes = predictions.plausible.sum(axis=1)
     evaluation = Evaluation(
         group=group,
         samples=len(truth),
         plants=len(sums),
         headline=target.headline,
-        skill=p <= SKILL_LEVEL and figures[target.headline].value > 0 and not needed and not same_plants,
-        metrics={target.headline: figures[target.headline], **figures},
+        skill=p <= SKILL_LEVEL and estimates[target.headline].value > 0 and not needed and not same_plants,
+        metrics={target.headline: estimates[target.headline], **estimates},
         coverage=float(covered.mean()),
-        plausible_size=float(size.mean()),
+        plausible_size=float(sizes.mean()),
         same_plants=same_plants,
         p_value=p,
         plants_needed=needed,
+        independent_rows=independent_rows,
     )
     if target.is_value:
         return evaluation
-
-    classes = {}
-    for code, estimates in enumerate(class_intervals(sums, target, cross_validated)):
-        rows = truth == code
-        coverage = float(covered[rows].mean()) if rows.any() else None
-        classes[target.classes[code]] = ClassScore(int(rows.sum()), len(set(scored.plants[rows])), estimates, coverage)
-    present = {name: score.samples for name, score in classes.items() if score.samples}
-    rarest = min(present, key=present.__getitem__)
+    classes = _class_scores(scored, sums, covered)
+    confusion = sums.sum(axis=0).astype(int).reshape(target.width, target.width)
     return replace(
         evaluation,
-        calibration_error=calibration_error(found.probabilities, truth),
+        calibration_error=calibration_error(predictions.probabilities, truth),
         classes=classes,
-        confusion=tuple(map(tuple, sums.sum(axis=0).astype(int).reshape(target.width, -1).tolist())),
-        rare_class=rarest if present[rarest] < len(truth) / len(present) / 2 else None,
+        confusion=tuple(tuple(row) for row in confusion.tolist()),
+        rare_class=_rare_class(classes),
     )
+
+
+def _class_scores(scored: Scored, sums: np.ndarray, covered: np.ndarray) -> dict[str, ClassScore]:
+    estimates = class_intervals(sums, scored.target, cross_validated=scored.folds is not None)
+    classes = {}
+    for code, name in enumerate(scored.target.classes):
+        rows = scored.truth == code
+        classes[name] = ClassScore(
+            samples=int(rows.sum()),
+            plants=len(np.unique(scored.plants[rows])),
+            metrics=estimates[code],
+            coverage=float(covered[rows].mean()) if rows.any() else None,
+        )
+    return classes
+
+
+def _rare_class(classes: dict[str, ClassScore]) -> str | None:
+    """The smallest class, if it has under half an even share of the samples."""
+    samples = {name: score.samples for name, score in classes.items() if score.samples}
+    smallest = min(samples, key=lambda name: samples[name])
+    even_share = sum(samples.values()) / len(samples)
+    return smallest if samples[smallest] < even_share / 2 else None
 
 
 def lead(first: Scored, second: Scored) -> Estimate:
     """The difference in the headline metric between two methods on the same rows, paired by plant."""
-    ahead, behind = (metrics(jackknife(_sums(each)), each.target)[each.target.headline] for each in (first, second))
-    return symmetric(ahead - behind)
+    target = first.target
+    ahead = metrics(jackknife(_sums(first)), target)[target.headline]
+    behind = metrics(jackknife(_sums(second)), target)[target.headline]
+    return t_interval(ahead - behind)
 
 
 def _sums(scored: Scored) -> np.ndarray:

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import groupby
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -9,7 +10,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from turgor.audit import audit, heeding
+from turgor.audit import audit, without_skill_if_leaked
 from turgor.core.calibration import Predictions, interpret
 from turgor.core.errors import InputError
 from turgor.core.finding import Finding
@@ -24,7 +25,7 @@ from turgor.methods.registry import choose_methods, default_methods, find_method
 from turgor.model.manifest import Provenance
 from turgor.spectra.selection import BandChoice
 from turgor.stats.evaluation import METRIC_NAMES, Estimate, Evaluation, Scored
-from turgor.stats.metrics import metrics, plant_sums
+from turgor.stats.metrics import overall_metrics
 from turgor.stats.splits import thin_to_ratio
 from turgor.stats.summary import lead
 from turgor.training.data import gather, with_bands
@@ -65,60 +66,63 @@ class MethodResult:
 
 
 def score_method(study: Study, task: Task, ratio: float | None = None) -> tuple[MethodResult, Scored]:
-    """With a ratio, the training folds are thinned to it."""
-    seed = task.options.seed
+    """Cross-validate one method. With a ratio, the training folds are thinned to it."""
+    method, seed = task.options.method, task.options.seed
     splits = outer_splits(study, seed)
     if ratio:
         splits = [(train[thin_to_ratio(study.y[train], ratio, seed)], test) for train, test in splits]
     parts, training, tuning, seconds, details = [], [], [], [], []
-    for train, test in track(splits, task.options.method + (f" at {ratio:g} to 1" if ratio else "")):
+    for train, test in track(splits, f"{method} at {ratio:g} to 1" if ratio else method):
         fold = task[train]
         fitted = fit_calibrated(study.samples.kind, fold)
         parts.append((test, fitted.predict(task.x[test])))
-        inside, outside = _own_figures(fitted, fold)
-        training.append(inside)
-        tuning.append(outside)
+        training.append(_training_metrics(fitted, fold))
+        tuning.append(_tuning_metrics(fitted, fold))
         seconds.append(fitted.seconds)
         details.append(fitted.fit.details)
     scored = pool(task, parts)
-    held_out, trained = summarise_folds(scored, study.group), _mean(training)
-    entry = MethodResult(
-        method=task.options.method,
+    held_out = summarise_folds(scored, study.group, independent_rows=study.independent_rows)
+    in_training = _mean_over_folds(training)
+    result = MethodResult(
+        method=method,
         ratio=ratio,
         held_out=held_out,
-        training=trained,
-        tuning=_mean(tuning),
-        held_out_loss=_figures(scored.predictions, scored.truth, task.target)["loss"],
-        gap=trained[held_out.headline] - held_out.metrics[held_out.headline].value,
+        training=in_training,
+        tuning=_mean_over_folds(tuning),
+        held_out_loss=_metrics_and_loss(scored.predictions, scored.truth, task.target)["loss"],
+        gap=in_training[held_out.headline] - held_out.score.value,
         seconds=float(np.mean(seconds)),
         epochs=float(np.mean([each["epochs"] for each in details])) if "epochs" in details[0] else None,
         curves=details[0].get("curves", []),
-        frozen_features=find_method(study.samples.kind, task.options.method).frozen_features,
+        frozen_features=find_method(study.samples.kind, method).frozen_features,
     )
-    return entry, scored
+    return result, scored
 
 
-def _own_figures(fitted: Fitted, task: Task) -> tuple[dict[str, float], dict[str, float]]:
-    """On the rows that it was fitted on, and on those that it held out."""
-    held = np.isfinite(fitted.fit.held_out).all(axis=1)
-    rows = np.flatnonzero(held if held.all() else ~held)
+def _training_metrics(fitted: Fitted, task: Task) -> dict[str, float]:
+    held_out = np.isfinite(fitted.fit.held_out).all(axis=1)
+    # A method that cross-validates holds out every row in turn, and is then fitted on them all.
+    rows = np.arange(len(task)) if held_out.all() else np.flatnonzero(~held_out)
     rows = np.sort(np.random.default_rng(0).permutation(rows)[:TRAINING_ROWS])
-    return (
-        _figures(fitted.predict(task.x[rows]), task.y[rows], task.target),
-        _figures(interpret(fitted.calibration, fitted.fit.held_out[held]), task.y[held], task.target),
-    )
+    return _metrics_and_loss(fitted.predict(task.x[rows]), task.y[rows], task.target)
 
 
-def _figures(found: Predictions, truth: np.ndarray, target: Target) -> dict[str, float]:
-    figures = metrics(plant_sums(truth, found.predicted, np.zeros(len(truth)), target)[0], target)
+def _tuning_metrics(fitted: Fitted, task: Task) -> dict[str, float]:
+    held_out = np.isfinite(fitted.fit.held_out).all(axis=1)
+    predictions = interpret(fitted.calibration, fitted.fit.held_out[held_out])
+    return _metrics_and_loss(predictions, task.y[held_out], task.target)
+
+
+def _metrics_and_loss(predictions: Predictions, truth: np.ndarray, target: Target) -> dict[str, float]:
+    """The `loss` is the mean squared error of a value, or the log loss of classes."""
     if target.is_value:
-        losses = (found.predicted - truth) ** 2
+        losses = (predictions.predicted - truth) ** 2
     else:
-        losses = -np.log(found.probabilities[np.arange(len(truth)), truth].clip(1e-12))
-    return {name: float(value) for name, value in figures.items()} | {"loss": float(losses.mean())}
+        losses = -np.log(predictions.probabilities[np.arange(len(truth)), truth].clip(1e-12))
+    return overall_metrics(truth, predictions.predicted, target) | {"loss": float(losses.mean())}
 
 
-def _mean(folds: list[dict[str, float]]) -> dict[str, float]:
+def _mean_over_folds(folds: list[dict[str, float]]) -> dict[str, float]:
     return {name: float(np.mean([fold[name] for fold in folds])) for name in folds[0]}
 
 
@@ -135,13 +139,14 @@ class Comparison(Result):
     """The held-out rows of the first entry."""
 
     def __repr__(self) -> str:
-        first = self.entries[0]
-        scores = [
-            f"{entry.method} {entry.held_out.metrics[first.held_out.headline].value:.2f}"
-            for entry in self.entries
-            if entry.ratio == first.ratio
-        ]
-        return f"<turgor.Comparison by {METRIC_NAMES[first.held_out.headline]}: {', '.join(scores)}>"
+        entries = self.by_ratio[0]
+        scores = ", ".join(f"{entry.method} {entry.held_out.score.value:.2f}" for entry in entries)
+        return f"<turgor.Comparison by {METRIC_NAMES[entries[0].held_out.headline]}: {scores}>"
+
+    @property
+    def by_ratio(self) -> list[list[MethodResult]]:
+        """The entries at each imbalance ratio. There is one list where no ratios were given."""
+        return [list(entries) for _, entries in groupby(self.entries, lambda entry: entry.ratio)]
 
     def plot(self) -> "Figure":
         """Draw each method's held-out score, with its interval."""
@@ -151,13 +156,18 @@ class Comparison(Result):
         """A row for each entry: the headline metric and its interval, that metric in training, and the others."""
         rows = []
         for entry in self.entries:
-            name, figures = entry.held_out.headline, entry.held_out.metrics
-            rows.append(
-                {"method": entry.method, "ratio": entry.ratio, name: figures[name].value}
-                | {"low": figures[name].low, "high": figures[name].high, "skill": entry.held_out.skill}
-                | {"in_training": entry.training[name], "seconds": entry.seconds}
-                | {other: figure.value for other, figure in entry.held_out.telling_metrics.items()}
-            )
+            held_out = entry.held_out
+            row = {
+                "method": entry.method,
+                "ratio": entry.ratio,
+                held_out.headline: held_out.score.value,
+                "low": held_out.score.low,
+                "high": held_out.score.high,
+                "skill": held_out.skill,
+                "in_training": entry.training[held_out.headline],
+                "seconds": entry.seconds,
+            }
+            rows.append(row | {name: estimate.value for name, estimate in held_out.telling_metrics.items()})
         return pd.DataFrame(rows).dropna(axis=1, how="all")
 
 
@@ -194,8 +204,9 @@ def compare(
     """Cross-validate several methods on the same folds, and say whether a lead is real.
 
     Args:
-        *data: As for `train`, and so are `target`, `group`, `order`, `labels`, `plant`, `plant_pattern`, `day`,
-            `day_pattern`, `date_order`, `wavelengths_nm`, `bands`, `exclude` and `progress`.
+        *data: As for `train`, and so are `target`, `group`, `independent_rows`, `order`, `labels`, `plant`,
+            `plant_pattern`, `day`, `day_pattern`, `date_order`, `in_year`, `where`, `wavelengths_nm`, `bands`,
+            `exclude` and `progress`.
         methods: Their names. By default, all that are installed for spectra, and `auto` and `fast` for photos.
         imbalance: Ratios of the largest class to the smallest. The training folds are thinned to each in turn.
         seed: As for `train`, and so are `components`, `preprocessing`, `epochs`, `width`, `size_px`, `schedule`,
@@ -207,8 +218,17 @@ def compare(
     Example:
         >>> turgor.compare("spectra.csv", methods=["auto", "plsda"]).to_frame()
     """
-    weights = Path(weights) if weights else None
-    options = Options("auto", seed, epochs, width, size_px, schedule, weights, random_start, components, preprocessing)
+    options = Options(
+        seed=seed,
+        epochs=epochs,
+        width=width,
+        size_px=size_px,
+        schedule=schedule,
+        weights=Path(weights) if weights else None,
+        random_start=random_start,
+        components=components,
+        preprocessing=preprocessing,
+    )
     with reporting(progress):
         choices = Choices(
             plant=plant,
@@ -222,10 +242,14 @@ def compare(
         samples, target, group = gather(
             data, choices, target=target, group=group, labels=labels, wavelengths_nm=wavelengths_nm
         )
-        named = list(dict.fromkeys([methods] if isinstance(methods, str) else methods or ()))
+        if isinstance(methods, str):
+            methods = [methods]
+        named = list(dict.fromkeys(methods or ()))
+        # A wrong name or option is refused before any long work.
         choose_methods(samples.kind, named or default_methods(samples.kind), options)
-        study = make_study(with_bands(samples, bands, exclude), target, group, order)
-        ratios = list(dict.fromkeys(() if imbalance is None else imbalance))
+        samples = with_bands(samples, bands, exclude)
+        study = make_study(samples, target, group, order, independent_rows=independent_rows)
+        ratios = [] if imbalance is None else list(dict.fromkeys(imbalance))
         return _compared(study, options, named or default_methods(samples.kind, study.target.is_value), ratios)
 
 
@@ -235,13 +259,15 @@ def _compared(study: Study, options: Options, methods: list[str], ratios: list[f
     tasks = {method: task_for(study, replace(options, method=method))[1] for method in methods}
     ranked: list[tuple[MethodResult, Scored]] = []
     for ratio in ratios or (None,):
-        ranked += _rank([score_method(study, task, ratio) for task in tasks.values()])
+        ranked += _best_first([score_method(study, task, ratio) for task in tasks.values()])
     best, scored = ranked[0]
     findings = audit(study, tasks[best.method], scored, best.held_out)
-    entries = tuple(replace(entry, held_out=heeding(findings, entry.held_out)) for entry, _ in ranked)
+    entries = tuple(replace(entry, held_out=without_skill_if_leaked(entry.held_out, findings)) for entry, _ in ranked)
     return Comparison(entries, findings, provenance(study, options.seed, methods), study, scored)
 
 
-def _rank(results: list[tuple[MethodResult, Scored]]) -> list[tuple[MethodResult, Scored]]:
-    best, *others = sorted(results, key=lambda result: -result[0].held_out.metrics[result[1].target.headline].value)
-    return [best, *((replace(entry, behind=lead(best[1], rows)), rows) for entry, rows in others)]
+def _best_first(results: list[tuple[MethodResult, Scored]]) -> list[tuple[MethodResult, Scored]]:
+    """The results in order, each of the others with how far it is `behind` the best."""
+    (best, best_rows), *others = sorted(results, key=lambda result: -result[0].held_out.score.value)
+    behind = [(replace(entry, behind=lead(best_rows, rows)), rows) for entry, rows in others]
+    return [(best, best_rows), *behind]

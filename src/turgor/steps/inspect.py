@@ -1,18 +1,17 @@
 """What a set of data holds, and what is wrong with it, before any model is trained."""
 
 from collections.abc import Sequence
-from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
 from turgor.audit import run_checks
+from turgor.audit.gas_exchange import faulty_readings
 from turgor.audit.inputs import Inputs
-from turgor.audit.measurements import gas_exchange
 from turgor.audit.probe import AuditedStudy
 from turgor.core.errors import InputError
 from turgor.core.finding import Finding, tally
@@ -21,6 +20,7 @@ from turgor.core.result import Result, figure_of
 from turgor.core.samples import Samples, Spectra
 from turgor.core.target import Target
 from turgor.design.choices import Choices, Where
+from turgor.design.resolve import DesignedSamples, resolve
 from turgor.design.study import Study
 from turgor.io.gas_exchange.readings import UNITS, is_gas_exchange, read_gas_exchange, sources_at
 from turgor.io.source import Source
@@ -28,7 +28,7 @@ from turgor.io.tables.table import TableSource
 from turgor.spectra.units import find_scale
 from turgor.training.data import gather
 from turgor.training.labels import infer_target, is_labelled, target_column
-from turgor.training.plants import settle_plants
+from turgor.training.plants import group_columns
 from turgor.training.study import labelled, study_of, usable
 
 if TYPE_CHECKING:
@@ -39,7 +39,7 @@ _FILES_SAMPLED = 9
 _UNITS = {"standardised": "standardised", "counts": "counts, not reflectance", "percent": "percent"}
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class Inspection(Result):
     """What a set of data holds, and the findings on it."""
 
@@ -61,7 +61,8 @@ class Inspection(Result):
 
     @property
     def contents(self) -> str:
-        return f"{self.samples} {self.kind}{' readings' * (self.kind == GAS_EXCHANGE)}"
+        noun = "gas exchange readings" if self.kind == GAS_EXCHANGE else self.kind
+        return f"{self.samples} {noun}"
 
     def plot(self) -> "Figure":
         """Draw the mean spectrum of each class."""
@@ -69,7 +70,9 @@ class Inspection(Result):
 
     def to_frame(self) -> pd.DataFrame:
         """A row for each finding, the most serious first."""
-        return pd.DataFrame(map(vars, self.findings), columns=["severity", "code", "message", "remedy"])
+        return pd.DataFrame(
+            [vars(finding) for finding in self.findings], columns=["severity", "code", "message", "remedy"]
+        )
 
 
 def inspect(
@@ -94,8 +97,8 @@ def inspect(
     It takes gas-exchange logs too. Without a target, only the inputs are checked.
 
     Args:
-        *data: As for `train`, and so are `target`, `group`, `order`, `labels`, `plant`, `plant_pattern`, `day`,
-            `day_pattern`, `date_order`, `wavelengths_nm` and `progress`.
+        *data: As for `train`, and so are `target`, `group`, `independent_rows`, `order`, `labels`, `plant`,
+            `plant_pattern`, `day`, `day_pattern`, `date_order`, `in_year`, `where`, `wavelengths_nm` and `progress`.
 
     Returns:
         Counts, ranges and the audit's `findings`.
@@ -104,8 +107,6 @@ def inspect(
         >>> turgor.inspect("spectra.csv", target="stress", group="plant").to_frame()
     """
     with reporting(progress):
-        if logs := _inspect_gas_exchange(Source(data, date_order=date_order)):
-            return logs
         choices = Choices(
             plant=plant,
             plant_pattern=plant_pattern,
@@ -115,78 +116,100 @@ def inspect(
             in_year=in_year,
             where=where,
         )
+        source = Source(data, date_order=date_order)
+        if _is_mostly_gas_exchange(source):
+            return _inspect_gas_exchange(source, choices)
         samples, target, group = gather(
             data, choices, target=target, group=group, labels=labels, wavelengths_nm=wavelengths_nm
         )
-        return _inspect_samples(samples, target, group, order)
+        return _inspect_samples(samples, target=target, group=group, order=order, independent_rows=independent_rows)
 
 
 def _inspect_samples(
-    samples: Samples, target: str | None, group: str | None, order: Sequence[str] | None
+    samples: DesignedSamples,
+    *,
+    target: str | None,
+    group: str | None,
+    order: Sequence[str] | None,
+    independent_rows: bool,
 ) -> Inspection:
-    column = _target(samples, target)
-    samples, group = settle_plants(samples, group, column or "")
-    given = samples.inputs
+    column = target_column(samples, target) if target is not None else _default_target(samples)
+    measured = _ranges_of(samples.inputs) if isinstance(samples.inputs, Spectra) else {}
     samples, copies = usable(samples)
-    facts: dict[str, Any] = {
-        "kind": samples.kind,
-        "samples": len(samples),
-        "columns": list(samples.columns),
-        "measured": _describe(cast(Spectra, given)) if given.bands else {},
-        "skipped": samples.skipped,
-        "group": group,
-    }
-    unlabelled = Inputs(samples, copies, np.zeros(len(samples), dtype=int))
+    inspection = Inspection(
+        kind=samples.kind,
+        samples=len(samples),
+        columns=list(samples.columns),
+        findings=(),
+        measured=measured,
+        skipped=samples.skipped,
+    )
+    every_input = Inputs(samples, copies, y=np.zeros(len(samples), dtype=int))
     if column is None:
-        return Inspection(**facts, findings=run_checks(unlabelled, None))
+        columns = group_columns(samples.design, target=None, group=group, independent_rows=independent_rows)
+        return replace(inspection, findings=run_checks(every_input, None), group=columns[0] if columns else None)
 
-    kept = labelled(samples, column)
-    copies = copies[is_labelled(samples.columns[column])]
-    study = study_of(kept, infer_target(kept.columns[column], order), group, copies)
+    with_labels = labelled(samples, column)
+    study = study_of(
+        with_labels,
+        infer_target(with_labels.columns[column], order),
+        copies[is_labelled(samples.columns[column])],
+        group=group,
+        independent_rows=independent_rows,
+    )
     audited = AuditedStudy(study)
-    return Inspection(
-        **facts,
-        # Rows without a label are inputs all the same.
-        findings=run_checks(audited.inputs if len(kept) == len(samples) else unlabelled, audited),
+    # Rows without a label are inputs all the same.
+    inputs = audited.inputs if len(with_labels) == len(samples) else every_input
+    return replace(
+        inspection,
+        findings=run_checks(inputs, audited),
         target=study.target,
         classes={name: int(np.sum(study.y == code)) for code, name in enumerate(study.target.classes)},
-        plants=study.plant_count if group else None,
+        group=study.group,
+        plants=study.plant_count if study.group else None,
         study=study,
     )
 
 
-def _inspect_gas_exchange(data: Source) -> Inspection | None:
-    """None unless the files are mostly gas exchange."""
-    files = [each for each in sources_at(data) if isinstance(each[0], Path)]
-    some = files[:: len(files) // _FILES_SAMPLED + 1]
-    if 2 * sum(is_gas_exchange(*each) for each in some) <= len(some):
-        return None
-    frame = read_gas_exchange(data)
-    measured = {
-        name: {"low": float(frame[name].min()), "high": float(frame[name].max()), "units": units}
-        for name, units in UNITS.items()
-        if frame[name].notna().any()
-    }
-    columns = [column for column in frame if column not in UNITS]
-    return Inspection(GAS_EXCHANGE, len(frame), columns, tuple(gas_exchange(frame)), measured)
-
-
-def _target(samples: Samples, name: str | None) -> str | None:
-    """The column that the user named, or a default one that could be learnt."""
-    if name is not None:
-        return target_column(samples, name)
-    with suppress(InputError):
+def _default_target(samples: Samples) -> str | None:
+    """The column that `train` would predict by default, if it could be learnt."""
+    try:
         labels = samples.columns[target_column(samples, None)]
         return infer_target(labels[is_labelled(labels)], None).column
-    return None
+    except InputError:
+        return None
 
 
-def _describe(spectra: Spectra) -> dict[str, Any]:
-    values, nm = spectra.values, spectra.wavelengths_nm
-    units = _UNITS.get(find_scale(values, nm is not None) or "", "fractions")
+def _ranges_of(spectra: Spectra) -> dict[str, Any]:
+    values = spectra.values
+    has_wavelengths = spectra.wavelengths_nm is not None
+    units = _UNITS.get(find_scale(values, has_wavelengths) or "", "fractions")
     return {
         "bands": {"count": len(spectra.bands), "first": spectra.bands[0], "last": spectra.bands[-1]},
-        "has_wavelengths": nm is not None,
+        "has_wavelengths": has_wavelengths,
         "values": {"low": float(np.nanmin(values)), "high": float(np.nanmax(values)), "units": units},
         "rows_with_blanks": int(np.isnan(values).any(axis=1).sum()),
     }
+
+
+def _is_mostly_gas_exchange(data: Source) -> bool:
+    files = [(path, source) for path, source in sources_at(data) if isinstance(path, Path)]
+    sampled = files[:: len(files) // _FILES_SAMPLED + 1]
+    return sum(is_gas_exchange(path, source) for path, source in sampled) > len(sampled) / 2
+
+
+def _inspect_gas_exchange(data: Source, choices: Choices) -> Inspection:
+    readings = read_gas_exchange(data)
+    readings = resolve(readings, readings["id"].tolist(), choices, need_days=False).table
+    ranges = {
+        name: {"low": float(readings[name].min()), "high": float(readings[name].max()), "units": units}
+        for name, units in UNITS.items()
+        if readings[name].notna().any()
+    }
+    return Inspection(
+        kind=GAS_EXCHANGE,
+        samples=len(readings),
+        columns=[column for column in readings if column not in UNITS],
+        findings=tuple(faulty_readings(readings)),
+        measured=ranges,
+    )

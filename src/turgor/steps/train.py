@@ -7,8 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-from turgor.audit import audit, heeding
+from turgor.audit import audit, without_skill_if_leaked
 from turgor.core.progress import OnProgress, reporting
+from turgor.core.samples import Spectra
 from turgor.core.task import Options
 from turgor.design.choices import Choices, Where
 from turgor.design.study import Study
@@ -20,11 +21,12 @@ from turgor.model.runtime import Graph
 from turgor.spectra.selection import BandChoice
 from turgor.training.data import gather, with_bands
 from turgor.training.guards import fit_guard
-from turgor.training.provenance import provenance, remembered
+from turgor.training.provenance import provenance, training_digests
 from turgor.training.study import make_study, task_for
 from turgor.training.validate import cross_validate, fit_calibrated, outer_splits, summarise_folds
 
-_PROBE_ROWS = {"spectra": 64, "photos": 4}
+# How many inputs the saved file is checked on.
+_CHECKED_SPECTRA, _CHECKED_PHOTOS = 64, 4
 
 
 def train(
@@ -63,7 +65,10 @@ def train(
     Args:
         *data: Spectra or photos: paths, pandas frames, NumPy arrays or `Samples`.
         target: The column to predict, or a label for each row. By default `stress`, or the class subfolders.
-        group: The column whose rows are held out together, or a name for each row. By default, the plants.
+        group: The column whose rows are held out together, or a name for each row. By default the plants, or else a
+            `block`. Where nothing else names the plants, it does.
+        independent_rows: States that each row is another plant. With no column of plants, it takes this or `group`
+            for the model to claim skill on new plants. Until then its decisions are `check`.
         order: The classes, from least to most stressed.
         labels: Labels to join by plant and day: a sheet, a frame, or what a `label_` function returns.
         plant: The column that names the plants.
@@ -71,6 +76,9 @@ def train(
         day: The column that holds the day.
         day_pattern: A regular expression that finds the day in that column, or in a file's name.
         date_order: How to read a date such as 7/8/21: `dmy`, `mdy` or `ymd`.
+        in_year: The year of dates that are written without one.
+        where: Use only the rows that meet this condition, or all of a list: `"day=3,4"`, `"id!=scan7"` or
+            `"date>=2024-07-01"`. An array of labels or groups has a value for each row before this choice.
         wavelengths_nm: The wavelengths of an array's bands.
         bands: Train only on these: ranges in nm such as `"500-2400"`, or a camera's bands such as `"red,rededge,nir"`.
             The model then needs no others. A pair of numbers is a range too.
@@ -96,8 +104,18 @@ def train(
         >>> model = turgor.train("spectra.csv", target="stress", group="plant")
         >>> model.save("model.turgor")
     """
-    weights = Path(weights) if weights else None
-    options = Options(method, seed, epochs, width, size_px, schedule, weights, random_start, components, preprocessing)
+    options = Options(
+        method=method,
+        seed=seed,
+        epochs=epochs,
+        width=width,
+        size_px=size_px,
+        schedule=schedule,
+        weights=Path(weights) if weights else None,
+        random_start=random_start,
+        components=components,
+        preprocessing=preprocessing,
+    )
     with reporting(progress):
         choices = Choices(
             plant=plant,
@@ -113,47 +131,49 @@ def train(
         )
         choose_methods(samples.kind, [method], options)  # a wrong name or option is refused before any long work
         samples = with_bands(samples, bands, exclude)
-        return _fitted_model(make_study(samples, target, group, order), options, validate, trained_for)
+        study = make_study(samples, target, group, order, independent_rows=independent_rows)
+        return _fitted_model(study, options, validate=validate, trained_for=trained_for)
 
 
-def _fitted_model(study: Study, options: Options, validate: bool, trained_for: str) -> Model:
+def _fitted_model(study: Study, options: Options, *, validate: bool, trained_for: str) -> Model:
     kind = study.samples.kind
     recipe, task = task_for(study, options)
-    scored = cross_validate(kind, task, outer_splits(study, options.seed)) if validate else None
-    validation = summarise_folds(scored, study.group) if scored else None
+    scored, validation = None, None
+    if validate:
+        scored = cross_validate(kind, task, outer_splits(study, options.seed))
+        validation = summarise_folds(scored, study.group, independent_rows=study.independent_rows)
     findings = audit(study, task, scored, validation)
 
     fitted = fit_calibrated(kind, task)
     guard, guard_arrays = fit_guard(study, recipe, task, fitted.fit)
-    probe = np.unique(np.linspace(0, len(task) - 1, _PROBE_ROWS[kind]).astype(int))
+    checked_count = _CHECKED_SPECTRA if kind == "spectra" else _CHECKED_PHOTOS
+    checked = np.unique(np.linspace(0, len(task) - 1, checked_count).astype(int))
+    prepared, _ = modality_of(kind).prepare(recipe, study.samples.inputs[checked])
     return Model(
         method=options.method,
         target=study.target,
         recipe=recipe,
         calibration=fitted.calibration,
         guard=guard,
-        validation=heeding(findings, validation) if validation else None,
+        validation=without_skill_if_leaked(validation, findings) if validation else None,
         findings=findings,
         details=fitted.fit.details,
         provenance=provenance(study, options.seed, [options.method], trained_for),
         graph=Graph(fitted.fit.graph().SerializeToString()),
-        arrays=fitted.fit.arrays | guard_arrays | typical_spectra(study) | remembered(study, {}),
-        probe=(
-            modality_of(study.samples.kind).prepare(recipe, study.samples.inputs[probe])[0],
-            fitted.fit.scores(task.x[probe]),
-        ),
+        arrays=fitted.fit.arrays | guard_arrays | _typical_spectra(study) | training_digests(study, earlier={}),
+        probe=(prepared, fitted.fit.scores(task.x[checked])),
         value_range=(float(study.y.min()), float(study.y.max())) if study.target.is_value else None,
         study=study,
         scored=scored,
     )
 
 
-def typical_spectra(study: Study) -> dict[str, np.ndarray]:
+def _typical_spectra(study: Study) -> dict[str, np.ndarray]:
     """What explanations compare one spectrum with."""
-    if not study.samples.inputs.bands:
+    if not isinstance(study.samples.inputs, Spectra):
         return {}
-    values = study.samples.inputs.to_frame().to_numpy()
-    found = {"mean_spectrum": values.mean(axis=0), "band_sd": values.std(axis=0)}
+    values = study.samples.inputs.values
+    arrays = {"mean_spectrum": values.mean(axis=0), "band_sd": values.std(axis=0)}
     if not study.target.is_value:
-        found["class_means"] = np.array([values[study.y == code].mean(axis=0) for code in range(study.target.width)])
-    return found
+        arrays["class_means"] = np.array([values[study.y == code].mean(axis=0) for code in range(study.target.width)])
+    return arrays

@@ -1,4 +1,4 @@
-"""The forms in which callers give labelled data, brought to one."""
+"""Reading labelled data, in any of the forms that callers give it, with its design."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,9 +9,10 @@ import pandas as pd
 
 from turgor.core.errors import InputError
 from turgor.core.progress import note
-from turgor.core.samples import Samples, Spectra
+from turgor.core.samples import Spectra, find_column
 from turgor.design.choices import Choices
-from turgor.design.columns import label_workings
+from turgor.design.columns import column_called, label_workings, role_of
+from turgor.design.plants import CHANGING, LASTING, find_plant_column
 from turgor.design.resolve import DesignedSamples, with_design
 from turgor.io import read
 from turgor.io.sheets import read_sheet
@@ -29,19 +30,33 @@ def gather(
     labels: TableSource | None = None,
     wavelengths_nm: Any = None,
 ) -> tuple[DesignedSamples, str | None, str | None]:
-    """Samples with their design, and the names of their target and group columns where the caller gave them."""
+    """The selected samples with their design, and the columns of the target and the group, if those were given.
+
+    `target` and `group` are each a column's name, or a value for every row that is read.
+    """
     samples = read(Source(data, date_order=choices.date_order), wavelengths_nm=wavelengths_nm)
-    samples, target = _as_column(samples, target, "target")
-    samples, group = _as_column(samples, group, "group" if choices.plant_pattern else "plant")
+    plants_are_named = bool(choices.plant or choices.plant_pattern or find_plant_column(samples.columns))
+    group_is_array = _is_array(group)
+    if _is_array(target):
+        samples = samples.with_column("target", _cells(target, len(samples), "target"))
+        target = "target"
+    if group_is_array:
+        heading = _heading_for_groups(samples.columns, plants_are_named)
+        samples = samples.with_column(heading, _cells(group, len(samples), "group"))
+        group = heading
+    # A label sheet names the plants itself.
+    if group is not None and not plants_are_named and (labels is None or group_is_array):
+        choices = replace(choices, plant=[group])
+
     designed = with_design(samples, choices, read_sheet(labels, "the label sheet"), need_days=False)
+    if group is not None:
+        group = find_column(designed.columns, group)
     if labels is not None:
-        asked = {str(name).casefold() for name in (target, group)}
-        unused = [name for name in label_workings(designed.columns.columns) if name.casefold() not in asked]
-        designed = replace(designed, columns=designed.columns.drop(columns=unused))
+        designed = _without_label_workings(designed, kept=[target, group])
     return designed, target, group
 
 
-def with_bands(samples: Samples, bands: BandChoice | None, exclude: BandChoice | None) -> Samples:
+def with_bands(samples: DesignedSamples, bands: BandChoice | None, exclude: BandChoice | None) -> DesignedSamples:
     if bands is None and exclude is None:
         return samples
     if not samples.inputs.bands:
@@ -52,12 +67,28 @@ def with_bands(samples: Samples, bands: BandChoice | None, exclude: BandChoice |
     return replace(samples, inputs=chosen)
 
 
-def _as_column(samples: Samples, given: Any, name: str) -> tuple[Samples, str | None]:
-    if given is None or isinstance(given, str):
-        return samples, given
-    if np.shape(given) != (len(samples),):
-        raise InputError(
-            f"There are {len(samples)} inputs, but the {name} has shape {np.shape(given)}. Give one for each."
-        )
-    column = pd.Series(np.asarray(given, dtype=object)).astype("str").fillna("")
-    return samples.with_column(name, column), name
+def _is_array(given: Any) -> bool:
+    return given is not None and not isinstance(given, str)
+
+
+def _cells(values: Any, rows: int, option: str) -> pd.Series:
+    if np.shape(values) != (rows,):
+        raise InputError(f"There are {rows} inputs, but the {option} has shape {np.shape(values)}. Give one for each.")
+    return pd.Series(np.asarray(values, dtype=object)).astype("str").fillna("")
+
+
+def _heading_for_groups(table: pd.DataFrame, plants_are_named: bool) -> str:
+    """`plant`, unless the design would then split a group by its blocks, treatments or the like."""
+    would_be_split = any(role_of(name) in (*LASTING, *CHANGING) for name in table)
+    heading = "group" if plants_are_named or would_be_split else "plant"
+    while column_called(table, heading):
+        heading += "_"
+    return heading
+
+
+def _without_label_workings(samples: DesignedSamples, kept: Sequence[str | None]) -> DesignedSamples:
+    """A label sheet's tests and flags would only clutter the held-out rows, and mislead the audit."""
+    asked_for = {name.casefold() for name in kept if name}
+    unused = [name for name in label_workings(list(samples.columns)) if name.casefold() not in asked_for]
+    table = samples.columns.drop(columns=unused)
+    return replace(samples, columns=table, design=replace(samples.design, table=table))

@@ -1,32 +1,57 @@
-"""Which column a split must keep together, by its heading or an option."""
+"""Which rows a split keeps together. Headings and options say so, and measured values never do."""
 
 import numpy as np
 import pandas as pd
 
 from turgor.core.progress import note
 from turgor.core.samples import digest_all, find_column
-from turgor.design.names import group_key, name_keys, split_groups
-from turgor.design.resolve import DesignedSamples
-from turgor.design.study import Study
+from turgor.design.columns import PLANT, column_like
+from turgor.design.design import Design
+from turgor.design.names import group_key, name_keys, numbered, split_groups
+from turgor.design.study import plant_columns
+from turgor.stats.splits import merge_groups
 
 
-def settle_plants(samples: DesignedSamples, name: str | None, target: str) -> tuple[DesignedSamples, str | None]:
-    """The column that splits keep together: the one that the user named, or the design's plants, or a block."""
-    if name is not None:
-        return samples, find_column(samples.columns, name)
-    return samples, samples.design.plant_column or samples.design.column("block")
+def group_columns(design: Design, *, target: str | None, group: str | None, independent_rows: bool) -> tuple[str, ...]:
+    """The columns that name what is held out: the user's `group`, or else the design's plants, or else its blocks."""
+    plants = plant_columns(design)
+    if group is not None:
+        group = find_column(design.table, group)
+        is_plant_column = plants[:1] == (group,) and column_like([group], PLANT) is not None
+        # Any other group is held out whole, whichever blocks or treatments it runs through.
+        columns = plants if is_plant_column else (group,)
+    elif plants and plants[0] != target:
+        columns = plants
+    else:
+        block = design.column("block")
+        if independent_rows or block is None or block == target:
+            return ()
+        note(f"No column names the plants, so each {block!r} is held out whole. For another column, give `group=`.")
+        return (block,)
+    if independent_rows:
+        note(f"`independent_rows=True` is ignored: rows with the same {columns[0]!r} are held out together.")
+    return columns
 
 
-def plant_codes(names: pd.Series) -> np.ndarray:
-    """An integer per plant, and -1 for a blank. `007` and `7` share one: if they are one plant, a split would leak."""
-    keys = name_keys(names)
-    codes = split_groups(keys)
-    if len(differing := names[keys != keys.groupby(codes).transform("min")]):
-        note(f"Names that differ only in leading zeros, such as {differing.iloc[0]!r}, are kept together in splits.")
-    return codes
+def group_codes(design: Design, columns: tuple[str, ...]) -> np.ndarray:
+    """An integer for each group that `columns` name, and -1 for a row that names none.
+
+    `007` and `7` share one: a spreadsheet may have made both of one name, and a split would then leak.
+    """
+    keys = [design.keys(column) for column in columns]
+    codes = [split_groups(each) for each in keys]
+    respelt = keys[0] != keys[0].groupby(codes[0]).transform("min")
+    if respelt.any():
+        example = design.table[columns[0]][respelt].iloc[0]
+        note(f"Names that differ only in leading zeros, such as {example!r}, are kept together in splits.")
+    if len(columns) == 1:
+        return codes[0]
+    # The design also knows whose a row is where its block is blank.
+    named = design.plants >= 0
+    by_spelling = numbered([pd.Series(each) for each in codes], named)
+    return np.where(named, merge_groups(by_spelling, design.plants), -1)
 
 
-def name_digests(study: Study) -> np.ndarray:
-    """A hash of each named row's plant, by which a model can recognise the name without storing it."""
-    names = name_keys(study.samples.columns[study.group][study.named], group_key) if study.group else []
-    return digest_all(name.encode(errors="replace") for name in names)
+def name_digests(names: pd.Series) -> np.ndarray:
+    """A hash of each name, by which a model can recognise a training plant without storing what it is called."""
+    return digest_all(key.encode(errors="replace") for key in name_keys(names, group_key))

@@ -6,6 +6,7 @@ from importlib.metadata import version
 from platform import python_version
 
 import numpy as np
+import pandas as pd
 
 from turgor.design.study import Study
 from turgor.methods.registry import find_method
@@ -33,8 +34,10 @@ def now() -> str:
     return datetime.now(UTC).isoformat(timespec="seconds")
 
 
-def remembered(study: Study, earlier: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+def training_digests(study: Study, earlier: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
     """The arrays by which a model recognises this study's inputs and plants, as well as those of `earlier` arrays."""
-    new = {SEEN: study.digests, SEEN_NAMES: name_digests(study)}
-    digests = {name: np.union1d(earlier.get(name, found), found) for name, found in new.items()}
+    names = study.samples.columns[study.group][study.named] if study.group else pd.Series(dtype="str")
+    digests = {SEEN: study.digests, SEEN_NAMES: name_digests(names)}
+    for array, new in digests.items():
+        digests[array] = np.union1d(earlier.get(array, new), new)
     return digests | fingerprints(study.samples.inputs, earlier)

@@ -31,29 +31,36 @@ class Fitted:
 def fit_calibrated(kind: Kind, task: Task) -> Fitted:
     start = time.perf_counter()
     fit = find_method(kind, task.options.method).fit(task)
-    return Fitted(fit, calibrate(fit.held_out, task.y, task.plants, task.target), time.perf_counter() - start)
+    calibration = calibrate(fit.held_out, task.y, task.plants, task.target)
+    return Fitted(fit, calibration, seconds=time.perf_counter() - start)
 
 
 def outer_splits(study: Study, seed: int) -> list[Split]:
+    """The folds that give the score. Rows that name no plant are in none."""
     rows = np.flatnonzero(study.named)
     return [(rows[train], rows[test]) for train, test in folds(study.y[rows], study.plants[rows], seed)]
 
 
 def cross_validate(kind: Kind, task: Task, splits: Iterable[Split], label: str = "Testing on unseen plants") -> Scored:
-    parts = [(test, fit_calibrated(kind, task[train]).predict(task.x[test])) for train, test in track(splits, label)]
+    parts = []
+    for train, test in track(splits, label):
+        fitted = fit_calibrated(kind, task[train])
+        parts.append((test, fitted.predict(task.x[test])))
     return pool(task, parts)
 
 
 def pool(task: Task, parts: list[tuple[np.ndarray, Predictions]]) -> Scored:
-    """The folds' held-out predictions, in the order of the rows."""
+    """The folds' held-out predictions, in the order of the rows. `parts` has each fold's rows and predictions."""
     rows = np.concatenate([test for test, _ in parts])
+    fold_of = np.repeat(np.arange(len(parts)), [len(test) for test, _ in parts])
+    predictions = Predictions.stack([predictions for _, predictions in parts])
     order = np.argsort(rows, kind="stable")
     rows = rows[order]
-    predictions = Predictions.stack([found for _, found in parts])[order]
-    fold_of = np.repeat(np.arange(len(parts)), [len(test) for test, _ in parts])[order]
-    return Scored(task.target, rows, task.y[rows], task.plants[rows], predictions, fold_of)
+    return Scored(task.target, rows, task.y[rows], task.plants[rows], predictions[order], folds=fold_of[order])
 
 
-def summarise_folds(scored: Scored, group: str | None, *, same_plants: bool = False) -> Evaluation:
-    evaluation = summarise(scored, group, same_plants=same_plants)
-    return replace(evaluation, not_validated=tuple(name for name, by in evaluation.classes.items() if by.plants < 2))
+def summarise_folds(scored: Scored, group: str | None, *, independent_rows: bool = False) -> Evaluation:
+    """As `summarise`, and it names the classes that are on one plant, which no fold could both learn and test."""
+    evaluation = summarise(scored, group, independent_rows=independent_rows)
+    on_one_plant = tuple(name for name, score in evaluation.classes.items() if score.plants < 2)
+    return replace(evaluation, not_validated=on_one_plant)

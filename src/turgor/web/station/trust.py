@@ -3,6 +3,7 @@
 from turgor.core.errors import without_parameters
 from turgor.model.model import Model
 from turgor.model.ready_made.registry import ReadyMade
+from turgor.show.verdict import in_brief
 
 _OTHER_CAUSE = "Its dry and its watered plants differed in other ways too, so it may have learnt those, and not thirst."
 _SAME_PLANTS = "It may have been tested on plants that it had already seen, so it may do worse on yours."
@@ -11,6 +12,7 @@ _REPEATS = "Some of the readings that it learnt from were repeats, so it knows l
 _POOR_INPUTS = "Some of the photos or scans that it learnt from were poor."
 _MEANINGS = {
     **dict.fromkeys(["confounding", "label_proxy", "file_order", "background"], _OTHER_CAUSE),
+    # Only models of earlier releases have `unnamed_repeats`.
     **dict.fromkeys(["no_group", "unnamed_repeats", "shared_plants"], _SAME_PLANTS),
     **dict.fromkeys(["training_data", "training_names", "training_plants"], _SAME_PLANTS),
     **dict.fromkeys(["mislabels", "conflicting_labels", "extreme_values"], _WRONG_LABELS),
@@ -26,21 +28,16 @@ _MEANINGS = {
 
 
 def warnings(model: Model) -> list[str]:
-    """The most serious first."""
-    found = (it for it in model.findings if it.severity != "note")
-    return list(dict.fromkeys(_MEANINGS.get(it.code) or without_parameters(it.message) for it in found))
+    """What each finding but a note means for the grower, the most serious first."""
+    findings = [finding for finding in model.findings if finding.severity != "note"]
+    meanings = [_MEANINGS.get(finding.code) or without_parameters(finding.message) for finding in findings]
+    return list(dict.fromkeys(meanings))
 
 
 def limits(model: ReadyMade) -> tuple[str, ...]:
+    """The page calls adapting "learning"."""
     return tuple(limit.replace("`turgor adapt`", "learning") for limit in model.limits)
 
 
 def track_record(model: Model) -> str:
-    if not (tested := model.validation):
-        return "It hasn't been tested on new plants."
-    if not tested.skill:
-        return "On new plants, it wasn't shown to do better than guessing."
-    where = "On plants that it had never seen," if tested.group else "In its test,"
-    if model.target.is_value:
-        return f"{where} it was typically off by {tested.metrics['rmse'].value:.2g}."
-    return f"{where} it was right {tested.metrics['accuracy'].value:.0%} of the time."
+    return in_brief(model.validation, model.target, subject="It")
