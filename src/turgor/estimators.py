@@ -41,28 +41,31 @@ class _Estimator(BaseEstimator):
 
     def _fit(self, x: np.ndarray, y: np.ndarray, groups: Any, target: Target) -> Self:
         check_consistent_length(x, groups)
-        plants = merge_groups(copies_of(x), np.arange(len(x)) if groups is None else np.asarray(groups))
+        names = np.arange(len(x)) if groups is None else np.asarray(groups)
+        plants = merge_groups(copies_of(x), names)
         if plants.max() < 1:
             raise ValueError("Tuning needs at least two plants with different spectra, but there is 1 sample or group.")
         seed = self.random_state
-        seed = seed if isinstance(seed, int) else check_random_state(seed).randint(2**31)
+        if not isinstance(seed, int):
+            seed = check_random_state(seed).randint(2**31)
         method = find_method("spectra", self.method)
         given = self.get_params()
         options = Options(
-            self.method,
-            seed,
-            given.get("epochs"),
+            method=self.method,
+            seed=seed,
+            epochs=given.get("epochs"),
             components=given.get("n_components"),
             preprocessing=given.get("preprocessing"),
         )
         fit = method.fit(Task(x, y, plants, target, options))
         self.calibration_ = calibrate(fit.held_out, y, plants, target)
-        self.graph_, self.details_ = Graph(fit.graph().SerializeToString()), fit.details
-        self._keep(fit)
+        self.graph_ = Graph(fit.graph().SerializeToString())
+        self.details_ = fit.details
+        self._set_own_attributes(fit)
         return self
 
-    def _keep(self, fit: Fit) -> None:
-        """Set any attributes of the method's own."""
+    def _set_own_attributes(self, fit: Fit) -> None:
+        """Set any fitted attributes that only this method has."""
 
     def _predictions(self, X: Any) -> Predictions:
         check_is_fitted(self)
@@ -84,11 +87,14 @@ class _Classifier(ClassifierMixin, _Estimator):
         if len(self.classes_) < 2:
             raise ValueError("At least two classes are needed, but there is one class.")
         order = list(self.classes_ if self.order is None else self.order)
-        if unnamed := [name for name in self.classes_ if name not in order]:
+        unnamed = [name for name in self.classes_ if name not in order]
+        if unnamed:
             raise ValueError(f"The classes {unnamed} are not in `order`.")
+        # scikit-learn sorts the classes by name, and turgor's methods take them in their order.
         by_rank = np.argsort([order.index(name) for name in self.classes_])
         self.ranks_ = np.argsort(by_rank)
-        target = Target("y", "classes" if self.order is None else "ordered", tuple(map(str, self.classes_[by_rank])))
+        names = tuple(str(name) for name in self.classes_[by_rank])
+        target = Target("y", "classes" if self.order is None else "ordered", names)
         return self._fit(x, self.ranks_[codes], groups, target)
 
     def predict(self, X: Any) -> np.ndarray:
@@ -123,12 +129,16 @@ class _NetworkRegressor(_Regressor):
 
 
 class _PLS(_Estimator):
-    def _keep(self, fit: Fit) -> None:
+    def _set_own_attributes(self, fit: Fit) -> None:
+        # A classifier's rows go in the order of `classes_`. A regressor has only one.
         rows = getattr(self, "ranks_", slice(None))
-        self.coef_, margins = fit.arrays["pls/coefficients"].T[rows], fit.arrays["pls/margins"].T[rows]
+        margins = fit.arrays["pls/margins"].T[rows]
+        self.coef_ = fit.arrays["pls/coefficients"].T[rows]
         self.coef_interval_ = np.array([self.coef_ - margins, self.coef_ + margins])
-        self.intercept_, self.n_components_ = fit.arrays["pls/intercept"][rows], fit.details["components"]
-        self.vip_, self.rmsecv_ = fit.arrays["pls/vip"], fit.arrays["pls/errors"]
+        self.intercept_ = fit.arrays["pls/intercept"][rows]
+        self.n_components_ = fit.details["components"]
+        self.vip_ = fit.arrays["pls/vip"]
+        self.rmsecv_ = fit.arrays["pls/errors"]
 
 
 class AutoClassifier(_Classifier):
@@ -152,7 +162,8 @@ class PLSDA(_PLS, _Classifier):
         self, n_components: int | None = None, *, preprocessing: Any = None, order: Any = None, random_state: Any = 0
     ) -> None:
         super().__init__(order=order, random_state=random_state)
-        self.n_components, self.preprocessing = n_components, preprocessing
+        self.n_components = n_components
+        self.preprocessing = preprocessing
 
 
 class PLSRegressor(_PLS, _Regressor):
@@ -166,7 +177,8 @@ class PLSRegressor(_PLS, _Regressor):
 
     def __init__(self, n_components: int | None = None, *, preprocessing: Any = None, random_state: Any = 0) -> None:
         super().__init__(random_state=random_state)
-        self.n_components, self.preprocessing = n_components, preprocessing
+        self.n_components = n_components
+        self.preprocessing = preprocessing
 
 
 class ForestClassifier(_Classifier):

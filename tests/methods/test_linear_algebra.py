@@ -5,10 +5,12 @@ from sklearn.cross_decomposition import PLSRegression
 from sklearn.linear_model import Ridge
 from sklearn.metrics.pairwise import rbf_kernel
 
-from turgor.methods.kernel_ridge import PENALTIES, Kernel, ridge_path
+from turgor.methods.kernel_ridge import Kernel
 from turgor.methods.pls import components
 from turgor.methods.preprocessing import Preprocessing
+from turgor.stats.ridge import ridge_path
 
+PENALTIES = np.array([1e-5, 0.02])
 RNG = np.random.default_rng(0)
 X = RNG.normal(size=(60, 25)).cumsum(axis=1)
 Y = X[:, [3, 12, 20]] ** 2 + RNG.normal(size=(60, 3))
@@ -34,11 +36,11 @@ def test_kernel_ridge_equals_refitting_scikit_learns_ridge_on_each_fold(gamma, f
     fold_of, weights, size = np.arange(60) % folds, np.linspace(0.5, 1.5, 60), X.var(axis=0).sum()
     features = np.linalg.cholesky(rbf_kernel(X, gamma=gamma / size)) if gamma else X / np.sqrt(size)
     kernel = Kernel(X, gamma)
-    path = ridge_path(kernel(X) @ kernel.basis, Y, weights, fold_of)
-    for at in (3, 8):
+    path = ridge_path(kernel.features(X), Y, weights, PENALTIES, fold_of)
+    for at in (0, 1):
         ridge = Ridge(PENALTIES[at] * 60)
         for test in np.eye(folds, dtype=bool)[:4, fold_of]:
             expected = ridge.fit(features[~test], Y[~test], weights[~test]).predict(features[test])
             np.testing.assert_allclose(path.held_out[at, test], expected, atol=1e-3)
-        found = kernel(X) @ kernel.basis @ path.slopes[at] + path.intercepts[at]
+        found = path.predict(kernel.features(X), at)
         np.testing.assert_allclose(found, ridge.fit(features, Y, weights).predict(features), atol=1e-3)

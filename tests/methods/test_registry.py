@@ -65,3 +65,12 @@ def test_every_option_is_read_by_some_method():
 def test_the_records_load_no_numerical_library():
     script = "import sys, turgor.methods.registry; print({'numpy', 'torch', 'huggingface_hub'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"
+
+
+def test_the_modules_that_records_name_lie_no_higher_and_make_no_circle():
+    """lint-imports can't see an import that is named in a string."""
+    grimp = pytest.importorskip("grimp")
+    imports = grimp.build_graph("turgor", cache_dir=None)
+    for module in {method.code.partition(":")[0] for method in registry.REGISTRY}:
+        assert module.startswith(("turgor.methods.", "turgor.nets."))
+        assert not imports.chain_exists(importer=module, imported="turgor.methods.registry")

@@ -58,7 +58,9 @@ class Task:
 
     def columns(self) -> np.ndarray:
         """The target as a regression takes it: a 0/1 column per class, or the value."""
-        return self.y[:, None].astype(float) if self.target.is_value else np.eye(self.target.width)[self.y]
+        if self.target.is_value:
+            return self.y[:, None].astype(float)
+        return np.eye(self.target.width)[self.y]
 
     def weights(self) -> np.ndarray:
         """Row weights, averaging 1, that make every class count equally."""
@@ -68,11 +70,14 @@ class Task:
         return weights / weights.mean()
 
     def errors(self, scores: np.ndarray) -> np.ndarray:
-        """Of regression scores against `columns`. Past 0 and 1 a class score is only surer, which is no error."""
-        return (scores if self.target.is_value else scores.clip(0, 1)) - self.columns()
+        """Regression scores less `columns`."""
+        if not self.target.is_value:
+            # Past 0 and 1 a class score is only surer, which is no error.
+            scores = scores.clip(0, 1)
+        return scores - self.columns()
 
     def squared_error(self, scores: np.ndarray) -> np.ndarray:
-        """The weighted total, for each set of scores along the first axis."""
+        """The weighted sum of squared `errors`, for each set of scores along the first axis."""
         return (self.errors(scores) ** 2).sum(axis=-1) @ self.weights()
 
 

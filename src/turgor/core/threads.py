@@ -11,7 +11,7 @@ from turgor.core.errors import ThreadLimitError
 T = TypeVar("T")
 R = TypeVar("R")
 
-_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+_CORES = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else (os.cpu_count() or 1)
 # Each thread may hold a whole decoded photo.
 _THREADS = min(_CORES, 16)
 

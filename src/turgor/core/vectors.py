@@ -1,5 +1,7 @@
 """Operations on a matrix with one vector a row."""
 
+import math
+
 import numpy as np
 
 TINY = 1e-30
@@ -14,34 +16,40 @@ def binned(values: np.ndarray, bins: int = 256) -> np.ndarray:
 
 
 def unit(vectors: np.ndarray) -> np.ndarray:
+    """Each row scaled to length 1."""
     return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + TINY)
 
 
 def principal_axes(rows: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The singular values and right singular vectors, the largest first."""
     if len(rows) < rows.shape[1] / 2:
-        return np.linalg.svd(rows, full_matrices=False)[1:]
+        _, singular_values, axes = np.linalg.svd(rows, full_matrices=False)
+        return singular_values, axes
     # Several times faster on many rows.
-    squares, axes = np.linalg.eigh(rows.T @ rows)
-    return np.sqrt(squares.clip(0))[::-1][: len(rows)], axes.T[::-1][: len(rows)]
+    eigenvalues, eigenvectors = np.linalg.eigh(rows.T @ rows)
+    singular_values, axes = np.sqrt(eigenvalues.clip(0))[::-1], eigenvectors.T[::-1]
+    return singular_values[: len(rows)], axes[: len(rows)]
 
 
-def centres(shapes: np.ndarray, known: np.ndarray | None = None) -> np.ndarray:
-    """Averages of neighbouring unit vectors, which cover them all, after any `known` centres."""
-    found = _averages(shapes, min(MAX_CENTRES, -(-len(shapes) // _ROWS_PER_CENTRE)))
+def centres(vectors: np.ndarray, known: np.ndarray | None = None) -> np.ndarray:
+    """Cluster centres that cover these unit vectors, after any `known` centres."""
+    found = _cluster_centres(vectors, min(MAX_CENTRES, math.ceil(len(vectors) / _ROWS_PER_CENTRE)))
     if known is None:
         return found
     # Room for the newest site, however often a model is adapted.
-    return np.concatenate([_averages(known, MAX_CENTRES) if len(known) > 2 * MAX_CENTRES else known, found])
+    if len(known) > 2 * MAX_CENTRES:
+        known = _cluster_centres(known, MAX_CENTRES)
+    return np.concatenate([known, found])
 
 
-def distance_to_nearest(shapes: np.ndarray, others: np.ndarray) -> np.ndarray:
-    """Both are unit vectors."""
-    return np.linalg.norm(shapes - others[np.argmax(shapes.astype(others.dtype) @ others.T, axis=1)], axis=1)
+def distance_to_nearest(vectors: np.ndarray, others: np.ndarray) -> np.ndarray:
+    """From each unit vector to the nearest of `others`, which are unit vectors too."""
+    nearest = np.argmax(vectors.astype(others.dtype) @ others.T, axis=1)
+    return np.linalg.norm(vectors - others[nearest], axis=1)
 
 
-def _averages(shapes: np.ndarray, count: int) -> np.ndarray:
+def _cluster_centres(vectors: np.ndarray, count: int) -> np.ndarray:
     """One step of k-means from a random start, which is enough to cover the data."""
-    starts = shapes[np.random.default_rng(0).choice(len(shapes), count, replace=False)]
-    nearest = np.argmax(shapes @ starts.T, axis=1)
-    return unit(np.array([shapes[nearest == centre].sum(axis=0) for centre in np.unique(nearest)]))
+    starts = vectors[np.random.default_rng(0).choice(len(vectors), count, replace=False)]
+    nearest = np.argmax(vectors @ starts.T, axis=1)
+    return unit(np.array([vectors[nearest == centre].sum(axis=0) for centre in np.unique(nearest)]))

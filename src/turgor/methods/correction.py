@@ -4,7 +4,6 @@ It is the most probable one under a Gaussian prior that trusts the old model: an
 dearer, and a new pattern in the input dearest.
 """
 
-from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,21 +18,8 @@ from turgor.core.vectors import unit
 from turgor.methods.views import slope_view
 
 # Prior variances of the offset, slope and pattern: for a value in units of the noise, for classes in log odds.
-_VALUE_PRIOR, _CLASS_PRIOR = (3.0, 0.1, 0.3), (0.5, 0.5, 1.0)
-
-
-def _slopes_but_a_shift(spectra: np.ndarray) -> np.ndarray:
-    """The slopes, less what a shift of the wavelengths does to them, so that the model stays indifferent to one."""
-    weights = slope_view(spectra).weights
-    shift = unit(np.gradient(spectra.mean(axis=0))[None] @ weights)
-    return weights - weights @ shift.T @ shift
-
-
-# The map from embeddings like these to the features in which a pattern is sought.
-_PATTERN_SPACES: dict[Kind, Callable[[np.ndarray], np.ndarray]] = {
-    "spectra": _slopes_but_a_shift,
-    "photos": lambda embedding: np.eye(embedding.shape[1]),
-}
+_VALUE_PRIOR = (3.0, 0.1, 0.3)
+_CLASS_PRIOR = (0.5, 0.5, 1.0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,51 +34,69 @@ class Correction:
 
     def with_margins(self, factor: float) -> "Correction":
         """For a value's old outputs whose second is its margin: that is passed on, times `factor`."""
-        return Correction(
-            np.hstack([self.weights, factor * np.eye(len(self.weights), 1, -1)]), np.append(self.offset, 0)
-        )
+        to_margin = np.zeros((len(self.weights), 1))
+        to_margin[1] = factor
+        return Correction(np.hstack([self.weights, to_margin]), np.append(self.offset, 0))
 
     @staticmethod
     def none(task: Task) -> "Correction":
+        """The one that leaves the old outputs as they are."""
         width = task.target.width
         return Correction(np.eye(np.asarray(task.x).shape[1], width), np.zeros(width))
 
 
 def fit_correction(kind: Kind, task: Task, boldness: float = 1.0) -> Correction:
-    """`boldness` widens the prior on slope and pattern, for a site where the old model is far out."""
-    x, width, value = np.asarray(task.x), task.target.width, task.target.is_value
-    old, embedding = x[:, :width], x[:, width:]
-    offset_sd, slope_sd, pattern_sd = np.sqrt(_VALUE_PRIOR if value else _CLASS_PRIOR) * [1, boldness, boldness]
+    """Fit to a task whose `x` holds the old outputs, followed by the embedding.
 
-    view = _PATTERN_SPACES[kind](embedding)
-    centred = (embedding - embedding.mean(axis=0)) @ view
-    # The samples span few directions, and only those can get a weight.
-    axes = np.linalg.svd(centred, full_matrices=False)[2].T * _unit(centred) * pattern_sd
-    # A class that the samples lack is left as it was, not learnt to be absent.
-    present = np.ones(1, dtype=bool) if value else np.bincount(task.y, minlength=width) > 0
-    contrast = np.eye(1) if value else (np.eye(width) - 1 / present.sum()) * np.outer(present, present)
-    stretch = contrast * _unit((old - old.mean(axis=0)) @ contrast) * slope_sd
-    along, truth = (old - old.mean(axis=0)) @ stretch, task.columns()
-    if not value:
+    `boldness` widens the prior on slope and pattern, for a site where the old model is far out.
+
+    Each predictor is scaled by its prior standard deviation, so that every coefficient has a standard normal prior.
+    """
+    x, width, is_value = np.asarray(task.x), task.target.width, task.target.is_value
+    old, embedding, truth = x[:, :width], x[:, width:], task.columns()
+    offset_sd, slope_sd, pattern_sd = np.sqrt(_VALUE_PRIOR if is_value else _CLASS_PRIOR) * [1, boldness, boldness]
+
+    if is_value:
+        contrast = np.eye(1)
+        noise_sd = float(np.std(truth - old)) or 1.0
+    else:
+        # A class that the samples lack is left as it was, not learnt to be absent.
+        present = np.bincount(task.y, minlength=width) > 0
+        contrast = (np.eye(width) - 1 / present.sum()) * np.outer(present, present)
+        noise_sd = 1.0
         # Another instrument can push every log odds far to one side.
         offset_sd = np.hypot(offset_sd, np.abs(old.mean(axis=0) @ contrast).max())
-    features = np.column_stack([np.full(len(x), offset_sd), centred @ axes])
-    scale = float(np.std(truth - old)) or 1.0 if value else 1.0
 
-    def loss(amounts: np.ndarray) -> tuple[float, np.ndarray]:
-        outputs = old + scale * (amounts[0] * along + features @ amounts[1:].reshape(-1, width))
-        if value:
-            errors = (outputs - truth) / scale
-            misfit = (errors**2).sum() / 2
+    centred_old = old - old.mean(axis=0)
+    to_slope = contrast * _inverse_rms(centred_old @ contrast) * slope_sd
+    slope_predictor = centred_old @ to_slope
+
+    to_features = _pattern_features(kind, embedding)
+    features = (embedding - embedding.mean(axis=0)) @ to_features
+    # The samples span few directions, and only those can get a weight.
+    axes = np.linalg.svd(features, full_matrices=False).Vh.T * _inverse_rms(features) * pattern_sd
+    predictors = np.column_stack([np.full(len(x), offset_sd), features @ axes])
+
+    def loss_and_gradient(parameters: np.ndarray) -> tuple[float, np.ndarray]:
+        """The negative log posterior. The parameters are the slope, then each predictor's weight for each output."""
+        slope, weights = parameters[0], parameters[1:].reshape(-1, width)
+        outputs = old + noise_sd * (slope * slope_predictor + predictors @ weights)
+        if is_value:
+            errors = (outputs - truth) / noise_sd
+            loss = (errors**2).sum() / 2
         else:
             probabilities = softmax(np.where(present, outputs, -np.inf))
-            errors, misfit = probabilities - truth, -np.log((probabilities * truth).sum(axis=1) + 1e-300).sum()
-        return misfit + amounts @ amounts / 2, np.append((along * errors).sum(), features.T @ errors) + amounts
+            errors = probabilities - truth
+            loss = -np.log((probabilities * truth).sum(axis=1) + 1e-300).sum()
+        gradient = np.append((slope_predictor * errors).sum(), predictors.T @ errors)
+        return loss + parameters @ parameters / 2, gradient + parameters
 
-    amounts = scale * minimize(loss, np.zeros(1 + features.shape[1] * width), jac=True, method="L-BFGS-B").x
-    per_feature = amounts[1:].reshape(-1, width)
-    change = np.vstack([amounts[0] * stretch, view @ (axes @ per_feature[1:])])
-    return Correction(Correction.none(task).weights + change, offset_sd * per_feature[0] - x.mean(axis=0) @ change)
+    start = np.zeros(1 + predictors.shape[1] * width)
+    parameters = noise_sd * minimize(loss_and_gradient, start, jac=True, method="L-BFGS-B").x
+    slope, weights = parameters[0], parameters[1:].reshape(-1, width)
+    change = np.vstack([slope * to_slope, to_features @ (axes @ weights[1:])])
+    offset = offset_sd * weights[0] - x.mean(axis=0) @ change
+    return Correction(Correction.none(task).weights + change, offset)
 
 
 def corrected_graph(graph: bytes, correction: Correction) -> bytes:
@@ -101,18 +105,20 @@ def corrected_graph(graph: bytes, correction: Correction) -> bytes:
     body = model.graph
     embedding = "embedding" if any(output.name == "embedding" for output in body.output) else "input"
     # The count keeps names apart when a model is adapted again.
-    old, first, second, joined, weights, product, offset = (f"correction{len(body.node)}_{n}" for n in range(7))
+    prefix = f"correction{len(body.node)}/"
+    old, weights, offset = prefix + "old", prefix + "weights", prefix + "offset"
     for node in body.node:
         node.input[:] = [old if name == "scores" else name for name in node.input]
         node.output[:] = [old if name == "scores" else name for name in node.output]
-    body.initializer.extend(map(numpy_helper.from_array, (correction.weights, correction.offset), (weights, offset)))
+    body.initializer.append(numpy_helper.from_array(correction.weights, weights))
+    body.initializer.append(numpy_helper.from_array(correction.offset, offset))
     body.node.extend(
         [
-            helper.make_node("Cast", [old], [first], to=TensorProto.DOUBLE),
-            helper.make_node("Cast", [embedding], [second], to=TensorProto.DOUBLE),
-            helper.make_node("Concat", [first, second], [joined], axis=1),
-            helper.make_node("MatMul", [joined, weights], [product]),
-            helper.make_node("Add", [product, offset], ["scores"]),
+            helper.make_node("Cast", [old], [prefix + "scores"], to=TensorProto.DOUBLE),
+            helper.make_node("Cast", [embedding], [prefix + "embedding"], to=TensorProto.DOUBLE),
+            helper.make_node("Concat", [prefix + "scores", prefix + "embedding"], [prefix + "joined"], axis=1),
+            helper.make_node("MatMul", [prefix + "joined", weights], [prefix + "product"]),
+            helper.make_node("Add", [prefix + "product", offset], ["scores"]),
         ]
     )
     for value in (*body.output, *body.value_info):
@@ -121,7 +127,17 @@ def corrected_graph(graph: bytes, correction: Correction) -> bytes:
     return model.SerializeToString()
 
 
-def _unit(centred: np.ndarray) -> float:
-    """The factor that gives these rows a mean squared length of 1."""
+def _pattern_features(kind: Kind, embedding: np.ndarray) -> np.ndarray:
+    """The matrix from embeddings like these to the features in which a new pattern is sought."""
+    if kind == "photos":
+        return np.eye(embedding.shape[1])
+    # The first derivative, less what a shift in wavelength does to it, so that the model stays indifferent to one.
+    weights = slope_view(embedding).weights
+    shift = unit(np.gradient(embedding.mean(axis=0))[None] @ weights)
+    return weights - weights @ shift.T @ shift
+
+
+def _inverse_rms(centred: np.ndarray) -> float:
+    """The factor that gives these rows a mean squared length of 1; or 0, if they have no length."""
     length = float(np.sqrt((centred**2).sum(axis=1).mean()))
     return 1 / length if length > 1e-12 else 0.0

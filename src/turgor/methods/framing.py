@@ -7,7 +7,8 @@ from turgor.photos.pretrained import Colours
 
 _CELLS = 112
 # The share of the foliage that may lie beyond each side of its extent, and the frame's side as a multiple of that.
-_TAIL, _ROOM = 0.1, 1.9
+_TAIL = 0.1
+_ROOM = 1.9
 _SMALLEST_FRAME = 0.4
 _STRAW_WEIGHT = 0.2
 
@@ -29,17 +30,22 @@ def shrunk(graph: GraphBuilder, planes: str, step: int) -> str:
 def zoomed(graph: GraphBuilder, planes: str, size_px: int, side_px: int) -> str:
     """One photo's `pixels`, cut to the square that holds its foliage. A photo with no plain margin stays whole."""
     foliage = _foliage(graph, shrunk(graph, planes, size_px // _CELLS))
-    across, down = (graph.op("ReduceSum", foliage, [0, 1, axis], keepdims=0) for axis in (2, 3))
-    totals = graph.op("CumSum", graph.op("Reshape", graph.op("Concat", across, down, axis=0), [2, _CELLS]), 1)
+    across = graph.op("ReduceSum", foliage, [0, 1, 2], keepdims=0)
+    down = graph.op("ReduceSum", foliage, [0, 1, 3], keepdims=0)
+    profiles = graph.op("Reshape", graph.op("Concat", across, down, axis=0), [2, _CELLS])
+    totals = graph.op("CumSum", profiles, 1)
     shares = graph.op("Div", totals, graph.op("ReduceMax", totals, [1]))
-    low, high = (
-        graph.op("ReduceMean", graph.floats(graph.op("Less", shares, share)), [1], keepdims=0)
-        for share in (_TAIL, 1 - _TAIL)
-    )
+
+    def quantile(share: float) -> str:
+        """How far across and down, from 0 to 1, this share of the foliage is reached."""
+        return graph.op("ReduceMean", graph.floats(graph.op("Less", shares, share)), [1], keepdims=0)
+
+    low, high = quantile(_TAIL), quantile(1 - _TAIL)
     # From here on, the photo reaches from -1 to 1.
     extent = graph.op("ReduceMax", graph.op("Sub", high, low))
     half = graph.op("Clip", graph.op("Mul", extent, _ROOM), _SMALLEST_FRAME, 1.0)
-    free, middle = graph.op("Sub", 1.0, half), graph.op("Sub", graph.op("Add", low, high), 1.0)
+    free = graph.op("Sub", 1.0, half)
+    middle = graph.op("Sub", graph.op("Add", low, high), 1.0)
     centre = graph.op("Max", graph.op("Min", middle, free), graph.op("Neg", free))
     steps = (2 * np.arange(side_px) + 1) / side_px - 1
     grid = graph.op("Add", graph.op("Mul", np.stack(np.meshgrid(steps, steps), axis=-1)[None], half), centre)
@@ -56,10 +62,13 @@ def _foliage(graph: GraphBuilder, cells: str) -> str:
         return graph.op("Clip", graph.op("Div", x, 4.0), 0.0, 1.0)
 
     def mix(weights: list[float], offset: float) -> str:
+        """A weighted sum of red, green and blue."""
         return graph.op("Conv", cells, np.reshape(weights, (1, 3, 1, 1)), [offset])
 
     green = graph.op("Min", mix([0.0, 1.0, -1.0], -4.0), mix([-1.0, 1.0, 0.0], 0.0))
-    coloured = graph.op("Max", ramp(green), graph.op("Mul", ramp(mix([0.0, 1.0, -1.0], -20.0)), _STRAW_WEIGHT))
+    is_green = ramp(green)
+    is_straw = ramp(mix([0.0, 1.0, -1.0], -20.0))
+    coloured = graph.op("Max", is_green, graph.op("Mul", is_straw, _STRAW_WEIGHT))
     curve = np.array([[0.0, 0.0, 0.0], [-0.5, 1.0, -0.5], [0.0, 0.0, 0.0]])
     curves = graph.op("Abs", graph.op("Conv", mix([0.0, 1.0, 0.0], 0.0), np.array([[curve], [curve.T]])))
     detail = graph.op("Pad", ramp(graph.op("ReduceMin", curves, [1])), [0, 0, 1, 1, 0, 0, 1, 1])

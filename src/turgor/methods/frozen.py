@@ -37,20 +37,21 @@ class FeatureBlock:
 
 
 def inner_maps(backbone: Backbone, side_px: int) -> FeatureBlock:
-    """The mean and spread of a convolutional network's last inner activations."""
-    return FeatureBlock(
-        backbone, side_px, lambda graph, blocks: _mean_and_spread(graph, blocks[-1][0]), 2 * backbone.inner_width
-    )
+    """The mean and standard deviation of a convolutional network's last inner activations."""
+
+    def pool(graph: GraphBuilder, blocks: list[Block]) -> list[str]:
+        return _mean_and_sd(graph, blocks[-1].inner)
+
+    return FeatureBlock(backbone, side_px, pool, width=2 * backbone.inner_width)
 
 
 def hidden_units(backbone: Backbone, side_px: int, block: int) -> FeatureBlock:
     """The mean of a transformer's hidden units."""
-    return FeatureBlock(
-        backbone,
-        side_px,
-        lambda graph, blocks: [graph.op("ReduceMean", blocks[block][0], [1], keepdims=0)],
-        backbone.inner_width,
-    )
+
+    def pool(graph: GraphBuilder, blocks: list[Block]) -> list[str]:
+        return [graph.op("ReduceMean", blocks[block].inner, [1], keepdims=0)]
+
+    return FeatureBlock(backbone, side_px, pool, width=backbone.inner_width)
 
 
 WILT_EMBEDDING = FeatureBlock(
@@ -81,11 +82,11 @@ class Frozen:
             return network.run(self.recipe(options).prepare(photo)[None], ["features"])[0][0]
 
         # Runtimes and processors round differently, and computers may share a cache: a test card tells them apart.
-        card = compute(np.random.default_rng(0).integers(256, size=(600, 800, 3), dtype=np.uint8))
-        decoders = " ".join(map(version, ("turgor", "pillow", "pillow-heif")))
-        cache = FeatureCache(
-            cache_folder("features"), sha256(network.onnx + card.tobytes() + decoders.encode()).digest()
-        )
+        test_card = np.random.default_rng(0).integers(256, size=(600, 800, 3), dtype=np.uint8)
+        card_features = compute(test_card)
+        versions = " ".join(version(package) for package in ("turgor", "pillow", "pillow-heif"))
+        maker = sha256(network.onnx + card_features.tobytes() + versions.encode()).digest()
+        cache = FeatureCache(cache_folder("features"), maker)
 
         def describe(photo: Photo) -> np.ndarray:
             try:
@@ -96,8 +97,9 @@ class Frozen:
                     "Run the command again: the work on the other photos is kept."
                 ) from error
 
-        features = np.empty((len(photos), len(card)), dtype=np.float32)
-        for row, values in enumerate(track(in_threads(describe, photos.sources), "Describing photos", len(photos))):
+        features = np.empty((len(photos), len(card_features)), dtype=np.float32)
+        described = track(in_threads(describe, photos.sources), "Describing photos", len(photos))
+        for row, values in enumerate(described):
             features[row] = values
             if row % _TRIM_EVERY == 0:
                 cache.trim()
@@ -105,18 +107,19 @@ class Frozen:
         return features
 
     def fit(self, task: Task) -> Fit:
-        widths, start = [block.width for block in self.blocks], None
+        widths = [block.width for block in self.blocks]
+        zero_shot = None
         if self.blocks[-1] is WILT_EMBEDDING:
-            start = np.pad(wilt.direction(), (sum(widths[:-1]), 0))
-        head, held_out, chosen = tune(task, widths, start)
+            zero_shot = np.pad(wilt.direction(), (sum(widths[:-1]), 0))
+        head, held_out, chosen = tune(task, widths, zero_shot)
         # The first backbone's means also serve to tell how alike two photos are.
-        embedded = self.blocks[0].backbone.inner_width
+        embedding_width = self.blocks[0].backbone.inner_width
         return Fit(
             scores=head.scores,
-            graph=lambda: self._graph(head, embedded),
+            graph=lambda: self._graph(head, embedding_width),
             held_out=held_out,
             details=chosen,
-            embed=lambda features: features[:, :embedded],
+            embed=lambda features: features[:, :embedding_width],
         )
 
     def write(self) -> tuple[GraphBuilder, dict[str, str]]:
@@ -130,26 +133,30 @@ class Frozen:
                 return wilt.blocks(graph, pixels, self.size_px)
             x = framing.standardised(graph, pixels, backbone.colours)
             if self.mirrored:
-                x = graph.op("Concat", x, graph.op("Gather", x, np.arange(self.size_px)[::-1], axis=3), axis=0)
+                mirror_image = graph.op("Gather", x, np.arange(self.size_px)[::-1], axis=3)
+                x = graph.op("Concat", x, mirror_image, axis=0)
             return backbone.write(graph, framing.shrunk(graph, x, self.size_px // side_px))
 
         def one_row(values: str) -> str:
             # A photo runs alone, so any second row is its mirror image.
             return graph.op("ReduceMean", values, [0])
 
-        pooled = [part for each in self.blocks for part in each.pool(graph, run(each.backbone, each.side_px))]
-        (_, first), *_, (_, last) = run(self.blocks[0].backbone, self.size_px)
+        pooled = []
+        for block in self.blocks:
+            pooled += block.pool(graph, run(block.backbone, block.side_px))
+        first_backbone = run(self.blocks[0].backbone, self.size_px)
         return graph, {
             "features": graph.op("Concat", *map(one_row, pooled), axis=1),
-            "first": one_row(_mean(graph, first)),
-            "last": one_row(_mean(graph, last)),
+            "first": one_row(_mean(graph, first_backbone[0].output)),
+            "last": one_row(_mean(graph, first_backbone[-1].output)),
         }
 
-    def _graph(self, head: Head, embedded: int) -> onnx.ModelProto:
+    def _graph(self, head: Head, embedding_width: int) -> onnx.ModelProto:
         graph, outputs = self.write()
         features = outputs.pop("features")
         scores = graph.op("Gemm", graph.op("Sub", features, head.centre), head.weights, head.offset)
-        return graph.model(scores=scores, embedding=graph.op("Slice", features, [0], [embedded], [1]), **outputs)
+        embedding = graph.op("Slice", features, [0], [embedding_width], [1])
+        return graph.model(scores=scores, embedding=embedding, **outputs)
 
 
 ONE_BACKBONE = Frozen((inner_maps(MOBILENET_V3, 320),))
@@ -168,7 +175,7 @@ def _mean(graph: GraphBuilder, maps: str) -> str:
     return graph.op("Flatten", graph.op("GlobalAveragePool", maps))
 
 
-def _mean_and_spread(graph: GraphBuilder, maps: str) -> list[str]:
+def _mean_and_sd(graph: GraphBuilder, maps: str) -> list[str]:
     mean = _mean(graph, maps)
     variance = graph.op("Sub", _mean(graph, graph.op("Mul", maps, maps)), graph.op("Mul", mean, mean))
     return [mean, graph.op("Sqrt", graph.op("Relu", variance))]

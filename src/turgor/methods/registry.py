@@ -1,4 +1,8 @@
-"""Every method's record. Nothing heavy is imported here, so that the command line's help can read it."""
+"""Every method's record. Nothing heavy is imported here, so that the command line's help can read it.
+
+A record names its code, which is imported on first use. That code lies in `methods` or below it, in `nets`, and never
+imports this module.
+"""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, fields
@@ -20,7 +24,7 @@ class Method:
     kind: "Kind"
     name: str
     code: str
-    """The module, or `module:object`, that has `fit`, and for photos `recipe` and `encode`. Imported on first use."""
+    """The module, or `module:object`, that has `fit`, and for photos `recipe` and `encode`."""
     description: str
     """Completes "The method was ..." in a report."""
     options: tuple[str, ...] = ()
@@ -36,7 +40,7 @@ class Method:
 
     @property
     def packages(self) -> tuple[str, ...]:
-        """Those whose versions a model records, besides the core's."""
+        """The packages whose versions a model records, besides the core's."""
         return ("torch", "timm") if self.extra == "deep" else ()
 
     @property
@@ -67,10 +71,6 @@ REGISTRY = [
     Method("spectra", "plsda", "turgor.methods.pls", "PLS discriminant analysis", _PLS, for_values=False),
     Method("spectra", "plsr", "turgor.methods.pls", "PLS regression", _PLS, for_values=True),
     Method("spectra", "forest", "turgor.methods.forest", "a random forest"),
-    *(
-        Method("spectra", name, "turgor.nets.spectral", network.description, _TRAINING, "deep")
-        for name, network in SPECTRAL_NETWORKS.items()
-    ),
     Method(
         "photos",
         "auto",
@@ -84,19 +84,23 @@ REGISTRY = [
         "a linear model on the frozen features of a pretrained MobileNetV3",
         quick_to_predict=True,
     ),
-    *(
-        Method(
-            "photos",
-            name,
-            "turgor.nets.photo",
-            network.description,
-            (*_TRAINING, "size_px", "weights", "random_start", *network.options),
-            "deep",
-            slow_to_train=True,
-            quick_to_predict=network.quick_to_predict,
-        )
-        for name, network in PHOTO_NETWORKS.items()
-    ),
+]
+REGISTRY += [
+    Method("spectra", name, "turgor.nets.spectral", network.description, _TRAINING, extra="deep")
+    for name, network in SPECTRAL_NETWORKS.items()
+]
+REGISTRY += [
+    Method(
+        "photos",
+        name,
+        "turgor.nets.photo",
+        network.description,
+        options=(*_TRAINING, "size_px", "weights", "random_start", *network.options),
+        extra="deep",
+        slow_to_train=True,
+        quick_to_predict=network.quick_to_predict,
+    )
+    for name, network in PHOTO_NETWORKS.items()
 ]
 
 
@@ -106,21 +110,25 @@ def methods_for(kind: "Kind") -> dict[str, Method]:
 
 
 def description(kind: "Kind", name: str, is_value: bool) -> str | None:
-    """Of the method as it was used, whichever of its names was given."""
-    if (used := methods_for(kind).get(name)) is None or used.for_values is None:
-        return used.description if used else None
-    return next(each.description for each in REGISTRY if (each.code, each.for_values) == (used.code, is_value))
+    """What the method did; None for an unknown one. `plsda` on a value is PLS regression, and the other way round."""
+    methods = methods_for(kind)
+    if name not in methods:
+        return None
+    for method in methods.values():
+        if method.code == methods[name].code and method.for_values == is_value:
+            return method.description
+    return methods[name].description
 
 
 def default_methods(kind: "Kind", is_value: bool = False) -> list[str]:
     """Those that a comparison runs when none are named."""
-    return [
-        name
-        for name, method in methods_for(kind).items()
-        if method.for_values in (None, is_value)
-        and not method.slow_to_train
-        and (not method.extra or has_extra(method.extra))
-    ]
+    names = []
+    for name, method in methods_for(kind).items():
+        suits_target = method.for_values in (None, is_value)
+        is_installed = method.extra is None or has_extra(method.extra)
+        if suits_target and is_installed and not method.slow_to_train:
+            names.append(name)
+    return names
 
 
 def find_method(kind: "Kind", name: str) -> Method:
@@ -128,15 +136,18 @@ def find_method(kind: "Kind", name: str) -> Method:
     methods = methods_for(kind)
     if name not in methods:
         raise InputError(f"There is no method {name!r} for {kind}. Choose from: {', '.join(methods)}.")
-    if extra := methods[name].extra:
-        require_extra(extra, f"Training {name!r} on {kind}")
-    return methods[name]
+    method = methods[name]
+    if method.extra:
+        require_extra(method.extra, f"Training {name!r} on {kind}")
+    return method
 
 
 def choose_methods(kind: "Kind", names: Sequence[str], options: "Options") -> list[Method]:
     """The methods of a run. An option that none of them reads is refused, or the user would think it had an effect."""
     chosen = [find_method(kind, name) for name in names]
-    read = {"method", "seed"}.union(*(method.options for method in chosen))
+    read = {"method", "seed"}
+    for method in chosen:
+        read.update(method.options)
     for option in fields(options):
         if option.name not in read and getattr(options, option.name) != option.default:
             takers = [name for name, method in methods_for(kind).items() if option.name in method.options]

@@ -1,128 +1,197 @@
-"""`auto` for spectra: ridge regressions on several views, blended by how they do on held-out plants.
+"""`auto` for spectra: kernel ridge regressions on several preprocessings, blended by how they do on held-out plants.
 
-Where it helps, they start from a line through the ready-made model's leaf water, and learn only what that leaves.
+Where it helps, they start from a straight line in the ready-made model's leaf water, and learn only its residuals.
+Ridge regression is linear in its target. So each member is fitted once to the target and once to the water, and its
+fit to the residuals of any line is then `fit to target - slope * fit to water`.
 """
 
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import reduce
 
 import numpy as np
 import onnx
 
+from turgor.core.robust import robust_sd
 from turgor.core.task import Fit, Task
 from turgor.methods.blend import blend
-from turgor.methods.head_start import LINE_ODDS, HeadStart, lines
-from turgor.methods.kernel_ridge import Kernel, RidgePath, ridge_path
-from turgor.methods.preprocessing import miscalibrated
-from turgor.methods.views import Binning, View, fit_views
+from turgor.methods.head_start import LINE_PRIOR, HeadStart, line_slopes
+from turgor.methods.kernel_ridge import Kernel
+from turgor.methods.preprocessing import shifted_by_1_nm
+from turgor.methods.views import View, bins_for, fit_views
 from turgor.model.builder import GraphBuilder
+from turgor.spectra.binning import Bins
+from turgor.stats.ridge import RidgePath, ridge_path
 from turgor.stats.splits import assign_folds
 
 MAX_LANDMARKS = 700
-# In standard deviations of the errors, as their median gives it. Fewer rows can't tell a slip from an extreme leaf.
-_GROSS, _FEWEST_FOR_GROSS = 5, 50
-_FOLDS, _FOLD_ROWS, _SHIFTED_ROWS = 10, 40, 200
+_PENALTIES = 10.0 ** np.arange(-7.0, 1.1, 2 / 3)
+_OUTLIER_SDS = 5
+# Fewer rows can't tell a typing error from an extreme leaf.
+_FEWEST_ROWS_FOR_OUTLIERS = 50
+_FEWEST_FOLDS = 10
+# Small folds are the quickest to leave out.
+_ROWS_PER_FOLD = 40
+_SHIFTED_ROWS = 200
+_ROWS_AT_ONCE = 1000
 
 
 @dataclass(frozen=True, eq=False)
 class _Member:
+    """One view and kernel, fitted at every penalty. The responses are the target's columns, and last the water."""
+
     view: View
     kernel: Kernel
     path: RidgePath
 
     @property
     def name(self) -> str:
-        return f"{self.view.name}, {'Gaussian' if self.kernel.gamma else 'linear'}"
+        return f"{self.view.name}, {'linear' if self.kernel.is_linear else 'Gaussian'}"
 
-    def node(self, graph: GraphBuilder, binned: str, coefficients: np.ndarray) -> str:
-        if self.kernel.gamma or self.view.squashed:
-            return self.kernel.node(graph, self.view.node(graph, binned), coefficients)
-        return self.view.times(coefficients).node(graph, binned)
+
+@dataclass(frozen=True, eq=False)
+class _Term:
+    """What one member adds to the scores, from binned spectra."""
+
+    view: View
+    kernel: Kernel
+    coefficients: np.ndarray
+
+    def __call__(self, binned: np.ndarray) -> np.ndarray:
+        return self.kernel(self.view(binned)) @ self.coefficients
+
+    def node(self, graph: GraphBuilder, binned: str) -> str:
+        if self.kernel.is_linear and not self.view.squashed:
+            # Two linear maps in a row are stored as one.
+            return self.view.times(self.coefficients).node(graph, binned)
+        return self.kernel.node(graph, self.view.node(graph, binned), self.coefficients)
+
+
+@dataclass(frozen=True, eq=False)
+class _Ensemble:
+    """The fitted model: the sum of an intercept, the members' terms and any line in leaf water."""
+
+    bins: Bins
+    intercept: np.ndarray
+    terms: list[_Term]
+    head_start: HeadStart | None
+    water_slopes: np.ndarray
+
+    def scores(self, spectra: np.ndarray) -> np.ndarray:
+        binned = _binned(self.bins, spectra)
+        from_members = np.sum([term(binned) for term in self.terms], axis=0)
+        return from_members + self.intercept + _water(self.head_start, binned) @ self.water_slopes
+
+    def graph(self) -> onnx.ModelProto:
+        builder = GraphBuilder.for_spectra(len(self.bins.matrix))
+        binned = builder.op("MatMul", builder.floats(), self.bins.matrix)
+        first, *others = [term.node(builder, binned) for term in self.terms]
+        if self.head_start:
+            others.append(builder.op("MatMul", self.head_start.node(builder, binned), self.water_slopes))
+        total = builder.op("Add", first, self.intercept)
+        for term in others:
+            total = builder.op("Add", term, total)
+        return builder.model(scores=total)
 
 
 def fit(task: Task) -> Fit:
-    bins = Binning(np.asarray(task.x).shape[1])
-    x = bins(np.asarray(task.x))
-    # Small folds are the quickest to leave out.
-    fold_of = assign_folds(task.y, task.plants, task.options.seed, max(_FOLDS, len(task) // _FOLD_ROWS))
-    task = _without_gross_errors(task, bins, x, fold_of)
-    start = HeadStart.of(task.wavelengths_nm, bins.matrix) if task.head_start else None
-    water = _water(start, x)
-    slopes, held_out_slopes = lines(task, water, fold_of)
+    spectra = np.asarray(task.x)
+    bins = bins_for(spectra.shape[1])
+    binned = _binned(bins, spectra)
+    fold_count = max(_FEWEST_FOLDS, len(task) // _ROWS_PER_FOLD)
+    fold_of = assign_folds(task.y, task.plants, task.options.seed, fold_count)
+    task = _with_outliers_clipped(task, bins, binned, fold_of)
 
-    # Ridge regression is linear in its target. So fits of the target and of the water serve whatever any line leaves.
-    members = list(_members(task, bins, x, start, fold_of))
-    of_target, of_water = np.split(np.array([each.path.held_out for each in members]), [-1], axis=-1)
-    rivals = of_target + held_out_slopes[:, None, None] * (water - of_water)
-    freedom = np.array([each.path.freedom for each in members])
-    shares, held_out = blend(rivals, freedom, LINE_ODDS[: len(slopes)], task, fold_of)
+    head_start = HeadStart.of(task.wavelengths_nm, bins.matrix) if task.head_start else None
+    water = _water(head_start, binned)
+    slopes, held_out_slopes = line_slopes(task, water, fold_of)
+    members = list(_fit_members(task, bins, binned, head_start, fold_of))
 
-    def blended(fits: np.ndarray, own: np.ndarray) -> np.ndarray:
-        """One member's slopes or intercepts, from their shares by line and penalty."""
-        by_line = np.tensordot(own, fits, 1)
-        return by_line[..., :-1].sum(axis=0) - by_line[..., -1].T @ slopes
+    # Every combination of line, member and penalty is a candidate.
+    predictions = np.array([member.path.held_out for member in members])
+    of_target, of_water = predictions[..., :-1], predictions[..., -1:]
+    candidates = of_target + held_out_slopes[:, None, None] * (water - of_water)
+    degrees_of_freedom = np.array([member.path.degrees_of_freedom for member in members])
+    shares, held_out = blend(candidates, degrees_of_freedom, LINE_PRIOR[: len(slopes)], task, fold_of)
 
-    used = [(each, own) for each, own in zip(members, shares.swapaxes(0, 1), strict=True) if own.any()]
-    coefficients = {each: each.kernel.basis @ blended(each.path.slopes, own) for each, own in used}
-    intercept = np.sum([blended(each.path.intercepts, own) for each, own in used], axis=0)
-    on_water = shares.sum(axis=(1, 2))[None] @ slopes
-    start = start if on_water.any() else None
+    terms, intercepts, member_shares = [], [], {}
+    for index, member in enumerate(members):
+        own_shares = shares[:, index]
+        if own_shares.any():
+            coefficients = member.kernel.basis @ _blended(member.path.slopes, own_shares, slopes)
+            terms.append(_Term(member.view, member.kernel, coefficients))
+            intercepts.append(_blended(member.path.intercepts, own_shares, slopes))
+            member_shares[member.name] = round(float(own_shares.sum()), 3)
+    water_slopes = shares.sum(axis=(1, 2))[None] @ slopes
+    if not water_slopes.any():
+        head_start = None
+    ensemble = _Ensemble(bins, np.sum(intercepts, axis=0), terms, head_start, water_slopes)
 
-    def scores(new: np.ndarray) -> np.ndarray:
-        binned = bins(new)
-        terms = [each.kernel(each.view(binned)) @ own for each, own in coefficients.items()]
-        return np.sum(terms, axis=0) + intercept + _water(start, binned) @ on_water
-
-    def graph() -> onnx.ModelProto:
-        builder = GraphBuilder.for_spectra(bins.bands)
-        binned = builder.op("MatMul", builder.floats(), bins.matrix)
-        terms = [each.node(builder, binned, own) for each, own in coefficients.items()]
-        terms += [builder.op("MatMul", start.node(builder, binned), on_water)] if start else []
-        return builder.model(scores=reduce(lambda total, term: builder.op("Add", term, total), terms, intercept))
-
-    details = {
-        "blend": {each.name: round(float(own.sum()), 3) for each, own in used},
-        "landmarks": len(members[0].kernel.landmarks),
-    }
-    return Fit(scores, graph, held_out, details | ({"started_from": "leaf-water"} if start else {}))
+    details = {"blend": member_shares, "landmarks": len(members[0].kernel.landmarks)}
+    if head_start:
+        details["started_from"] = "leaf-water"
+    return Fit(ensemble.scores, ensemble.graph, held_out, details)
 
 
-def _without_gross_errors(task: Task, bins: Binning, x: np.ndarray, fold_of: np.ndarray) -> Task:
-    """With values such as a slipped decimal pulled towards their held-out estimates, as in Huber's loss."""
-    if not task.target.is_value or len(task) < _FEWEST_FOR_GROSS:
+def _blended(by_penalty: np.ndarray, shares: np.ndarray, line_slopes: np.ndarray) -> np.ndarray:
+    """One member's slopes or intercepts for the lines' residuals, summed by its `shares` (lines by penalties)."""
+    by_line = np.tensordot(shares, by_penalty, 1)
+    for_target, for_water = by_line[..., :-1], by_line[..., -1]
+    return for_target.sum(axis=0) - for_water.T @ line_slopes
+
+
+def _with_outliers_clipped(task: Task, bins: Bins, binned: np.ndarray, fold_of: np.ndarray) -> Task:
+    """With values such as a slipped decimal pulled towards their held-out predictions, as in Huber's loss."""
+    if not task.target.is_value or len(task) < _FEWEST_ROWS_FOR_OUTLIERS:
         return task
-    errors = task.y - next(_members(task, bins, x, None, fold_of)).path.held_out[..., 0]
-    errors = errors[np.abs(errors).sum(axis=1).argmin()]
-    limit = _GROSS * 1.48 * np.median(np.abs(errors))
-    return replace(task, y=task.y - errors + errors.clip(-limit, limit))
+    first_member = next(_fit_members(task, bins, binned, None, fold_of))
+    by_penalty = task.y - first_member.path.held_out[..., 0]
+    residuals = by_penalty[np.abs(by_penalty).sum(axis=1).argmin()]
+    limit = _OUTLIER_SDS * robust_sd(residuals, centre=0)
+    return replace(task, y=task.y - residuals + residuals.clip(-limit, limit))
 
 
-def _members(
-    task: Task, bins: Binning, x: np.ndarray, start: HeadStart | None, fold_of: np.ndarray
+def _fit_members(
+    task: Task, bins: Bins, binned: np.ndarray, head_start: HeadStart | None, fold_of: np.ndarray
 ) -> Iterator[_Member]:
-    """Each is fitted to the target's columns, and last to the water."""
-    y, landmarks = np.hstack([task.columns(), _water(start, x)]), _landmarks(task)
-    some = landmarks[:_SHIFTED_ROWS]
-    if (moved := miscalibrated(task, some)) is not None:
+    water = _water(head_start, binned)
+    responses = np.hstack([task.columns(), water])
+    landmark_rows = _landmark_rows(task)
+
+    shifted_rows = landmark_rows[:_SHIFTED_ROWS]
+    shifted = shifted_by_1_nm(task, shifted_rows)
+    if shifted is not None:
+        shifted = _binned(bins, shifted)
         # A shift must not move the target's scores, so the members have to undo what it does to the water.
-        moved = bins(moved)
-        wanted = np.hstack([task.columns()[some], _water(start, moved)]) - y[some]
-    for view in fit_views(x[landmarks]):
-        seen = view(x)
-        # Any points will do as landmarks, and these take a quarter of the room.
-        points = seen[landmarks].astype(np.float16).astype(float)
-        for kernel in (Kernel(points, gamma) for gamma in view.gammas):
-            features = kernel(seen) @ kernel.basis
-            shifts = None if moved is None else (kernel(view(moved)) @ kernel.basis - features[some], wanted)
-            yield _Member(view, kernel, ridge_path(features, y, task.weights(), fold_of, shifts))
+        response_changes = np.zeros_like(responses[shifted_rows])
+        response_changes[:, -1:] = _water(head_start, shifted) - water[shifted_rows]
+
+    for view in fit_views(binned[landmark_rows]):
+        transformed = view(binned)
+        # Any points will do as landmarks, and rounded ones take a quarter of the room in the file.
+        landmarks = transformed[landmark_rows].astype(np.float16).astype(float)
+        for gamma in view.gammas:
+            kernel = Kernel(landmarks, gamma)
+            features = kernel.features(transformed)
+            perturbations = None
+            if shifted is not None:
+                perturbations = (kernel.features(view(shifted)) - features[shifted_rows], response_changes)
+            path = ridge_path(features, responses, task.weights(), _PENALTIES, fold_of, perturbations)
+            yield _Member(view, kernel, path)
 
 
-def _water(start: HeadStart | None, binned: np.ndarray) -> np.ndarray:
-    return start(binned) if start else np.zeros((len(binned), 1))
+def _binned(bins: Bins, spectra: np.ndarray) -> np.ndarray:
+    """Summed in float64, as in the graph, but a part at a time, to spare a float64 copy of all the spectra."""
+    parts = np.array_split(spectra, len(spectra) // _ROWS_AT_ONCE + 1)
+    return np.vstack([bins.mean(part, dtype=float) for part in parts])
 
 
-def _landmarks(task: Task) -> np.ndarray:
+def _water(head_start: HeadStart | None, binned: np.ndarray) -> np.ndarray:
+    """A column of leaf water, or of zeros where there is no head start."""
+    return head_start(binned) if head_start else np.zeros((len(binned), 1))
+
+
+def _landmark_rows(task: Task) -> np.ndarray:
     """In random order: every row if there are few, else a draw in which a rare class has its share."""
-    weights, count = task.weights(), min(len(task), MAX_LANDMARKS)
-    return np.random.default_rng(task.options.seed).choice(len(task), count, False, weights / weights.sum())
+    weights = task.weights()
+    rng = np.random.default_rng(task.options.seed)
+    return rng.choice(len(task), min(len(task), MAX_LANDMARKS), replace=False, p=weights / weights.sum())

@@ -1,35 +1,59 @@
-"""Ways of looking at a spectrum, each of which brings out something that the others miss."""
+"""The preprocessings, or views, of a spectrum that `auto` blends. Each brings out something that the others miss."""
 
+import math
 from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from functools import lru_cache
+from typing import NamedTuple
 
 import numpy as np
 
 from turgor.core.vectors import principal_axes
-from turgor.methods.preprocessing import Preprocessing, snv, snv_node, standardiser
+from turgor.methods.kernel_ridge import LINEAR
+from turgor.methods.preprocessing import mean_and_sd, snv, snv_node
 from turgor.model.builder import GraphBuilder
+from turgor.spectra.binning import MAX_BINS, Bins
+from turgor.spectra.savitzky_golay import savitzky_golay
+from turgor.spectra.units import has_absorbance
 
-MAX_BINS = 256
-_Scales = tuple[tuple[int, int, int], ...]
-"""Each is a derivative, its window in bins, and a stride: a wide window's neighbours say much the same."""
-_MANY_SCALES = ((0, 1, 4), (1, 3, 2), (1, 7, 3), (1, 15, 4), (2, 9, 3), (2, 21, 4))
-_PLAIN, _SLOPE, _CURVATURE = ((0, 1, 1),), ((1, 5, 1),), ((2, 3, 1),)
-# So few are each worth a look.
+
+class _Filter(NamedTuple):
+    """A Savitzky-Golay filter over bins."""
+
+    derivative: int
+    window: int
+    stride: int = 1
+    """Only every so many outputs are kept, since a wide window's neighbours say much the same."""
+
+
+_UNFILTERED = (_Filter(derivative=0, window=1),)
+_SLOPE = (_Filter(derivative=1, window=5),)
+_CURVATURE = (_Filter(derivative=2, window=3),)
+_MANY_SCALES = (
+    _Filter(derivative=0, window=1, stride=4),
+    _Filter(derivative=1, window=3, stride=2),
+    _Filter(derivative=1, window=7, stride=3),
+    _Filter(derivative=1, window=15, stride=4),
+    _Filter(derivative=2, window=9, stride=3),
+    _Filter(derivative=2, window=21, stride=4),
+)
+# With no more bins than this, a filter keeps all its outputs.
 _FEW_BINS = 100
 
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """A transform of each spectrum, then a linear map, then perhaps tanh."""
+    """Perhaps SNV or a logarithm, then a linear map, then perhaps tanh."""
 
     name: str
     weights: np.ndarray
     offset: np.ndarray
     snv: bool = False
     log_floor: float | None = None
+    """Where it is given, the logarithm is taken, of values no lower than this."""
     squashed: bool = False
-    gammas: tuple[float, ...] = (0.0,)
-    """Of the kernels that it is tried with; 0 is the linear one."""
+    """Whether it ends with tanh."""
+    gammas: tuple[float, ...] = (LINEAR,)
+    """Of the kernels that it is tried with."""
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
         if self.snv:
@@ -40,6 +64,7 @@ class View:
         return np.tanh(features) if self.squashed else features
 
     def node(self, graph: GraphBuilder, x: str) -> str:
+        """Add `self(x)` to a graph."""
         if self.snv:
             x = snv_node(graph, x)
         if self.log_floor:
@@ -52,84 +77,72 @@ class View:
         return replace(self, weights=self.weights @ matrix, offset=self.offset @ matrix)
 
     def scaled(self, centre: np.ndarray, spread: np.ndarray) -> "View":
+        """The view that gives `(features - centre) / spread`."""
         return replace(self, weights=self.weights / spread, offset=(self.offset - centre) / spread)
 
 
-@dataclass(frozen=True)
-class Binning:
-    """Averages neighbouring bands. Leaves have no features so narrow that finer bins would help."""
-
-    bands: int
-
-    @cached_property
-    def matrix(self) -> np.ndarray:
-        bin_of = np.arange(self.bands) // -(-self.bands // MAX_BINS)
-        return np.eye(bin_of[-1] + 1)[bin_of] / np.bincount(bin_of)
-
-    def __call__(self, x: np.ndarray) -> np.ndarray:
-        """The same as `x @ matrix`, without a copy of `x` in float64."""
-        starts = np.arange(0, self.bands, -(-self.bands // MAX_BINS))
-        parts = np.array_split(x, len(x) // 1000 + 1)
-        return np.vstack([np.add.reduceat(part, starts, axis=1, dtype=float) for part in parts]) / np.diff(
-            starts, append=self.bands
-        )
+def bins_for(bands: int) -> Bins:
+    """The bins that views are made from. They are of one width, so that a derivative's steps are even."""
+    return Bins.by_width(bands, math.ceil(bands / MAX_BINS))
 
 
-def fit_views(x: np.ndarray) -> list[View]:
-    """The views of binned spectra like `x`. Labels play no part."""
-    bins = x.shape[1]
+def fit_views(binned: np.ndarray) -> list[View]:
+    """The views of binned spectra like these. Labels play no part."""
+    bins = binned.shape[1]
+    many_scales = replace(_filtered("derivatives at many scales", bins, _MANY_SCALES), gammas=(LINEAR, 0.3))
+    slope_after_snv = replace(_filtered("slope after SNV", bins, _SLOPE), snv=True)
     views = [
-        _squashed(replace(_filters("derivatives at many scales", bins, _MANY_SCALES), gammas=(0, 0.3)), x),
-        _half_whitened(_filters("half-whitened", bins, _PLAIN), x),
-        _standardised(replace(_filters("slope after SNV", bins, _SLOPE), snv=True), x),
-        _standardised(_filters("curvature", bins, _CURVATURE), x),
+        _squashed(many_scales, binned),
+        _half_whitened(_filtered("half-whitened", bins, _UNFILTERED), binned),
+        _standardised(slope_after_snv, binned),
+        _standardised(_filtered("curvature", bins, _CURVATURE), binned),
     ]
-    # Standardised spectra have no absorbance.
-    if np.mean(x > 0) > 0.9:
-        floor = 0.003 * float(np.median(x))
-        slope = replace(_filters("slope of absorbance", bins, _SLOPE), log_floor=floor, gammas=(0, 0.05))
-        views.append(_standardised(slope, x))
-        views.append(_half_whitened(replace(_filters("half-whitened absorbance", bins, _PLAIN), log_floor=floor), x))
+    if has_absorbance(binned):
+        floor = 0.003 * float(np.median(binned))
+        slope = replace(_filtered("slope of absorbance", bins, _SLOPE), log_floor=floor, gammas=(LINEAR, 0.05))
+        absorbance = replace(_filtered("half-whitened absorbance", bins, _UNFILTERED), log_floor=floor)
+        views += [_standardised(slope, binned), _half_whitened(absorbance, binned)]
     return views
 
 
-def slope_view(x: np.ndarray) -> View:
-    """The standardised slope of spectra like `x`, from their own bands."""
-    bins = Binning(x.shape[1]).matrix
-    view = _filters("slope", bins.shape[1], _SLOPE)
-    return _standardised(replace(view, weights=bins @ view.weights), x)
+def slope_view(spectra: np.ndarray) -> View:
+    """The standardised first derivative of spectra like these. Unlike the other views, it takes them unbinned."""
+    binning = bins_for(spectra.shape[1]).matrix
+    view = _filtered("slope", binning.shape[1], _SLOPE)
+    return _standardised(replace(view, weights=binning @ view.weights), spectra)
 
 
-def _filters(name: str, bins: int, scales: _Scales) -> View:
-    weights = _filter_bank(bins, scales)
+def _filtered(name: str, bins: int, filters: tuple[_Filter, ...]) -> View:
+    weights = _filter_matrix(bins, filters)
     return View(name, weights, np.zeros(weights.shape[1]))
 
 
 @lru_cache(maxsize=16)
-def _filter_bank(bins: int, scales: _Scales) -> np.ndarray:
-    fitting = [scale for scale in scales if 2 * scale[1] <= bins] or _PLAIN
-    return np.hstack(
-        [
-            Preprocessing(derivative=order, window=window).filter(np.eye(bins))[:, :: stride if bins > _FEW_BINS else 1]
-            for order, window, stride in fitting
-        ]
-    )
+def _filter_matrix(bins: int, filters: tuple[_Filter, ...]) -> np.ndarray:
+    """Bins by outputs, for those of the filters whose window fits twice into the bins."""
+    fitting = [each for each in filters if 2 * each.window <= bins] or _UNFILTERED
+    matrices = []
+    for derivative, window, stride in fitting:
+        matrix = savitzky_golay(np.eye(bins), window, derivative)
+        matrices.append(matrix[:, ::stride] if bins > _FEW_BINS else matrix)
+    return np.hstack(matrices)
 
 
 def _standardised(view: View, x: np.ndarray) -> View:
-    return view.scaled(*standardiser(view(x), np.ones(len(x))))
+    mean, sd = mean_and_sd(view(x), np.ones(len(x)))
+    return view.scaled(mean, sd)
 
 
 def _squashed(view: View, x: np.ndarray) -> View:
     """Scaled by quartiles and bounded, so that a glint or a spike in one spectrum doesn't outweigh the rest."""
     view = _standardised(view, x)
-    low, middle, high = np.quantile(view(x), [0.25, 0.5, 0.75], axis=0)
-    return replace(view.scaled(middle, 1.5 * np.maximum(high - low, 0.05)), squashed=True)
+    lower, median, upper = np.quantile(view(x), [0.25, 0.5, 0.75], axis=0)
+    return replace(view.scaled(median, 1.5 * np.maximum(upper - lower, 0.05)), squashed=True)
 
 
 def _half_whitened(view: View, x: np.ndarray) -> View:
-    """Principal components over the root of their spread, so that brightness doesn't drown the small ones."""
+    """Principal components, each divided by the root of its spread, so that brightness doesn't drown the small ones."""
     view = _standardised(view, x)
-    spread, axes = principal_axes(view(x))
-    rotation = axes.T / (spread**2 + 1e-3 * np.mean(spread**2) + 1e-30) ** 0.25
-    return view.times(rotation)
+    singular_values, axes = principal_axes(view(x))
+    variances = singular_values**2
+    return view.times(axes.T / (variances + 1e-3 * variances.mean() + 1e-30) ** 0.25)

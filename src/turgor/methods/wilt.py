@@ -36,7 +36,7 @@ def blocks(graph: GraphBuilder, pixels: str, size_px: int) -> list[Block]:
 
 
 def embedding(graph: GraphBuilder, tower: list[Block]) -> str:
-    return graph.op("LpNormalization", graph.op("Flatten", tower[-1][1]))
+    return graph.op("LpNormalization", graph.op("Flatten", tower[-1].output))
 
 
 @cache
@@ -103,7 +103,7 @@ def _graph() -> Graph:
     network = graph.model(
         scores=graph.op("MatMul", last, np.outer(direction(), [-0.5, 0.5])),
         embedding=last,
-        first=graph.op("ReduceMean", tower[0][1], [1], keepdims=0),
+        first=graph.op("ReduceMean", tower[0].output, [1], keepdims=0),
         last=last,
     )
     return Graph(network.SerializeToString())

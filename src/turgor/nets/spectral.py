@@ -15,10 +15,10 @@ from turgor.nets.device import seeded
 from turgor.nets.export import export
 from turgor.nets.loop import Units, stopping_splits, train
 from turgor.nets.schedule import for_spectra
+from turgor.spectra.binning import MAX_BINS, Bins
 from turgor.spectra.grid import shifted
 from turgor.stats.splits import Split
 
-MAX_POSITIONS = 256
 # Both in units of a standardised band.
 _NOISE = 0.4
 _WHITENING_FLOOR = 0.003
@@ -29,52 +29,64 @@ _ROWS_AT_ONCE = 1024
 _ENOUGH_HELD_OUT = 1000
 
 
-class Bins(nn.Module):
-    """Averages neighbouring bands down to MAX_POSITIONS, in double precision: whitening magnifies rounding errors."""
+class Binning(nn.Module):
+    """Averages neighbouring bands down to MAX_BINS, in double precision: whitening magnifies rounding errors."""
 
     def __init__(self, bands: int) -> None:
         super().__init__()
-        positions = min(bands, MAX_POSITIONS)
-        members = np.eye(positions)[np.arange(bands) * positions // bands]
-        self.shares = nn.Buffer(torch.from_numpy(members / members.sum(axis=0)))
+        count = min(bands, MAX_BINS)
+        edges = np.ceil(np.arange(count + 1) * bands / count).astype(int)
+        self.matrix = nn.Buffer(torch.from_numpy(Bins(edges).matrix))
 
     def forward(self, spectra: Tensor) -> Tensor:
-        return spectra.double() @ self.shares
+        return spectra.double() @ self.matrix
 
 
 class Channels(nn.Module):
     """Standardised views of a spectrum: itself and, unless `plain`, two derivatives and a whitened copy.
 
     Neighbouring bands are nearly the same, and a few hundred updates can't find the small differences between them.
-    Those views also magnify a shift in wavelength, so changes like the rows of `ignored` are filtered out first.
+    Those views also magnify a shift in wavelength, so changes like the rows of `nuisance` are filtered out first.
     """
 
-    def __init__(self, x: np.ndarray, plain: bool, ignored: np.ndarray | None = None) -> None:
+    def __init__(self, x: np.ndarray, plain: bool, nuisance: np.ndarray | None = None) -> None:
         super().__init__()
-        positions, mean = x.shape[1], x.mean(axis=0)
+        positions = x.shape[1]
+        mean = x.mean(axis=0)
         covariance = (x - mean).T @ (x - mean) / len(x)
 
+        # Each view is a matrix that the centred spectrum is multiplied by.
         def standardised(view: np.ndarray) -> np.ndarray:
-            spread = np.sqrt((view * (covariance @ view)).sum(axis=0).clip(0))
+            sds = np.sqrt((view * (covariance @ view)).sum(axis=0).clip(0))
             # What was constant in training is ignored, and not amplified.
-            return view / np.where(spread > max(1e-7 * spread.max(), 1e-12 * np.abs(mean).max()), spread, np.inf)
+            varies = sds > max(1e-7 * sds.max(), 1e-12 * np.abs(mean).max())
+            return view / np.where(varies, sds, np.inf)
 
-        views = [standardised(np.eye(positions))]
+        bands = standardised(np.eye(positions))
+        views = [bands]
         if not plain and positions > 2:
-            slope = np.gradient(gaussian_filter1d(np.eye(positions), 1, axis=1, mode="nearest"), axis=1)
-            variances, axes = np.linalg.eigh(views[0].T @ covariance @ views[0])
-            gains = 1 / np.sqrt(variances.clip(0) + _WHITENING_FLOOR)
-            gains /= np.sqrt(np.mean(variances.clip(0) * gains**2)) or 1
-            views += [standardised(slope), standardised(np.gradient(slope, axis=1)), views[0] @ (axes * gains) @ axes.T]
-        if ignored is not None:
-            steady = _wiener_filter(covariance, ignored.T @ ignored / len(ignored))
-            views = [steady @ view for view in views]
+            smoothing = gaussian_filter1d(np.eye(positions), 1, axis=1, mode="nearest")
+            slope = np.gradient(smoothing, axis=1)
+            curvature = np.gradient(slope, axis=1)
+            views += [standardised(slope), standardised(curvature), _whitened(bands, covariance)]
+        if nuisance is not None:
+            without_nuisance = _wiener_filter(covariance, nuisance.T @ nuisance / len(nuisance))
+            views = [without_nuisance @ view for view in views]
         self.shape = (len(views), positions)
         self.mean = nn.Buffer(torch.from_numpy(mean))
         self.views = nn.Buffer(torch.from_numpy(np.hstack(views)))
 
     def forward(self, spectra: Tensor) -> Tensor:
         return ((spectra - self.mean) @ self.views).float()
+
+
+def _whitened(view: np.ndarray, covariance: np.ndarray) -> np.ndarray:
+    """The view followed by ZCA whitening, scaled to a mean variance of 1."""
+    variances, axes = np.linalg.eigh(view.T @ covariance @ view)
+    variances = variances.clip(0)
+    gains = 1 / np.sqrt(variances + _WHITENING_FLOOR)
+    gains /= np.sqrt(np.mean(variances * gains**2)) or 1
+    return view @ (axes * gains) @ axes.T
 
 
 def _wiener_filter(signal: np.ndarray, noise: np.ndarray) -> np.ndarray:
@@ -84,7 +96,9 @@ def _wiener_filter(signal: np.ndarray, noise: np.ndarray) -> np.ndarray:
     return np.linalg.solve(signal + noise, signal)
 
 
-class Committee(nn.ModuleList):
+class Ensemble(nn.ModuleList):
+    """The mean of its members' scores."""
+
     def forward(self, spectra: Tensor) -> Tensor:
         return torch.stack([member(spectra) for member in self]).double().mean(dim=0)
 
@@ -107,44 +121,55 @@ class _Inputs:
 def fit(task: Task) -> Fit:
     """A network per fold of the training plants, each stopped early by its fold, then averaged."""
     splits = stopping_splits(task)
-    held_out = np.cumsum([len(rows) for _, rows in splits])
-    return fit_splits(task, splits[: np.searchsorted(held_out, _ENOUGH_HELD_OUT) + 1])
+    rows_held_out = np.cumsum([len(validation) for _, validation in splits])
+    needed = np.searchsorted(rows_held_out, _ENOUGH_HELD_OUT) + 1
+    return fit_splits(task, splits[:needed])
 
 
 def fit_splits(task: Task, splits: Sequence[Split]) -> Fit:
     """A network for each pair of training and validation rows. Their mean is the model; the curves are the first's."""
-    bands, plain = np.asarray(task.x).shape[1], task.options.schedule == "paper"
-    bins, architecture = Bins(bands), getattr(spnet, SPECTRAL_NETWORKS[task.options.method].model)
-    x = _apply(bins, np.asarray(task.x), np.float32).numpy()
+    spectra = np.asarray(task.x)
+    bands = spectra.shape[1]
+    as_published = task.options.schedule == "paper"
+    architecture = getattr(spnet, SPECTRAL_NETWORKS[task.options.method].model)
+    binning = Binning(bands)
+    binned = _apply(binning, spectra, np.float32).numpy()
+
     members, runs = [], []
-    for number, split in enumerate(splits):
+    for number, (training, validation) in enumerate(splits):
         options = replace(task.options, seed=task.options.seed + number)
-        schedule = for_spectra(options, len(split[0]))
-        channels = Channels(x[split[0]], plain, None if plain else _shifts(task, split[0], bins))
-        inputs = _Inputs(_apply(channels, x, np.float64), 0.0 if plain else _NOISE)
+        schedule = for_spectra(options, len(training))
+        if as_published:
+            channels = Channels(binned[training], plain=True)
+        else:
+            channels = Channels(binned[training], plain=False, nuisance=_effects_of_shifts(task, training, binning))
+        inputs = _Inputs(_apply(channels, binned, np.float64), noise=0.0 if as_published else _NOISE)
+        channel_count, positions = channels.shape
         with seeded(options.seed):
-            network = architecture(channels.shape[1], task.target.width, channels.shape[0])
-        net = nn.Sequential(network, Units(task[split[0]]))
-        runs.append(train(net, inputs, replace(task, options=options), split, schedule))
+            network = architecture(positions, task.target.width, channel_count)
+        net = nn.Sequential(network, Units(task[training]))
+        runs.append(train(net, inputs, replace(task, options=options), (training, validation), schedule))
         members.append(nn.Sequential(channels, net))
-    model = nn.Sequential(bins, Committee(members)).eval()
+    model = nn.Sequential(binning, Ensemble(members)).eval()
     return Fit(
         scores=lambda new: _apply(model, new, np.float32).numpy(),
         graph=lambda: export(model, torch.zeros(bands), ["scores"]),
+        # Each row was held out by one network at most, and is NaN for the others.
         held_out=np.fmax.reduce([run.held_out for run in runs]),
         details={"networks": len(runs), **runs[0].details},
     )
 
 
-def _shifts(task: Task, rows: np.ndarray, bins: Bins) -> np.ndarray | None:
+def _effects_of_shifts(task: Task, rows: np.ndarray, binning: Binning) -> np.ndarray | None:
     """What a shift in wavelength does to some of these rows, once binned. None without wavelengths."""
     if task.wavelengths_nm is None:
         return None
     some = np.asarray(task.x)[rows[np.linspace(0, len(rows) - 1, len(_SHIFTS_NM)).astype(int)]]
-    return _apply(bins, shifted(some, task.wavelengths_nm, _SHIFTS_NM) - some, np.float64).numpy()
+    return _apply(binning, shifted(some, task.wavelengths_nm, _SHIFTS_NM) - some, np.float64).numpy()
 
 
 @torch.no_grad()
 def _apply(net: nn.Module, x: np.ndarray, dtype: type) -> Tensor:
+    """`net(x)`, a part at a time."""
     parts = np.array_split(x, len(x) // _ROWS_AT_ONCE + 1)
     return torch.cat([net(torch.from_numpy(part.astype(dtype))) for part in parts])

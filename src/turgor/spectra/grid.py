@@ -1,5 +1,6 @@
 """Putting spectra on one ascending grid of wavelengths."""
 
+from collections import Counter
 from collections.abc import Sequence
 from functools import lru_cache
 
@@ -9,6 +10,7 @@ from turgor.core.errors import InputError
 from turgor.core.progress import note
 from turgor.core.samples import Spectra
 from turgor.spectra.bands import band_names
+from turgor.spectra.binning import Bins
 
 
 def on_wavelengths(values: np.ndarray, wavelengths_nm: np.ndarray) -> Spectra:
@@ -16,21 +18,22 @@ def on_wavelengths(values: np.ndarray, wavelengths_nm: np.ndarray) -> Spectra:
     wavelengths_nm = np.round(wavelengths_nm.astype(float), 3)
     if not (np.diff(wavelengths_nm) > 0).all():
         order = np.argsort(wavelengths_nm, kind="stable")
-        wavelengths_nm, starts, counts = np.unique(wavelengths_nm[order], return_index=True, return_counts=True)
         values = values[:, order]
-        if counts.max() > 1:
-            known = np.add.reduceat(~np.isnan(values), starts, axis=1, dtype=float)
-            values = np.add.reduceat(np.nan_to_num(values), starts, axis=1) / np.where(known > 0, known, np.nan)
-    return Spectra(as_float32(values), *_grid(wavelengths_nm.tobytes()))
+        wavelengths_nm, starts = np.unique(wavelengths_nm[order], return_index=True)
+        if len(starts) < len(order):
+            values = Bins(np.append(starts, len(order))).nanmean(values)
+    names, grid_nm = _named_grid(wavelengths_nm.tobytes())
+    return Spectra(as_float32(values), names, grid_nm)
 
 
 def as_float32(values: np.ndarray) -> np.ndarray:
-    """What doesn't fit is no measurement, but a marker for a missing one, as is a logger's -9999."""
-    return np.where((np.abs(values) < 1e30) & (values != -9999), values, np.nan).astype(np.float32, order="C")
+    """With NaN for the markers of missing values: a logger's -9999, and numbers too large for float32."""
+    measured = (np.abs(values) < 1e30) & (values != -9999)
+    return np.where(measured, values, np.nan).astype(np.float32, order="C")
 
 
 @lru_cache(maxsize=32)
-def _grid(wavelengths_nm: bytes) -> tuple[tuple[str, ...], np.ndarray]:
+def _named_grid(wavelengths_nm: bytes) -> tuple[tuple[str, ...], np.ndarray]:
     # Ten thousand files from one instrument share one copy of the names.
     grid = np.frombuffer(wavelengths_nm).copy()
     return band_names(grid), grid
@@ -57,7 +60,8 @@ def resample(spectra: Spectra, grid_nm: np.ndarray) -> Spectra:
     position = np.interp(grid_nm, own, np.arange(len(own)))
     below, above = np.floor(position).astype(int), np.ceil(position).astype(int)
     share = (position - below).astype(np.float32)
-    return on_wavelengths(spectra.values[:, below] * (1 - share) + spectra.values[:, above] * share, grid_nm)
+    values = spectra.values[:, below] * (1 - share) + spectra.values[:, above] * share
+    return on_wavelengths(values, grid_nm)
 
 
 def shifted(values: np.ndarray, axis: np.ndarray, shifts: np.ndarray) -> np.ndarray:
@@ -68,12 +72,14 @@ def shifted(values: np.ndarray, axis: np.ndarray, shifts: np.ndarray) -> np.ndar
 def _common_grid(parts: Sequence[Spectra], names: Sequence[str]) -> np.ndarray:
     """The grid that most spectra already have, cut to the range that all of them cover."""
     grids = [part.wavelengths_nm for part in parts if part.wavelengths_nm is not None]
-    latest, earliest = int(np.argmax([grid[0] for grid in grids])), int(np.argmin([grid[-1] for grid in grids]))
+    latest = int(np.argmax([grid[0] for grid in grids]))
+    earliest = int(np.argmin([grid[-1] for grid in grids]))
     low, high = grids[latest][0], grids[earliest][-1]
-    rows: dict[bytes, int] = {}
+    rows_by_grid: Counter[bytes] = Counter()
     for grid, part in zip(grids, parts, strict=True):
-        rows[grid.tobytes()] = rows.get(grid.tobytes(), 0) + len(part)
-    grid = np.frombuffer(max(rows, key=rows.__getitem__))
+        rows_by_grid[grid.tobytes()] += len(part)
+    commonest, _ = rows_by_grid.most_common(1)[0]
+    grid = np.frombuffer(commonest)
     grid = grid[(grid >= low) & (grid <= high)]
     if len(grid) < 2:
         raise InputError(
@@ -81,13 +87,14 @@ def _common_grid(parts: Sequence[Spectra], names: Sequence[str]) -> np.ndarray:
             "in common. Give the files of one instrument at a time."
         )
     note(
-        f"The files have {len(rows)} different grids of wavelengths. All were resampled to {len(grid)} bands in their "
-        f"common range, {grid[0]:g} to {grid[-1]:g} nm."
+        f"The files have {len(rows_by_grid)} different grids of wavelengths. All were resampled to {len(grid)} bands "
+        f"in their common range, {grid[0]:g} to {grid[-1]:g} nm."
     )
     return grid
 
 
 def _by_name(part: Spectra, first: Spectra, name: str, first_name: str) -> Spectra:
+    """`part`, with its bands in the order of those of `first`."""
     places = {band.casefold(): place for place, band in enumerate(part.bands)}
     if set(places) != {band.casefold() for band in first.bands}:
         raise InputError(

@@ -31,32 +31,44 @@ class Index:
         return np.where((bands > 0).all(axis=0) & np.isfinite(values), values, np.nan)
 
     def allowed(self, wavelengths_nm: np.ndarray | None) -> bool:
+        """Whether this grid has the bands that the index needs."""
         return all(reaches(wavelengths_nm, nm) for nm in self.wavelengths_nm)
 
 
 def reflectance_at(spectra: Spectra, nm: float) -> np.ndarray:
-    """Between the nearest known bands on each side or, where they lie far apart, from one that is close. Else NaN."""
-    grid = spectra.wavelengths_nm
-    if grid is None or not len(near := np.flatnonzero(np.abs(grid - nm) <= _WIDEST_STEP_NM)):
+    """Each spectrum's value at `nm`, or NaN.
+
+    It is interpolated between the nearest known bands on each side or, where those lie far apart, taken from one
+    that is close.
+    """
+    grid_nm = spectra.wavelengths_nm
+    if grid_nm is None:
         return np.full(len(spectra), np.nan)
-    values, offsets, rows = spectra.values[:, near].astype(float), grid[near] - nm, np.arange(len(spectra))
-    sides = []
-    for side in (offsets <= 0, offsets > 0):
-        distances = np.where(np.isfinite(values) & side, np.abs(offsets), np.inf)
-        sides += [distances.min(axis=1), values[rows, distances.argmin(axis=1)]]
-    to_left, left, to_right, right = sides
+    near = np.flatnonzero(np.abs(grid_nm - nm) <= _WIDEST_STEP_NM)
+    if not len(near):
+        return np.full(len(spectra), np.nan)
+    values, offsets_nm = spectra.values[:, near].astype(float), grid_nm[near] - nm
+
+    def nearest_known(side: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        distances_nm = np.where(np.isfinite(values) & side, np.abs(offsets_nm), np.inf)
+        return values[np.arange(len(values)), distances_nm.argmin(axis=1)], distances_nm.min(axis=1)
+
+    left, to_left_nm = nearest_known(offsets_nm <= 0)
+    right, to_right_nm = nearest_known(offsets_nm > 0)
     with np.errstate(invalid="ignore"):
-        between = left + (right - left) * to_left / (to_left + to_right)
-    reach_nm = _NEAR_NM * (2 if _PLATEAU_NM[0] <= nm <= _PLATEAU_NM[1] else 1)
-    nearest = np.where(np.minimum(to_left, to_right) <= reach_nm, np.where(to_left < to_right, left, right), np.nan)
-    return np.where(to_left + to_right <= _WIDEST_STEP_NM + 1e-6, between, nearest)
+        interpolated = left + (right - left) * to_left_nm / (to_left_nm + to_right_nm)
+    nearest = np.where(to_left_nm < to_right_nm, left, right)
+    close_nm = 2 * _NEAR_NM if _PLATEAU_NM[0] <= nm <= _PLATEAU_NM[1] else _NEAR_NM
+    nearest[np.minimum(to_left_nm, to_right_nm) > close_nm] = np.nan
+    return np.where(to_left_nm + to_right_nm <= _WIDEST_STEP_NM + 1e-6, interpolated, nearest)
 
 
 def reaches(wavelengths_nm: np.ndarray | None, nm: float) -> bool:
     """Whether a spectrum on this grid, with no blanks, has a reflectance at `nm`."""
     if wavelengths_nm is None:
         return False
-    return bool(np.isfinite(reflectance_at(Spectra(np.ones((1, len(wavelengths_nm))), (), wavelengths_nm), nm)[0]))
+    complete = Spectra(np.ones((1, len(wavelengths_nm))), (), wavelengths_nm)
+    return bool(np.isfinite(reflectance_at(complete, nm)[0]))
 
 
 def _ratio(title: str, topic: str, first: int, second: int, source: str) -> Index:

@@ -14,7 +14,8 @@ _HEADING = re.compile(r"(?:band|mean|refl(?:ectance)?)?(blue|green|red|rededge|n
 def named_band(heading: str) -> str | None:
     """`rededge` for a heading such as `Red Edge` or `red_edge_mean`; None for one that names no such band."""
     words = re.sub(r"[\W_]", "", heading.casefold()).replace("nearinfrared", "nir")
-    return match[1] if (match := _HEADING.fullmatch(words)) else None
+    match = _HEADING.fullmatch(words)
+    return match[1] if match else None
 
 
 def band_key(heading: str) -> str:
@@ -25,7 +26,8 @@ def band_key(heading: str) -> str:
 def averaged(values: np.ndarray, wavelengths_nm: np.ndarray, name: str) -> np.ndarray:
     """Each spectrum's mean over a named band's filter; NaN where part of that is blank."""
     low, high = PASSBANDS_NM[band_key(name)]
-    if not (inside := (wavelengths_nm >= low) & (wavelengths_nm <= high)).any():
+    inside = (wavelengths_nm >= low) & (wavelengths_nm <= high)
+    if not inside.any():
         raise InputError(
             f"The band {name!r} is the mean from {low} to {high} nm, where the input has no value. "
             "Measure that range, or head a camera's columns with the names of its bands."

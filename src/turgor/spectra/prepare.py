@@ -16,6 +16,7 @@ LIT_RANGE_NM = (400, 2350)
 _EDGE_NM = 50
 # A leaf reflects a few percent of blue and red light, where dark-current noise can dip just under zero.
 _NOISE = 0.005
+# The shoulder and the trough of water's absorption, and of chlorophyll's.
 _ABSORPTIONS_NM = ((1100, 1520), (800, 670))
 # As differences of logarithms: about a third, and a tenth.
 _BRIGHTNESS_APART, _DEPTH_APART = 0.3, 0.1
@@ -24,26 +25,35 @@ _BRIGHTNESS_APART, _DEPTH_APART = 0.3, 0.1
 def corrected(targets: Samples, white: Samples, dark: Samples | None, panel_reflectance: float) -> Samples:
     """(target - dark) / (white - dark), from the mean of each kind of reference. Blank where white saw no light."""
     spectra = spectra_of(targets)
-    exposures = {value for scans in (targets, white, dark) if scans for value in scans.columns.get("exposure", ())}
-    if len(exposures := exposures - {""}) > 1:
-        raise InputError(
-            f"The scans were taken with different exposures ({'; '.join(sorted(exposures)[:3])}), so their counts "
-            "can't be divided. Convert each session with its own white scan."
-        )
-    floor = _reference(dark, spectra, "dark") if dark else 0
-    light = _reference(white, spectra, "white") - floor
+    _check_exposures([targets, white, dark])
+    dark_level = _mean_reference(dark, spectra, "dark") if dark else 0
+    light = _mean_reference(white, spectra, "white") - dark_level
     if not np.mean(light > 0) > 0.5:
         raise InputError(
             "The white scan is no brighter than the dark one. Check that `white=` and `dark=` aren't swapped."
         )
-    values = (spectra.values - floor) / np.where(light > 0, light, np.nan) * panel_reflectance
+    values = (spectra.values - dark_level) / np.where(light > 0, light, np.nan) * panel_reflectance
     columns = targets.columns.drop(columns="exposure", errors="ignore")
     if "quantity" in columns:
         columns = columns.assign(quantity="reflectance")
     return replace(targets, inputs=replace(spectra, values=as_float32(values)), columns=columns)
 
 
-def _reference(samples: Samples, targets: Spectra, kind: str) -> np.ndarray:
+def _check_exposures(scans: Sequence[Samples | None]) -> None:
+    exposures: set[str] = set()
+    for samples in scans:
+        if samples:
+            exposures.update(samples.columns.get("exposure", ()))
+    exposures.discard("")
+    if len(exposures) > 1:
+        raise InputError(
+            f"The scans were taken with different exposures ({'; '.join(sorted(exposures)[:3])}), so their counts "
+            "can't be divided. Convert each session with its own white scan."
+        )
+
+
+def _mean_reference(samples: Samples, targets: Spectra, kind: str) -> np.ndarray:
+    """The mean of the white or dark scans, on the targets' bands."""
     spectra = spectra_of(samples)
     own, wanted = spectra.wavelengths_nm, targets.wavelengths_nm
     if spectra.bands != targets.bands:
@@ -57,16 +67,19 @@ def _reference(samples: Samples, targets: Spectra, kind: str) -> np.ndarray:
 
 
 def trusted_bands(spectra: Spectra) -> np.ndarray:
-    """Those away from the detector's edges and from water vapour."""
+    """Which bands lie away from the detector's edges and from water vapour. All, if none does."""
     nm = spectra.wavelengths_nm
     if nm is None:
-        place = np.arange(len(spectra.bands))
-        return np.minimum(place, place[::-1]) >= len(place) // 20
+        position = np.arange(len(spectra.bands))
+        from_nearest_end = np.minimum(position, position[::-1])
+        return from_nearest_end >= len(position) // 20
     edge = min(_EDGE_NM, np.ptp(nm) / 10)
     inside = (nm >= max(nm[0] + edge, LIT_RANGE_NM[0])) & (nm <= min(nm[-1] - edge, LIT_RANGE_NM[1]))
     for low, high in WATER_VAPOUR_NM:
         inside &= (nm < low) | (nm > high)
-    return inside if inside.any() else ~inside
+    if not inside.any():
+        return np.ones(len(nm), dtype=bool)
+    return inside
 
 
 def out_of_range(spectra: Spectra) -> dict[int, str]:
@@ -75,7 +88,8 @@ def out_of_range(spectra: Spectra) -> dict[int, str]:
     values = spectra.values[:, bands]
     unit = " nm" if spectra.wavelengths_nm is not None else ""
     worst = {}
-    for row in np.flatnonzero(((values < -_NOISE) | (values > 1)).any(axis=1)):
+    outside = (values < -_NOISE) | (values > 1)
+    for row in np.flatnonzero(outside.any(axis=1)):
         band = np.nanargmax(np.abs(values[row] - 0.5))
         worst[int(row)] = f"{values[row, band]:.4g} at {spectra.bands[bands[band]]}{unit}"
     return worst
@@ -90,7 +104,10 @@ def no_leaf(spectra: Spectra) -> dict[int, str]:
         "dark, as with a lens cap": high < 0.1 * high.median(),
         "flat and bright, as a white panel is": low > max(0.85, 2 * low.median()),
     }
-    return dict(sorted((int(row), fault) for fault, rows in faults.items() for row in np.flatnonzero(rows)))
+    found = {}
+    for fault, rows in faults.items():
+        found |= dict.fromkeys(np.flatnonzero(rows).tolist(), fault)
+    return dict(sorted(found.items()))
 
 
 def leaf_traits(spectra: Spectra) -> list[np.ndarray]:
@@ -98,7 +115,8 @@ def leaf_traits(spectra: Spectra) -> list[np.ndarray]:
     nm = spectra.wavelengths_nm
 
     def log_mean(bands: np.ndarray) -> np.ndarray:
-        return np.log(pd.DataFrame(spectra.values[:, bands]).mean(axis=1).clip(1e-3).to_numpy(float))
+        means = pd.DataFrame(spectra.values[:, bands]).mean(axis=1)  # pandas skips blanks without a warning
+        return np.log(means.clip(1e-3).to_numpy(float))
 
     traits = [log_mean(trusted_bands(spectra)) / _BRIGHTNESS_APART]
     if nm is None:
@@ -110,7 +128,7 @@ def leaf_traits(spectra: Spectra) -> list[np.ndarray]:
 
 
 def averaged(samples: Samples, groups: pd.Series, ids: pd.Series, naming: Sequence[str]) -> Samples:
-    """A row per group, numbered from 0.
+    """The mean spectrum of each of the `groups`, which are numbered from 0.
 
     A column is kept where the group's scans agree. Times, and the columns `naming` the plant, keep their first entry.
     """
@@ -119,10 +137,17 @@ def averaged(samples: Samples, groups: pd.Series, ids: pd.Series, naming: Sequen
     grouped = samples.columns.groupby(groups)
     columns = grouped.first().where(grouped.nunique() == 1, "")
     for name in set(columns) & {"datetime", "error_codes", *naming}:
-        columns[name] = grouped[name].agg(lambda cells: next(filter(None, cells), ""))
+        columns[name] = grouped[name].agg(_first_filled)
     columns = columns.drop(columns=["id", "scans"], errors="ignore").assign(scans=grouped.size().astype("str"))
     first_ids = tuple(ids.groupby(groups).first())
     return Samples(first_ids, replace(spectra, values=values), columns.reset_index(drop=True), samples.skipped)
+
+
+def _first_filled(cells: pd.Series) -> str:
+    for cell in cells:
+        if cell:
+            return cell
+    return ""
 
 
 def spectra_of(samples: Samples) -> Spectra:

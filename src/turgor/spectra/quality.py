@@ -3,7 +3,8 @@
 import numpy as np
 
 from turgor.core.modality import Measures, Rule
-from turgor.core.vectors import TINY, binned, unit
+from turgor.core.vectors import TINY, unit
+from turgor.spectra.binning import binned
 
 RULES = {
     "dark": Rule("level", 0.5, "the spectrum is blank or very dark: check the lamp and the lens cap", None, 0.1),
@@ -29,27 +30,42 @@ RULES = {
         trimmed=True,
     ),
 }
-_BINS = 256
+_BANDS_FOR_NOISE = 256
 _BROAD_BINS = 32
 
 
 def measure(prepared: np.ndarray) -> Measures:
-    bands, smooth = prepared.shape[1], binned(prepared)
-    ordered, tenth = np.sort(smooth, axis=1), smooth.shape[1] // 10
-    # Between the deciles, because noise at a detector's edge takes any value.
-    level, spread = np.sqrt(np.mean(smooth**2, axis=1)), ordered[:, -1 - tenth] - ordered[:, tenth]
-    at = np.linspace(0, bands - 1, min(bands, _BINS)).astype(int)
-    before, after = (prepared[:, np.clip(at + step, 0, bands - 1)].astype(float) for step in (-1, 1))
+    """The measures that RULES limit, for spectra with no blanks. Model files store their names."""
+    smooth = binned(prepared)
+    root_mean_square = np.sqrt(np.mean(smooth**2, axis=1))
+    spread = _interdecile_range(smooth)
+    broad_curvature = np.diff(binned(smooth, _BROAD_BINS), 2)
     return {
-        "level": level,
-        "contrast": spread / (level + TINY),
+        "level": root_mean_square,
+        "contrast": spread / (root_mean_square + TINY),
         "plateau": np.mean(prepared == prepared.max(axis=1, keepdims=True), axis=1),
-        "noise": np.median(np.abs(before + after - 2 * prepared[:, at]), axis=1) / (spread + TINY),
-        "relief": np.abs(np.diff(binned(smooth, _BROAD_BINS), 2)).sum(axis=1) / (spread + TINY),
+        "noise": _median_second_difference(prepared) / (spread + TINY),
+        "relief": np.abs(broad_curvature).sum(axis=1) / (spread + TINY),
         "outline": outline(smooth),
     }
 
 
 def outline(smooth: np.ndarray) -> np.ndarray:
-    """Each binned spectrum as a unit vector, whatever its brightness."""
+    """The shape of each binned spectrum, whatever its brightness: centred, and scaled to length 1."""
     return unit(smooth - smooth.mean(axis=1, keepdims=True))
+
+
+def _interdecile_range(spectra: np.ndarray) -> np.ndarray:
+    """Not the whole range, because noise at a detector's edge takes any value."""
+    ordered = np.sort(spectra, axis=1)
+    tenth = spectra.shape[1] // 10
+    return ordered[:, -1 - tenth] - ordered[:, tenth]
+
+
+def _median_second_difference(spectra: np.ndarray) -> np.ndarray:
+    """Its absolute size in each spectrum, over evenly spaced bands."""
+    last = spectra.shape[1] - 1
+    bands = np.linspace(0, last, min(last + 1, _BANDS_FOR_NOISE)).astype(int)
+    before = spectra[:, np.maximum(bands - 1, 0)].astype(float)
+    after = spectra[:, np.minimum(bands + 1, last)].astype(float)
+    return np.median(np.abs(before + after - 2 * spectra[:, bands]), axis=1)

@@ -18,10 +18,12 @@ def leaf_reflectance(
     """A Kubelka-Munk layer under a glossy surface. Each trait is 1 in a typical leaf."""
 
     def absorption(features: tuple[tuple[int, int, float], ...]) -> np.ndarray:
-        return np.sum([height * np.exp(-(((nm - centre) / width) ** 2) / 2) for centre, width, height in features], 0)
+        peaks = [height * np.exp(-(((nm - centre) / width) ** 2) / 2) for centre, width, height in features]
+        return np.sum(peaks, axis=0)
 
     absorbed = np.outer(chlorophyll, absorption(_CHLOROPHYLL)) + np.outer(water, absorption(_WATER))
     scattering = 0.85 * thickness[:, None]
+    # Kubelka's a and b, for a layer over a black backing.
     a = 1 + (absorbed + absorption(_DRY_MATTER) + 0.015) / scattering
     b = np.sqrt(a**2 - 1)
     return 0.025 + 1 / (a + b / np.tanh(b * scattering))
@@ -29,7 +31,8 @@ def leaf_reflectance(
 
 def drought_trial(plants: int = 48, days: int = 5, seed: int = 0) -> pd.DataFrame:
     """A well-designed trial: every second plant goes dry, and trays, days and the order of scans are balanced."""
-    return _trial(plants, 0.6 + 0.4 * np.arange(days) / max(days - 1, 1), seed)
+    deficits = 0.6 + 0.4 * np.arange(days) / max(days - 1, 1)
+    return _trial(plants, deficits, seed)
 
 
 def dry_down(plants: int = 24, seed: int = 0) -> pd.DataFrame:
@@ -42,18 +45,23 @@ def dry_down(plants: int = 24, seed: int = 0) -> pd.DataFrame:
 
 def _trial(plants: int, deficits: np.ndarray, seed: int) -> pd.DataFrame:
     """`deficits` says how short of water the dry plants are on each day."""
-    rng, days = np.random.default_rng(seed), len(deficits)
+    rng = np.random.default_rng(seed)
+    days = len(deficits)
     plant = np.concatenate([rng.permutation(plants) for _ in range(days)])
     day = np.repeat(np.arange(days), plants)
     dry = plant % 2 == 1
 
     def trait(between_plants: float, between_leaves: float) -> np.ndarray:
+        """A log-normal trait around 1, from its two standard deviations."""
         return np.exp(rng.normal(0, between_plants, plants)[plant] + rng.normal(0, between_leaves, len(plant)))
 
     deficit = dry * deficits[day] * trait(0.2, 0.1)
-    water, chlorophyll = trait(0.05, 0.03) * (1 - 0.22 * deficit), trait(0.12, 0.05) * (1 - 0.1 * deficit)
-    spectra = leaf_reflectance(chlorophyll, water, trait(0.07, 0.04))
-    spectra = spectra * rng.normal(1, 0.02, (len(plant), 1)) + rng.normal(0, 0.001, spectra.shape)
+    water = trait(0.05, 0.03) * (1 - 0.22 * deficit)
+    chlorophyll = trait(0.12, 0.05) * (1 - 0.1 * deficit)
+    spectra = leaf_reflectance(chlorophyll, water, thickness=trait(0.07, 0.04))
+    gain = rng.normal(1, 0.02, (len(plant), 1))
+    noise = rng.normal(0, 0.001, spectra.shape)
+    spectra = spectra * gain + noise
     design = {
         "id": [f"simulated-{number + 1:04d}" for number in range(len(plant))],
         "plant": [f"P{number + 1:02d}" for number in plant],
@@ -62,4 +70,5 @@ def _trial(plants: int, deficits: np.ndarray, seed: int) -> pd.DataFrame:
         "stress": np.where(dry, "early_drought", "normal"),
         "water_potential_mpa": (-0.4 - 1.1 * deficit + rng.normal(0, 0.08, len(plant))).round(2),
     }
-    return pd.concat([pd.DataFrame(design), pd.DataFrame(spectra.round(5), columns=WAVELENGTHS_NM.astype(str))], axis=1)
+    bands = pd.DataFrame(spectra.round(5), columns=WAVELENGTHS_NM.astype(str))
+    return pd.concat([pd.DataFrame(design), bands], axis=1)

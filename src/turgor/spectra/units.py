@@ -6,40 +6,41 @@ import numpy as np
 
 Scale = Literal["fraction", "percent", "standardised", "counts"]
 
+FRACTION_UP_TO = 1.2
 # A leaf's brightest bands pass 6% even without the infrared, which a fraction or a z-score hardly does.
 _PERCENT_FROM = 4.5
 _PERCENT_FROM_WITHOUT_WAVELENGTHS = 8.0
-FRACTION_UP_TO = 1.2
+_Z_SCORES_UP_TO = 8
 _COUNTS_FROM = 200.0
-_LEAF_PEAK = (0.15, 1.0)
+_LEAF_PEAK_FROM, _LEAF_PEAK_UP_TO = 0.15, 1.0
+_ROWS_LOOKED_AT = 200
 _BANDS_LOOKED_AT = 64
 
 
 def find_scale(values: np.ndarray, has_wavelengths: bool) -> Scale | None:
-    """What most rows are in; None if every row is blank or zero. Flat rows have a say only if all are flat."""
-    low, high = _levels(values)
-    shaped = high - low > 0.1 * np.abs(high)
-    voting = shaped if shaped.any() else high != 0
-    if not voting.any():
+    """The scale of most rows; None if every row is blank or zero. Flat rows count only if all are flat."""
+    low, high = _low_and_high(values)
+    counted = _has_contrast(low, high)
+    if not counted.any():
+        counted = high != 0
+    if not counted.any():
         return None
-    low, high = low[voting], high[voting]
-    if np.mean(low < -0.1 * np.maximum(np.abs(high), 1)) > 0.25 and np.median(high) < 8:
+    low, high = low[counted], high[counted]
+    clearly_negative = low < -0.1 * np.maximum(np.abs(high), 1)
+    if clearly_negative.mean() > 0.25 and np.median(high) < _Z_SCORES_UP_TO:
         return "standardised"
+    # The upper median, since the mean of a fraction and a percentage is neither.
     level = np.sort(high)[len(high) // 2]
     if level > _COUNTS_FROM:
         return "counts"
-    return (
-        "percent" if level > (_PERCENT_FROM if has_wavelengths else _PERCENT_FROM_WITHOUT_WAVELENGTHS) else "fraction"
-    )
+    percent_from = _PERCENT_FROM if has_wavelengths else _PERCENT_FROM_WITHOUT_WAVELENGTHS
+    return "percent" if level > percent_from else "fraction"
 
 
-def _levels(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """A low and a high quantile of some rows, because noise at a detector's edge takes any value."""
-    rows = np.sort(values[:: len(values) // 200 + 1], axis=1)
-    known = np.isfinite(rows).sum(axis=1)
-    rows, known = rows[known > 0], known[known > 0]
-    low, high = (rows[np.arange(len(rows)), np.round((known - 1) * share).astype(int)] for share in (0.2, 0.9))
-    return low, high
+def is_doubtful(values: np.ndarray) -> bool:
+    """Whether the rows say little about their unit: flat, or too bright for fractions and too dark for percent."""
+    low, high = _low_and_high(values)
+    return not _has_contrast(low, high).any() or FRACTION_UP_TO < np.median(high) <= _PERCENT_FROM
 
 
 def in_other_unit(values: np.ndarray) -> np.ndarray:
@@ -48,41 +49,64 @@ def in_other_unit(values: np.ndarray) -> np.ndarray:
     They give away a table that was pasted together from one export in percent and one in fractions.
     """
     bands = values[:, :: values.shape[1] // _BANDS_LOOKED_AT + 1]
-    if not _leaflike(bands).any():
+    if not _is_leaflike(bands).any():
         return np.zeros(len(values), bool)
-    return _leaflike(bands * 100) | _leaflike(bands / 100)
+    return _is_leaflike(bands * 100) | _is_leaflike(bands / 100)
 
 
-def _leaflike(bands: np.ndarray) -> np.ndarray:
-    """Smooth, shaped and as bright as a leaf, as no lens cap or white panel is."""
-    low, high = np.quantile(bands, [0.1, 0.9], axis=1)
-    roughness = np.median(np.abs(np.diff(bands, axis=1)), axis=1)
-    spread = high - low
-    return (high > _LEAF_PEAK[0]) & (high < _LEAF_PEAK[1]) & (low >= 0) & (spread > np.maximum(high / 5, 8 * roughness))
-
-
-def is_doubtful(values: np.ndarray) -> bool:
-    """Whether the rows say little about their unit: flat, or too bright for fractions and too dark for percent."""
-    low, high = _levels(values)
-    return not (high - low > 0.1 * np.abs(high)).any() or FRACTION_UP_TO < np.median(high) <= _PERCENT_FROM
+def has_absorbance(spectra: np.ndarray) -> bool:
+    """Whether these spectra are positive nearly everywhere, and so have a logarithm. Standardised ones aren't."""
+    return bool(np.mean(spectra > 0) > 0.9)
 
 
 def looks_like_absorbance(values: np.ndarray, wavelengths_nm: np.ndarray) -> bool:
     """Whether most rows peak where chlorophyll or water absorbs, as no reflectance of a plant or a soil does."""
-    rows = values[:: len(values) // 200 + 1]
+    rows = _some_rows(values)
 
-    def at(nm: float) -> np.ndarray:
-        near = np.abs(wavelengths_nm - nm) <= 20
-        return rows[:, near].mean(axis=1) if near.any() else np.full(len(rows), np.nan)
+    def near(nm: float) -> np.ndarray:
+        bands = np.abs(wavelengths_nm - nm) <= 20
+        return rows[:, bands].mean(axis=1) if bands.any() else np.full(len(rows), np.nan)
 
     with np.errstate(all="ignore"):
-        blue, green, red, infrared, shoulder, water, beyond = map(at, (460, 550, 665, 770, 1270, 1450, 1640))
-        deep = (red > 0.85) & (red < _PERCENT_FROM)
-        wet = (water > 0.4) & (water < _PERCENT_FROM) & (shoulder > 0.05)
-        # By the red edge if the bands reach it, or else by the green or the water.
-        peaked = np.select(
-            [np.isfinite(red + infrared), np.isfinite(red)],
-            [deep & (infrared > 0.05) & (red > 2 * infrared), deep & (green < 0.85 * np.minimum(blue, red))],
-            wet & (water > 1.3 * shoulder) & (water > 1.15 * beyond),
-        )
-    return bool(peaked.mean() > 0.5)
+        blue, green, red, infrared = near(460), near(550), near(665), near(770)
+        high_in_red = (red > 0.85) & (red < _PERCENT_FROM)
+        falls_at_red_edge = high_in_red & (infrared > 0.05) & (red > 2 * infrared)
+        dips_in_green = high_in_red & (green < 0.85 * np.minimum(blue, red))
+
+        before, water, after = near(1270), near(1450), near(1640)
+        high_at_water = (water > 0.4) & (water < _PERCENT_FROM) & (before > 0.05)
+        peaks_at_water = high_at_water & (water > 1.3 * before) & (water > 1.15 * after)
+
+        # Each row is judged by the first of these features that its bands reach.
+        reached = [np.isfinite(red + infrared), np.isfinite(red)]
+        is_absorbance = np.select(reached, [falls_at_red_edge, dips_in_green], default=peaks_at_water)
+    return bool(is_absorbance.mean() > 0.5)
+
+
+def _some_rows(values: np.ndarray) -> np.ndarray:
+    return values[:: len(values) // _ROWS_LOOKED_AT + 1]
+
+
+def _low_and_high(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The 20th and 90th percentile of some rows. Not their extremes: noise at a detector's edge takes any value."""
+    ordered = np.sort(_some_rows(values), axis=1)  # blanks come last
+    counts = np.isfinite(ordered).sum(axis=1)
+    rows = np.flatnonzero(counts)
+
+    def quantile(share: float) -> np.ndarray:
+        return ordered[rows, np.round((counts[rows] - 1) * share).astype(int)]
+
+    return quantile(0.2), quantile(0.9)
+
+
+def _has_contrast(low: np.ndarray, high: np.ndarray) -> np.ndarray:
+    return high - low > 0.1 * np.abs(high)
+
+
+def _is_leaflike(bands: np.ndarray) -> np.ndarray:
+    """Which rows are as bright as a leaf, and vary smoothly, as those of a lens cap or a white panel don't."""
+    low, high = np.quantile(bands, [0.1, 0.9], axis=1)
+    roughness = np.median(np.abs(np.diff(bands, axis=1)), axis=1)
+    as_bright_as_a_leaf = (high > _LEAF_PEAK_FROM) & (high < _LEAF_PEAK_UP_TO) & (low >= 0)
+    varies_smoothly = high - low > np.maximum(high / 5, 8 * roughness)
+    return as_bright_as_a_leaf & varies_smoothly

@@ -2,6 +2,8 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from itertools import islice
+from typing import NamedTuple
 
 from safetensors.numpy import load_file
 
@@ -10,15 +12,19 @@ from turgor.methods.backbones.vision_transformer import VisionTransformer
 from turgor.model.builder import GraphBuilder, Weights
 from turgor.photos.pretrained import CENTRED, IMAGENET, Colours, HubPart, HubWeights
 
-Block = tuple[str, str]
-"""A block's wide inner activations and its narrow output."""
+
+class Block(NamedTuple):
+    """The names, in a graph, of a block's wide inner activations and of its narrow output."""
+
+    inner: str
+    output: str
 
 
 @dataclass(frozen=True)
 class Backbone:
     weights: HubWeights
     colours: Colours
-    writer: Callable[[GraphBuilder, Weights, str], Iterator[Block]]
+    writer: Callable[[GraphBuilder, Weights, str], Iterator[tuple[str, str]]]
     """From standardised planes. It writes only the blocks that are asked for."""
     depth: int
     """The blocks that are run. Wilting shows in the texture of leaves, which middle layers describe and the last
@@ -29,8 +35,10 @@ class Backbone:
     """From the file's names to those that the writer reads."""
 
     def write(self, graph: GraphBuilder, planes: str) -> list[Block]:
-        blocks = self.writer(graph, self.renamed(load_file(self.weights.fetch())), planes)
-        return [next(blocks) for _ in range(self.depth)]
+        """Add the first `depth` blocks to a graph."""
+        weights = self.renamed(load_file(self.weights.fetch()))
+        blocks = islice(self.writer(graph, weights, planes), self.depth)
+        return [Block(inner, output) for inner, output in blocks]
 
 
 # Both are under the Apache-2.0 licence.

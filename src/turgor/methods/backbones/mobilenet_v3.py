@@ -22,6 +22,7 @@ def blocks(graph: GraphBuilder, weights: Weights, planes: str) -> Iterator[tuple
     """Each block's wide inner activations and its narrow output, as (rows, channels, height, width), at any size."""
 
     def conv(x: str, name: str, norm: str, stride: int = 1) -> str:
+        """A convolution, with the batch normalisation that follows it folded in."""
         kernel = weights[f"{name}.weight"]
         scale = weights[f"{norm}.weight"] / np.sqrt(weights[f"{norm}.running_var"] + _NORM_EPSILON)
         bias = weights[f"{norm}.bias"] - scale * weights[f"{norm}.running_mean"]
@@ -29,7 +30,7 @@ def blocks(graph: GraphBuilder, weights: Weights, planes: str) -> Iterator[tuple
         group = len(kernel) if kernel.shape[1] == 1 else 1
         return graph.op("Conv", x, kernel * scale[:, None, None, None], bias, group=group, **shape)
 
-    def excite(x: str, name: str) -> str:
+    def squeeze_and_excite(x: str, name: str) -> str:
         gate = graph.op("GlobalAveragePool", x)
         gate = graph.op("Conv", gate, weights[f"{name}.conv_reduce.weight"], weights[f"{name}.conv_reduce.bias"])
         gate = graph.op("Relu", gate)
@@ -43,9 +44,10 @@ def blocks(graph: GraphBuilder, weights: Weights, planes: str) -> Iterator[tuple
     for stage, (count, stride, activation) in enumerate(_STAGES[1:], 1):
         for index in range(count):
             name = f"blocks.{stage}.{index}"
+            is_first = index == 0
             inner = graph.op(activation, conv(x, f"{name}.conv_pw", f"{name}.bn1"))
-            inner = graph.op(activation, conv(inner, f"{name}.conv_dw", f"{name}.bn2", 1 if index else stride))
-            gated = excite(inner, f"{name}.se") if f"{name}.se.conv_reduce.weight" in weights else inner
+            inner = graph.op(activation, conv(inner, f"{name}.conv_dw", f"{name}.bn2", stride if is_first else 1))
+            gated = squeeze_and_excite(inner, f"{name}.se") if f"{name}.se.conv_reduce.weight" in weights else inner
             out = conv(gated, f"{name}.conv_pwl", f"{name}.bn3")
-            x = graph.op("Add", out, x) if index else out
+            x = out if is_first else graph.op("Add", out, x)
             yield inner, x

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import count, takewhile
 
 import numpy as np
 from onnx import TensorProto
@@ -53,22 +52,30 @@ class VisionTransformer:
 
         def attend(query: str, key: str, value: str, queries: int) -> str:
             # A merged token draws as much attention as its patches did.
-            bias = graph.op("Reshape", graph.op("Log", sizes), [1, 1, 1, tokens]) if sizes else ""
-            bias = bias and graph.op("Expand", bias, [1, 1, queries, tokens])
+            bias = ""
+            if sizes:
+                bias = graph.op("Reshape", graph.op("Log", sizes), [1, 1, 1, tokens])
+                bias = graph.op("Expand", bias, [1, 1, queries, tokens])
             return graph.op("MultiHeadAttention", query, key, value, "", "", bias, num_heads=self.heads, domain=FUSED)
 
         def perceptron(x: str, name: str, first_norm: str) -> tuple[str, str]:
             inner = graph.op("FastGelu", layer(norm(x, f"{name}.{first_norm}"), f"{name}.mlp.fc1"), domain=FUSED)
             return inner, graph.op("Add", x, layer(inner, f"{name}.mlp.fc2"))
 
-        x, tokens, sizes = _tokens(graph, weights, planes), weights["pos_embed"].shape[1], ""
-        for index in takewhile(lambda index: f"blocks.{index}.norm1.weight" in weights, count()):
+        x = _tokens(graph, weights, planes)
+        tokens = weights["pos_embed"].shape[1]
+        sizes = ""  # the patches in each token, once any are merged
+        depth = sum(name.startswith("blocks.") and name.endswith(".norm1.weight") for name in weights)
+        for index in range(depth):
             name = f"blocks.{index}"
             query, key, value = layers(norm(x, f"{name}.norm1"), f"{name}.attn.qkv", 3)
             x = graph.op("Add", x, layer(attend(query, key, value, tokens), f"{name}.attn.proj"))
-            if merged := dict(self.merges).get(index):
-                sums, before = _merging(graph, key, tokens, merged), sizes or np.ones((1, tokens, 1))
-                sizes, tokens = graph.op("MatMul", sums, before), tokens - merged
+            merged = dict(self.merges).get(index)
+            if merged:
+                sums = _merging(graph, key, tokens, merged)
+                before = sizes or np.ones((1, tokens, 1))
+                sizes = graph.op("MatMul", sums, before)
+                tokens -= merged
                 x = graph.op("Div", graph.op("MatMul", sums, graph.op("Mul", x, before)), sizes)
             inner, x = perceptron(x, name, "norm2")
             yield inner, x
