@@ -35,20 +35,27 @@ from turgor.spectra import modality
 from turgor.spectra.grid import on_wavelengths
 from turgor.spectra.novelty import LIKENESS, LOG_FLOOR, absorbance
 from turgor.spectra.recipe import SpectraRecipe
+from turgor.stats.ridge import ridge_path
 from turgor.training.provenance import now
 
 DATA = Path(os.environ.get("TURGOR_TEST_DATA", "../shared/data"))
 STUDIES = ("crop-drought", "crop-water", "fft-forests", "china-forests", "panama")
 NM = np.arange(400.0, 2501, 5)
 
-SIMULATED_LEAVES, SIMULATED_OTHERS, LANDMARKS, COMPONENTS = 4000, 1000, 150, 32
+SIMULATED_LEAVES = 4000
+SIMULATED_OTHERS = 1000
+LANDMARKS = 150
+COMPONENTS = 32
 RESCANS = 3
-GAMMA, WHITENING = 0.02, 0.7
+GAMMA = 0.02
+WHITENING = 0.7
 # Water absorbs so weakly below 1000 nm that it takes large slopes to see it.
-PENALTY, PENALTY_BELOW_1000_NM = 3e-5, 1e-6
+PENALTY = 3e-5
+PENALTY_BELOW_1000_NM = 1e-6
 MARGIN_OFFSET_G_M2 = 20
 # The next study may be worse than the worst of a few.
 MARGIN_WIDENING = 1.1
+# The quantile of each of the guard's measures, among leaves, from which its limit is set.
 USUAL = 0.99
 # The odds at which each is refused, and the reason. Thick, wet leaves come close to needles.
 NOT_FLAT_LEAVES = {
@@ -88,7 +95,8 @@ def real(study: str, leaf_type: str = "broad") -> Leaves:
 
 def by_other_instruments(reflectance: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """Each row as a different instrument, clip and white panel would give it."""
-    rows, along = len(reflectance), np.linspace(-1, 1, len(NM))
+    rows = len(reflectance)
+    along = np.linspace(-1, 1, len(NM))
 
     def normal(sd: float) -> np.ndarray:
         return rng.normal(0, sd, (rows, 1))
@@ -113,7 +121,8 @@ def by_other_instruments(reflectance: np.ndarray, rng: np.random.Generator) -> n
 @cache
 def simulated(seed: int = 0) -> dict[str, Leaves]:
     """PROSPECT-D leaves in a black clip or a sphere, on a white backing, and as 4SAIL canopies."""
-    rng, count = np.random.default_rng(seed), SIMULATED_LEAVES
+    rng = np.random.default_rng(seed)
+    count = SIMULATED_LEAVES
 
     def around(median: float | np.ndarray, log_sd: float) -> np.ndarray:
         return median * rng.lognormal(0, log_sd, count)
@@ -122,12 +131,15 @@ def simulated(seed: int = 0) -> dict[str, Leaves]:
     dry_matter = around(60 * (water.clip(40) / 130) ** 0.3, 0.55).clip(10, 350)
     layers = (1 + around(0.6 * (dry_matter / 60) ** 0.45, 0.4)).clip(1, 3.5)
     chlorophyll = rng.normal(45, 20, count).clip(2, 110)
-    pigments = chlorophyll, 1 + around(chlorophyll / 4.5, 0.3), around(0.55, 1.3).clip(0, 15)
-    traits = zip(*pigments, water / 1e4, dry_matter / 1e4, layers, strict=True)
+    carotenoids = 1 + around(chlorophyll / 4.5, 0.3)
+    anthocyanins = around(0.55, 1.3).clip(0, 15)
+    traits = zip(chlorophyll, carotenoids, anthocyanins, water / 1e4, dry_matter / 1e4, layers, strict=True)
     optics = np.array([xleaf.simulate_leaf(*leaf, transmittance=True) for leaf in traits])
 
     def backed(low: float, high: float) -> np.ndarray:
-        (reflected, passed), backing = optics[:, :, ::5].swapaxes(0, 1), rng.uniform(low, high, (count, 1))
+        """The leaves' reflectance over a backing that reflects from `low` to `high`."""
+        reflected, passed = optics[:, 0, ::5], optics[:, 1, ::5]
+        backing = rng.uniform(low, high, (count, 1))
         return 1.03 * (reflected + passed**2 * backing / (1 - reflected * backing))
 
     def canopy(leaf: np.ndarray) -> np.ndarray:
@@ -146,18 +158,21 @@ class Features:
     """Smoothed absorbance, partly whitened, against simulated landmarks. No real leaf plays a part."""
 
     def __init__(self, bands: np.ndarray) -> None:
-        self.bands, nm, leaves = bands, NM[bands], simulated()["leaves"].reflectance
+        self.bands = bands
+        nm = NM[bands]
+        leaves = simulated()["leaves"].reflectance
         centres = nm[1::2]
         weights = np.exp(-(((nm[:, None] - centres) / 5) ** 2) / 2)
         spectra = absorbance(leaves[:, bands])
-        smoothing, mean = weights / weights.sum(axis=0), spectra.mean(axis=0)
+        smoothing = weights / weights.sum(axis=0)
+        mean = spectra.mean(axis=0)
         _, spread, axes = np.linalg.svd((spectra[:1000] - mean) @ smoothing, full_matrices=False)
         self.weights = smoothing @ (axes.T / (spread + 1e-3 * spread[0]) ** WHITENING)[:, :COMPONENTS]
         self.weights /= np.sqrt((spectra @ self.weights).var(axis=0).sum())
         self.offset = -mean @ self.weights
         self.kernel = Kernel(self.linear(leaves[:LANDMARKS]), GAMMA)
-        strength, axes = np.linalg.eigh(self.kernel(self.kernel.landmarks))
-        self.basis = (axes / np.sqrt(np.abs(strength)))[:, strength > 1e-9 * strength[-1]]
+        eigenvalues, axes = np.linalg.eigh(self.kernel(self.kernel.landmarks))
+        self.basis = (axes / np.sqrt(np.abs(eigenvalues)))[:, eigenvalues > 1e-9 * eigenvalues[-1]]
 
     def linear(self, reflectance: np.ndarray) -> np.ndarray:
         return absorbance(reflectance[:, self.bands]) @ self.weights + self.offset
@@ -165,15 +180,16 @@ class Features:
     def __call__(self, reflectance: np.ndarray) -> np.ndarray:
         return np.column_stack([np.ones(len(reflectance)), self.kernel(self.linear(reflectance)) @ self.basis])
 
-    def moments(self, leaves: Leaves) -> np.ndarray:
-        """Mean cross-products of the features and the water. Wetter leaves have larger errors, so they weigh less."""
-        columns = np.column_stack([self(leaves.reflectance), leaves.water_g_m2])
-        return columns.T * (130 / leaves.water_g_m2.clip(50)) @ columns / len(columns)
-
-    def ridge(self, moments: np.ndarray) -> np.ndarray:
+    def ridge(self, weighted_sets: list[tuple[Leaves, float]]) -> np.ndarray:
+        """The intercept and slopes for water, from sets of leaves that each have a total weight."""
+        x = np.vstack([self(leaves.reflectance) for leaves, _ in weighted_sets])[:, 1:]
+        water = np.concatenate([leaves.water_g_m2 for leaves, _ in weighted_sets])
+        shares = [np.full(len(leaves.water_g_m2), total / len(leaves.water_g_m2)) for leaves, total in weighted_sets]
+        # Wetter leaves have larger errors, so they weigh less.
+        weights = np.concatenate(shares) * 130 / water.clip(50)
         penalty = PENALTY if NM[self.bands][-1] > 1000 else PENALTY_BELOW_1000_NM
-        penalties = penalty * moments[0, 0] * np.diag(np.arange(len(moments) - 1) > 0)
-        return np.linalg.solve(moments[:-1, :-1] + penalties, moments[:-1, -1])
+        path = ridge_path(x, water[:, None], weights, np.array([penalty]))
+        return np.append(path.intercepts, path.slopes)
 
     def graph(self, slopes: np.ndarray, share: float) -> Graph:
         """Gives the water, never below 0, and its margin."""
@@ -187,16 +203,21 @@ class Features:
 
 def fit_water(features: Features, studies: list[Leaves], rescans: list[Leaves]) -> tuple[np.ndarray, float]:
     """The slopes, and the margin as a share of the water: what the worst study needs when it is left out."""
-    own = []
-    for study, again in zip(studies, rescans, strict=True):
-        # A large study counts for more, but not in proportion: its leaves share one instrument.
-        weight = np.sqrt(len(study.water_g_m2) / 250)
-        own.append(weight * (features.moments(study) + RESCANS * features.moments(again)) / (1 + RESCANS))
-    total, shares = features.moments(simulated()["leaves"]) + sum(own), []
-    for study, moments in zip(studies, own, strict=True):
-        found = (features(study.reflectance) @ features.ridge(total - moments)).clip(0)
-        shares.append(np.quantile(np.abs(found - study.water_g_m2) / (found + MARGIN_OFFSET_G_M2), COVERAGE))
-    return features.ridge(total), MARGIN_WIDENING * float(max(shares))
+
+    def fit(left_out: Leaves | None) -> np.ndarray:
+        weighted_sets = [(simulated()["leaves"], 1.0)]
+        for study, rescanned in zip(studies, rescans, strict=True):
+            if study is not left_out:
+                # A large study counts for more, but not in proportion: its leaves share one instrument.
+                weight = np.sqrt(len(study.water_g_m2) / 250) / (1 + RESCANS)
+                weighted_sets += [(study, weight), (rescanned, RESCANS * weight)]
+        return features.ridge(weighted_sets)
+
+    shares = []
+    for study in studies:
+        predicted = (features(study.reflectance) @ fit(left_out=study)).clip(0)
+        shares.append(np.quantile(np.abs(predicted - study.water_g_m2) / (predicted + MARGIN_OFFSET_G_M2), COVERAGE))
+    return fit(left_out=None), MARGIN_WIDENING * float(max(shares))
 
 
 def fit_guard(
@@ -218,36 +239,36 @@ def fit_guard(
     for name, rule in modality.RULES.items():
         values = measures[rule.measure]
         usual = rule.sign * np.quantile(rule.sign * values, USUAL)
-        limits[name] = Limit.beyond(float(usual), rule, rule.impossible and rule.impossible * float(np.median(values)))
+        impossible = rule.impossible * float(np.median(values)) if rule.impossible else None
+        limits[name] = Limit.beyond(float(usual), rule, impossible)
     likenesses = {}
     for name, other in others.items():
-        odd = np.arange(len(leaves) + len(other)) >= len(leaves)
-        fitted = LogisticRegression(C=20, solver="newton-cholesky").fit(
-            features.linear(np.vstack([leaves, other])), odd
-        )
+        x = features.linear(np.vstack([leaves, other]))
+        is_other = np.arange(len(x)) >= len(leaves)
+        fitted = LogisticRegression(C=20, solver="newton-cholesky").fit(x, is_other)
         bias = fitted.coef_ @ features.offset + fitted.intercept_
         references[LIKENESS + name] = np.append(features.weights @ fitted.coef_[0], bias)[None]
         odds, reason = NOT_FLAT_LEAVES[name]
         likenesses[name] = Limit(LIKENESS + name, reason, odds / 2, odds, None)
     # Faults of the scan are named first, then what it may be of, then that it is unlike any leaf.
-    faults = {
-        name: limits.pop(name) for name in ("dark", "flat", "bright", "clipped", "noisy", "featureless", "unlike")
-    }
-    return Guard(faults | likenesses | limits), {
-        PREFIX + name: it.astype(np.float32) for name, it in references.items()
-    }
+    fault_names = ("dark", "flat", "bright", "clipped", "noisy", "featureless", "unlike")
+    faults = {name: limits.pop(name) for name in fault_names}
+    arrays = {PREFIX + name: array.astype(np.float32) for name, array in references.items()}
+    return Guard(faults | likenesses | limits), arrays
 
 
 def build_part(range_nm: tuple[int, ...], names: Sequence[str], least_share: float) -> Model:
     rng = np.random.default_rng(1)
     bands = np.any([(low <= NM) & (high >= NM) for low, high in np.reshape(range_nm, (-1, 2))], axis=0)
-    features, studies = Features(bands), [real(name) for name in names]
+    features = Features(bands)
+    studies = [real(name) for name in names]
     rescans = [study.rescanned(rng) for study in studies]
     slopes, share = fit_water(features, studies, rescans)
     share = max(share, least_share)
 
     spectra = on_wavelengths(np.vstack([study.reflectance for study in studies])[:, bands], NM[bands])
-    recipe, water = SpectraRecipe.of(spectra), np.concatenate([study.water_g_m2 for study in studies])
+    recipe = SpectraRecipe.of(spectra)
+    water = np.concatenate([study.water_g_m2 for study in studies])
     others = {name: leaves.reflectance for name, leaves in simulated().items()}
     leaves = np.vstack([others.pop("leaves"), *(again.reflectance for again in rescans)])
     if "fft-forests" in names:
@@ -288,7 +309,8 @@ def build(names: Sequence[str] = STUDIES) -> ByRange:
     parts: list[Model] = []
     for range_nm in RANGES_NM:
         # A less accurate part never claims a narrower range.
-        parts.append(build_part(range_nm, names, parts[-1].details["margin_share"] if parts else 0))
+        least_share = parts[-1].details["margin_share"] if parts else 0
+        parts.append(build_part(range_nm, names, least_share))
     return ByRange.of(parts)
 
 

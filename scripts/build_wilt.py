@@ -56,10 +56,9 @@ def embed_texts(subjects: list[str]) -> np.ndarray:
     pinned = {"pretrained_model_name_or_path": SIGLIP_BASE.weights.repository, "revision": SIGLIP_BASE.weights.revision}
     texts = [f"a photo of {subject}." for subject in subjects]
     tokens = AutoTokenizer.from_pretrained(**pinned)(texts, padding="max_length", max_length=64, return_tensors="pt")
+    text_tower = SiglipTextModel.from_pretrained(**pinned, use_kernels=False)
     with torch.no_grad():
-        return unit(
-            SiglipTextModel.from_pretrained(**pinned, use_kernels=False)(tokens.input_ids).pooler_output.numpy()
-        )
+        return unit(text_tower(tokens.input_ids).pooler_output.numpy())
 
 
 def listed(subjects: str) -> list[str]:
@@ -83,12 +82,13 @@ def calibration(scores: np.ndarray, experts: np.ndarray) -> dict[str, np.ndarray
 
 
 def main() -> None:
-    wilted, turgid = (
-        embed_texts([phrase.format(word) for phrase in PHRASES for word in words]) for words in (WILTED, TURGID)
-    )
-    direction, (table, embeddings) = wilted.mean(axis=0) - turgid.mean(axis=0), soybean()
+    wilted = embed_texts([phrase.format(word) for phrase in PHRASES for word in WILTED])
+    turgid = embed_texts([phrase.format(word) for phrase in PHRASES for word in TURGID])
+    direction = wilted.mean(axis=0) - turgid.mean(axis=0)
+    table, embeddings = soybean()
     # Half precision, since they only need to tell one subject from another.
-    plants, others = (embed_texts(listed(subjects)).astype(np.float16) for subjects in (PLANTS, OTHERS))
+    plants = embed_texts(listed(PLANTS)).astype(np.float16)
+    others = embed_texts(listed(OTHERS)).astype(np.float16)
     arrays = {"direction": direction, "plants": plants, "others": others}
     save_file(arrays | calibration(embeddings @ direction, table["wilt"].to_numpy()), ARRAYS)
 
