@@ -9,7 +9,6 @@ import pytest
 from PIL import ExifTags, Image, ImageCms
 
 from turgor.core.errors import InputError
-from turgor.photos import cache
 from turgor.photos.decode import capture_time, decode
 from turgor.photos.location import without_location
 
@@ -83,16 +82,6 @@ def test_hdr_gives_the_colours_of_srgb():
     scene = nits / 1000 * (nits @ [0.2627, 0.6780, 0.0593] / 1000)[..., None] ** (-1 / 6)
     logarithmic = 0.17883277 * np.log((12 * scene).clip(1) - 0.28466892) + 0.55991073
     assert gap(heic(np.where(scene < 1 / 12, np.sqrt(3 * scene), logarithmic), 9, 18)) < 1.5
-
-
-def test_features_of_unconverted_pixels_are_not_reused(tmp_path, monkeypatch):
-    store = cache.FeatureCache(tmp_path, b"maker")
-    photos = saved(LEAVES, "PNG", icc_profile=SRGB), saved(in_p3(), "PNG", icc_profile=p3_profile())
-    with monkeypatch.context() as before:
-        before.setattr(cache, "is_as_stored", lambda photo: True)
-        for photo in photos:
-            store.fetch(photo, lambda photo: np.zeros(1))
-    assert [store.fetch(photo, lambda photo: np.ones(1))[0] for photo in photos] == [0, 1]
 
 
 @pytest.mark.parametrize(

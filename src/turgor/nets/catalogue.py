@@ -30,7 +30,9 @@ class PhotoNetwork:
     @property
     def source(self) -> str:
         """What a weights file must hold."""
-        return f"{self.library}'s {self.model}" + " of the same width" * ("width" in self.options)
+        if "width" in self.options:
+            return f"{self.library}'s {self.model} of the same width"
+        return f"{self.library}'s {self.model}"
 
 
 SPECTRAL_NETWORKS = {

@@ -29,11 +29,11 @@ def remove_finished() -> None:
 
 
 class Checkpoint:
-    """A file named after all that decides a run. Two processes may share it: they write the same states, atomically."""
+    """A file named after all that a run depends on. Two processes may share it: they write the same states."""
 
-    def __init__(self, *deciding: bytes) -> None:
+    def __init__(self, *key_parts: bytes) -> None:
         digest = hashlib.sha256(version("turgor").encode())
-        for part in deciding:
+        for part in key_parts:
             digest.update(hashlib.sha256(part).digest())
         self.path = cache_folder("checkpoints") / f"{digest.hexdigest()[:32]}.pt"
         self.due = time.monotonic() + EVERY_S
@@ -59,7 +59,8 @@ class Checkpoint:
 
     def save(self, state: dict[str, Any], last: bool) -> None:
         """Write `state` if it is time to. A run too short to be worth resuming writes nothing."""
-        if time.monotonic() < self.due and not (last and self.path.exists()):
+        is_due = time.monotonic() >= self.due or (last and self.path.exists())
+        if not is_due:
             return
         try:
             with atomic_path(self.path) as draft, draft.open("wb") as file:

@@ -14,7 +14,12 @@ _FEWEST_ROWS = 4
 @contextmanager
 def on_best_device(net: nn.Module) -> Iterator[torch.device]:
     """Move `net` to CUDA or MPS where there is one, and back."""
-    device = torch.device("cuda" if torch.cuda.is_available() else "mps" if torch.mps.is_available() else "cpu")
+    if torch.cuda.is_available():
+        device = torch.device("cuda")
+    elif torch.mps.is_available():
+        device = torch.device("mps")
+    else:
+        device = torch.device("cpu")
     try:
         net.to(device)
         # cuDNN's shortcuts would vary from run to run, and differ from the exported graph.
@@ -25,8 +30,11 @@ def on_best_device(net: nn.Module) -> Iterator[torch.device]:
 
 
 def moved(x: Tensor, device: torch.device) -> Tensor:
-    """Photos keep their channels last, which is faster, except on MPS, where not every layer takes that."""
-    return (x.contiguous() if device.type == "mps" else x).to(device)
+    """`x` on the device."""
+    if device.type == "mps":
+        # Elsewhere photos keep their channels last, which is faster. Not every layer takes that on MPS.
+        x = x.contiguous()
+    return x.to(device)
 
 
 @contextmanager

@@ -12,7 +12,8 @@ from turgor.core.progress import track
 from turgor.nets.photo import PhotoNet
 from turgor.nets.pixels import as_floats
 
-_STEPS, _STEP_SIZE = 20, 0.035
+_STEPS = 20
+_STEP_SIZE = 0.035
 _BLURS = (1, 2, 4, 8)
 _JITTER_PX = 2
 
@@ -48,18 +49,23 @@ def dream(net: PhotoNet, layer: str, channels: list[int], pixels: np.ndarray) ->
 
     A channel that noise leaves silent has no gradient, so its picture drifts towards the photo `pixels` until it wakes.
     """
-    photo, generator = as_floats(torch.tensor(pixels[None])), torch.Generator().manual_seed(0)
+    photo = as_floats(torch.tensor(pixels[None]))
+    generator = torch.Generator().manual_seed(0)
     pictures = 0.5 + 0.02 * torch.randn(len(channels), *photo.shape[1:], generator=generator)
     for _ in track(range(_STEPS), f"Dreaming of {layer}"):
         # Shaking the picture and blurring the step keep it from filling with patterns one pixel wide.
         shift = torch.randint(-_JITTER_PX, _JITTER_PX + 1, (2,), generator=generator).tolist()
-        for at, channel in enumerate(channels):
-            picture = pictures[at : at + 1].clone().requires_grad_()
+        for index, channel in enumerate(channels):
+            picture = pictures[index : index + 1].clone().requires_grad_()
+            maps = _output(net, layer, picture.roll(shift, dims=(2, 3)))
             # Rectified, since an edge filter's plain mean is the same for every picture.
-            excitement = leaky_relu(_output(net, layer, picture.roll(shift, dims=(2, 3)))[0, channel], 0.1).mean()
-            step = _blurred(torch.autograd.grad(excitement, picture)[0])
-            step = _STEP_SIZE * step / step.square().mean().sqrt() if step.square().any() else (photo - picture) / 4
-            pictures[at] = (picture + step).detach()[0].clamp(0, 1)
+            activation = leaky_relu(maps[0, channel], 0.1).mean()
+            gradient = _blurred(torch.autograd.grad(activation, picture)[0])
+            if gradient.square().any():
+                step = _STEP_SIZE * gradient / gradient.square().mean().sqrt()
+            else:
+                step = (photo - picture) / 4
+            pictures[index] = (picture + step).detach()[0].clamp(0, 1)
     return (255 * pictures).permute(0, 2, 3, 1).byte().numpy()
 
 
@@ -76,6 +82,10 @@ def _output(net: PhotoNet, layer: str, photos: Tensor) -> Tensor:
 
 
 def _blurred(gradient: Tensor) -> Tensor:
+    """The sum of the gradient at several resolutions, in which the coarser count for more."""
     size = gradient.shape[-1]
-    coarser = (interpolate(gradient, size // blur, mode="area") for blur in _BLURS)
-    return sum(blur**0.5 * interpolate(each, size, mode="bilinear") for blur, each in zip(_BLURS, coarser, strict=True))
+    total = torch.zeros_like(gradient)
+    for blur in _BLURS:
+        coarse = interpolate(gradient, size // blur, mode="area")
+        total += blur**0.5 * interpolate(coarse, size, mode="bilinear")
+    return total

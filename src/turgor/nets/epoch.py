@@ -40,11 +40,17 @@ class Learner:
         schedule: Schedule,
         device: torch.device,
     ) -> None:
-        self.net, self.inputs, self.task, self.schedule, self.device = net, inputs, task, schedule, device
+        self.net = net
+        self.inputs = inputs
+        self.task = task
+        self.schedule = schedule
+        self.device = device
         self.training, self.validation = split
         self.variance = float(task.y[self.training].var()) or 1.0
         self.targets = _targets(task, split, schedule.neighbours)
-        self.pass_rows = min(schedule.batch, rows_per_pass(net, moved(inputs.load(self.training[:1])[1], device)))
+        _, one_row = inputs.load(self.training[:1])
+        # A batch that doesn't fit in memory goes through in parts, whose gradients are added up.
+        self.pass_rows = min(schedule.batch, rows_per_pass(net, moved(one_row, device)))
         self.norms = [layer for layer in net.modules() if isinstance(layer, nn.BatchNorm1d | nn.BatchNorm2d)]
         self.optimiser = torch.optim.Adam(
             net.parameters(),
@@ -54,24 +60,28 @@ class Learner:
         )
 
     def learn(self, epoch: int) -> dict[str, float]:
+        """One pass over the training rows. Returns their loss and, for classes, their accuracy."""
         self.net.train()
-        # Batch statistics need two rows, so a lone one is given twice.
-        order = np.resize(self.training[torch.randperm(len(self.training)).numpy()], max(2, len(self.training)))
-        batches, seen = _split(order, self.schedule.batch), []
+        order = self.training[torch.randperm(len(self.training)).numpy()]
+        if len(order) == 1:  # batch statistics need two rows
+            order = order.repeat(2)
+        batches = _split(order, self.schedule.batch)
+        seen = []
         for step, batch in enumerate(batches):
-            now = epoch - 1 + (step + 0.5) / len(batches)
-            self.optimiser.param_groups[0]["lr"] = self.schedule.rate_at(now)
+            epochs_done = epoch - 1 + (step + 0.5) / len(batches)
+            self.optimiser.param_groups[0]["lr"] = self.schedule.rate_at(epochs_done)
             self.optimiser.zero_grad()
+            updates = (epoch - 1) * len(batches) + step + 1
             for norm in self.norms:
                 # A plain mean at first, or a short run's statistics would still be mostly their initial guess.
-                norm.momentum = max(0.1, 1 / ((epoch - 1) * len(batches) + step + 1))
+                norm.momentum = max(0.1, 1 / updates)
             for part in _split(batch, self.pass_rows):
                 rows, x = self.inputs.load(part)
                 if len(rows) < 2:
                     continue
-                if now < self.schedule.cropped * self.schedule.epochs:
+                if epochs_done < self.schedule.cropped * self.schedule.epochs:
                     x = random_crops(x)
-                x, targets = _blend(x, self.targets[rows], self.schedule.mixup)
+                x, targets = _mixup(x, self.targets[rows], self.schedule.mixup)
                 scores = self.net(moved(self.inputs.augment(x), self.device))
                 losses = self._losses(scores, targets)
                 (losses.sum() / len(batch)).backward()
@@ -81,9 +91,12 @@ class Learner:
 
     @torch.no_grad()
     def validate(self) -> tuple[dict[str, float], Tensor]:
+        """The validation rows' loss and accuracy, and every row's scores: NaN outside the validation rows."""
         self.net.eval()
-        held_out, seen = torch.full_like(self.targets, math.nan), []
-        for rows, x in map(self.inputs.load, _split(self.validation, self.pass_rows)):
+        held_out = torch.full_like(self.targets, math.nan)
+        seen = []
+        for part in _split(self.validation, self.pass_rows):
+            rows, x = self.inputs.load(part)
             if len(rows):
                 scores = self.net(moved(x, self.device))
                 held_out[rows] = scores.cpu()
@@ -108,10 +121,11 @@ class Learner:
 
 def _targets(task: Task, split: Split, neighbours: float) -> Tensor:
     """Each row's value, or its share in each class times the row's weight."""
-    (training, validation), targets = split, task.columns()
+    training, validation = split
+    targets = task.columns()
     if task.target.kind == "ordered":
-        ranks = np.arange(task.target.width)
-        targets[training] = neighbours ** (task.y[training, None] - ranks) ** 2
+        ranks_apart = task.y[training, None] - np.arange(task.target.width)
+        targets[training] = neighbours ** (ranks_apart**2)
         targets /= targets.sum(axis=1, keepdims=True)
     targets[training] *= task[training].weights()[:, None]
     # By the whole task's shares: a class with one validation row must not decide when to stop.
@@ -125,8 +139,10 @@ def _split(rows: np.ndarray, most: int) -> list[np.ndarray]:
     return np.array_split(rows, math.ceil(len(rows) / most))
 
 
-def _blend(x: Tensor, targets: Tensor, most: float) -> tuple[Tensor, Tensor]:
+def _mixup(x: Tensor, targets: Tensor, most: float) -> tuple[Tensor, Tensor]:
+    """Each row and its target, with a random share of up to `most` taken from the row before."""
     if not most:
         return x, targets
     share = most * torch.rand(len(x), 1)
-    return x.lerp(x.roll(1, 0), share.view(-1, *[1] * (x.ndim - 1))), targets.lerp(targets.roll(1, 0), share)
+    share_of_x = share.view([len(x)] + [1] * (x.ndim - 1))
+    return x.lerp(x.roll(1, 0), share_of_x), targets.lerp(targets.roll(1, 0), share)

@@ -1,6 +1,7 @@
 """HortNet417v1, wired from the peach paper's layer counts (its Table 1) and landmarks (its section 3.3).
 
-Comments give layer numbers, in the order of execution, and map sizes for a 240 px input at width 1:
+Comments give layer numbers, in the order of execution, and map sizes for a 240 px input at width 1.
+In each part, `c` is its number of channels.
 
     stem - fine - middle -+- shortcut ---------------------+
                           +- bridge -+- left tower --------|------+- head

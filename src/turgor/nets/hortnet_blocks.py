@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 _ACTIVATIONS = {"relu": nn.ReLU, "leaky": nn.LeakyReLU, "clipped": nn.ReLU6}
-# Chains start quiet, so that 124 convolutions learn from random weights as readily as the 14 on the shortest path.
+# A chain's output starts small, so that all 124 convolutions learn as readily as the 14 on the shortest path.
 _CHAIN_GAIN = 0.1
 
 
@@ -46,10 +46,12 @@ def chain(channels: int, words: str) -> nn.Sequential:
     for word in words.split():
         if word in _ACTIVATIONS:
             kernel, groups = next(shapes)
-            layers.append(last := unit(channels, channels, word, kernel=kernel, groups=groups))
+            last_unit = unit(channels, channels, word, kernel=kernel, groups=groups)
+            layers.append(last_unit)
         else:
             layers.append(pool(word))
-    nn.init.constant_(last[1].weight, _CHAIN_GAIN)
+    last_norm = last_unit[1]
+    nn.init.constant_(last_norm.weight, _CHAIN_GAIN)
     return layers
 
 

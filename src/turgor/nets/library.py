@@ -22,7 +22,8 @@ def build(network: PhotoNetwork, width: float) -> nn.Module:
     match network.library:
         case "turgor":
             net = HortNet417(width=width)
-            net.classifier = net.softmax = nn.Identity()
+            net.classifier = nn.Identity()
+            net.softmax = nn.Identity()
             return net
         case "timm":
             import timm
@@ -71,36 +72,41 @@ def _download(network: PhotoNetwork) -> Weights:
 def load_start(body: nn.Module, options: Options) -> bool:
     """Give `body` the weights that it is to start from, and say whether they are pretrained."""
     network = PHOTO_NETWORKS[options.method]
-    other_ways = f"give a file with the weights of {network.source} as `weights=`, or do without: `random_start=True`."
     if options.weights and options.random_start:
         raise InputError("`weights=` and `random_start=` contradict each other. Give only one.")
     if options.weights:
         weights = read_weights(Path(options.weights))
     elif options.random_start or network.library == "turgor":
         return False
-    elif network.weights:
-        try:
-            weights = read_weights(network.weights.fetch())
-        except InputError as error:
-            raise InputError(f"{error} Or {other_ways}") from error
     else:
-        try:
-            with redirect_stdout(sys.stderr):
-                weights = _download(network)
-        except Exception as error:  # three libraries, each with its own errors
-            raise InputError(
-                f"Can't download the pretrained weights of {options.method} ({_first_line(error)}). "
-                f"Connect to the internet once, or {other_ways}"
-            ) from error
+        weights = _pretrained_weights(options.method, network)
     # A file also holds the ImageNet classifier, and an old one lacks the batch counters.
     wanted = {name: own for name, own in body.state_dict().items() if not name.endswith("num_batches_tracked")}
-    if unfit := [name for name, own in wanted.items() if getattr(weights.get(name), "shape", None) != own.shape]:
+    unfit = [name for name, own in wanted.items() if getattr(weights.get(name), "shape", None) != own.shape]
+    if unfit:
         raise InputError(
             f"{options.weights or 'The download'} doesn't fit {options.method}: {len(unfit)} of {len(wanted)} tensors "
             f"are missing or of another shape, such as {unfit[0]}. Give the weights of {network.source}."
         )
     body.load_state_dict({name: weights[name] for name in wanted}, strict=False)
     return True
+
+
+def _pretrained_weights(name: str, network: PhotoNetwork) -> Weights:
+    other_ways = f"give a file with the weights of {network.source} as `weights=`, or do without: `random_start=True`."
+    if network.weights:
+        try:
+            return read_weights(network.weights.fetch())
+        except InputError as error:
+            raise InputError(f"{error} Or {other_ways}") from error
+    try:
+        with redirect_stdout(sys.stderr):
+            return _download(network)
+    except Exception as error:  # three libraries, each with its own errors
+        raise InputError(
+            f"Can't download the pretrained weights of {name} ({_first_line(error)}). "
+            f"Connect to the internet once, or {other_ways}"
+        ) from error
 
 
 def read_weights(path: Path) -> Weights:
@@ -118,4 +124,5 @@ def read_weights(path: Path) -> Weights:
 
 
 def _first_line(error: Exception) -> str:
-    return (str(error).strip() or type(error).__name__).splitlines()[0][:200]
+    message = str(error).strip() or type(error).__name__
+    return message.splitlines()[0][:200]

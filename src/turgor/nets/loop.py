@@ -31,9 +31,11 @@ class Units(nn.Module):
 
     def __init__(self, task: Task | None = None) -> None:
         super().__init__()
-        mean, spread = (task.y.mean(), task.y.std() or 1) if task and task.target.is_value else (0, 1)
-        self.mean = nn.Buffer(torch.tensor(float(mean)))
-        self.spread = nn.Buffer(torch.tensor(float(spread)))
+        mean, spread = 0.0, 1.0
+        if task and task.target.is_value:
+            mean, spread = float(task.y.mean()), float(task.y.std()) or 1.0
+        self.mean = nn.Buffer(torch.tensor(mean))
+        self.spread = nn.Buffer(torch.tensor(spread))
 
     def forward(self, scores: Tensor) -> Tensor:
         return scores * self.spread + self.mean
@@ -50,29 +52,30 @@ def train(net: nn.Module, inputs: Inputs, task: Task, split: Split, schedule: Sc
     with checkpoint, on_best_device(net) as device:
         learner = Learner(net, inputs, task, split, schedule, device)
         state: dict[str, Any] = {"curves": [], "best_epoch": 0, "least_loss": math.inf, "done": False}
-        if saved := checkpoint.load():
+        saved = checkpoint.load()
+        if saved:
             note(f"Resuming {task.options.method} after epoch {len(saved['curves'])}.")
             net.load_state_dict(saved.pop("net"))
             learner.optimiser.load_state_dict(saved.pop("optimiser"))
             state = saved
-        for epoch in track(range(len(state["curves"]) + 1, schedule.epochs + 1), f"{task.options.method}, epochs"):
+        remaining = range(len(state["curves"]) + 1, schedule.epochs + 1)
+        for epoch in track(remaining, f"{task.options.method}, epochs"):
             if state["done"]:
                 break
             # Seeded afresh, so that a resumed run draws what an unbroken one would.
             with seeded(task.options.seed * 100_003 + epoch):
-                point = {"epoch": epoch, **learner.learn(epoch)}
-            figures, held_out = learner.validate()
-            if not math.isfinite(figures["validation_loss"]):
+                training_figures = learner.learn(epoch)
+            validation_figures, held_out = learner.validate()
+            loss = validation_figures["validation_loss"]
+            if not math.isfinite(loss):
                 break
-            state["curves"].append(point | figures)
-            if epoch <= schedule.settled or figures["validation_loss"] < state["least_loss"]:
+            state["curves"].append({"epoch": epoch, **training_figures, **validation_figures})
+            if epoch <= schedule.settled or loss < state["least_loss"]:
                 best = {name: weights.to("cpu", copy=True) for name, weights in net.state_dict().items()}
-                state |= {"best": best, "best_epoch": epoch, "least_loss": figures["validation_loss"]}
-                state["held_out"] = held_out
+                state.update(best=best, best_epoch=epoch, least_loss=loss, held_out=held_out)
             state["done"] = epoch == schedule.epochs or epoch - state["best_epoch"] >= schedule.patience
-            checkpoint.save(
-                state | {"net": net.state_dict(), "optimiser": learner.optimiser.state_dict()}, state["done"]
-            )
+            current = {"net": net.state_dict(), "optimiser": learner.optimiser.state_dict()}
+            checkpoint.save(state | current, last=state["done"])
     if not state["curves"]:
         raise InputError(f"Training {task.options.method} gave no finite loss. Check the data for extreme values.")
     net.eval().load_state_dict(state["best"])
@@ -81,16 +84,20 @@ def train(net: nn.Module, inputs: Inputs, task: Task, split: Split, schedule: Sc
 
 
 def stopping_splits(task: Task) -> list[Split]:
-    """The folds of the plants. First come those that hold out least of any one class, but two classes or more."""
+    """The folds of the plants, in order of how well they suit early stopping."""
     if len(np.unique(task.plants)) < 2:
         raise InputError("A network needs one plant to learn on and another to stop by, but got 1 sample or plant.")
     splits = list(folds(task.y, task.plants, task.options.seed))
     if task.target.is_value:
         return splits
 
-    def cost(split: Split) -> tuple[float, ...]:
-        shares = np.bincount(task.y[split[1]], minlength=task.target.width) / counts
-        return shares.max() == 1, int(np.count_nonzero(shares)) < 2, shares.max()
-
     counts = np.bincount(task.y, minlength=task.target.width).clip(1)
-    return sorted(splits, key=cost)
+
+    def drawbacks(split: Split) -> tuple[bool, bool, float]:
+        _, validation = split
+        shares_held_out = np.bincount(task.y[validation], minlength=task.target.width) / counts
+        holds_out_a_whole_class = shares_held_out.max() == 1
+        holds_out_only_one_class = int(np.count_nonzero(shares_held_out)) < 2
+        return holds_out_a_whole_class, holds_out_only_one_class, shares_held_out.max()
+
+    return sorted(splits, key=drawbacks)

@@ -39,7 +39,9 @@ class PhotoNet(nn.Module):
         if size_px not in SIZES_PX:
             raise InputError(f"The photo size must be from {SIZES_PX[0]} to {SIZES_PX[-1]} px, not {size_px}.")
         record = PHOTO_NETWORKS[network]
-        self.mean, self.spread = (nn.Buffer(torch.tensor(rgb).view(3, 1, 1)) for rgb in record.colours)
+        mean, spread = record.colours
+        self.mean = nn.Buffer(torch.tensor(mean).view(3, 1, 1))
+        self.spread = nn.Buffer(torch.tensor(spread).view(3, 1, 1))
         self.body = build(record, width)
         try:
             with torch.no_grad():
@@ -65,11 +67,12 @@ class _Outputs(nn.Module):
 
     def forward(self, pixels: Tensor) -> tuple[Tensor, ...]:
         pooled: list[Tensor] = []
-        hooks = [
-            layer.register_forward_hook(lambda _, __, maps: pooled.append(maps.mean(dim=(2, 3))))
-            for layer in self.net.modules()
-            if isinstance(layer, nn.Conv2d)
-        ]
+
+        def record(_layer: nn.Module, _inputs: Any, maps: Tensor) -> None:
+            pooled.append(maps.mean(dim=(2, 3)))
+
+        convolutions = [layer for layer in self.net.modules() if isinstance(layer, nn.Conv2d)]
+        hooks = [layer.register_forward_hook(record) for layer in convolutions]
         embedding = self.net.embed(as_floats(pixels))
         for hook in hooks:
             hook.remove()
@@ -94,7 +97,8 @@ def start(options: Options, outputs: int) -> tuple[PhotoNet, bool]:
     """The network before training, and whether it is pretrained."""
     with seeded(options.seed):
         net = PhotoNet(options.method, outputs, options.width, recipe(options).size_px)
-        if pretrained := load_start(net.body, options):
+        pretrained = load_start(net.body, options)
+        if pretrained:
             # A random head would wreck the pretrained features in the first steps.
             nn.init.zeros_(net.head.weight)
     return net, pretrained
@@ -103,26 +107,31 @@ def start(options: Options, outputs: int) -> tuple[PhotoNet, bool]:
 def fit_split(task: Task, split: Split) -> Fit:
     """Train on the first rows of `split`, and stop by the second."""
     assert isinstance(task.x, Photos)
-    options, square = task.options, recipe(task.options)
+    options = task.options
+    photo_recipe = recipe(options)
+    training, _ = split
     net, pretrained = start(options, task.target.width)
-    net.units = Units(task[split[0]])
-    inputs = PhotoInputs(task.x, square, as_published=options.schedule == "paper")
-    trained = train(net, inputs, task, split, for_photos(options, len(split[0]), pretrained))
-    example = torch.zeros(square.size_px, square.size_px, 3, dtype=torch.uint8)
-    built = {"network": options.method, "width": options.width, "size_px": square.size_px}
+    net.units = Units(task[training])
+    inputs = PhotoInputs(task.x, photo_recipe, as_published=options.schedule == "paper")
+    trained = train(net, inputs, task, split, for_photos(options, len(training), pretrained))
+    example = torch.zeros(photo_recipe.size_px, photo_recipe.size_px, 3, dtype=torch.uint8)
+    built = {"network": options.method, "width": options.width, "size_px": photo_recipe.size_px}
     return Fit(
-        scores=lambda photos: _run(net, photos, square, embed=False).astype(float),
+        scores=lambda photos: _run(net, photos, photo_recipe, embed=False).astype(float),
         graph=lambda: export(_Outputs(net), example, ["scores", "embedding", "first", "last"]),
         held_out=trained.held_out,
         details={**built, "pretrained": pretrained, "schedule": options.schedule, **trained.details},
-        embed=lambda photos: _run(net, photos, square, embed=True),
+        embed=lambda photos: _run(net, photos, photo_recipe, embed=True),
         arrays={_PREFIX + name: weights.contiguous().numpy() for name, weights in net.state_dict().items()},
     )
 
 
 def rebuild(details: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> PhotoNet:
     """The trained network of a model, from its `details` and `arrays`, ready to evaluate. Nothing is downloaded."""
-    stored = {name.removeprefix(_PREFIX): torch.tensor(a) for name, a in arrays.items() if name.startswith(_PREFIX)}
+    stored = {}
+    for name, array in arrays.items():
+        if name.startswith(_PREFIX):
+            stored[name.removeprefix(_PREFIX)] = torch.tensor(array)
     try:
         with seeded(0):
             net = PhotoNet(details["network"], len(stored["head.bias"]), details["width"], details["size_px"])
@@ -134,15 +143,20 @@ def rebuild(details: Mapping[str, Any], arrays: Mapping[str, np.ndarray]) -> Pho
 
 @torch.no_grad()
 def _run(net: PhotoNet, photos: Photos, recipe: PhotoRecipe, embed: bool) -> np.ndarray:
+    """Each photo's scores, or with `embed` its embedding."""
+
     def prepare(photo: Photo) -> np.ndarray:
         try:
             return recipe.prepare(photo)
         except InputError as error:
             raise InputError(f"Can no longer read {name_of(photo)}: {error}. Put it back and run again.") from error
 
-    results, pixels = [], track(in_threads(prepare, photos.sources), "Scoring photos", len(photos))
+    pixels = track(in_threads(prepare, photos.sources), "Scoring photos", len(photos))
+    batch_size = 1 + _PIXELS_AT_ONCE // recipe.size_px**2
+    results = []
     with on_best_device(net) as device:
-        while batch := list(islice(pixels, 1 + _PIXELS_AT_ONCE // recipe.size_px**2)):
+        while batch := list(islice(pixels, batch_size)):
             x = moved(as_floats(torch.from_numpy(np.stack(batch))), device)
-            results.append((net.embed(x) if embed else net(x)).cpu().numpy())
+            output = net.embed(x) if embed else net(x)
+            results.append(output.cpu().numpy())
     return np.concatenate(results)

@@ -18,6 +18,8 @@ from turgor.photos.recipe import PhotoRecipe
 MAX_KEPT_BYTES = 10**9
 # The networks shrink a photo by this factor, and some take only its multiples.
 _STRIDE_PX = 32
+# The axes of a batch of photos.
+_DOWN, _ACROSS = 2, 3
 
 
 def as_floats(pixels: Tensor) -> Tensor:
@@ -28,22 +30,24 @@ def as_floats(pixels: Tensor) -> Tensor:
 def random_crops(x: Tensor) -> Tensor:
     """About a quarter of each photo, at full detail. It costs a quarter as much, and hides which scene it is from."""
     size = x.shape[3]
-    return _windows(x, min(size, _STRIDE_PX * max(2, math.ceil(size / 2 / _STRIDE_PX))))
+    strides = max(2, math.ceil(size / 2 / _STRIDE_PX))
+    return _random_windows(x, min(size, strides * _STRIDE_PX))
 
 
 class PhotoInputs:
     """Decodes photos as they are asked for, and keeps the first MAX_KEPT_BYTES of them for later epochs."""
 
     def __init__(self, photos: Photos, recipe: PhotoRecipe, as_published: bool) -> None:
-        self.photos, self.recipe, self.as_published = photos, recipe, as_published
+        self.photos = photos
+        self.recipe = recipe
+        self.as_published = as_published
         self.kept: dict[int, np.ndarray] = {}
         self.lost: set[int] = set()
 
     def load(self, rows: np.ndarray) -> tuple[np.ndarray, Tensor]:
         size = self.recipe.size_px
-        decoded = (
-            in_threads(self._decode, rows) if any(row not in self.kept for row in rows) else map(self._decode, rows)
-        )
+        all_kept = all(row in self.kept for row in rows)
+        decoded = map(self._decode, rows) if all_kept else in_threads(self._decode, rows)
         found = [(row, pixels) for row, pixels in zip(rows, decoded, strict=True) if pixels is not None]
         if len(self.kept) * 3 * size**2 < MAX_KEPT_BYTES:
             self.kept.update(found)
@@ -63,41 +67,45 @@ class PhotoInputs:
 
     def augment(self, x: Tensor) -> Tensor:
         """The paper reflects on both axes. We keep down, where wilted leaves point, and vary framing and light."""
-        x = _reflected(x, 3)
+        x = _randomly_flipped(x, _ACROSS)
         if self.as_published:
-            return _reflected(x, 2)
+            return _randomly_flipped(x, _DOWN)
         # Shifted by whole pixels: resampling would soften the leaves' texture, which is much of the sign of wilting.
         size = x.shape[3]
-        x = _windows(pad(x, [size // 8] * 4, mode="reflect"), size)
+        x = _random_windows(pad(x, [size // 8] * 4, mode="reflect"), size)
         grey = x.mean(dim=1, keepdim=True)
-        x = grey + (x - grey) * _factors(len(x), 1, 0.5)  # saturation
+        x = grey + (x - grey) * _random_factors(len(x), 1, 0.5)  # saturation
         middle = grey.mean(dim=(2, 3), keepdim=True)
-        x = middle + (x - middle) * _factors(len(x), 1, 0.2)  # contrast
-        x = x * _factors(len(x), 1, 0.2) * _factors(len(x), 3, 0.1)  # exposure and white balance
+        x = middle + (x - middle) * _random_factors(len(x), 1, 0.2)  # contrast
+        x = x * _random_factors(len(x), 1, 0.2) * _random_factors(len(x), 3, 0.1)  # exposure and white balance
         return x.clamp(0, 1).contiguous(memory_format=torch.channels_last)
 
     def identity(self) -> bytes:
-        return repr((self.recipe, list(map(_stamp, self.photos.sources)))).encode()
+        stamps = [_stamp(photo) for photo in self.photos.sources]
+        return repr((self.recipe, stamps)).encode()
 
 
 def name_of(photo: Photo) -> str:
     return str(photo) if isinstance(photo, Path) else "a photo"
 
 
-def _windows(x: Tensor, size: int) -> Tensor:
+def _random_windows(x: Tensor, size: int) -> Tensor:
     corners = torch.randint(x.shape[3] - size + 1, (len(x), 2)).tolist()
     return torch.stack([each[:, i : i + size, j : j + size] for each, (i, j) in zip(x, corners, strict=True)])
 
 
-def _factors(photos: int, channels: int, most: float) -> Tensor:
+def _random_factors(photos: int, channels: int, most: float) -> Tensor:
     return 1 + most * (2 * torch.rand(photos, channels, 1, 1) - 1)
 
 
-def _reflected(x: Tensor, axis: int) -> Tensor:
+def _randomly_flipped(x: Tensor, axis: int) -> Tensor:
     return torch.where(torch.rand(len(x), 1, 1, 1) < 0.5, x.flip(axis), x)
 
 
 def _stamp(photo: Photo) -> object:
+    """Something that changes whenever the photo does."""
     if not isinstance(photo, Path):
         return hashlib.sha256(bytes(photo)).digest()
-    return photo.exists() and (photo.resolve(), photo.stat().st_size, photo.stat().st_mtime_ns)
+    if not photo.exists():
+        return None
+    return photo.resolve(), photo.stat().st_size, photo.stat().st_mtime_ns

@@ -21,15 +21,17 @@ class Schedule:
     mixup: float = 0.0
     """The most of another row, and of its target, that is blended into each row."""
     neighbours: float = 0.0
-    """How much an ordered class counts as the next one too, so that a near miss costs less than a far one."""
+    """Label smoothing: how much an ordered class counts as the next one too, so that a near miss costs less."""
     cropped: float = 0.0
     """The share of the updates, from the first, that see only a part of each photo."""
 
     def rate_at(self, epoch: float) -> float:
+        """The learning rate after so many epochs."""
         if not self.annealed:
             return self.rate * 0.1 ** (epoch // self.tenth_every)
         done = epoch / self.epochs
-        return self.rate * min(done / 0.1, 1) * (1 + math.cos(math.pi * done)) / 2
+        warm_up = min(done / 0.1, 1)
+        return self.rate * warm_up * (1 + math.cos(math.pi * done)) / 2
 
     @property
     def settled(self) -> int:
@@ -48,19 +50,26 @@ _BATCH = 32
 
 
 def for_spectra(options: Options, rows: int) -> Schedule:
-    fitted = Schedule(_epochs(rows, 200, 10, 60), _BATCH, 2e-3, 0.05, annealed=True, mixup=0.5, neighbours=0.2)
-    return _chosen(options, fitted, TOMATO_PAPER)
+    epochs = _epochs(rows, updates=200, fewest=10, most=60)
+    auto = Schedule(epochs, _BATCH, rate=2e-3, weight_decay=0.05, annealed=True, mixup=0.5, neighbours=0.2)
+    return _chosen(options, auto, TOMATO_PAPER)
 
 
 def for_photos(options: Options, rows: int, pretrained: bool) -> Schedule:
-    epochs, rate = (_epochs(rows, 300, 5, 30), 1e-3) if pretrained else (_epochs(rows, 1000, 15, 60), 4e-3)
-    fitted = Schedule(epochs, _BATCH, rate, 0.05, annealed=True, neighbours=0.2, cropped=0.9)
-    return _chosen(options, fitted, PEACH_PAPER)
+    if pretrained:
+        epochs = _epochs(rows, updates=300, fewest=5, most=30)
+        rate = 1e-3
+    else:
+        epochs = _epochs(rows, updates=1000, fewest=15, most=60)
+        rate = 4e-3
+    auto = Schedule(epochs, _BATCH, rate, weight_decay=0.05, annealed=True, neighbours=0.2, cropped=0.9)
+    return _chosen(options, auto, PEACH_PAPER)
 
 
-def _epochs(rows: int, steps: int, fewest: int, most: int) -> int:
-    """Enough for about `steps` updates."""
-    return min(max(math.ceil(steps / math.ceil(rows / _BATCH)), fewest), most)
+def _epochs(rows: int, updates: int, fewest: int, most: int) -> int:
+    """Enough for about so many updates."""
+    updates_per_epoch = math.ceil(rows / _BATCH)
+    return min(max(math.ceil(updates / updates_per_epoch), fewest), most)
 
 
 def _chosen(options: Options, auto: Schedule, paper: Schedule) -> Schedule:

@@ -1,5 +1,7 @@
 """The tomato paper's two networks: 1D-SP-Net, and the 1D-CNN that it is compared with."""
 
+import math
+
 from torch import Tensor, nn
 
 FILTERS = 32
@@ -73,7 +75,7 @@ def _convolution(channels: int, kernel: int, stride: int = 1) -> list[nn.Module]
 
 
 def _head(bands: int, outputs: int) -> nn.Sequential:
-    dense = nn.Linear(FILTERS * -(-bands // _STRIDE), outputs)
+    dense = nn.Linear(FILTERS * math.ceil(bands / _STRIDE), outputs)
     # With fewer spectra than weights, whatever is random at the start stays as noise in the predictions.
     nn.init.normal_(dense.weight, std=1e-4)
     return nn.Sequential(nn.Flatten(), nn.Dropout(DROPOUT), dense)

@@ -13,7 +13,6 @@ import numpy as np
 from turgor.core.errors import InputError
 from turgor.core.files import atomic_path
 from turgor.core.samples import Photo
-from turgor.photos.decode import is_as_stored
 
 MAX_BYTES = 2 * 10**9
 
@@ -30,14 +29,13 @@ class FeatureCache:
     def fetch(self, photo: Photo, compute: Callable[[Photo], np.ndarray]) -> np.ndarray:
         """The photo's float32 features, computed only if they aren't stored."""
         content = photo.read_bytes() if isinstance(photo, Path) else photo
-        key = sha256(self.maker if is_as_stored(content) else self.maker + b" in sRGB")
-        key.update(content if isinstance(content, bytes) else str(content.shape).encode() + content.tobytes())
-        path = self.folder / key.hexdigest()
+        path = self.folder / sha256(self.maker + _digest(content)).hexdigest()
         with suppress(OSError):
             stored = path.read_bytes()
-            if stored[4:] and stored[:4] == _checksum(stored[4:]):
-                os.utime(path)
-                return np.frombuffer(stored[4:], dtype=np.float32)
+            checksum, data = stored[:4], stored[4:]
+            if data and checksum == _checksum(data):
+                os.utime(path)  # marks it as recently used
+                return np.frombuffer(data, dtype=np.float32)
         features = compute(content).astype(np.float32)
         # A full disk costs a later run some time, which is no reason to end this one.
         with suppress(InputError), atomic_path(path) as draft:
@@ -57,6 +55,12 @@ class FeatureCache:
             if kept_bytes > self.max_bytes:
                 with suppress(OSError):
                     path.unlink()
+
+
+def _digest(content: bytes | np.ndarray) -> bytes:
+    if isinstance(content, np.ndarray):
+        content = str(content.shape).encode() + content.tobytes()
+    return sha256(content).digest()
 
 
 def _checksum(data: bytes) -> bytes:

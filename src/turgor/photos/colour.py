@@ -9,6 +9,7 @@ from PIL import ExifTags, Image, ImageCms
 
 Conversion = Callable[[Image.Image], Image.Image]
 Primaries = tuple[tuple[float, float], ...]
+"""The CIE x and y of red, green and blue."""
 
 _D65 = (0.3127, 0.3290)
 _SRGB = ((0.64, 0.33), (0.30, 0.60), (0.15, 0.06))
@@ -25,17 +26,22 @@ _SRGB_LIGHT = np.where(_LEVELS <= 0.04045, _LEVELS / 12.92, ((_LEVELS + 0.055) /
 
 
 def to_srgb(image: Image.Image) -> Conversion | None:
-    """For a photo that isn't HDR. None for sRGB, and for one that declares nothing. No pixel is decoded."""
-    if (profile := image.info.get("icc_profile")) and isinstance(profile, bytes):
+    """The conversion that a photo without HDR needs; None if it declares sRGB or nothing. No pixel is decoded."""
+    profile = image.info.get("icc_profile")
+    if profile and isinstance(profile, bytes):
         return _by_profile(profile, "CMYK" if image.mode == "CMYK" else "RGB")
-    if primaries := _PRIMARIES.get(_code_points(image)[0]):
-        return partial(_by_primaries, _SRGB_LIGHT, primaries)
-    return partial(_by_primaries, _LEVELS**2.2, _ADOBE) if is_adobe_rgb(image) else None
+    primaries_code, _ = _code_points(image)
+    if primaries_code in _PRIMARIES:
+        return partial(_by_primaries, _SRGB_LIGHT, _PRIMARIES[primaries_code])
+    if is_adobe_rgb(image):
+        return partial(_by_primaries, _LEVELS**2.2, _ADOBE)
+    return None
 
 
 def is_hdr(image: Image.Image) -> bool:
-    """One with a gain map isn't: its main picture is an ordinary one."""
-    return _code_points(image)[1] in (_PQ, _HLG)
+    """Whether the photo is HDR. One with a gain map isn't: its main picture is an ordinary one."""
+    _, transfer = _code_points(image)
+    return transfer in (_PQ, _HLG)
 
 
 def from_hdr(signal: np.ndarray, image: Image.Image) -> Image.Image:
@@ -47,7 +53,8 @@ def from_hdr(signal: np.ndarray, image: Image.Image) -> Image.Image:
         nits = 10_000 * ((root - 0.8359375).clip(0) / (18.8515625 - 18.6875 * root)) ** (16384 / 2610)
     else:
         scene = np.where(signal <= 0.5, signal**2 / 3, (np.exp((signal - 0.55991073) / 0.17883277) + 0.28466892) / 12)
-        nits = _HLG_PEAK_NITS * scene * (scene @ _to_xyz(primaries)[1].astype(np.float32))[..., None] ** 0.2
+        luminance = scene @ _to_xyz(primaries)[1].astype(np.float32)
+        nits = _HLG_PEAK_NITS * scene * luminance[..., None] ** 0.2
     return _encoded(nits / _WHITE_NITS, primaries)
 
 
@@ -61,6 +68,7 @@ def is_adobe_rgb(image: Image.Image) -> bool:
 
 
 def _code_points(image: Image.Image) -> tuple[int, int]:
+    """The codes of the primaries and of the transfer function that the photo declares."""
     declared = image.info.get("nclx_profile") or {}
     return declared.get("color_primaries", 1), declared.get("transfer_characteristics", 1)
 
@@ -76,18 +84,22 @@ def _by_profile(profile: bytes, mode: str) -> Conversion | None:
         return None
     if mode == "RGB":
         # sRGB has many profiles, under many names, which differ only by rounding.
-        lattice = (np.indices((6, 6, 6)).reshape(3, 1, -1).T * 51).astype(np.uint8)
-        if np.abs(np.asarray(transform.apply(Image.fromarray(lattice)), int) - lattice).mean() < 1:
+        colours = (np.indices((6, 6, 6)).reshape(3, 1, -1).T * 51).astype(np.uint8)
+        converted = np.asarray(transform.apply(Image.fromarray(colours)), dtype=int)
+        if np.abs(converted - colours).mean() < 1:
             return None
     return lambda image: Image.frombytes("RGB", image.size, transform.apply(image.convert(mode)).tobytes())
 
 
 def _by_primaries(light: np.ndarray, primaries: Primaries, image: Image.Image) -> Image.Image:
+    """`light` holds the linear light of each of the 256 levels."""
     return _encoded(light[np.asarray(image.convert("RGB"))], primaries)
 
 
 def _encoded(light: np.ndarray, primaries: Primaries) -> Image.Image:
-    linear = (light @ np.linalg.solve(_to_xyz(_SRGB), _to_xyz(primaries)).T.astype(np.float32)).clip(0)
+    """Linear light in these primaries, as an 8-bit sRGB image."""
+    to_srgb_primaries = np.linalg.solve(_to_xyz(_SRGB), _to_xyz(primaries)).astype(np.float32)
+    linear = (light @ to_srgb_primaries.T).clip(0)
     # What is brighter than white is dimmed as a whole, so that a sunlit leaf keeps its hue.
     linear /= linear.max(axis=2, keepdims=True).clip(1)
     levels = np.where(linear <= 0.0031308, 12.92 * linear, 1.055 * linear ** (1 / 2.4) - 0.055)
@@ -95,5 +107,6 @@ def _encoded(light: np.ndarray, primaries: Primaries) -> Image.Image:
 
 
 def _to_xyz(primaries: Primaries) -> np.ndarray:
+    """The matrix from linear RGB in these primaries to CIE XYZ."""
     xyz = np.array([(x / y, 1, (1 - x - y) / y) for x, y in (*primaries, _D65)]).T
     return xyz[:, :3] * np.linalg.solve(xyz[:, :3], xyz[:, 3])

@@ -23,7 +23,7 @@ from turgor.photos.colour import from_hdr, is_hdr, to_srgb
 
 MAX_PIXELS = 250_000_000
 _DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, struct.error, Image.DecompressionBombError)
-_DEEP = ("I", "F")
+_HIGH_DEPTH_MODES = ("I", "F")
 _FEWEST_GREYS = 16
 _XMP_TAKEN = re.compile(r"(?:exif:DateTimeOriginal|photoshop:DateCreated)\W{1,3}(\d[\d:T-]{18})")
 
@@ -76,10 +76,14 @@ def capture_time(photo: Photo) -> str:
         # PNG's own getexif decodes the whole picture in search of a late header.
         exif = Image.Image.getexif(image)
         tags = {**exif, **exif.get_ifd(ExifTags.IFD.Exif)}
-        xmp = _XMP_TAKEN.search(str(image.info.get("xmp", "")))
+        in_xmp = _XMP_TAKEN.search(str(image.info.get("xmp", "")))
         # Never the tag DateTime, which every editor sets anew.
-        original, digitised = tags.get(ExifTags.Base.DateTimeOriginal), tags.get(ExifTags.Base.DateTimeDigitized)
-        for written in (original, xmp and xmp[1], digitised):
+        times = [
+            tags.get(ExifTags.Base.DateTimeOriginal),
+            in_xmp[1] if in_xmp else None,
+            tags.get(ExifTags.Base.DateTimeDigitized),
+        ]
+        for written in times:
             with suppress(ValueError):
                 text = str(written)[:19].replace("-", ":").replace("T", " ")
                 return datetime.strptime(text, "%Y:%m:%d %H:%M:%S").isoformat()
@@ -91,7 +95,7 @@ def decode(photo: Photo, at_least_px: int | None = None) -> Image.Image:
     with open_photo(photo) as image:
         try:
             if is_hdr(image):
-                return from_hdr(_deep_heif(photo, at_least_px), image)
+                return from_hdr(_hdr_pixels(photo, at_least_px), image)
             if at_least_px:
                 image.draft(None, (at_least_px, at_least_px))
             convert = to_srgb(image)
@@ -109,44 +113,43 @@ def decode(photo: Photo, at_least_px: int | None = None) -> Image.Image:
             raise InputError(f"the photo is cut off or damaged ({error})") from error
 
 
-def is_as_stored(photo: Photo) -> bool:
-    """Whether decoding takes the stored values for sRGB, with no profile to apply and no depth to judge."""
-    with suppress(*_DAMAGE), open_photo(photo) as image:
-        return not (image.mode.startswith(_DEEP) or is_hdr(image) or to_srgb(image))
-    return True
-
-
 def _reduced(image: Image.Image, at_least_px: int | None) -> Image.Image:
-    """Converting colours is slow, so it comes after this."""
-    return image.reduce(max(1, min(image.size) // (2 * at_least_px)) if at_least_px else 1)
+    """Smaller by a whole factor, to no less than twice `at_least_px`. Converting colours is slow, so it comes later."""
+    if not at_least_px:
+        return image
+    return image.reduce(max(1, min(image.size) // (2 * at_least_px)))
 
 
-def _deep_heif(photo: Photo, at_least_px: int | None) -> np.ndarray:
+def _hdr_pixels(photo: Photo, at_least_px: int | None) -> np.ndarray:
     """Upright, from 0 to 1. Pillow would cut it to 8 bits, which tints an HDR picture."""
     pixels = np.atleast_3d(np.asarray(open_heif(photo, convert_hdr_to_8bit=False)))
-    channels = (pixels[..., at if pixels.shape[2] > 2 else 0].astype(np.float32) for at in range(3))
-    reduced = [np.asarray(_reduced(Image.fromarray(each), at_least_px)) for each in channels]
+    is_grey = pixels.shape[2] < 3
+    reduced = []
+    for channel in (0, 0, 0) if is_grey else (0, 1, 2):
+        plane = Image.fromarray(pixels[..., channel].astype(np.float32))
+        reduced.append(np.asarray(_reduced(plane, at_least_px)))
     return np.dstack(reduced) / np.iinfo(pixels.dtype).max
 
 
 def _to_rgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith(_DEEP):
-        image = _deep_grey(np.asarray(image))
+    if image.mode.startswith(_HIGH_DEPTH_MODES):
+        image = _grey_in_8_bits(np.asarray(image))
     if image.has_transparency_data:
         # Transparent pixels hold arbitrary colours that nobody sees.
         image = Image.alpha_composite(Image.new("RGBA", image.size, "black"), image.convert("RGBA"))
     return image if image.mode == "RGB" else image.convert("RGB")
 
 
-def _deep_grey(values: np.ndarray) -> Image.Image:
+def _grey_in_8_bits(values: np.ndarray) -> Image.Image:
     """Pillow clips 16-bit grey to white instead of scaling it. Lab cameras fill only 12 of the bits."""
     if values.dtype.kind != "f":
         grey = values.clip(0, 65535)
-        shift = 4 if grey.max() < 2**12 else 8
+        step = 16 if grey.max() < 2**12 else 256
         # A mosaic is 0 where it has no data.
         known = grey[grey > 0] if grey.any() else grey
         low, high = np.percentile(known, [1, 99])
         # A photo has shadows. Temperatures, in hundredths of a degree or a sensor's counts, all lie far above zero.
-        if np.ptp(known) >> shift >= _FEWEST_GREYS and low < max(1000, high / 3):
-            return Image.fromarray((grey >> shift).astype(np.uint8))
+        has_shadows = low < max(1000, high / 3)
+        if has_shadows and np.ptp(known) // step >= _FEWEST_GREYS:
+            return Image.fromarray((grey // step).astype(np.uint8))
     raise InputError("not a photo, but one channel of measurements, such as a thermal image")

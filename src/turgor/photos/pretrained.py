@@ -1,9 +1,11 @@
 """Pretrained weights, pinned so that a change on the hub can never change a model."""
 
 import json
+import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from http import HTTPStatus
 from pathlib import Path
 
 from turgor.core.errors import InputError
@@ -33,7 +35,7 @@ class HubWeights:
         folder = Path(constants.HF_HUB_CACHE, "--".join(["models", *self.repository.split("/")]))
         path = try_to_load_from_cache(self.repository, _FILE, revision=self.revision)
         if not isinstance(path, str):
-            with self._online(folder):
+            with self._download_errors_explained(folder):
                 self._announce(get_hf_file_metadata(self._url).size or 0)
                 path = hf_hub_download(self.repository, _FILE, revision=self.revision)
         return self._checked(Path(path), folder)
@@ -45,7 +47,7 @@ class HubWeights:
         return hf_hub_url(self.repository, _FILE, revision=self.revision)
 
     @contextmanager
-    def _online(self, folder: Path) -> Iterator[None]:
+    def _download_errors_explained(self, folder: Path) -> Iterator[None]:
         from turgor.core.progress import Cancelled
 
         try:
@@ -94,20 +96,22 @@ class HubPart(HubWeights):
         """A safetensors file: the length of a JSON header, the header, and the tensors' bytes."""
         from turgor.core.progress import track
 
-        with self._online(folder):
-            data_at = 8 + int.from_bytes(b"".join(self._bytes(0, 8)), "little")
-            tensors = json.loads(b"".join(self._bytes(8, data_at)))
-            kept = {name: each for name, each in tensors.items() if name.startswith(self.prefix)}
-            start, *_, stop = sorted(offset for each in kept.values() for offset in each["data_offsets"])
-            for each in kept.values():
-                each["data_offsets"] = [offset - start for offset in each["data_offsets"]]
+        with self._download_errors_explained(folder):
+            data_start = 8 + int.from_bytes(b"".join(self._byte_range(0, 8)), "little")
+            tensors = json.loads(b"".join(self._byte_range(8, data_start)))
+            kept = {name: tensor for name, tensor in tensors.items() if name.startswith(self.prefix)}
+            start = min(tensor["data_offsets"][0] for tensor in kept.values())
+            stop = max(tensor["data_offsets"][1] for tensor in kept.values())
+            for tensor in kept.values():
+                tensor["data_offsets"] = [offset - start for offset in tensor["data_offsets"]]
             header = json.dumps(kept).encode()
-            header += b" " * (-len(header) % 8)
+            header += b" " * (-len(header) % 8)  # the format pads it to a multiple of eight bytes
             self._announce(stop - start)
             yield len(header).to_bytes(8, "little") + header
-            yield from track(self._bytes(data_at + start, data_at + stop), "Downloading MB", -((start - stop) // _MB))
+            chunks = self._byte_range(data_start + start, data_start + stop)
+            yield from track(chunks, "Downloading MB", math.ceil((stop - start) / _MB))
 
-    def _bytes(self, start: int, stop: int) -> Iterator[bytes]:
+    def _byte_range(self, start: int, stop: int) -> Iterator[bytes]:
         from huggingface_hub import constants, get_session
         from huggingface_hub.utils import build_hf_headers
 
@@ -116,11 +120,14 @@ class HubPart(HubWeights):
         with get_session().stream(
             "GET", self._url, headers=headers, follow_redirects=True, timeout=timeout_s
         ) as response:
+            response.raise_for_status()
             # A proxy may send the whole file instead.
-            at = start if response.raise_for_status().status_code == 206 else 0
+            position = start if response.status_code == HTTPStatus.PARTIAL_CONTENT else 0
             for chunk in response.iter_bytes(_MB):
-                if wanted := chunk[max(start - at, 0) : stop - at]:
+                wanted = chunk[max(start - position, 0) : stop - position]
+                if wanted:
                     yield wanted
-                if (at := at + len(chunk)) >= stop:
+                position += len(chunk)
+                if position >= stop:
                     return
         raise EOFError

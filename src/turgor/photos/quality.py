@@ -26,6 +26,7 @@ RULES = {
 SIDE_PX = 224
 _MAX_SIDE_PX = 256
 _COARSE_PX = 4
+_BURNT_FROM = 250
 # The variance that rounding to 8 bits and JPEG leave in the second differences of a smooth picture.
 _GRAIN = 1.0
 
@@ -51,11 +52,12 @@ def quality(pixels: np.ndarray) -> Quality:
     image = image.reduce(math.ceil(min(image.size) / _MAX_SIDE_PX))
     sample = np.asarray(image.resize((SIDE_PX // 3,) * 2, Image.Resampling.NEAREST))
     # Green is the brightest colour of a leaf, and the first to burn out.
-    levels = np.cumsum(np.bincount(sample[..., 1].ravel(), minlength=256)) / sample[..., 1].size
+    green = sample[..., 1].ravel()
+    share_up_to_level = np.cumsum(np.bincount(green, minlength=256)) / len(green)
     grey = np.asarray(image.convert("L"), dtype=np.float32)
     return Quality(
-        brightness=float(np.searchsorted(levels, 0.95) / 255),
-        clipped=float(1 - levels[249]),
+        brightness=float(np.searchsorted(share_up_to_level, 0.95) / 255),
+        clipped=float(1 - share_up_to_level[_BURNT_FROM - 1]),
         contrast=float(grey[::3, ::3].std() / 128),
         sharpness=sharpness(grey),
         foliage=float(vegetation_mask(sample).mean()),
@@ -74,7 +76,7 @@ def vegetation_mask(pixels: np.ndarray) -> np.ndarray:
 
     Colour is all that it sees: it misses red and dead leaves, and takes green paint for a plant.
     """
-    red, green, blue = (pixels[..., channel].astype(np.int16) for channel in range(3))
+    red, green, blue = _channels(pixels)
     excess = 2 * green - red - blue
     # Sand and wood have some excess green too, but are redder than a leaf; sky is bluer.
     return (20 * excess > red + green + blue) & (excess > 6) & (10 * green > 9 * np.maximum(red, blue))
@@ -82,7 +84,7 @@ def vegetation_mask(pixels: np.ndarray) -> np.ndarray:
 
 def leaf_mask(pixels: np.ndarray) -> np.ndarray:
     """Where the vegetation is plainly green. Shadows on a bench take a green cast, as large as a small plant."""
-    red, green, blue = np.moveaxis(pixels.astype(np.int16), -1, 0)
+    red, green, blue = _channels(pixels)
     return vegetation_mask(pixels) & (2 * green - red - blue > 12) & (green - blue > 8)
 
 
@@ -93,11 +95,18 @@ def sharpness(grey: np.ndarray) -> float:
     """
     shares = []
     for lines in (grey[::2], grey.T[::2]):
-        fine, coarse = _curvature(lines, 1), _curvature(lines, _COARSE_PX)
+        fine = _curvature(lines, 1)
+        coarse = _curvature(lines, _COARSE_PX)
         shares.append(max(fine - _GRAIN, 0) / (coarse + _GRAIN))
     return float(np.sqrt(min(shares)))
 
 
+def _channels(pixels: np.ndarray) -> list[np.ndarray]:
+    """Red, green and blue, in a type that their sums and differences fit."""
+    return [pixels[..., channel].astype(np.int16) for channel in range(3)]
+
+
 def _curvature(lines: np.ndarray, step: int) -> float:
+    """The mean squared second difference along the lines, between pixels `step` apart."""
     second = lines[:, : -2 * step] + lines[:, 2 * step :] - 2 * lines[:, step:-step]
     return float(np.square(second).sum()) / max(second.size, 1)

@@ -24,4 +24,4 @@ class PhotoRecipe:
         from turgor.photos.decode import decode
 
         image = decode(photo, self.size_px)
-        return np.asarray(image.resize((self.size_px,) * 2, Image.Resampling.BILINEAR, reducing_gap=2.0))
+        return np.asarray(image.resize((self.size_px, self.size_px), Image.Resampling.BILINEAR, reducing_gap=2.0))
