@@ -34,7 +34,9 @@ class ClassCalibration:
         """An ordered class between two plausible ones is plausible too."""
         if not self.ordered:
             return kept
-        return np.logical_or.accumulate(kept, axis=1) & np.logical_or.accumulate(kept[:, ::-1], axis=1)[:, ::-1]
+        from_the_first = np.logical_or.accumulate(kept, axis=1)
+        to_the_last = np.logical_or.accumulate(kept[:, ::-1], axis=1)[:, ::-1]
+        return from_the_first & to_the_last
 
 
 @dataclass(frozen=True)
@@ -65,12 +67,17 @@ class Predictions:
 
     @staticmethod
     def stack(parts: list["Predictions"]) -> "Predictions":
-        return Predictions(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
+        return Predictions(
+            predicted=np.concatenate([part.predicted for part in parts]),
+            probabilities=np.concatenate([part.probabilities for part in parts]),
+            plausible=np.concatenate([part.plausible for part in parts]),
+        )
 
 
 def interpret(calibration: Calibration, scores: np.ndarray) -> Predictions:
     if isinstance(calibration, ValueCalibration):
-        values, margins = scores[:, 0].astype(float), calibration.margins(scores)
+        values = scores[:, 0].astype(float)
+        margins = calibration.margins(scores)
         return Predictions(values, np.empty((len(scores), 0)), np.column_stack([values - margins, values + margins]))
     probabilities = calibration.probabilities(scores)
     return Predictions(calibration.decide(probabilities), probabilities, calibration.plausible(probabilities))

@@ -5,9 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from turgor.stats.evaluation import Evaluation, Scored
-from turgor.stats.metrics import metrics, plant_sums
-
-BINS = 10
+from turgor.stats.metrics import confidence_bins, metrics, plant_sums
 
 
 @dataclass(frozen=True, eq=False)
@@ -15,7 +13,7 @@ class Curve:
     x: np.ndarray
     y: np.ndarray
     area: float
-    chance: float
+    baseline: float
     """The area that guessing would give."""
 
 
@@ -52,14 +50,13 @@ def precision_recall(scored: Scored) -> dict[int, Curve]:
 
 def reliability(scored: Scored) -> Bins:
     """How often the likeliest class is right, by its probability: the bins of the expected calibration error."""
-    probabilities = scored.predictions.probabilities
-    confidence, right = probabilities.max(axis=1), probabilities.argmax(axis=1) == scored.truth
-    return _binned(np.minimum((confidence * BINS).astype(int), BINS - 1), confidence, right)
+    return _binned(*confidence_bins(scored.predictions.probabilities, scored.truth))
 
 
 def range_coverage(scored: Scored, bins: int = 5) -> Bins:
     """How often the plausible range holds the measured value, from low predictions to high ones."""
-    predicted, (low, high) = scored.predictions.predicted, scored.predictions.plausible.T
+    predicted = scored.predictions.predicted
+    low, high = scored.predictions.plausible.T
     edges = np.quantile(predicted, np.arange(1, bins) / bins)
     return _binned(np.searchsorted(edges, predicted), predicted, (low <= scored.truth) & (scored.truth <= high))
 

@@ -1,6 +1,7 @@
-"""95% intervals with the plant as the unit: a jackknife's error, on a scale that suits each metric."""
+"""95% intervals with the plant as the unit: a jackknife's standard error, on a scale that suits each metric.
 
-from collections.abc import Callable
+Here `replicates` are a metric's values on the rows of `jackknife`: with all plants, and then without each in turn.
+"""
 
 import numpy as np
 from scipy.special import betaincinv, ndtri, stdtrit
@@ -9,38 +10,57 @@ from turgor.core.target import Target
 from turgor.stats.evaluation import Estimate
 from turgor.stats.metrics import class_metrics, metrics
 
+INFLATION_PER_PLANT, MAX_INFLATION = 6, 2
+"""Of `variance_inflation`. They were set by simulation: see benchmarks/small_trials.py."""
+
 _TAIL = 0.025
 _FROM_MINUS_ONE = ("mcc", "kappa")
 
 
 def intervals(sums: np.ndarray, target: Target, cross_validated: bool = False) -> dict[str, Estimate]:
     """Each metric, from the rows of `plant_sums`."""
-    figures, inflation = metrics(jackknife(sums), target), _inflation(len(sums), cross_validated)
+    plants = len(sums)
+    replicates = metrics(jackknife(sums), target)
+    inflation = variance_inflation(plants) if cross_validated else 1.0
     if target.is_value:
-        return _value_intervals(figures, sums, inflation)
-    confusion = sums.reshape(len(sums), target.width, -1)
-    of_class = np.count_nonzero(confusion.sum(axis=2), axis=0)
+        return _value_intervals(replicates, sums, inflation)
+    confusion = sums.reshape(plants, target.width, target.width)
+    plants_per_class = np.count_nonzero(confusion.sum(axis=2), axis=0)
+    plants_per_class = plants_per_class[plants_per_class > 0]
     # Where classes count equally, a rare one's few plants are most of the doubt.
-    balanced = min(len(sums), np.count_nonzero(of_class) ** 2 / np.sum(1 / of_class[of_class > 0]))
-    plants = {name: len(sums) if name in ("accuracy", "within_one") else balanced for name in figures}
-    return {name: _bounded(name, each, plants[name], sums.sum(), inflation) for name, each in figures.items()}
+    if_balanced = min(plants, len(plants_per_class) ** 2 / np.sum(1 / plants_per_class))
+    estimates = {}
+    for name, values in replicates.items():
+        effective_plants = plants if name in ("accuracy", "within_one") else if_balanced
+        estimates[name] = _binomial_interval(name, values, plants=effective_plants, rows=sums.sum(), inflation=inflation)
+    return estimates
 
 
 def class_intervals(sums: np.ndarray, target: Target, cross_validated: bool = False) -> list[dict[str, Estimate]]:
     """The same for each class against the rest, without the metrics that are undefined."""
-    confusion, figures, found = sums.reshape(len(sums), target.width, -1), class_metrics(jackknife(sums), target), []
-    inflation = _inflation(len(sums), cross_validated)
+    confusion = sums.reshape(len(sums), target.width, target.width)
+    replicates = class_metrics(jackknife(sums), target)
+    inflation = variance_inflation(len(sums)) if cross_validated else 1.0
+    by_class = []
     for code in range(target.width):
-        true, called = confusion[:, code].sum(axis=1), confusion[..., code].sum(axis=1)
-        bearing = {"sensitivity": true, "specificity": sums.sum(axis=1) - true, "precision": called}
+        true, predicted = confusion[:, code].sum(axis=1), confusion[..., code].sum(axis=1)
+        denominators = {"sensitivity": true, "specificity": sums.sum(axis=1) - true, "precision": predicted}
         estimates = {}
-        for name, each in figures.items():
-            if np.isfinite(each[0, code]):
-                rows = bearing.get(name, true + called)
-                own = each[np.r_[True, (rows > 0) | (name == "mcc")], code]
-                estimates[name] = _bounded(name, own, float(np.sum(rows > 0)), rows.sum(), inflation)
-        found.append(estimates)
-    return found
+        for name, values in replicates.items():
+            if not np.isfinite(values[0, code]):
+                continue
+            rows_per_plant = denominators.get(name, true + predicted)
+            # Leaving out a plant with no such rows changes nothing, unless true negatives count too.
+            matters = (rows_per_plant > 0) | (name == "mcc")
+            estimates[name] = _binomial_interval(
+                name,
+                values[np.append(True, matters), code],
+                plants=np.count_nonzero(rows_per_plant),
+                rows=rows_per_plant.sum(),
+                inflation=inflation,
+            )
+        by_class.append(estimates)
+    return by_class
 
 
 def jackknife(sums: np.ndarray) -> np.ndarray:
@@ -49,63 +69,67 @@ def jackknife(sums: np.ndarray) -> np.ndarray:
     return np.vstack([total, total - sums if len(sums) > 1 else total])
 
 
-def t_interval(figures: np.ndarray, inflation: float = 1.0, least_variance: float = 0.0) -> Estimate:
-    """A t interval, from a figure computed on each row of `jackknife`."""
-    reach = _t(len(figures) - 1) * np.sqrt(inflation * max(_variance(figures), least_variance))
-    return Estimate(float(figures[0]), float(figures[0] - reach), float(figures[0] + reach))
+def variance_inflation(plants: int) -> float:
+    """For cross-validation: each fold's model is not the final one, and is further from it the fewer the plants."""
+    return min(1 + INFLATION_PER_PLANT / plants, MAX_INFLATION)
 
 
-def _inflation(plants: int, cross_validated: bool) -> float:
-    """Of a variance. Each fold's model is not the final one, and is further from it the fewer plants they have.
+def t_interval(replicates: np.ndarray, inflation: float = 1.0, least_variance: float = 0.0) -> Estimate:
+    variance = inflation * max(_jackknife_variance(replicates), least_variance)
+    margin = _t_quantile(replicates) * np.sqrt(variance)
+    value = replicates[0]
+    return Estimate(float(value), float(value - margin), float(value + margin))
 
-    The constant comes from simulation: see benchmarks/small_trials.py.
-    """
-    return min(1 + 6 / plants, 2) if cross_validated else 1.0
 
-
-def _value_intervals(figures: dict[str, np.ndarray], sums: np.ndarray, inflation: float) -> dict[str, Estimate]:
-    count, _, _, error, _, squared = sums.T
-    # A few plants often lack the one that is far off, and then agree too well. The part of the squared error that is
-    # the plants' own offsets varies at least as a chi-square does.
-    offsets = np.sum(error**2 / count) / (squared.sum() or 1.0)
-    chi_square = 2 * offsets**2 * np.sum(count**2) / count.sum() ** 2
-
-    def logged(values: np.ndarray, least_variance: float, back: Callable[[float], float] = float) -> Estimate:
-        found = t_interval(np.log(np.maximum(values, 1e-100)), inflation, least_variance)
-        ends = sorted(back(values[0] * np.exp(np.clip(end - found.value, -9, 9))) for end in (found.low, found.high))
-        return Estimate(back(values[0]), *ends)
-
+def _value_intervals(replicates: dict[str, np.ndarray], sums: np.ndarray, inflation: float) -> dict[str, Estimate]:
+    rows, _, _, error_sums, _, squared_errors = sums.T
+    # A few plants often lack the one that is far off, and then agree too well. The share of the squared error that
+    # lies between plants varies at least as a chi-square does.
+    between_plants = np.sum(error_sums**2 / rows) / (squared_errors.sum() or 1.0)
+    of_log_mse = 2 * between_plants**2 * np.sum(rows**2) / rows.sum() ** 2
+    unexplained = _log_t_interval(1 - replicates["r2"], inflation, least_variance=of_log_mse)
     return {
-        "r2": logged(1 - figures["r2"], chi_square, lambda unexplained: float(1 - unexplained)),
-        "rmse": logged(figures["rmse"], chi_square / 4),
-        "mae": logged(figures["mae"], chi_square / 4),
-        "bias": t_interval(figures["bias"], inflation),
+        "r2": Estimate(1 - unexplained.value, 1 - unexplained.high, 1 - unexplained.low),
+        "rmse": _log_t_interval(replicates["rmse"], inflation, least_variance=of_log_mse / 4),
+        "mae": _log_t_interval(replicates["mae"], inflation, least_variance=of_log_mse / 4),
+        "bias": t_interval(replicates["bias"], inflation),
     }
 
 
-def _bounded(name: str, figures: np.ndarray, plants: float, rows: float, inflation: float) -> Estimate:
-    """Clopper and Pearson's interval, for as many independent rows as these are worth (Korn and Graubard 1998).
+def _log_t_interval(replicates: np.ndarray, inflation: float, least_variance: float) -> Estimate:
+    """For a metric that can't be negative. `least_variance` is that of its logarithm."""
+    of_log = t_interval(np.log(np.maximum(replicates, 1e-100)), inflation, least_variance)
+    factor = float(np.exp(min(of_log.high - of_log.value, 9)))
+    value = float(replicates[0])
+    return Estimate(value, value / factor, value * factor)
 
-    It takes errors to show how far they come by the plant. The fewer there are, the more it is assumed that a plant's
+
+def _binomial_interval(name: str, replicates: np.ndarray, *, plants: float, rows: float, inflation: float) -> Estimate:
+    """Clopper and Pearson's interval, for the effective sample size of these rows (Korn and Graubard 1998).
+
+    It takes errors to show how far they cluster by plant. The fewer there are, the more it is assumed that a plant's
     rows are all right or all wrong, so a faultless score is worth one row a plant.
     """
     least = -1 if name in _FROM_MINUS_ONE else 0
-    shares = (figures - least) / (1 - least)
-    share = float(np.clip(shares[0], 0, 1))
-    # One over the number of independent rows: at most that of a row a plant, where errors come wholly by the plant.
-    seen = _variance(shares) / (share * (1 - share) or 1.0)
-    seen *= inflation ** np.sqrt(min(seen * plants, 1)) * (_t(len(figures) - 1) / ndtri(_TAIL)) ** 2
-    errors = rows * min(share, 1 - share)
-    worth = np.clip((errors + 1) / (errors * seen + 1 / plants), 1, rows)
-    low = betaincinv(worth * share, worth * (1 - share) + 1, _TAIL) if share > 0 else 0
-    high = betaincinv(worth * share + 1, worth * (1 - share), 1 - _TAIL) if share < 1 else 1
-    return Estimate(float(figures[0]), float(least + (1 - least) * low), float(least + (1 - least) * high))
+    proportions = (replicates - least) / (1 - least)
+    p = float(np.clip(proportions[0], 0, 1))
+    # One over the effective sample size, by the jackknife. It is about 1 / plants where errors come wholly by plant.
+    inverse_size = _jackknife_variance(proportions) / (p * (1 - p) or 1.0)
+    clustering = np.sqrt(min(inverse_size * plants, 1))
+    inverse_size *= inflation**clustering * (_t_quantile(replicates) / ndtri(_TAIL)) ** 2
+    errors = rows * min(p, 1 - p)
+    size = np.clip((errors + 1) / (errors * inverse_size + 1 / plants), 1, rows)
+    low = betaincinv(size * p, size * (1 - p) + 1, _TAIL) if p > 0 else 0
+    high = betaincinv(size * p + 1, size * (1 - p), 1 - _TAIL) if p < 1 else 1
+    return Estimate(float(replicates[0]), float(least + (1 - least) * low), float(least + (1 - least) * high))
 
 
-def _variance(figures: np.ndarray) -> float:
-    left_out = figures[1:][np.isfinite(figures[1:])]
+def _jackknife_variance(replicates: np.ndarray) -> float:
+    left_out = replicates[1:][np.isfinite(replicates[1:])]
     return float((len(left_out) - 1) * left_out.var()) if len(left_out) else 0.0
 
 
-def _t(plants: int) -> float:
-    return float(stdtrit(max(plants - 1, 1), 1 - _TAIL))
+def _t_quantile(replicates: np.ndarray) -> float:
+    plants = len(replicates) - 1
+    degrees_of_freedom = max(plants - 1, 1)
+    return float(stdtrit(degrees_of_freedom, 1 - _TAIL))

@@ -4,14 +4,17 @@ import numpy as np
 
 from turgor.core.target import Target
 
+_CONFIDENCE_BINS = 10
+
 
 def plant_sums(truth: np.ndarray, predicted: np.ndarray, plants: np.ndarray, target: Target) -> np.ndarray:
-    """A row per plant: its flattened confusion matrix, or the moments of its values and errors."""
+    """A row per plant: its flattened confusion matrix, or the sums of its values and errors."""
     plant_of = np.unique(plants, return_inverse=True)[1]
     if target.is_value:
-        error, centred = predicted - truth, truth - truth.mean()
-        moments = (np.ones(len(truth)), centred, centred**2, error, np.abs(error), error**2)
-        return np.column_stack([np.bincount(plant_of, moment) for moment in moments])
+        centred = truth - truth.mean()
+        errors = predicted - truth
+        terms = (np.ones(len(truth)), centred, centred**2, errors, np.abs(errors), errors**2)
+        return np.column_stack([np.bincount(plant_of, term) for term in terms])
     sums = np.zeros((plant_of.max() + 1, target.width**2))
     np.add.at(sums, (plant_of, truth * target.width + predicted), 1)
     return sums
@@ -20,38 +23,52 @@ def plant_sums(truth: np.ndarray, predicted: np.ndarray, plants: np.ndarray, tar
 def metrics(sums: np.ndarray, target: Target) -> dict[str, np.ndarray]:
     """Each metric, for each row of `sums`."""
     if target.is_value:
-        count, total, squares, error, absolute, squared = np.moveaxis(sums, -1, 0)
-        spread = squares - total**2 / count
-        return {
-            "r2": 1 - _ratio(squared, np.where(spread > 1e-9 * squares, spread, 0), 1.0),
-            "rmse": np.sqrt(squared / count),
-            "mae": absolute / count,
-            "bias": error / count,
-        }
+        return _value_metrics(sums)
     confusion = _confusion(sums, target)
-    true, called, count = confusion.sum(-1), confusion.sum(-2), sums.sum(-1)
+    count = sums.sum(-1)
+    true, predicted = confusion.sum(-1), confusion.sum(-2)
     right = np.trace(confusion, axis1=-2, axis2=-1)
-    apart = np.abs(np.subtract.outer(*[np.arange(target.width)] * 2))
-    by_chance = true[..., :, None] * called[..., None, :] / count[..., None, None]
-    # Gorodkin's R_K, which is Matthews' coefficient for two classes.
-    spread = np.sqrt((count**2 - (true**2).sum(-1)) * (count**2 - (called**2).sum(-1)))
     per_class = class_metrics(sums, target)
 
-    def mean_of(name: str) -> np.ndarray:
-        return (np.nan_to_num(per_class[name]) * (true > 0)).sum(-1) / (true > 0).sum(-1)
+    def mean_over_classes(name: str) -> np.ndarray:
+        present = true > 0
+        return (np.nan_to_num(per_class[name]) * present).sum(-1) / present.sum(-1)
 
-    found = {
-        "mcc": _ratio(right * count - (true * called).sum(-1), spread, 0.0),
+    # Gorodkin's R_K, which is Matthews' coefficient for two classes.
+    covariance = right * count - (true * predicted).sum(-1)
+    variances = (count**2 - (true**2).sum(-1)) * (count**2 - (predicted**2).sum(-1))
+    values = {
+        "mcc": _ratio(covariance, np.sqrt(variances), undefined=0.0),
         "accuracy": right / count,
-        "balanced_accuracy": mean_of("sensitivity"),
-        **{name: mean_of(name) for name in ("precision", "sensitivity", "specificity", "f1")},
+        "balanced_accuracy": mean_over_classes("sensitivity"),
     }
+    for name in ("precision", "sensitivity", "specificity", "f1"):
+        values[name] = mean_over_classes(name)
+
+    ranks = np.arange(target.width)
+    ranks_apart = np.abs(ranks[:, None] - ranks)
     # With two classes, any order gives the same kappa.
     if target.kind == "ordered" or target.width == 2:
-        found["kappa"] = 1 - _ratio((confusion * apart**2).sum((-2, -1)), (by_chance * apart**2).sum((-2, -1)), 1.0)
+        by_chance = true[..., :, None] * predicted[..., None, :] / count[..., None, None]
+        observed = (confusion * ranks_apart**2).sum((-2, -1))
+        expected = (by_chance * ranks_apart**2).sum((-2, -1))
+        values["kappa"] = 1 - _ratio(observed, expected, undefined=1.0)
     if target.kind == "ordered":
-        found["within_one"] = (confusion * (apart <= 1)).sum((-2, -1)) / count
-    return found
+        values["within_one"] = (confusion * (ranks_apart <= 1)).sum((-2, -1)) / count
+    return values
+
+
+def _value_metrics(sums: np.ndarray) -> dict[str, np.ndarray]:
+    count, values, squared_values, errors, absolute_errors, squared_errors = np.moveaxis(sums, -1, 0)
+    sum_of_squares = squared_values - values**2 / count
+    # Equal values can leave a trace of rounding, which is no variance to explain.
+    sum_of_squares = np.where(sum_of_squares > 1e-9 * squared_values, sum_of_squares, 0)
+    return {
+        "r2": 1 - _ratio(squared_errors, sum_of_squares, undefined=1.0),
+        "rmse": np.sqrt(squared_errors / count),
+        "mae": absolute_errors / count,
+        "bias": errors / count,
+    }
 
 
 def class_metrics(sums: np.ndarray, target: Target) -> dict[str, np.ndarray]:
@@ -80,16 +97,22 @@ def headline(truth: np.ndarray, predicted: np.ndarray, target: Target) -> float:
     return overall_metrics(truth, predicted, target)[target.headline]
 
 
-def calibration_error(probabilities: np.ndarray, truth: np.ndarray, bins: int = 10) -> float:
-    """The expected calibration error of the likeliest class, over bins of equal width."""
-    confidence, right = probabilities.max(axis=1), probabilities.argmax(axis=1) == truth
-    gaps = np.bincount(np.minimum((confidence * bins).astype(int), bins - 1), right - confidence)
-    return float(np.abs(gaps).sum() / len(truth))
+def calibration_error(probabilities: np.ndarray, truth: np.ndarray) -> float:
+    """The expected calibration error of the likeliest class."""
+    bin_of, confidence, right = confidence_bins(probabilities, truth)
+    return float(np.abs(np.bincount(bin_of, right - confidence)).sum() / len(truth))
+
+
+def confidence_bins(probabilities: np.ndarray, truth: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each row: its bin, of ten of equal width; the likeliest class's probability; and whether that is right."""
+    confidence = probabilities.max(axis=1)
+    bin_of = np.minimum((confidence * _CONFIDENCE_BINS).astype(int), _CONFIDENCE_BINS - 1)
+    return bin_of, confidence, probabilities.argmax(axis=1) == truth
 
 
 def _confusion(sums: np.ndarray, target: Target) -> np.ndarray:
     return sums.reshape(*sums.shape[:-1], target.width, target.width)
 
 
-def _ratio(above: np.ndarray, below: np.ndarray, undefined: float = np.nan) -> np.ndarray:
-    return np.divide(above, below, out=np.full(np.shape(above), undefined), where=below > 0)
+def _ratio(numerator: np.ndarray, denominator: np.ndarray, undefined: float = np.nan) -> np.ndarray:
+    return np.divide(numerator, denominator, out=np.full(np.shape(numerator), undefined), where=denominator > 0)

@@ -1,4 +1,4 @@
-"""Whether predictions follow the labels more closely than chance would make them, with the plant as the unit."""
+"""A permutation test of whether predictions follow the labels, with the plant as the unit."""
 
 from functools import lru_cache
 from itertools import permutations
@@ -9,85 +9,101 @@ from scipy.special import ndtr, stdtr
 
 from turgor.stats.evaluation import SKILL_LEVEL, Scored
 
-# Up to this many plants, every way to deal out their labels is tried. Past the next, chance is a normal curve.
-_FEW, _MANY = 8, 500
+# Up to the first number of plants, every permutation is tried. Past the second, a normal approximation serves.
+_FEW_PLANTS, _MANY_PLANTS = 8, 500
+_PERMUTED_LABELS = 1_000_000
 _LARGE_GROUP_ROWS, _FEWEST_LARGE_GROUPS = 20, 3
 
 
 def p_value(scored: Scored) -> float:
-    """The chance of so high a covariance between predictions and labels, were the inputs to say nothing of them.
+    """One-sided, for the covariance between predictions and labels.
 
-    The covariance has a part between plants and a part within each. Chance deals the plants' mean labels out anew,
-    and gives each plant's own part either sign. Every plant weighs the same, however often it was measured.
+    The covariance has a part between plants and a part within each. The plants' mean labels are permuted, and the sign
+    of each plant's own part is flipped at random. Every plant weighs the same, however often it was measured.
     """
     plant_of = np.unique(scored.plants, return_inverse=True)[1]
-    (said, said_within), (true, true_within) = _parts(_predicted(scored), plant_of), _parts(_labels(scored), plant_of)
-    within = _means(said_within * true_within, plant_of).sum(axis=1)
-    observed, plants = np.sum(said * true) + within.sum(), len(within)
-    if plants > _MANY:
-        variance = np.sum((said.T @ said) * (true.T @ true)) / (plants - 1) + within @ within
+    predicted_between, predicted_within = _between_and_within(_predicted(scored), plant_of)
+    labels_between, labels_within = _between_and_within(_labels(scored), plant_of)
+    within = _plant_means(predicted_within * labels_within, plant_of).sum(axis=1)
+    observed = np.sum(predicted_between * labels_between) + within.sum()
+    plants = len(within)
+    if plants > _MANY_PLANTS:
+        variance_between = np.sum((predicted_between.T @ predicted_between) * (labels_between.T @ labels_between))
+        variance = variance_between / (plants - 1) + within @ within
         return float(ndtr(-observed / np.sqrt(variance or 1.0)))
 
-    deals, signs = _chances(plants)
-    by_chance = signs @ within + sum(labels[deals] @ means for labels, means in zip(true.T, said.T, strict=True))
-    p = max(float(np.mean(by_chance >= observed - 1e-9 * abs(observed))), 1 / len(deals))
-    if (large := _large_groups(scored)).any():
-        return min(p, _agreement(within[large] / _means(true_within**2, plant_of).sum(axis=1)[large]))
+    orders, signs = _permutations_and_signs(plants)
+    null_distribution = signs @ within
+    for labels, predicted in zip(labels_between.T, predicted_between.T, strict=True):
+        null_distribution += labels[orders] @ predicted
+    p = max(float(np.mean(null_distribution >= observed - 1e-9 * abs(observed))), 1 / len(orders))
+
+    large = _large_groups(scored)
+    if large.any():
+        slopes = within[large] / _plant_means(labels_within**2, plant_of).sum(axis=1)[large]
+        p = min(p, _t_test_of_slopes(slopes))
     return p
 
 
 def plants_needed(scored: Scored) -> int | None:
     """Where even faultless predictions of so few plants would show no skill: how many it takes."""
-    means = _means(_labels(scored), np.unique(scored.plants, return_inverse=True)[1])
-    alike = np.unique(means.round(9), axis=0, return_counts=True)[1].tolist()
-    varying = _varying(scored).mean()
-    if _large_groups(scored).any() or (len(alike) == 1 and not varying):
+    mean_labels = _plant_means(_labels(scored), np.unique(scored.plants, return_inverse=True)[1])
+    plants_per_label = np.unique(mean_labels.round(9), axis=0, return_counts=True)[1].tolist()
+    share_varying = _has_several_labels(scored).mean()
+    if _large_groups(scored).any() or (len(plants_per_label) == 1 and not share_varying):
         return None
+    while _log_least_p_value(plants_per_label, share_varying) > log(SKILL_LEVEL):
+        plants_per_label[int(np.argmin(plants_per_label))] += 1
+    needed = sum(plants_per_label)
+    return needed if needed > len(mean_labels) else None
 
-    def log_outcomes() -> float:
-        """Chance makes each as likely as the best."""
-        return lgamma(sum(alike) + 1) - sum(lgamma(each + 1) for each in alike) + varying * sum(alike) * log(2)
 
-    while log_outcomes() < -log(SKILL_LEVEL):
-        alike[alike.index(min(alike))] += 1
-    return sum(alike) if sum(alike) > len(means) else None
+def _log_least_p_value(plants_per_label: list[int], share_varying: float) -> float:
+    """The least p-value is one over the number of distinct permutations and signs."""
+    plants = sum(plants_per_label)
+    log_permutations = lgamma(plants + 1) - sum(lgamma(count + 1) for count in plants_per_label)
+    return -(log_permutations + share_varying * plants * log(2))
 
 
 @lru_cache(maxsize=1)
-def _chances(plants: int) -> tuple[np.ndarray, np.ndarray]:
-    """Orders of the plants, and a sign for each. The same number of plants always gets the same ones."""
-    rng, order = np.random.default_rng(0), np.arange(plants)
-    if plants <= _FEW:
-        deals = np.resize(list(permutations(range(plants))), (factorial(_FEW), plants))
+def _permutations_and_signs(plants: int) -> tuple[np.ndarray, np.ndarray]:
+    """Orders of the plants, and a sign for each plant. The same number of plants always gets the same ones."""
+    rng = np.random.default_rng(0)
+    if plants <= _FEW_PLANTS:
+        # With fewer plants each order comes several times, with other signs.
+        orders = np.resize(list(permutations(range(plants))), (factorial(_FEW_PLANTS), plants))
     else:
-        deals = rng.permuted(np.tile(order, (1_000_000 // plants, 1)), axis=1)
-    return deals, rng.choice([-1.0, 1.0], deals.shape)
+        orders = rng.permuted(np.tile(np.arange(plants), (_PERMUTED_LABELS // plants, 1)), axis=1)
+    return orders, rng.choice([-1.0, 1.0], orders.shape)
 
 
 def _large_groups(scored: Scored) -> np.ndarray:
     """Where groups are few, as sites or species are: those with many rows and more than one label, if enough."""
     sizes = np.unique(scored.plants, return_counts=True)[1]
-    large = (sizes >= _LARGE_GROUP_ROWS) & _varying(scored)
-    return large & (large.sum() >= _FEWEST_LARGE_GROUPS and len(large) <= _FEW)
+    large = (sizes >= _LARGE_GROUP_ROWS) & _has_several_labels(scored)
+    if len(sizes) > _FEW_PLANTS or large.sum() < _FEWEST_LARGE_GROUPS:
+        return np.zeros_like(large)
+    return large
 
 
-def _agreement(slopes: np.ndarray) -> float:
-    """A t test of each large group's own slope of prediction on label, since a few signs alone can't be rare.
+def _t_test_of_slopes(slopes: np.ndarray) -> float:
+    """The p-value for each large group's own slope of prediction on label, since a few signs alone can't be rare.
 
     Each group was predicted from the others, which makes the slopes agree up to (n - 1) / (n - 2) times too well.
     """
     groups = len(slopes)
-    error = slopes.std(ddof=1) / np.sqrt(groups) * (groups - 1) / (groups - 2)
-    return float(stdtr(groups - 1, -slopes.mean() / max(error, 1e-12)))
+    standard_error = slopes.std(ddof=1) / np.sqrt(groups) * (groups - 1) / (groups - 2)
+    return float(stdtr(groups - 1, -slopes.mean() / max(standard_error, 1e-12)))
 
 
-def _varying(scored: Scored) -> np.ndarray:
-    """For each plant, whether its rows have more than one label."""
-    _, first, plant_of = np.unique(scored.plants, return_index=True, return_inverse=True)
-    return np.bincount(plant_of, scored.truth != scored.truth[first][plant_of]) > 0
+def _has_several_labels(scored: Scored) -> np.ndarray:
+    """For each plant."""
+    _, first_row, plant_of = np.unique(scored.plants, return_index=True, return_inverse=True)
+    return np.bincount(plant_of, scored.truth != scored.truth[first_row][plant_of]) > 0
 
 
 def _labels(scored: Scored) -> np.ndarray:
+    """A 0/1 column for each unordered class, or one column with the rank or the value."""
     if scored.target.kind == "classes":
         return np.eye(scored.target.width)[scored.truth]
     return scored.truth[:, None].astype(float)
@@ -95,17 +111,20 @@ def _labels(scored: Scored) -> np.ndarray:
 
 def _predicted(scored: Scored) -> np.ndarray:
     """In the terms of `_labels`: each class's probability, the expected rank, or the value."""
-    found, target = scored.predictions, scored.target
+    predictions, target = scored.predictions, scored.target
     if target.is_value:
-        return found.predicted[:, None]
-    return found.probabilities @ np.arange(target.width)[:, None] if target.kind == "ordered" else found.probabilities
+        return predictions.predicted[:, None]
+    if target.kind == "ordered":
+        return predictions.probabilities @ np.arange(target.width)[:, None]
+    return predictions.probabilities
 
 
-def _parts(columns: np.ndarray, plant_of: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def _between_and_within(columns: np.ndarray, plant_of: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Each plant's mean less the mean of all plants, and each row less its plant's mean."""
-    means = _means(columns, plant_of)
+    means = _plant_means(columns, plant_of)
     return means - means.mean(axis=0), columns - means[plant_of]
 
 
-def _means(columns: np.ndarray, plant_of: np.ndarray) -> np.ndarray:
-    return np.column_stack([np.bincount(plant_of, column) for column in columns.T]) / np.bincount(plant_of)[:, None]
+def _plant_means(columns: np.ndarray, plant_of: np.ndarray) -> np.ndarray:
+    sums = np.column_stack([np.bincount(plant_of, column) for column in columns.T])
+    return sums / np.bincount(plant_of)[:, None]

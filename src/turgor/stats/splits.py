@@ -17,28 +17,32 @@ FOLDS = 5
 def merge_groups(*groupings: np.ndarray) -> np.ndarray:
     """Number the rows so that two which share a group in any of `groupings` get the same number."""
     rows = np.arange(len(groupings[0]))
-    leaders = []
+    # A graph in which each row is linked to the first row of each of its groups.
+    first_rows = []
     for grouping in groupings:
-        _, first, inverse = np.unique(grouping, return_index=True, return_inverse=True)
-        leaders.append(first[inverse])
-    links = (np.tile(rows, len(leaders)), np.concatenate(leaders))
-    return connected_components(coo_array((np.ones(len(links[0])), links), shape=(len(rows),) * 2), directed=False)[1]
+        _, first, group_of = np.unique(grouping, return_index=True, return_inverse=True)
+        first_rows.append(first[group_of])
+    starts, ends = np.tile(rows, len(groupings)), np.concatenate(first_rows)
+    graph = coo_array((np.ones(len(starts)), (starts, ends)), shape=(len(rows), len(rows)))
+    return connected_components(graph, directed=False)[1]
 
 
 def assign_folds(y: np.ndarray, plants: np.ndarray, seed: int, count: int = FOLDS) -> np.ndarray:
-    """Each row's fold. Whole plants are dealt out so that folds get like shares of each class or range of values."""
-    strata, plant_of = np.unique(as_classes(y), return_inverse=True)[1], np.unique(plants, return_inverse=True)[1]
-    shares = np.zeros((plant_of.max() + 1, strata.max() + 1))
-    np.add.at(shares, (plant_of, strata), 1 / np.bincount(strata)[strata])
+    """Each row's fold, for stratified group k-fold cross-validation. Values are stratified by their thirds."""
+    stratum_of = np.unique(as_classes(y), return_inverse=True)[1]
+    plant_of = np.unique(plants, return_inverse=True)[1]
+    # The share of each stratum that each plant holds.
+    shares = np.zeros((plant_of.max() + 1, stratum_of.max() + 1))
+    np.add.at(shares, (plant_of, stratum_of), 1 / np.bincount(stratum_of)[stratum_of])
 
     shuffled = np.random.default_rng(seed).permutation(len(shares))
     largest_first = shuffled[np.argsort(-shares[shuffled].sum(axis=1).round(9), kind="stable")]
-    filled = np.zeros((min(count, len(shares)), shares.shape[1]))
+    fold_shares = np.zeros((min(count, len(shares)), shares.shape[1]))
     fold_of = np.empty(len(shares), dtype=int)
     for plant in largest_first:
         # The fold with least of this plant's classes; among equals, the smallest.
-        fold_of[plant] = np.argmin(filled @ shares[plant] + 1e-9 * filled.sum(axis=1))
-        filled[fold_of[plant]] += shares[plant]
+        fold_of[plant] = np.argmin(fold_shares @ shares[plant] + 1e-9 * fold_shares.sum(axis=1))
+        fold_shares[fold_of[plant]] += shares[plant]
     return fold_of[plant_of]
 
 
@@ -58,4 +62,5 @@ def thin_to_ratio(y: np.ndarray, ratio: float, seed: int) -> np.ndarray:
     wanted = np.minimum(counts, round(counts[smallest] * ratio))
     wanted[smallest] = min(counts[smallest], max(2, round(counts.max() / ratio)))
     rng = np.random.default_rng(seed)
-    return np.sort(np.concatenate([rng.permutation(np.flatnonzero(y == code))[:n] for code, n in enumerate(wanted)]))
+    kept = [rng.permutation(np.flatnonzero(y == code))[:size] for code, size in enumerate(wanted)]
+    return np.sort(np.concatenate(kept))
