@@ -19,6 +19,7 @@ from turgor.show import notebook
 from turgor.show.opening import opening
 from turgor.show.page import PageTable, Section, Verdict, write_page
 from turgor.spectra.simulate import drought_trial
+from turgor.stats.evaluation import Estimate, NumberCell
 from turgor.steps.compare import Comparison, MethodResult
 from turgor.steps.explain import photos
 
@@ -188,13 +189,13 @@ def test_a_value_through_train_and_evaluate(cli, small_trial, tmp_path):
 def test_downloads_hold_figures_as_numbers(tmp_path):
     rows = [
         ["Method", "MCC", "Gap", "Epochs"],
-        ["=a", "-0.10 (-0.30 to 0.20)", "-0.5 ± 0.1", "-"],
+        ["=a", Estimate(-0.125, -0.3, 0.2).cell(), NumberCell("-0.5 ± 0.1", value=-0.5, sd=0.1), "-"],
         ["b", "0.4", "–", 3],
     ]
     write_page(tmp_path / "page.html", "", "", Verdict("good", "", {}), [Section("s", [PageTable("t", "", rows)])])
     assert downloads(tmp_path / "page.html")["t.csv"].splitlines() == [
         "Method,MCC,MCC: low,MCC: high,Gap,Gap: sd,Epochs",
-        "'=a,-0.10,-0.30,0.20,-0.5,0.1,",
+        "'=a,-0.125,-0.3,0.2,-0.5,0.1,",
         "b,0.4,,,,,3",
     ]
 

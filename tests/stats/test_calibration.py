@@ -8,7 +8,7 @@ from scipy.special import expit, ndtr
 
 from turgor.core.calibration import interpret
 from turgor.core.target import Target
-from turgor.stats.calibration import calibrate, conformal_quantile
+from turgor.stats.calibration import calibrate, conformal_quantile, small_sample_widening
 
 
 def one_in_ten(count, seed):
@@ -75,3 +75,9 @@ def test_ranges_hold_a_new_plant_and_narrow_as_plants_are_added(count, rows, wid
     margins = np.array([calibrate(each[:, None], 0 * each, plants, Target("y", "value")).margin for each in errors])
     assert np.mean(2 * ndtr(margins) - 1) >= 0.89
     assert margins.mean() < widest * 1.645
+
+
+def test_margins_are_widened_only_for_errors_that_come_by_plant():
+    plants = np.repeat(np.arange(5), 4)
+    assert small_sample_widening(np.repeat([1.0, -2, 3, 1, -1], 4), plants) == pytest.approx(1 + 4.5 / 5 - 2.5 / 20)
+    assert small_sample_widening(np.tile([1.0, -1], 10), plants) == 1

@@ -60,3 +60,13 @@ def test_accuracy_intervals_from_few_plants_hold_the_truth():
     rng, plants = np.random.default_rng(0), np.repeat(np.arange(8), 20)
     found = [accuracy(rng.random(160) < rng.beta(0.8, 0.2, 8)[plants], plants) for _ in range(200)]
     assert np.mean([each.low <= 0.8 <= each.high for each in found]) >= 0.92
+
+
+@pytest.mark.parametrize(("plants", "inflation"), [(4, 2), (12, 1.5), (60, 1.1)])
+def test_cross_validation_inflates_a_t_interval_s_variance(plants, inflation):
+    truth, errors = np.random.default_rng(0).normal(size=(2, plants))
+    sums = plant_sums(truth, truth + errors, np.arange(plants), VALUE)
+    textbook = stats.ttest_1samp(errors, 0).confidence_interval()
+    plain, inflated = (intervals(sums, VALUE, cross_validated=each)["bias"] for each in (False, True))
+    assert (plain.low, plain.high) == pytest.approx(textbook)
+    assert inflated.high - inflated.low == pytest.approx((textbook.high - textbook.low) * inflation**0.5)

@@ -32,3 +32,15 @@ def test_ranges_and_class_sets_hold_the_truth_without_holding_everything(trials)
 def test_an_adapted_model_s_ranges_hold_the_truth():
     found = bench.simulate(bench.adaptation, [("weak", 6)], 8, ["classes", "value"])
     assert (found.groupby("kind")["covered"].mean() >= 0.87).all()
+
+
+def test_the_corrections_for_small_samples_are_needed(monkeypatch):
+    def held():
+        return bench.simulate(bench.trial, [("none", 6), ("weak", 6)], 15, ["value"])[["rmse", "covered"]].mean()
+
+    corrected = held()
+    for constant in ("intervals.INFLATION_PER_PLANT", "calibration.WIDENING_PER_PLANT", "calibration.WIDENING_PER_ROW"):
+        monkeypatch.setattr(f"turgor.stats.{constant}", 0)
+    textbook = held()
+    assert textbook["rmse"] < 0.95 <= corrected["rmse"]
+    assert textbook["covered"] < 0.9 <= corrected["covered"]

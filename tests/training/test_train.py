@@ -1,4 +1,5 @@
 import json
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -240,3 +241,9 @@ def test_held_out_rows_have_their_plant_and_day_but_not_a_sheet_s_workings(small
         own = set(held_out.columns[held_out.columns.get_loc("fold") :]) - {"stress"}
         assert own == {"fold", "measured", "plant", "date", "treatment", "A", "E", "gs"}
         assert held_out.measured.to_numpy() == pytest.approx(gs) and held_out.groupby("plant").fold.nunique().max() == 1
+
+
+def test_the_methods_paragraph_names_the_tuned_constants(small_model, small_trial, tmp_path):
+    for result in (replace(small_model, study=None, scored=None), turgor.compare(small_trial, methods="plsda")):
+        methods = turgor.report(result, tmp_path / "r.html").read_text(encoding="utf-8").partition('id="methods"')[2]
+        assert all(constant in methods for constant in ("1 + 6/n", "4.5/n − 2.5/m", "0.03"))

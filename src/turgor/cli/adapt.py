@@ -25,12 +25,10 @@ def command(
     \b
     Example: turgor adapt model.turgor new-site.csv -o new-site.turgor
     """
-    from turgor.cli.summary import print_findings, print_json, print_table, say
+    from turgor.cli.summary import metric_table, print_findings, print_json, print_table, say
     from turgor.core.files import check_output
-    from turgor.core.wording import decimals
     from turgor.io import input_files
     from turgor.show.verdict import verdict
-    from turgor.stats.evaluation import METRIC_NAMES
     from turgor.steps.adapt import adapt
 
     check_output(output, [model, *input_files(*data), labelling.labels])
@@ -44,10 +42,7 @@ def command(
     print_findings(finding for finding in new.findings if finding.severity == "serious")
     choice = "The predictor was corrected" if new.corrected else "Correcting didn't help, so the old predictor is kept"
     say(f"{choice}. Its plausible answers and its guards were set anew. On the new samples, each held out:\n")
-    rows = [("", "before", "after")]
-    for name, estimate in after.telling_metrics.items():
-        spec = ".2f" if after.classes or name == after.headline else f".{decimals(after.metrics['rmse'].value)}f"
-        rows.append((METRIC_NAMES[name], format(before.metrics[name], spec), format(estimate, spec)))
-    print_table([*rows, ("truth was plausible", f"{before.coverage:.0%}", f"{after.coverage:.0%}")])
+    plausible = ["truth was plausible", f"{before.coverage:.0%}", f"{after.coverage:.0%}"]
+    print_table([["", "before", "after"], *metric_table(before, after), plausible])
     for sentence in verdict(after, new.target):
         say(sentence)

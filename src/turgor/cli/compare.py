@@ -1,4 +1,3 @@
-from itertools import groupby
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Option
@@ -36,7 +35,7 @@ def command(
     \b
     Example: turgor compare spectra.csv --methods auto,plsda --imbalance 1,10
     """
-    from turgor.cli.summary import among_findings, print_json, say
+    from turgor.cli.summary import among_findings, print_json
     from turgor.core.files import check_output
     from turgor.io import input_files
     from turgor.steps.compare import compare
@@ -62,10 +61,8 @@ def command(
         print_json({"samples": len(study.y), "kind": study.samples.kind, "target": study.target, **parts})
     else:
         with among_findings(comparison.findings, verbose):
-            for ratio, entries in groupby(comparison.entries, lambda entry: entry.ratio):
-                if ratio:
-                    say(f"Trained at a ratio of {ratio:g} to 1, and tested on the data as it is:\n")
-                _print_entries(list(entries))
+            for entries in comparison.by_ratio:
+                _print_entries(entries)
     if report:
         from turgor.show.report import report as write_report
 
@@ -74,9 +71,13 @@ def command(
 
 def _print_entries(entries: list["MethodResult"]) -> None:
     from turgor.cli.summary import print_table, say
-    from turgor.show.comparison_tables import leads, peach_table, remarks, score_table
+    from turgor.show.comparison_tables import conclusions, peach_table, remarks, score_table
 
-    if sentences := leads(entries):
+    ratio = entries[0].ratio
+    if ratio:
+        say(f"Trained at a ratio of {ratio:g} to 1, and tested on the data as it is:\n")
+    sentences = conclusions(entries)
+    if sentences:
         say(" ".join(sentences) + "\n")
     print_table(score_table(entries))
     if entries[0].held_out.classes and any(entry.epochs or entry.frozen_features for entry in entries):

@@ -23,6 +23,7 @@ class Terminal:
     last: str = ""
 
     def show(self, text: str, gist: str) -> None:
+        """`gist` is the text less its figures, which change with every frame."""
         if self.stream.isatty():
             self.stream.write(f"\r\033[K{text[: shutil.get_terminal_size().columns - 1]}\r")
         elif gist != self.last:
@@ -57,20 +58,23 @@ def open_window(title: str) -> Callable[[str, str, Photo | None], bool] | None:
     banner = tkinter.Label(root, foreground="white", font=("Helvetica", 18, "bold"), anchor="w", padx=14, pady=10)
     banner.place(relwidth=1, rely=1, anchor="sw")
     root.bind("<Escape>", lambda _: root.destroy())
-    shown, due = None, 0.0
+    shown = None
+    last_decision = ""
+    next_redraw = 0.0
 
     def show(text: str, decision: str, photo: Photo | None) -> bool:
-        nonlocal shown, due
+        nonlocal shown, last_decision, next_redraw
         try:
-            if photo is not None and (time.monotonic() >= due or decision not in banner["text"].lower()):
+            if photo is not None and (time.monotonic() >= next_redraw or decision != last_decision):
                 with suppress(InputError):
                     image = decode(photo, min(_WINDOW_PX))
                     size = max(root.winfo_width(), 64), max(root.winfo_height(), 64)
                     # Tk keeps no reference of its own.
                     shown = ImageTk.PhotoImage(ImageOps.contain(image, size, method=0), master=root)
                     picture.configure(image=shown)
-                due = time.monotonic() + _REDRAW_S
+                next_redraw = time.monotonic() + _REDRAW_S
             banner.configure(text=text, background=COLOURS[decision])
+            last_decision = decision
             root.update()
         except tkinter.TclError:
             return False

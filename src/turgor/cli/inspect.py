@@ -1,6 +1,6 @@
 from collections.abc import Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Option
 
@@ -55,17 +55,8 @@ def command(
 
 
 def _describe(found: "Inspection") -> Iterator[str]:
-    measured = found.measured
     yield f"Read {found.contents}."
-    if bands := measured.get("bands"):
-        unit = " nm" if measured["has_wavelengths"] else ", with no wavelengths"
-        yield f"Bands: {bands['count']}, from {bands['first']} to {bands['last']}{unit}."
-    for name, label in (("values", "Values"), ("A", "A"), ("E", "E"), ("gs", "gs")):
-        if span := measured.get(name):
-            places = decimals(max(-span["low"], span["high"]))
-            yield f"{label}: {span['low']:.{places}f} to {span['high']:.{places}f} ({span['units']})."
-    if blanks := measured.get("rows_with_blanks"):
-        yield f"Rows with blank bands: {blanks}."
+    yield from _ranges(found.measured)
     yield f"Columns: {listing(found.columns, _LISTED) or 'none'}."
     if found.skipped:
         skipped = [f"{name} ({reason.rstrip('.')})" for name, reason in found.skipped]
@@ -73,8 +64,24 @@ def _describe(found: "Inspection") -> Iterator[str]:
     if found.plants:
         groups = capital(plural(group_noun(found.group)))
         yield f"{groups}: {found.plants}, by the column {found.group!r}. Any that share a copied input count as one."
-    if found.target:
+    if found.target and found.classes:
         classes = listing([f"{name} ({count})" for name, count in found.classes.items()], _LISTED)
-        yield f"Target: {found.target.column!r}, {f'with the classes {classes}' if classes else 'a measured value'}."
-    elif found.kind != "gas exchange":
+        yield f"Target: {found.target.column!r}, with the classes {classes}."
+    elif found.target:
+        yield f"Target: {found.target.column!r}, a measured value."
+    elif found.kind in ("spectra", "photos"):
         yield "Target: none. Give --target to check the labels and the design of the trial too."
+
+
+def _ranges(measured: dict[str, Any]) -> Iterator[str]:
+    if "bands" in measured:
+        bands = measured["bands"]
+        unit = " nm" if measured["has_wavelengths"] else ", with no wavelengths"
+        yield f"Bands: {bands['count']}, from {bands['first']} to {bands['last']}{unit}."
+    for name, label in (("values", "Values"), ("A", "A"), ("E", "E"), ("gs", "gs")):
+        if name in measured:
+            low, high = measured[name]["low"], measured[name]["high"]
+            places = decimals(max(-low, high))
+            yield f"{label}: {low:.{places}f} to {high:.{places}f} ({measured[name]['units']})."
+    if measured.get("rows_with_blanks"):
+        yield f"Rows with blank bands: {measured['rows_with_blanks']}."

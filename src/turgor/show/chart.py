@@ -1,6 +1,7 @@
 """One look for every chart."""
 
 import io
+import math
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -26,6 +27,8 @@ _LINES = ("-", (0, (5, 1.5)), (0, (1.2, 1.2)), (0, (5, 1.2, 1.2, 1.2)))
 _MARKERS = "os^Dv<>PX"
 _NARROW_IN, _WIDE_IN = 4.1, 8.6
 _LETTERS_PER_IN = 15
+_LETTERS_PER_HANDLE = 9
+_LEGEND_LINE_IN = 0.19
 _LONGEST_LABEL = 26
 _STYLE = {
     "svg.fonttype": "none",
@@ -89,10 +92,12 @@ class Chart:
             FigureCanvasSVG(figure)
             panels = figure.subplots(len(self.panels), sharex=True, squeeze=False, height_ratios=self.panels)
             self.draw(*panels[:, 0])
-            if names := [name for axes in figure.axes for name in axes.get_legend_handles_labels()[1]]:
-                columns = max(1, int(width_in * _LETTERS_PER_IN / (max(map(len, names)) + 9)))
+            names = [name for axes in figure.axes for name in axes.get_legend_handles_labels()[1]]
+            if names:
+                entry_letters = max(len(name) for name in names) + _LETTERS_PER_HANDLE
+                columns = max(1, int(width_in * _LETTERS_PER_IN / entry_letters))
                 figure.legend(loc="outside upper center", ncols=columns)
-                figure.set_figheight(self.height_in + 0.19 * -(-len(names) // columns))
+                figure.set_figheight(self.height_in + _LEGEND_LINE_IN * math.ceil(len(names) / columns))
             # Laid out once and for all, or saving would draw it twice.
             figure.get_layout_engine().execute(figure)
             figure.set_layout_engine(None)
@@ -127,7 +132,7 @@ def class_label(target: Target, code: int) -> str:
 
 def colour(number: int, target: Target | None = None) -> str:
     """For a series, or for a class of `target`."""
-    if target and target.kind == "ordered" and target.width > 2:
+    if target and target.is_graded:
         return to_hex(_WET_TO_DRY(number / (target.width - 1)))
     return COLOURS[number % len(COLOURS)]
 

@@ -1,8 +1,7 @@
 """The report on a comparison of methods, with the charts in which both papers compare them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from itertools import groupby
+from dataclasses import astuple, replace
 from math import isnan
 from pathlib import Path
 
@@ -27,9 +26,9 @@ Series = Mapping[str, Mapping[str, float | Estimate]]
 def write_comparison(comparison: Comparison, path: str | Path) -> None:
     study, scored, made = comparison.study, comparison.scored, comparison.provenance
     target, kind = study.target, study.samples.kind
-    at_ratios = [list(entries) for _, entries in groupby(comparison.entries, lambda entry: entry.ratio)]
-    entries, best = at_ratios[0], at_ratios[0][0]
-    verdict = opening(best.held_out, target, comparison.findings, f"The best method{_at(best)}, {best.method},")
+    entries = comparison.by_ratio[0]
+    best = entries[0]
+    verdict = opening(best.held_out, target, comparison.findings, f"The best method{_at_ratio(best)}, {best.method},")
     if len(entries) > 1:
         lead = " ".join([*leads(entries), "The best was picked on these same folds, so its score flatters a little."])
         verdict = replace(verdict, answers=verdict.answers | {"Is the lead real": [lead]})
@@ -39,7 +38,7 @@ def write_comparison(comparison: Comparison, path: str | Path) -> None:
         findings_section(comparison.findings),
         data_section(study),
         Section("Methods side by side", [*_side_by_side(entries, target), *remarks(entries)]),
-        Section("Imbalance", _imbalance(at_ratios)),
+        Section("Imbalance", _imbalance(comparison.by_ratio)),
         Section("The best method", _in_detail(best, study, scored)),
         Section("Learning", by_epoch + scores.by_plants(comparison.findings, made.group)),
         scores.per_group(study, scored),
@@ -50,9 +49,10 @@ def write_comparison(comparison: Comparison, path: str | Path) -> None:
 
 
 def ranking(entries: Sequence[MethodResult]) -> Chart:
-    headline, series = entries[0].held_out.headline, dict[str, dict[str, Estimate]]()
+    headline = entries[0].held_out.headline
+    series: dict[str, dict[str, Estimate]] = {}
     for entry in entries:
-        series.setdefault(f"held out{_at(entry)}", {})[entry.method] = entry.held_out.metrics[headline]
+        series.setdefault(f"held out{_at_ratio(entry)}", {})[entry.method] = entry.held_out.score
     measure = f"{capital(METRIC_NAMES[headline])}, held out (0 is no skill)"
     return by_method("Ranking", "Bars are 95% intervals.", measure, series, zero=True, wide=True)
 
@@ -72,7 +72,7 @@ def _side_by_side(entries: Sequence[MethodResult], target: Target) -> list[Block
         "tune itself; the test is on the held-out folds. A gap is training less validation. "
         "Minutes and epochs are for one fold."
     )
-    blocks.append(PageTable("Training, validation and test", caption, _capitals(peach_table(entries))))
+    blocks.append(PageTable("Training, validation and test", caption, _with_capital_headings(peach_table(entries))))
     for name in ("accuracy", "loss"):
         gaps = {entry.method: entry.training[name] - entry.tuning[name] for entry in entries}
         blocks.append(overfitting(name, {"gap": gaps}))
@@ -95,77 +95,91 @@ def _imbalance(at_ratios: Sequence[Sequence[MethodResult]]) -> list[Block]:
         "Training folds were thinned to each ratio of the commonest class to the rarest, while the held-out folds "
         "stayed as they were. Accuracy can hold up while the rare class is lost; MCC and F1 show that."
     ]
+    entries = [entry for at_ratio in at_ratios for entry in at_ratio]
     for name in TOMATO_METRICS:
-        entries = (entry for each in at_ratios for entry in each)
-        rows = [(one.method, one.ratio or 1, one.training[name], one.held_out.metrics[name].value) for one in entries]
+        rows = [
+            (entry.method, entry.ratio or 1, entry.training[name], entry.held_out.metrics[name].value)
+            for entry in entries
+        ]
         blocks.append(by_ratio(name, rows))
-    return [*blocks, *map(_scores, at_ratios[1:])]
+    return blocks + [_scores(at_ratio) for at_ratio in at_ratios[1:]]
 
 
-def _at(entry: MethodResult) -> str:
+def _at_ratio(entry: MethodResult) -> str:
+    """The entry's imbalance ratio, to follow its name."""
     return f" at {entry.ratio:g} to 1" if entry.ratio else ""
 
 
 def _scores(entries: Sequence[MethodResult]) -> PageTable:
-    return PageTable(f"Scores{_at(entries[0])}", " ".join(leads(entries)), _capitals(score_table(entries)))
+    return PageTable(
+        f"Scores{_at_ratio(entries[0])}", " ".join(leads(entries)), _with_capital_headings(score_table(entries))
+    )
 
 
-def _capitals(rows: list[list[str]]) -> list[list[str]]:
-    return [list(map(capital, rows[0])), *rows[1:]]
+def _with_capital_headings(rows: list[list[str]]) -> list[list[str]]:
+    header, *body = rows
+    return [[capital(heading) for heading in header], *body]
 
 
 def _in_detail(best: MethodResult, study: Study, scored: Scored) -> list[Block]:
     calibration = scores.calibration(scored, best.held_out)
     return [
-        f"That is {best.method}{_at(best)}.",
+        f"That is {best.method}{_at_ratio(best)}.",
         *scores.in_detail(best.held_out, study.target, study, scored),
         calibration,
     ]
 
 
 def _paragraph(comparison: Comparison) -> str:
+    kind, target = comparison.study.samples.kind, comparison.study.target
     names = dict.fromkeys(entry.method for entry in comparison.entries)
-    described = "; ".join(
-        methods.described(comparison.study.samples.kind, name, comparison.study.target) for name in names
-    )
-    ratios = ", ".join(dict.fromkeys(f"{entry.ratio:g}" for entry in comparison.entries if entry.ratio))
+    described = "; ".join(methods.described(kind, name, target) for name in names)
     sentences = [
-        methods.data_sentence(comparison.study.samples.kind, comparison.study.target, comparison.provenance),
+        methods.data_sentence(kind, target, comparison.provenance),
         f"These methods ran on the same folds: {described}.",
-        *[f"Training folds were thinned, without replacement, to class ratios of {ratios}."] * bool(ratios),
-        methods.cross_validation(comparison.entries[0].held_out),
+    ]
+    ratios = [f"{entries[0].ratio:g}" for entries in comparison.by_ratio if entries[0].ratio]
+    if ratios:
+        sentences.append(f"Training folds were thinned, without replacement, to class ratios of {', '.join(ratios)}.")
+    best = comparison.entries[0].held_out
+    sentences += [
+        methods.cross_validation(best),
+        *scores.departures_from_textbook(best, cross_validated=True),
         "Differences between methods are paired: both were scored on the same plants.",
         methods.software(comparison.provenance),
     ]
     return " ".join(sentences)
 
 
-def by_method(title: str, caption: str, measure: str, series: Series, zero: bool = False, wide: bool = False) -> Chart:
+def by_method(
+    title: str, caption: str, measure: str, series: Series, *, zero: bool = False, wide: bool = False
+) -> Chart:
     """A row of dots for each method, with a bar for each interval. `zero` marks where 0 is."""
-    methods = list(dict.fromkeys(method for figures in series.values() for method in figures))
-    rows = [
-        (method, name, *((each.value, each.low, each.high) if isinstance(each, Estimate) else (each, None, None)))
-        for name, figures in series.items()
-        for method, each in figures.items()
-    ]
+    names = list(dict.fromkeys(method for figures in series.values() for method in figures))
 
     def draw(axes: Axes) -> None:
-        for number, name in enumerate(series):
-            own, nudge = [row for row in rows if row[1] == name], 0.22 * (number - (len(series) - 1) / 2)
-            places = [methods.index(row[0]) + nudge for row in own]
+        for number, (name, figures) in enumerate(series.items()):
+            offset = 0.22 * (number - (len(series) - 1) / 2)
+            places = [names.index(method) + offset for method in figures]
+            values = [each.value if isinstance(each, Estimate) else each for each in figures.values()]
             label = name if len(series) > 1 else ""
-            axes.plot([row[2] for row in own], places, linestyle="", markersize=5.5, label=label, **dot(number))
-            for place, (*_, low, high) in zip(places, own, strict=True):
-                if low is not None:
-                    axes.hlines(place, low, high, colour(number), linewidth=1.5)
+            axes.plot(values, places, linestyle="", markersize=5.5, label=label, **dot(number))
+            for place, figure in zip(places, figures.values(), strict=True):
+                if isinstance(figure, Estimate):
+                    axes.hlines(place, figure.low, figure.high, colour(number), linewidth=1.5)
         if zero:
             axes.axvline(0, **GUIDE)
-        axes.set_yticks(range(len(methods)), methods)
-        axes.set(xlabel=measure, ylabel="Method", ylim=(len(methods) - 0.5, -0.5))
+        axes.set_yticks(range(len(names)), names)
+        axes.set(xlabel=measure, ylabel="Method", ylim=(len(names) - 0.5, -0.5))
         axes.grid(axis="x")
 
-    height_in = 0.75 + (0.22 + 0.08 * len(series)) * max(len(methods), 2)
-    return Chart(title, caption, draw, height_in, wide, rows=[("method", "series", "value", "low", "high"), *rows])
+    rows: list[tuple[object, ...]] = [("method", "series", "value", "low", "high")]
+    for name, figures in series.items():
+        for method, figure in figures.items():
+            numbers = astuple(figure) if isinstance(figure, Estimate) else (figure, None, None)
+            rows.append((method, name, *numbers))
+    height_in = 0.75 + (0.22 + 0.08 * len(series)) * max(len(names), 2)
+    return Chart(title, caption, draw, height_in=height_in, wide=wide, rows=rows)
 
 
 def overfitting(name: str, gaps: Mapping[str, Mapping[str, float]]) -> Chart:
@@ -189,6 +203,7 @@ def by_ratio(name: str, rows: Sequence[tuple[str, float, float, float]], under: 
         axes.set_xticks(ratios, [f"{ratio:g}" for ratio in ratios])
         axes.minorticks_off()
 
-    caption = "Solid lines are held out" + ", and dotted ones training" * (not isnan(rows[0][2])) + "."
+    has_training = not isnan(rows[0][2])
+    caption = "Solid lines are held out, and dotted ones training." if has_training else "Solid lines are held out."
     header = ("method", "ratio", "training", "held out")
-    return Chart(f"{measure} by imbalance{under}", caption, draw, 2.7, rows=[header, *rows])
+    return Chart(f"{measure} by imbalance{under}", caption, draw, height_in=2.7, rows=[header, *rows])

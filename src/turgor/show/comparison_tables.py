@@ -2,27 +2,27 @@
 
 from collections.abc import Sequence
 
-from turgor.core.wording import decimals
-from turgor.show.verdict import caution
+from turgor.show.verdict import caution, error_format
 from turgor.stats.evaluation import METRIC_NAMES
 from turgor.steps.compare import MethodResult
 
 
 def score_table(entries: Sequence[MethodResult]) -> list[list[str]]:
-    first = entries[0].held_out
-    name = METRIC_NAMES[first.headline]
-    rarest = min(first.classes, key=lambda each: first.classes[each].samples, default=None)
-    others = ["RMSE"] if rarest is None else ["accuracy", f"recall of {rarest}"]
-    rows = [["method", f"held-out {name}", "in training", "gap", *others, "seconds a fit"]]
+    best = entries[0].held_out
+    rarest = min(best.classes, key=lambda name: best.classes[name].samples, default=None)
+    other_headings = ["RMSE"] if rarest is None else ["accuracy", f"recall of {rarest}"]
+    headline = METRIC_NAMES[best.headline]
+    rows = [["method", f"held-out {headline}", "in training", "gap", *other_headings, "seconds a fit"]]
     for entry in entries:
-        metrics = entry.held_out.metrics
+        held_out = entry.held_out
+        row = [entry.method, held_out.score.cell(), f"{entry.training[best.headline]:.2f}", f"{entry.gap:.2f}"]
         if rarest is None:
-            others = [f"{metrics['rmse'].value:.{decimals(first.metrics['rmse'].value)}f}"]
+            row.append(format(held_out.metrics["rmse"].value, error_format(best)))
         else:
-            recall = entry.held_out.classes[rarest].metrics.get("sensitivity")
-            others = [f"{metrics['accuracy'].value:.2f}", f"{recall.value:.2f}" if recall else "-"]
-        figures = [f"{metrics[first.headline]}", f"{entry.training[first.headline]:.2f}", f"{entry.gap:.2f}"]
-        rows.append([entry.method, *figures, *others, f"{entry.seconds:.1f}"])
+            recall = held_out.classes[rarest].metrics.get("sensitivity")
+            row.append(f"{held_out.metrics['accuracy'].value:.2f}")
+            row.append(f"{recall.value:.2f}" if recall else "-")
+        rows.append([*row, f"{entry.seconds:.1f}"])
     return rows
 
 
@@ -32,20 +32,24 @@ def peach_table(entries: Sequence[MethodResult]) -> list[list[str]]:
     rows = [["method", "minutes", "epochs", *accuracies, "training loss", "validation loss", "test loss", "gap"]]
     for entry in entries:
         row = [entry.method, f"{entry.seconds / 60:.1f}", f"{entry.epochs:.0f}" if entry.epochs else "-"]
-        for key, test, spec in (
-            ("accuracy", entry.held_out.metrics["accuracy"].value, ".1%"),
-            ("loss", entry.held_out_loss, ".2f"),
-        ):
-            training, validation = entry.training[key], entry.tuning[key]
-            row += [f"{figure:{spec}}".rstrip("%") for figure in (training, validation, test, training - validation)]
+        training, validation = entry.training["accuracy"], entry.tuning["accuracy"]
+        test = entry.held_out.metrics["accuracy"].value
+        row += [f"{100 * accuracy:.1f}" for accuracy in (training, validation, test, training - validation)]
+        training, validation = entry.training["loss"], entry.tuning["loss"]
+        row += [f"{loss:.2f}" for loss in (training, validation, entry.held_out_loss, training - validation)]
         rows.append(row)
     return rows
+
+
+def conclusions(entries: Sequence[MethodResult]) -> list[str]:
+    """Any reason not to act on the best method, and then its leads."""
+    return [*caution(entries[0].held_out, subject="the best method"), *leads(entries)]
 
 
 def leads(entries: Sequence[MethodResult]) -> list[str]:
     """Whether the best method's lead over each other one is real."""
     best = entries[0]
-    sentences = caution(best.held_out)
+    sentences = []
     for entry in entries[1:]:
         assert entry.behind
         meaning = "a real lead" if entry.behind.low > 0 else "which could be chance"

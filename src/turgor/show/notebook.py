@@ -1,6 +1,7 @@
 """Results as a notebook shows them. Their `_repr_html_` and `plot` come here."""
 
 import io
+import math
 from base64 import b64decode
 from typing import Any
 
@@ -13,7 +14,7 @@ from turgor.core.finding import by_severity
 from turgor.model.model import Model
 from turgor.show import comparison, cubes, measures, reproduction, scores, trial
 from turgor.show.chart import Chart, StyledFigure, label
-from turgor.show.comparison_tables import leads
+from turgor.show.comparison_tables import conclusions
 from turgor.show.opening import BY_KIND, inputs_overview
 from turgor.show.page import Gallery, render
 from turgor.show.time_course import time_course
@@ -23,6 +24,7 @@ from turgor.stats.evaluation import Evaluation
 from turgor.steps.compare import Comparison
 from turgor.steps.evaluate import TestResult
 from turgor.steps.explain.explanation import Explanation
+from turgor.steps.inspect import Inspection
 from turgor.steps.label.gas_exchange import GasExchangeLabels
 from turgor.steps.measure.overview import Overview
 from turgor.steps.reproduce.reproduction import Reproduction
@@ -35,19 +37,20 @@ _PICTURE_IN = (2.4, 2.3)
 
 def html(result: Any) -> str:
     """The result's repr, its verdict, its gravest findings and its frame, each where it has one."""
-    findings, shown = by_severity(getattr(result, "findings", ())), None
-    gravest = findings[:_MOST_FINDINGS]
-    if isinstance(result, Explanation):  # the model's lesser findings are not about it
-        gravest = tuple(each for each in findings if each.severity == "serious" or each in result.parts.findings)
-        shown = _overview(result)
+    findings = by_severity(getattr(result, "findings", ()))
+    picture = None
+    if isinstance(result, Explanation):
+        # The model's lesser findings are not about its explanation.
+        findings = tuple(each for each in findings if each.severity == "serious" or each in result.parts.findings)
+        picture = _overview(result)
     return render(
         "notebook.html",
         heading=repr(result).removeprefix("<").removesuffix(">"),
         paragraphs=_verdict(result),
-        findings=gravest,
-        others=0 if shown else len(findings) - len(gravest),
-        shown=shown,
-        table="" if shown else _table(result),
+        findings=findings[:_MOST_FINDINGS],
+        others=len(findings[_MOST_FINDINGS:]),
+        shown=picture,
+        table="" if picture else _table(result),
     )
 
 
@@ -56,17 +59,19 @@ def plot(result: Any) -> Figure:
     if isinstance(result, GasExchangeLabels):
         return time_course(result)
     shown = _overview(result)
-    return shown.figure() if isinstance(shown, Chart) else _sheet(shown)
+    return shown.figure() if isinstance(shown, Chart) else _contact_sheet(shown)
 
 
 def _verdict(result: Any) -> list[str]:
     match result:
-        case TestResult(model=model) | (Model() as model):
-            return [" ".join(verdict(model.validation, model.target))]
+        case TestResult():
+            return _verdict(result.model)
+        case Model():
+            return [" ".join(verdict(result.validation, result.target))]
         case Trial():
             return [text for paragraphs in answers(result).values() for text in paragraphs]
         case Comparison():
-            return leads([entry for entry in result.entries if entry.ratio == result.entries[0].ratio])
+            return conclusions(result.by_ratio[0])
         case Reproduction():
             return [reproduction.summary(result)[0].headline, *result.notes]
     return []
@@ -86,19 +91,21 @@ def _overview(result: Any) -> Chart | Gallery:
             return comparison.ranking(result.entries)
         case Reproduction():
             return reproduction.summary(result)[1][0]
-        case TestResult(model=model):
-            return _overview(model)
-        case Model(validation=Evaluation() as evaluation) | (Evaluation() as evaluation) if evaluation.classes:
-            return scores.confusion(evaluation)
-        case Model(study=study, scored=scored, validation=evaluation) if study and scored and evaluation:
-            return scores.against_measured(study, scored, evaluation)
-    if study := getattr(result, "study", None):
-        return inputs_overview(study)
+        case TestResult():
+            return _overview(result.model)
+        case Evaluation() if result.classes:
+            return scores.confusion(result)
+        case Model() if result.validation and result.validation.classes:
+            return scores.confusion(result.validation)
+        case Model() if result.validation and result.study and result.scored:
+            return scores.against_measured(result.study, result.scored, result.validation)
+        case Model() | Inspection() if result.study:
+            return inputs_overview(result.study)
     raise InputError("This result holds no rows to plot. Plot what `turgor.train` or `turgor.evaluate` returns.")
 
 
-def _sheet(gallery: Gallery) -> Figure:
-    rows = -(-len(gallery.pictures) // gallery.columns)
+def _contact_sheet(gallery: Gallery) -> Figure:
+    rows = math.ceil(len(gallery.pictures) / gallery.columns)
     figure = StyledFigure(figsize=(_PICTURE_IN[0] * gallery.columns, _PICTURE_IN[1] * rows), layout="constrained")
     for place, picture in enumerate(gallery.pictures, 1):
         axes = figure.add_subplot(rows, gallery.columns, place, xticks=[], yticks=[], frame_on=False)
@@ -108,9 +115,10 @@ def _sheet(gallery: Gallery) -> Figure:
 
 
 def _table(result: Any) -> str:
-    frame = result.to_frame() if hasattr(result, "to_frame") else None
-    if frame is None or ("severity" in frame and "remedy" in frame):  # findings are shown in full already
+    # An inspection's frame is its findings, which are shown already.
+    if isinstance(result, Inspection) or not hasattr(result, "to_frame"):
         return ""
+    frame = result.to_frame()
     named_rows = not isinstance(frame.index, pd.RangeIndex)
     return frame.to_html(
         index=named_rows, max_rows=_MOST_ROWS, max_cols=_MOST_COLUMNS, float_format="{:.4g}".format, na_rep="", border=0

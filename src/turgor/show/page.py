@@ -18,8 +18,9 @@ from turgor.core.finding import Finding
 from turgor.core.wording import printable
 from turgor.io.tables.write import csv_text
 from turgor.show.chart import Chart, Rows, as_svg
+from turgor.stats.evaluation import NumberCell
 
-_WITH_INTERVAL = r"^(?P<value>-?\d\S*)(?: \((?P<low>\S+) to (?P<high>\S+)\)| ± (?P<sd>\S+))?$"
+_NO_VALUE = ("-", "–")
 _CODE = re.compile("`(turgor [^`]+)`|`([a-z_]+=[^`]*)`")
 
 
@@ -91,8 +92,16 @@ def render(template: str, **values: Any) -> str:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    templates.filters |= {"kind": lambda block: type(block).__name__, "slug": _slug, "svg": _svg_uri, "csv": _csv_uri}
-    templates.filters |= {"printable": printable, "code": _code, "python": _python, "as_svg": as_svg}
+    templates.filters |= {
+        "kind": lambda block: type(block).__name__,
+        "slug": _slug,
+        "svg": _svg_uri,
+        "csv": _csv_uri,
+        "printable": printable,
+        "code": _code,
+        "python": _python,
+        "as_svg": as_svg,
+    }
     return templates.get_template(template).render(values)
 
 
@@ -121,15 +130,27 @@ def _svg_uri(svg: str) -> str:
 
 
 def _csv_uri(rows: Rows) -> str:
-    """A figure and its interval get a column each, so that a spreadsheet takes them as numbers."""
-    table = pd.DataFrame(rows[1:], columns=rows[0], dtype="str")
-    columns = [table.iloc[:, 0]]
-    for name, cells in table.iloc[:, 1:].items():
-        cells = cells.mask(cells.isin(["-", "–"]))
-        parts = cells.str.extract(_WITH_INTERVAL).dropna(axis="columns", how="all")
-        if len(parts.columns) > 1 and parts["value"].count() == cells.count():
-            columns += [each.rename(name if part == "value" else f"{name}: {part}") for part, each in parts.items()]
-        else:
-            columns.append(cells)
+    header, *body = rows
+    columns = []
+    for place, heading in enumerate(header):
+        columns += _csv_columns(heading, [row[place] for row in body], is_first=place == 0)
     # The byte-order mark makes Excel read it as UTF-8.
-    return "data:text/csv;base64," + b64encode(csv_text(pd.concat(columns, axis=1)).encode("utf-8-sig")).decode()
+    content = csv_text(pd.concat(columns, axis=1)).encode("utf-8-sig")
+    return "data:text/csv;base64," + b64encode(content).decode()
+
+
+def _csv_columns(heading: str, cells: list[Any], is_first: bool) -> list[pd.Series]:
+    """A value and the ends of its interval get a column each, so that a spreadsheet takes them as numbers."""
+    parts: list[dict[str, Any]] = []
+    for cell in cells:
+        if isinstance(cell, NumberCell):
+            parts.append({name: f"{number:.6g}" for name, number in cell.numbers.items()})
+        elif cell in _NO_VALUE and not is_first:  # the first column has names, and a dash can be one
+            parts.append({})
+        else:
+            parts.append({"value": cell})
+    columns = []
+    for name in dict.fromkeys(["value", *(name for part in parts for name in part)]):
+        column = pd.Series([part.get(name) for part in parts], dtype="str")
+        columns.append(column.rename(heading if name == "value" else f"{heading}: {name}"))
+    return columns

@@ -77,38 +77,49 @@ def report(
 def _write_model(model: Model, path: Path, tested: bool) -> None:
     """With `tested`, the model's study is a test set, and its figures and findings are those of that test."""
     study, scored, validation = model.study, model.scored, model.validation
-    why = explain_study(model, study, scored, validation, not tested and not _adapted(model)) if study else None
+    why = None
+    if study:
+        why = explain_study(model, study, scored, validation, same_folds=not tested and not _is_adapted(model))
     sections = [
         findings_section(why.findings if why else model.findings),
         data_section(study) if study else Section("Data", [_WITHOUT_DATA]),
-        Section("Scores", scores.in_detail(validation, model.target, study, scored) if validation else []),
-        _calibration_and_learning(model),
-        *([scores.per_group(study, scored)] if study and scored else []),
-        *(BY_KIND[model.kind].sections(why, why.parts, not tested and scored is not None) if why else []),
-        spectra.pls_section(model),
-        _methods(model, tested),
     ]
+    if validation:
+        sections.append(Section("Scores", scores.in_detail(validation, model.target, study, scored)))
+    sections.append(_calibration_and_learning(model))
+    if study and scored:
+        sections.append(scores.per_group(study, scored))
+    if why:
+        held_out = scored is not None and not tested
+        sections += BY_KIND[model.kind].sections(why, why.parts, held_out)
+    sections += [spectra.pls_section(model), _methods(model, tested)]
     title = f"{'A test of predicting' if tested else 'Predicting'} {model.target.column} from {model.kind}"
     write_page(path, title, _subtitle(model), _verdict(model, why), sections)
 
 
 def _write_explanation(why: Explanation, path: Path) -> None:
-    model, findings = why.model, findings_section(why.findings, "Findings on the model and its training data")
-    sections = [*BY_KIND[model.kind].sections(why, why.parts, False), spectra.pls_section(model), findings]
-    sections.append(_methods(model, tested=False))
+    model = why.model
+    sections = [
+        *BY_KIND[model.kind].sections(why, why.parts, False),
+        spectra.pls_section(model),
+        findings_section(why.findings, "Findings on the model and its training data"),
+        _methods(model, tested=False),
+    ]
     title = f"How the model tells {model.target.column} from {model.kind}"
     subtitle = f"Explained on {why.samples:,} of your {model.kind} · {_subtitle(model)}"
     write_page(path, title, subtitle, _verdict(model, why), sections)
 
 
-def _adapted(model: Model) -> bool:
+def _is_adapted(model: Model) -> bool:
     return "adaptations" in model.details
 
 
 def _subtitle(model: Model) -> str:
     made = model.provenance
-    trained = f"trained on {made.samples:,} {model.kind} on {made.created[:10]}"
-    return " · ".join(filter(None, [f"Method {model.method}", trained, made.trained_for]))
+    parts = [f"Method {model.method}", f"trained on {made.samples:,} {model.kind} on {made.created[:10]}"]
+    if made.trained_for:
+        parts.append(made.trained_for)
+    return " · ".join(parts)
 
 
 def _verdict(model: Model, why: Explanation | None) -> Verdict:
@@ -118,28 +129,30 @@ def _verdict(model: Model, why: Explanation | None) -> Verdict:
 
 def _calibration_and_learning(model: Model) -> Section:
     calibration = [scores.calibration(model.scored, model.validation)] if model.scored and model.validation else []
-    learnt = scores.by_plants(model.findings, model.provenance.group)
-    learnt += scores.by_epoch(model.details.get("curves", []), model.method)
-    title = " and ".join(["calibration"] * bool(calibration) + ["learning"] * bool(learnt))
-    return Section(title.capitalize(), calibration + learnt)
+    learning = scores.by_plants(model.findings, model.provenance.group)
+    learning += scores.by_epoch(model.details.get("curves", []), model.method)
+    topics = [topic for topic, charts in (("calibration", calibration), ("learning", learning)) if charts]
+    return Section(" and ".join(topics).capitalize(), calibration + learning)
 
 
 def _methods(model: Model, tested: bool) -> Section:
-    sentences = [*methods.of_model(model), _scoring(model, tested), methods.software(model.provenance)]
+    sentences = [*methods.of_model(model), *_how_it_was_scored(model, tested), methods.software(model.provenance)]
     blocks: list[Block] = [" ".join(sentences)]
-    if parts := methods.settings(model, nested=True):
-        blocks.append(PageTable("Details of the final fit", "", [("Setting", "Value"), *parts], wide=False))
+    settings = methods.settings(model, nested=True)
+    if settings:
+        blocks.append(PageTable("Details of the final fit", "", [("Setting", "Value"), *settings], wide=False))
     return Section("Methods", blocks)
 
 
-def _scoring(model: Model, tested: bool) -> str:
-    if model.validation is None:
-        return "The model was not validated."
+def _how_it_was_scored(model: Model, tested: bool) -> list[str]:
+    validation = model.validation
+    if validation is None:
+        return ["The model was not validated."]
+    departures = scores.departures_from_textbook(validation, cross_validated=not tested)
     if tested and model.study:
-        return (
-            f"Scores are those of the saved model, unchanged, on {model.validation.samples:,} {model.kind} of a "
-            f"test set (SHA-256 {model.study.sha256}). {methods.intervals(model.validation)}"
-        )
-    if _adapted(model):
-        return f"Scores are from held-out plants of the new site. {methods.intervals(model.validation)}"
-    return f"{methods.cross_validation(model.validation)} The final model was fitted to all the data."
+        test_set = f"{validation.samples:,} {model.kind} of a test set (SHA-256 {model.study.sha256})"
+        scope = f"Scores are those of the saved model, unchanged, on {test_set}."
+        return [scope, methods.intervals(validation), *departures]
+    if _is_adapted(model):
+        return ["Scores are from held-out plants of the new site.", methods.intervals(validation), *departures]
+    return [methods.cross_validation(validation), *departures, "The final model was fitted to all the data."]

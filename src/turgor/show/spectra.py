@@ -187,10 +187,10 @@ def pls_section(model: Model) -> Section:
 def _indices(model: Model, indices: IndexComparison) -> PageTable:
     rows = [["Predictor", "Wavelengths (nm)", capital(METRIC_NAMES[model.target.headline]), "The model adds"]]
     if indices.model:
-        rows.append([f"The model ({model.method})", "all", f"{indices.model.metrics[indices.model.headline]}", "–"])
+        rows.append([f"The model ({model.method})", "all", indices.model.score.cell(), "–"])
     for index in indices.scores:
-        added = f"{index.model_lead}" if index.model_lead else "–"
-        rows.append([index.name, " and ".join(map(str, INDICES_NM.get(index.name, "–"))), f"{index.score}", added])
+        added = index.model_lead.cell() if index.model_lead else "–"
+        rows.append([index.name, " and ".join(map(str, INDICES_NM.get(index.name, "–"))), index.score.cell(), added])
     caption = (
         f"Each index is fitted by a linear model and scored on held-out {plural(group_noun(model.provenance.group))}"
     )

@@ -47,19 +47,19 @@ def verdict(evaluation: Evaluation | None, target: Target) -> list[str]:
     return [*caution(evaluation), *performance(evaluation, target), basis(evaluation)]
 
 
-def caution(evaluation: Evaluation) -> list[str]:
+def caution(evaluation: Evaluation, subject: str = "the model") -> list[str]:
     """Why not to act on the model. Empty where it has shown skill."""
     baseline = _baseline(evaluation)
     noun = group_noun(evaluation.group)
     match outcome_of(evaluation):
         case "no_group":
             return [
-                f"No column names the plants, so these results don't show that the model does better than {baseline} "
+                f"No column names the plants, so these results don't show that {subject} does better than {baseline} "
                 f"on new ones. {HOW_TO_NAME_PLANTS}"
             ]
         case "same_plants":
             return [
-                "The rows that were scored may be of plants that the model was fitted on, "
+                f"The rows that were scored may be of plants that {subject} was fitted on, "
                 f"so these results don't show that it does better than {baseline} on others. Don't act on them."
             ]
         case "too_few_plants":
@@ -67,11 +67,11 @@ def caution(evaluation: Evaluation) -> list[str]:
             if evaluation.classes:
                 needed += ", with the classes as even as can be"
             return [
-                f"With {counted(evaluation.plants, noun)} like these, no result could show that the model does better "
+                f"With {counted(evaluation.plants, noun)} like these, no result could show that {subject} does better "
                 f"than {baseline}. That takes at least {needed}. Don't act on it."
             ]
         case "no_skill":
-            return [f"These results don't show that the model does better than {baseline}. Don't act on it."]
+            return [f"These results don't show that {subject} does better than {baseline}. Don't act on it."]
         case "skill":
             return []
 

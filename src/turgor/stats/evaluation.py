@@ -1,7 +1,7 @@
 """How a model did on plants that it had not seen."""
 
 from dataclasses import astuple, dataclass, field
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 import pandas as pd
@@ -38,6 +38,17 @@ It is under 5% because folds learn from each other's labels: a chance pattern th
 """
 
 
+class NumberCell(str):
+    """A table's cell, such as `0.82 ± 0.03`, that keeps its numbers for a download: a `value`, and others by name."""
+
+    numbers: dict[str, float]
+
+    def __new__(cls, text: str, **numbers: float) -> Self:
+        cell = super().__new__(cls, text)
+        cell.numbers = numbers
+        return cell
+
+
 @dataclass(frozen=True)
 class Estimate:
     """A figure with its 95% interval, which takes plants as the unit."""
@@ -46,12 +57,12 @@ class Estimate:
     low: float
     high: float
 
-    def __str__(self) -> str:
-        return format(self)
-
     def __format__(self, spec: str) -> str:
         spec = spec or ".2f"
         return f"{self.value:{spec}} ({self.low:{spec}} to {self.high:{spec}})"
+
+    def cell(self, spec: str = "") -> NumberCell:
+        return NumberCell(format(self, spec), value=self.value, low=self.low, high=self.high)
 
 
 @dataclass(frozen=True)
@@ -98,7 +109,8 @@ class Evaluation(Result):
     def __repr__(self) -> str:
         score = f"{METRIC_NAMES[self.headline]} {self.score}"
         tested = counted(self.plants, group_noun(self.group))
-        return f"<turgor.Evaluation: {score} on {tested}, {'skill' if self.skill else 'no skill shown'}>"
+        skill = "skill" if self.skill else "no skill shown"
+        return f"<turgor.Evaluation: {score} on {tested}, {skill}>"
 
     def plot(self) -> "Figure":
         """The confusion matrix or, for what `evaluate` found of a value, predicted against measured."""

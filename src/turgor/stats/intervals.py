@@ -32,7 +32,9 @@ def intervals(sums: np.ndarray, target: Target, cross_validated: bool = False) -
     estimates = {}
     for name, values in replicates.items():
         effective_plants = plants if name in ("accuracy", "within_one") else if_balanced
-        estimates[name] = _binomial_interval(name, values, plants=effective_plants, rows=sums.sum(), inflation=inflation)
+        estimates[name] = _binomial_interval(
+            name, values, plants=effective_plants, rows=sums.sum(), inflation=inflation
+        )
     return estimates
 
 

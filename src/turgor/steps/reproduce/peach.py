@@ -264,7 +264,7 @@ def _side_by_side(runs: Runs, methods: Sequence[str], headline: str) -> TitledRo
         rows.append(
             [method]
             + [f"{paper['test'][key]:.2f}" for key in ("accuracy", headline)]
-            + [f"{Estimate(**scores[key])}" for key in ("balanced_accuracy", "accuracy", headline)]
+            + [Estimate(**scores[key]).cell() for key in ("balanced_accuracy", "accuracy", headline)]
         )
     return TitledRows(title="Test scores under the two protocols, with 95% intervals over plants", rows=rows)
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from turgor.core.target import Target
 from turgor.design.study import Study
-from turgor.stats.evaluation import Estimate
+from turgor.stats.evaluation import Estimate, NumberCell
 from turgor.stats.metrics import class_metrics, metrics
 from turgor.steps.reproduce.reproduction import PROTOCOLS, Figures, Runs, TitledRows
 
@@ -120,6 +120,9 @@ def _copies(done: Runs, ratio: int) -> str:
 
 def _cell(runs: Sequence[Figures], rows: str, name: str) -> str:
     if name in runs[0]:
-        return f"{Estimate(**runs[0][name]):.3f}"
+        return Estimate(**runs[0][name]).cell(".3f")
     values = metric(runs, rows, name)
-    return f"{values.mean():.3f}" + (f" ± {values.std(ddof=1):.3f}" if len(values) > 1 else "")
+    if len(values) == 1:
+        return f"{values[0]:.3f}"
+    mean, sd = values.mean(), values.std(ddof=1)
+    return NumberCell(f"{mean:.3f} ± {sd:.3f}", value=mean, sd=sd)
