@@ -99,6 +99,12 @@ def test_long_form_tells_scans_apart_by_any_column_that_is_the_same_for_each():
     np.testing.assert_allclose(samples.inputs.values, LEAVES, rtol=1e-6)
 
 
+def test_long_form_takes_two_spellings_of_a_name_as_one():
+    long = LAYOUTS["long"](wide())
+    long.loc[7, "plant"] = "p4"
+    assert_is_the_trial(read(long))
+
+
 def test_long_form_refuses_a_slip_in_a_plants_name():
     long = LAYOUTS["long"](wide())
     long.loc[7, "plant"] = "P44"

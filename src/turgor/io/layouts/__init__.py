@@ -90,14 +90,17 @@ def _band_column(table: Table, first: Block, layout: str | None) -> int | None:
 
 def _column_headed_as_bands(table: Table, first: Block, across: Bands | None) -> int | None:
     """Beside such a column, headings such as leaf1, leaf2 or 301, 302 name spectra."""
-    candidates = columns_headed(table.header, WAVELENGTH)
-    if candidates and across is None:
-        return candidates[0]
-    if across is None or across.wavelengths_nm is None:
-        candidates += columns_headed(table.header, MAYBE_WAVELENGTH)
-    for column in candidates:
-        down = _bands_in_cells(table, first, column)
-        if down and (down.wavelengths_nm is not None or not are_plainly_bands(across)):
+
+    def outranks_the_header(down: Bands | None) -> bool:
+        return down is not None and (down.wavelengths_nm is not None or not are_plainly_bands(across))
+
+    for column in columns_headed(table.header, WAVELENGTH):
+        if across is None or outranks_the_header(find_bands(table.name, _cells(first, column))):
+            return column
+    if across and across.wavelengths_nm is not None:
+        return None
+    for column in columns_headed(table.header, MAYBE_WAVELENGTH):
+        if outranks_the_header(_bands_in_most_cells(table, first, column)):
             return column
     return None
 
@@ -121,7 +124,7 @@ def _bands_are_in_first_column(table: Table, first: Block, across: Bands | None)
 
 
 def _first_column_looks_like_bands(table: Table, first: Block) -> bool:
-    down = _bands_in_cells(table, first, 0)
+    down = _bands_in_most_cells(table, first, 0)
     if down is None or len(down.columns) < _FEWEST_UNHEADED_BANDS:
         return False
     if down.wavelengths_nm is None:
@@ -131,11 +134,15 @@ def _first_column_looks_like_bands(table: Table, first: Block) -> bool:
     return bool(in_order and np.ptp(down.wavelengths_nm) >= _LEAST_UNHEADED_RANGE_NM)
 
 
-def _bands_in_cells(table: Table, first: Block, column: int) -> Bands | None:
+def _bands_in_most_cells(table: Table, first: Block, column: int) -> Bands | None:
     """None unless most of the column's cells are bands."""
-    labels = first.text([column])[:, 0].tolist()
+    labels = _cells(first, column)
     bands = find_bands(table.name, labels)
     return bands if bands and 2 * len(bands.columns) >= len(labels) else None
+
+
+def _cells(block: Block, column: int) -> list[str]:
+    return block.text([column])[:, 0].tolist()
 
 
 def are_plainly_bands(bands: Bands | None) -> bool:
@@ -159,7 +166,7 @@ def _value_columns(table: Table, quantity: str | None) -> list[int]:
 
 def _is_long_form(table: Table, first: Block, band_column: int, value_columns: list[int]) -> bool:
     """Whether most wavelengths come more than once, or one column among several is headed as that of the values."""
-    labels = pd.Series(first.text([band_column])[:, 0])
+    labels = pd.Series(_cells(first, band_column))
     if labels.duplicated(keep=False).mean() > 0.5:
         return True
     has_white_reference = any(channel_in(heading) == "reference" for heading in table.header)

@@ -6,7 +6,8 @@ import pandas as pd
 from turgor.core.errors import InputError
 from turgor.core.progress import note
 from turgor.core.wording import counted, listing
-from turgor.design.columns import columns_like, role_of
+from turgor.design.columns import columns_like, key_for, role_of
+from turgor.design.names import name_keys
 from turgor.io.layouts.headings import ID
 from turgor.io.layouts.table_spectra import (
     TableSpectra,
@@ -67,21 +68,25 @@ def _spectrum_of_each_row(others: pd.DataFrame, band_of_row: np.ndarray) -> tupl
     """An integer for each spectrum, in the order of first appearance, and the columns that vary within one.
 
     Rows that agree in the other columns are one spectrum. A column that would cut a spectrum in pieces, such as a
-    standard deviation or a remark, doesn't count, unless its heading says that it names the scan or states the design.
+    standard deviation or a remark, doesn't count. One that names the scan or states the design always does, but its
+    spellings of one name, such as `dry` and `Dry`, cut no spectrum.
     """
     naming = [name for name in others if columns_like([name], ID) or role_of(name) not in (None, "time")]
     spectrum_of_row = np.zeros(len(others), int)
     for name in naming:
-        spectrum_of_row = _subdivided(spectrum_of_row, others[name])
+        keys = name_keys(others[name], key_for(role_of(name)))
+        spectrum_of_row = _subdivided(spectrum_of_row, keys)
     scans = _fewest_scans(spectrum_of_row, band_of_row)
 
     varying = []
-    for name in others.columns.drop(naming):
+    for name in others:
         subdivided = _subdivided(spectrum_of_row, others[name])
-        if _fewest_scans(subdivided, band_of_row) > scans:
-            varying.append(name)
-        else:
+        if subdivided.max() == spectrum_of_row.max():
+            continue
+        if _fewest_scans(subdivided, band_of_row) == scans:
             spectrum_of_row = subdivided
+        elif name not in naming:
+            varying.append(name)
     return spectrum_of_row, varying
 
 
@@ -100,7 +105,7 @@ def _check_spectra(
     table: Table, columns: pd.DataFrame, spectrum_of_row: np.ndarray, band_of_row: np.ndarray, labels: np.ndarray
 ) -> None:
     def name_of(spectrum: int) -> str:
-        return ", ".join(columns.iloc[spectrum]) or "the spectrum"
+        return ", ".join(repr(cell) for cell in columns.iloc[spectrum]) or "the spectrum"
 
     if len(columns) * len(labels) > _MOST_CELLS_PER_VALUE * len(spectrum_of_row):
         raise InputError(
