@@ -205,15 +205,38 @@ def dipped_leaves(seed, depth):
 def test_only_a_region_that_recurs_is_named(seed, depth):
     values, y, nm = dipped_leaves(seed, depth)
     model = turgor.train(values, target=y, wavelengths_nm=nm, method="plsr", components=3, validate=False)
-    why = explain(model, values, target=y, wavelengths_nm=nm)
+    why = explain(model, values, target=y, wavelengths_nm=nm, independent_rows=True)
     frame = why.to_frame()
-    assert [region["peak"] for region in why.to_dict()["regions"]] == [1200] * bool(depth)
-    assert ("around 1200 nm" if depth else "No region recurs") in why.summary
+    assert [region["peak"] for region in why.to_dict()["regions"]] == ([1200] if depth else [])
+    assert why.to_dict()["outcome"] == ("recurs" if depth else "no_skill")
+    assert ("1200 nm" in why.summary) == bool(depth)
     assert frame.recurs.any() == bool(depth) and (frame.importance_low < frame.importance_high).any()
     assert frame.correlation.to_numpy() == pytest.approx(np.corrcoef(values.T, y)[-1, :-1], abs=1e-4)
     equation = values @ frame.coefficient + why.to_dict()["pls"]["intercepts"]["coefficient"]
     assert equation == pytest.approx(model.predict(values, wavelengths_nm=nm, force=True).prediction, abs=1e-4)
-    assert "in this one fit" in explain(model, values, wavelengths_nm=nm).summary
+    assert explain(model, values, wavelengths_nm=nm).to_dict()["outcome"] == "not_refitted"
+
+
+def test_nothing_is_said_to_recur_until_the_plants_are_stated(caplog):
+    values, y, nm = dipped_leaves(0, 0.03)
+    data = {"target": y, "wavelengths_nm": nm}
+    model = turgor.train(values, **data, method="plsr", components=3)
+    unstated = explain(model, values, **data).to_dict()
+    assert (unstated["outcome"], unstated["regions"]) == ("no_group", None) and "nothing was refitted" in caplog.text
+    assert explain(model, values, **data, group=np.arange(60) // 2).to_dict()["outcome"] == "recurs"
+
+    # What was stated in training holds for those very rows, and for no others.
+    stated = turgor.train(values, **data, method="plsr", components=3, independent_rows=True)
+    assert explain(stated, values, **data).to_dict()["outcome"] == "recurs"
+    assert explain(stated, values[1:], target=y[1:], wavelengths_nm=nm).to_dict()["outcome"] == "no_group"
+
+
+def test_rows_are_chosen_by_their_dates_once_the_year_is_given(cli, files, small_trial, tmp_path):
+    yearless = small_trial.assign(date=small_trial["date"].str.replace("2025-06-0", "Jun "))
+    yearless.to_csv(tmp_path / "trial.csv", index=False)
+    done = cli("explain", files[0], tmp_path / "trial.csv", "--json", "--where", "date>=2025-06-04", "--in-year", 2025)
+    last_day = small_trial[small_trial["date"] == "2025-06-04"]
+    assert json.loads(done.out) == turgor.explain(files[0], last_day).to_dict()
 
 
 def test_a_band_s_relation_to_unordered_classes_is_that_of_anova():

@@ -40,7 +40,8 @@ def command(
     from turgor.steps.explain.layers import list_layers
 
     if listing:
-        print_table([(each.name, each.type, " x ".join(map(str, each.shape))) for each in list_layers(load(model))])
+        found_layers = list_layers(load(model))
+        print_table([(layer.name, layer.type, " x ".join(map(str, layer.shape))) for layer in found_layers])
         return
     data = data or []
     if data and not (output or as_json):

@@ -18,14 +18,15 @@ _NOT_SETTINGS = ("curves", "adaptations", "network", "size_px")
 
 def of_model(model: Manifest) -> list[str]:
     """How it was trained, leaving out how it was scored."""
-    plain = [f"{name}: {text}" for name, text in settings(model, nested=False)]
+    method = described(model.kind, model.method, model.target)
+    plain_settings = [f"{name}: {text}" for name, text in settings(model, nested=False)]
+    if plain_settings:
+        method += f" ({'; '.join(plain_settings)})"
     calibrated = "The plausible range was" if model.target.is_value else "Probabilities and plausible classes were"
     sentences = [
         data_sentence(model.kind, model.target, model.provenance),
         BY_KIND[model.kind].described(model.recipe),
-        f"The method was {described(model.kind, model.method, model.target)}"
-        + f" ({'; '.join(plain)})" * bool(plain)
-        + ".",
+        f"The method was {method}.",
         f"{calibrated} calibrated on training plants that the fit had left out, aiming at {COVERAGE:.0%} coverage.",
     ]
     for step in model.details.get("adaptations", []):
@@ -35,33 +36,46 @@ def of_model(model: Manifest) -> list[str]:
 
 def settings(model: Manifest, nested: bool) -> list[tuple[str, str]]:
     """What the fit was given or chose: the plain settings or, with `nested`, the parts of those that have several."""
-    details = {key.replace("_", " "): value for key, value in model.details.items() if key not in _NOT_SETTINGS}
-    if not nested:
-        return [(key, _text(value)) for key, value in details.items() if not isinstance(value, dict)]
-    parted = {key: value for key, value in details.items() if isinstance(value, dict)}
-    return [(f"{key}: {part}", _text(each)) for key, value in parted.items() for part, each in value.items()]
+    found = []
+    for key, value in model.details.items():
+        if key in _NOT_SETTINGS:
+            continue
+        name = key.replace("_", " ")
+        if isinstance(value, dict) and nested:
+            found += [(f"{name}: {part}", _text(setting)) for part, setting in value.items()]
+        elif not isinstance(value, dict) and not nested:
+            found.append((name, _text(value)))
+    return found
 
 
 def described(kind: Kind, method: str, target: Target) -> str:
-    return ", ".join(filter(None, [method, description(kind, method, target.is_value)]))
+    """Such as `forest, a random forest`."""
+    meaning = description(kind, method, target.is_value)
+    return f"{method}, {meaning}" if meaning else method
 
 
 def data_sentence(kind: Kind, target: Target, made: Provenance) -> str:
-    plants = f" of {counted(made.plants, group_noun(made.group))} (column {made.group!r})" if made.group else ""
-    labels = f"{target.width} {'ordered ' * (target.kind == 'ordered')}classes: {', '.join(target.classes)}"
-    conditions = f" The conditions were given as: {made.trained_for.rstrip('.')}." if made.trained_for else ""
-    return (
-        f"The training data were {made.samples:,} {kind}{plants}, labelled with {target.column} "
-        f"({'a measured value' if target.is_value else labels}).{conditions}"
-    )
+    data = f"{made.samples:,} {kind}"
+    if made.group:
+        data += f" of {counted(made.plants, group_noun(made.group))} (column {made.group!r})"
+    if target.is_value:
+        labels = "a measured value"
+    else:
+        classes = "ordered classes" if target.kind == "ordered" else "classes"
+        labels = f"{target.width} {classes}: {', '.join(target.classes)}"
+    sentence = f"The training data were {data}, labelled with {target.column} ({labels})."
+    if made.trained_for:
+        sentence += f" The conditions were given as: {made.trained_for.rstrip('.')}."
+    return sentence
 
 
 def cross_validation(evaluation: Evaluation) -> str:
-    kept = (
-        f"each {group_noun(evaluation.group)} and its copies"
-        if evaluation.group
-        else "copies of a sample (no column named the plants)"
-    )
+    if evaluation.group:
+        kept = f"each {group_noun(evaluation.group)} and its copies"
+    elif evaluation.independent_rows:
+        kept = "copies of a sample (each sample was said to be of another plant)"
+    else:
+        kept = "copies of a sample (no column named the plants)"
     return (
         f"Scores are pooled over {min(FOLDS, evaluation.plants)}-fold cross-validation that kept {kept} in one fold. "
         f"All tuning and calibration was repeated inside each training fold. {intervals(evaluation)}"
@@ -74,7 +88,7 @@ def intervals(evaluation: Evaluation) -> str:
         return f"The 95% intervals are percentiles of bootstrap resamples of the {drawn}, widened as a t interval is."
     return (
         f"The 95% intervals rest on jackknife standard errors over the {drawn}. "
-        "Skill was tested by permuting the labels among them."
+        "Skill was judged by a permutation test of the labels among them."
     )
 
 

@@ -12,7 +12,7 @@ from turgor.model.model import Model
 from turgor.photos.recipe import PhotoRecipe
 from turgor.show.chart import GREY, Chart, class_label, dot, label
 from turgor.show.page import Block, Gallery, PageTable, Picture, Section, Viewer
-from turgor.steps.explain.cases import cases_of, in_turns
+from turgor.steps.explain.cases import cases_of, stratified_order
 from turgor.steps.explain.explanation import Explanation
 from turgor.steps.explain.layers import LayerView
 from turgor.steps.explain.photos import ExplainedPhoto, PhotosExplanation, Thumbnail, thumbnails
@@ -26,7 +26,7 @@ def described(recipe: PhotoRecipe) -> str:
 
 
 def inputs(study: Study, photos: Photos, classes: dict[str, np.ndarray]) -> Gallery:
-    rows = in_turns(study.y, study.target)[: max(_PHOTOS, study.target.width)]
+    rows = stratified_order(study.y, study.target)[: max(_PHOTOS, study.target.width)]
     rows = rows[np.argsort(study.y[rows], kind="stable")]
     shown = thumbnails(cases_of(study.samples[rows], study.y[rows]), study.target)
     pictures = [Picture(each.uri, [f"{study.target.column}: {each.truth}", file_name(each.id)]) for each in shown]
@@ -35,73 +35,77 @@ def inputs(study: Study, photos: Photos, classes: dict[str, np.ndarray]) -> Gall
 
 def sections(why: Explanation, parts: PhotosExplanation, held_out: bool) -> list[Section]:
     """`held_out` says that the predictions are cross-validated."""
-    target, unit = why.model.target, group_noun(why.model.provenance.group)
-    source = f" Each prediction was made without that photo's {unit}." * held_out
-    inside: list[Block] = [_tsne(target, parts, layer) for layer in parts.tsne]
-    if inside:
-        introduction = (
-            f"Each point is one of {len(parts.points)} photos, and photos that the network sees as alike lie close. "
-            "The layers are its first and last convolution or block. Click a point to see its photo."
-        )
-        flatters = " The points come from a model that was trained on photos among these, so they flatter it."
-        inside = [
-            introduction
-            + flatters * parts.trained_on
-            + " The prediction shown on a click is the held-out one." * held_out,
-            *inside,
-            Viewer(list(map(_picture, parts.points))),
-        ]
-    rule = " A value counts as right if it lies in the plausible range." * target.is_value
-    galleries = [
-        Gallery(
-            f"{name} predictions",
-            f"Drawn at random, evenly over the labels.{source}{rule}",
-            list(map(_picture, photos)),
-        )
-        for name, photos in (("Right", parts.right), ("Wrong", parts.wrong))
-        if photos
-    ]
+    target = why.model.target
+    caption = "Drawn at random, evenly over the labels."
+    if held_out:
+        caption += f" Each prediction was made without that photo's {group_noun(why.model.provenance.group)}."
+    if target.is_value:
+        caption += " A value counts as right if it lies in the plausible range."
+    galleries = []
+    for name, photos in (("Right", parts.right), ("Wrong", parts.wrong)):
+        if photos:
+            galleries.append(Gallery(f"{name} predictions", caption, [_picture(photo) for photo in photos]))
     return [
         Section("What the model goes by", [overview(why.model, parts, held_out), _checks(target, parts.examples)]),
-        Section("Inside the network", inside),
+        Section("Inside the network", _inside_the_network(target, parts, held_out)),
         Section("Layers", [_layer(view, parts.examples[0].photo) for view in parts.layers]),
         Section("Right and wrong", galleries),
     ]
 
 
-def _picture(photo: Thumbnail) -> Picture:
-    truth = [f"True: {photo.truth}"] * bool(photo.truth)
-    return Picture(photo.uri, [f"Predicted: {photo.predicted}", *truth, file_name(photo.id)])
+def _inside_the_network(target: Target, parts: PhotosExplanation, held_out: bool) -> list[Block]:
+    if not parts.tsne:
+        return []
+    introduction = (
+        f"Each point is one of {len(parts.points)} photos, and photos that the network sees as alike lie close. "
+        "The layers are its first and last convolution or block. Click a point to see its photo."
+    )
+    if parts.trained_on:
+        introduction += " The points come from a model that was trained on photos among these, so they flatter it."
+    if held_out:
+        introduction += " The prediction shown on a click is the held-out one."
+    charts = [_tsne(target, parts, layer) for layer in parts.tsne]
+    return [introduction, *charts, Viewer([_picture(photo) for photo in parts.points])]
+
+
+def _picture(photo: Thumbnail, unfamiliar: str = "") -> Picture:
+    lines = [f"Predicted: {photo.predicted}"]
+    if photo.truth:
+        lines.append(f"True: {photo.truth}")
+    lines.append(file_name(photo.id))
+    if unfamiliar:
+        lines.append(f"Unfamiliar: {unfamiliar}")
+    return Picture(photo.uri, lines)
 
 
 def overview(model: Model, parts: PhotosExplanation, held_out: bool = False) -> Gallery:
     pictures = []
     for each in parts.examples:
-        photo = _picture(each.photo)
-        pictures.append(Picture(photo.uri, [*photo.lines, *[f"Unfamiliar: {each.unfamiliar}"] * bool(each.unfamiliar)]))
+        pictures.append(_picture(each.photo, each.unfamiliar))
         for name, found in (("Occlusion", each.occlusion), ("LIME", each.lime)):
             pictures.append(Picture(found.uri, [name, f"{found.vegetation.evidence:.0%} on vegetation"]))
     caption = (
         "Orange speaks for the prediction, and blue against it. Occlusion covers one square at a time; "
         "LIME covers many patches at once and works out the part of each."
     )
-    caption += " These predictions are the final model's, which was trained on these photos." * held_out
+    if held_out:
+        caption += " These predictions are the final model's, which was trained on these photos."
     return Gallery("Occlusion sensitivity and LIME", caption, pictures, columns=3)
 
 
 def _checks(target: Target, examples: list[ExplainedPhoto]) -> PageTable:
-    rows = [["Photo", "Vegetation in the photo"]]
+    header = ["Photo", "Vegetation in the photo"]
     for name in ("Occlusion", "LIME"):
-        rows[0] += [f"{name}: on vegetation", f"{name}: top covered", f"{name}: elsewhere"]
-    for each in examples:
-        rows.append([file_name(each.photo.id), f"{each.occlusion.vegetation.area:.0%}"])
-        for found in (each.occlusion, each.lime):
-            spec = ".3g" if target.is_value else ".2f"
-            rows[-1] += [
-                f"{found.vegetation.evidence:.0%}",
-                f"{found.deletion.ranked:{spec}}",
-                f"{found.deletion.random:{spec}}",
-            ]
+        header += [f"{name}: on vegetation", f"{name}: top covered", f"{name}: elsewhere"]
+    rows = [header]
+    loss_format = ".3g" if target.is_value else ".2f"
+    for example in examples:
+        row = [file_name(example.photo.id), f"{example.occlusion.vegetation.area:.0%}"]
+        for evidence_map in (example.occlusion, example.lime):
+            row.append(f"{evidence_map.vegetation.evidence:.0%}")
+            row.append(format(evidence_map.deletion.ranked, loss_format))
+            row.append(format(evidence_map.deletion.random, loss_format))
+        rows.append(row)
     caption = (
         "A model that looks at the plant has more of its evidence on vegetation than the photo has vegetation. "
         f"A faithful map costs the prediction more ({target.column if target.is_value else 'log-odds'}) when its top "
@@ -111,11 +115,10 @@ def _checks(target: Target, examples: list[ExplainedPhoto]) -> PageTable:
 
 
 def _layer(view: LayerView, photo: Thumbnail) -> Gallery:
-    pictures = [
-        Picture(uri, [kind, f"channel {channel}"])
-        for kind, uris in (("Activation", view.activations), ("Deep dream", view.dreams))
-        for channel, uri in zip(view.channels, uris, strict=True)
-    ]
+    pictures = []
+    for kind, uris in (("Activation", view.activations), ("Deep dream", view.dreams)):
+        for channel, uri in zip(view.channels, uris, strict=True):
+            pictures.append(Picture(uri, [kind, f"channel {channel}"]))
     channels, height, width = view.layer.shape
     caption = (
         f"{view.layer.type}, with {channels} channels of {height} × {width}. Shown are those that "
@@ -125,7 +128,8 @@ def _layer(view: LayerView, photo: Thumbnail) -> Gallery:
 
 
 def _tsne(target: Target, parts: PhotosExplanation, layer: str) -> Chart:
-    places, known = parts.tsne[layer], np.isfinite(parts.truth)
+    places = parts.tsne[layer]
+    known = np.isfinite(parts.truth)
     codes, basis = (parts.truth, "true") if known.any() else (parts.predicted, "predicted")
 
     def draw(axes: Axes) -> None:

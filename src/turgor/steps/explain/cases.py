@@ -1,4 +1,4 @@
-"""The inputs to explain: what is known of them, choosing a fair few, and putting their answers into words."""
+"""The inputs to explain: their true labels, and a stratified draw of them."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -39,18 +39,30 @@ class Cases(Generic[Inputs]):
 
     def __getitem__(self, rows: np.ndarray) -> Self:
         ids = tuple(self.ids[row] for row in rows)
-        return type(self)(ids, self.inputs[rows], self.truth[rows], self.predictions and self.predictions[rows])
+        predictions = self.predictions[rows] if self.predictions else None
+        return type(self)(ids, self.inputs[rows], self.truth[rows], predictions)
+
+    def one(self, row: int) -> Self:
+        return self[np.array([row])]
 
     def rows_named(self, ids: Sequence[str]) -> np.ndarray:
         """By id, or by the file name that pages show if only one input has it."""
-        own, short = self.ids, list(map(file_name, self.ids)) if ids else []
-        if missing := [name for name in ids if name not in own and short.count(name) != 1]:
-            some = ", ".join(map(repr, own[:3]))
-            raise InputError(
-                f"No usable input has the id {missing[0]!r}, or several do. "
-                f"Ids are those of `turgor predict`: {some}, ..."
-            )
-        return np.array([own.index(name) if name in own else short.index(name) for name in ids], dtype=int)
+        if not ids:
+            return np.array([], dtype=int)
+        file_names = [file_name(own) for own in self.ids]
+        rows = []
+        for name in ids:
+            if name in self.ids:
+                rows.append(self.ids.index(name))
+            elif file_names.count(name) == 1:
+                rows.append(file_names.index(name))
+            else:
+                some = ", ".join(repr(own) for own in self.ids[:3])
+                raise InputError(
+                    f"No usable input has the id {name!r}, or several do. "
+                    f"Ids are those of `turgor predict`: {some}, ..."
+                )
+        return np.array(rows)
 
 
 def cases_of(
@@ -78,33 +90,21 @@ def truth_column(model: Model, samples: Samples, given: str | None) -> str | Non
 
 
 def true_labels(samples: Samples, column: str | None, target: Target) -> np.ndarray:
+    """Class codes or values, with NaN where there is no label."""
     truth = np.full(len(samples), np.nan)
-    if column and (known := is_labelled(samples.columns[column])).any():
+    if column is None:
+        return truth
+    known = is_labelled(samples.columns[column])
+    if known.any():
         truth[known] = encode(samples.columns[column][known], target)
     return truth
 
 
-def in_turns(codes: np.ndarray, target: Target) -> np.ndarray:
+def stratified_order(codes: np.ndarray, target: Target) -> np.ndarray:
     """Every row, shuffled so that the classes or ranges of values take turns: any first few stand for them all."""
     if target.is_value:
         codes = np.ceil(pd.Series(codes).rank(pct=True).to_numpy() * _VALUE_RANGES)
     order = np.random.default_rng(0).permutation(len(codes))
     strata = pd.Series(codes[order]).fillna(np.inf)
-    return order[np.lexsort((strata, strata.groupby(strata).cumcount()))]
-
-
-def label_text(target: Target, code: float) -> str:
-    """A class or a value, or "" for NaN."""
-    if np.isnan(code):
-        return ""
-    return f"{code:.3g}" if target.is_value else target.classes[int(code)]
-
-
-def prediction_text(target: Target, found: Predictions, row: int = 0) -> str:
-    """Such as `dry (92%)`."""
-    code = found.predicted[row]
-    if target.is_value:
-        return label_text(target, code)
-    probability = found.probabilities[row, code]
-    rare = "; favoured as rare in training" * bool(probability < found.probabilities[row].max())
-    return label_text(target, code) + (" (over 99%)" if probability > 0.99 else f" ({probability:.0%}{rare})")
+    turn = strata.groupby(strata).cumcount()
+    return order[np.lexsort((strata, turn))]

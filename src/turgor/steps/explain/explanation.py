@@ -1,7 +1,7 @@
 """Explaining a model. What differs between spectra and photos is in the two modules of those names."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from types import ModuleType
 from typing import TYPE_CHECKING, Any
@@ -10,9 +10,9 @@ import numpy as np
 import pandas as pd
 
 from turgor.core.errors import InputError
-from turgor.core.finding import Finding
+from turgor.core.finding import HOW_TO_NAME_PLANTS, Finding
 from turgor.core.modality import Kind
-from turgor.core.progress import OnProgress, reporting
+from turgor.core.progress import OnProgress, note, reporting
 from turgor.core.result import Result, figure_of
 from turgor.core.samples import Photos, Spectra
 from turgor.core.wording import counted
@@ -23,7 +23,7 @@ from turgor.stats.evaluation import Evaluation, Scored
 from turgor.steps.evaluate import study_for, tested_on
 from turgor.steps.explain import photos, spectra
 from turgor.steps.explain.cases import cases_of, true_labels, truth_column
-from turgor.steps.explain.indices import IndexComparison, score_indices
+from turgor.steps.explain.indices import IndexComparison, indices, score_indices
 from turgor.steps.explain.layers import find_layers
 from turgor.training.data import gather
 from turgor.training.study import usable
@@ -31,7 +31,7 @@ from turgor.training.study import usable
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-# Each has `explain`, `explain_one` and `indices`, which take its own kind of recipe and inputs.
+# Each has `explain` and `explain_one`, which take its own kind of recipe and inputs.
 _BY_KIND: dict[Kind, ModuleType] = {"spectra": spectra, "photos": photos}
 
 
@@ -68,8 +68,8 @@ class Explanation(Result):
             "method": self.model.method,
             "samples": self.samples,
             "summary": self.summary,
-            "findings": list(map(asdict, self.findings)),
-            "indices": list(map(asdict, self.indices.scores)) if self.indices else [],
+            "findings": [asdict(finding) for finding in self.findings],
+            "indices": [asdict(index) for index in self.indices.scores] if self.indices else [],
             **self.parts.to_dict(),
         }
 
@@ -106,6 +106,10 @@ def explain(
         ids: The inputs to explain one by one, by the ids that `predict` gives. By default a few are drawn.
         layers: For a photo network, the layers whose activations and deep dream to show.
         target: The column of true labels, or a label for each row. By default the model's own column, if it is there.
+        independent_rows: States that each row is another plant. With no column of plants, it takes this or `group`
+            for the method to be refitted, and so for any wavelength to be said to recur.
+        where: Explain only the rows that meet this condition, or all of a list: `"day=3,4"` or `"id!=scan7"`.
+        in_year: The year of dates that are written without one.
         group: As for `train`, and so are `labels`, `plant`, `plant_pattern`, `day`, `day_pattern`, `date_order`,
             `wavelengths_nm` and `progress`.
 
@@ -134,15 +138,19 @@ def explain(
             data, choices, target=target, group=group, labels=labels, wavelengths_nm=wavelengths_nm
         )
         model = model.suited_to(samples.inputs)
-        samples = usable(samples, model.recipe)[0]
+        samples, _ = usable(samples, model.recipe)
         column = truth_column(model, samples, target)
         truth = true_labels(samples, column, model.target)
-        # Only refits and indices need the plants, and only spectra have either.
-        study = (
-            study_for(model, samples[np.isfinite(truth)], column, group) if column and samples.inputs.bands else None
-        )
+        study = None
+        if column and model.kind == "spectra":  # only refits and indices need the plants, and photos have neither
+            study = study_for(model, samples[np.isfinite(truth)], column, group, independent_rows=independent_rows)
+            if _is_training_data(model, study) and model.validation and model.validation.independent_rows:
+                # The user said so of these very rows, when training on them.
+                study = replace(study, independent_rows=not study.group)
         cases = cases_of(samples, truth, study)
         parts = _BY_KIND[model.kind].explain(model, model.recipe, cases, _names(ids), found_layers)
+        if isinstance(parts, spectra.SpectraExplanation) and parts.recurrence.outcome == "no_group":
+            note(f"No column names the plants, so nothing was refitted. {HOW_TO_NAME_PLANTS}")
         return Explanation(model, len(cases), parts, _against_indices(model, study) if study else None)
 
 
@@ -150,11 +158,14 @@ def explain_study(
     model: Model, study: Study, scored: Scored | None, evaluation: Evaluation | None, same_folds: bool
 ) -> Explanation:
     """For the report on training a model, where `same_folds` holds, or on testing one."""
-    cases, indices = cases_of(study.samples, study.y, study), None
     if scored:
         cases = cases_of(study.samples[scored.rows], study.y[scored.rows], study, scored.predictions)
-        indices = _compared(model, study, scored, evaluation, same_folds)
-    return Explanation(model, len(cases), _BY_KIND[model.kind].explain(model, model.recipe, cases, (), ()), indices)
+        comparison = _compared(model, study, scored, evaluation, same_folds)
+    else:
+        cases = cases_of(study.samples, study.y, study)
+        comparison = None
+    parts = _BY_KIND[model.kind].explain(model, model.recipe, cases, ids=(), layers=())
+    return Explanation(model, len(cases), parts, comparison)
 
 
 def explain_one(model: Model, inputs: Spectra | Photos) -> dict[str, Any]:
@@ -172,14 +183,18 @@ def explain_one(model: Model, inputs: Spectra | Photos) -> dict[str, Any]:
 
 
 def _names(given: str | Sequence[str]) -> list[str]:
-    return [given] if isinstance(given, str) else list(map(str, given))
+    return [given] if isinstance(given, str) else [str(name) for name in given]
+
+
+def _is_training_data(model: Model, study: Study) -> bool:
+    return study.sha256 == model.provenance.data_sha256
 
 
 def _against_indices(model: Model, study: Study) -> IndexComparison | None:
-    if not _BY_KIND[model.kind].indices(study.samples.inputs):
+    if not indices(study.samples.inputs):
         return None
     # On its own training data the model's stored validation is fair, as the folds come out the same.
-    if study.sha256 == model.provenance.data_sha256:
+    if _is_training_data(model, study):
         return _compared(model, study, None, model.validation, same_folds=True)
     tested = tested_on(model, study, new_plants=False)
     return _compared(model, study, tested.scored, tested.validation, same_folds=False)
@@ -188,7 +203,8 @@ def _against_indices(model: Model, study: Study) -> IndexComparison | None:
 def _compared(
     model: Model, study: Study, scored: Scored | None, evaluation: Evaluation | None, same_folds: bool
 ) -> IndexComparison:
-    if evaluation and evaluation.same_plants and not same_folds:  # the model may know these plants; the indices don't
-        scored = evaluation = None
-    values = _BY_KIND[model.kind].indices(study.samples.inputs)
-    return IndexComparison(score_indices(study, values, model.provenance.seed, scored), evaluation, same_folds)
+    if evaluation and evaluation.same_plants and not same_folds:
+        # The model may know these plants, and the indices don't, so only the indices are scored.
+        scored, evaluation = None, None
+    scores = score_indices(study, indices(study.samples.inputs), model.provenance.seed, scored)
+    return IndexComparison(scores, evaluation, same_folds)

@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from turgor.core.calibration import Predictions, interpret
-from turgor.core.samples import Spectra
+from turgor.core.samples import Photos, Spectra
 from turgor.core.task import Task
 from turgor.design.study import Study
 from turgor.spectra.indices import INDICES
@@ -35,12 +35,16 @@ class IndexComparison:
     """False where the model was trained on other data, and only the indices are cross-validated."""
 
 
-def indices(spectra: Spectra) -> dict[str, np.ndarray]:
-    """Those that the bands allow, with one value for each spectrum. One that lacks it gets the median."""
-    found = {name: INDICES[name.lower()].of(spectra) for name in INDICES_NM}
-    return {
-        name: np.nan_to_num(each, nan=np.nanmedian(each)) for name, each in found.items() if np.isfinite(each).any()
-    }
+def indices(inputs: Spectra | Photos) -> dict[str, np.ndarray]:
+    """The indices that the bands allow, with one value for each spectrum. One that lacks it gets the median."""
+    if not isinstance(inputs, Spectra):  # photos have no standard index of water
+        return {}
+    found = {}
+    for name in INDICES_NM:
+        values = INDICES[name.lower()].of(inputs)
+        if np.isfinite(values).any():
+            found[name] = np.nan_to_num(values, nan=np.nanmedian(values))
+    return found
 
 
 def score_indices(
@@ -54,13 +58,14 @@ def score_indices(
     columns = {name: each[:, None] for name, each in values.items()}
     if len(columns) > 1:
         columns[" + ".join(columns)] = np.hstack(list(columns.values()))
-    splits, scores = outer_splits(study, seed), []
+    splits = outer_splits(study, seed)
+    scores = []
     for name, x in columns.items():
         task = Task(x, study.y, study.plants, study.target)
         rows = pool(task, [(test, _linear_prediction(task[train], x[test])) for train, test in splits])
-        evaluation = summarise(rows, study.group)
+        evaluation = summarise(rows, study.group, independent_rows=study.independent_rows)
         model_lead = lead(model_rows, rows) if model_rows else None
-        scores.append(IndexScore(name, evaluation.metrics[evaluation.headline], model_lead))
+        scores.append(IndexScore(name, evaluation.score, model_lead))
     return scores
 
 
@@ -69,7 +74,12 @@ def _linear_prediction(task: Task, new: np.ndarray) -> Predictions:
 
     With at most five coefficients there is nothing to overfit, so the calibration needs no inner folds.
     """
-    known, new = (np.column_stack([x, np.ones(len(x))]) for x in (np.asarray(task.x), new))
-    root = np.sqrt(task.weights())[:, None]
-    coefficients = np.linalg.lstsq(known * root, task.columns() * root)[0]
-    return interpret(calibrate(known @ coefficients, task.y, task.plants, task.target), new @ coefficients)
+    known = _with_intercept(np.asarray(task.x))
+    root_weights = np.sqrt(task.weights())[:, None]
+    coefficients = np.linalg.lstsq(known * root_weights, task.columns() * root_weights)[0]
+    calibration = calibrate(known @ coefficients, task.y, task.plants, task.target)
+    return interpret(calibration, _with_intercept(new) @ coefficients)
+
+
+def _with_intercept(x: np.ndarray) -> np.ndarray:
+    return np.column_stack([x, np.ones(len(x))])

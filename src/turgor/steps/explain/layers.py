@@ -30,7 +30,7 @@ class Layer:
 class LayerView:
     layer: Layer
     channels: list[int]
-    """Those that the photo excites most."""
+    """Those that the photo activates most."""
     activations: list[str]
     dreams: list[str]
 
@@ -39,7 +39,7 @@ def list_layers(model: Model) -> list[Layer]:
     net = _network(model)
     from turgor.nets.dream import layers
 
-    return [Layer(name, *found) for name, found in layers(net, model.details["size_px"]).items()]
+    return [Layer(name, kind, shape) for name, (kind, shape) in layers(net, model.details["size_px"]).items()]
 
 
 def find_layers(model: Model, names: Sequence[str]) -> list[Layer]:
@@ -51,32 +51,35 @@ def find_layers(model: Model, names: Sequence[str]) -> list[Layer]:
     layers |= {"first": convolutions[0], "last": convolutions[-1]}
     for name in names:
         if name not in layers:
-            near = "".join(f" Did you mean {each!r}?" for each in get_close_matches(name, layers, 1))
+            close = get_close_matches(name, layers, 1)
+            hint = f" Did you mean {close[0]!r}?" if close else ""
             raise InputError(
-                f"{model.method} has no layer {name!r}.{near} `turgor explain MODEL --list-layers` prints their names."
+                f"{model.method} has no layer {name!r}.{hint} `turgor explain MODEL --list-layers` prints their names."
             )
     return list(dict.fromkeys(layers[name] for name in names or ("first", "last")))
 
 
 def view_layers(model: Model, recipe: PhotoRecipe, layers: Sequence[Layer], photo: Photo) -> list[LayerView]:
-    net, views = _network(model), []
+    net = _network(model)
     from turgor.nets.dream import activations, dream
 
-    pixels, size = recipe.prepare(photo), pictures.shrunk(photo, _PICTURE_PX).shape[1::-1]
+    pixels = recipe.prepare(photo)
+    height, width, _ = pictures.shrunk(photo, _PICTURE_PX).shape
+    views = []
     for layer in layers:
         maps = activations(net, layer.name, pixels)
         channels = np.argsort(-maps.max(axis=(1, 2)), kind="stable")[:_CHANNELS].tolist()
         low = min(maps[channels].min(), 0)
         greys = (255 * (maps[channels] - low) / (maps.max() - low or 1.0)).astype(np.uint8)
-        shown = [np.asarray(Image.fromarray(grey).resize(size, Image.Resampling.NEAREST)) for grey in greys]
-        dreams = dream(net, layer.name, channels, pixels)
-        views.append(
-            LayerView(layer, channels, list(map(pictures.data_uri, shown)), list(map(pictures.data_uri, dreams)))
-        )
+        enlarged = [Image.fromarray(grey).resize((width, height), Image.Resampling.NEAREST) for grey in greys]
+        activation_uris = [pictures.data_uri(np.asarray(image)) for image in enlarged]
+        dream_uris = [pictures.data_uri(picture) for picture in dream(net, layer.name, channels, pixels)]
+        views.append(LayerView(layer, channels, activation_uris, dream_uris))
     return views
 
 
 def _network(model: Model) -> Any:
+    """The model's torch network. Call it before importing from `nets`, so that a missing extra is explained."""
     if "network" not in model.details:
         raise InputError(
             f"This model ({model.method}, on {model.kind}) has no layers to show. "

@@ -9,15 +9,18 @@ from PIL import Image
 
 from turgor.core.finding import Finding
 from turgor.photos.quality import vegetation_mask
+from turgor.stats.ridge import ridge_slopes
 from turgor.steps.explain.margin import Deletion, Margin
 
 GREY = 128
 """What covers a part. The photo's own mean colour would still tell the model how green or yellow the plant is."""
 _AT_ONCE = 32
-_SEGMENTING_PX, _SEGMENTING_ROUNDS = 112, 8
+_SEGMENTING_PX = 112
+_SEGMENTING_ROUNDS = 8
 _COMPACTNESS = 90
-_KERNEL_WIDTH, _RIDGE = 0.25, 0.1
-_DELETED = 0.2
+_LIME_KERNEL_WIDTH = 0.25
+_LIME_PENALTY = 0.1
+_DELETED_SHARE = 0.2
 _CLEARLY_LESS = 0.1
 
 
@@ -44,7 +47,7 @@ def occlusion(margin: Margin, pixels: np.ndarray, cells: int) -> np.ndarray:
     """
     cell_of = np.arange(len(pixels)) * cells // len(pixels)
     spans = [(start <= cell_of) & (cell_of <= start + 1) for start in range(cells - 1)]
-    lost = _lost(margin, pixels, (np.outer(down, across) for down, across in product(spans, spans)))
+    lost = _margin_lost(margin, pixels, (np.outer(down, across) for down, across in product(spans, spans)))
     shares = np.array(spans) / np.sum(spans, axis=0)
     return shares.T @ lost.reshape(cells - 1, cells - 1) @ shares
 
@@ -55,44 +58,51 @@ def lime(margin: Margin, pixels: np.ndarray, side: int, trials: int) -> np.ndarr
     hidden = np.random.default_rng(0).random((trials // 2, segments.max() + 1)) < 0.5
     # Pairing each draw with its opposite cancels the interactions of two parts, so fewer trials are enough.
     hidden = np.vstack([hidden, ~hidden])
-    lost = _lost(margin, pixels, (each[segments] for each in hidden))
+    lost = _margin_lost(margin, pixels, (each[segments] for each in hidden))
     distances = 1 - np.sqrt(1 - hidden.mean(axis=1))  # the cosine distance from the whole photo
-    weights = np.exp(-((distances / _KERNEL_WIDTH) ** 2) / 2)
+    weights = np.exp(-((distances / _LIME_KERNEL_WIDTH) ** 2) / 2)
     centred = hidden - np.average(hidden, axis=0, weights=weights)
-    weighted = centred.T * weights
-    return np.linalg.solve(weighted @ centred + _RIDGE * np.eye(len(weighted)), weighted @ lost)[segments]
+    root_weights = np.sqrt(weights)
+    (slopes,) = ridge_slopes(centred * root_weights[:, None], lost * root_weights, [_LIME_PENALTY])
+    return slopes[segments]
 
 
 def superpixels(pixels: np.ndarray, side: int) -> np.ndarray:
     """At most side² patches of like colour, numbered from 0: k-means on colour and place, from a grid, as in SLIC."""
     size = min(len(pixels), _SEGMENTING_PX)
-    colours = np.asarray(Image.fromarray(pixels).resize((size // 4,) * 2).resize((size,) * 2)).reshape(-1, 3)
+    blurred = Image.fromarray(pixels).resize((size // 4, size // 4)).resize((size, size))
+    colours = np.asarray(blurred).reshape(-1, 3)
     places = np.indices((size, size)).reshape(2, -1).T * side / size
     points = np.hstack([colours / _COMPACTNESS, places])
     segments = places.astype(int) @ [side, 1]
     for _ in range(_SEGMENTING_ROUNDS):
         centres = np.array([points[segments == each].mean(axis=0) for each in np.unique(segments)])
         segments = np.argmin((centres**2).sum(axis=1) - 2 * points @ centres.T, axis=1)
+    numbered = np.unique(segments, return_inverse=True)[1].reshape(size, size)
     nearest = np.arange(len(pixels)) * size // len(pixels)
-    return np.unique(segments, return_inverse=True)[1].reshape(size, size)[np.ix_(nearest, nearest)]
+    return numbered[np.ix_(nearest, nearest)]
 
 
 def deletion(margin: Margin, pixels: np.ndarray, evidence: np.ndarray, trials: int) -> Deletion:
     """Cover the top pixels. The control slides the same shapes elsewhere, so both cover as much in as many pieces."""
     top = np.zeros(evidence.shape, dtype=bool)
-    top.flat[np.argsort(-evidence, axis=None, kind="stable")[: round(_DELETED * evidence.size)]] = True
+    top.flat[np.argsort(-evidence, axis=None, kind="stable")[: round(_DELETED_SHARE * evidence.size)]] = True
     shifts = np.random.default_rng(0).integers(len(pixels), size=(trials, 2))
-    lost = _lost(margin, pixels, [top, *(np.roll(top, shift, axis=(0, 1)) for shift in shifts)])
-    return Deletion(_DELETED, float(lost[0]), float(lost[1:].mean()))
+    lost = _margin_lost(margin, pixels, [top, *(np.roll(top, shift, axis=(0, 1)) for shift in shifts)])
+    return Deletion(_DELETED_SHARE, float(lost[0]), float(lost[1:].mean()))
 
 
 def on_vegetation(pixels: np.ndarray, evidence: np.ndarray) -> Vegetation:
-    mask, support = vegetation_mask(pixels), evidence.clip(0)
-    return Vegetation(float(np.average(mask, weights=support if support.any() else None)), float(mask.mean()))
+    mask = vegetation_mask(pixels)
+    support = evidence.clip(0)
+    share_of_evidence = np.average(mask, weights=support) if support.any() else mask.mean()
+    return Vegetation(float(share_of_evidence), float(mask.mean()))
 
 
 def pooled(photos: Sequence[Vegetation]) -> Vegetation:
-    return Vegetation(*np.mean([(each.evidence, each.area) for each in photos], axis=0).tolist())
+    """The mean of the photos' shares."""
+    evidence, area = np.mean([(photo.evidence, photo.area) for photo in photos], axis=0).tolist()
+    return Vegetation(evidence, area)
 
 
 def background_findings(photos: Sequence[Vegetation]) -> tuple[Finding, ...]:
@@ -108,9 +118,10 @@ def background_findings(photos: Sequence[Vegetation]) -> tuple[Finding, ...]:
     return (Finding("background", "warning", message, remedy, asdict(shares) | {"photos": len(photos)}),)
 
 
-def _lost(margin: Margin, pixels: np.ndarray, masks: Iterable[np.ndarray]) -> np.ndarray:
+def _margin_lost(margin: Margin, pixels: np.ndarray, masks: Iterable[np.ndarray]) -> np.ndarray:
     """The margin lost by covering each mask."""
-    covered, left = (np.where(mask[..., None], np.uint8(GREY), pixels) for mask in masks), []
+    covered = (np.where(mask[..., None], np.uint8(GREY), pixels) for mask in masks)
+    left = []
     while batch := list(islice(covered, _AT_ONCE)):
         left.append(margin(np.stack(batch)))
     return margin(pixels[None]) - np.concatenate(left)

@@ -19,6 +19,7 @@ class Deletion:
     share: float
     """Of the bands or pixels that were removed."""
     ranked: float
+    """The margin lost without the highest ranked."""
     random: float
 
 
@@ -26,16 +27,16 @@ def predict(model: Model, prepared: np.ndarray) -> Predictions:
     return model.interpret(model.outputs(prepared, "scores")[0])
 
 
-def margin_of(model: Model, found: Predictions, baseline: np.ndarray) -> Margin:
-    """The log-odds of the classes in `found`, which unlike probabilities still move when a model is sure.
+def margin_of(model: Model, predictions: Predictions, baseline: np.ndarray) -> Margin:
+    """The log-odds of the classes in `predictions`, which unlike probabilities still move when a model is sure.
 
     For a value it is the value itself, signed so that it grows away from the prediction for the input `baseline`.
-    `found` has one row, or one for each row of the batches to come.
+    `predictions` has one row, or one for each row of the batches to come.
     """
     if model.target.is_value:
-        side = np.where(found.predicted >= predict(model, baseline[None]).predicted, 1, -1)
+        side = np.where(predictions.predicted >= predict(model, baseline[None]).predicted, 1, -1)
         return lambda altered: side * predict(model, altered).predicted
-    chosen = found.predicted[:, None] == np.arange(model.target.width)
+    chosen = predictions.predicted[:, None] == np.arange(model.target.width)
 
     def log_odds(altered: np.ndarray) -> np.ndarray:
         probabilities = predict(model, altered).probabilities.clip(1e-300)

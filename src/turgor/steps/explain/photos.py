@@ -7,25 +7,26 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from turgor.core.calibration import Predictions
 from turgor.core.finding import Finding
 from turgor.core.progress import track
 from turgor.core.samples import Photo, Photos, digests
 from turgor.core.target import Target
 from turgor.core.threads import in_threads
-from turgor.core.wording import counted
 from turgor.methods.registry import methods_for
 from turgor.model.model import Model
 from turgor.photos.recipe import PhotoRecipe
-from turgor.steps.explain import maps, pictures
-from turgor.steps.explain.cases import Cases, in_turns, label_text, prediction_text
+from turgor.steps.explain import maps, pictures, sentences
+from turgor.steps.explain.cases import Cases, stratified_order
 from turgor.steps.explain.layers import Layer, LayerView, view_layers
 from turgor.steps.explain.maps import Vegetation, background_findings, on_vegetation, pooled
 from turgor.steps.explain.margin import Deletion, margin_of, predict
+from turgor.steps.explain.sentences import label_text, prediction_text
 
-_THUMBNAIL_PX, _PICTURE_PX, _OVERLAY_PX = 200, 360, 640
-_GALLERY = 12
-_LEAST_POINTS = 10
+_THUMBNAIL_PX = 200
+_PICTURE_PX = 360
+_OVERLAY_PX = 640
+_GALLERY_PHOTOS = 12
+_FEWEST_FOR_TSNE = 10
 
 
 @dataclass(frozen=True)
@@ -62,6 +63,9 @@ class Map:
     vegetation: Vegetation
     deletion: Deletion
 
+    def to_dict(self) -> dict[str, Any]:
+        return {"vegetation": asdict(self.vegetation), "deletion": asdict(self.deletion), "grid": self.grid}
+
 
 @dataclass(frozen=True)
 class ExplainedPhoto:
@@ -70,6 +74,16 @@ class ExplainedPhoto:
     """The guard's reason, or ""."""
     occlusion: Map
     lime: Map
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "id": self.photo.id,
+            "truth": self.photo.truth,
+            "predicted": self.photo.predicted,
+            "unfamiliar": self.unfamiliar,
+            "occlusion": self.occlusion.to_dict(),
+            "lime": self.lime.to_dict(),
+        }
 
 
 @dataclass(frozen=True, eq=False)
@@ -98,45 +112,43 @@ class PhotosExplanation:
 
     @property
     def summary(self) -> str:
-        return f"In {counted(len(self.examples), 'photo')} examined, {pooled(self.vegetation)}."
+        return sentences.of_photos(len(self.examples), pooled(self.vegetation))
 
     def to_frame(self) -> pd.DataFrame:
         return pd.json_normalize(self.to_dict()["examples"], sep="_").drop(columns=["occlusion_grid", "lime_grid"])
 
     def to_dict(self) -> dict[str, Any]:
-        examples = [
-            {key: getattr(each.photo, key) for key in ("id", "truth", "predicted")}
-            | {"unfamiliar": each.unfamiliar}
-            | {
-                name: {"vegetation": asdict(one.vegetation), "deletion": asdict(one.deletion), "grid": one.grid}
-                for name, one in (("occlusion", each.occlusion), ("lime", each.lime))
-            }
-            for each in self.examples
-        ]
-        layers = [asdict(view.layer) for view in self.layers]
-        return {"vegetation": asdict(pooled(self.vegetation)), "examples": examples, "layers": layers}
+        return {
+            "vegetation": asdict(pooled(self.vegetation)),
+            "examples": [example.to_dict() for example in self.examples],
+            "layers": [asdict(view.layer) for view in self.layers],
+        }
 
 
 def explain(
     model: Model, recipe: PhotoRecipe, cases: Cases[Photos], ids: Sequence[str], layers: Sequence[Layer]
 ) -> PhotosExplanation:
     """The photos can be read. `ids` names those that get maps."""
-    budget, named = _budget(model), cases.rows_named(ids)
-    drawn = in_turns(cases.truth, model.target)[: budget.points]
+    budget = _budget(model)
+    drawn = stratified_order(cases.truth, model.target)[: budget.points]
+    mapped = cases.rows_named(ids) if ids else drawn[: budget.examples]
+
     shown = cases[drawn]
-    first, last, scores = _features(model, recipe, shown)
-    found = model.interpret(scores)
-    predictions = shown.predictions or found
+    first, last, scores = _layer_outputs(model, recipe, shown)
+    own_predictions = model.interpret(scores)
+    # A report's held-out predictions, where there are any, are fairer than the model's own.
+    predictions = shown.predictions or own_predictions
     shown = replace(shown, predictions=predictions)
-    features = {"first": first, "last": last, "output": scores if model.target.is_value else found.probabilities}
-    mapped = named if ids else drawn[: budget.examples]
-    examples = [_example(model, recipe, cases[np.array([row])]) for row in track(mapped, "Mapping photos")]
-    right, wrong = _right_and_wrong(
-        cases if cases.predictions else shown, cases.predictions or predictions, model.target
-    )
+    places = {}
+    if len(shown) >= _FEWEST_FOR_TSNE:
+        output = scores if model.target.is_value else own_predictions.probabilities
+        places = {"first": tsne(first), "last": tsne(last), "output": tsne(output)}
+
+    examples = [_example(model, recipe, cases.one(row)) for row in track(mapped, "Mapping photos")]
+    right, wrong = _right_and_wrong(cases if cases.predictions else shown, model.target)
     return PhotosExplanation(
         examples=examples,
-        tsne={name: tsne(each) for name, each in features.items() if len(shown) >= _LEAST_POINTS},
+        tsne=places,
         points=thumbnails(shown, model.target),
         truth=shown.truth,
         predicted=predictions.predicted,
@@ -152,15 +164,11 @@ def explain_one(model: Model, recipe: PhotoRecipe, photos: Photos) -> dict[str, 
     pixels = recipe.prepare(photo)
     margin = margin_of(model, predict(model, pixels[None]), np.full_like(pixels, maps.GREY))
     evidence = maps.occlusion(margin, pixels, _budget(model).occlusion_cells)
+    overlay = pictures.overlay(pictures.shrunk(photo, _OVERLAY_PX), evidence, smooth=True)
     return {
-        "overlay": pictures.data_uri(pictures.overlay(pictures.shrunk(photo, _OVERLAY_PX), evidence, smooth=True)),
-        "summary": f"Orange speaks for the prediction and blue against it; {on_vegetation(pixels, evidence)}.",
+        "overlay": pictures.data_uri(overlay),
+        "summary": sentences.of_one_photo(on_vegetation(pixels, evidence)),
     }
-
-
-def indices(photos: Photos) -> dict[str, np.ndarray]:
-    """Photos have no standard index of water for a model to be set against."""
-    return {}
 
 
 def tsne(features: np.ndarray) -> np.ndarray:
@@ -173,15 +181,11 @@ def tsne(features: np.ndarray) -> np.ndarray:
 
 def thumbnails(cases: Cases[Photos], target: Target, longest_px: int = _THUMBNAIL_PX) -> list[Thumbnail]:
     uris = in_threads(lambda photo: pictures.data_uri(pictures.shrunk(photo, longest_px)), cases.inputs.sources)
-    return [
-        Thumbnail(
-            name,
-            label_text(target, truth),
-            prediction_text(target, cases.predictions, row) if cases.predictions else "",
-            uri,
-        )
-        for row, (name, truth, uri) in enumerate(zip(cases.ids, cases.truth, uris, strict=True))
-    ]
+    found = []
+    for row, uri in enumerate(uris):
+        predicted = prediction_text(target, cases.predictions, row) if cases.predictions else ""
+        found.append(Thumbnail(cases.ids[row], label_text(target, cases.truth[row]), predicted, uri))
+    return found
 
 
 def _budget(model: Model) -> Budget:
@@ -189,41 +193,51 @@ def _budget(model: Model) -> Budget:
     return _THOROUGH if method and method.quick_to_predict else _SPARING
 
 
-def _features(model: Model, recipe: PhotoRecipe, cases: Cases[Photos]) -> list[np.ndarray]:
+def _layer_outputs(model: Model, recipe: PhotoRecipe, cases: Cases[Photos]) -> list[np.ndarray]:
+    """The first layer, the last layer and the scores, each with a row per photo."""
+
     def run(photo: Photo) -> list[np.ndarray]:
         return model.outputs(recipe.prepare(photo)[None], "first", "last", "scores")
 
-    each = track(in_threads(run, cases.inputs.sources), "Looking inside the network", len(cases))
-    return [np.concatenate(output) for output in zip(*each, strict=True)]
+    by_photo = track(in_threads(run, cases.inputs.sources), "Looking inside the network", len(cases))
+    return [np.concatenate(output) for output in zip(*by_photo, strict=True)]
 
 
 def _example(model: Model, recipe: PhotoRecipe, case: Cases[Photos]) -> ExplainedPhoto:
-    (photo,), readings, budget = case.inputs.sources, model.assess(case.inputs), _budget(model)
-    pixels, upright, found = (
-        recipe.prepare(photo),
-        pictures.shrunk(photo, _PICTURE_PX),
-        model.interpret(readings.scores),
-    )
-    margin = margin_of(model, found, np.full_like(pixels, maps.GREY))
+    (photo,) = case.inputs.sources
+    budget = _budget(model)
+    pixels = recipe.prepare(photo)
+    upright = pictures.shrunk(photo, _PICTURE_PX)
+    readings = model.assess(case.inputs)
+    prediction = model.interpret(readings.scores)
+    margin = margin_of(model, prediction, np.full_like(pixels, maps.GREY))
 
-    def measured(evidence: np.ndarray, smooth: bool) -> Map:
+    def checked_map(evidence: np.ndarray, smooth: bool) -> Map:
         uri = pictures.data_uri(pictures.overlay(upright, evidence, smooth))
         deletion = maps.deletion(margin, pixels, evidence, budget.deletion_trials)
         return Map(uri, pictures.coarse(evidence).round(4).tolist(), on_vegetation(pixels, evidence), deletion)
 
     return ExplainedPhoto(
-        photo=thumbnails(replace(case, predictions=found), model.target, _PICTURE_PX)[0],
+        photo=thumbnails(replace(case, predictions=prediction), model.target, _PICTURE_PX)[0],
         unfamiliar=readings.reasons[0],
-        occlusion=measured(maps.occlusion(margin, pixels, budget.occlusion_cells), smooth=True),
-        lime=measured(maps.lime(margin, pixels, budget.lime_side, budget.lime_trials), smooth=False),
+        occlusion=checked_map(maps.occlusion(margin, pixels, budget.occlusion_cells), smooth=True),
+        lime=checked_map(maps.lime(margin, pixels, budget.lime_side, budget.lime_trials), smooth=False),
     )
 
 
-def _right_and_wrong(cases: Cases[Photos], found: Predictions, target: Target) -> list[list[Thumbnail]]:
+def _right_and_wrong(cases: Cases[Photos], target: Target) -> tuple[list[Thumbnail], list[Thumbnail]]:
     """Drawn at random from each, with the classes in turn. A value is right if it lies in its plausible range."""
+    assert cases.predictions is not None
     if target.is_value:
-        right = (found.plausible[:, 0] <= cases.truth) & (cases.truth <= found.plausible[:, 1])
+        low, high = cases.predictions.plausible.T
+        is_right = (low <= cases.truth) & (cases.truth <= high)
     else:
-        right = found.predicted == cases.truth
-    groups = (np.flatnonzero(rows) for rows in (right, ~right & np.isfinite(cases.truth)))
-    return [thumbnails(cases[rows[in_turns(cases.truth[rows], target)[:_GALLERY]]], target) for rows in groups]
+        is_right = cases.predictions.predicted == cases.truth
+    is_wrong = ~is_right & np.isfinite(cases.truth)
+
+    def gallery(among: np.ndarray) -> list[Thumbnail]:
+        rows = np.flatnonzero(among)
+        drawn = rows[stratified_order(cases.truth[rows], target)[:_GALLERY_PHOTOS]]
+        return thumbnails(cases[drawn], target)
+
+    return gallery(is_right), gallery(is_wrong)

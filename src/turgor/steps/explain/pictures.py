@@ -23,16 +23,19 @@ def shrunk(photo: Photo, longest_px: int) -> np.ndarray:
 
 
 def coarse(evidence: np.ndarray) -> np.ndarray:
+    """A map averaged over a small square grid."""
     small = Image.fromarray(evidence.astype(np.float32)).resize((_GRID, _GRID), Image.Resampling.BOX)
     return np.asarray(small, dtype=float)
 
 
 def overlay(upright: np.ndarray, evidence: np.ndarray, smooth: bool) -> np.ndarray:
     """Orange for the prediction and blue against it, on the photo in grey: not everyone can tell orange from green."""
-    evidence = coarse(evidence) if smooth else evidence
+    if smooth:
+        evidence = coarse(evidence)
     heat = Image.fromarray((evidence / (np.abs(evidence).max() or 1.0)).astype(np.float32))
     resampling = Image.Resampling.BICUBIC if smooth else Image.Resampling.NEAREST
-    strength = np.asarray(heat.resize(upright.shape[1::-1], resampling)).clip(-1, 1)[..., None]
+    height, width, _ = upright.shape
+    strength = np.asarray(heat.resize((width, height), resampling)).clip(-1, 1)[..., None]
     grey = 70 + 0.65 * np.asarray(Image.fromarray(upright).convert("L"))[..., None]  # pale, so that colours show
     opacity = _OPACITY * np.abs(strength)
     return (grey + opacity * (np.where(strength > 0, FOR_RGB, AGAINST_RGB) - grey)).astype(np.uint8)

@@ -1,6 +1,7 @@
 """Which wavelengths a method goes by every time, and not only in one fit."""
 
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 
@@ -14,13 +15,17 @@ from turgor.model.runtime import Graph
 from turgor.spectra.recipe import SpectraRecipe, breaks
 from turgor.stats.summary import MIN_PLANTS
 from turgor.steps.explain import wavelengths
-from turgor.steps.explain.cases import in_turns
+from turgor.steps.explain.cases import stratified_order
 from turgor.training.study import task_for
 from turgor.training.validate import fit_calibrated, outer_splits, pool, summarise_folds
 
-_FEWEST_SPECTRA, _MOST_SPECTRA = 30, 500
+Outcome = Literal["not_refitted", "no_group", "no_skill", "no_region", "recurs"]
+"""Whether any region recurs in refits, or else why none does."""
+
+_FEWEST_SPECTRA = 30
+_MOST_SPECTRA = 500
 # Folds share most of their plants, so they agree more easily than two trials would. The bar is high to make up for it.
-TIMES_EVEN = 4
+_TIMES_MEAN_IMPORTANCE = 4
 
 
 @dataclass(frozen=True)
@@ -34,45 +39,64 @@ class Region:
 
 @dataclass(frozen=True, eq=False)
 class Recurrence:
-    folds: np.ndarray
-    """The importance in each fold's refit, scaled to the same total as the model's own."""
-    regions: list[Region]
+    outcome: Outcome
+    folds: np.ndarray | None = None
+    """The importance in each fold's refit, scaled to the same total as the model's own. None without refits."""
+    regions: tuple[Region, ...] = ()
     """Those that stand out in the model and in every refit, the most important first."""
-    skill: bool
-    """Whether the refits predict their held-out plants. Without that, what recurs is the same noise."""
 
 
-def recurrence(model: Model, recipe: SpectraRecipe, study: Study | None, importance: np.ndarray) -> Recurrence | None:
-    """From refits that each lack a fold of the study's plants. None where the method can't be refitted, or not soon."""
+def recurrence(model: Model, recipe: SpectraRecipe, study: Study | None, importance: np.ndarray) -> Recurrence:
+    """Compare the model's `importance` with that of refits that each lack a fold of the study's plants."""
     method = methods_for(model.kind).get(model.method)
-    if not (study and method) or method.extra or "adaptations" in model.details:
-        return None
+    # A network, which needs an extra, would take too long.
+    if study is None or method is None or method.extra or "adaptations" in model.details:
+        return Recurrence("not_refitted")
     study = study[bounded(study.plants, 0, _MOST_SPECTRA)]
-    options = Options(model.method, model.provenance.seed, **model.details.get("given", {}))
-    enough = study.named.sum() >= max(_FEWEST_SPECTRA, 3 * (options.components or 0))
-    if not enough or study.plant_count < MIN_PLANTS or not np.ptp(study.y):
-        return None
-    task, curves, parts = task_for(study, options)[1], [], []
+    options = Options(method=model.method, seed=model.provenance.seed, **model.details.get("given", {}))
+    enough_spectra = study.named.sum() >= max(_FEWEST_SPECTRA, 3 * (options.components or 0))
+    if not enough_spectra or study.plant_count < MIN_PLANTS or not np.ptp(study.y):
+        return Recurrence("not_refitted")
+    if not study.group and not study.independent_rows:
+        # One plant's spectra could be in every fold, and what sets it apart would recur.
+        return Recurrence("no_group")
+
+    curves, has_skill = _refit(model, recipe, study, options)
+    folds = np.array([curve * importance.mean() / (curve.mean() or 1.0) for curve in curves])
+    if not has_skill:  # what recurs is then the same noise
+        return Recurrence("no_skill", folds)
+    regions = _regions(recipe, importance, folds)
+    return Recurrence("recurs" if regions else "no_region", folds, regions)
+
+
+def least_importance(bands: int) -> float:
+    """How many times the mean importance a band needs. Among a camera's few, none could reach the usual figure."""
+    return min(_TIMES_MEAN_IMPORTANCE, bands**0.5)
+
+
+def _refit(model: Model, recipe: SpectraRecipe, study: Study, options: Options) -> tuple[list[np.ndarray], bool]:
+    """Each refit's importance, and whether the refits show skill on their held-out plants."""
+    _, task = task_for(study, options)
     x = np.asarray(task.x)
+    curves, held_out = [], []
     for train, test in track(outer_splits(study, options.seed), "Refitting, to see which bands recur"):
         fitted = fit_calibrated(model.kind, task[train])
         refit = replace(model, graph=Graph(fitted.fit.graph().SerializeToString()), calibration=fitted.calibration)
-        drawn = train[in_turns(study.y[train], study.target)[: wavelengths.SPECTRA]]
+        drawn = train[stratified_order(study.y[train], study.target)[: wavelengths.SPECTRA]]
         curves.append(wavelengths.importance(refit, recipe, x[drawn]))
-        parts.append((test, fitted.predict(x[test])))
-    folds = np.array([curve * importance.mean() / (curve.mean() or 1.0) for curve in curves])
-    skill = summarise_folds(pool(task, parts), study.group).skill
-    return Recurrence(folds, _regions(recipe, importance, folds) if skill else [], skill)
+        held_out.append((test, fitted.predict(x[test])))
+    evaluation = summarise_folds(pool(task, held_out), study.group, independent_rows=study.independent_rows)
+    return curves, evaluation.skill
 
 
-def bar(bands: int) -> float:
-    """How many times the mean importance a band needs. Among a camera's few, none could reach the usual bar."""
-    return min(TIMES_EVEN, bands**0.5)
-
-
-def _regions(recipe: SpectraRecipe, importance: np.ndarray, folds: np.ndarray) -> list[Region]:
-    high = np.flatnonzero(np.minimum(importance, folds.min(axis=0)) > bar(len(importance)) * importance.mean())
-    apart = (np.diff(recipe.axis[high]) > wavelengths.window_width(recipe)) & (np.diff(high) > 1)
-    runs = np.split(high, np.flatnonzero(apart | breaks(recipe.axis)[high[:-1]]) + 1) if len(high) else []
-    regions = [Region(int(run[0]), int(run[importance[run].argmax()]), int(run[-1])) for run in runs]
-    return sorted(regions, key=lambda region: -importance[region.peak])
+def _regions(recipe: SpectraRecipe, importance: np.ndarray, folds: np.ndarray) -> tuple[Region, ...]:
+    in_every_fit = np.minimum(importance, folds.min(axis=0))
+    high = np.flatnonzero(in_every_fit > least_importance(len(importance)) * importance.mean())
+    if not len(high):
+        return ()
+    far_apart = (np.diff(recipe.axis[high]) > wavelengths.window_width(recipe)) & (np.diff(high) > 1)
+    ends_region = far_apart | breaks(recipe.axis)[high[:-1]]
+    regions = []
+    for bands in np.split(high, np.flatnonzero(ends_region) + 1):
+        regions.append(Region(first=int(bands[0]), peak=int(bands[importance[bands].argmax()]), last=int(bands[-1])))
+    return tuple(sorted(regions, key=lambda region: -importance[region.peak]))

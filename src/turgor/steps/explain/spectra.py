@@ -16,14 +16,15 @@ from turgor.methods.pls import Components, components
 from turgor.model.model import Model
 from turgor.spectra.recipe import SpectraRecipe
 from turgor.stats.splits import folds
-from turgor.steps.explain import wavelengths
-from turgor.steps.explain.cases import Cases, in_turns, label_text, prediction_text
-from turgor.steps.explain.indices import indices as indices
+from turgor.steps.explain import sentences, wavelengths
+from turgor.steps.explain.cases import Cases, stratified_order
 from turgor.steps.explain.layers import Layer
 from turgor.steps.explain.margin import Deletion, predict
 from turgor.steps.explain.recurrence import Recurrence, recurrence
+from turgor.steps.explain.sentences import label_text, prediction_text
 
-_VIP_SPECTRA, _VIP_COMPONENTS = 1000, 12
+_VIP_SPECTRA = 1000
+_VIP_COMPONENTS = 12
 _EXAMPLES = 3
 
 
@@ -36,6 +37,15 @@ class ExplainedSpectrum:
     """The guard's reason, or ""."""
     values: np.ndarray
     evidence: np.ndarray
+
+    def to_dict(self) -> dict[str, Any]:
+        return {
+            "id": self.id,
+            "truth": self.truth,
+            "predicted": self.predicted,
+            "unfamiliar": self.unfamiliar,
+            "evidence": self.evidence.tolist(),
+        }
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,46 +69,48 @@ class SpectraExplanation:
     deletion: Deletion
     vip: np.ndarray | None
     examples: list[ExplainedSpectrum]
-    recurrence: Recurrence | None
+    recurrence: Recurrence
     correlation: np.ndarray | None
     """Of each band alone with the target."""
     pls: PLSTables | None
     findings: tuple[Finding, ...] = ()
 
     @property
+    def peaks(self) -> list[int]:
+        """The bands to name: those that recur or, where nothing was refitted, the highest of this one fit."""
+        if self.recurrence.folds is None:
+            return wavelengths.peaks(self.recipe, self.importance)
+        return [region.peak for region in self.recurrence.regions]
+
+    @property
     def summary(self) -> str:
-        if self.recurrence is None:
-            places = wavelengths.strongest(self.recipe, self.importance)
-            return f"The evidence is strongest {places} in this one fit; another may differ."
-        if not self.recurrence.skill:
-            return "No region recurs: refitted to these spectra, the method shows no skill."
-        if not self.recurrence.regions:
-            return "No region recurs: none stands out in every fold, so none should be named."
-        places = wavelengths.around(self.recipe, [region.peak for region in self.recurrence.regions])
-        return f"The evidence is strongest {places}, which recurs in every fold."
+        return sentences.of_spectra(self.recurrence.outcome, self.recipe, self.peaks)
 
     def to_frame(self) -> pd.DataFrame:
         frame = pd.DataFrame({"band": self.recipe.axis, "name": self.recipe.bands, "importance": self.importance})
-        if found := self.recurrence:
-            frame["importance_low"], frame["importance_high"] = found.folds.min(axis=0), found.folds.max(axis=0)
-            frame["recurs"] = [any(each.first <= at <= each.last for each in found.regions) for at in frame.index]
-        for name in ("correlation", "vip"):
-            frame[name] = np.nan if (values := getattr(self, name)) is None else values
+        if self.recurrence.folds is not None:
+            frame["importance_low"] = self.recurrence.folds.min(axis=0)
+            frame["importance_high"] = self.recurrence.folds.max(axis=0)
+            frame["recurs"] = False
+            for region in self.recurrence.regions:
+                frame.loc[region.first : region.last, "recurs"] = True
+        frame["correlation"] = np.nan if self.correlation is None else self.correlation
+        frame["vip"] = np.nan if self.vip is None else self.vip
         return frame.join(self.pls.coefficients) if self.pls else frame
 
     def to_dict(self) -> dict[str, Any]:
         axis = self.recipe.axis.tolist()
+        regions = [
+            {"first": axis[region.first], "peak": axis[region.peak], "last": axis[region.last]}
+            for region in self.recurrence.regions
+        ]
         return {
             "bands": self.to_frame().astype(object).replace({np.nan: None}).to_dict("records"),
-            "regions": self.recurrence
-            and [{end: axis[at] for end, at in asdict(region).items()} for region in self.recurrence.regions],
-            "pls": self.pls and {"intercepts": self.pls.intercepts, "rmsecv": self.pls.errors.tolist()},
+            "outcome": self.recurrence.outcome,
+            "regions": None if self.recurrence.folds is None else regions,
+            "pls": {"intercepts": self.pls.intercepts, "rmsecv": self.pls.errors.tolist()} if self.pls else None,
             "deletion": asdict(self.deletion),
-            "examples": [
-                {key: getattr(each, key) for key in ("id", "truth", "predicted", "unfamiliar")}
-                | {"evidence": each.evidence.tolist()}
-                for each in self.examples
-            ],
+            "examples": [example.to_dict() for example in self.examples],
         }
 
 
@@ -107,9 +119,13 @@ def explain(
 ) -> SpectraExplanation:
     """The spectra are on the model's bands. No method for spectra has `layers` to show."""
     values = cases.inputs.values
-    drawn = in_turns(predict(model, values).predicted, model.target)[: wavelengths.SPECTRA]
-    count = len(drawn) if len(drawn) <= 2 * _EXAMPLES else min(max(model.target.width, 2), _EXAMPLES)
-    shown = cases.rows_named(ids) if ids else drawn[:count]
+    drawn = stratified_order(predict(model, values).predicted, model.target)[: wavelengths.SPECTRA]
+    if ids:
+        shown = cases.rows_named(ids)
+    elif len(drawn) <= 2 * _EXAMPLES:
+        shown = drawn
+    else:
+        shown = drawn[: np.clip(model.target.width, 2, _EXAMPLES)]
     importance = wavelengths.importance(model, recipe, values[drawn])
     evidence = wavelengths.evidence(model, recipe, values[shown])
     return SpectraExplanation(
@@ -118,7 +134,7 @@ def explain(
         importance=importance,
         deletion=wavelengths.deletion(model, values[drawn], importance),
         vip=model.arrays["pls/vip"] if "pls/vip" in model.arrays else _vip(model, cases),
-        examples=[_example(model, cases[shown[[at]]], each) for at, each in enumerate(evidence)],
+        examples=[_example(model, cases.one(row), own) for row, own in zip(shown, evidence, strict=True)],
         recurrence=recurrence(model, recipe, cases.study, importance),
         correlation=_correlation(cases, model.target),
         pls=pls_tables(model),
@@ -132,11 +148,15 @@ def pls_tables(model: Model) -> PLSTables | None:
     names = [f"coefficient_{name}" for name in model.target.classes] or ["coefficient"]
     columns: dict[str, np.ndarray] = {}
     intercepts = {}
-    # Of two classes, one's equation mirrors the other's.
-    for at, name in list(enumerate(names))[len(names) == 2 :]:
-        value, margin = (model.arrays[f"pls/{part}"][:, at] for part in ("coefficients", "margins"))
-        columns |= {name: value, f"{name}_low": value - margin, f"{name}_high": value + margin}
-        intercepts[name] = float(model.arrays["pls/intercept"][at])
+    # Of two classes, the first one's equation mirrors the second's.
+    for column in [1] if len(names) == 2 else range(len(names)):
+        name = names[column]
+        coefficients = model.arrays["pls/coefficients"][:, column]
+        margins = model.arrays["pls/margins"][:, column]
+        columns[name] = coefficients
+        columns[f"{name}_low"] = coefficients - margins
+        columns[f"{name}_high"] = coefficients + margins
+        intercepts[name] = float(model.arrays["pls/intercept"][column])
     return PLSTables(pd.DataFrame(columns), intercepts, model.arrays["pls/errors"])
 
 
@@ -146,17 +166,15 @@ def is_unordered(target: Target) -> bool:
 
 
 def explain_one(model: Model, recipe: SpectraRecipe, spectrum: Spectra) -> dict[str, Any]:
-    values = model.modality.prepare(recipe, spectrum)[0]
-    evidence, said = (
-        wavelengths.evidence(model, recipe, values)[0],
-        prediction_text(model.target, predict(model, values)),
-    )
+    values, _ = model.modality.prepare(recipe, spectrum)
+    (evidence,) = wavelengths.evidence(model, recipe, values)
+    prediction = prediction_text(model.target, predict(model, values))
     return {
         "bands": recipe.axis.tolist(),
         "unit": "nm" if recipe.wavelengths_nm else "band",
         "values": values[0].tolist(),
         "evidence": (evidence / (np.abs(evidence).max() or 1.0)).round(4).tolist(),
-        "summary": f"The evidence for {said} is strongest {wavelengths.strongest(recipe, evidence)}.",
+        "summary": sentences.of_one_spectrum(prediction, recipe, wavelengths.peaks(recipe, evidence)),
     }
 
 
@@ -179,24 +197,29 @@ def _correlation(cases: Cases[Spectra], target: Target) -> np.ndarray | None:
     if len(y) <= _VIP_COMPONENTS or not np.ptp(y):
         return None
     x -= x.mean(axis=0, dtype=float)
-    columns = (y[:, None] == np.unique(y)[1:]) if is_unordered(target) else y[:, None]
-    basis, sizes = np.linalg.qr(columns - columns.mean(axis=0))
-    each = (basis * np.sign(sizes.diagonal())).T @ x / np.maximum(np.linalg.norm(x, axis=0), TINY)
-    return np.linalg.norm(each, axis=0) if is_unordered(target) else each[0]
+    lengths = np.maximum(np.linalg.norm(x, axis=0), TINY)
+    if not is_unordered(target):
+        y = y - y.mean()
+        return y / np.linalg.norm(y) @ x / lengths
+    indicators = y[:, None] == np.unique(y)[1:]
+    basis = np.linalg.qr(indicators - indicators.mean(axis=0)).Q
+    return np.linalg.norm(basis.T @ x, axis=0) / lengths
 
 
 def _vip(model: Model, cases: Cases[Spectra]) -> np.ndarray | None:
     """A second opinion, from a PLS model of the labelled spectra."""
     rows = np.flatnonzero(np.isfinite(cases.truth))
-    known = cases[rows[in_turns(cases.truth[rows], model.target)[:_VIP_SPECTRA]]]
+    known = cases[rows[stratified_order(cases.truth[rows], model.target)[:_VIP_SPECTRA]]]
     if len(known) <= _VIP_COMPONENTS or np.ptp(known.truth) == 0:
         return None
-    x, y = known.inputs.values.astype(float), known.truth if model.target.is_value else known.truth.astype(int)
+    x = known.inputs.values.astype(float)
+    y = known.truth if model.target.is_value else known.truth.astype(int)
     task = Task(x, y, np.arange(len(y)), model.target)
     held_out = np.empty((_VIP_COMPONENTS, *task.columns().shape))
     for train, test in folds(y, task.plants, 0):
         held_out[:, test] = _components(task[train]).path(x[test])
-    return _components(task).vip(int(task.squared_error(held_out).argmin()) + 1)
+    best_count = int(task.squared_error(held_out).argmin()) + 1
+    return _components(task).vip(best_count)
 
 
 def _components(task: Task) -> Components:

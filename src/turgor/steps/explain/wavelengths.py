@@ -16,9 +16,13 @@ WINDOW_NM = 30
 """The width of a window at half its height."""
 _MOST_WINDOWS = 75
 _WINDOWS_WITHOUT_WAVELENGTHS = 40
-_COMPONENTS, _LEAST_SPECTRA = 5, 30
-_DELETED, _RANDOM_TRIALS = 0.1, 10
-_LEAST_PEAK = 0.3
+_NUISANCE_COMPONENTS = 5
+_FEWEST_SPECTRA_FOR_NUISANCE = 30
+_DELETED_SHARE = 0.1
+_RANDOM_TRIALS = 10
+_MOST_PEAKS = 3
+# As a share of the highest.
+_LOWEST_PEAK = 0.3
 
 
 @dataclass(frozen=True)
@@ -45,25 +49,32 @@ FEATURES = (
 
 def evidence(model: Model, recipe: SpectraRecipe, values: np.ndarray) -> np.ndarray:
     """For each prepared spectrum and band, how much that band supports the spectrum's prediction."""
-    return _effects(recipe, values, *_against_typical(model, values))
+    margin, deviations = _against_typical(model, values)
+    return _effects(recipe, values, margin, deviations)
 
 
 def importance(model: Model, recipe: SpectraRecipe, values: np.ndarray) -> np.ndarray:
     """The mean evidence of many spectra, from 0 to 1. It is signed, so what is only noise in each averages out."""
-    margin, unusual = _against_typical(model, values)
-    mean = _effects(recipe, values, margin, unusual - _nuisance(model, values, unusual)).mean(axis=0).clip(0)
+    margin, deviations = _against_typical(model, values)
+    relevant = deviations - _nuisance(model, values, deviations)
+    mean = _effects(recipe, values, margin, relevant).mean(axis=0).clip(0)
     return mean / (mean.max() or 1.0)
 
 
 def deletion(model: Model, values: np.ndarray, ranking: np.ndarray) -> Deletion:
     """Make the top bands typical. The control slides the same pattern along, so both cut equally many edges."""
-    margin, unusual = _against_typical(model, values)
+    margin, deviations = _against_typical(model, values)
     bands = len(ranking)
-    top = np.isin(np.arange(bands), np.argsort(-ranking)[: max(1, round(_DELETED * bands))])
+    top = np.zeros(bands, dtype=bool)
+    top[np.argsort(-ranking)[: max(1, round(_DELETED_SHARE * bands))]] = True
+
+    def margin_without(deleted: np.ndarray) -> float:
+        return margin(values - deleted * deviations).mean()
+
     shifts = np.random.default_rng(0).integers(1, bands, _RANDOM_TRIALS)
-    left = [margin(values - np.roll(top, shift) * unusual).mean() for shift in (0, *shifts)]
+    without_others = np.mean([margin_without(np.roll(top, shift)) for shift in shifts])
     whole = margin(values).mean()
-    return Deletion(float(top.mean()), float(whole - left[0]), float(whole - np.mean(left[1:])))
+    return Deletion(float(top.mean()), ranked=float(whole - margin_without(top)), random=float(whole - without_others))
 
 
 def typical(model: Model) -> np.ndarray:
@@ -80,73 +91,60 @@ def window_width(recipe: SpectraRecipe) -> float:
 
 def windows(axis: np.ndarray, width: float) -> np.ndarray:
     """Overlapping Hann tapers, one a row. Each is centred on a band, so none lies in a gap."""
-    centres = axis[np.unique((axis - axis[0]) // (width / 2), return_index=True)[1]]
-    return (np.cos(np.pi / 2 * np.clip((axis - centres[:, None]) / width, -1, 1)) ** 2).astype(np.float32)
+    half_widths_along = (axis - axis[0]) // (width / 2)
+    centres = axis[np.unique(half_widths_along, return_index=True)[1]]
+    offsets = np.clip((axis - centres[:, None]) / width, -1, 1)
+    return (np.cos(np.pi / 2 * offsets) ** 2).astype(np.float32)
 
 
-def strongest(recipe: SpectraRecipe, heights: np.ndarray) -> str:
-    """Such as `around 1450 nm (water) and 710 nm (red edge)`."""
-    return around(recipe, _peaks(recipe.axis, heights, 2 * window_width(recipe) - 1))
-
-
-def around(recipe: SpectraRecipe, bands: list[int]) -> str:
-    if not (places := [_place(recipe, band) for band in bands]):
-        return "at no band in particular"
-    return "around " + " and ".join(filter(None, [", ".join(places[:-1]), places[-1]]))
-
-
-def _place(recipe: SpectraRecipe, band: int) -> str:
-    """Such as `1450 nm (water)`, or the band's own name where there are no wavelengths."""
-    if recipe.wavelengths_nm is None:
-        return recipe.bands[band]
-    nm = recipe.wavelengths_nm[band]
-    return f"{nm:.0f} nm" + "".join(f" ({each.name})" for each in FEATURES if each.start_nm <= nm <= each.stop_nm)
-
-
-def _peaks(axis: np.ndarray, heights: np.ndarray, apart: float, count: int = 3) -> list[int]:
-    """The bands of the highest summits, highest first, leaving out those that are low beside the first."""
-    bands = np.argsort(-heights, kind="stable")
+def peaks(recipe: SpectraRecipe, heights: np.ndarray) -> list[int]:
+    """The bands of the highest few peaks that lie two windows apart, highest first."""
     padded = np.pad(heights, 1, constant_values=-np.inf)
-    summit = (heights >= padded[:-2]) & (heights >= padded[2:]) & (heights > max(_LEAST_PEAK * heights.max(), 0))
+    is_peak = (heights >= padded[:-2]) & (heights >= padded[2:]) & (heights > max(_LOWEST_PEAK * heights.max(), 0))
+    least_apart = 2 * window_width(recipe) - 1
+    highest_first = np.argsort(-heights, kind="stable")
     found: list[int] = []
-    for band in bands[summit[bands]]:
-        if all(abs(axis[band] - axis[other]) > apart for other in found):
+    for band in highest_first[is_peak[highest_first]]:
+        if all(abs(recipe.axis[band] - recipe.axis[other]) > least_apart for other in found):
             found.append(int(band))
-    return found[:count]
+    return found[:_MOST_PEAKS]
 
 
-def _effects(recipe: SpectraRecipe, values: np.ndarray, margin: Margin, unusual: np.ndarray) -> np.ndarray:
-    """What is unusual in a window is doubled and removed, and half the change in margin is spread over its bands.
+def _effects(recipe: SpectraRecipe, values: np.ndarray, margin: Margin, deviations: np.ndarray) -> np.ndarray:
+    """The deviation within a window is doubled and removed, and half the change in margin is spread over its bands.
 
     Removing alone would credit every window, since models doubt any altered spectrum.
     """
     tapers = windows(recipe.axis, window_width(recipe))
 
     def effect(taper: np.ndarray) -> np.ndarray:
-        return (margin(values + taper * unusual) - margin(values - taper * unusual)) / 2
+        return (margin(values + taper * deviations) - margin(values - taper * deviations)) / 2
 
     effects = np.transpose(list(track(in_threads(effect, tapers), "Altering windows", len(tapers))))
-    return effects / tapers.sum(axis=1) @ (tapers / tapers.sum(axis=0))
+    per_band = effects / tapers.sum(axis=1)
+    return per_band @ (tapers / tapers.sum(axis=0))
 
 
-def _nuisance(model: Model, values: np.ndarray, unusual: np.ndarray) -> np.ndarray:
-    """The part of `unusual` in those main principal components that have nothing to do with the predictions.
+def _nuisance(model: Model, values: np.ndarray, deviations: np.ndarray) -> np.ndarray:
+    """The part of `deviations` in those main principal components that have nothing to do with the predictions.
 
     Brightness varies far more than a faint feature is deep, so in a small sample it would not average out.
     """
     from scipy.special import chdtri
 
     predicted = predict(model, values).predicted
+    if len(values) < _FEWEST_SPECTRA_FOR_NUISANCE or not np.ptp(predicted):
+        return np.zeros_like(deviations)
     columns = predicted[:, None] if model.target.is_value else predicted[:, None] == np.unique(predicted)[1:]
-    if len(values) < _LEAST_SPECTRA or not np.ptp(predicted):
-        return np.zeros_like(unusual)
-    scores, _, loadings = np.linalg.svd(unusual - unusual.mean(axis=0), full_matrices=False)
-    basis = np.linalg.qr(columns - columns.mean(axis=0))[0]
-    # By chance, the count times a component's R² follows chi-squared.
-    related = len(values) * ((basis.T @ scores[:, :_COMPONENTS]) ** 2).sum(axis=0) > chdtri(basis.shape[1], 0.01)
-    unrelated = loadings[:_COMPONENTS][~related]
-    return unusual @ unrelated.T @ unrelated
+    basis = np.linalg.qr(columns - columns.mean(axis=0)).Q
+    scores, _, loadings = np.linalg.svd(deviations - deviations.mean(axis=0), full_matrices=False)
+    r_squared = ((basis.T @ scores[:, :_NUISANCE_COMPONENTS]) ** 2).sum(axis=0)
+    # Under the null hypothesis, the count times a component's R² follows chi-squared.
+    is_related = len(values) * r_squared > chdtri(basis.shape[1], 0.01)
+    unrelated = loadings[:_NUISANCE_COMPONENTS][~is_related]
+    return deviations @ unrelated.T @ unrelated
 
 
 def _against_typical(model: Model, values: np.ndarray) -> tuple[Margin, np.ndarray]:
+    """The margin of these spectra's predictions, and their deviations from the typical spectrum."""
     return margin_of(model, predict(model, values), typical(model)), values - typical(model)
