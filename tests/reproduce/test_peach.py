@@ -47,3 +47,19 @@ def test_spectra_are_refused(small_trial):
     pytest.importorskip("torch")
     with pytest.raises(turgor.InputError, match="holds spectra"):
         turgor.reproduce_peach(small_trial)
+
+
+def test_rows_are_chosen_and_skill_needs_the_plants_stated(tmp_path):
+    pytest.importorskip("torch")
+    rng = np.random.default_rng(0)
+    table = pd.DataFrame({"file": [tmp_path / f"{n}.png" for n in range(24)], "stress": ["wet", "dry"] * 12})
+    for path in table["file"]:
+        Image.fromarray(rng.integers(256, size=(32, 32, 3), dtype=np.uint8)).save(path)
+    table["date"] = ["1 Jul"] * 8 + ["2 Jul"] * 16
+    options = {"methods": "squeezenet", "random_start": True, "size_px": 32, "epochs": 1}
+    for stated in (False, True):
+        result = turgor.reproduce_peach(
+            table, where="date=2024-07-02", in_year=2024, independent_rows=stated, **options
+        )
+        held_out = result.runs[1]["held_out"]
+        assert (held_out["samples"], held_out["independent_rows"], held_out["same_plants"]) == (16, stated, not stated)

@@ -136,7 +136,7 @@ def test_the_result_shows_itself_as_a_frame_and_a_page(simulated):
 
 
 def test_copies_give_skill_on_noise_only_under_the_papers_protocol(simulated, monkeypatch):
-    for trees in ("methods.forest.TREES", "methods.forest._TREES_PER_FOLD", "papers.tomato.TREES"):
+    for trees in ("methods.forest.TREES", "methods.forest._TREES_PER_FOLD", "steps.reproduce.tomato.TREES"):
         monkeypatch.setattr(f"turgor.{trees}", 30)
     study, forest = tomato._study(simulated / "prospe_IR2.csv"), Options("forest")
     theirs = paper_run(study, forest)

@@ -11,33 +11,21 @@ import numpy as np
 
 from turgor.core.calibration import softmax
 from turgor.core.errors import InputError, require_extra
+from turgor.core.finding import HOW_TO_NAME_PLANTS
 from turgor.core.progress import OnProgress, reporting, track
-from turgor.core.samples import Samples
 from turgor.core.target import Target
 from turgor.core.task import Options
 from turgor.core.wording import counted
 from turgor.design.choices import Choices, Where
 from turgor.design.study import Study
 from turgor.methods.registry import choose_methods
-from turgor.stats.evaluation import METRIC_NAMES, Estimate
 from turgor.stats.metrics import headline
 from turgor.steps.compare import TRAINING_ROWS, score_method
-from turgor.steps.reproduce.reproduction import PROTOCOLS, Figures, Reproduction, Runs, TitledRows, fingerprint
+from turgor.steps.reproduce.peach_tables import TABLE_3, side_by_side, table_3
+from turgor.steps.reproduce.reproduction import PROTOCOLS, Figures, Reproduction, Runs, fingerprint
 from turgor.training.data import gather
 from turgor.training.study import make_study, task_for
 
-# Minutes, epochs; training, validation and test accuracy; training and validation loss. The paper prints the losses
-# times 100; GoogLeNet's two are as printed, though too low for its accuracy.
-TABLE_3 = {
-    "hortnet417": (213, 36, 0.9077, 0.9052, 0.93, 0.21, 0.20),
-    "nasnet-mobile": (225.58, 25, 0.985, 0.961, 0.968, 0.03, 0.11),
-    "resnet50": (26.35, 25, 0.9885, 0.9456, 0.94, 0.04, 0.16),
-    "xception": (29.23, 24, 1.0, 0.9618, 0.972, 0.02, 0.11),
-    "shufflenet": (23.18, 22, 1.0, 0.926, 0.936, 0.03, 0.21),
-    "squeezenet": (6.54, 27, 0.5885, 0.5916, 0.62, 0.89, 0.87),
-    "googlenet": (1.31, 3, 0.2885, 0.3008, 0.20, 0.155, 0.152),
-    "mobilenetv2": (19.3, 26, 1.0, 0.9413, 0.954, 0.02, 0.20),
-}
 METHODS = tuple(TABLE_3)
 TEST_PER_CLASS = 100
 VALIDATION_SHARE = 0.3
@@ -83,6 +71,10 @@ def reproduce_peach(
         day: The day column to join `labels` on.
         day_pattern: A regular expression that finds the day in a name.
         date_order: How to read 7/8/21: "dmy", "mdy" or "ymd".
+        in_year: The year of dates that are written without one.
+        where: Use only the photos that meet this condition, or all of a list: `"tree!=7"` or `"date>=2024-07-01"`.
+        independent_rows: States that each photo is of another plant. With no column of plants, it takes this or
+            `group` for our protocol to claim skill on new plants.
         methods: The networks to run. By default, all eight of the paper's.
         seed: The same data and seed give the same figures.
         epochs: The most epochs for each network.
@@ -102,10 +94,21 @@ def reproduce_peach(
         >>> turgor.report(result, "peach.html")
     """
     require_extra("deep", "Reproducing the peach paper")
-    methods = [methods] if isinstance(methods, str) else methods or METHODS
-    if unknown := [method for method in methods if method not in METHODS]:
-        raise InputError(f"The peach paper has no network {unknown[0]!r}. Choose from: {', '.join(METHODS)}.")
-    options = Options("auto", seed, epochs, width, size_px, schedule, Path(weights) if weights else None, random_start)
+    if isinstance(methods, str):
+        methods = [methods]
+    methods = methods or METHODS
+    for method in methods:
+        if method not in METHODS:
+            raise InputError(f"The peach paper has no network {method!r}. Choose from: {', '.join(METHODS)}.")
+    options = Options(
+        seed=seed,
+        epochs=epochs,
+        width=width,
+        size_px=size_px,
+        schedule=schedule,
+        weights=Path(weights) if weights else None,
+        random_start=random_start,
+    )
     choose_methods("photos", methods, options)
     with reporting(progress):
         choices = Choices(
@@ -118,48 +121,32 @@ def reproduce_peach(
             where=where,
         )
         samples, target, group = gather(data, choices, target=target, group=group, labels=labels)
-        return _reproduce(_study(samples, target, group, order), options, methods, fresh)
-
-
-def _study(samples: Samples, target: str | None, group: str | None, order: Sequence[str] | None) -> Study:
-    if samples.kind != "photos":
-        raise InputError("The peach paper is about photos, but the data holds spectra. Give it labelled photos.")
-    study = make_study(samples, target, group, order)
-    if study.target.is_value:
-        raise InputError(f"The peach paper predicts classes, but {study.target.column!r} is a value. Give `order=`.")
-    return study
+        if samples.kind != "photos":
+            raise InputError("The peach paper is about photos, but the data holds spectra. Give it labelled photos.")
+        study = make_study(samples, target, group, order, independent_rows=independent_rows)
+        if study.target.is_value:
+            raise InputError(
+                f"The peach paper predicts classes, but {study.target.column!r} is a value. Give `order=`."
+            )
+        return _reproduce(study, options, list(dict.fromkeys(methods)), fresh)
 
 
 def _reproduce(study: Study, options: Options, methods: Sequence[str], fresh: bool) -> Reproduction:
+    # These two can refuse the data or a network, so they come before any training.
     causes = _causes(study, options.seed)
-    chosen = {method: replace(options, method=method) for method in methods}
-    sizes = [f"{method} at {_size_px(study, each)} px" for method, each in chosen.items()]
+    notes = _notes(study, options, methods)
 
-    runs, data = Runs(fresh), fingerprint(study)
-    for method, each in track(chosen.items(), "Networks"):
+    runs = Runs(fresh)
+    data = fingerprint(study)
+    for method in track(methods, "Networks"):
+        own_options = replace(options, method=method)
         for protocol, run in (("paper", paper_run), ("ours", our_run)):
-            runs.add({"protocol": protocol, "method": method}, data, each, partial(run, study, each))
-
-    training, validation, test = map(len, paper_split(study, options.seed))
-    settings = [f"the {options.schedule!r} schedule"]
-    settings += [f"at most {counted(options.epochs, 'epoch')}"] if options.epochs else []
-    settings += [f"HortNet417 at width {options.width:g}"] if "hortnet417" in chosen else []
-    settings += ["no pretrained weights"] if options.random_start else []
-    notes = [
-        f"These are not the paper's photos, which are not public: they are your {len(study.y)}, in "
-        f"{study.target.width} classes. The published rows are there for orientation, and can't be matched or refuted.",
-        f"Run: {', '.join(sizes)}; {', '.join(settings)}.",
-        f"The paper's protocol: {test} test photos, as many of each class, and the rest split at random into "
-        f"{training} for training and {validation} for validation.",
-        "Our protocol: cross-validation by plant, with near-identical photos in one fold. Each fold stops early and "
-        "calibrates on some of its training plants, which are its validation set. Minutes are those of one fold.",
-        *runs.notes(),
-    ]
+            runs.add({"protocol": protocol, "method": method}, data, own_options, partial(run, study, own_options))
     return Reproduction(
         paper="peach",
         title="HortNet417: water stress from photos",
-        notes=notes,
-        tables=[_side_by_side(runs, list(chosen), study.target.headline), _table_3(runs, list(chosen))],
+        notes=notes + runs.notes(),
+        tables=[side_by_side(runs, methods, study.target.headline), table_3(runs, methods)],
         causes=causes,
         curves=[
             {"title": f"{run['method']}, {PROTOCOLS[run['protocol']]}", "points": run["curves"]}
@@ -169,16 +156,39 @@ def _reproduce(study: Study, options: Options, methods: Sequence[str], fresh: bo
     )
 
 
+def _notes(study: Study, options: Options, methods: Sequence[str]) -> list[str]:
+    sizes = [f"{method} at {_size_px(study, replace(options, method=method))} px" for method in methods]
+    settings = [f"the {options.schedule!r} schedule"]
+    if options.epochs:
+        settings.append(f"at most {counted(options.epochs, 'epoch')}")
+    if "hortnet417" in methods:
+        settings.append(f"HortNet417 at width {options.width:g}")
+    if options.random_start:
+        settings.append("no pretrained weights")
+    training, validation, test = paper_split(study, options.seed)
+    return [
+        f"These are not the paper's photos, which are not public: they are your {len(study.y)}, in "
+        f"{study.target.width} classes. The published rows are there for orientation, and can't be matched or refuted.",
+        f"Run: {', '.join(sizes)}; {', '.join(settings)}.",
+        f"The paper's protocol: {len(test)} test photos, as many of each class, and the rest split at random into "
+        f"{len(training)} for training and {len(validation)} for validation.",
+        "Our protocol: cross-validation by plant, with near-identical photos in one fold. Each fold stops early and "
+        "calibrates on some of its training plants, which are its validation set. Minutes are those of one fold.",
+    ]
+
+
 def paper_split(study: Study, seed: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """Training, validation and test rows: as many test photos of each class, and the rest 70/30, all at random."""
-    rng, counts = np.random.default_rng(seed), np.bincount(study.y)
-    each = min(TEST_PER_CLASS, int(_MOST_FOR_TEST * counts.min()))
-    if not each:
+    rng = np.random.default_rng(seed)
+    counts = np.bincount(study.y)
+    per_class = min(TEST_PER_CLASS, int(_MOST_FOR_TEST * counts.min()))
+    if not per_class:
         raise InputError(
             f"The class {study.target.classes[counts.argmin()]!r} has {counts.min()} photos, too few for a balanced "
             f"test set. Give at least {1 / _MOST_FOR_TEST:.0f} of each class."
         )
-    test = np.concatenate([rng.permutation(np.flatnonzero(study.y == code))[:each] for code in range(len(counts))])
+    by_class = [rng.permutation(np.flatnonzero(study.y == code)) for code in range(len(counts))]
+    test = np.concatenate([rows[:per_class] for rows in by_class])
     rest = rng.permutation(np.setdiff1d(np.arange(len(study.y)), test))
     validation, training = np.split(rest, [round(VALIDATION_SHARE * len(rest))])
     return np.sort(training), np.sort(validation), np.sort(test)
@@ -188,8 +198,10 @@ def paper_run(study: Study, options: Options) -> Figures:
     """As in the paper, the likeliest class is the prediction, without calibration."""
     from turgor.nets.photo import fit_split
 
-    task, (training, validation, test) = task_for(study, options)[1], paper_split(study, options.seed)
-    seen, start = np.concatenate([training, validation]), time.perf_counter()
+    _, task = task_for(study, options)
+    training, validation, test = paper_split(study, options.seed)
+    seen = np.concatenate([training, validation])
+    start = time.perf_counter()
     fit = fit_split(task[seen], (np.arange(len(training)), np.arange(len(training), len(seen))))
     seconds = time.perf_counter() - start
     sample = np.random.default_rng(0).permutation(training)[:TRAINING_ROWS]
@@ -205,24 +217,28 @@ def paper_run(study: Study, options: Options) -> Figures:
 
 def our_run(study: Study, options: Options) -> Figures:
     """Nested cross-validation by plant, as in `turgor compare`."""
-    entry, _ = score_method(study, task_for(study, options)[1])
-    scores = entry.held_out.metrics
+    _, task = task_for(study, options)
+    entry, _ = score_method(study, task)
+    held_out = entry.held_out
+    if not study.group and not study.independent_rows:  # one plant's photos may lie on both sides of a split
+        held_out = replace(held_out, skill=False, same_plants=True)
     return {
         "seconds": entry.seconds,
         "epochs": entry.epochs,
         "training": entry.training,
         "validation": entry.tuning,
-        "test": {name: estimate.value for name, estimate in scores.items()} | {"loss": entry.held_out_loss},
+        "test": {name: estimate.value for name, estimate in held_out.metrics.items()} | {"loss": entry.held_out_loss},
         "curves": entry.curves,
-        "held_out": entry.held_out,
+        "held_out": held_out,
     }
 
 
 def _figures(scores: np.ndarray, truth: np.ndarray, target: Target) -> dict[str, float]:
-    predicted, chances = scores.argmax(axis=1), softmax(scores)[np.arange(len(truth)), truth]
+    predicted = scores.argmax(axis=1)
+    probability_of_truth = softmax(scores)[np.arange(len(truth)), truth]
     return {
         "accuracy": float(np.mean(predicted == truth)),
-        "loss": float(-np.log(chances.clip(1e-12)).mean()),
+        "loss": float(-np.log(probability_of_truth.clip(1e-12)).mean()),
         target.headline: headline(truth, predicted, target),
     }
 
@@ -238,56 +254,23 @@ def _size_px(study: Study, options: Options) -> int:
 
 def _causes(study: Study, seed: int) -> list[str]:
     training, _, test = paper_split(study, seed)
-    plants, copies = (np.isin(codes[test], codes[training]).mean() for codes in (study.plants, study.copies))
+    plants = np.isin(study.plants[test], study.plants[training]).mean()
+    copies = np.isin(study.copies[test], study.copies[training]).mean()
     if study.group:
         leak = (
             f"Known plants. Under the paper's protocol {plants:.0%} of the test photos show a plant that is also in "
             "training, so a network can score by recognising it. Under ours none do."
         )
+    elif study.independent_rows:
+        leak = "Known plants. Each photo is said to be of another plant, so neither protocol tests on a known one."
     else:
-        leak = "No column names the plants, so ours can only keep copies together, and may flatter too. Give `group=`."
+        leak = (
+            "No column names the plants, so ours can only keep copies together, and may flatter too. "
+            f"{HOW_TO_NAME_PLANTS}"
+        )
     return [
         leak,
         f"Copies. Under the paper's protocol {copies:.0%} of the test photos have a near-identical one in training.",
         "The mix of classes. The paper's test set is balanced and ours holds every photo, so its accuracy is to be "
         "compared with our balanced accuracy.",
     ]
-
-
-def _side_by_side(runs: Runs, methods: Sequence[str], headline: str) -> TitledRows:
-    name = METRIC_NAMES[headline]
-    rows = [["network", "random split: accuracy", f"random: {name}"]]
-    rows[0] += ["unseen plants: balanced accuracy", "unseen: accuracy", f"unseen: {name}"]
-    for method in methods:
-        paper, ours = runs.find(method=method)
-        scores = ours["held_out"]["metrics"]
-        rows.append(
-            [method]
-            + [f"{paper['test'][key]:.2f}" for key in ("accuracy", headline)]
-            + [Estimate(**scores[key]).cell() for key in ("balanced_accuracy", "accuracy", headline)]
-        )
-    return TitledRows(title="Test scores under the two protocols, with 95% intervals over plants", rows=rows)
-
-
-def _table_3(runs: Runs, methods: Sequence[str]) -> TitledRows:
-    accuracies, losses = (
-        ["training %", "validation %", "test %", "eq. 6"],
-        ["training loss", "validation loss", "test loss"],
-    )
-    rows = [["network", "source", "minutes", "epochs", *accuracies, *losses, "eq. 7"]]
-    for method in methods:
-        minutes, epochs, *published = TABLE_3[method]
-        rows.append([method, "published, on peach", *_cells(minutes, epochs, published[:3], published[3:])])
-        rows += [[method, PROTOCOLS[run["protocol"]], *_measured(run)] for run in runs.find(method=method)]
-    return TitledRows(title="The paper's Table 3. Equations 6 and 7 are training less validation", rows=rows)
-
-
-def _measured(run: Figures) -> list[str]:
-    parts = ("training", "validation", "test")
-    return _cells(run["seconds"] / 60, run["epochs"], *([run[p][key] for p in parts] for key in ("accuracy", "loss")))
-
-
-def _cells(minutes: float, epochs: float, accuracies: Sequence[float], losses: Sequence[float]) -> list[str]:
-    percents = [f"{100 * value:.1f}" for value in (*accuracies, accuracies[0] - accuracies[1])]
-    three = [*(f"{loss:.2f}" for loss in losses), "-"][:3]
-    return [f"{minutes:.1f}", f"{epochs:.0f}", *percents, *three, f"{losses[0] - losses[1]:.2f}"]

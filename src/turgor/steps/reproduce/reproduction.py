@@ -73,13 +73,14 @@ class Runs:
 
     def add(self, labels: Figures, data: str, options: Options, work: Callable[[], Figures]) -> None:
         """Add `labels` and the result of `work`, which must depend only on the labels, the data and the options."""
-        weights = options.weights and file_digest(options.weights)
+        weights = file_digest(options.weights) if options.weights else None
         key = hashlib.sha256(repr((version("turgor"), labels, data, options, weights)).encode()).hexdigest()
-        path, figures = cache_folder("reproduce") / f"{key[:32]}.json", None
+        path = cache_folder("reproduce") / f"{key[:32]}.json"
+        figures = None
         if not self.fresh:
             with suppress(OSError, ValueError):  # a run that is missing or damaged is made again
                 figures = json.loads(path.read_bytes())
-        if isinstance(figures, dict) and labels.items() <= figures.items():
+        if isinstance(figures, dict) and _has_labels(figures, labels):
             self.reused += 1
         else:
             text = json.dumps(labels | work(), default=asdict)
@@ -89,16 +90,22 @@ class Runs:
         self.finished.append(figures)
 
     def find(self, **labels: object) -> list[Figures]:
-        return [run for run in self.finished if labels.items() <= run.items()]
+        return [run for run in self.finished if _has_labels(run, labels)]
 
     def without_curves(self) -> list[Figures]:
         return [{name: value for name, value in run.items() if name != "curves"} for run in self.finished]
 
     def notes(self) -> list[str]:
-        reused = f"{self.reused} of {len(self.finished)} runs were finished earlier. Give `fresh=True` to repeat them."
-        return [reused] if self.reused else []
+        if not self.reused:
+            return []
+        return [f"{self.reused} of {len(self.finished)} runs were finished earlier. Give `fresh=True` to repeat them."]
 
 
 def fingerprint(study: Study) -> str:
-    """Differs whenever the inputs, labels or plants do."""
-    return hashlib.sha256(study.named.tobytes() + repr((study.sha256, study.target)).encode()).hexdigest()
+    """Differs whenever the inputs, the labels, the plants or what is stated of them do."""
+    described = (study.sha256, study.target, study.group, study.independent_rows)
+    return hashlib.sha256(study.named.tobytes() + repr(described).encode()).hexdigest()
+
+
+def _has_labels(run: Figures, labels: Figures) -> bool:
+    return all(name in run and run[name] == value for name, value in labels.items())

@@ -1,7 +1,7 @@
 """The tomato paper's Table 2 and imbalance study, under its protocol and under ours."""
 
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
@@ -16,7 +16,7 @@ from turgor.core.task import Options, Task
 from turgor.design.study import Study
 from turgor.io import read
 from turgor.methods.forest import TREES
-from turgor.methods.pls import components
+from turgor.methods.pls import MAX_COMPONENTS, components
 from turgor.methods.registry import choose_methods
 from turgor.stats.splits import Split, folds
 from turgor.steps.compare import score_method
@@ -72,7 +72,9 @@ def reproduce_tomato(
     """
     if seeds < 1:
         raise InputError(f"The paper's protocol can't be run {seeds} times. Give `seeds=` 1 or more.")
-    methods = [methods] if isinstance(methods, str) else list(dict.fromkeys(methods or METHODS))
+    if isinstance(methods, str):
+        methods = [methods]
+    methods = list(dict.fromkeys(methods or METHODS))
     options = Options(seed=seed, epochs=epochs, schedule=schedule)
     if {"cnn", "sp-net"} & set(methods):
         require_extra("deep", "Unless `methods=` leaves out cnn and sp-net, this")
@@ -85,9 +87,15 @@ def find_files(data: Path | None) -> dict[int, Path]:
     """Each ratio's file: in the folder `data`, or in its Datasets folder as the authors keep them, or downloaded."""
     if data is None:
         return {ratio: _download(ratio) for ratio in SHA256}
-    folder = data.parent if data.is_file() else data / "Datasets" if (data / "Datasets").is_dir() else data
-    files = {ratio: folder / _name(ratio) for ratio in SHA256}
-    if missing := [path.name for path in files.values() if not path.is_file()]:
+    if data.is_file():
+        folder = data.parent
+    elif (data / "Datasets").is_dir():
+        folder = data / "Datasets"
+    else:
+        folder = data
+    files = {ratio: folder / _file_name(ratio) for ratio in SHA256}
+    missing = [path.name for path in files.values() if not path.is_file()]
+    if missing:
         raise InputError(
             f"{folder} lacks {', '.join(missing)}. Give `data=` the folder of the authors' four files, "
             "or leave it out to download them."
@@ -95,28 +103,57 @@ def find_files(data: Path | None) -> dict[int, Path]:
     return files
 
 
+@dataclass(frozen=True)
+class _Job:
+    protocol: str
+    ratio: int
+    data: str
+    """The fingerprint of the study that it runs on."""
+    options: Options
+    work: Callable[[], Figures]
+
+
 def _reproduce(
     files: dict[int, Path], options: Options, methods: Sequence[str], seeds: int, fresh: bool
 ) -> Reproduction:
     studies = {ratio: _study(path) for ratio, path in files.items()}
-    prints, original = {ratio: fingerprint(study) for ratio, study in studies.items()}, studies[ORIGINAL]
+    runs = Runs(fresh)
+    for job in track(list(_jobs(studies, options, methods, seeds)), "Runs"):
+        labels = {"protocol": job.protocol, "ratio": job.ratio, "method": job.options.method, "seed": job.options.seed}
+        runs.add(labels, job.data, job.options, job.work)
+    return Reproduction(
+        paper="tomato",
+        title="1D-SP-Net: early drought stress in tomato",
+        notes=_notes(files, studies[ORIGINAL], seeds) + runs.notes(),
+        tables=[tables.table_2(runs, methods), tables.imbalance(runs, methods), tables.copies(studies)],
+        causes=tables.causes(runs, methods),
+        curves=[
+            {"title": f"{run['method']}, {_SOURCES[run['protocol']]}", "points": run["curves"]}
+            for run in runs.find(ratio=ORIGINAL, seed=options.seed)
+            if run.get("curves")
+        ],
+        runs=runs.without_curves(),
+    )
 
-    jobs = []
+
+def _jobs(studies: dict[int, Study], options: Options, methods: Sequence[str], seeds: int) -> Iterator[_Job]:
+    fingerprints = {ratio: fingerprint(study) for ratio, study in studies.items()}
     for ratio, study in studies.items():
         for method in methods:
             ours = replace(options, method=method)
-            thinned = None if ratio == ORIGINAL else ratio
-            jobs.append(("ours", ratio, prints[ORIGINAL], ours, partial(our_run, original, ours, thinned)))
-            for seed in range(options.seed, options.seed + seeds) if method in TABLE_2 else ():
+            thinned_to = None if ratio == ORIGINAL else ratio
+            work = partial(our_run, studies[ORIGINAL], ours, thinned_to)
+            yield _Job("ours", ratio, fingerprints[ORIGINAL], ours, work)
+            if method not in TABLE_2:
+                continue
+            for seed in range(options.seed, options.seed + seeds):
                 theirs = replace(ours, seed=seed)
-                jobs.append(("paper", ratio, prints[ratio], theirs, partial(paper_run, study, theirs)))
-                if (method, ratio) == ("sp-net", ORIGINAL):
-                    jobs.append(("script", ratio, prints[ratio], theirs, partial(script_run, study, theirs)))
-    runs = Runs(fresh)
-    for protocol, ratio, data_print, chosen, work in track(jobs, "Runs"):
-        labels = {"protocol": protocol, "ratio": ratio, "method": chosen.method, "seed": chosen.seed}
-        runs.add(labels, data_print, chosen, work)
+                yield _Job("paper", ratio, fingerprints[ratio], theirs, partial(paper_run, study, theirs))
+                if method == "sp-net" and ratio == ORIGINAL:
+                    yield _Job("script", ratio, fingerprints[ratio], theirs, partial(script_run, study, theirs))
 
+
+def _notes(files: dict[int, Path], original: Study, seeds: int) -> list[str]:
     distinct = len(np.unique(original.copies))
     spread = f"These are means over {seeds} seeds, ± their standard deviation." if seeds > 1 else "One seed was run."
     notes = [
@@ -126,55 +163,46 @@ def _reproduce(
         f"Our protocol: nested 5-fold cross-validation on the {len(original.y)} measured rows ({distinct} distinct), "
         "with copies in one fold and nothing chosen on test rows. The methods are those of `turgor train`. For a "
         "ratio, only the training folds are thinned. Brackets hold 95% intervals.",
+        "The files name no plants, so each distinct row is taken as another plant. If a seedling was scanned more "
+        "than once, both protocols flatter.",
         "Precision, F1 and recall are those of the stressed class.",
-        *(
-            f"{path.name} differs from the authors' file."
-            for key, path in files.items()
-            if file_digest(path) != SHA256[key]
-        ),
-        *runs.notes(),
     ]
-    first = runs.find(ratio=ORIGINAL, seed=options.seed)
-    return Reproduction(
-        paper="tomato",
-        title="1D-SP-Net: early drought stress in tomato",
-        notes=notes,
-        tables=[tables.table_2(runs, methods), tables.imbalance(runs, methods), tables.copies(studies)],
-        causes=tables.causes(runs, methods),
-        curves=[
-            {"title": f"{run['method']}, {_SOURCES[run['protocol']]}", "points": run["curves"]}
-            for run in first
-            if run.get("curves")
-        ],
-        runs=runs.without_curves(),
-    )
+    for ratio, path in files.items():
+        if file_digest(path) != SHA256[ratio]:
+            notes.append(f"{path.name} differs from the authors' file.")
+    return notes
 
 
 def _study(path: Path) -> Study:
     samples = read(path)
     if samples.kind != "spectra" or set(samples.columns.get("y", ())) != {"0", "1"}:
         raise InputError(f"{path} should hold spectra, and 0 or 1 in a column 'y'. Use the authors' file.")
-    return make_study(samples, "y")
+    # The files name no plants, so each row has to stand for one, as in the paper. The notes say so.
+    return make_study(samples, "y", independent_rows=True)
 
 
 def split_within_classes(y: np.ndarray, seed: int) -> Split:
     """The paper's 80/20 split, which takes no notice of copies."""
     rng = np.random.default_rng(seed)
-    shuffled = (rng.permutation(np.flatnonzero(y == code)) for code in np.unique(y))
-    test = np.sort(np.concatenate([rows[: max(1, round(TEST_SHARE * len(rows)))] for rows in shuffled]))
+    drawn = []
+    for code in np.unique(y):
+        rows = rng.permutation(np.flatnonzero(y == code))
+        drawn.append(rows[: max(1, round(TEST_SHARE * len(rows)))])
+    test = np.sort(np.concatenate(drawn))
     return np.setdiff1d(np.arange(len(y)), test), test
 
 
 def paper_run(study: Study, options: Options) -> Figures:
     """Confusion counts for the training rows as tuning held them out, the test rows, and those of them with no copy."""
-    task = replace(task_for(study, options)[1], plants=np.arange(len(study.y)))
+    _, task = task_for(study, options)
+    task = replace(task, plants=np.arange(len(study.y)))  # the paper's folds don't keep copies together
     train, test = split_within_classes(task.y, options.seed)
     held_out, scores, curves = _tuned(task[train], np.asarray(task.x[test]))
     new = ~np.isin(study.copies[test], study.copies[train])
     return {
-        "training": _counts(task.y[train], held_out.argmax(axis=1)),
-        "test": _counts(task.y[test], scores.argmax(axis=1)),
-        "test_without_copies": _counts(task.y[test[new]], scores[new].argmax(axis=1)),
+        "training": _confusion_counts(task.y[train], held_out.argmax(axis=1)),
+        "test": _confusion_counts(task.y[test], scores.argmax(axis=1)),
+        "test_without_copies": _confusion_counts(task.y[test[new]], scores[new].argmax(axis=1)),
         "curves": curves,
     }
 
@@ -183,19 +211,21 @@ def script_run(study: Study, options: Options) -> Figures:
     """1D-SP-Net as the authors' script trains it, with the test rows choosing the epoch."""
     from turgor.nets.spectral import fit_splits
 
-    task = task_for(study, replace(options, schedule="paper", epochs=options.epochs or SCRIPT_EPOCHS))[1]
+    _, task = task_for(study, replace(options, schedule="paper", epochs=options.epochs or SCRIPT_EPOCHS))
     details = fit_splits(task, [split_within_classes(task.y, options.seed)]).details
     accuracies = [point["validation_accuracy"] for point in details["curves"]]
     return {
         "chosen": accuracies[details["best_epoch"] - 1],
         "last": accuracies[-1],
         "highest": max(accuracies),
-    } | details
+        **details,
+    }
 
 
 def our_run(study: Study, options: Options, ratio: int | None) -> Figures:
     """Nested cross-validation with copies kept together, as in `turgor compare`."""
-    entry, _ = score_method(study, task_for(study, options)[1], ratio)
+    _, task = task_for(study, options)
+    entry, _ = score_method(study, task, ratio)
     return {"test": np.ravel(entry.held_out.confusion).tolist(), "mcc": entry.held_out.metrics["mcc"]}
 
 
@@ -210,8 +240,9 @@ def _tuned(task: Task, new: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[di
         forest = RandomForestClassifier(TREES, oob_score=True, random_state=seed).fit(x, task.y)
         return forest.oob_decision_function_, forest.predict_proba(new), []
     if task.options.method == "plsda":
-        paths = [components(x[train], y[train], np.ones(len(train))).path(x[test]) for train, test in splits]
-        held_out = np.hstack(paths)[:, np.argsort(np.concatenate([test for _, test in splits]))]
+        held_out = np.empty((MAX_COMPONENTS, *y.shape))
+        for train, test in splits:
+            held_out[:, test] = components(x[train], y[train], np.ones(len(train))).path(x[test])
         best = ((held_out - y) ** 2).sum(axis=(1, 2)).argmin()
         return held_out[best], components(x, y, np.ones(len(x))).path(new)[best], []
     from turgor.nets.spectral import fit_splits
@@ -220,23 +251,24 @@ def _tuned(task: Task, new: np.ndarray) -> tuple[np.ndarray, np.ndarray, list[di
     return fit.held_out, fit.scores(new), fit.details["curves"]
 
 
-def _counts(truth: np.ndarray, predicted: np.ndarray) -> list[int]:
+def _confusion_counts(truth: np.ndarray, predicted: np.ndarray) -> list[int]:
     """True negatives, false positives, false negatives and true positives."""
     return np.bincount(2 * truth + predicted, minlength=4).tolist()
 
 
-def _name(ratio: int) -> str:
+def _file_name(ratio: int) -> str:
     return f"prospe_IR{ratio}.csv"
 
 
 def _download(ratio: int) -> Path:
-    name, folder = _name(ratio), cache_folder("tomato")
+    name, folder = _file_name(ratio), cache_folder("tomato")
     if not (folder / name).exists():
         note(f"Downloading {URL}{name}")
     try:
         return Path(pooch.create(folder, URL, registry={name: SHA256[ratio]}).fetch(name))
     except (OSError, ValueError) as error:
-        cause = "it has the wrong checksum" if "hash" in str(error) else type(error).__name__
+        # pooch's only sign of a wrong checksum is a plain ValueError.
+        cause = "it has the wrong checksum" if type(error) is ValueError else type(error).__name__
         raise InputError(
             f"Can't download {URL}{name} ({cause}). Fetch the four files yourself, and give their folder as `data=`."
         ) from error

@@ -24,33 +24,42 @@ TABLE_2 = {
 _TARGET = Target("y", "classes", ("0", "1"))
 
 
+def published_score(method: str, name: str) -> float:
+    """A metric on the test rows, from Table 2."""
+    return TABLE_2[method]["test"][METRICS.index(name)]
+
+
 def metric(runs: Sequence[Figures], rows: str, name: str) -> np.ndarray:
-    """A metric in each run. With no row called stressed, precision and MCC count as 0."""
+    """The metric `name` in each run, from its confusion counts on `rows`, such as "test".
+
+    With no row called stressed, precision and MCC count as 0.
+    """
     counts = np.array([run[rows] for run in runs], dtype=float)
     if name == "accuracy":
         return metrics(counts, _TARGET)[name]
     return np.nan_to_num(class_metrics(counts, _TARGET)[name][:, 1])
 
 
-def table_2(done: Runs, methods: Sequence[str]) -> TitledRows:
+def table_2(finished: Runs, methods: Sequence[str]) -> TitledRows:
     rows = [["method", "rows", "source", "accuracy", "precision", "MCC", "F1"]]
     for method in methods:
         for part, published in TABLE_2.get(method, {}).items():
-            runs = done.find(protocol="paper", ratio=ORIGINAL, method=method)
+            runs = finished.find(protocol="paper", ratio=ORIGINAL, method=method)
             rows.append([method, part, "published", *(f"{value:.3f}" for value in published)])
             rows.append([method, part, PROTOCOLS["paper"], *(_cell(runs, part, name) for name in METRICS)])
-        ours = done.find(protocol="ours", ratio=ORIGINAL, method=method)
+        ours = finished.find(protocol="ours", ratio=ORIGINAL, method=method)
         rows.append([method, "test", PROTOCOLS["ours"], *(_cell(ours, "test", name) for name in METRICS)])
     return TitledRows(title="The paper's Table 2", rows=rows)
 
 
-def imbalance(done: Runs, methods: Sequence[str]) -> TitledRows:
+def imbalance(finished: Runs, methods: Sequence[str]) -> TitledRows:
     names = (*METRICS, "sensitivity")
     rows = [["ratio", "method", "source", "accuracy", "precision", "MCC", "F1", "recall"]]
     for ratio in TABLE_3:
         for method in methods:
             for protocol, source in PROTOCOLS.items():
-                if runs := done.find(protocol=protocol, ratio=ratio, method=method):
+                runs = finished.find(protocol=protocol, ratio=ratio, method=method)
+                if runs:
                     rows.append([str(ratio), method, source, *(_cell(runs, "test", name) for name in names)])
     return TitledRows(
         title="The imbalance study, on test rows (the paper gives it only as a picture, Figure 8)", rows=rows
@@ -61,17 +70,20 @@ def copies(studies: dict[int, Study]) -> TitledRows:
     rows = [["ratio", "published: normal, stressed", "in the file", "distinct", "repeated rows"]]
     for ratio, study in studies.items():
         distinct = np.unique(study.copies, return_index=True)[1]
-        counts = (", ".join(map(str, np.bincount(y))) for y in (study.y, study.y[distinct]))
-        rows.append([str(ratio), TABLE_3[ratio], *counts, str(len(study.y) - len(distinct))])
+        repeated = len(study.y) - len(distinct)
+        rows.append([str(ratio), TABLE_3[ratio], _by_class(study.y), _by_class(study.y[distinct]), str(repeated)])
     return TitledRows(title="The paper's Table 3, and what its files hold", rows=rows)
 
 
-def causes(done: Runs, methods: Sequence[str]) -> list[str]:
+def causes(finished: Runs, methods: Sequence[str]) -> list[str]:
     found = []
-    if published := [method for method in methods if method in TABLE_2]:
-        found += [_luck(done, published), *(_copies(done, ratio) for ratio in TABLE_3)]
-    if runs := done.find(protocol="script"):
-        chosen, highest, last = (np.mean([run[name] for run in runs]) for name in ("chosen", "highest", "last"))
+    published = [method for method in methods if method in TABLE_2]
+    if published:
+        found.append(_luck_of_the_split(finished, published))
+        found += [_effect_of_copies(finished, ratio) for ratio in TABLE_3]
+    runs = finished.find(protocol="script")
+    if runs:
+        chosen, highest, last = np.mean([(run["chosen"], run["highest"], run["last"]) for run in runs], axis=0)
         found.append(
             "Choosing on the test rows. The authors' script keeps the epoch with the least loss on its test rows. "
             f"Trained that way for {runs[0]['epochs']} epochs, on plain standardised bands, 1D-SP-Net's test accuracy "
@@ -94,31 +106,53 @@ def causes(done: Runs, methods: Sequence[str]) -> list[str]:
     ]
 
 
-def _luck(done: Runs, methods: Sequence[str]) -> str:
+def _luck_of_the_split(finished: Runs, methods: Sequence[str]) -> str:
     parts = []
     for method in methods:
-        runs = done.find(protocol="paper", ratio=ORIGINAL, method=method)
+        runs = finished.find(protocol="paper", ratio=ORIGINAL, method=method)
         if len(runs) < 2:
             return "The luck of the split. One seed can't show how far that moves MCC: give `seeds=5`."
-        mcc, published = metric(runs, "test", "mcc"), TABLE_2[method]["test"][METRICS.index("mcc")]
-        place = "above" if published > mcc.max() else "below" if published < mcc.min() else "within"
+        mcc = metric(runs, "test", "mcc")
+        published = published_score(method, "mcc")
+        if published > mcc.max():
+            place = "above"
+        elif published < mcc.min():
+            place = "below"
+        else:
+            place = "within"
         parts.append(f"{method} {mcc.min():.2f} to {mcc.max():.2f} (the published {published:.2f} is {place} that)")
     rows = sum(runs[0]["test"])
     return f"The luck of the split. With {rows} test rows, the seed alone moves MCC: {'; '.join(parts)}."
 
 
-def _copies(done: Runs, ratio: int) -> str:
-    runs = done.find(protocol="paper", ratio=ratio)
-    every, new = (np.sum([run[rows] for run in runs], axis=0) for rows in ("test", "test_without_copies"))
+def _effect_of_copies(finished: Runs, ratio: int) -> str:
+    runs = finished.find(protocol="paper", ratio=ratio)
+    every = np.sum([run["test"] for run in runs], axis=0)
+    new = np.sum([run["test_without_copies"] for run in runs], axis=0)
     copied = every - new
     sentence = f"Copies, at ratio {ratio}. {copied.sum() / every.sum():.0%} of test rows have a copy in training."
-    if not (copied[2:].any() and new[2:].any()):
+    recall_of_copied, recall_of_new = _recall(copied), _recall(new)
+    if recall_of_copied is None or recall_of_new is None:
         return sentence
-    with_copy, without = (f"{counts[3] / counts[2:].sum():.0%}" for counts in (copied, new))
-    return f"{sentence} Over all methods, {with_copy} of such stressed rows are found, and {without} of the others."
+    return (
+        f"{sentence} Over all methods, {recall_of_copied:.0%} of such stressed rows are found, "
+        f"and {recall_of_new:.0%} of the others."
+    )
+
+
+def _recall(confusion_counts: np.ndarray) -> float | None:
+    """None where no row is stressed."""
+    _, _, false_negatives, true_positives = confusion_counts
+    stressed = false_negatives + true_positives
+    return true_positives / stressed if stressed else None
+
+
+def _by_class(y: np.ndarray) -> str:
+    return ", ".join(str(count) for count in np.bincount(y))
 
 
 def _cell(runs: Sequence[Figures], rows: str, name: str) -> str:
+    """A metric with its 95% interval where the run has one, or else its mean and standard deviation over seeds."""
     if name in runs[0]:
         return Estimate(**runs[0][name]).cell(".3f")
     values = metric(runs, rows, name)
