@@ -49,7 +49,7 @@ def without_location(photo: bytes) -> bytes:
 
 def _picture_segments(jpeg: bytes) -> bytes:
     """The segments that the first picture needs, up to its end, without comments and metadata."""
-    kept = []
+    kept: list[bytes] = []
     keep_from = position = len(_JPEG_START)
     while marker := _MARKER.search(jpeg, position):
         code = marker[0][1]

@@ -104,7 +104,7 @@ def no_leaf(spectra: Spectra) -> dict[int, str]:
         "dark, as with a lens cap": high < 0.1 * high.median(),
         "flat and bright, as a white panel is": low > max(0.85, 2 * low.median()),
     }
-    found = {}
+    found: dict[int, str] = {}
     for fault, rows in faults.items():
         found |= dict.fromkeys(np.flatnonzero(rows).tolist(), fault)
     return dict(sorted(found.items()))
