@@ -19,7 +19,7 @@ import pandas as pd
 
 import turgor
 from turgor.spectra.simulate import drought_trial
-from turgor.web.station.formats import MAX_SPECTRA
+from turgor.web.formats import MAX_SPECTRA
 
 
 def cost(http, paths, repeats):

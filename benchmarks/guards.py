@@ -18,6 +18,7 @@ import numpy as np
 import pandas as pd
 
 import turgor
+from turgor.model.drift import Drift
 from turgor.model.guard import Guard
 from turgor.stats.splits import assign_folds
 
@@ -141,7 +142,7 @@ def measure(name, method, folds, variant):
 
 def drifted(model, spectra):
     inputs = turgor.read(spectra.to_numpy(), wavelengths_nm=spectra.columns.to_numpy(float)).inputs
-    return bool(model.guard.drift(model.assess(inputs).distances))
+    return Drift.of(model.assess(inputs).distances).found
 
 
 def foreign(model, name, nm):

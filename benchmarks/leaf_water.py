@@ -15,7 +15,7 @@ import pandas as pd
 from sklearn.metrics import r2_score
 
 import turgor
-from turgor.model.ready_made import leaf_water
+from turgor.model import leaf_water
 from turgor.spectra.grid import on_wavelengths
 
 sys.path.append(str(Path(__file__).parents[1] / "scripts"))

@@ -25,10 +25,10 @@ from turgor.core.target import Target
 from turgor.methods.kernel_ridge import Kernel
 from turgor.model.builder import GraphBuilder
 from turgor.model.guard import PREFIX, Guard, Limit
+from turgor.model.leaf_water import RANGES_NM, part_file
+from turgor.model.leaf_water.by_range import ByRange
 from turgor.model.manifest import Provenance
 from turgor.model.model import Model
-from turgor.model.ready_made.by_range import ByRange
-from turgor.model.ready_made.leaf_water import RANGES_NM, part_file
 from turgor.model.runtime import Graph
 from turgor.model.seen import fingerprints
 from turgor.spectra import modality

@@ -19,7 +19,7 @@ import turgor
 from turgor.core.task import Fit
 from turgor.methods import registry
 from turgor.model.builder import IR_VERSION, OPSET
-from turgor.model.guard import Guard
+from turgor.model.drift import Drift
 from turgor.photos.recipe import PhotoRecipe
 from turgor.spectra.simulate import drought_trial
 
@@ -139,11 +139,10 @@ def until():
 
 @pytest.fixture
 def drifting(monkeypatch):
-    """Call it to make the guard take a batch for drifted where `test` of its distances is true."""
+    """Call it to have a batch taken for drifted where `test` of its number of inputs is true."""
 
-    def patch(test=lambda distances: len(distances) >= 8):
-        warning = "This batch has drifted. Give `method=` another try."
-        monkeypatch.setattr(Guard, "drift", lambda _, distances, *rest: warning if test(distances) else "")
+    def patch(test=lambda inputs: inputs >= 8):
+        monkeypatch.setattr(Drift, "found", property(lambda drift: test(drift.inputs)))
 
     return patch
 

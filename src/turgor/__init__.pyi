@@ -10,9 +10,9 @@ from .demonstration import demo as demo
 from .io import read as read
 from .io.source import Source as Source
 from .model.model import Model as Model
-from .model.model import load as load
-from .model.ready_made.registry import ReadyMade as ReadyMade
-from .model.ready_made.registry import models as models
+from .ready_made.loading import load as load
+from .ready_made.record import ReadyMade as ReadyMade
+from .ready_made.registry import models as models
 from .show.report import report as report
 from .stats.evaluation import Evaluation as Evaluation
 from .steps.adapt import AdaptedModel as AdaptedModel
@@ -41,7 +41,7 @@ from .steps.trial.result import Trial as Trial
 from .steps.trial.trial import trial as trial
 from .steps.view_cubes import CubeView as CubeView
 from .steps.view_cubes import view_cubes as view_cubes
-from .steps.watch.watch import Update as Update
+from .steps.watch.follow import Update as Update
 from .steps.watch.watch import watch as watch
 from .web.server import Server as Server
 from .web.server import serve as serve

@@ -62,7 +62,9 @@ def demo(folder: str | Path = "turgor-demo", *, progress: OnProgress | None = No
         >>> made = turgor.demo()
         >>> made.model.predict(made.folder / "new-plants.csv")
     """
-    folder, labelled, drying = _unused(Path(folder)), drought_trial(), dry_down()
+    folder = _unused(Path(folder))
+    labelled = drought_trial()
+    drying = dry_down()
     new = drought_trial(plants=8, days=1, seed=1).drop(columns=["stress", "water_potential_mpa", "tray"])
     new = new.assign(id="new-" + new["id"], plant="new-" + new["plant"])
     with reporting(progress):
@@ -81,7 +83,8 @@ def demo(folder: str | Path = "turgor-demo", *, progress: OnProgress | None = No
 
 def _unused(folder: Path) -> Path:
     """`folder`, or a new one inside it: users put their own data into the template, so nothing is replaced."""
-    chosen, number = folder, 1
+    chosen = folder
+    number = 1
     while any((chosen / name).exists() for name in _MADE):
         number += 1
         chosen = folder / f"run-{number}"

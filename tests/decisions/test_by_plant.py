@@ -54,7 +54,7 @@ def test_the_pool_has_the_mean_log_odds_of_the_single_predictions(pooled, cli, l
     [
         ("date", ["2025-07-03", "2025-06-30", "2025-07-01", "2025-07-05"], "2025-07-03"),
         ("Scan date", ["3/7/25", "30/6/25", "1/7/25", "5/7/25"], "2025-07-03"),
-        ("Datum", ["03.07.2025 14:00", "30.06.2025 9:10", "01.07.2025 9:00", "05.07.2025 8:00"], "2025-07-03"),
+        ("Timestamp", ["03.07.2025 14:00", "30.06.2025 9:10", "01.07.2025 9:00", "05.07.2025 8:00"], "2025-07-03"),
         ("day", ["12", "9", "10", "14"], "12"),
         ("DAT", ["D12", "D9", "D10", "D14"], "12"),
     ],
@@ -81,6 +81,12 @@ def test_days_of_warning(pooled, seen):
         ["2025-07-02", "2025-07-06", "4"],
         ["2025-07-06", "", ""],
     ]
+
+
+def test_dates_under_an_unknown_heading_need_the_option(pooled):
+    columns = {"plant": "a", "Datum": ["30.06.2025", "03.07.2025"]}
+    assert "--day Datum" in pooled("wd", **columns)[1]
+    assert list(pooled("wd", "--day", "Datum", **columns)[0].decision) == ["irrigate"]
 
 
 def test_a_late_warning_is_negative(pooled):
@@ -153,7 +159,7 @@ def test_plants_that_are_numbered_afresh_in_each_block_are_told_apart(cli, leaf_
     )
     found, told = (cli("predict", leaf_model, tmp_path / "a.csv", "--by", by) for by in ("plant", "plant,block"))
     assert found.out == told.out and "1,A,wait" in found.out and "1,B,irrigate" in found.out
-    assert "differ in 'block'" in found.err and "differ in" not in told.err
+    assert "within 'block'" in found.err and "within" not in told.err
     assert cli("predict", leaf_model, tmp_path / "a.csv", "--by", ",").code == 2
 
 

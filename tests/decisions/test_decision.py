@@ -1,6 +1,7 @@
 from dataclasses import replace
 
 import numpy as np
+import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,11 +9,15 @@ from hypothesis import strategies as st
 from turgor.core.calibration import ClassCalibration, ValueCalibration
 from turgor.core.errors import InputError
 from turgor.core.target import GAS_EXCHANGE_LABELS, WATER_POTENTIAL_LABELS, Target
-from turgor.model.decisions.course import turning_point
-from turgor.model.decisions.decision import Evidence, decide
+from turgor.design.days import read_days
+from turgor.model.decisions.course import PlantDay, current_decision, dry_spells
+from turgor.model.decisions.decision import Decision, decide
+from turgor.model.decisions.doubts import next_step
 from turgor.model.decisions.policy import Policy
+from turgor.model.decisions.pooling import ScoredInputs
+from turgor.model.decisions.symptoms import warning_cells
 from turgor.model.decisions.threshold import Threshold, threshold_for
-from turgor.steps.watch.smoothing import Smoother
+from turgor.steps.watch.smoothing import Smoother, TimedInput
 
 STAGES = Target("stress", "ordered", GAS_EXCHANGE_LABELS)
 POTENTIAL = Target("mpa", "value")
@@ -22,14 +27,15 @@ POLICY = Policy(STAGES, AS_GIVEN, threshold_for(STAGES))
 WET, DRY = [0.94, 0.05, 0.01], [0.02, 0.58, 0.4]
 
 
-def evidence(views, status, scores):
-    return Evidence(scores, np.array(status), np.array(views), np.zeros(len(scores), bool), np.full(len(scores), ""))
+def scored(views, status, scores, columns=None):
+    unseen, no_drift = np.zeros(len(scores), bool), np.full(len(scores), "")
+    return ScoredInputs(scores=scores, status=status, views=views, in_training=unseen, drift=no_drift, columns=columns)
 
 
-def one(rows, policy=POLICY, views=None, status=None, force=False):
+def one(rows, policy=POLICY, views=None, status=None, force=False, columns=None):
     scores = np.array(rows, float).reshape(len(rows), -1) if policy.target.is_value else np.log(rows)
     views, status = np.array(views or range(len(rows))), np.array(status or ["ok"] * len(rows))
-    (found,) = decide(policy, np.zeros(len(rows), int), evidence(views, status, scores), force)
+    (found,) = decide(policy, np.zeros(len(rows), int), scored(views, status, scores, columns), force)
     return found
 
 
@@ -74,16 +80,67 @@ def test_unusable_inputs_are_counted_but_not_pooled():
     half = one([WET, DRY], status=["ok", "unfamiliar"])
     assert (half.decision, half.usable, half.confidence) == ("wait", 1, pytest.approx(0.94))
     few = one([WET, DRY, DRY], status=["ok", "unfamiliar", "invalid"])
-    assert (few.decision, few.reason, few.prediction) == ("check", "only 1 of 3 inputs can be used", "normal")
+    assert (few.decision, few.doubt, few.prediction) == ("check", "few_usable_inputs", "normal")
     assert one([DRY], status=["unfamiliar"]).prediction is None
     forced = one([DRY], status=["unfamiliar"], force=True)
     assert (forced.decision, forced.prediction) == ("check", "early_drought")
 
 
-@pytest.mark.parametrize("change", [{"no_skill": True}, {"threshold": None}, {"doubts": ("it is confounded",)}])
-def test_no_advice_without_skill_or_a_line(change):
+@pytest.mark.parametrize(
+    ("change", "doubt"),
+    [
+        ({"no_skill": True}, "no_skill"),
+        ({"threshold": None}, "no_line"),
+        ({"threshold": None, "no_skill": True}, "no_line"),
+        ({"min_distinct": 2}, "few_distinct_inputs"),
+        # Whatever its words, a finding is a flaw of the model.
+        ({"doubts": ("no irrigation line {has} drifted",)}, "serious_finding"),
+    ],
+)
+def test_no_advice_without_skill_or_a_line(change, doubt):
     found = one([DRY], replace(POLICY, **change))
-    assert found.decision == "check" and found.reason and found.prediction == "early_drought"
+    assert (found.decision, found.doubt, found.prediction) == ("check", doubt, "early_drought")
+    assert found.reason and next_step(found.doubt)
+
+
+SURELY_WET = [0.9998, 0.0001, 0.0001]
+LINE = Policy(POTENTIAL, ValueCalibration(0.2), Threshold(below=-1))
+
+
+@pytest.mark.parametrize(("policy", "wet", "dry"), [(POLICY, SURELY_WET, DRY), (LINE, -0.2, -1.3)])
+@pytest.mark.parametrize(
+    ("wet_count", "dry_count", "doubt"), [(4, 1, "dry_inputs"), (12, 3, "dry_inputs"), (5, 1, None), (13, 3, None)]
+)
+def test_no_wait_while_a_fifth_of_the_inputs_are_dry(policy, wet, dry, wet_count, dry_count, doubt):
+    found = one([wet] * wet_count + [dry] * dry_count, policy)
+    assert (found.decision, found.doubt) == ("check" if doubt else "wait", doubt)
+
+
+@pytest.mark.parametrize("views", [[0] * 8 + [1, 2], [*range(8), 8, 8]])
+def test_copies_hide_no_dry_fifth(views):
+    assert one([SURELY_WET] * 8 + [DRY] * 2, views=views).doubt == "dry_inputs"
+    assert one([SURELY_WET] * 50 + [DRY], views=[*range(4)] * 12 + [0, 0, 4]).doubt == "dry_inputs"
+
+
+def test_only_inputs_that_are_pooled_and_plainly_dry_count():
+    assert one([SURELY_WET] * 4 + [[0.5, 0.4, 0.1]]).decision == "wait"
+    status = ["ok"] * 4 + ["unfamiliar"]
+    assert one([SURELY_WET] * 4 + [DRY], status=status).decision == "wait"
+    assert one([SURELY_WET] * 4 + [DRY], status=status, force=True).doubt == "dry_inputs"
+    assert one([DRY, [0.8, 0.15, 0.05]]).doubt == "either_side"
+    assert one([DRY] * 9 + [WET]).decision == "irrigate"
+
+
+def test_the_reason_lists_the_columns_that_vary_among_the_pooled_inputs():
+    columns = pd.DataFrame({"id": list("abcdef"), "visit": list("111122"), "note": [*"xxxxx", "torn"]}, dtype="str")
+    found = one([SURELY_WET] * 4 + [DRY, DRY], status=["ok"] * 5 + ["invalid"], columns=columns)
+    assert "1 of 5" in found.reason and found.reason.endswith("'visit', 'id'")
+
+
+@given(st.lists(st.floats(-2, 0), min_size=1, max_size=12))
+def test_a_wait_always_has_under_a_fifth_of_dry_inputs(values):
+    dry = [one([value], LINE).decision == "irrigate" for value in values]
+    assert one(values, LINE).decision != "wait" or 5 * sum(dry) < len(values)
 
 
 @pytest.mark.parametrize(
@@ -108,17 +165,15 @@ def test_a_plant_is_decided_alike_alone_and_among_others(rows):
     plants, views, ok, slopes = map(np.array, zip(*rows, strict=True))
     groups = np.unique(plants, return_inverse=True)[1]
     status, scores = np.where(ok, "ok", "invalid"), np.outer(slopes, [-1, 0, 1])
-    for group, found in enumerate(decide(POLICY, groups, evidence(views, status, scores))):
+    for group, found in enumerate(decide(POLICY, groups, scored(views, status, scores))):
         own = groups == group
-        assert [found] == list(decide(POLICY, groups[own] * 0, evidence(views, status, scores)[own]))
+        assert [found] == list(decide(POLICY, groups[own] * 0, scored(views[own], status[own], scores[own])))
         assert not found.usable or sum(found.probabilities.values()) == pytest.approx(1, abs=1e-5)
 
 
 def test_smoothing_rides_out_a_stray_frame_and_follows_a_change():
     smoother, rows = Smoother(2), [WET] * 30 + [DRY] + [WET] * 9 + [DRY] * 21
-    actions = [
-        smoother.add(POLICY, at / 10, evidence([0], ["ok"], np.log([row]))).decision for at, row in enumerate(rows)
-    ]
+    actions = [smoother.add(POLICY, TimedInput(at / 10, np.log(row))).decision for at, row in enumerate(rows)]
     assert set(actions[:40]) == {"wait"} and actions[50] == "check" and actions[-1] == "irrigate"
 
 
@@ -155,20 +210,28 @@ def test_wrong_lines(target, line, message):
         threshold_for(target, **line)
 
 
+def course_of(letters):
+    actions = {"w": "wait", "c": "check", "i": "irrigate"}
+    return [PlantDay(str(day), Decision(actions[letter], "", 1, 1, 1)) for day, letter in enumerate(letters)]
+
+
+@pytest.mark.parametrize(("course", "starts"), [("wcici", [2]), ("iwwi", [0, 3]), ("wiw", [1]), ("wcc", [])])
+def test_a_dry_spell_runs_from_irrigate_to_wait(course, starts):
+    assert [spell.start for spell in dry_spells(course_of(course))] == starts
+
+
+@pytest.mark.parametrize(("course", "symptoms", "warning"), [("iiwi", 1, 1), ("iwwi", 2, -1), ("iww", 2, None)])
+def test_the_warning_is_of_the_spell_that_holds_at_the_symptoms_or_follows_them(course, symptoms, warning):
+    days = read_days(pd.Series(range(len(course)), dtype="str"))
+    assert warning_cells(course_of(course), days.numbers, symptoms, days)["warning_days"] == warning
+
+
 @pytest.mark.parametrize(
-    ("course", "until", "start"),
-    [
-        ("wcici", None, 2),
-        ("iwwi", None, 3),
-        ("wiw", None, 1),
-        ("wcc", None, None),
-        ("iiwi", 1, 0),
-        ("iwwi", 2, 3),
-        ("iww", 2, None),
-    ],
+    ("day", "doubt"), [("undated", "undated_inputs_disagree"), ("3", "models_disagree"), ("2", None)]
 )
-def test_turning_points(course, until, start):
-    assert turning_point([{"w": "wait", "c": "check", "i": "irrigate"}[day] for day in course], until) == start
+def test_dry_inputs_that_may_be_as_recent_hold_back_a_wait(day, doubt):
+    course = [PlantDay(day, one([SURELY_WET] * 4 + [DRY])), PlantDay("3", one([WET]))]
+    assert current_decision(course).doubt == doubt
 
 
 def test_amounts_are_taken_as_named():

@@ -3,7 +3,6 @@
 import io
 from dataclasses import replace
 
-import numpy as np
 import pandas as pd
 import pytest
 
@@ -59,7 +58,7 @@ def test_a_serious_finding_is_the_reason(decided, leaf_model, mixed):
 def test_drift_is_the_reason(decided, leaf_model, mixed, drifting):
     drifting()
     rows = decided(turgor.load(leaf_model), mixed)
-    assert set(zip(rows.decision, rows.reason, strict=True)) == {("check", "this batch has drifted")}
+    assert set(rows.decision) == {"check"} and rows.reason.str.contains("drifted").all()
 
 
 def test_a_batch_of_only_dry_plants_is_irrigated(decided, leaf_model, leaves):
@@ -87,7 +86,7 @@ def test_a_sound_line_is_taken_on_a_day_when_all_are_dry(decided, value_model, l
 
 
 def test_one_drifted_day_is_not_lost_in_a_season(leaf_model, leaves, drifting):
-    drifting(lambda distances: len(distances) == 8)
+    drifting(lambda inputs: inputs == 8)
     season = pd.concat([leaves.wet[:9].assign(day=1, plant=range(9)), leaves.wet[:8].assign(day=2, plant=range(8))])
     rows = turgor.load(leaf_model).decide(season, daily=True)
     assert set(zip(rows.day, rows.decision, strict=True)) == {("1", "wait"), ("2", "check")}
@@ -119,60 +118,10 @@ def test_training_rows_are_marked(decided, leaf_model, leaves):
     assert list(rows.in_training) == [True] * 3 + [False] * 2
 
 
-@pytest.mark.parametrize(("column", "cells"), [("Kiste", list("ABCDE")), ("Erhebung", [1, 3, 5, 7, 9])])
-def test_a_column_that_parts_wet_from_dry_is_named(serve, leaf_model, leaves, column, cells):
-    table = pd.concat([leaves.wet[:4], leaves.dry[:1]]).assign(plant=1, **{column: cells})
-    (row,) = turgor.load(leaf_model).decide(table).itertuples()
-    assert row.decision == "check" and f"{column!r} separates them" in row.reason
-    client = serve(leaf_model)
-    for at in range(5):
-        taken = client.post("/api/readings", files={"files": ("a.csv", table.iloc[[at]].to_csv(index=False))})
-    assert taken.json()["plants"][0]["result"]["reason"] == row.reason
-
-
-@pytest.mark.parametrize(
-    "days",
-    [
-        [1, 2, 3, 4],
-        list("abcd"),
-        [0.5, 1.5, 2.5, 3.5],
-        ["28.07", "30.07", "01.08", "03.08"],
-        [f"{day} Juli 10:00" for day in (1, 3, 5, 8)],
-    ],
-)
-@pytest.mark.parametrize("plants", [1, 6])
-def test_one_dry_day_under_an_unknown_heading_never_hides_in_a_wait(leaf_model, leaves, days, plants):
-    model, wet = turgor.load(leaf_model), leaves.wet.iloc[np.arange(4 * plants - 1) % len(leaves.wet)]
-    table = pd.concat([wet, leaves.dry[:1]]).assign(plant=np.repeat(range(plants), 4), Messtag=days * plants)
-    *others, last = model.decide(table).itertuples()
-    assert last.decision == "check" and "'Messtag'" in last.reason
-    assert all(row.decision == "wait" for row in others)
-
-
-def test_other_plants_that_lack_the_column_change_nothing(serve, leaf_model, leaves):
-    others = leaves.wet[:4].assign(plant=list("wxyz"))
-    table = pd.concat([leaves.wet[:4], leaves.dry[:1]]).assign(plant="a", tray=list("ABCDE"))
-    assert list(turgor.load(leaf_model).decide(others, table).decision) == ["wait"] * 4 + ["check"]
-    client = serve(leaf_model)
-    for sent in (others, table):
-        taken = client.post("/api/readings", files={"files": ("a.csv", sent.to_csv(index=False))})
-    assert "'tray' separates them" in taken.json()["plants"][0]["result"]["reason"]
-
-
-def test_a_dry_plant_is_not_hidden_by_its_namesakes_in_other_replicates(leaf_model, leaves):
-    table = pd.concat([leaves.dry[:1], leaves.wet[:4]]).assign(plant=1, rep=range(1, 6))
-    assert "'rep' separates them" in turgor.load(leaf_model).decide(table).reason[0]
-
-
 @pytest.mark.parametrize("line", [0.012, 0.12])
 def test_a_line_for_leaf_water_in_another_unit_is_refused(leaves, line):
     with pytest.raises(turgor.InputError, match="far outside"):
         turgor.load("leaf-water").decide(leaves.wet[:1].assign(plant=1), irrigate_below=line)
-
-
-def test_a_column_whose_parts_agree_changes_nothing(leaf_model, leaves):
-    table = leaves.wet[:5].assign(plant=1, Kiste=list("ABCDE"), weight=np.linspace(0.1, 0.9, 5))
-    assert list(turgor.load(leaf_model).decide(table).decision) == ["wait"]
 
 
 def test_an_instrument_that_reads_high_is_drift(decided, leaf_model, mixed):

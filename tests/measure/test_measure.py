@@ -11,7 +11,8 @@ from PIL import Image
 import turgor
 from turgor.core.errors import InputError
 from turgor.core.samples import Spectra
-from turgor.model.streaming import season
+from turgor.design.choices import Choices
+from turgor.spectra import modality
 from turgor.spectra.indices import INDICES, reflectance_at
 from turgor.steps.measure import measure as measuring
 from turgor.steps.measure import overview
@@ -226,18 +227,18 @@ def test_wilt_is_what_predict_gives_and_an_empty_bench_has_none(data, tmp_path):
 
 
 def test_an_interrupted_run_resumes_to_the_same_table(leaves, cli, tmp_path, monkeypatch):
-    monkeypatch.setitem(season.AT_ONCE, "spectra", 4)
+    monkeypatch.setattr(modality, "CHUNK_SIZE", 4)
     data, output, calls = tmp_path / "leaves.csv", tmp_path / "out.csv", []
     cut(leaves, 400, 1000).to_csv(data, index=False)
     whole = cli("measure", data).out
 
-    def counting(inputs, model, measured=measuring._measured):
+    def counting(inputs, model, measured=measuring.measure_inputs):
         calls.append(len(inputs))
         if len(calls) == 3:
             raise InputError("Stopped.")
         return measured(inputs, model)
 
-    monkeypatch.setattr(measuring, "_measured", counting)
+    monkeypatch.setattr(measuring, "measure_inputs", counting)
     assert cli("measure", data, "-o", output).code == 2 and not output.exists()
     done = cli("measure", data, "-o", output)
     assert "had measured 8" in done.err and "Left out ndwi" in done.err and len(calls) == 4
@@ -246,12 +247,12 @@ def test_an_interrupted_run_resumes_to_the_same_table(leaves, cli, tmp_path, mon
 
 
 def test_memory_does_not_grow_with_the_data(leaves, tmp_path, monkeypatch, offline):
-    monkeypatch.setitem(season.AT_ONCE, "spectra", 120)
+    monkeypatch.setattr(modality, "CHUNK_SIZE", 120)
     monkeypatch.setattr(overview, "MOST_SAMPLED", 50)
     samples, peaks = turgor.read(pd.concat([leaves] * 10)), []
     for copies in (3, 9):
         tracemalloc.start()
-        found = measuring.write_measures([samples] * copies, tmp_path / "out.csv")
+        found = measuring.write_measures([samples] * copies, tmp_path / "out.csv", Choices())
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()
     assert (found.total, len(found.sample)) == (9 * len(samples), 50)

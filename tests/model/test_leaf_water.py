@@ -8,7 +8,7 @@ import pytest
 from sklearn.metrics import r2_score
 
 import turgor
-from turgor.model.ready_made import leaf_water
+from turgor.model import leaf_water
 
 SIMULATED = pd.read_csv(Path(__file__).with_name("simulated-leaves.csv")).copy()
 

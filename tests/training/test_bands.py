@@ -4,6 +4,7 @@ import pytest
 
 import turgor
 from turgor.core.samples import Spectra
+from turgor.model.drift import Drift
 from turgor.spectra.selection import select
 from turgor.spectra.simulate import drought_trial
 
@@ -101,7 +102,7 @@ def test_a_camera_s_table_trains_and_predicts(cli, tmp_path, trial):
     assert cli("train", tmp_path / "drone.csv", *options, "-o", tmp_path / "m.turgor").code == 0
     model = turgor.load(tmp_path / "m.turgor")
     found = model.predict(camera.drop(columns="blue").rename(columns={"rededge": "Red Edge"}))
-    assert found.status.eq("ok").mean() > 0.9 and not model.drift(model.assess(turgor.read(camera).inputs).distances)
+    assert found.status.eq("ok").mean() > 0.9 and not Drift.of(model.assess(turgor.read(camera).inputs).distances).found
     np.testing.assert_allclose(found.prediction, model.predict(trial).prediction, rtol=1e-3)
     with pytest.raises(turgor.InputError, match="`bands='blue,green,red,rededge,nir'`"):
         turgor.train(trial, **QUICK).predict(camera)

@@ -9,6 +9,7 @@ import pytest
 import turgor
 from turgor.core.modality import Rule
 from turgor.core.vectors import MAX_CENTRES
+from turgor.model.drift import Drift
 from turgor.spectra.simulate import WAVELENGTHS_NM, drought_trial, leaf_reflectance
 from turgor.training.guards import impossible_reasons, widen_guard
 
@@ -170,7 +171,7 @@ def test_plants_drier_than_any_in_training_are_never_called_normal(method):
 def test_a_drifted_batch_is_told_with_its_commonest_cause(model):
     def drift(values):
         readings = model.assess(turgor.read(values, wavelengths_nm=WAVELENGTHS_NM).inputs)
-        return model.guard.drift(readings.distances, readings.reasons), set(readings.status)
+        return Drift.of(readings.distances, readings.reasons).warning, set(readings.status)
 
     message, statuses = drift(GOOD * 1.2)
     assert "drifted" in message and statuses == {"ok"}

@@ -13,14 +13,15 @@ import turgor
 from turgor.core.errors import InputError
 from turgor.io.tables import csv_text
 from turgor.model.model import Model
-from turgor.model.streaming import season
+from turgor.photos import modality as photos
+from turgor.spectra import modality as spectra
 from turgor.spectra.simulate import drought_trial
 
 # `predict` in chunks of ten, which stops for good at the fourth and says so.
 STALLING = """
 import itertools, sys, time
 from turgor.cli import main
-from turgor.model.streaming import season
+from turgor.spectra import modality
 from turgor.model.model import Model
 
 def assess(model, inputs, calls=itertools.count(), assess=Model.assess, **options):
@@ -29,14 +30,14 @@ def assess(model, inputs, calls=itertools.count(), assess=Model.assess, **option
         time.sleep(600)
     return assess(model, inputs, **options)
 
-season.AT_ONCE["spectra"], Model.assess = 10, assess
+modality.CHUNK_SIZE, Model.assess = 10, assess
 main(sys.argv[1:])
 """
 
 
 @pytest.fixture
 def trial(tmp_path, monkeypatch):
-    monkeypatch.setitem(season.AT_ONCE, "spectra", 10)
+    monkeypatch.setattr(spectra, "CHUNK_SIZE", 10)
     table = drought_trial(plants=12, days=5, seed=1)
     table.iloc[7, 6:] = None
     table.iloc[23, 6:] = 1.0
@@ -72,7 +73,7 @@ def test_chunks_give_the_rows_of_one_batch(cli, leaf_model, trial, tmp_path):
 
 
 def test_a_column_that_only_the_last_of_many_files_has_is_kept(cli, leaf_model, leaves, tmp_path, monkeypatch):
-    monkeypatch.setitem(season.AT_ONCE, "spectra", 50)
+    monkeypatch.setattr(spectra, "CHUNK_SIZE", 50)
     (folder := tmp_path / "scans").mkdir()
     few = leaves.wet.iloc[:1, ::4]
     for number in range(120):
@@ -117,7 +118,7 @@ def test_nothing_stale_is_resumed(cli, leaf_model, value_model, trial, scored, t
 
 
 def test_a_replaced_photo_is_scored_again(cli, photo_model, canopy, scored, tmp_path, monkeypatch):
-    monkeypatch.setitem(season.AT_ONCE, "photos", 1)
+    monkeypatch.setattr(photos, "CHUNK_SIZE", 1)
     (folder := tmp_path / "photos").mkdir()
     for seed in range(3):
         Image.fromarray(canopy(0, seed)).save(folder / f"{seed}.jpg")
@@ -220,10 +221,10 @@ def test_a_cluster_gives_the_same_rows_when_a_worker_is_killed(
     address = cluster.scheduler_address
     doomed, _ = (spawn("-c", WORKER, address, *fatal, cwd=tmp_path, stderr=None) for fatal in (["2"], []))
     until(lambda: len(cluster.scheduler.workers) == 2)
-    monkeypatch.setitem(season.AT_ONCE, "spectra", 3)
+    monkeypatch.setattr(spectra, "CHUNK_SIZE", 3)
     expected = cli("predict", leaf_model, trial).out
     with monkeypatch.context() as patch:
-        patch.delattr(Model, "assess")
+        patch.setattr(Model, "assess", None)
         assert cli("predict", leaf_model, trial, "--scheduler", address).out == expected
     assert doomed.wait(10) == -signal.SIGKILL
 
@@ -252,7 +253,7 @@ def test_a_worker_without_the_photos_stops_the_run(photo_model):
 
     unmounted = Photos((Path("season/1.jpg"),))
     with pytest.raises(InputError, match="same path"):
-        _assess(turgor.load(photo_model), unmounted, unmounted, version("turgor"))
+        _assess(turgor.load(photo_model), unmounted, unmounted.sources, version("turgor"))
 
 
 def test_a_cluster_without_turgor_is_the_users_to_mend(cli, cluster, leaf_model, trial, monkeypatch):

@@ -21,8 +21,9 @@ from turgor.model.decisions.policy import Policy
 from turgor.model.decisions.threshold import threshold_for
 from turgor.model.model import Model
 from turgor.steps.watch import folder as watching
+from turgor.steps.watch.follow import Feed
+from turgor.steps.watch.follow import follow as updates_of
 from turgor.steps.watch.log import open_log
-from turgor.steps.watch.watch import follow as updates_of
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="needs signals")
 
@@ -189,7 +190,7 @@ def follow(tmp_path):
     def steps(path, source):
         model = turgor.load(path)
         with open_log(tmp_path / "log.csv", model, "digest") as log:
-            yield from updates_of(model, Policy.of(model, threshold_for(model.target)), source, log)
+            yield from updates_of(model, Policy.of(model, threshold_for(model.target)), Feed(source), log)
 
     def start(path, source):
         opened.append(steps(path, source))

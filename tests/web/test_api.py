@@ -9,7 +9,7 @@ from PIL import ExifTags, Image
 
 import turgor
 from turgor.spectra.simulate import drought_trial
-from turgor.web.station import formats
+from turgor.web import formats
 
 
 def send(client, *contents, name="leaf.jpg", **fields):

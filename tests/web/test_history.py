@@ -53,6 +53,12 @@ def test_a_stored_history_keeps_its_keys_and_what_was_learnt(tmp_path):
     assert [len(history.answered(key).readings) for key in ("first", "undone")] == [12, 0]
 
 
+def test_a_standing_from_before_there_were_codes_is_worked_out_again(tmp_path):
+    history = History(Path(shutil.copy(STORED / "history-2.sqlite", tmp_path)))
+    doubts = {plant.plant: plant.result.doubt for plant in history.today().plants}
+    assert (doubts["P02"], doubts["P09"], doubts[""]) == ("either_side", None, "no_plant_name")
+
+
 def test_a_query_of_the_documented_rule_still_works_after_an_upgrade(tmp_path):
     path = Path(shutil.copy(STORED / "history-1.sqlite", tmp_path))
     history = History(path)
@@ -149,7 +155,7 @@ def test_names_are_keyed_afresh_and_a_line_through_amounts_of_water_goes(tmp_pat
                 'early_drought', 'high') WHERE name = 'leaf';
         """)
     (plant,) = History(path).plants(["p03"])
-    assert len(plant.course) == 3 and plant.result.reason == "no irrigation line is set"
+    assert len(plant.course) == 3 and plant.result.doubt == "no_line"
     new = History(tmp_path / "new.sqlite").path
     for table in ("models", "readings", "sends", "plants"):
         assert run_sql(path, f"PRAGMA table_info({table})") == run_sql(new, f"PRAGMA table_info({table})")

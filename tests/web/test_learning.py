@@ -9,7 +9,7 @@ import pytest
 
 import turgor
 from turgor.core.finding import Finding
-from turgor.model.ready_made import registry
+from turgor.ready_made import registry
 from turgor.spectra.simulate import drought_trial
 
 TARGET = "water_potential_mpa"

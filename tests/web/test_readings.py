@@ -13,6 +13,7 @@ import pytest
 from PIL import ExifTags, Image
 
 import turgor
+from turgor.core.errors import without_parameters
 from turgor.photos.decode import capture_time, decode
 from turgor.photos.location import without_location
 from turgor.web.history import database
@@ -101,6 +102,7 @@ def test_a_file_with_no_time_has_that_at_which_it_was_queued(serve, photo_model,
     ("columns", "options"),
     [
         ({"plant": "a", "day": [10, 2, -1, 9]}, {}),
+        ({"plant": "a", "day": [0.5, 0.25, 1, 0]}, {}),
         ({"plant": ["a", "a", "b", "b"], "date": ["2025-07-01", "", "2025-07-02", "2025-07-03"]}, {}),
         ({"plant": ["a", "b", "a", "c"], "date": ["2025-07-01", "", "", "n/a"]}, {}),
         ({"plant": "a", "date": ["2062-07-04", "2062-07-03", "2025-07-02", "2062-07-01"]}, {}),
@@ -117,9 +119,10 @@ def test_a_table_gets_the_answer_of_predict(serve, leaf_model, leaves, columns, 
     assert sorted(found) == sorted(expected.iloc[:, 0].fillna("")) == sorted(listed(client))
     for row in expected.fillna({"plant": ""}).to_dict("records"):
         plant = found[next(iter(row.values()))]
-        assert [plant["result"][key] for key in ("decision", "reason", "inputs")] == [
-            row[key] for key in ("decision", "reason", "inputs")
-        ]
+        result = plant["result"]
+        assert (result["decision"], result["inputs"]) == (row["decision"], row["inputs"])
+        # The page has no options to name.
+        assert result["reason"] == without_parameters(row["reason"]).removesuffix(".")
         course = "|".join(f"{it['day']} {it['result']['decision']}" for it in plant["course"])
         assert course == row.get("course", course)
 
@@ -176,7 +179,8 @@ def test_undoing_a_send_takes_back_the_drift_that_it_caused(serve, leaf_model, l
     send(client, leaves.dry[:1], plant="a")
     key = send(client, leaves.wet[:8], plant="b")["key"]
     assert listed(client) == {"a": "check", "b": "check"}
-    assert "instrument" in client.get("/api/today").json()["plants"][0]["advice"]
+    first = client.get("/api/today").json()["plants"][0]
+    assert first["result"]["doubt"] == "drift" and first["advice"]
     client.delete(f"/api/sends/{key}")
     assert listed(client) == {"a": "irrigate"}
 

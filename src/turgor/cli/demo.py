@@ -17,4 +17,4 @@ def command(folder: Annotated[Path, Argument(help="Where to leave the files.")] 
     made = demo(folder)
     print_result(made.model)
     say(f"The simulated table, the model, its predictions and report.html are in {made.folder}, as a template.")
-    say("So is trial.html, which shows the day on which each measure of a simulated dry-down parts from the controls.")
+    say("So is trial.html, which shows when each measure of a simulated dry-down first differs from the control.")

@@ -35,7 +35,7 @@ def command(
     from turgor.cli.summary import print_findings, print_json, print_table, say
     from turgor.core.files import check_output
     from turgor.io import input_files
-    from turgor.model.model import load
+    from turgor.ready_made.loading import load
     from turgor.steps.explain.explanation import explain
     from turgor.steps.explain.layers import list_layers
 

@@ -1,4 +1,4 @@
-"""The options of the commands that decide: the irrigation line, and where plants and days are named."""
+"""The options of the commands that decide: the irrigation line."""
 
 from typing import Annotated
 
@@ -15,9 +15,3 @@ From = Annotated[
 ]
 Below = Annotated[float | None, Option("--irrigate-below", metavar="VALUE", help="Irrigate at this value and below.")]
 Above = Annotated[float | None, Option("--irrigate-above", metavar="VALUE", help="Irrigate at this value and above.")]
-PlantPattern = Annotated[
-    str | None, Option("--plant-pattern", metavar="REGEX", help="Finds the plant in a file's name or a column.")
-]
-DayPattern = Annotated[
-    str | None, Option("--day-pattern", metavar="REGEX", help="Finds the day in a file's name or a column.")
-]

@@ -8,11 +8,12 @@ def command(as_json: o.Json = False) -> None:
     Example: turgor models
     """
     from turgor.cli.summary import print_json, print_table, say
-    from turgor.model.ready_made.registry import models
+    from turgor.ready_made.registry import models
 
     records = models().values()
     if as_json:
-        print_json({"models": [{key: it for key, it in vars(each).items() if key != "loader"} for each in records]})
+        described = [{name: value for name, value in vars(record).items() if name != "loader"} for record in records]
+        print_json({"models": described})
         return
     for record in records:
         download = f" Its first use downloads {record.download_mb} MB." if record.download_mb else ""

@@ -4,7 +4,7 @@ from typer import Option
 
 from turgor.cli import irrigation
 from turgor.cli import options as o
-from turgor.cli.groups import grouped
+from turgor.cli.groups import Rows, grouped
 
 _BY = "With --by: "
 
@@ -13,19 +13,20 @@ _BY = "With --by: "
 def command(
     model_file: o.ModelFile,
     data: o.Data,
+    *,
     output: o.ResumableOutput = None,
     force: Annotated[bool, Option("--force", help="Predict for unfamiliar inputs too.")] = False,
     by: Annotated[
         str | None, Option(metavar="COL", help="Give one row and a decision for each plant that this column names.")
     ] = None,
-    plant_pattern: irrigation.PlantPattern = None,
-    day_pattern: irrigation.DayPattern = None,
+    rows: Rows,
     irrigate_from: irrigation.From = None,
     irrigate_below: irrigation.Below = None,
     irrigate_above: irrigation.Above = None,
     min_inputs: Annotated[int, Option(min=1, help=f"{_BY}the fewest distinct usable inputs for a decision.")] = 1,
-    day: Annotated[str | None, Option(metavar="COL", help=f"{_BY}dates or day numbers. Default: looked for.")] = None,
-    date_order: Annotated[str | None, Option(metavar="dmy|mdy|ymd", help="How to read 7/8/21.")] = None,
+    day: Annotated[
+        str | None, Option(metavar="COL", help=f"{_BY}dates or day numbers. Default: by its heading.")
+    ] = None,
     symptoms: Annotated[
         str | None, Option(metavar="COL", help=f"{_BY}the symptoms seen that day, or the day of the first ones.")
     ] = None,
@@ -38,21 +39,26 @@ def command(
     Example: turgor predict model.turgor today.csv --by plant -o decisions.csv
     """
     from turgor.core.errors import InputError
+    from turgor.design.choices import Choices, as_list
     from turgor.io import input_files
     from turgor.io.tables import check_table_output
-    from turgor.model.decisions.plants import Grouping
+    from turgor.model.decisions.plants import PlantTable
     from turgor.model.decisions.policy import announced_policy
-    from turgor.model.model import with_digest
-    from turgor.model.streaming.season import write_season
+    from turgor.ready_made.loading import with_digest
+    from turgor.steps.predict import PredictRun
 
-    pooling = (irrigate_from, irrigate_below, irrigate_above, day, symptoms)
-    if not by and (daily or min_inputs > 1 or any(option is not None for option in pooling)):
+    if by and not as_list(by):
+        raise InputError(f"`by={by!r}` names no column. Name the column of plants.")
+    for_decisions = (irrigate_from, irrigate_below, irrigate_above, day, symptoms)
+    if not by and (daily or min_inputs > 1 or any(option is not None for option in for_decisions)):
         raise InputError("Those options are for decisions per plant. Name the column of plants with `by=`.")
+    choices = Choices(plant=by, day=day, **vars(rows))
     # Listing the inputs reads their tables, and only an output that exists can be one of them.
     check_table_output(output, [model_file, *input_files(*data)] if output and output.exists() else [])
     model, digest = with_digest(model_file)
-    policy = announced_policy(model, irrigate_from, irrigate_below, irrigate_above, min_inputs) if by else None
-    grouping = Grouping(
-        tuple(o.listed(by) or [by]) if by else (), plant_pattern, day, day_pattern, date_order, symptoms
-    )
-    write_season(model, data, output, digest, grouping, policy, daily, force, scheduler)
+    run = PredictRun(model=model, model_digest=digest, data=data, choices=choices, output=output, scheduler=scheduler)
+    if by:
+        policy = announced_policy(model, irrigate_from, irrigate_below, irrigate_above, min_inputs)
+        run.write_decisions(PlantTable(model, policy, choices, symptoms=symptoms, daily=daily, force=force))
+    else:
+        run.write_predictions(force)

@@ -3,8 +3,6 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from turgor.cli import irrigation
-
 
 def command(
     models: Annotated[
@@ -25,8 +23,16 @@ def command(
     name: Annotated[
         str | None, Option(metavar="HOST", help="The name by which others reach this machine. Requires the token.")
     ] = None,
-    plant_pattern: irrigation.PlantPattern = None,
-    day_pattern: irrigation.DayPattern = None,
+    plant_pattern: Annotated[
+        str | None, Option(metavar="REGEX", help="Finds the plant in an uploaded file's name or a column.")
+    ] = None,
+    day_pattern: Annotated[str | None, Option(metavar="REGEX", help="The same for the day.")] = None,
+    date_order: Annotated[
+        str | None, Option(metavar="dmy|mdy|ymd", help="How to read 7/8/21, unless an upload says so.")
+    ] = None,
+    in_year: Annotated[
+        int | None, Option(metavar="2024", help="The year of dates without one, unless an upload gives it.")
+    ] = None,
 ) -> None:
     """Serve a page for taking readings with a phone or laptop, and a JSON API.
 
@@ -47,6 +53,8 @@ def command(
         name=name,
         plant_pattern=plant_pattern,
         day_pattern=day_pattern,
+        date_order=date_order,
+        in_year=in_year,
     ) as server:
         print(f"Open {' or '.join(server.links)}")
         if server.token:

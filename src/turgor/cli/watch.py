@@ -10,13 +10,13 @@ from typer import Argument, Option
 
 from turgor.cli import irrigation
 from turgor.cli import options as o
-from turgor.cli.groups import Reading, grouped
+from turgor.cli.groups import Rows, grouped
 
 
 @grouped
 def command(
     model_file: o.ModelFile,
-    source: Annotated[
+    data: Annotated[
         str, Argument(metavar="SOURCE", help="A webcam's number, a stream's URL, a video file, or a folder that fills.")
     ],
     *,
@@ -31,12 +31,10 @@ def command(
         float | None, Option(min=0, metavar="SECONDS", help="How far back to pool. Default: 2, or 0 for a folder.")
     ] = None,
     window: Annotated[bool, Option(help="Show the picture, where there is a screen.")] = True,
-    plant_pattern: irrigation.PlantPattern = None,
-    day_pattern: irrigation.DayPattern = None,
+    rows: Rows,
     irrigate_from: irrigation.From = None,
     irrigate_below: irrigation.Below = None,
     irrigate_above: irrigation.Above = None,
-    reading: Reading,
 ) -> None:
     """Score a camera, a video or a filling folder as it goes. Ctrl-C stops it.
 
@@ -45,38 +43,44 @@ def command(
     """
     from turgor.cli.display import Terminal, open_window
     from turgor.core.progress import note
-    from turgor.io.source import Source
-    from turgor.steps.watch.watch import Update, watch
+    from turgor.steps.watch.follow import Update
+    from turgor.steps.watch.watch import watch
 
     piped = not output and not sys.stdout.isatty()
     if not output and not piped:
         note("Nothing is logged. To keep the readings, give -o.")
+    # Opened only once there is a picture. It is None where there is no screen.
     screen = cache(lambda: open_window(f"turgor: {model_file.name}"))
     latest: Update | None = None
     has_picture = False
 
     def show(update: Update | None) -> bool:
+        """Whether to go on."""
         nonlocal latest, has_picture
-        if latest := update or latest:
-            terminal.show(latest.caption(), latest.caption(detailed=False))
-            has_picture = has_picture or latest.photo is not None
-            if window and has_picture and (draw := screen()):
-                return draw(latest.caption(), latest.result.decision, update.photo if update else None) and not stop
-        return not stop
+        if update:
+            latest = update
+            has_picture = has_picture or update.photo is not None
+        if latest is None:
+            return not stop
+        terminal.show(latest.caption(), latest.caption(detailed=False))
+        draw = screen() if window and has_picture else None
+        if draw is None:
+            return not stop
+        window_is_open = draw(latest.caption(), latest.result.decision, update.photo if update else None)
+        return window_is_open and not stop
 
     with _stop_requests() as stop, closing(Terminal(sys.stderr if piped else sys.stdout)) as terminal:
         watch(
             model_file,
-            Source(source, **vars(reading)) if any(vars(reading).values()) else source,
+            data,
             output="-" if piped else output,
             every=every,
             smooth=smooth,
-            plant_pattern=plant_pattern,
-            day_pattern=day_pattern,
             irrigate_from=irrigate_from,
             irrigate_below=irrigate_below,
             irrigate_above=irrigate_above,
             show=show,
+            **vars(rows),
         )
 
 

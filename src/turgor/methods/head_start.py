@@ -8,10 +8,10 @@ import numpy as np
 from turgor.core.errors import InputError
 from turgor.core.samples import Photos, Spectra
 from turgor.core.task import Task
+from turgor.model import leaf_water
 from turgor.model.builder import GraphBuilder
 from turgor.model.model import Model
-from turgor.model.ready_made import leaf_water
-from turgor.model.seen import distance_to_seen
+from turgor.spectra.fingerprints import distance_to_seen
 from turgor.spectra.grid import on_wavelengths, shifted
 from turgor.spectra.recipe import SpectraRecipe
 

@@ -12,7 +12,7 @@ ML, FUSED = "ai.onnx.ml", "com.microsoft"
 """The domains of tree ensembles, and of ONNX Runtime's fused operators."""
 OPSETS = {"": OPSET, ML: 3, FUSED: 1}
 
-_SMALL = 1000
+_SMALL_MATRIX_SIZE = 1000
 
 Weights = dict[str, np.ndarray]
 
@@ -71,22 +71,21 @@ class GraphBuilder:
     def _constant(self, value: np.ndarray) -> str:
         if value.dtype.kind == "f":
             value = value.astype(helper.tensor_dtype_to_np_dtype(self._float_type))
-        if value.dtype == np.float64 and value.ndim == 2 and value.size > _SMALL:
+        if value.dtype == np.float64 and value.ndim == 2 and value.size > _SMALL_MATRIX_SIZE:
             return self._compact(value)
         return self._stored(value)
 
     def _compact(self, matrix: np.ndarray) -> str:
         """The very same numbers in less room. The runtime unpacks them once, as it loads the graph."""
         if 4 * np.count_nonzero(matrix) < matrix.size:
-            at = np.flatnonzero(matrix)
+            positions = np.flatnonzero(matrix)
             zeros = self.op("Expand", 0.0, [matrix.size])
-            return self.op(
-                "Reshape", self.op("ScatterElements", zeros, at.astype(np.int32), matrix.flat[at]), matrix.shape
-            )
-        if np.abs(matrix).max() < np.finfo(np.float16).max and np.array_equal(
-            half := matrix.astype(np.float16), matrix
-        ):
-            return self.floats(self._stored(half))
+            flat = self.op("ScatterElements", zeros, positions.astype(np.int32), matrix.flat[positions])
+            return self.op("Reshape", flat, matrix.shape)
+        if np.abs(matrix).max() < np.finfo(np.float16).max:
+            half_precision = matrix.astype(np.float16)
+            if np.array_equal(half_precision, matrix):
+                return self.floats(self._stored(half_precision))
         return self._stored(matrix)
 
     def _stored(self, value: np.ndarray) -> str:

@@ -3,7 +3,6 @@
 import json
 import zipfile
 import zlib
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -14,17 +13,14 @@ from pydantic import TypeAdapter, ValidationError
 
 from turgor.core.calibration import ClassCalibration
 from turgor.core.errors import InputError
-from turgor.core.modality import Kind
+from turgor.core.target import Target
 from turgor.model.manifest import Manifest
 from turgor.model.migrations import migrate
 from turgor.model.network import check_network
-from turgor.photos.recipe import PhotoRecipe
-from turgor.spectra.recipe import MIN_BANDS, SpectraRecipe
 
 FORMAT_VERSION = 2
 MAX_BYTES = {"manifest.json": 20 * 10**6, "model.onnx": 10**9, "arrays.safetensors": 10**9}
 MAX_EXPANSION = 100
-MAX_PHOTO_PX = 4096
 # Far from overflowing, whatever float32 score it is multiplied by.
 _MAX_COEFFICIENT = 1e100
 _DAMAGE = (
@@ -64,8 +60,10 @@ def read(path: Path) -> tuple[Manifest, bytes, dict[str, np.ndarray]]:
                     f"{path} has format version {fields['format_version']}, from a newer turgor; "
                     f"this one reads up to version {FORMAT_VERSION}. Upgrade turgor."
                 )
-            manifest, graph = _manifest.validate_python(migrate(fields)), _member(archive, "model.onnx")
-            _check_manifest(manifest)
+            manifest = _manifest.validate_python(migrate(fields))
+            if not _is_consistent(manifest):
+                raise ValueError("its manifest contradicts itself")
+            graph = _member(archive, "model.onnx")
             check_network(graph)
             return manifest, graph, safetensors.numpy.load(_member(archive, "arrays.safetensors"))
     except InputError:
@@ -87,28 +85,21 @@ def _member(archive: zipfile.ZipFile, name: str) -> bytes:
         return member.read(entry.file_size + 1)
 
 
-def _bands_ascend(recipe: SpectraRecipe) -> bool:
-    return len(recipe.axis) == len(recipe.bands) >= MIN_BANDS and bool(np.all(np.diff(recipe.axis) > 0))
-
-
-def _size_is_bounded(recipe: PhotoRecipe) -> bool:
-    return 0 < recipe.size_px <= MAX_PHOTO_PX
-
-
-_RECIPE_CHECKS: dict[Kind, Callable[[Any], bool]] = {"spectra": _bands_ascend, "photos": _size_is_bounded}
-
-
-def _check_manifest(manifest: Manifest) -> None:
-    recipe, calibration, target = manifest.recipe, manifest.calibration, manifest.target
-    sound = _RECIPE_CHECKS[recipe.kind](recipe)
+def _is_consistent(manifest: Manifest) -> bool:
+    calibration, target = manifest.calibration, manifest.target
+    if not manifest.modality.is_sound(manifest.recipe):
+        return False
+    if manifest.value_range and not -np.inf < manifest.value_range[0] <= manifest.value_range[1] < np.inf:
+        return False
     if isinstance(calibration, ClassCalibration):
-        parts = (*calibration.weights, calibration.biases, calibration.shares, calibration.floors)
-        sound &= {len(calibration.weights), *map(len, parts)} == {target.width} and min(calibration.shares) > 0
-        sound &= all(abs(number) < _MAX_COEFFICIENT for part in parts for number in part)
-        sound &= not target.is_value and len(set(target.classes)) == target.width
-    else:
-        sound &= target.is_value and not target.classes and 0 <= calibration.margin < _MAX_COEFFICIENT
-    if manifest.value_range:
-        sound &= -np.inf < manifest.value_range[0] <= manifest.value_range[1] < np.inf
-    if not sound:
-        raise ValueError("its manifest contradicts itself")
+        return _fits_classes(calibration, target)
+    return target.is_value and not target.classes and 0 <= calibration.margin < _MAX_COEFFICIENT
+
+
+def _fits_classes(calibration: ClassCalibration, target: Target) -> bool:
+    if target.is_value or len(set(target.classes)) != target.width or len(calibration.weights) != target.width:
+        return False
+    for numbers in (*calibration.weights, calibration.biases, calibration.shares, calibration.floors):
+        if len(numbers) != target.width or not all(abs(number) < _MAX_COEFFICIENT for number in numbers):
+            return False
+    return min(calibration.shares) > 0

@@ -42,7 +42,7 @@ class Manifest:
     details: dict[str, Any]
     provenance: Provenance
     value_range: tuple[float, float] | None = field(default=None, kw_only=True)
-    """The lowest and highest value in the training data. None for classes, and in files of format version 1."""
+    """The lowest and highest value in the training data. None for classes, or where it wasn't stored."""
 
     @property
     def kind(self) -> Kind:
@@ -55,7 +55,9 @@ class Manifest:
     @property
     def width(self) -> int:
         """How many scores the network gives for one input."""
-        return self.target.width + (isinstance(self.calibration, ValueCalibration) and self.calibration.own_margins)
+        if isinstance(self.calibration, ValueCalibration) and self.calibration.own_margins:
+            return self.target.width + 1
+        return self.target.width
 
     @property
     def doubts(self) -> list[str]:

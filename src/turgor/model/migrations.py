@@ -1,6 +1,11 @@
-"""Bringing the manifest of an older model file up to today's format."""
+"""Model files of format version 1: bringing their manifest up to date, and estimating what they lack."""
 
+import math
 from typing import Any
+
+import numpy as np
+
+from turgor.stats.evaluation import Evaluation
 
 # Version 1 stored only each rule's limits, under its name. These are the measures and reasons that went with them.
 _SPECTRA_RULES_1 = {
@@ -24,10 +29,32 @@ _PHOTO_RULES_1 = {
 
 
 def migrate(fields: dict[str, Any]) -> dict[str, Any]:
-    return _from_version_1(fields) if fields["format_version"] == 1 else fields
-
-
-def _from_version_1(fields: dict[str, Any]) -> dict[str, Any]:
-    rules, stored = _SPECTRA_RULES_1 if "bands" in fields["recipe"] else _PHOTO_RULES_1, fields["guard"]["limits"]
+    """A manifest's fields in today's format."""
+    if fields["format_version"] != 1:
+        return fields
+    rules = _SPECTRA_RULES_1 if "bands" in fields["recipe"] else _PHOTO_RULES_1
+    stored = fields["guard"]["limits"]
     limits = {name: stored[name] | {"measure": measure, "reason": reason} for name, (measure, reason) in rules.items()}
     return fields | {"guard": {"limits": limits}}
+
+
+def training_value_sd(validation: Evaluation | None) -> float | None:
+    """The standard deviation of the training values, which follows from RMSE and R². Version 1 tells no more."""
+    if validation is None or "r2" not in validation.metrics:
+        return None
+    unexplained = max(1 - validation.metrics["r2"].value, 1e-4)
+    return validation.metrics["rmse"].value / math.sqrt(unexplained)
+
+
+def estimated_value_range(usable_scores: np.ndarray, value_sd: float | None) -> tuple[float, float] | None:
+    """In place of `value_range`: that of new inputs, widened by two standard deviations but not across zero."""
+    if not usable_scores.size:
+        return None
+    lowest, highest = float(usable_scores.min()), float(usable_scores.max())
+    widening = 2 * value_sd if value_sd else max(abs(lowest), abs(highest))
+    low, high = lowest - widening, highest + widening
+    if lowest > 0:
+        low = max(low, 0.0)
+    if highest < 0:
+        high = min(high, 0.0)
+    return low, high

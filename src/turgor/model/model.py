@@ -1,44 +1,42 @@
-"""A trained model: predict with it, save it, load it."""
+"""A trained model, as users call it: to predict, to decide, and to be saved."""
 
-import hashlib
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
+from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from turgor.core.calibration import Predictions, interpret
 from turgor.core.errors import InputError
-from turgor.core.files import atomic_path, file_digest
-from turgor.core.progress import OnProgress, note, reporting, track
+from turgor.core.files import atomic_path
+from turgor.core.progress import OnProgress, reporting
 from turgor.core.result import Result, figure_of
 from turgor.core.samples import Photos, Samples, Spectra
-from turgor.core.threads import in_threads
-from turgor.design.choices import Choices
+from turgor.design.choices import Choices, Where
 from turgor.design.selection import Selection
 from turgor.design.study import Study
 from turgor.io import read
 from turgor.io.source import Source, items
 from turgor.model import file
-from turgor.model.guard import judge
-from turgor.model.manifest import Manifest
-from turgor.model.readings import Readings, as_table, with_own_names
-from turgor.model.ready_made.registry import named
+from turgor.model.decisions.plants import PlantTable
+from turgor.model.decisions.policy import announced_policy
 from turgor.model.runtime import Graph
-from turgor.model.seen import SEEN, fitted_on
+from turgor.model.scorer import Scorer
+from turgor.model.streaming.chunks import Chunks
+from turgor.model.streaming.season import score_season
+from turgor.model.table import answer_columns, with_own_columns, with_own_types
 from turgor.stats.evaluation import Scored
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-TOLERANCE = 1e-4
+_FILE_TOLERANCE = 1e-4
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Model(Manifest, Result):
+class Model(Scorer, Result):
     """A trained model of water stress, for spectra or for photos. `train`, `adapt` and `load` give one.
 
     Attributes:
@@ -57,8 +55,6 @@ class Model(Manifest, Result):
         >>> model.decide("today.csv", by="plant")
     """
 
-    graph: Graph
-    arrays: dict[str, np.ndarray]
     probe: tuple[np.ndarray, np.ndarray] | None = None
     """Some prepared training rows and the fitted method's scores for them, to check the file by. Never stored."""
     study: Study | None = None
@@ -80,20 +76,26 @@ class Model(Manifest, Result):
         """
         if self.study is None or self.scored is None:
             return None
-        samples, truth = self.study.samples[self.scored.rows], self.scored.truth
-        readings = replace(self.assess(samples.inputs), in_training=np.zeros(len(truth), dtype=bool))
-        measured = truth if self.target.is_value else np.array(self.target.classes)[truth]
-        further = {"fold": self.scored.folds, "measured": measured}
-        if (design := samples.design) and design.days.dated and design.days.column is None:
-            further["day"] = design.days.names().to_numpy()
-        return as_table(samples, readings, self.scored.predictions, self.target, force=True, further=further)
+        samples = self.study.samples[self.scored.rows]
+        truth = self.scored.truth
+        columns = answer_columns(self.assess(samples.inputs), self.scored.predictions, self.target, force=True)
+        columns["in_training"] = np.zeros(len(truth), dtype=bool)
+        columns["fold"] = self.scored.folds
+        columns["measured"] = truth if self.target.is_value else np.array(self.target.classes)[truth]
+        days = samples.design.days
+        if days.dated and days.column is None:
+            columns["day"] = days.names().to_numpy()
+        return with_own_columns(columns, samples)
 
     def predict(
         self,
         *data: Any,
         force: bool = False,
+        where: Where = None,
         plant_pattern: str | None = None,
         day_pattern: str | None = None,
+        date_order: str | None = None,
+        in_year: int | None = None,
         wavelengths_nm: Sequence[float] | np.ndarray | None = None,
         progress: OnProgress | None = None,
     ) -> pd.DataFrame:
@@ -102,8 +104,11 @@ class Model(Manifest, Result):
         Args:
             *data: Paths, frames, arrays or `Samples`.
             force: Give unfamiliar inputs a prediction too.
+            where: Use only the rows that meet this condition, such as `"day=3,4"`, or all of a list of them.
             plant_pattern: A regular expression that finds the plant in a file's name, for the column `plant`.
             day_pattern: The same for the column `day`.
+            date_order: "dmy", "mdy" or "ymd", for dates such as 7/8/21.
+            in_year: The year of dates that are written without one.
             wavelengths_nm: Of the columns of an array of spectra.
             progress: Called as the work goes on. Raise `Cancelled` in it to stop.
 
@@ -114,12 +119,16 @@ class Model(Manifest, Result):
         Example:
             >>> leaves["predicted"] = model.predict(leaves)["prediction"]
         """
+        choices = Choices(
+            where=where, plant_pattern=plant_pattern, day_pattern=day_pattern, date_order=date_order, in_year=in_year
+        )
+        selection = Selection(choices)
         with reporting(progress):
-            choices = Choices(plant_pattern=plant_pattern, day_pattern=day_pattern)
-            samples = Selection(choices).of_samples(read(*data, wavelengths_nm=wavelengths_nm))
-            readings = self.assess(samples.inputs)
-            self.warn(readings.distances, readings.reasons)
-        return self.tabulate(samples, readings, force)
+            samples = read(Source(data, date_order=date_order), wavelengths_nm=wavelengths_nm)
+            samples = selection.of_samples(samples)
+            assessment = self.assess(samples.inputs)
+            self.warn(assessment.distances, assessment.reasons)
+        return self.tabulate(samples, assessment, force)
 
     def decide(
         self,
@@ -129,10 +138,12 @@ class Model(Manifest, Result):
         irrigate_below: float | None = None,
         irrigate_above: float | None = None,
         min_inputs: int = 1,
+        where: Where = None,
         plant_pattern: str | None = None,
         day: str | None = None,
         day_pattern: str | None = None,
         date_order: str | None = None,
+        in_year: int | None = None,
         symptoms: str | None = None,
         daily: bool = False,
         force: bool = False,
@@ -145,16 +156,18 @@ class Model(Manifest, Result):
         Args:
             *data: Paths, frames, arrays or `Samples`.
             by: The column that names the plant, a list of such columns, or an array with each input's plant.
-                By default it is looked for.
+                By default it is found by its heading.
             irrigate_from: Irrigate at this class and those after it; for unordered classes, list them. Only labels
                 that are known to be stress have a default.
             irrigate_below: Irrigate at this value and below.
             irrigate_above: Irrigate at this value and above.
             min_inputs: The fewest distinct usable inputs for a decision.
+            where: Use only the rows that meet this condition, such as `"day=3,4"`, or all of a list of them.
             plant_pattern: A regular expression that finds the plant in a file's name or a column.
-            day: The column of dates or day numbers. By default it is looked for.
+            day: The column of dates or day numbers. By default it is found by its heading.
             day_pattern: A regular expression that finds the day.
             date_order: "dmy", "mdy" or "ymd", for dates such as 7/8/21.
+            in_year: The year of dates that are written without one.
             symptoms: The column with the symptoms seen that day, or with the day of the first ones.
             daily: Give a row for each plant and day.
             force: Pool unfamiliar inputs too. They still don't count as usable.
@@ -170,82 +183,36 @@ class Model(Manifest, Result):
             >>> plants = model.decide("today.csv", by="plant", irrigate_below=-1.5)
             >>> plants[plants.decision == "irrigate"]
         """
-        from turgor.model.decisions.plants import Grouping, plant_rows
-        from turgor.model.decisions.policy import announced_policy
-        from turgor.model.streaming.season import score_season
-
         with reporting(progress):
             policy = announced_policy(self, irrigate_from, irrigate_below, irrigate_above, min_inputs)
-            samples, data = None, (Source(data, date_order=date_order),)
-            # Files are read a chunk at a time, unless something must be matched with all their rows.
-            if isinstance(by, np.ndarray | pd.Series) or not all(isinstance(item, Path) for item in items(data)):
-                samples = read(*data, wavelengths_nm=wavelengths_nm)
-                if isinstance(by, np.ndarray | pd.Series):
-                    samples, by = _with_plants(samples, by), "plant"
-                data = (samples,)
-            columns = tuple(by.split(",") if isinstance(by, str) else by or ())
-            grouping = Grouping(columns, plant_pattern, day, day_pattern, date_order, symptoms)
-            scored = score_season(self, data, scheduler=scheduler)
-            table = pd.DataFrame(plant_rows(self, scored, policy, grouping, daily, force))
-        return table if samples is None or plant_pattern else with_own_names(table, samples)
+            source = Source(data, date_order=date_order)
+            # Files are read a chunk at a time, unless an array of plants must be matched with all their rows.
+            samples = None
+            if isinstance(by, np.ndarray | pd.Series):
+                samples = _with_plants(read(source, wavelengths_nm=wavelengths_nm), by)
+                by = "plant"
+            elif not all(isinstance(item, Path) for item in items(source)):
+                samples = read(source, wavelengths_nm=wavelengths_nm)
+            choices = Choices(
+                plant=by,
+                where=where,
+                plant_pattern=plant_pattern,
+                day=day,
+                day_pattern=day_pattern,
+                date_order=date_order,
+                in_year=in_year,
+            )
+            plants = PlantTable(self, policy, choices, symptoms=symptoms, daily=daily, force=force)
+            chunks = Chunks([source if samples is None else samples], choices, check_first=plants.check_columns)
+            table = pd.DataFrame(plants.rows(score_season(self, chunks, scheduler=scheduler)))
+        if samples is None or plant_pattern:
+            return table
+        return with_own_types(table, samples)
 
     def suited_to(self, inputs: Spectra | Photos) -> "Model":
         """The model that scores these inputs: itself, unless it has a part for each range of wavelengths."""
         self.require(inputs.kind)
         return self
-
-    def tabulate(self, samples: Samples, readings: Readings, force: bool = False) -> pd.DataFrame:
-        return as_table(samples, readings, self.interpret(readings.scores), self.target, force)
-
-    def interpret(self, scores: np.ndarray) -> Predictions:
-        return interpret(self.calibration, scores)
-
-    def warn(self, distances: np.ndarray, reasons: Iterable[str] = ()) -> None:
-        """Say what holds for a batch as a whole. Decisions also give it as their reason."""
-        if self.validation and not self.validation.skill:
-            note("This model showed no skill on plants it had not seen: its predictions may be no better than guesses.")
-        for doubt in self.doubts:
-            note(f"A serious finding on this model's training data: {doubt}")
-        if drift := self.drift(distances, reasons):
-            note(drift)
-
-    def drift(self, distances: np.ndarray, reasons: Iterable[str] = ()) -> str:
-        """The warning for a batch that has drifted from the training data, or ""."""
-        return self.guard.drift(distances[np.isfinite(distances)], reasons)
-
-    def assess(self, inputs: Spectra | Photos, live: bool = False) -> Readings:
-        """Recipe, network and guards: the one path from an input to its scores.
-
-        `live` frames are not sought among the training inputs: hashing one takes as long as the recipe.
-        """
-        self.require(inputs.kind)
-        size = self.modality.BATCH
-        batches = (inputs[np.arange(at, min(at + size, len(inputs)))] for at in range(0, len(inputs), size))
-        parts = track(
-            in_threads(partial(self._assess, live=live), batches), f"Scoring {self.kind}", -(-len(inputs) // size)
-        )
-        return Readings.stack(list(parts), self.width)
-
-    def outputs(self, prepared: np.ndarray, *names: str) -> list[np.ndarray]:
-        """The network's named outputs for inputs that have been through the recipe."""
-        size = self.modality.BATCH
-        if prepared.dtype.kind == "f":
-            prepared = prepared.astype(np.float32, copy=False)
-        if len(prepared) <= size:
-            return self.graph.run(prepared, names)
-        each = in_threads(lambda at: self.graph.run(prepared[at : at + size], names), range(0, len(prepared), size))
-        return [np.concatenate(output) for output in zip(*each, strict=True)]
-
-    def embedded(self, prepared: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The scores, and what the guard compares: the network's embedding, or else its input."""
-        if "embedding" in self.graph.outputs:
-            scores, embedding = self.outputs(prepared, "scores", "embedding")
-            return scores, embedding
-        return self.outputs(prepared, "scores")[0], prepared
-
-    def has_seen(self, digests: np.ndarray, among: str = SEEN) -> np.ndarray:
-        """For each digest, whether it is of something that the model was trained or adapted on."""
-        return np.isin(digests, self.arrays.get(among, ()))
 
     def save(self, path: str | Path) -> None:
         """Write the model to a file, which is put in place only once it gives the fitted model's answers.
@@ -255,52 +222,14 @@ class Model(Manifest, Result):
         """
         with atomic_path(path) as draft:
             file.write(draft, self, self.graph.onnx, self.arrays)
-            stored = load(draft)
+            stored = read_model(draft)
             if self.probe:
                 _check_answers(stored, *self.probe)
 
-    def _assess(self, inputs: Spectra | Photos, live: bool) -> Readings:
-        prepared, invalid = self.modality.prepare(self.recipe, inputs)
-        scores, embedding = self.embedded(prepared)
-        unfamiliar, distances = judge(self, inputs, prepared, embedding)
-        seen = fitted_on(
-            inputs, prepared, np.array([not (reason or live) for reason in invalid], dtype=bool), self.arrays
-        )
-        return Readings.of(self._checked(scores), invalid, unfamiliar, distances, seen)
 
-    def _checked(self, scores: np.ndarray) -> np.ndarray:
-        if scores.shape[1:] != (self.width,):
-            raise InputError("The model is damaged: its network doesn't match its classes. Copy or train it again.")
-        return scores
-
-
-def load(path: str | Path) -> Model:
-    """Open a model's file, or a ready-made model.
-
-    Args:
-        path: A .turgor file, from this version of turgor or an earlier one, or a name that `models` lists.
-            A file of the same name wins.
-
-    Returns:
-        The model.
-
-    Example:
-        >>> turgor.load("model.turgor").predict("new-plants.csv")
-    """
-    if ready_made := named(path):
-        return ready_made.load()
-    manifest, graph, arrays = file.read(Path(path))
+def read_model(path: Path) -> Model:
+    manifest, graph, arrays = file.read(path)
     return Model(**vars(manifest), graph=Graph(graph), arrays=arrays)
-
-
-def with_digest(model: Model | str | Path) -> tuple[Model, str]:
-    """The model, and the SHA-256 by which logs and histories know it: that of its file, where one is given."""
-    if not isinstance(model, Model):
-        if not (ready_made := named(model)):
-            return load(model), file_digest(Path(model))
-        model = ready_made.load()
-    settings = repr((model.target, model.recipe, model.calibration, model.guard))
-    return model, hashlib.sha256(model.graph.onnx + settings.encode()).hexdigest()
 
 
 def _with_plants(samples: Samples, plants: np.ndarray | pd.Series) -> Samples:
@@ -310,11 +239,13 @@ def _with_plants(samples: Samples, plants: np.ndarray | pd.Series) -> Samples:
     return replace(samples.with_column("plant", names.astype("str").fillna("")), frame=names.to_frame())
 
 
-def _check_answers(model: Model, prepared: np.ndarray, scores: np.ndarray) -> None:
-    fitted, stored = model.interpret(scores), model.interpret(model.outputs(prepared, "scores")[0])
-    if model.target.is_value:
-        gap = np.abs(fitted.predicted - stored.predicted).max() / (np.abs(fitted.plausible).max() or 1.0)
+def _check_answers(stored: Model, prepared: np.ndarray, fitted_scores: np.ndarray) -> None:
+    (stored_scores,) = stored.outputs(prepared, "scores")
+    expected, found = stored.interpret(fitted_scores), stored.interpret(stored_scores)
+    if stored.target.is_value:
+        scale = np.abs(expected.plausible).max() or 1.0
+        difference = np.abs(expected.predicted - found.predicted).max() / scale
     else:
-        gap = np.abs(fitted.probabilities - stored.probabilities).max()
-    if not gap <= TOLERANCE:
-        raise RuntimeError(f"The model file differs from the fitted model by {gap:.2g}, so it was not saved.")
+        difference = np.abs(expected.probabilities - found.probabilities).max()
+    if np.isnan(difference) or difference > _FILE_TOLERANCE:
+        raise RuntimeError(f"The model file differs from the fitted model by {difference:.2g}, so it was not saved.")

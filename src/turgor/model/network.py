@@ -39,5 +39,6 @@ def _check_graph(part: Any) -> None:
         return
     for field, value in part.ListFields():
         if field.message_type:
-            for child in [value] if isinstance(value, Message) else value:
+            children = [value] if isinstance(value, Message) else value
+            for child in children:
                 _check_graph(child)

@@ -1,6 +1,6 @@
 """Photos, behind the protocol of core.modality."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 import numpy as np
@@ -18,6 +18,9 @@ __all__ = ["RULES"]
 
 # Quantised networks scale by the batch's range, so each photo runs alone.
 BATCH = 1
+CHUNK_SIZE = 50
+MAX_CHUNKS_AHEAD = 2000
+_MAX_SIZE_PX = 4096
 _BASIS_SIZE = 20
 _FEWEST_FEATURES = 32
 # SigLIP's own factor from a cosine to log odds.
@@ -28,8 +31,13 @@ def stack(parts: Sequence[Photos], names: Sequence[str]) -> Photos:
     return Photos(tuple(photo for part in parts for photo in part.sources))
 
 
+def is_sound(recipe: PhotoRecipe) -> bool:
+    return 0 < recipe.size_px <= _MAX_SIZE_PX
+
+
 def prepare(recipe: PhotoRecipe, inputs: Photos) -> tuple[np.ndarray, list[str]]:
-    pixels, reasons = np.zeros((len(inputs), recipe.size_px, recipe.size_px, 3), np.uint8), [""] * len(inputs)
+    pixels = np.zeros((len(inputs), recipe.size_px, recipe.size_px, 3), np.uint8)
+    reasons = [""] * len(inputs)
     for row, photo in enumerate(inputs.sources):
         try:
             pixels[row] = recipe.prepare(photo)
@@ -47,7 +55,9 @@ def sketches(inputs: Photos) -> np.ndarray:
 
 
 def views(sketched: np.ndarray) -> np.ndarray:
-    return copies.survey(Photos(tuple(sketched)))[0] if len(sketched) > 1 else np.arange(len(sketched))
+    if len(sketched) < 2:
+        return np.arange(len(sketched))
+    return copies.survey(Photos(tuple(sketched)))[0]
 
 
 def measure(prepared: np.ndarray) -> Measures:
@@ -65,10 +75,10 @@ def references(recipe: PhotoRecipe, measures: Measures, known: References) -> Re
     }
     # A new site keeps the scale, and adds the directions that the basis lacks.
     space = {name: known.get(name, values) for name, values in own.items()}
-    size = max(1, min(_BASIS_SIZE, len(embedding) // 2, embedding.shape[1] // 4))
-    added = np.linalg.svd(_residuals(embedding, space), full_matrices=False)[2][:size]
-    basis = np.linalg.qr(np.concatenate([space["basis"], added]).T)[0].T
-    return space | {"basis": basis, "centres": centres(unit(embedding), known.get("centres"))}
+    component_count = max(1, min(_BASIS_SIZE, len(embedding) // 2, embedding.shape[1] // 4))
+    _, _, components = np.linalg.svd(_residuals(embedding, space), full_matrices=False)
+    orthonormal, _ = np.linalg.qr(np.concatenate([space["basis"], components[:component_count]]).T)
+    return space | {"basis": orthonormal.T, "centres": centres(unit(embedding), known.get("centres"))}
 
 
 def novelty(measures: Measures, references: References) -> Measures:
@@ -83,7 +93,7 @@ def novelty(measures: Measures, references: References) -> Measures:
     if "basis" in references:
         residual = np.sqrt(np.square(_residuals(embedding, references)).mean(axis=1))
         # Over a few features it varies too much between good photos to judge by, and the distance sees them all.
-        found["residual"] = residual * (embedding.shape[1] >= _FEWEST_FEATURES)
+        found["residual"] = residual if embedding.shape[1] >= _FEWEST_FEATURES else np.zeros_like(residual)
     return found
 
 
@@ -97,6 +107,26 @@ def gaps(
 ) -> list[str]:
     """A photo is whole or unreadable: nothing of it is filled in."""
     return [""] * len(inputs)
+
+
+def as_in_training(inputs: Photos, prepared: np.ndarray) -> Photos:
+    """As their files."""
+    return inputs
+
+
+def fingerprints(inputs: Photos, earlier: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """A photo needs none: unlike a table, its file isn't rounded."""
+    return {}
+
+
+def has_known_fingerprint(prepared: np.ndarray, arrays: Mapping[str, np.ndarray]) -> np.ndarray:
+    return np.zeros(len(prepared), bool)
+
+
+def for_worker(inputs: Photos) -> tuple[Photos, tuple[Path, ...]]:
+    """Only their paths are sent, and the worker has another current folder."""
+    paths = tuple(Path(str(photo)).absolute() for photo in inputs.sources)
+    return Photos(paths), paths
 
 
 def state(inputs: Photos) -> bytes:

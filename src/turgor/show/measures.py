@@ -15,30 +15,37 @@ from turgor.core.modality import Kind
 from turgor.core.samples import Photo, Photos, Spectra
 from turgor.core.threads import in_threads
 from turgor.core.wording import capital, decimals, file_name
-from turgor.model.ready_made.registry import models
+from turgor.ready_made.registry import models
 from turgor.show.chart import BLUE, GREY, RED, Chart
 from turgor.show.cubes import cubes_section
 from turgor.show.page import Block, Gallery, PageTable, Picture, Section, Verdict, write_page
 from turgor.steps.explain.pictures import data_uri, shrunk
 from turgor.steps.measure.definition import Measure
-from turgor.steps.measure.measure import BY_KIND, omissions
 from turgor.steps.measure.overview import Overview
 from turgor.steps.measure.photos import masked
+from turgor.steps.measure.values import BY_KIND
 
-_MOST_LINES, _MOST_POINTS, _MOST_RANGES = 40, 250, 300
-_PHOTOS, _PHOTO_PX = 8, 360
+_MOST_LINES = 40
+_MOST_POINTS = 250
+_MOST_RANGES = 300
+_PHOTOS = 8
+_PHOTO_PX = 360
 _SHOWN_ROWS = 15
 _FIGURES = ("leaf_water_g_m2", "wi", "ndvi", "wilt", "green_cover")
 _MAIN = ("wi", "ndvi", "pri", "green_cover", "hue_deg")
 _NEXT = (
-    "To find the day on which a treatment parts from its control, or to rank genotypes, use `turgor trial`. "
+    "To find the day on which a treatment first differs from its control, or to rank genotypes, use `turgor trial`. "
     "With about ten labelled plants, `turgor train` makes a model of your own."
 )
 
+_Line = tuple[np.ndarray, np.ndarray]
+"""A spectrum's wavelengths and values."""
+
 
 def write_measures_page(overview: Overview, path: Path, data: Sequence[Any] = ()) -> None:
-    table, kind = overview.sample, _BY_KIND[overview.kind]
-    given = [each for each in BY_KIND[overview.kind].MEASURES if each.name in table and table[each.name].notna().any()]
+    table = overview.sample
+    kind = _BY_KIND[overview.kind]
+    given = [each for each in BY_KIND[overview.kind].MEASURES if _has_values(table, each.name)]
     sections = [
         cubes_section(data),
         *kind.sections(overview),
@@ -47,41 +54,64 @@ def write_measures_page(overview: Overview, path: Path, data: Sequence[Any] = ()
         Section("Values", [_values(overview, table), _definitions(given)] if given else []),
     ]
     count = f"{overview.total:,} {kind.noun if overview.total == 1 else overview.kind}"
-    sampled = f". The plots and medians are of {len(table):,}, drawn at random" * (len(table) < overview.total)
-    write_page(path, "Measures", count + sampled, _verdict(overview, table, given, count), sections)
+    subtitle = count
+    if len(table) < overview.total:
+        subtitle += f". The plots and medians are of {len(table):,}, drawn at random"
+    write_page(path, "Measures", subtitle, _verdict(overview, table, given, count), sections)
 
 
 def inputs_overview(overview: Overview) -> Chart | Gallery:
     return _BY_KIND[overview.kind].inputs(overview)
 
 
+def _has_values(table: pd.DataFrame, column: str) -> bool:
+    return column in table and table[column].notna().any()
+
+
 def _verdict(overview: Overview, table: pd.DataFrame, given: list[Measure], count: str) -> Verdict:
-    fine, module = overview.statuses["ok"], BY_KIND[overview.kind]
+    answers = _answers(overview, given)
+    figures = _figures(table[table["status"] == "ok"], given)
+    to_check = overview.total - overview.statuses["ok"]
     if not given:
-        headline = f"Nothing could be measured from {count}"
-    elif fine == overview.total:
-        headline = f"Measured {count}"
-    else:
-        headline = f"Measured {count}, with {overview.total - fine:,} to check"
+        return Verdict("bad", f"Nothing could be measured from {count}", answers, figures)
+    if to_check:
+        return Verdict("doubtful", f"Measured {count}, with {to_check:,} to check", answers, figures)
+    return Verdict("good", f"Measured {count}", answers, figures)
+
+
+def _figures(usable: pd.DataFrame, given: list[Measure]) -> list[tuple[str, str, str]]:
+    """The name, the median and the spread of each of the main measures."""
     figures = []
-    for each in given:
-        if each.name in _FIGURES and len(values := table.loc[table["status"] == "ok", each.name].dropna()):
-            low, middle, high = (_number(value, values.abs().max()) for value in values.quantile([0.1, 0.5, 0.9]))
-            spread = f"median; 80% lie from {low} to {high}" if len(values) > 1 else ""
-            figures.append((_short_name(each), f"{middle} {each.unit}".strip(), spread))
-    modelled = any(each.name in module.MODEL_COLUMNS for each in given)
-    answers = {
-        f"What does {module.MEASURES[0].title} tell?": [*models()[module.MODEL].limits[:2]] if modelled else [],
-        "And the others?" if modelled else "What do they tell?": [_BY_KIND[overview.kind].caution] if given else [],
-        "What needs a look?": [
-            f"{rows:,} {status}: {reason.rstrip('.')}{'.' * (not reason.endswith('?'))}"
-            for (status, reason), rows in overview.reasons.most_common(3)
-        ],
-        "What was left out?": omissions(overview),
-        "What next?": [_NEXT] if given else [],
-    }
-    answers["What needs a look?"] += filter(None, [overview.drift])
-    return Verdict("bad" if not given else "good" if fine == overview.total else "doubtful", headline, answers, figures)
+    for measure in given:
+        values = usable[measure.name].dropna()
+        if measure.name not in _FIGURES or values.empty:
+            continue
+        low, median, high = (_number(value, values.abs().max()) for value in values.quantile([0.1, 0.5, 0.9]))
+        spread = f"median; 80% lie from {low} to {high}" if len(values) > 1 else ""
+        figures.append((_short_name(measure), f"{median} {measure.unit}".strip(), spread))
+    return figures
+
+
+def _answers(overview: Overview, given: list[Measure]) -> dict[str, list[str]]:
+    module = BY_KIND[overview.kind]
+    caution = _BY_KIND[overview.kind].caution
+    answers = {}
+    if any(measure.name in module.MODEL_COLUMNS for measure in given):
+        answers[f"What does {module.MEASURES[0].title} tell?"] = list(models()[module.MODEL].limits[:2])
+        answers["And the others?"] = [caution]
+    elif given:
+        answers["What do they tell?"] = [caution]
+    to_look_at = []
+    for (status, reason), count in overview.reasons.most_common(3):
+        sentence = reason if reason.endswith((".", "?")) else f"{reason}."
+        to_look_at.append(f"{count:,} {status}: {sentence}")
+    if overview.drifted:
+        to_look_at.append(overview.drift_warning())
+    answers["What needs a look?"] = to_look_at
+    answers["What was left out?"] = overview.omissions()
+    if given:
+        answers["What next?"] = [_NEXT]
+    return answers
 
 
 def _short_name(measure: Measure) -> str:
@@ -95,8 +125,9 @@ def _number(value: float, largest: float) -> str:
 def _histogram(measure: Measure, values: pd.Series) -> Chart:
     # One wild ratio would squeeze all the others into a bar.
     low, high = values.quantile([0.25, 0.75])
-    shown = values[values.between(low - 10 * (high - low), high + 10 * (high - low))] if high > low else values
-    shown = values if measure.topic in ("wilt", "cover") else shown
+    shown = values
+    if high > low and measure.topic not in ("wilt", "cover"):
+        shown = values[values.between(low - 10 * (high - low), high + 10 * (high - low))]
 
     def draw(axes: Axes) -> None:
         span = (0, 1) if measure.topic == "wilt" else None
@@ -105,8 +136,10 @@ def _histogram(measure: Measure, values: pd.Series) -> Chart:
         axes.xaxis.set_major_locator(MaxNLocator(5))
         axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))
 
-    beyond = f" Not shown: {len(values) - len(shown)} far outside." * (len(shown) < len(values))
-    return Chart(capital(measure.title), f"{measure.definition}. {measure.source}.{beyond}", draw, height_in=1.7)
+    caption = f"{measure.definition}. {measure.source}."
+    if len(shown) < len(values):
+        caption += f" Not shown: {len(values) - len(shown)} far outside."
+    return Chart(capital(measure.title), caption, draw, height_in=1.7)
 
 
 def _reasons(overview: Overview) -> PageTable:
@@ -129,9 +162,9 @@ def _values(overview: Overview, table: pd.DataFrame) -> PageTable:
     ]
     rows = [list(row) for row in zip(table["id"].map(file_name), table["status"], *cells, strict=True)]
     which = "The sampled inputs" if len(table) < overview.total else "Each input"
-    caption = (
-        f"{_BY_KIND[overview.kind].order} " * bool(modelled) + "The table from `turgor measure` has every measure."
-    )
+    caption = "The table from `turgor measure` has every measure."
+    if modelled:
+        caption = f"{_BY_KIND[overview.kind].order} {caption}"
     return PageTable(which, caption, [["id", "status", *names], *rows], _SHOWN_ROWS)
 
 
@@ -142,39 +175,49 @@ def _definitions(given: list[Measure]) -> PageTable:
 
 def _spectra_sections(overview: Overview) -> list[Section]:
     table = overview.sample
-    has_water = "leaf_water_g_m2" in table and table["leaf_water_g_m2"].notna().any()
+    has_water = _has_values(table, "leaf_water_g_m2")
     return [Section("Leaf water", [_leaf_water(table)] if has_water else []), Section("Spectra", [_spectra(overview)])]
 
 
 def _spectra(overview: Overview) -> Chart:
-    lines: dict[bool, list[tuple[Spectra, int]]] = {True: [], False: []}
+    usable: list[_Line] = []
+    others: list[_Line] = []
+    has_wavelengths = True
     for samples, table in overview.parts:
-        for row, fine in enumerate(table["status"] == "ok"):
-            lines[fine].append((cast(Spectra, samples.inputs), row))
-    named = all(spectra.wavelengths_nm is not None for each in lines.values() for spectra, _ in each)
+        spectra = cast(Spectra, samples.inputs)
+        axis = spectra.wavelengths_nm
+        if axis is None:
+            axis = np.arange(len(spectra.bands)) + 1
+            has_wavelengths = False
+        for values, status in zip(spectra.values, table["status"], strict=True):
+            lines = usable if status == "ok" else others
+            lines.append((axis, values))
+    usable = [usable[position] for position in _evenly_spaced(len(usable), _MOST_LINES)]
+    others = [others[position] for position in _evenly_spaced(len(others), _MOST_LINES // 4)]
 
     def draw(axes: Axes) -> None:
-        tops = [0.0]
-        for fine, each in lines.items():
-            for at, place in enumerate(_spread(len(each), _MOST_LINES if fine else _MOST_LINES // 4)):
-                spectra, row = each[place]
-                values, nm = spectra.values[row], spectra.wavelengths_nm
-                axis, step = np.arange(len(values)) + 1 if nm is None else nm, len(values) // _MOST_POINTS + 1
-                name = None if at else "ok" if fine else "unfamiliar or invalid"
-                style = {"color": BLUE, "alpha": 0.45} if fine else {"color": RED, "linestyle": (0, (4, 1.5))}
-                axes.plot(axis[::step], values[::step], linewidth=0.8, label=name, **style)
-                tops += np.quantile(known, [0.95]).tolist() if len(known := values[np.isfinite(values)]) else []
-        if lines[True]:  # noise at a detector's edge takes any value
-            axes.set_ylim(0, min(1.15 * max(tops), 1.6))
-        axes.set(xlabel="Wavelength (nm)" if named else "Band", ylabel="Reflectance" if lines[True] else "Value")
+        _draw_lines(axes, usable, "ok", color=BLUE, alpha=0.45)
+        _draw_lines(axes, others, "unfamiliar or invalid", color=RED, linestyle=(0, (4, 1.5)))
+        if usable:
+            # Noise at a detector's edge takes any value.
+            finite = [values[np.isfinite(values)] for _, values in usable + others]
+            top = max(np.quantile(values, 0.95) for values in finite if len(values))
+            axes.set_ylim(0, min(1.15 * top, 1.6))
+        axes.set(xlabel="Wavelength (nm)" if has_wavelengths else "Band", ylabel="Reflectance" if usable else "Value")
 
-    some = f"Up to {_MOST_LINES} of those that are ok, and {_MOST_LINES // 4} of the others."
-    return Chart("The spectra", some, draw, height_in=3.2, wide=True)
+    caption = f"Up to {_MOST_LINES} of those that are ok, and {_MOST_LINES // 4} of the others."
+    return Chart("The spectra", caption, draw, height_in=3.2, wide=True)
+
+
+def _draw_lines(axes: Axes, lines: list[_Line], label: str, **style: Any) -> None:
+    for position, (axis, values) in enumerate(lines):
+        step = len(values) // _MOST_POINTS + 1
+        axes.plot(axis[::step], values[::step], linewidth=0.8, label=label if position == 0 else None, **style)
 
 
 def _leaf_water(table: pd.DataFrame) -> Chart:
     table = table.dropna(subset="leaf_water_g_m2").sort_values("leaf_water_g_m2")
-    places = _spread(len(table), _MOST_RANGES)
+    places = _evenly_spaced(len(table), _MOST_RANGES)
     shown = table.iloc[places]
 
     def draw(axes: Axes) -> None:
@@ -184,8 +227,8 @@ def _leaf_water(table: pd.DataFrame) -> Chart:
         axes.set_ylim(bottom=0)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
 
-    least = ", ".join(file_name(name) for name in table["id"].iloc[:3])
-    return Chart("Each leaf's water", f"Lowest: {least}." * (len(table) > 3), draw, wide=True)
+    lowest = ", ".join(file_name(name) for name in table["id"].iloc[:3])
+    return Chart("Each leaf's water", f"Lowest: {lowest}." if len(table) > 3 else "", draw, wide=True)
 
 
 def _photo_sections(overview: Overview) -> list[Section]:
@@ -195,24 +238,27 @@ def _photo_sections(overview: Overview) -> list[Section]:
     if len(doubted):
         caption = "The reason is under each."
         blocks.append(
-            _gallery("Unfamiliar photos", caption, doubted.iloc[_spread(len(doubted), _PHOTOS // 2)], sources)
+            _gallery("Unfamiliar photos", caption, doubted.iloc[_evenly_spaced(len(doubted), _PHOTOS // 2)], sources)
         )
     return [Section("Photos and their masks", blocks)]
 
 
 def _masks(overview: Overview) -> Gallery:
     table, sources = _photos(overview)
-    table = table[table["status"] == ("ok" if (table["status"] == "ok").any() else "unfamiliar")]
+    shown_status = "ok" if (table["status"] == "ok").any() else "unfamiliar"
+    table = table[table["status"] == shown_status]
     if table.empty:
         raise InputError("None of the photos could be read, so there is nothing to show.")
-    by_wilt = "wilt" in table and table["wilt"].notna().any()
+    by_wilt = _has_values(table, "wilt")
     table = table.sort_values("wilt" if by_wilt else "green_cover", ascending=not by_wilt, kind="stable")
     order = "the most wilted to the least" if by_wilt else "the least green cover to the most"
     caption = (
         f"From {order}. Beside each photo is what its mask keeps. Green cover and colour are of those pixels, "
-        "so check that they are the plant's." + (" Wilt doesn't depend on the mask." if by_wilt else "")
+        "so check that they are the plant's."
     )
-    return _gallery("What was measured", caption, table.iloc[_spread(len(table), _PHOTOS)], sources)
+    if by_wilt:
+        caption += " Wilt doesn't depend on the mask."
+    return _gallery("What was measured", caption, table.iloc[_evenly_spaced(len(table), _PHOTOS)], sources)
 
 
 def _photos(overview: Overview) -> tuple[pd.DataFrame, list[Photo]]:
@@ -225,7 +271,8 @@ def _gallery(title: str, caption: str, table: pd.DataFrame, sources: list[Photo]
     for (photo, mask), row in zip(pairs, table.to_dict("records"), strict=True):
         wilt = f"Wilt {row['wilt']:.2f}" if pd.notna(row.get("wilt")) else ""
         cover = f"Green cover {row['green_cover']:.1%}" if pd.notna(row["green_cover"]) else "No green cover"
-        pictures.append(Picture(photo, list(filter(None, [wilt, file_name(row["id"]), row["reason"]]))))
+        lines = [wilt, file_name(row["id"]), row["reason"]]
+        pictures.append(Picture(photo, [line for line in lines if line]))
         pictures.append(Picture(mask, [cover]))
     return Gallery(title, caption, pictures, columns=4)
 
@@ -237,13 +284,13 @@ def _photo_and_mask(photo: Photo) -> tuple[str, str]:
     return data_uri(shrunk(pixels, _PHOTO_PX)), data_uri(shrunk(alone, _PHOTO_PX))
 
 
-def _spread(count: int, most: int) -> np.ndarray:
-    """Places that are evenly spaced, with the first and the last."""
+def _evenly_spaced(count: int, most: int) -> np.ndarray:
+    """At most `most` of `count` positions, with the first and the last."""
     return np.linspace(0, count - 1, min(count, most)).round().astype(int)
 
 
 @dataclass(frozen=True)
-class _Showing:
+class _KindOfPage:
     noun: str
     order: str
     caution: str
@@ -251,15 +298,15 @@ class _Showing:
     sections: Callable[[Overview], list[Section]]
 
 
-_BY_KIND: dict[Kind, _Showing] = {
-    "spectra": _Showing(
+_BY_KIND: dict[Kind, _KindOfPage] = {
+    "spectra": _KindOfPage(
         "spectrum",
         "The least water first.",
         "No index has a threshold for stress. Compare plants of one crop, scanned on one day with one instrument.",
         _spectra,
         _spectra_sections,
     ),
-    "photos": _Showing(
+    "photos": _KindOfPage(
         "photo",
         "The most wilted first.",
         "Green cover and colour change with the light, the camera and its distance. Compare photos taken alike.",

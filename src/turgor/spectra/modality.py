@@ -1,22 +1,27 @@
 """Spectra, behind the protocol of core.modality."""
 
+from dataclasses import replace
 from hashlib import sha256
+from pathlib import Path
 
 import numpy as np
 
 from turgor.core.progress import note
 from turgor.core.samples import Spectra
 from turgor.spectra.copies import copies_of, sketches, views
+from turgor.spectra.fingerprints import fingerprints, has_known_fingerprint
 from turgor.spectra.gaps import gaps
 from turgor.spectra.grid import stack
 from turgor.spectra.novelty import novelty, references
 from turgor.spectra.quality import RULES, measure
-from turgor.spectra.recipe import SpectraRecipe
+from turgor.spectra.recipe import MIN_BANDS, SpectraRecipe
 
 __all__ = [
     "BATCH",
     "RULES",
+    "fingerprints",
     "gaps",
+    "has_known_fingerprint",
     "measure",
     "novelty",
     "prepare",
@@ -28,6 +33,12 @@ __all__ = [
 ]
 
 BATCH = 512
+CHUNK_SIZE = 2000
+MAX_CHUNKS_AHEAD = 16
+
+
+def is_sound(recipe: SpectraRecipe) -> bool:
+    return len(recipe.axis) == len(recipe.bands) >= MIN_BANDS and bool(np.all(np.diff(recipe.axis) > 0))
 
 
 def prepare(recipe: SpectraRecipe, inputs: Spectra) -> tuple[np.ndarray, list[str]]:
@@ -37,11 +48,21 @@ def prepare(recipe: SpectraRecipe, inputs: Spectra) -> tuple[np.ndarray, list[st
 def survey(inputs: Spectra, recipe: SpectraRecipe | None = None) -> tuple[Spectra, np.ndarray, dict[int, str]]:
     if recipe is None:
         recipe = SpectraRecipe.of(inputs)
-        if dropped := len(inputs.bands) - len(recipe.bands):
+        dropped = len(inputs.bands) - len(recipe.bands)
+        if dropped:
             note(f"Left out {dropped} bands that are blank in most rows.")
     values, reasons = recipe.prepare(inputs)
     on_bands = Spectra(values, recipe.bands, None if recipe.wavelengths_nm is None else recipe.axis)
     return on_bands, copies_of(values), {row: reason for row, reason in enumerate(reasons) if reason}
+
+
+def as_in_training(inputs: Spectra, prepared: np.ndarray) -> Spectra:
+    """On the model's bands."""
+    return replace(inputs, values=prepared)
+
+
+def for_worker(inputs: Spectra) -> tuple[Spectra, tuple[Path, ...]]:
+    return inputs, ()
 
 
 def state(inputs: Spectra) -> bytes:

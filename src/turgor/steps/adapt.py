@@ -18,8 +18,9 @@ from turgor.design.columns import PLANT, column_like, group_noun
 from turgor.design.study import Study, plant_columns
 from turgor.io.tables.table import TableSource
 from turgor.methods.correction import corrected_graph
-from turgor.model.model import Model, load
+from turgor.model.model import Model
 from turgor.model.runtime import Graph
+from turgor.ready_made.loading import load
 from turgor.stats.evaluation import Evaluation
 from turgor.stats.summary import MIN_PLANTS, summarise
 from turgor.steps.evaluate import study_for, tested_on

@@ -19,7 +19,8 @@ from turgor.design.columns import column_called, group_noun
 from turgor.design.resolve import DesignedSamples
 from turgor.design.study import Study, plant_columns
 from turgor.io.tables.table import TableSource
-from turgor.model.model import Model, load
+from turgor.model.model import Model
+from turgor.ready_made.loading import load
 from turgor.stats.evaluation import Evaluation, Scored
 from turgor.stats.summary import MIN_PLANTS, summarise
 from turgor.training.data import gather

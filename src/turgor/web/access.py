@@ -18,9 +18,9 @@ REQUESTS_PER_S = 200
 BURST_REQUESTS = 2000
 _COOKIE_S = 365 * 86400
 _MAX_CLIENTS = 10_000
-_POLICY = b"default-src 'self'; img-src 'self' data: blob:; frame-ancestors 'none'; base-uri 'none'"
+_CONTENT_POLICY = b"default-src 'self'; img-src 'self' data: blob:; frame-ancestors 'none'; base-uri 'none'"
 _HEADERS = [
-    (b"content-security-policy", _POLICY),
+    (b"content-security-policy", _CONTENT_POLICY),
     (b"turgor-page", EDITION.encode()),
     (b"cross-origin-resource-policy", b"same-origin"),
     (b"x-content-type-options", b"nosniff"),
@@ -49,19 +49,21 @@ class Gate:
     app: ASGIApp
     access: Access
     allowances: dict[str, tuple[float, float]] = field(default_factory=dict)
+    """A token bucket for each client: how many requests it had left, and when."""
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                own = dict(message.get("headers", ()))
-                message["headers"] = [*message.get("headers", ()), *(it for it in _HEADERS if it[0] not in own)]
+                headers = list(message.get("headers", ()))
+                given = {name for name, _ in headers}
+                message["headers"] = headers + [(name, value) for name, value in _HEADERS if name not in given]
             await send(message)
 
         request = Request(scope)
         is_upload = request.headers.get("content-type", "").lower().startswith("multipart/form-data")
         limit = MAX_UPLOAD_BYTES if is_upload and request.method == "POST" else MAX_JSON_BYTES
         try:
-            self._count(request)
+            self._limit_rate(request)
             self._check_site(request)
             answer = self._sign_in(request) or self.app
             if int(request.headers.get("content-length", 0)) > limit:
@@ -70,10 +72,11 @@ class Gate:
             answer = JSONResponse({"detail": refusal.detail}, refusal.status_code, refusal.headers)
         await answer(scope, _limited(receive, limit), send_with_headers)
 
-    def _count(self, request: Request) -> None:
+    def _limit_rate(self, request: Request) -> None:
         if len(self.allowances) > _MAX_CLIENTS:
             self.allowances.clear()
-        client, now = request.client.host if request.client else "", time.monotonic()
+        client = request.client.host if request.client else ""
+        now = time.monotonic()
         left, then = self.allowances.get(client, (BURST_REQUESTS, now))
         left = min(BURST_REQUESTS, left + (now - then) * REQUESTS_PER_S)
         if left < 1:

@@ -2,7 +2,7 @@
 
 import mimetypes
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from datetime import datetime
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -14,18 +14,21 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
 from turgor.core.errors import InputError
-from turgor.model.decisions.decision import Decision, next_step
+from turgor.model.decisions.decision import Decision
+from turgor.model.decisions.doubts import next_step
+from turgor.web.formats import FORMATS
 from turgor.web.history.history import Today
 from turgor.web.history.records import StoredReading
 from turgor.web.history.standing import Standing, StoredPlant
 from turgor.web.station import exports
-from turgor.web.station.formats import FORMATS
-from turgor.web.station.station import NotFound, Station
-from turgor.web.station.uploads import Upload, believed, plant_name
+from turgor.web.station.errors import NotFound
+from turgor.web.station.station import Station
+from turgor.web.station.uploads import Upload, plant_name, plausible_time
 
 MAX_FILES = 100
 TOO_MANY_FILES = f"Over the limit of {MAX_FILES} files. Send fewer at a time."
 _MAX_ROWS = 2**31
+_BLOCK_BYTES = 2**20
 
 router = APIRouter(prefix="/api")
 
@@ -42,6 +45,8 @@ Offset = Annotated[int, Query(ge=0, le=_MAX_ROWS)]
 
 @dataclass(frozen=True)
 class Reading:
+    """One photo or spectrum that was sent. The fields but `result` are those of the history."""
+
     id: int
     model: str
     plant: str
@@ -90,13 +95,20 @@ def add_readings(
     by: Annotated[str, Form(description="A table's column of plants, or several with commas.")] = "",
     day: Annotated[str | None, Form(description="A table's column of days.")] = None,
     date_order: Annotated[str | None, Form(description="dmy, mdy or ymd, for dates such as 7/8/21.")] = None,
+    in_year: Annotated[int | None, Form(description="The year of dates that are written without one.")] = None,
 ) -> Taken:
     """Score photos, tables or instrument files, and store them: all, or none if a file is bad."""
     if len(files) > MAX_FILES:
         raise HTTPException(413, TOO_MANY_FILES)
-    grouping = replace(station.grouping, by=tuple(filter(None, by.split(","))), day=day, date_order=date_order)
+    choices = replace(
+        station.choices,
+        plant=by,
+        day=day,
+        date_order=date_order or station.choices.date_order,
+        in_year=in_year or station.choices.in_year,
+    )
     named = [(file.filename or "file", file.file) for file in files]
-    key, send = station.take(model, named, Upload(grouping, plant, taken, queued), key)
+    key, send = station.take(model, named, Upload(choices, plant, taken, queued), key)
     return Taken(key, _shown(station, send.readings), send.answers(), send.plants())
 
 
@@ -121,8 +133,8 @@ def preview(
     camera: Annotated[str, Form(max_length=64, description="Frames with the same name are smoothed together.")] = "",
 ) -> Preview:
     """Score a frame of live video. Nothing is stored."""
-    found, result = station.preview(model, frame.file.read(), camera)
-    return Preview(found.status[0], found.reasons[0], result, next_step(result))
+    assessment, result = station.preview(model, frame.file.read(), camera)
+    return Preview(assessment.status[0], assessment.reasons[0], result, next_step(result.doubt))
 
 
 @router.get("/readings")
@@ -149,7 +161,8 @@ def move_reading(
     taken: Annotated[datetime | None, Body()] = None,
 ) -> Reading:
     """Move it to another plant, or to another time."""
-    name, time = None if plant is None else _name(plant), taken and believed(taken, datetime.now())
+    name = None if plant is None else _name(plant)
+    time = None if taken is None else plausible_time(taken, datetime.now())
     station.history.move(station.reading(number).id, name, time)
     return get_reading(station, number)
 
@@ -185,18 +198,22 @@ async def explanation(station: CurrentStation, request: Request, number: int) ->
     """What the answer rests on: `summary`, and a photo's `overlay` or a spectrum's `bands`, `values` and `evidence`."""
     # One at a time, and waiting holds no thread, so readings are never kept back.
     async with request.app.state.explaining:
-        return {} if await request.is_disconnected() else await run_in_threadpool(_explain, station, number)
+        if await request.is_disconnected():
+            return {}
+        return await run_in_threadpool(_explain, station, number)
 
 
 def _explain(station: Station, number: int) -> dict[str, Any]:
     from turgor.steps.explain.explanation import explain_one
 
-    reading, content = station.reading(number), station.history.content(number)
-    if not (served := station.served().get(reading.model)):
+    reading = station.reading(number)
+    content = station.history.content(number)
+    served = station.models.served().get(reading.model)
+    if served is None:
         raise HTTPException(409, "The model that made this reading is no longer served, so it can't explain it.")
     if reading.status != "ok" or content is None:
         raise HTTPException(409, f"There is no prediction to explain: {reading.reason}.")
-    model = station.loaded(served)
+    model = station.models.loaded(served)
     return explain_one(model, FORMATS[model.kind].unpack(model.recipe, content))
 
 
@@ -219,7 +236,8 @@ def rename_plant(station: CurrentStation, plant: str, name: Annotated[str, Body(
     """If another plant has that name, the two become one."""
     if not station.history.readings(plant, limit=1):
         raise NotFound(f"There is no plant called {plant!r}.")
-    station.history.rename(plant, name := _name(name))
+    name = _name(name)
+    station.history.rename(plant, name)
     return station.history.plants([name])[0]
 
 
@@ -227,46 +245,53 @@ def rename_plant(station: CurrentStation, plant: str, name: Annotated[str, Body(
 def export_table(
     station: CurrentStation, table: Literal["plants", "readings"], suffix: Literal["csv", "xlsx"]
 ) -> Response:
-    rows = (exports.plants_table if table == "plants" else exports.readings_table)(station.history)
+    rows = exports.plants_table(station.history) if table == "plants" else exports.readings_table(station.history)
     return Response(exports.as_file(rows, suffix), headers=_saved_as(f"{table}.{suffix}"))
 
 
 @router.get("/export/labelled", response_class=Response)
 def export_labelled(station: CurrentStation, model: str = "", location: Location = False) -> Response:
     """A model's labelled readings, for `turgor adapt`: a table of spectra, or a zip of photos with labels.csv."""
-    chosen = station.model(model, served=False)
-    if not (labelled := station.history.labelled(chosen.family)):
+    chosen = station.models.find(model, must_be_served=False)
+    labelled = station.history.labelled(chosen.family)
+    if not labelled:
         raise NotFound(f"No reading of {chosen.name} has a measured label yet.")
     folder = TemporaryDirectory(prefix=".", dir=station.history.path.parent)
     path = FORMATS[chosen.kind].export(exports.with_contents(station.history, labelled), Path(folder.name), location)
 
     def blocks() -> Iterator[bytes]:
         with folder, path.open("rb") as file:
-            yield from iter(lambda: file.read(1 << 20), b"")
+            while block := file.read(_BLOCK_BYTES):
+                yield block
 
     return StreamingResponse(blocks(), headers=_saved_as(path.name))
 
 
 def _shown(station: Station, readings: Sequence[StoredReading]) -> list[Reading]:
-    return [
-        Reading(it.id, it.model, it.plant, it.taken, it.day, it.name, it.status, it.reason, it.label, result)
-        for it, result in zip(readings, station.history.each_alone(readings), strict=True)
-    ]
+    stored_fields = [field.name for field in fields(Reading) if field.name != "result"]
+    shown = []
+    for reading, result in zip(readings, station.history.each_alone(readings), strict=True):
+        shown.append(Reading(**{name: getattr(reading, name) for name in stored_fields}, result=result))
+    return shown
 
 
 def _photo(station: Station, number: int) -> StoredReading:
-    if station.model((reading := station.reading(number)).model, served=False).kind != "photos":
+    reading = station.reading(number)
+    if station.history.models()[reading.model].kind != "photos":
         raise NotFound(f"Reading {number} is not a photo.")
     return reading
 
 
 def _name(typed: str) -> str:
-    if not (name := plant_name(typed)):
+    name = plant_name(typed)
+    if not name:
         raise InputError("A plant needs a name.")
     return name
 
 
 def _saved_as(name: str) -> dict[str, str]:
-    written = f'filename="{name}"' if quote(name, "") == name else f"filename*=utf-8''{quote(name, '')}"
-    kind = mimetypes.guess_type(name)[0] or "application/octet-stream"
-    return {"Content-Disposition": f"attachment; {written}", "Content-Type": kind}
+    """The headers that make a browser save a download under this name."""
+    quoted = quote(name, safe="")
+    file_name = f'filename="{name}"' if quoted == name else f"filename*=utf-8''{quoted}"
+    media_type, _ = mimetypes.guess_type(name)
+    return {"Content-Disposition": f"attachment; {file_name}", "Content-Type": media_type or "application/octet-stream"}

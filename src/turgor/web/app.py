@@ -2,7 +2,6 @@
 
 import asyncio
 import sqlite3
-from importlib.metadata import version
 
 from fastapi import FastAPI, Request
 from fastapi.exceptions import RequestValidationError
@@ -10,33 +9,40 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from turgor.core.errors import InputError, ThreadLimitError, without_parameters
+from turgor.core.version import VERSION
 from turgor.web import api, models_api, page
 from turgor.web.access import Access, Gate
 from turgor.web.history.database import is_busy
-from turgor.web.station.station import NotFound, OverLimit, Station
+from turgor.web.station.errors import NotFound, OverLimit
+from turgor.web.station.station import Station
 
 _STATUS = {NotFound: 404, OverLimit: 413}
+# Where an error names one of these as its remedy, the page asks for it.
+_UPLOAD_FIELDS = ("by", "day", "date_order", "in_year")
 
 
 def create_app(station: Station, access: Access) -> FastAPI:
     app = FastAPI(
         title="turgor",
-        version=version("turgor"),
+        version=VERSION,
         description="Off this machine, send the link's token as `Authorization: Bearer`. Errors have a `detail`.",
         # FastAPI's own pages load their scripts from other sites.
         docs_url=None,
         redoc_url=None,
         telemetry={"auto_configure": False},
     )
-    app.state.station, app.state.explaining = station, asyncio.Lock()
+    app.state.station = station
+    app.state.explaining = asyncio.Lock()
     app.add_middleware(Gate, access=access)
     for part in (api, models_api, page):
         app.include_router(part.router)
 
     @app.exception_handler(InputError)
     def mistake(request: Request, error: InputError) -> JSONResponse:
-        fields = [name for name in ("by", "day", "date_order") if f"`{name}=" in str(error)]
-        answer = {"detail": without_parameters(str(error))} | ({"fields": fields} if fields else {})
+        answer: dict[str, object] = {"detail": without_parameters(str(error))}
+        fields = [name for name in _UPLOAD_FIELDS if f"`{name}=" in str(error)]
+        if fields:
+            answer["fields"] = fields
         return JSONResponse(answer, _STATUS.get(type(error), 422))
 
     @app.exception_handler(HTTPException)
@@ -48,7 +54,8 @@ def create_app(station: Station, access: Access) -> FastAPI:
 
     @app.exception_handler(RequestValidationError)
     def malformed(request: Request, error: RequestValidationError) -> JSONResponse:
-        return JSONResponse({"detail": "; ".join(f"{it['loc'][-1]}: {it['msg']}" for it in error.errors())}, 422)
+        problems = [f"{problem['loc'][-1]}: {problem['msg']}" for problem in error.errors()]
+        return JSONResponse({"detail": "; ".join(problems)}, 422)
 
     @app.exception_handler(ThreadLimitError)
     def overloaded(request: Request, error: ThreadLimitError) -> JSONResponse:
@@ -56,7 +63,7 @@ def create_app(station: Station, access: Access) -> FastAPI:
 
     @app.exception_handler(OSError)
     @app.exception_handler(sqlite3.OperationalError)
-    def unstored(request: Request, error: Exception) -> JSONResponse:
+    def disk_trouble(request: Request, error: Exception) -> JSONResponse:
         if is_busy(error):
             return JSONResponse({"detail": "Another program is changing the history. Close it, or wait for it."}, 503)
         cause = getattr(error, "strerror", None) or error

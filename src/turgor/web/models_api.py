@@ -1,6 +1,6 @@
 """The JSON API for models: their lines, learning, switching, and the ready-made ones."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from fastapi import APIRouter
 
@@ -9,12 +9,13 @@ from turgor.core.modality import Kind
 from turgor.core.target import Target
 from turgor.model.decisions.policy import CAVEAT
 from turgor.model.decisions.threshold import Threshold
-from turgor.model.ready_made import registry
+from turgor.ready_made import registry
 from turgor.show.verdict import verdict
 from turgor.web.api import CurrentStation
-from turgor.web.history.records import BeforeAfter
+from turgor.web.history.records import BeforeAfter, StoredModel
 from turgor.web.station.jobs import Job
 from turgor.web.station.learning import MIN_LABELS
+from turgor.web.station.station import Station
 from turgor.web.station.trust import limits, track_record, warnings
 
 router = APIRouter(prefix="/api")
@@ -70,65 +71,93 @@ class Offer:
 
 @router.get("/models")
 def list_models(station: CurrentStation) -> list[ModelCard]:
-    served, in_use, cards = station.served(), station.in_use(), []
-    for key, model in station.history.models().items():
-        policy, labelled = model.policy, station.history.label_count(model.family)
-        loaded, origin = (station.loaded(model), station.origin(model).id) if key in served else (None, None)
-        ready_made = registry.models().get(station.origin(model).ready_made or "")
-        card = ModelCard(
-            id=key,
-            name=model.name,
-            served=key in served,
-            in_use=key in in_use,
-            origin=origin,
-            family=model.family,
-            kind=model.kind,
-            target=policy.target,
-            line=policy.threshold,
-            ranked=policy.target.kind == "ordered" and not policy.target.direction_unknown,
-            value_range=policy.known_range(station.history.extremes(key)),
-            scope=model.scope,
-            caveat=CAVEAT,
-            limits=limits(ready_made) if ready_made else (),
-            no_skill=policy.no_skill,
-            track_record=track_record(loaded) if loaded and (loaded.validation or not ready_made) else "",
-            warnings=warnings(loaded) if loaded else [],
-            verdict=list(map(without_parameters, verdict(loaded.validation, loaded.target))) if loaded else [],
-            doubts=list(map(without_parameters, loaded.doubts if loaded else policy.doubts)),
-            labelled=labelled,
-            labels_needed=max(MIN_LABELS - labelled, 0),
-            learning=station.jobs.latest.get(origin or ""),
-            comparison=model.comparison,
-            needs_plant=model.kind == "photos" and not station.grouping.plant_pattern,
-        )
-        cards.append(card)
-    return cards
+    served = station.models.served()
+    in_use = station.models.in_use()
+    return [
+        _card(station, model, served=key in served, in_use=key in in_use)
+        for key, model in station.history.models().items()
+    ]
+
+
+def _card(station: Station, model: StoredModel, *, served: bool, in_use: bool) -> ModelCard:
+    """Of a model that is no longer served, it tells only what the history holds."""
+    policy = model.policy
+    origin = station.models.origin(model)
+    ready_made = registry.models().get(origin.ready_made or "")
+    labelled = station.history.label_count(model.family)
+    card = ModelCard(
+        id=model.id,
+        name=model.name,
+        served=served,
+        in_use=in_use,
+        origin=None,
+        family=model.family,
+        kind=model.kind,
+        target=policy.target,
+        line=policy.threshold,
+        ranked=policy.target.kind == "ordered" and not policy.target.direction_unknown,
+        value_range=policy.known_range(station.history.extremes(model.id)),
+        scope=model.scope,
+        caveat=CAVEAT,
+        limits=limits(ready_made) if ready_made else (),
+        no_skill=policy.no_skill,
+        track_record="",
+        warnings=[],
+        verdict=[],
+        doubts=list(policy.doubts),
+        labelled=labelled,
+        labels_needed=max(MIN_LABELS - labelled, 0),
+        learning=None,
+        comparison=model.comparison,
+        needs_plant=model.kind == "photos" and not station.choices.plant_pattern,
+    )
+    if not served:
+        return card
+    loaded = station.models.loaded(model)
+    return replace(
+        card,
+        origin=origin.id,
+        # A ready-made model's scores are in its record.
+        track_record="" if ready_made and not loaded.validation else track_record(loaded),
+        warnings=warnings(loaded),
+        verdict=[without_parameters(sentence) for sentence in verdict(loaded.validation, loaded.target)],
+        doubts=[without_parameters(doubt) for doubt in loaded.doubts],
+        learning=station.jobs.latest.get(origin.id),
+    )
 
 
 @router.put("/models/{model}/line")
 def set_line(station: CurrentStation, model: str, line: Threshold) -> Threshold | None:
     """Set where irrigation starts, for its whole family and past readings too. An empty object restores the default."""
-    return station.set_line(station.model(model, served=False), line)
+    return station.set_line(station.models.find(model, must_be_served=False), line)
 
 
 @router.post("/models/{model}/learn", status_code=202)
 def learn(station: CurrentStation, model: str) -> Job:
     """Start to learn from the labels. The result is a new model in the list, with its `comparison`."""
-    return station.learn(station.model(model))
+    return station.learn(station.models.find(model))
 
 
 @router.post("/models/{model}/use", status_code=204)
 def use(station: CurrentStation, model: str) -> None:
     """Switch to a model that was learnt, or back."""
-    station.switch_to(station.model(model))
+    station.models.switch_to(station.models.find(model))
 
 
 @router.get("/offers")
 def list_offers(station: CurrentStation) -> list[Offer]:
     """The ready-made models that can be downloaded."""
     return [
-        Offer(it.name, it.kind, it.predicts, limits(it), it.download_mb, station.jobs.latest.get(it.name))
-        for it in list(station.offers.values())
+        Offer(
+            name=record.name,
+            kind=record.kind,
+            predicts=record.predicts,
+            limits=limits(record),
+            download_mb=record.download_mb,
+            download=station.jobs.latest.get(record.name),
+        )
+        # A download that ends meanwhile takes its record away.
+        for record in list(station.models.offers.values())
     ]
 
 

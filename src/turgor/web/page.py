@@ -7,9 +7,8 @@ from pathlib import Path
 from fastapi import APIRouter, HTTPException, Response
 
 _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
-_FILES = {
-    it.name: it.read_bytes() for it in sorted(Path(__file__).with_name("static").iterdir()) if it.suffix in _TYPES
-}
+_FOLDER = Path(__file__).with_name("static")
+_FILES = {path.name: path.read_bytes() for path in sorted(_FOLDER.iterdir()) if path.suffix in _TYPES}
 # Over plain HTTP there is no service worker, so the browser's cache must hold the page.
 _KEPT = {"Cache-Control": f"private, max-age={365 * 86400}"}
 

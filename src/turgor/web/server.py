@@ -18,12 +18,13 @@ from fastapi import FastAPI
 from turgor.core.errors import InputError
 from turgor.core.files import atomic_path, check_output
 from turgor.core.progress import note
-from turgor.model.decisions.plants import Grouping
+from turgor.design.choices import Choices
 from turgor.model.model import Model
-from turgor.model.ready_made import registry
+from turgor.ready_made import registry
 from turgor.web.access import Access
 from turgor.web.app import create_app
-from turgor.web.station.station import Station, learnt_folder
+from turgor.web.station.models import learnt_folder
+from turgor.web.station.station import Station
 
 _MAX_CONNECTIONS = 500
 _TOKEN = re.compile(r"[\w.~-]{16,}", re.ASCII)
@@ -40,8 +41,11 @@ class Server:
     def __init__(
         self, running: uvicorn.Server, listener: socket.socket, station: Station, links: list[str], token: str | None
     ) -> None:
+        self.links = links
+        self.token = token
         self._station = station
-        self.links, self.token, self._running, self._listener = links, token, running, listener
+        self._running = running
+        self._listener = listener
         self._thread = threading.Thread(target=running.run, args=[[listener]], daemon=True)
         self._thread.start()
 
@@ -78,6 +82,8 @@ def serve(
     name: str | None = None,
     plant_pattern: str | None = None,
     day_pattern: str | None = None,
+    date_order: str | None = None,
+    in_year: int | None = None,
 ) -> Server:
     """Serve a page for taking readings with a phone or laptop, and a JSON API.
 
@@ -94,6 +100,8 @@ def serve(
         name: The name by which others reach this machine. Requests then need the token.
         plant_pattern: A regular expression that finds the plant in an uploaded file's name, or in a column.
         day_pattern: The same for its date.
+        date_order: "dmy", "mdy" or "ymd", for dates such as 7/8/21, unless an upload gives its own.
+        in_year: The year of dates that are written without one, unless an upload gives its own.
 
     Returns:
         The running server, with its `links`, `wait()` and `stop()`.
@@ -103,9 +111,9 @@ def serve(
         ...     print(server.links[0])
         ...     server.wait()
     """
-    nearby = (path for pattern in ("[!.]*.turgor", "[!.]*/[!.]*.turgor") for path in sorted(Path().glob(pattern)))
+    choices = Choices(plant_pattern=plant_pattern, day_pattern=day_pattern, date_order=date_order, in_year=in_year)
     history = Path(history)
-    models = models or tuple(path for path in nearby if path.parent.name != learnt_folder(history).name)
+    models = models or _nearby_models(history)
     if key and not certificate:
         raise InputError("A key is of no use without its certificate. Give `certificate=` too.")
     check_output(history, [*(model for model in models if not isinstance(model, Model)), certificate, key])
@@ -113,18 +121,23 @@ def serve(
         listener = on_error.enter_context(listen(host, port))
         address, port = listener.getsockname()[:2]
         access = access_for(address, name, history)
-        grouping = Grouping(plant_pattern=plant_pattern, day_pattern=day_pattern)
-        station = Station(models, history, grouping, offers=() if models else registry.models().values())
+        station = Station(models, history, choices, offers=() if models else registry.models().values())
         running = prepare(create_app(station, access), certificate, key)
         on_error.pop_all()
-    names = ", ".join(model.name for model in station.in_use().values())
+    names = ", ".join(model.name for model in station.models.in_use().values())
     note(f"Serving {names}. Readings are kept in {history.resolve()}.")
-    for offer in station.offers.values():
+    for offer in station.models.offers.values():
         note(f"The page also offers {offer.name}, which downloads {offer.download_mb} MB if you choose it.")
     if access.token and not certificate:
         note("Without `certificate=`, traffic isn't encrypted, and phones can send photos but not live video.")
     addresses = links(address, port, name, access, secure=certificate is not None)
     return Server(running, listener, station, addresses, access.token)
+
+
+def _nearby_models(history: Path) -> tuple[Path, ...]:
+    """The files in this folder and its immediate subfolders, but for hidden ones and those that the page learnt."""
+    paths = [*sorted(Path().glob("[!.]*.turgor")), *sorted(Path().glob("[!.]*/[!.]*.turgor"))]
+    return tuple(path for path in paths if path.parent.name != learnt_folder(history).name)
 
 
 def listen(host: str, port: int) -> socket.socket:
@@ -144,18 +157,23 @@ def access_for(address: str, name: str | None, history: Path) -> Access:
     token = os.environ.get("TURGOR_TOKEN") or _lasting_token(history.with_name(f".{history.name}.token"))
     if not _TOKEN.fullmatch(token):
         raise InputError("TURGOR_TOKEN needs 16 or more letters, digits or hyphens. Make it so, or unset it.")
-    own = socket.gethostname().lower()
-    return Access(token, (own, f"{own}.local", *([name.lower()] if name else [])))
+    own_name = socket.gethostname().lower()
+    names = [own_name, f"{own_name}.local"]
+    if name:
+        names.append(name.lower())
+    return Access(token, tuple(names))
 
 
 def _lasting_token(path: Path) -> str:
     """So that a restart locks no phone out. It is not in the history itself, which gets copied and passed on."""
     with suppress(OSError, UnicodeError):
-        if _TOKEN.fullmatch(token := path.read_text()):
+        token = path.read_text()
+        if _TOKEN.fullmatch(token):
             return token
+    token = secrets.token_urlsafe(18)
     with atomic_path(path) as draft:
         draft.touch(0o600)
-        draft.write_text(token := secrets.token_urlsafe(18))
+        draft.write_text(token)
     return token
 
 
@@ -165,7 +183,9 @@ def links(address: str, port: int, name: str | None, access: Access, secure: boo
     if not name and ipaddress.ip_address(address).is_unspecified:
         hosts = _own_addresses(socket.AF_INET6 if ":" in address else socket.AF_INET) or ["localhost"]
     query = f"?token={access.token}" if access.token else ""
-    return [f"{'https' if secure else 'http'}://{f'[{it}]' if ':' in it else it}:{port}/{query}" for it in hosts]
+    scheme = "https" if secure else "http"
+    hosts = [f"[{host}]" if ":" in host else host for host in hosts]
+    return [f"{scheme}://{host}:{port}/{query}" for host in hosts]
 
 
 def prepare(app: FastAPI, certificate: str | Path | None, key: str | Path | None) -> uvicorn.Server:
@@ -192,6 +212,12 @@ def prepare(app: FastAPI, certificate: str | Path | None, key: str | Path | None
 
 def _own_addresses(family: socket.AddressFamily) -> list[str]:
     """From the system's list of interfaces, so that nothing is sent. Home routers use 192.168; containers, 172."""
-    found = (each.address for listed in psutil.net_if_addrs().values() for each in listed if each.family == family)
-    usable = [it for it in found if not (parsed := ipaddress.ip_address(it)).is_loopback and not parsed.is_link_local]
+    usable = []
+    for interface in psutil.net_if_addrs().values():
+        for entry in interface:
+            if entry.family != family:
+                continue
+            parsed = ipaddress.ip_address(entry.address)
+            if not parsed.is_loopback and not parsed.is_link_local:
+                usable.append(entry.address)
     return sorted(usable, key=lambda address: (not address.startswith("192.168."), address.startswith("172.")))

@@ -1,1 +1,1 @@
-"""From the readings of a plant to `irrigate`, `wait` or `check`, day by day."""
+"""From the scored inputs of a plant to `irrigate`, `wait` or `check`, day by day."""

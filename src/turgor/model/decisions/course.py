@@ -1,10 +1,9 @@
-"""A plant's decisions over the days."""
+"""A plant's decisions over the days. A course is in order of time, with any undated inputs first."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
 
-from turgor.model.decisions.decision import Action, Decision
+from turgor.model.decisions.decision import Decision
 
 UNDATED = "undated"
 
@@ -17,49 +16,62 @@ class PlantDay:
     model: str = ""
 
 
-@dataclass(frozen=True)
-class Plant:
-    plant: str
-    day: str
-    model: str
-    result: Decision
-    """Of the latest day."""
-    turned: str | None
-    """The first day of the latest dry spell."""
-    course: list[PlantDay]
+@dataclass
+class DrySpell:
+    """It starts with `irrigate` and ends with `wait`; `check` settles nothing. Days are positions in the course."""
 
-    @classmethod
-    def of(cls, name: str, course: list[PlantDay]) -> Self:
-        """`course` is in order of time, with any undated inputs first. The latest day decides."""
-        latest, result = course[-1], course[-1].result
-        if _contradict([each for each in course if each.day == latest.day]):
-            result = result.doubted("two models disagree about it")
-        elif course[0].day == UNDATED and _contradict([course[0], latest]):
-            result = result.doubted("inputs without a date, which may be newer, say otherwise")
-        dated = [each for each in course if each.day != UNDATED]
-        start = turning_point([each.result.decision for each in dated])
-        return cls(name, latest.day, latest.model, result, None if start is None else dated[start].day, course)
+    dry_days: list[int]
+    """Those that are `irrigate`."""
+    end: int
+    """The day of the `wait`, or the length of the course if the spell goes on."""
 
-    def cells(self) -> dict[str, str]:
-        """The course, as part of a table's row."""
-        course = "|".join(f"{each.day} {each.result.decision}" for each in self.course)
-        return {"day": self.day, "turned": self.turned or "", "course": course}
+    @property
+    def start(self) -> int:
+        return self.dry_days[0]
 
 
-def turning_point(actions: Sequence[Action], until: int | None = None) -> int | None:
-    """Where the latest dry spell starts, or the one that holds at position `until` or follows it.
-
-    A spell starts with `irrigate` and ends with `wait`; `check` settles nothing.
-    """
-    start, dry = None, False
-    for position, action in enumerate(actions):
-        if action == "irrigate" and not dry:
-            start = position
-        dry = action == "irrigate" or (dry and action == "check")
-        if dry and until is not None and position >= until:
-            return start
-    return start if until is None else None
+def current_decision(course: Sequence[PlantDay]) -> Decision:
+    """That of the latest day, unless other inputs that may be as recent contradict it."""
+    latest = course[-1]
+    if latest.result.decision == "check":
+        return latest.result
+    if _contradict([each for each in course if each.day == latest.day]):
+        return latest.result.doubted("models_disagree")
+    if course[0].day == UNDATED and _contradict([course[0], latest]):
+        return latest.result.doubted("undated_inputs_disagree")
+    return latest.result
 
 
 def _contradict(days: Sequence[PlantDay]) -> bool:
-    return {each.result.decision for each in days} >= {"irrigate", "wait"}
+    says_wait = any(each.result.decision == "wait" for each in days)
+    says_dry = any(each.result.decision == "irrigate" or each.result.doubt == "dry_inputs" for each in days)
+    return says_wait and says_dry
+
+
+def dry_spells(course: Sequence[PlantDay]) -> list[DrySpell]:
+    """In order of time. Undated inputs neither start nor end one."""
+    spells: list[DrySpell] = []
+    going_on = None
+    for position, each in enumerate(course):
+        if each.day == UNDATED:
+            continue
+        if each.result.decision == "irrigate":
+            if going_on is None:
+                going_on = DrySpell([], end=len(course))
+                spells.append(going_on)
+            going_on.dry_days.append(position)
+        elif each.result.decision == "wait" and going_on is not None:
+            going_on.end = position
+            going_on = None
+    return spells
+
+
+def turned(course: Sequence[PlantDay]) -> str | None:
+    """The first day of the latest dry spell."""
+    spells = dry_spells(course)
+    return course[spells[-1].start].day if spells else None
+
+
+def course_text(course: Sequence[PlantDay]) -> str:
+    """Such as `2025-07-01 wait|2025-07-02 irrigate`."""
+    return "|".join(f"{each.day} {each.result.decision}" for each in course)

@@ -1,6 +1,6 @@
 """From several inputs of one plant to `irrigate`, `wait` or `check`. Every interface decides here."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from itertools import compress
 from statistics import NormalDist
@@ -9,66 +9,27 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 
-from turgor.core.calibration import COVERAGE, Calibration, ClassCalibration, Predictions, interpret
+from turgor.core.calibration import Predictions
 from turgor.core.target import Target
+from turgor.design.replicates import varying_columns
+from turgor.model.assessment import gets_prediction
+from turgor.model.decisions.doubts import Doubt, DoubtCode, first_to_mend, reason_for
 from turgor.model.decisions.policy import Policy
-from turgor.model.readings import CLASS_SEPARATOR, Readings, rounded
+from turgor.model.decisions.pooling import Z_SCORE, Pools, ScoredInputs
+from turgor.model.table import CLASS_SEPARATOR, rounded
 
 MIN_USABLE_SHARE = 0.5
-DISAGREE = "its inputs disagree"
-# A sharp model rules classes out at high probabilities. Inputs that disagree must not be settled so.
-_ALWAYS_PLAUSIBLE = 1 / 3
-_CLEAR_ODDS = 4
-_Z = NormalDist().inv_cdf((1 + COVERAGE) / 2)
-EITHER_SIDE = "it could be on either side of the irrigation line"
-_NAMELESS = "these inputs name no plant"
-# By words of the reason. What must be mended first comes first.
-_NEXT_STEPS = {
-    _NAMELESS: "Move each reading to its plant.",
-    "can be used": "Measure it again: leaves only, in good light, and with the right model chosen.",
-    "no irrigation line": "Say where irrigation starts.",
-    "drifted": "Check the instrument and the light. If both are fine, label readings, so that the model can learn.",
-    DISAGREE: "Move the readings of another plant or day, or measure it again.",
-    "two models": "Feel the soil, and delete the reading that is wrong.",
-    "without a date": "Measure it again today.",
-    EITHER_SIDE: "Feel the soil, or measure other leaves now and again tomorrow.",
-}
+DRY_SHARE = 1 / 5
+"""A plant is never told to wait while this share of its inputs would each be `irrigate` alone."""
 
 Action = Literal["irrigate", "wait", "check"]
-
-
-@dataclass(frozen=True, eq=False)
-class Evidence:
-    """What a decision needs to know of each input."""
-
-    scores: np.ndarray
-    status: np.ndarray
-    views: np.ndarray
-    """Inputs of one plant with the same number count as one."""
-    in_training: np.ndarray
-    drift: np.ndarray
-    """The reason, where the input's batch has drifted; else ""."""
-    circumstances: pd.DataFrame | None = None
-    """The user's columns of unknown meaning. Any of them may tell days or plants apart."""
-
-    @classmethod
-    def of(cls, readings: Readings, drift: str = "") -> Self:
-        """With each input a view of its own."""
-        rows = np.arange(len(readings.status))
-        return cls(readings.scores, readings.status, rows, readings.in_training, np.full(len(rows), drift, object))
-
-    def __getitem__(self, rows: np.ndarray) -> "Evidence":
-        """Without the circumstances."""
-        return Evidence(
-            self.scores[rows], self.status[rows], self.views[rows], self.in_training[rows], self.drift[rows]
-        )
 
 
 @dataclass(frozen=True)
 class Decision:
     decision: Action
     reason: str
-    """Why the answer is `check`."""
+    """Why the answer is `check`, in words."""
     inputs: int
     usable: int
     distinct: int
@@ -84,9 +45,19 @@ class Decision:
     high: float | None = None
     urgency: float | None = None
     """The probability that the plant is past the line."""
+    doubt: DoubtCode | None = None
+    """Why the answer is `check`, as a code. Of several doubts, it is the one to mend first."""
 
-    def doubted(self, reason: str) -> Self:
-        return replace(self, decision="check", reason=reason)
+    @classmethod
+    def without_prediction(cls, code: DoubtCode, inputs: int = 0, usable: int = 0) -> Self:
+        return cls("check", reason_for([Doubt(code)]), inputs, usable, distinct=0, doubt=code)
+
+    def doubted(self, code: DoubtCode) -> Self:
+        return replace(self, decision="check", reason=reason_for([Doubt(code)]), doubt=code)
+
+    def nameless(self) -> Self:
+        """For inputs that name no plant. They may be of many, so their pooled prediction means nothing."""
+        return self.without_prediction("no_plant_name", self.inputs, self.usable)
 
     def cells(self, target: Target) -> dict[str, Any]:
         """As a row of a table."""
@@ -98,99 +69,120 @@ class Decision:
             row |= {f"p_{name}": self.probabilities.get(name) for name in target.classes}
             row["plausible"] = CLASS_SEPARATOR.join(self.plausible)
         if target.kind == "ordered":
-            shares = list(self.probabilities.values())
-            row["severity"] = rounded([sum(rank * share for rank, share in enumerate(shares))])[0] if shares else None
-        counts = {"inputs": self.inputs, "usable": self.usable, "distinct": self.distinct}
-        return row | counts | {"in_training": self.in_training}
+            row["severity"] = self._expected_class()
+        row |= {"inputs": self.inputs, "usable": self.usable, "distinct": self.distinct}
+        row["in_training"] = self.in_training
+        return row
+
+    def _expected_class(self) -> float | None:
+        if not self.probabilities:
+            return None
+        (expected,) = rounded([sum(rank * p for rank, p in enumerate(self.probabilities.values()))])
+        return expected
 
 
-def nameless(decision: Decision) -> Decision:
-    return Decision("check", _NAMELESS, decision.inputs, decision.usable, distinct=0)
-
-
-def next_step(decision: Decision) -> str:
-    """What a grower can do about a `check`. Any reason that isn't listed is a flaw of the model."""
-    flawed = "Feel the soil. Label readings of wet and of dry plants, so that a better model can be learnt."
-    steps = (step for words, step in _NEXT_STEPS.items() if words in decision.reason)
-    return next(steps, flawed) if decision.decision == "check" else ""
-
-
-def as_circumstances(rows: Sequence[dict[str, str]]) -> pd.DataFrame | None:
-    """For inputs that came one at a time, each with its own columns."""
-    return pd.DataFrame(rows, dtype="str").fillna("") if len(rows) > 1 and any(rows) else None
-
-
-def decide(policy: Policy, groups: np.ndarray, evidence: Evidence, force: bool = False) -> list[Decision]:
+def decide(policy: Policy, groups: np.ndarray, inputs: ScoredInputs, force: bool = False) -> list[Decision]:
     """One decision for each of the groups 0, 1, 2... With `force`, unfamiliar inputs are pooled too."""
-    return list(_decisions(policy, groups, evidence, force))
+    input_counts = np.bincount(groups).tolist()
+    group_count = len(input_counts)
+    usable_counts = np.bincount(groups[inputs.status == "ok"], minlength=group_count).tolist()
+
+    rows = np.flatnonzero(gets_prediction(inputs.status, force))
+    pools = Pools.of(groups[rows], inputs.views[rows], group_count)
+    pooled = pools.predict(policy.calibration, inputs.scores[rows])
+    actions = policy.actions(pooled)
+    in_training = pools.count(inputs.in_training[rows]) > 0
+    drifted_rows = rows[inputs.drift[rows] != ""]
+    drift_of_group = dict(zip(groups[drifted_rows].tolist(), inputs.drift[drifted_rows], strict=True))
+    dry_inputs_of_group = _dry_inputs(policy, inputs, rows, pools, actions)
+    model_doubts = policy.model_doubts()
+
+    decisions = []
+    for group, distinct in enumerate(pools.distinct.tolist()):
+        doubts = _too_few_inputs(policy, input_counts[group], usable_counts[group], distinct) + model_doubts
+        if group in drift_of_group:
+            doubts.append(Doubt("drift", {"cause": drift_of_group[group]}))
+        # Where the scores can't be trusted, it is no news which side of the line they are on.
+        if not doubts and group in dry_inputs_of_group:
+            doubts.append(dry_inputs_of_group[group])
+        if not doubts and actions[group] == "check":
+            doubts.append(Doubt("either_side"))
+        decision = Decision(
+            decision="check" if doubts else actions[group],
+            reason=reason_for(doubts),
+            doubt=first_to_mend(doubts),
+            inputs=input_counts[group],
+            usable=usable_counts[group],
+            distinct=distinct,
+            in_training=bool(in_training[group]),
+            **(_prediction_fields(policy, pooled, group) if distinct else {}),
+        )
+        decisions.append(decision)
+    return decisions
 
 
-def _decisions(policy: Policy, groups: np.ndarray, evidence: Evidence, force: bool = False) -> Iterator[Decision]:
-    """Scores are averaged, never added up. Their errors go together, so more of them don't make the answer surer."""
-    inputs = np.bincount(groups)
-    usable = np.bincount(groups[evidence.status == "ok"], minlength=len(inputs))
-    kept = evidence.status != "invalid" if force else evidence.status == "ok"
-    groups, pool = groups[kept], evidence[kept]
-    keys = groups * (evidence.views.max() + 1) + pool.views
-    _, view, copies = np.unique(keys, return_inverse=True, return_counts=True)
-    distinct = np.bincount(groups, 1 / copies[view], len(inputs)).round().astype(int)
-    pooled = _pool(policy.calibration, pool.scores, groups, 1 / copies[view] / distinct[groups], distinct)
-    seen = np.bincount(groups[pool.in_training], minlength=len(inputs)) > 0
-    drift = dict(zip(groups[pool.drift != ""].tolist(), pool.drift[pool.drift != ""], strict=True))
-    objections = policy.objections
-    for group, counts in enumerate(zip(inputs.tolist(), usable.tolist(), distinct.tolist(), strict=True)):
-        found, sides = _describe(policy, pooled, group) if distinct[group] else ({}, set())
-        doubts = filter(None, [_shortfall(policy, *counts), *objections, drift.get(group)])
-        reason = "; ".join(doubts) or (EITHER_SIDE if len(sides) > 1 else "")
-        action: Action = "check" if reason else "irrigate" if sides == {True} else "wait"
-        yield Decision(action, reason, *counts, bool(seen[group]), **found)
+def _too_few_inputs(policy: Policy, inputs: int, usable: int, distinct: int) -> list[Doubt]:
+    if usable == 0:
+        return [Doubt("no_usable_input")]
+    if usable < MIN_USABLE_SHARE * inputs:
+        return [Doubt("few_usable_inputs", {"usable": usable, "inputs": inputs})]
+    if distinct < policy.min_distinct:
+        return [Doubt("few_distinct_inputs", {"needed": policy.min_distinct, "distinct": distinct})]
+    return []
 
 
-def _pool(
-    calibration: Calibration, scores: np.ndarray, groups: np.ndarray, weights: np.ndarray, distinct: np.ndarray
-) -> Predictions:
-    """The mean score is read like one input's. Where the inputs disagree, more is plausible."""
+def _dry_inputs(
+    policy: Policy, inputs: ScoredInputs, rows: np.ndarray, pools: Pools, pooled_actions: np.ndarray
+) -> dict[int, Doubt]:
+    """The doubt for each group in which wet inputs would hide dry ones. `rows` are the inputs that were pooled."""
+    pooled_counts = pools.count(np.ones(len(rows), bool))
+    if pooled_counts.max() < 2:
+        return {}
+    alone = policy.actions(Pools.each_alone(len(rows)).predict(policy.calibration, inputs.scores[rows]))
+    is_dry = alone == "irrigate"
+    dry_counts = pools.count(is_dry)
+    # Whether near-identical inputs count once or each by itself, a fifth is enough.
+    share_of_inputs = dry_counts / np.maximum(pooled_counts, 1)
+    share_of_votes = pools.mean(is_dry[:, None])[:, 0]
+    many_are_dry = np.maximum(share_of_inputs, share_of_votes).round(9) >= DRY_SHARE
+    # A pool that is `check` anyway gets this more telling reason if some of its inputs would be `wait`.
+    some_are_wet = pools.count(alone == "wait") > 0
+    would_hide_them = (pooled_actions == "wait") | ((pooled_actions == "check") & some_are_wet)
+    doubted = np.flatnonzero(many_are_dry & would_hide_them)
 
-    def mean(values: np.ndarray) -> np.ndarray:
-        return np.column_stack([np.bincount(groups, weights * column, len(distinct)) for column in values.T])
-
-    centres = mean(scores)
-    pooled = interpret(calibration, centres)
-    if isinstance(calibration, ClassCalibration):
-        kept = pooled.plausible | (mean(calibration.probabilities(scores)) >= _ALWAYS_PLAUSIBLE)
-        return replace(pooled, plausible=calibration.without_gaps(kept))
-    error = np.sqrt(mean((scores - centres[groups]) ** 2)[:, 0] / np.maximum(distinct - 1, 1))
-    margins = np.maximum(calibration.margins(centres), _Z * error)
-    return replace(pooled, plausible=centres[:, :1] + margins[:, None] * [-1, 1])
+    varying: dict[int, Sequence[str]] = {}
+    if len(doubted) and inputs.columns is not None:
+        table = pd.DataFrame(inputs.columns, dtype="str").iloc[rows]
+        varying |= varying_columns(table, pools.groups, doubted)
+    doubts = {}
+    for group in doubted.tolist():
+        values = {"dry": dry_counts[group], "pooled": pooled_counts[group], "varying_columns": varying.get(group, ())}
+        doubts[group] = Doubt("dry_inputs", values)
+    return doubts
 
 
-def _describe(policy: Policy, pooled: Predictions, group: int) -> tuple[dict[str, Any], set[bool]]:
-    """A Decision's fields, and whether each plausible outcome calls for water."""
+def _prediction_fields(policy: Policy, pooled: Predictions, group: int) -> dict[str, Any]:
+    """Those fields of a Decision that say what one pool predicts."""
     threshold, classes = policy.threshold, policy.target.classes
+    fields: dict[str, Any] = {}
     if classes:
         exact = dict(zip(classes, pooled.probabilities[group].tolist(), strict=True))
-        probabilities = dict(zip(classes, rounded(exact.values()), strict=True))
-        name, plausible = classes[pooled.predicted[group]], tuple(compress(classes, pooled.plausible[group]))
-        thirsty = threshold.classes if threshold else ()
-        return {
-            "prediction": name,
-            "confidence": probabilities[name],
-            "probabilities": probabilities,
-            "plausible": plausible,
-            "urgency": sum(exact[each] for each in thirsty) if threshold else None,
-        }, {each in thirsty for each in plausible}
-    values = np.array([pooled.predicted[group], *pooled.plausible[group]])
-    found = dict(zip(("prediction", "low", "high"), rounded(values), strict=True))
-    if threshold is None:
-        return found, set()
-    (past, *ends), margin = threshold.excess(values).tolist(), values[2] - values[0]
-    found["urgency"] = NormalDist().cdf(_Z * past / margin) if margin else float(past >= 0)
-    return found, {end >= 0 for end in ends}
+        fields["probabilities"] = dict(zip(classes, rounded(exact.values()), strict=True))
+        fields["prediction"] = classes[pooled.predicted[group]]
+        fields["confidence"] = fields["probabilities"][fields["prediction"]]
+        fields["plausible"] = tuple(compress(classes, pooled.plausible[group]))
+        if threshold:
+            fields["urgency"] = sum(exact[name] for name in threshold.classes)
+        return fields
 
-
-def _shortfall(policy: Policy, inputs: int, usable: int, distinct: int) -> str:
-    if usable < MIN_USABLE_SHARE * inputs:
-        return f"only {usable} of {inputs} inputs can be used" if usable else "no input can be used"
-    if distinct < policy.min_distinct:
-        return f"{policy.min_distinct} distinct inputs are needed, and it has {distinct}"
-    return ""
+    value = pooled.predicted[group]
+    low, high = pooled.plausible[group]
+    fields["prediction"], fields["low"], fields["high"] = rounded([value, low, high])
+    if threshold:
+        past_line = float(threshold.excess(value))
+        standard_deviation = (high - value) / Z_SCORE
+        if standard_deviation:
+            fields["urgency"] = NormalDist().cdf(past_line / standard_deviation)
+        else:
+            fields["urgency"] = float(past_line >= 0)
+    return fields

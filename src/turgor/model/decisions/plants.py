@@ -1,129 +1,165 @@
 """One row for each plant, from scored inputs."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
-from itertools import groupby
+from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from turgor.core.errors import InputError
-from turgor.core.modality import Modality
 from turgor.core.progress import note, track
 from turgor.core.samples import Samples, find_column
 from turgor.design.choices import Choices
-from turgor.design.design import Design
+from turgor.design.design import Design, PlantDays
 from turgor.design.resolve import resolve
 from turgor.io.tables.stack import stack_tables
-from turgor.kinds import modality_of
-from turgor.model.decisions.course import UNDATED, Plant, PlantDay
-from turgor.model.decisions.decision import Evidence, decide, nameless
-from turgor.model.decisions.policy import Policy, as_reason
+from turgor.model.assessment import Assessment, gets_prediction
+from turgor.model.decisions.course import UNDATED, PlantDay, course_text, current_decision, turned
+from turgor.model.decisions.decision import Decision, decide
+from turgor.model.decisions.doubts import with_design_options
+from turgor.model.decisions.policy import Policy
+from turgor.model.decisions.pooling import ScoredInputs
 from turgor.model.decisions.symptoms import first_symptoms, symptoms_column, warning_cells
-from turgor.model.model import Model
-from turgor.model.readings import Readings
+from turgor.model.drift import Drift
+from turgor.model.manifest import Manifest
+from turgor.model.table import free_name
+
+Row = dict[str, Any]
 
 
-@dataclass(frozen=True)
-class Grouping:
-    """The user's columns and patterns. What isn't named is looked for."""
+@dataclass(frozen=True, eq=False)
+class _Season:
+    """The little that pooling needs of each input, so that a whole season fits in memory."""
 
-    by: tuple[str, ...] = ()
-    plant_pattern: str | None = None
-    day: str | None = None
-    day_pattern: str | None = None
-    date_order: str | None = None
+    ids: pd.Series
+    columns: pd.DataFrame
+    assessment: Assessment
+    sketches: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class PlantTable:
+    """Makes the table of `decide`. The options are those of `Model.decide`."""
+
+    model: Manifest
+    policy: Policy
+    choices: Choices
+    _: KW_ONLY
     symptoms: str | None = None
+    daily: bool = False
+    force: bool = False
+
+    def check_columns(self, first: Samples) -> None:
+        """Refuse an option that names a column which the first selected chunk lacks."""
+        choices = self.choices.after_selection()
+        resolve(first.columns[:1], (), Choices(plant=choices.plant), any_unit=True, need_days=False, quiet=True)
+        for name in (choices.day, self.symptoms):
+            if name:
+                find_column(first.columns, name)
+
+    def rows(self, scored: Iterable[tuple[Samples, Assessment]]) -> Iterator[Row]:
+        """Plants in the order in which they first appear. Days are never pooled: the latest one decides."""
+        season = self._gather(scored)
+        self.policy.check_threshold(season.assessment.usable_scores)
+        symptoms = symptoms_column(season.columns, self.symptoms)
+        design = self._design(season.columns.drop(columns=symptoms or []), season.ids)
+        onsets = None
+        if symptoms and design.days.dated:
+            onsets = first_symptoms(season.columns[symptoms], design)
+        elif symptoms:
+            note(f"No days of warning are given, because no column holds dates for {symptoms!r}. Give `day=`.")
+
+        plant_days = design.plant_days(pool_nameless=True)
+        decisions = self._decisions(season, design, plant_days)
+        names = plant_days.names.to_dict("records")
+        for positions in _runs(plant_days.plants):
+            plant, days = plant_days.plants[positions[0]], plant_days.days[positions]
+            course = [
+                PlantDay(design.days.name(day) or UNDATED, decisions[position])
+                for position, day in zip(positions.tolist(), days.tolist(), strict=True)
+            ]
+            if not design.days.dated:
+                rows = [course[0].result.cells(self.policy.target)]
+            elif self.daily:
+                rows = [{"day": each.day} | each.result.cells(self.policy.target) for each in course]
+            else:
+                warning = {} if onsets is None else warning_cells(course, days, onsets[plant], design.days)
+                rows = [self._course_row(course, warning)]
+            for row in rows:
+                yield {free_name(column, row): name for column, name in names[positions[0]].items()} | row
+
+    def _gather(self, scored: Iterable[tuple[Samples, Assessment]]) -> _Season:
+        ids, tables, assessments, sketches = [], [], [], []
+        for samples, assessment in scored:
+            ids.append(pd.Series(samples.ids, dtype="str"))
+            tables.append(samples.columns)
+            assessments.append(assessment)
+            sketches.append(self.model.modality.sketches(samples.inputs))
+        return _Season(
+            ids=pd.concat(ids, ignore_index=True),
+            columns=stack_tables(tables),
+            assessment=Assessment.stack(assessments, self.model.width),
+            sketches=np.concatenate(sketches),
+        )
+
+    def _design(self, columns: pd.DataFrame, ids: pd.Series) -> Design:
+        design = resolve(columns, ids.array, self.choices.after_selection(), any_unit=True)
+        if design.plant_column is None:
+            raise InputError("No column plainly names the plants. Name one with `by=`, or give `plant_pattern=`.")
+        design.days.require_order()
+        return design
+
+    def _decisions(self, season: _Season, design: Design, plant_days: PlantDays) -> list[Decision]:
+        """One for each plant-day."""
+        assessment = season.assessment
+        inputs = ScoredInputs(
+            scores=assessment.scores,
+            status=assessment.status,
+            views=self._views(season, plant_days.of_row),
+            in_training=assessment.in_training,
+            drift=_drift_reasons(assessment.distances, design.days.numbers),
+            columns=design.others,
+        )
+        decisions = decide(self.policy, plant_days.of_row, inputs, self.force)
+        for position, decision in enumerate(decisions):
+            if plant_days.plants[position] < 0:
+                decisions[position] = decision.nameless()
+            elif decision.doubt == "dry_inputs":
+                example_id = season.ids.iloc[plant_days.first_rows[position]]
+                decisions[position] = replace(decision, reason=with_design_options(decision.reason, example_id))
+        return decisions
+
+    def _views(self, season: _Season, groups: np.ndarray) -> np.ndarray:
+        """A number for each input, equal for the near-identical ones of a group."""
+        pooled_rows = np.flatnonzero(gets_prediction(season.assessment.status, self.force))
+        by_group = pooled_rows[np.argsort(groups[pooled_rows], kind="stable")]
+        modality = self.model.modality
+        views = np.zeros(len(groups), dtype=int)
+        for positions in track(_runs(groups[by_group]), "Pooling"):
+            rows = by_group[positions]
+            views[rows] = modality.views(season.sketches[rows])
+        return views
+
+    def _course_row(self, course: list[PlantDay], warning: Row) -> Row:
+        row = current_decision(course).cells(self.policy.target)
+        row["day"] = course[-1].day
+        row["turned"] = turned(course) or ""
+        row |= warning
+        row["course"] = course_text(course)
+        return row
 
 
-def plant_rows(
-    model: Model,
-    scored: Iterable[tuple[Samples, Readings]],
-    policy: Policy,
-    grouping: Grouping,
-    daily: bool = False,
-    force: bool = False,
-) -> Iterator[dict[str, Any]]:
-    """Plants in the order in which they first appear. Days are never pooled: the latest one decides."""
-    columns, ids, readings, sketched = _gather(model, scored, grouping)
-    policy.check_threshold(readings.scores[readings.status == "ok"])
-    symptoms = find_column(columns, grouping.symptoms) if grouping.symptoms else symptoms_column(columns)
-    design = _design(columns.drop(columns=symptoms or []), ids, grouping)
-    days, plant_days = design.days, design.plant_days(pool_nameless=True)
-    if symptoms and not days.dated:
-        note(f"No days of warning are given, because no column holds dates for {symptoms!r}. Give `day=`.")
-    onsets = first_symptoms(columns[symptoms], design, grouping.date_order) if symptoms and days.dated else None
-
-    kept = readings.status != "invalid" if force else readings.status == "ok"
-    views, drift = _views(model.modality, plant_days.of_row, sketched, kept), _drift(model, readings, days.numbers)
-    evidence = Evidence(readings.scores, readings.status, views, readings.in_training, drift, design.others)
-    decisions = decide(policy, plant_days.of_row, evidence, force)
-
-    spellings = plant_days.names.itertuples(index=False, name=None)
-    each = zip(plant_days.plants.tolist(), spellings, plant_days.days.tolist(), decisions, strict=True)
-    for (plant, names), run in groupby(each, lambda entry: entry[:2]):
-        course = [(day, decision if plant >= 0 else nameless(decision)) for _, _, day, decision in run]
-        steps = [PlantDay(days.name(day) or UNDATED, decision) for day, decision in course]
-        if not days.dated:
-            rows = [steps[0].result.cells(policy.target)]
-        elif daily:
-            rows = [{"day": step.day, **step.result.cells(policy.target)} for step in steps]
-        else:
-            whole = Plant.of(" ".join(names), steps)
-            summary: dict[str, Any] = whole.cells()
-            if onsets is not None:
-                dated = [(day, decision.decision) for day, decision in course if not np.isnan(day)]
-                summary |= warning_cells(dated, float(onsets[plant]), days)
-                summary["course"] = summary.pop("course")
-            rows = [whole.result.cells(policy.target) | summary]
-        for row in rows:
-            # The user's own `decision` or `day` must not be taken for ours.
-            yield {f"input_{by}" if by in row else by: name for by, name in zip(design.names, names, strict=True)} | row
+def _runs(values: np.ndarray) -> list[np.ndarray]:
+    """The positions of each run of equal neighbours."""
+    return np.split(np.arange(len(values)), np.flatnonzero(np.diff(values)) + 1)
 
 
-def _gather(
-    model: Model, scored: Iterable[tuple[Samples, Readings]], grouping: Grouping
-) -> tuple[pd.DataFrame, pd.Series, Readings, np.ndarray]:
-    """Only what pooling needs is kept of each chunk."""
-    tables, ids, sketched = [], [], []
-    parts: list[Readings] = []
-    for samples, readings in scored:
-        tables.append(samples.columns)
-        ids.append(pd.Series(samples.ids, dtype="str"))
-        parts.append(readings)
-        sketched.append(modality_of(samples.kind).sketches(samples.inputs))
-    readings = Readings.stack(parts, model.width)
-    return stack_tables(tables), pd.concat(ids, ignore_index=True), readings, np.concatenate(sketched)
-
-
-def _design(columns: pd.DataFrame, ids: pd.Series, grouping: Grouping) -> Design:
-    choices = Choices(
-        plant=grouping.by,
-        plant_pattern=grouping.plant_pattern,
-        day=grouping.day,
-        day_pattern=grouping.day_pattern,
-        date_order=grouping.date_order,
-    )
-    design = resolve(columns, ids.array, choices, any_unit=True)
-    if design.plant_column is None:
-        raise InputError("No column plainly names the plants. Name one with `by=`, or give `plant_pattern=`.")
-    design.days.require_order()
-    return design
-
-
-def _drift(model: Model, readings: Readings, days: np.ndarray) -> np.ndarray:
-    """For each input, the reason if the whole batch has drifted, or else its day has."""
-    reasons = np.full(len(days), as_reason(model.drift(readings.distances)), object)
-    if not reasons[0]:
+def _drift_reasons(distances: np.ndarray, days: np.ndarray) -> np.ndarray:
+    """For each input, the reason if the whole batch has drifted, or else its day has; otherwise ""."""
+    whole = Drift.of(distances)
+    reasons = np.full(len(days), whole.reason, dtype=object)
+    if not whole.found:
         for rows in pd.Series(days).groupby(days, dropna=False).indices.values():
-            reasons[rows] = as_reason(model.drift(readings.distances[rows]))
+            reasons[rows] = Drift.of(distances[rows]).reason
     return reasons
-
-
-def _views(modality: Modality, groups: np.ndarray, sketched: np.ndarray, kept: np.ndarray) -> np.ndarray:
-    views = np.zeros(len(groups), dtype=int)
-    rows = np.flatnonzero(kept)[np.argsort(groups[kept], kind="stable")]
-    for group in track(np.split(rows, np.flatnonzero(np.diff(groups[rows])) + 1), "Pooling"):
-        views[group] = modality.views(sketched[group])
-    return views

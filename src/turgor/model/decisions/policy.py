@@ -1,6 +1,5 @@
 """All that a decision takes from the model and from the user."""
 
-import math
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -8,16 +7,19 @@ from typing import Self
 
 import numpy as np
 
-from turgor.core.calibration import Calibration
+from turgor.core.calibration import Calibration, Predictions
 from turgor.core.errors import InputError, without_parameters
 from turgor.core.progress import note
 from turgor.core.target import Target
 from turgor.core.wording import counted
 from turgor.design.columns import group_noun
+from turgor.model.decisions.doubts import Doubt
 from turgor.model.decisions.threshold import Threshold, threshold_for
 from turgor.model.manifest import Manifest
+from turgor.model.migrations import estimated_value_range, training_value_sd
 
 CAVEAT = "Disease, waterlogging and heat can look like drought. Feel the soil before you irrigate."
+_NO_SCORES = np.empty(0)
 
 
 @dataclass(frozen=True)
@@ -33,61 +35,86 @@ class Policy:
     min_distinct: int = 1
     value_range: tuple[float, float] | None = None
     value_sd: float | None = None
-    """Of the training values. It is all that a file without `value_range` tells of them."""
+    """Of the training values."""
 
     @classmethod
     def of(cls, model: Manifest, threshold: Threshold | None, min_distinct: int = 1) -> Self:
-        scores = model.validation.metrics if model.validation else {}
         policy = cls(
             model.target,
             model.calibration,
             threshold,
             no_skill=model.validation is not None and not model.validation.skill,
-            doubts=tuple(map(as_reason, model.doubts)),
+            doubts=tuple(_as_reason(message) for message in model.doubts),
             min_distinct=min_distinct,
             value_range=model.value_range,
-            value_sd=scores["rmse"].value / math.sqrt(max(1 - scores["r2"].value, 1e-4)) if "r2" in scores else None,
+            value_sd=training_value_sd(model.validation),
         )
-        policy.check_threshold(np.empty(0))
+        policy.check_threshold()
         return policy
 
-    @property
-    def objections(self) -> list[str]:
-        """Why every decision is `check`, whatever the inputs."""
-        return [
-            *(["no irrigation line is set"] if self.threshold is None else []),
-            *(["the model showed no skill on plants that it had not seen"] if self.no_skill else []),
-            *self.doubts,
-        ]
+    def actions(self, predictions: Predictions) -> np.ndarray:
+        """For each: `irrigate` if all that is plausible is past the line, `wait` if nothing is, and else `check`."""
+        actions = np.full(len(predictions.predicted), "check", dtype=object)
+        if self.threshold is None:
+            return actions
+        if self.target.is_value:
+            ends_past_line = self.threshold.excess(predictions.plausible) >= 0
+            may_be_dry = ends_past_line.any(axis=1)
+            may_be_wet = ~ends_past_line.all(axis=1)
+        else:
+            is_dry_class = np.array([name in self.threshold.classes for name in self.target.classes])
+            may_be_dry = predictions.plausible[:, is_dry_class].any(axis=1)
+            may_be_wet = predictions.plausible[:, ~is_dry_class].any(axis=1)
+        actions[~may_be_wet] = "irrigate"
+        actions[~may_be_dry] = "wait"
+        return actions
 
-    def known_range(self, scores: np.ndarray) -> tuple[float, float] | None:
-        """Of the training values. Where those weren't stored, usable inputs' `scores` tell."""
-        if self.value_range or not self.target.is_value or not scores.size:
+    def model_doubts(self) -> list[Doubt]:
+        """Those that make every decision `check`, whatever the inputs."""
+        doubts = []
+        if self.threshold is None:
+            doubts.append(Doubt("no_line"))
+        if self.no_skill:
+            doubts.append(Doubt("no_skill"))
+        return doubts + [Doubt("serious_finding", {"finding": finding}) for finding in self.doubts]
+
+    def known_range(self, usable_scores: np.ndarray) -> tuple[float, float] | None:
+        """The lowest and highest training value. The scores are needed only where the model's file lacks these."""
+        if self.value_range or not self.target.is_value:
             return self.value_range
-        reach = 2 * (self.value_sd or np.abs(scores).max() / 2)
-        floor, ceiling = 0 if scores.min() > 0 else -np.inf, 0 if scores.max() < 0 else np.inf
-        return float(max(scores.min() - reach, floor)), float(min(scores.max() + reach, ceiling))
+        return estimated_value_range(usable_scores, self.value_sd)
 
-    def check_threshold(self, scores: np.ndarray) -> None:
+    def check_threshold(self, usable_scores: np.ndarray = _NO_SCORES) -> None:
         """Refuse a line so far from the known values that it would give every plant the same decision."""
-        if self.threshold and not self.threshold.classes:
-            self._check_near("irrigation line", self.threshold.value, scores, ranges=0.5, least_share=1 / 3)
-
-    def check_label(self, value: float, scores: np.ndarray) -> None:
-        """Refuse a slip of the sign or the unit, but not a site that is drier than any in training."""
-        self._check_near("label", value, scores, ranges=2)
-
-    def _check_near(self, what: str, value: float, scores: np.ndarray, ranges: float, least_share: float = 0) -> None:
-        if not (known := self.known_range(scores)):
+        known = self.known_range(usable_scores)
+        if known is None or self.threshold is None:
             return
+        line = self.threshold.value
         low, high = known
-        # In a larger unit, such as g/cm² for g/m², a value is next to zero, which may not be many ranges away.
-        too_small = abs(value) < least_share * max(low, -high)
-        if too_small or value > 0 >= high or value < 0 <= low or max(low - value, value - high) > ranges * (high - low):
-            raise InputError(
-                f"The {what} {value:g} is far outside the values of {self.target.column!r} that the model knows, "
-                f"{low:.3g} to {high:.3g}. Check its sign and its unit."
-            )
+        # In a larger unit, such as g/cm² for g/m², a line is next to zero, which may not be many ranges away.
+        too_small = abs(line) < max(low, -high) / 3
+        if too_small or _is_far(line, known, tolerated_ranges=0.5):
+            raise self._far_outside("irrigation line", line, known)
+
+    def check_label(self, value: float, usable_scores: np.ndarray) -> None:
+        """Refuse a slip of the sign or the unit, but not a site that is drier than any in training."""
+        known = self.known_range(usable_scores)
+        if known and _is_far(value, known, tolerated_ranges=2):
+            raise self._far_outside("label", value, known)
+
+    def _far_outside(self, what: str, value: float, known: tuple[float, float]) -> InputError:
+        low, high = known
+        return InputError(
+            f"The {what} {value:g} is far outside the values of {self.target.column!r} that the model knows, "
+            f"{low:.3g} to {high:.3g}. Check its sign and its unit."
+        )
+
+
+def _is_far(value: float, known: tuple[float, float], tolerated_ranges: float) -> bool:
+    low, high = known
+    wrong_sign = (value > 0 and high <= 0) or (value < 0 and low >= 0)
+    beyond = max(low - value, value - high)
+    return wrong_sign or beyond > tolerated_ranges * (high - low)
 
 
 def announced_policy(
@@ -110,19 +137,23 @@ def announced_policy(
 
 
 def scope(model: Manifest) -> str:
-    """What the model can speak for."""
-    if crop := model.provenance.trained_for:
-        return f"Trained for {crop.rstrip('.')} ({basis(model)})."
-    return f"Trained on {basis(model)} of a crop that wasn't recorded. It holds only for that crop and its conditions."
+    """A sentence on the crop and the data for which the model holds."""
+    crop, size = model.provenance.trained_for, training_size(model)
+    if crop:
+        return f"Trained for {crop.rstrip('.')} ({size})."
+    return f"Trained on {size} of a crop that wasn't recorded. It holds only for that crop and its conditions."
 
 
-def basis(model: Manifest) -> str:
+def training_size(model: Manifest) -> str:
+    """Such as `288 spectra of 48 plants`."""
     made = model.provenance
-    groups = f" of {counted(made.plants, group_noun(made.group))}" if made.group else ""
-    return f"{made.samples} {model.kind}{groups}"
+    size = f"{made.samples} {model.kind}"
+    return f"{size} of {counted(made.plants, group_noun(made.group))}" if made.group else size
 
 
-def as_reason(message: str) -> str:
-    """The first sentence of a finding or a warning, as a row's reason."""
-    cause = re.split(r"(?<=\.) (?=[A-Z'\d])", without_parameters(message))[0].removesuffix(".")
-    return cause[:1].lower() + cause[1:] if cause[1:2].islower() else cause
+def _as_reason(finding: str) -> str:
+    """The finding's first sentence, to stand within a row's reason."""
+    sentences = re.split(r"(?<=\.) (?=[A-Z'\d])", without_parameters(finding))
+    first = sentences[0].removesuffix(".")
+    starts_with_abbreviation = not first[1:2].islower()
+    return first if starts_with_abbreviation else first[0].lower() + first[1:]

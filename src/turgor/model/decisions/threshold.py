@@ -22,15 +22,19 @@ class Threshold:
     def __str__(self) -> str:
         if self.classes:
             return ", ".join(self.classes)
-        return f"{self.below:g} and below" if self.below is not None else f"{self.above:g} and above"
-
-    def excess(self, values: np.ndarray) -> np.ndarray:
-        """How far each value is past the line; negative for one that is short of it."""
-        return self.below - values if self.below is not None else values - self.value
+        return f"{self.value:g} and {'above' if self.below is None else 'below'}"
 
     @property
     def value(self) -> float:
-        return self.below if self.below is not None else self.above or 0
+        if self.below is not None:
+            return self.below
+        return self.above or 0
+
+    def excess(self, values: np.ndarray) -> np.ndarray:
+        """How far each value is past the line; negative for one that is short of it."""
+        if self.below is not None:
+            return self.below - values
+        return values - self.value
 
 
 def threshold_for(
@@ -51,22 +55,28 @@ def threshold_for(
         return Threshold(below=below, above=above)
     if values or not classes:
         raise InputError(f"The model predicts the classes {_names(target)}. Name one with `irrigate_from=`.")
-    codes = {_code(target, name) for name in classes}
+    return Threshold(_dry_classes(target, classes))
+
+
+def _dry_classes(target: Target, named: Sequence[str]) -> tuple[str, ...]:
+    """Those that are named and, where the classes rise with stress, all after them."""
+    positions = {_position(target, name) for name in named}
     # Scores such as 0 to 4 have an order, whether or not the model was told of it.
-    numbered = all(re.fullmatch(r"-?\d+", name) for name in target.classes)
+    are_scores = all(re.fullmatch(r"-?\d+", name) for name in target.classes)
+    starts_at_a_score = are_scores and len(positions) == 1 and 0 not in positions
     if target.direction_unknown:
-        if codes.isdisjoint({0, target.width - 1}):
+        if positions.isdisjoint({0, target.width - 1}):
             raise InputError(
                 f"{target.column!r} may rise or fall in drought. Name all of {_names(target)} that call for water."
             )
-    elif target.kind == "ordered" or (numbered and len(codes) == 1 and 0 not in codes):
-        codes = set(range(min(codes), target.width))
-    if len(codes) == target.width:
+    elif target.kind == "ordered" or starts_at_a_score:
+        positions = set(range(min(positions), target.width))
+    if len(positions) == target.width:
         raise InputError(f"That would irrigate at every class of the model ({_names(target)}). Leave one out.")
-    return Threshold(tuple(target.classes[code] for code in sorted(codes)))
+    return tuple(target.classes[position] for position in sorted(positions))
 
 
-def _code(target: Target, name: str) -> int:
+def _position(target: Target, name: str) -> int:
     known = [each.casefold() for each in target.classes]
     if name.strip().casefold() not in known:
         raise InputError(f"The model has no class {name!r} to irrigate from. Choose among {_names(target)}.")

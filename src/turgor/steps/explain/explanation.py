@@ -18,7 +18,8 @@ from turgor.core.samples import Photos, Spectra
 from turgor.core.wording import counted
 from turgor.design.choices import Choices, Where
 from turgor.design.study import Study
-from turgor.model.model import Model, load
+from turgor.model.model import Model
+from turgor.ready_made.loading import load
 from turgor.stats.evaluation import Evaluation, Scored
 from turgor.steps.evaluate import study_for, tested_on
 from turgor.steps.explain import photos, spectra

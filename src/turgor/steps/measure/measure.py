@@ -1,11 +1,10 @@
 """`measure`: one table of all that needs no labels, for any number of inputs."""
 
-from collections import deque
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import nullcontext
-from dataclasses import dataclass, replace
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from itertools import chain
 from pathlib import Path
-from types import ModuleType
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
@@ -15,27 +14,27 @@ from turgor.core.errors import InputError
 from turgor.core.modality import Kind
 from turgor.core.progress import OnProgress, note, reporting
 from turgor.core.result import figure_of
-from turgor.core.samples import Photos, Samples, Spectra
-from turgor.design.choices import Choices
-from turgor.design.patterns import with_pattern_columns
+from turgor.core.samples import Samples
+from turgor.design.choices import Choices, Where
+from turgor.design.selection import Selection
 from turgor.io import read
-from turgor.io.source import items
+from turgor.io.source import Source, items
+from turgor.model.drift import Drift
 from turgor.model.model import Model
-from turgor.model.readings import rounded, with_own_columns
-from turgor.model.ready_made.registry import models
-from turgor.model.streaming.output import ResumeFile, open_resume_file, write_pieces
-from turgor.model.streaming.season import chunks_of, input_ticks
-from turgor.steps.measure import photos, spectra
-from turgor.steps.measure.definition import Computed, Measure
-from turgor.steps.measure.overview import Overview
+from turgor.model.streaming.chunks import Chunks, local_worker, work_through
+from turgor.model.streaming.output import write_pieces
+from turgor.model.streaming.resume import ResumeFile, open_resume_file
+from turgor.model.table import with_own_columns
+from turgor.ready_made.registry import models
+from turgor.steps.measure.definition import Measure
+from turgor.steps.measure.design_line import DesignLine
+from turgor.steps.measure.overview import Overview, names_by_reason
+from turgor.steps.measure.values import BY_KIND, Measured, joined, measure_inputs
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-# Each has MEASURES, the MODEL that gives its MODEL_COLUMNS through `from_model`, and `compute` for the others.
-BY_KIND: dict[Kind, ModuleType] = {"spectra": spectra, "photos": photos}
 MEASURES: dict[str, Measure] = {each.name: each for module in BY_KIND.values() for each in module.MEASURES}
-_MOST_DISTANCES = 100_000
 _LEADING = ("id", "status", "reason")
 
 
@@ -63,8 +62,11 @@ class Measurements(pd.DataFrame):
 
 def measure(
     *data: Any,
+    where: Where = None,
     plant_pattern: str | None = None,
     day_pattern: str | None = None,
+    date_order: str | None = None,
+    in_year: int | None = None,
     wavelengths_nm: Sequence[float] | np.ndarray | None = None,
     progress: OnProgress | None = None,
 ) -> Measurements:
@@ -74,8 +76,11 @@ def measure(
 
     Args:
         *data: Paths, frames, arrays or `Samples`.
+        where: Use only the rows that meet this condition, such as `"day=3,4"`, or all of a list of them.
         plant_pattern: A regular expression that finds the plant in a file's name, for the column `plant`.
         day_pattern: The same for the column `day`.
+        date_order: "dmy", "mdy" or "ymd", for dates such as 7/8/21.
+        in_year: The year of dates that are written without one.
         wavelengths_nm: Of the columns of an array of spectra.
         progress: Called as the work goes on. Raise `Cancelled` in it to stop.
 
@@ -88,31 +93,26 @@ def measure(
         >>> leaves[["id", "leaf_water_g_m2", "ndvi"]]
         >>> turgor.report(leaves, "measures.html")
     """
-    run, given, samples = _Run(plant_pattern, day_pattern), items(data), None
+    choices = Choices(
+        where=where, plant_pattern=plant_pattern, day_pattern=day_pattern, date_order=date_order, in_year=in_year
+    )
+    source = Source(data, date_order=date_order)
+    given = items(source)
+    is_one_table = len(given) == 1 and isinstance(given[0], pd.DataFrame | Samples)
     with reporting(progress):
-        if wavelengths_nm is not None or (len(given) == 1 and isinstance(given[0], pd.DataFrame | Samples)):
-            samples = read(*data, wavelengths_nm=wavelengths_nm)
-        pieces = list(run.tables(data if samples is None else [samples]))
-    header = list(dict.fromkeys(name for piece in pieces for name in piece))
-    table = pd.concat(run.finished(piece.reindex(columns=header) for piece in pieces), ignore_index=True)
-    measures = columns_of(run.overview.kind)
-    ours = {name: table[name].array for name in (*_LEADING, *measures) if name in table}
-    if samples is None:
-        table = table.assign(**table.drop(columns=list(ours)).astype("str").fillna(""))
-    else:
-        table = with_own_columns(ours, with_pattern_columns(samples, run.choices), measures)
-    result = Measurements(table)
-    result.overview = run.overview
-    return result
+        if wavelengths_nm is None and not is_one_table:
+            return _Run(Chunks([source], choices)).measurements()
+        samples = Selection(choices).of_samples(read(source, wavelengths_nm=wavelengths_nm))
+        return _Run(Chunks([samples], choices.after_selection())).measurements(samples)
 
 
-def write_measures(
-    data: Sequence[Any], output: Path | None, plant_pattern: str | None = None, day_pattern: str | None = None
-) -> Overview:
+def write_measures(data: Sequence[Any], output: Path | None, choices: Choices) -> Overview:
     """Write what `measure` gives, in bounded memory. It can be resumed."""
-    run = _Run(plant_pattern, day_pattern)
-    with open_resume_file(output, "measure") if output else nullcontext() as resume:
-        write_pieces(run.tables(data, resume), output, run.finished)
+    run = _Run(Chunks(data, choices))
+    # What was measured without the model is not taken up once its weights are there.
+    identity = "measure" if isinstance(run.model, Model) else "measure without a model"
+    with open_resume_file(output, identity, Measured) as resume:
+        write_pieces(run.tables(resume), output, run.finished)
     return run.overview
 
 
@@ -121,100 +121,93 @@ def measure_samples(samples: Samples, only: Sequence[str] | None = None) -> tupl
 
     That model is neither fetched nor run if `only` names none of its measures.
     """
-    bare = Samples(samples.ids, samples.inputs, samples.columns.iloc[:, :0])
+    chunks = Chunks([Samples(samples.ids, samples.inputs, samples.columns.iloc[:, :0])], Choices())
     if only is None or set(only) & set(BY_KIND[samples.kind].MODEL_COLUMNS):
-        table = measure(bare)
-        return table.to_frame(), table.overview.in_training
-    parts = (_measured(chunk.inputs, "It was not asked for.") for chunk in chunks_of([bare]))
-    return pd.concat([pd.DataFrame(part.values, columns=part.names) for part in parts], ignore_index=True), 0
-
-
-@dataclass(frozen=True)
-class _Measured:
-    """All arrays, so that a resume file can hold it."""
-
-    status: np.ndarray
-    reasons: np.ndarray
-    names: np.ndarray
-    values: np.ndarray
-    """A column for each name."""
-    left_out: np.ndarray
-    """Rows of a measure's name and the reason."""
-    distances: np.ndarray
-    """From the model's training data, for the inputs that it judged."""
-    in_training: np.ndarray
+        run = _Run(chunks, tell_design=False)
+        return run.measurements().to_frame(), run.overview.in_training
+    tables = []
+    for chunk in chunks:
+        measured = measure_inputs(chunk.inputs, "It was not asked for.")
+        tables.append(pd.DataFrame(measured.values, columns=measured.names))
+    return pd.concat(tables, ignore_index=True), 0
 
 
 class _Run:
-    """One pass over the data, a chunk at a time."""
+    """One pass over the data. Its first chunk is read at once, since that tells which model is needed."""
 
-    def __init__(self, plant_pattern: str | None, day_pattern: str | None) -> None:
-        self.choices, self.overview = Choices(plant_pattern=plant_pattern, day_pattern=day_pattern), Overview()
-        self.left_out: list[dict[str, str]] = []
+    def __init__(self, chunks: Chunks, tell_design: bool = True) -> None:
+        self.total = chunks.expected_inputs()
+        self.design_line = DesignLine(chunks.choices) if tell_design else None
+        later_chunks = iter(chunks)
+        first = next(later_chunks)
+        self.chunks = chain([first], later_chunks)
+        self.kind = first.kind
+        self.model = _ready_made(BY_KIND[self.kind].MODEL)
+        self.overview = Overview(self.kind)
+        self.left_out_of_chunks: list[dict[str, str]] = []
 
-    def tables(self, data: Sequence[Any], resume: ResumeFile | None = None) -> Iterator[pd.DataFrame]:
-        ticks, resumed, answered, overview = input_ticks(data, "Measured"), 0, False, self.overview
-        model: Model | str = ""
-        distances: deque[float] = deque(maxlen=_MOST_DISTANCES)
-        for position, chunk in enumerate(chunks_of(data)):
-            if overview.total and chunk.kind != overview.kind:
-                raise InputError("The data holds both spectra and photos. Give one kind at a time.")
-            model = model or _ready_made(BY_KIND[chunk.kind].MODEL)
-            # What was measured without the model is not taken up once its weights are there.
-            key = resume.key((position, isinstance(model, str)), chunk.inputs) if resume else ""
-            if found := resume and resume.find(key, _Measured):
-                resumed += len(chunk)
-            else:
-                found = _measured(chunk.inputs, model)
-                if resume:
-                    resume.keep(key, found)
-            chunk = with_pattern_columns(replace(chunk, frame=None), self.choices)
-            columns = dict(zip(_LEADING, (list(chunk.ids), found.status, found.reasons), strict=True))
-            columns |= zip(found.names, found.values.T, strict=True)
-            table = with_own_columns(columns, chunk, columns_of(chunk.kind))
-            self.left_out.append(dict(found.left_out.tolist()))
-            overview.add(chunk, table, self.left_out[-1])
-            distances.extend(found.distances)
-            overview.in_training += int(found.in_training.sum())
-            answered = answered or table.filter(BY_KIND[chunk.kind].MODEL_COLUMNS).notna().to_numpy().any()
+    def measurements(self, samples: Samples | None = None) -> Measurements:
+        """The whole table. If the chunks are those of `samples`, it gets their frame's index and types."""
+        pieces = list(self.tables())
+        header = list(dict.fromkeys(name for piece in pieces for name in piece))
+        table = pd.concat(self.finished(piece.reindex(columns=header) for piece in pieces), ignore_index=True)
+        measures = _columns_of(self.kind)
+        ours = [name for name in ("status", "reason", *measures) if name in table]
+        if samples is None:
+            users_columns = table.drop(columns=["id", *ours])
+            table = table.assign(**users_columns.astype("str").fillna(""))
+        else:
+            table = with_own_columns({name: table[name].array for name in ours}, samples, reserved=measures)
+        result = Measurements(table)
+        result.overview = self.overview
+        return result
+
+    def tables(self, resume: ResumeFile[Measured] | None = None) -> Iterator[pd.DataFrame]:
+        """One for each chunk, with the columns that the chunk has."""
+        worker = local_worker(partial(measure_inputs, model=self.model))
+        drift = Drift()
+        model_answered = False
+        results = work_through(self._of_one_kind(), worker, resume, verb="measured", step="Measured", total=self.total)
+        for chunk, measured in results:
+            chunk = replace(chunk, frame=None)
+            columns = {"status": measured.status, "reason": measured.reasons}
+            columns |= zip(measured.names, measured.values.T, strict=True)
+            table = with_own_columns(columns, chunk, reserved=_columns_of(self.kind))
+            left_out = dict(measured.left_out.tolist())
+            self.left_out_of_chunks.append(left_out)
+            self.overview.add(chunk, table, left_out)
+            self.overview.in_training += int(measured.in_training.sum())
+            if self.design_line:
+                self.design_line.add(chunk)
+            drift.add(measured.distances)
+            if table.filter(BY_KIND[self.kind].MODEL_COLUMNS).notna().any(axis=None):
+                model_answered = True
             yield table
-            deque(zip(chunk.ids, ticks, strict=False), maxlen=0)
-        del ticks
-        if answered and isinstance(model, Model) and model.drift(np.array(distances)):
-            module = BY_KIND[overview.kind]
-            overview.drift = (
-                f"Most of these {overview.kind} are unlike those that the model {module.MODEL!r} was made from, so "
-                f"{module.MODEL_COLUMNS[0]} is less sure than usual, even where it is given."
-            )
-        for sentence in filter(None, [*omissions(overview), overview.drift]):
+        self.overview.drifted = model_answered and drift.found
+        if self.design_line:
+            note(self.design_line.text())
+        for sentence in self.overview.omissions():
             note(sentence)
-        if resumed:
-            note(f"Resumed an interrupted run, which had measured {resumed:,} of the inputs.")
+        if self.overview.drifted:
+            note(self.overview.drift_warning())
 
     def finished(self, tables: Iterator[pd.DataFrame]) -> Iterator[pd.DataFrame]:
         """With the measures first. Where only some files can't give one, their rows say why it is blank."""
-        ours = [*_LEADING, *columns_of(self.overview.kind)]
-        for table, left_out in zip(tables, self.left_out, strict=True):
-            blank = _by_reason({name: reason for name, reason in left_out.items() if name in table})
-            if why := "; ".join(f"no {', '.join(names)}: {reason}" for reason, names in blank.items()):
-                measured = table.filter(ours[len(_LEADING) :]).notna().any(axis=1)
-                table["reason"] = _joined(table["reason"].to_numpy(), np.where(measured, why, ""))
-            yield table[list(dict.fromkeys([*(name for name in ours if name in table), *table]))]
+        for table, left_out in zip(tables, self.left_out_of_chunks, strict=True):
+            measures = [name for name in _columns_of(self.kind) if name in table]
+            blank = names_by_reason({name: reason for name, reason in left_out.items() if name in table})
+            if blank:
+                why = "; ".join(f"no {', '.join(names)}: {reason}" for reason, names in blank.items())
+                has_values = table[measures].notna().any(axis=1)
+                table.loc[has_values, "reason"] = [joined(reason, why) for reason in table.loc[has_values, "reason"]]
+            others = [name for name in table if name not in (*_LEADING, *measures)]
+            yield table[[*_LEADING, *measures, *others]]
 
-
-def omissions(overview: Overview) -> list[str]:
-    """A sentence for each reason for which measures were left out."""
-    sentences, never = [], overview.left_out
-    for reason, names in _by_reason(never).items():
-        what = "every measure" if len(names) == len(BY_KIND[overview.kind].MEASURES) else ", ".join(names)
-        sentences.append(f"Left out {what}: {reason}.")
-    if partly := [name for name in overview.lacked if name not in never]:
-        sentences.append(f"Only some of the files give {', '.join(partly)}. The others' rows say why.")
-    return sentences
-
-
-def _by_reason(left_out: dict[str, str]) -> dict[str, list[str]]:
-    return {reason: [name for name in left_out if left_out[name] == reason] for reason in left_out.values()}
+    def _of_one_kind(self) -> Iterator[Samples]:
+        for chunk in self.chunks:
+            if chunk.kind != self.kind:
+                raise InputError("The data holds both spectra and photos. Give one kind at a time.")
+            yield chunk
 
 
 def _ready_made(name: str) -> Model | str:
@@ -225,67 +218,7 @@ def _ready_made(name: str) -> Model | str:
         return str(error)
 
 
-def _measured(inputs: Spectra | Photos, model: Model | str) -> _Measured:
-    module = BY_KIND[inputs.kind]
-    computed: Computed = module.compute(inputs)
-    values, left_out, distances = computed.values, computed.left_out, np.empty(0)
-    in_training = np.zeros(len(inputs), bool)
-    invalid, doubts, blanks = computed.invalid, computed.doubts, computed.blanks
-    if computed.unsuited:
-        left_out = dict.fromkeys((each.name for each in module.MEASURES), computed.unsuited)
-    else:
-        try:
-            if isinstance(model, str):
-                raise InputError(model)
-            readings = model.assess(inputs)
-        except InputError as error:
-            message = str(error)
-            left_out = {module.MODEL_COLUMNS[0]: message[:1].lower() + message[1:].rstrip(".")} | left_out
-        else:
-            given = module.from_model(model.interpret(readings.scores), model.target)
-            given = np.where((readings.status == "ok")[:, None], given, np.nan)
-            values = dict(zip(module.MODEL_COLUMNS, given.T, strict=True)) | values
-            distances, in_training = readings.distances[computed.impossible == ""], readings.in_training
-            lacks = f"{module.MODEL_COLUMNS[0]} is left out: " + readings.reasons
-            # An input that lacks the model's bands hasn't been judged by it.
-            unjudged = readings.status == "invalid"
-            blanks = np.where((readings.status == "unfamiliar") & (blanks == doubts), "", blanks)
-            doubts = np.where(unjudged, doubts, np.where(readings.status == "ok", "", lacks))
-            blanks = _joined(np.where(unjudged, lacks, ""), blanks)
-    table = np.reshape([rounded(each) for each in values.values()], (-1, len(inputs))).T
-    nothing = _first(computed.impossible, np.where(np.isnan(table).all(axis=1), _first(blanks, *left_out.values()), ""))
-    status = np.select(
-        [invalid != "", computed.impossible != "", nothing != "", doubts != ""],
-        ["invalid", "unfamiliar", "invalid", "unfamiliar"],
-        "ok",
-    )
-    refusals = _first(invalid, nothing)
-    table[refusals != ""] = np.nan
-    return _Measured(
-        status.astype(object),
-        _first(refusals, _joined(doubts, blanks)),
-        np.array(list(values), dtype=object),
-        table,
-        np.array(list(left_out.items()), dtype=object),
-        distances,
-        in_training,
-    )
-
-
-def _first(*reasons: np.ndarray | str) -> np.ndarray:
-    """For each row, the first reason that it has."""
-    return np.array([next(filter(None, row), "") for row in _rows(reasons)], dtype=object)
-
-
-def _joined(*reasons: np.ndarray) -> np.ndarray:
-    return np.array(["; ".join(dict.fromkeys(filter(None, row))) for row in _rows(reasons)], dtype=object)
-
-
-def _rows(reasons: Iterable[np.ndarray | str]) -> Iterator[tuple[str, ...]]:
-    return zip(*(each.tolist() for each in np.broadcast_arrays(*reasons)), strict=True)
-
-
-def columns_of(kind: Kind) -> list[str]:
+def _columns_of(kind: Kind) -> list[str]:
     """The columns that this kind can have, in order. A user's column is never taken for one that was left out."""
     module = BY_KIND[kind]
     return list(dict.fromkeys([*module.MODEL_COLUMNS, *(each.name for each in module.MEASURES)]))

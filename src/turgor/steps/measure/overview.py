@@ -8,6 +8,7 @@ import pandas as pd
 
 from turgor.core.modality import Kind
 from turgor.core.samples import Samples
+from turgor.steps.measure.values import BY_KIND
 
 MOST_SAMPLED = 2000
 _MOST_REASONS = 200
@@ -15,7 +16,7 @@ _MOST_REASONS = 200
 
 @dataclass(eq=False, repr=False)
 class Overview:
-    kind: Kind = "spectra"
+    kind: Kind
     statuses: Counter[str] = field(default_factory=Counter)
     reasons: Counter[tuple[str, str]] = field(default_factory=Counter)
     """By status and reason."""
@@ -24,10 +25,10 @@ class Overview:
     lacked: dict[str, str] = field(default_factory=dict)
     """Each measure that some of the files can't give, with the first one's reason."""
     columns: set[str] = field(default_factory=set)
-    drift: str = ""
+    drifted: bool = False
+    """Whether the inputs as a whole are unlike those that the ready-made model knows."""
     in_training: int = 0
     """How many of the inputs the ready-made model was fitted on."""
-    """The warning, if the inputs as a whole are unlike those that the ready-made model knows."""
     parts: list[tuple[Samples, pd.DataFrame]] = field(default_factory=list)
     """The sampled inputs, each part on its own bands, with their rows of the table."""
     _draws: np.ndarray = field(default_factory=lambda: np.empty(0))
@@ -45,8 +46,25 @@ class Overview:
     def sample(self) -> pd.DataFrame:
         return pd.concat([table for _, table in self.parts], ignore_index=True)
 
+    def omissions(self) -> list[str]:
+        """A sentence for each reason for which measures were left out."""
+        sentences = []
+        for reason, names in names_by_reason(self.left_out).items():
+            what = "every measure" if len(names) == len(BY_KIND[self.kind].MEASURES) else ", ".join(names)
+            sentences.append(f"Left out {what}: {reason}.")
+        partly_given = [name for name in self.lacked if name not in self.left_out]
+        if partly_given:
+            sentences.append(f"Only some of the files give {', '.join(partly_given)}. The others' rows say why.")
+        return sentences
+
+    def drift_warning(self) -> str:
+        module = BY_KIND[self.kind]
+        return (
+            f"Most of these {self.kind} are unlike those that the model {module.MODEL!r} was made from, so "
+            f"{module.MODEL_COLUMNS[0]} is less sure than usual, even where it is given."
+        )
+
     def add(self, samples: Samples, table: pd.DataFrame, left_out: dict[str, str]) -> None:
-        self.kind = samples.kind
         self.statuses.update(table["status"])
         self.lacked |= {name: reason for name, reason in left_out.items() if name not in self.lacked}
         self.columns.update(table.columns)
@@ -63,10 +81,21 @@ class Overview:
     def _thin(self) -> None:
         """The rows with the lowest draws are a fair sample, in whatever order the inputs came."""
         kept = self._draws < np.partition(self._draws, MOST_SAMPLED)[MOST_SAMPLED]
-        each = np.split(kept, np.cumsum([len(table) for _, table in self.parts])[:-1])
-        self.parts = [
-            (samples, table) if rows.all() else (samples[rows], table[rows].reset_index(drop=True))
-            for (samples, table), rows in zip(self.parts, each, strict=True)
-            if rows.any()
-        ]
+        parts = []
+        start = 0
+        for samples, table in self.parts:
+            rows = kept[start : start + len(table)]
+            start += len(table)
+            if rows.all():
+                parts.append((samples, table))
+            elif rows.any():
+                parts.append((samples[rows], table[rows].reset_index(drop=True)))
+        self.parts = parts
         self._draws = self._draws[kept]
+
+
+def names_by_reason(left_out: dict[str, str]) -> dict[str, list[str]]:
+    names: dict[str, list[str]] = {}
+    for name, reason in left_out.items():
+        names.setdefault(reason, []).append(name)
+    return names

@@ -17,7 +17,9 @@ from turgor.steps.measure.definition import Computed, Measure
 MODEL = "wilt"
 MODEL_COLUMNS = ("wilt",)
 MEASURES = (
-    Measure("wilt", "visible wilt", "wilt", "The chance that the plant is wilted", f"The ready-made model {MODEL}"),
+    Measure(
+        "wilt", "visible wilt", "wilt", "The probability that the plant is wilted", f"The ready-made model {MODEL}"
+    ),
     Measure(
         "green_cover",
         "green cover",
@@ -39,7 +41,8 @@ MEASURES = (
 
 _NAMES = [measure.name for measure in MEASURES[1:]]
 _LONGEST_PX = 500
-_BURNT, _FLATTEST = 0.95, 0.02
+_MOST_CLIPPED_SHARE = 0.95
+_LEAST_CONTRAST = 0.02
 # Of `_highlights`. Below the first, a closed canopy shows under a third of its cover.
 _DARKEST, _WELL_LIT = 115, 200
 # A bench's shadows and specks cover up to half of this.
@@ -65,7 +68,8 @@ def masked(photo: Photo) -> tuple[np.ndarray, np.ndarray]:
     pixels = np.asarray(image)
     # The mask's limits are in levels of daylight, so a dim photo is brightened for it.
     gain = _WELL_LIT / np.clip(_highlights(pixels), _DARKEST, _WELL_LIT)
-    return pixels, leaf_mask((np.arange(256) * gain).clip(max=255).astype(np.uint8)[pixels])
+    brightened_levels = (np.arange(256) * gain).clip(max=255).astype(np.uint8)
+    return pixels, leaf_mask(brightened_levels[pixels])
 
 
 def _highlights(pixels: np.ndarray) -> float:
@@ -79,14 +83,26 @@ def _compute_one(photo: Photo) -> tuple[str, str, list[float]]:
         pixels, mask = masked(photo)
     except InputError as error:
         return str(error), "", [np.nan] * len(_NAMES)
-    found, cover = quality(pixels), float(mask.mean())
-    broken = {"dark": _highlights(pixels) < _DARKEST, "bright": found.clipped > _BURNT and cover < _LEAST_COVER}
-    broken["flat"] = found.contrast < _FLATTEST
-    impossible = next((RULES[name].reason for name, is_broken in broken.items() if is_broken), "")
+    cover = float(mask.mean())
+    impossible = _why_impossible(pixels, cover)
     if cover < _LEAST_COVER:
         return "", impossible, [cover] + [np.nan] * (len(_NAMES) - 1)
     # Of the plant's mean colour, as the sources take it. A mean of ratios would be swayed by dark pixels.
     red, green, blue = pixels[mask].mean(axis=0) / 255
-    turn, saturation, brightness = colorsys.rgb_to_hsv(red, green, blue)
-    dgci = (6 * turn - 1 + (1 - saturation) + (1 - brightness)) / 3
-    return "", impossible, [cover, 360 * turn, green / (red + green + blue), (green - red) / (green + red), dgci]
+    hue, saturation, brightness = colorsys.rgb_to_hsv(red, green, blue)
+    hue_deg = 360 * hue
+    gcc = green / (red + green + blue)
+    ngrdi = (green - red) / (green + red)
+    dgci = ((hue_deg - 60) / 60 + (1 - saturation) + (1 - brightness)) / 3
+    return "", impossible, [cover, hue_deg, gcc, ngrdi, dgci]
+
+
+def _why_impossible(pixels: np.ndarray, cover: float) -> str:
+    if _highlights(pixels) < _DARKEST:
+        return RULES["dark"].reason
+    measured = quality(pixels)
+    if measured.clipped > _MOST_CLIPPED_SHARE and cover < _LEAST_COVER:
+        return RULES["bright"].reason
+    if measured.contrast < _LEAST_CONTRAST:
+        return RULES["flat"].reason
+    return ""

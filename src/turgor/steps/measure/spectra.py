@@ -24,7 +24,7 @@ MEASURES = (
         "g/m²",
     ),
     *(
-        Measure(name, index.title, index.topic, index.formula, index.source, "nm" * name.endswith("_nm"))
+        Measure(name, index.title, index.topic, index.formula, index.source, "nm" if name.endswith("_nm") else "")
         for name, index in INDICES.items()
     ),
 )
@@ -34,10 +34,15 @@ _NOT_REFLECTANCE = {
     "counts": "the values are raw counts, and every measure needs reflectance: correct them with a white reference",
 }
 _NO_WAVELENGTHS = "the bands have no wavelengths: head each with its wavelength in nm"
+_NO_VALUES = "the spectrum has no values: its row is blank, cut off or has cells missing"
 _NEGATIVE = "much of the spectrum is below zero, so it isn't reflectance: give it as measured"
 _NO_RED_EDGE = "the spectrum has no red edge, like that of soil or dead leaves: is it of a green leaf?"
 # Each is far beyond any leaf in the public sets, on any of their instruments' ranges.
-_DARKEST, _BRIGHTEST, _FLATTEST, _NOISIEST, _CLIPPED = 0.012, 1.5, 0.15, 0.12, 0.25
+_LOWEST_REFLECTANCE = 0.012
+_HIGHEST_REFLECTANCE = 1.5
+_LEAST_CONTRAST = 0.15
+_MOST_NOISE = 0.12
+_MOST_CLIPPED_SHARE = 0.25
 # Only between these is a leaf as flat as a panel.
 _PLATEAU_NM = (730, 1350)
 # R700 over R675. Soil gives about 1.05, and a leaf with any chlorophyll far more.
@@ -49,60 +54,69 @@ def from_model(found: Predictions, target: Target) -> np.ndarray:
 
 
 def compute(spectra: Spectra) -> Computed:
-    grid, none = spectra.wavelengths_nm, np.full(len(spectra), "", dtype=object)
-    unsuited = _NOT_REFLECTANCE.get(find_scale(spectra.values, grid is not None) or "", "")
-    if grid is None or unsuited:
-        return Computed({}, none, none, none, none, unsuited=unsuited or _NO_WAVELENGTHS)
+    grid = spectra.wavelengths_nm
+    no_reasons = np.full(len(spectra), "", dtype=object)
+    scale = find_scale(spectra.values, grid is not None)
+    if grid is None or scale in _NOT_REFLECTANCE:
+        unsuited = _NOT_REFLECTANCE.get(scale or "", _NO_WAVELENGTHS)
+        return Computed({}, no_reasons, no_reasons, no_reasons, no_reasons, unsuited=unsuited)
     values = {name: index.of(spectra) for name, index in INDICES.items() if index.allowed(grid)}
     lacking = [name for name in INDICES if name not in values]
-    missing = sorted({nm for name in lacking for nm in INDICES[name].wavelengths_nm if not reaches(grid, nm)})
-    beyond = not any(grid[0] < nm < grid[-1] for nm in missing)
-    why = (
-        f"the bands cover only {grid[0]:g} to {grid[-1]:g} nm"
-        if beyond
-        else f"no bands lie close enough to {listing(map(str, missing), 6)} nm"
-    )
     empty = np.isfinite(spectra.values).sum(axis=1) < MIN_BANDS
     with np.errstate(all="ignore"):
         no_edge = reflectance_at(spectra, 700) < _RED_EDGE * reflectance_at(spectra, 675)
     return Computed(
         values,
-        invalid=np.where(empty, "the spectrum has no values: its row is blank, cut off or has cells missing", none),
+        invalid=np.where(empty, _NO_VALUES, no_reasons),
         impossible=_impossible(spectra.values, grid, empty),
-        doubts=np.where(no_edge, _NO_RED_EDGE, none),
+        doubts=np.where(no_edge, _NO_RED_EDGE, no_reasons),
         blanks=_blanks(values, len(spectra)),
-        left_out=dict.fromkeys(lacking, why),
+        left_out=dict.fromkeys(lacking, _why_lacking(lacking, grid)),
     )
+
+
+def _why_lacking(indices: list[str], grid: np.ndarray) -> str:
+    needed_nm = {nm for name in indices for nm in INDICES[name].wavelengths_nm}
+    missing_nm = sorted(nm for nm in needed_nm if not reaches(grid, nm))
+    if any(grid[0] < nm < grid[-1] for nm in missing_nm):
+        return f"no bands lie close enough to {listing(map(str, missing_nm), 6)} nm"
+    return f"the bands cover only {grid[0]:g} to {grid[-1]:g} nm"
 
 
 def _impossible(values: np.ndarray, grid: np.ndarray, empty: np.ndarray) -> np.ndarray:
     """By fixed limits, which need no model and hold for any range. Each spectrum is judged on the bands it has."""
-    reasons, known = np.full(len(values), "", dtype=object), np.isfinite(values)
-    patterns: dict[bytes, list[int]] = {}
+    known = np.isfinite(values)
+    rows_with_same_bands: dict[bytes, list[int]] = {}
     for row in np.flatnonzero(~empty).tolist():
-        patterns.setdefault(known[row].tobytes(), []).append(row)
-    for rows in patterns.values():
+        rows_with_same_bands.setdefault(known[row].tobytes(), []).append(row)
+    reasons = np.full(len(values), "", dtype=object)
+    for rows in rows_with_same_bands.values():
         bands = known[rows[0]]
-        own, nm = values[rows][:, bands], grid[bands]
-        # Quantiles, because noise at a detector's edge takes any value.
-        low, high = np.quantile(own[:, :: len(nm) // 200 + 1], [0.25, 0.75], axis=1)
-        found, on_plateau = quality.measure(own), nm[0] >= _PLATEAU_NM[0] and nm[-1] <= _PLATEAU_NM[1]
-        shaped, fine = not on_plateau, np.median(np.diff(nm)) <= 10
-        broken = {
-            _NEGATIVE: low < -0.1,
-            quality.RULES["dark"].reason: high < _DARKEST,
-            quality.RULES["bright"].reason: high > _BRIGHTEST,
-            quality.RULES["flat"].reason: (shaped & (found["contrast"] < _FLATTEST)) | (low > 0.9),
-            quality.RULES["noisy"].reason: (shaped & fine) & (found["noise"] > _NOISIEST),
-            quality.RULES["clipped"].reason: (shaped & fine) & (found["plateau"] > _CLIPPED),
-        }
-        reasons[rows] = np.select(list(broken.values()), list(broken), "")
+        reasons[rows] = _first_broken_limit(values[rows][:, bands], grid[bands])
     return reasons
 
 
+def _first_broken_limit(values: np.ndarray, wavelengths_nm: np.ndarray) -> np.ndarray:
+    # Quartiles, because noise at a detector's edge takes any value. About 200 bands are enough for them.
+    low, high = np.quantile(values[:, :: len(wavelengths_nm) // 200 + 1], [0.25, 0.75], axis=1)
+    measured = quality.measure(values)
+    has_shape = wavelengths_nm[0] < _PLATEAU_NM[0] or wavelengths_nm[-1] > _PLATEAU_NM[1]
+    has_detail = has_shape and np.median(np.diff(wavelengths_nm)) <= 10
+    broken = {
+        _NEGATIVE: low < -0.1,
+        quality.RULES["dark"].reason: high < _LOWEST_REFLECTANCE,
+        quality.RULES["bright"].reason: high > _HIGHEST_REFLECTANCE,
+        quality.RULES["flat"].reason: (has_shape & (measured["contrast"] < _LEAST_CONTRAST)) | (low > 0.9),
+        quality.RULES["noisy"].reason: has_detail & (measured["noise"] > _MOST_NOISE),
+        quality.RULES["clipped"].reason: has_detail & (measured["plateau"] > _MOST_CLIPPED_SHARE),
+    }
+    return np.select(list(broken.values()), list(broken), "")
+
+
 def _blanks(values: dict[str, np.ndarray], rows: int) -> np.ndarray:
-    reasons, names = np.full(rows, "", dtype=object), np.array(list(values))
+    names = np.array(list(values))
     blank = np.isnan(np.reshape(list(values.values()), (-1, rows))).T
+    reasons = np.full(rows, "", dtype=object)
     for row in np.flatnonzero(blank.any(axis=1)):
         reasons[row] = f"no {', '.join(names[blank[row]])}: the bands for that are blank, or not above zero"
     return reasons

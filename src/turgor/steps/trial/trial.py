@@ -12,7 +12,8 @@ from turgor.core.progress import OnProgress, note, reporting
 from turgor.core.wording import counted
 from turgor.design.choices import Choices, Where, as_list
 from turgor.io.tables.table import TableSource
-from turgor.model.model import Model, load
+from turgor.model.model import Model
+from turgor.ready_made.loading import load
 from turgor.steps.trial.courses import add_onsets
 from turgor.steps.trial.observations import Observations, observe
 from turgor.steps.trial.plan import Plan, make_plan

@@ -1,1 +1,1 @@
-"""Scoring inputs as they come: a camera, a filling folder, or a whole season in chunks."""
+"""Scoring inputs as they come: from a camera, a video or a filling folder."""

@@ -7,7 +7,7 @@ from datetime import datetime
 import pandas as pd
 
 from turgor.core.samples import Samples
-from turgor.model.readings import Readings
+from turgor.model.assessment import Assessment
 
 NO_COLUMNS = pd.DataFrame(index=[0])
 POLL_S = 0.5
@@ -21,7 +21,7 @@ class Arrival:
 
     source: str
     samples: Samples
-    readings: Readings
+    assessment: Assessment
     seconds: float
     """On any clock that the source keeps to."""
     time: str

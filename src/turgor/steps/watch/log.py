@@ -6,7 +6,7 @@ import io
 import os
 import time
 from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -18,18 +18,14 @@ from filelock import FileLock, Timeout
 from turgor.core.errors import InputError
 from turgor.core.numbers import numbers
 from turgor.core.progress import note
-from turgor.core.samples import Photos, Samples
 from turgor.io.tables import csv_text, read_table, write_csv, write_table
 from turgor.io.tables.write import is_workbook
-from turgor.model.decisions.decision import Decision
 from turgor.model.model import Model
-from turgor.model.readings import Readings
-from turgor.steps.watch.arrival import Arrival
+from turgor.steps.watch.rows import log_rows
 
 STANDARD_OUTPUT = Path("-")
 KEPT_ROWS = 10_000
 _SYNC_EVERY_S = 1.0
-_OURS = ("time", "source", "smoothed", "confidence", "decision", "key")
 
 
 @dataclass
@@ -49,7 +45,8 @@ class Log:
         return "k" + hashlib.sha256(repr((self.model_digest, facts)).encode()).hexdigest()[:16]
 
     def append(self, rows: pd.DataFrame) -> None:
-        self.latest.extend(dict(zip(rows.columns.tolist(), row, strict=True)) for row in rows.to_numpy(object).tolist())
+        names = rows.columns.tolist()
+        self.latest.extend(dict(zip(names, cells, strict=True)) for cells in rows.to_numpy(object).tolist())
         keys = rows["key"].tolist()
         if self.keys.intersection(keys):
             rows = rows[[key not in self.keys for key in keys]]
@@ -58,22 +55,30 @@ class Log:
             rows = rows.reindex(columns=self.header)
         self.write(csv_text(rows, header=not self.header))
         self.header = list(rows.columns)
-        self.keys.update(filter(None, keys))
+        self.keys.update(key for key in keys if key)
 
 
 @contextmanager
 def open_log(path: Path | None, model: Model, model_digest: str) -> Iterator[Log]:
     """Carry on with the log at `path`, if it is of such a model. Nothing in it is ever replaced."""
-    if path is None or path == STANDARD_OUTPUT:
-        yield Log(model_digest, lambda text: write_csv([text], None) if path else None)
-        return
-    if is_workbook(path):
+    if path is None:
+        yield Log(model_digest, write=lambda text: None)
+    elif path == STANDARD_OUTPUT:
+        yield Log(model_digest, write=lambda text: write_csv([text], None))
+    elif is_workbook(path):
         # A workbook can't be added to row by row, so it is made from a CSV log when the run ends.
-        with open_log(running := path.with_name(f"{path.name}.csv"), model, model_digest) as log:
+        csv_path = path.with_name(f"{path.name}.csv")
+        with _open_csv(csv_path, model, model_digest) as log:
             yield log
         if log.header:
-            write_table(_with_numbers(read_table(running), model), path)
-        return
+            write_table(_with_numbers(read_table(csv_path), model), path)
+    else:
+        with _open_csv(path, model, model_digest) as log:
+            yield log
+
+
+@contextmanager
+def _open_csv(path: Path, model: Model, model_digest: str) -> Iterator[Log]:
     # Columns after `key` differ between logs, so one that lacks any of them can still be added to.
     columns = list(log_rows(model, []).loc[:, :"key"])
     real = path.resolve()
@@ -96,27 +101,11 @@ def open_log(path: Path | None, model: Model, model_digest: str) -> Iterator[Log
         raise InputError(f"Can't write {path}: {error.strerror or error}. Check the folder and its space.") from error
 
 
-def log_rows(model: Model, decided: Sequence[tuple[Arrival, list[Decision]]]) -> pd.DataFrame:
-    """As `predict` gives them, with the smoothed answer before `in_training` and the input's own columns."""
-    each = [(it, key, decision) for it, decisions in decided for key, decision in zip(it.keys, decisions, strict=True)]
-    ids = tuple(name for it, _ in decided for name in it.samples.ids)
-    own = [it.samples.columns for it, _ in decided if not it.samples.columns.empty]
-    columns = pd.concat(own, ignore_index=True) if own else pd.DataFrame()
-    readings = Readings.stack([it.readings for it, _ in decided], model.width)
-    cells = list(model.tabulate(Samples(ids, Photos(()), columns), readings).to_dict("list").items())
-    count = [name for name, _ in cells].index("in_training")
-    row = {"time": [it.time for it, _, _ in each], "source": [it.source for it, _, _ in each], **dict(cells[:count])}
-    row["reason"] = [own or decision.reason for own, (_, _, decision) in zip(row["reason"], each, strict=True)]
-    row["smoothed"] = [decision.prediction for _, _, decision in each]
-    if not model.target.is_value:
-        row["confidence"] = [decision.confidence for _, _, decision in each]
-    row |= {"decision": [decision.decision for _, _, decision in each], "key": [key for _, key, _ in each]}
-    return pd.DataFrame(row | {f"input_{name}" if name in _OURS else name: values for name, values in cells[count:]})
-
-
 def _with_numbers(rows: pd.DataFrame, model: Model) -> pd.DataFrame:
-    values = ["prediction", "low", "high", "smoothed"] * model.target.is_value
-    numeric = [*values, "confidence", *(f"p_{name}" for name in model.target.classes)]
+    if model.target.is_value:
+        numeric = ["prediction", "low", "high", "smoothed"]
+    else:
+        numeric = ["confidence", *(f"p_{name}" for name in model.target.classes)]
     return rows.assign(**{name: numbers(rows[name]) for name in numeric if name in rows})
 
 
@@ -128,8 +117,8 @@ def _read_back(log: Log, path: Path, columns: list[str]) -> None:
             log.header = next(rows, [])
             if path.stat().st_size and log.header[: len(columns)] != columns:
                 raise foreign
-            at = columns.index("key")
-            log.keys.update(row[at] for row in rows if len(row) > at and row[at])
+            key_column = columns.index("key")
+            log.keys.update(row[key_column] for row in rows if len(row) > key_column and row[key_column])
         except csv.Error as error:
             raise foreign from error
 
@@ -145,7 +134,8 @@ def _appender(file: io.FileIO) -> Callable[[str], None]:
 
     def write(text: str) -> None:
         nonlocal synced
-        data, end = text.encode(errors="replace"), file.seek(0, os.SEEK_END)
+        data = text.encode(errors="replace")
+        end = file.seek(0, os.SEEK_END)
         if file.write(data) != len(data):
             file.truncate(end)
             raise OSError("the disk is full")

@@ -1,17 +1,44 @@
-"""A steady answer from a run of frames, and whether that run has drifted."""
+"""A steady answer from a run of inputs, and whether that run has drifted."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from typing import Self
 
 import numpy as np
 
-from turgor.model.decisions.decision import Decision, Evidence, as_circumstances, decide
+from turgor.model.assessment import Assessment
+from turgor.model.decisions.decision import Decision, decide
 from turgor.model.decisions.policy import Policy
+from turgor.model.decisions.pooling import ScoredInputs
+from turgor.model.drift import Drift
 
 WINDOW_S = 2.0
 DRIFT_INPUTS = 50
-_MAX_FRAMES = 1000
+_MAX_INPUTS = 1000
+
+
+@dataclass(frozen=True, eq=False)
+class TimedInput:
+    """One scored frame, photo or spectrum. The fields but `seconds` are as in ScoredInputs."""
+
+    seconds: float
+    scores: np.ndarray
+    status: str = "ok"
+    in_training: bool = False
+    drift: str = ""
+    cells: Mapping[str, str] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, assessment: Assessment, row: int, *, seconds: float, drift: Drift, cells: Mapping[str, str]) -> Self:
+        return cls(
+            seconds=seconds,
+            scores=assessment.scores[row],
+            status=assessment.status[row],
+            in_training=assessment.in_training[row],
+            drift=drift.reason,
+            cells=cells,
+        )
 
 
 @dataclass(frozen=True)
@@ -19,31 +46,34 @@ class Smoother:
     """Pools the latest seconds like the inputs of one plant. Frames of one scene add steadiness, not confidence."""
 
     window_s: float = WINDOW_S
-    recent: deque[tuple] = field(default_factory=lambda: deque(maxlen=_MAX_FRAMES))
+    recent: deque[TimedInput] = field(default_factory=lambda: deque(maxlen=_MAX_INPUTS))
 
-    def add(self, policy: Policy, seconds: float, evidence: Evidence, row: int = 0) -> Decision:
-        while self.recent and abs(seconds - self.recent[0][0]) >= self.window_s:
+    def add(self, policy: Policy, newest: TimedInput) -> Decision:
+        while self.recent and abs(newest.seconds - self.recent[0].seconds) >= self.window_s:
             self.recent.popleft()
-        cells = {} if evidence.circumstances is None else evidence.circumstances.iloc[row].to_dict()
-        facts = evidence.scores[row], evidence.status[row], evidence.in_training[row], evidence.drift[row]
-        self.recent.append((seconds, *facts, cells))
-        _, scores, status, in_training, drift, circumstances = zip(*self.recent, strict=True)
-        frames = np.arange(len(scores))
-        pool = Evidence(
-            *(np.array(scores), np.array(status), frames, np.array(in_training), np.array(drift, object)),
-            circumstances=as_circumstances(circumstances),
+        self.recent.append(newest)
+        # The server may add to it from another thread meanwhile.
+        recent = list(self.recent)
+        inputs = ScoredInputs(
+            scores=np.array([each.scores for each in recent]),
+            status=np.array([each.status for each in recent]),
+            views=np.arange(len(recent)),
+            in_training=np.array([each.in_training for each in recent]),
+            drift=np.array([each.drift for each in recent], dtype=object),
+            columns=[each.cells for each in recent],
         )
-        return decide(policy, np.zeros_like(frames), pool)[0]
+        (decision,) = decide(policy, np.zeros(len(recent), int), inputs)
+        return decision
 
 
 @dataclass(frozen=True)
 class DriftWindow:
     """A stream has no batches, so its latest inputs stand for one."""
 
-    test: Callable[[np.ndarray], str]
     recent: deque[float] = field(default_factory=lambda: deque(maxlen=DRIFT_INPUTS))
 
-    def add(self, distances: np.ndarray) -> str:
-        """The warning for inputs that came together, or ""."""
+    def add(self, distances: np.ndarray) -> Drift:
+        """The drift of these inputs, which came together, or else that of the latest ones."""
         self.recent.extend(distances[np.isfinite(distances)])
-        return self.test(distances) or self.test(np.array(self.recent))
+        own = Drift.of(distances)
+        return own if own.found else Drift.of(np.array(self.recent))

@@ -19,8 +19,8 @@ from turgor.core.errors import InputError
 from turgor.core.files import file_state
 from turgor.core.progress import note
 from turgor.core.samples import Photos, Samples
+from turgor.model.assessment import Assessment
 from turgor.model.model import Model
-from turgor.model.readings import Readings
 from turgor.steps.watch.arrival import NO_COLUMNS, PATIENCE_S, POLL_S, Arrival, changed_at, local_time
 from turgor.steps.watch.log import Log
 
@@ -41,17 +41,25 @@ def from_file(model: Model, path: Path, every_s: float, log: Log) -> Iterator[Ar
         # Cameras reuse names, and uncompressed clips of one length have one size.
         identity = path.name, path.stat().st_size, zlib.crc32(file.read(1 << 20))
     with _capture(str(path.absolute())) as video:
-        fps, expected = video.get(cv2.CAP_PROP_FPS), video.get(cv2.CAP_PROP_FRAME_COUNT)
-        frame_s, due_s = 1 / (fps if 0 < fps < 1000 else _USUAL_FPS), 0.0
+        expected = video.get(cv2.CAP_PROP_FRAME_COUNT)
+        fps = video.get(cv2.CAP_PROP_FPS)
+        frame_s = 1 / (fps if 0 < fps < 1000 else _USUAL_FPS)
+        due_s = 0.0
         for number in count():
             if not video.grab():
                 break
             # A bare stream has no times.
             seconds = max(video.get(cv2.CAP_PROP_POS_MSEC), 0) / 1000 or number * frame_s
-            if seconds + _ROUNDING_S >= due_s and (frame := video.retrieve()[1]) is not None:
-                due_s = every_s and every_s * ((seconds + _ROUNDING_S) // every_s + 1)
-                keys = (log.key(*identity, number),)
-                yield Arrival(path.name, *_scored(model, number, frame), seconds, f"{seconds:.3f}", keys)
+            if seconds + _ROUNDING_S < due_s:
+                continue
+            _, frame = video.retrieve()
+            if frame is None:
+                continue
+            if every_s:
+                intervals_begun = (seconds + _ROUNDING_S) // every_s + 1
+                due_s = intervals_begun * every_s
+            samples, assessment = _scored(model, number, frame)
+            yield Arrival(path.name, samples, assessment, seconds, f"{seconds:.3f}", (log.key(*identity, number),))
     if not number:
         raise InputError(f"{path}: this is not a video, or it is cut off. For photos and spectra, use predict.")
     if number < 0.9 * expected:
@@ -78,7 +86,8 @@ def from_camera(model: Model, source: int | str, every_s: float) -> Iterator[Arr
             number, seconds, frame = arrived
             if time.monotonic() >= due:
                 due = time.monotonic() + every_s
-                yield Arrival(name, *_scored(model, number, frame), seconds, local_time(seconds))
+                samples, assessment = _scored(model, number, frame)
+                yield Arrival(name, samples, assessment, seconds, local_time(seconds))
 
 
 def camera_name(source: int | str) -> str:
@@ -92,7 +101,10 @@ def _keep_reading(source: int | str, newest: Queue, stop: threading.Event) -> No
     while not stop.is_set():
         before = number
         with _capture(source) as video, suppress(cv2.error):
-            while not stop.is_set() and (frame := video.read()[1]) is not None:
+            while not stop.is_set():
+                _, frame = video.read()
+                if frame is None:
+                    break
                 with suppress(Empty):
                     newest.get_nowait()
                 newest.put((number, time.time(), frame))
@@ -131,7 +143,9 @@ def _capture(source: int | str) -> Iterator["cv2.VideoCapture"]:
 
 
 def _waiting_until_whole(path: Path) -> Iterator[None]:
-    state, since, told = None, 0.0, False
+    state = None
+    since = 0.0
+    told = False
     while now := file_state(path):
         if now != state:
             state, since = now, changed_at(now)
@@ -151,6 +165,6 @@ def _has_its_end(path: Path) -> bool:
         return frames > 0 and video.set(cv2.CAP_PROP_POS_FRAMES, frames - 1) and video.grab()
 
 
-def _scored(model: Model, number: int, frame: np.ndarray) -> tuple[Samples, Readings]:
+def _scored(model: Model, number: int, frame: np.ndarray) -> tuple[Samples, Assessment]:
     photos = Photos((cv2.cvtColor(frame, cv2.COLOR_BGR2RGB),))
     return Samples((str(number),), photos, NO_COLUMNS), model.assess(photos, live=True)

@@ -1,9 +1,10 @@
 """What the history keeps of a model and of a reading."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from turgor.core.modality import Kind
 from turgor.model.decisions.policy import Policy
+from turgor.model.decisions.threshold import Threshold
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,9 @@ class StoredModel:
     replaced_by: str | None = None
     """The model that was learnt from this one and is used in its place."""
 
+    def with_threshold(self, threshold: Threshold | None) -> "StoredModel":
+        return replace(self, policy=replace(self.policy, threshold=threshold))
+
 
 @dataclass(frozen=True)
 class StoredReading:
@@ -52,17 +56,11 @@ class StoredReading:
     file: int = 0
     """Equal for the readings of one uploaded file."""
     copy_of: int | None = None
+    """The id of an earlier, near-identical reading of that plant and day."""
     label: str | None = None
     in_training: bool = False
     distance: float | None = None
     send_drift: str = ""
     day_drift: str = ""
     circumstances: dict[str, str] = field(default_factory=dict)
-
-
-@dataclass(frozen=True)
-class StoredInput:
-    sketch: bytes
-    """A small JPEG, or a spectrum's means over broad bands."""
-    content: bytes
-    """The photo's file, or the spectrum on the model's bands. Numbers are little-endian float32."""
+    """The other cells of its row in a table."""

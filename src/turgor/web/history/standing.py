@@ -1,45 +1,28 @@
-"""How each plant stands today, from readings that came at different times."""
+"""How each plant stands today, given its course."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
 
-import numpy as np
-
-from turgor.design.names import name_key
-from turgor.model.decisions.course import UNDATED, Plant, PlantDay
-from turgor.model.decisions.decision import (
-    EITHER_SIDE,
-    Action,
-    Decision,
-    Evidence,
-    as_circumstances,
-    decide,
-    nameless,
-    next_step,
-)
-from turgor.web.history.records import StoredModel, StoredReading
+from turgor.model.decisions.course import UNDATED, PlantDay, current_decision, dry_spells, turned
+from turgor.model.decisions.decision import Action, Decision
+from turgor.model.decisions.doubts import next_step
+from turgor.web.history.courses import StoredDay
 
 URGENT_FIRST = ("irrigate", "check", "wait")
 _TREND_DAYS = 7
 # After so long without a reading, nobody knows that the plant stayed dry.
-_SPELL_GAP = timedelta(14)
+_SPELL_GAP = timedelta(days=14)
+# With these, a model has judged the plant. With any other doubt, it couldn't.
+_DOUBTS_OF_THE_PLANT = ("either_side", "dry_inputs")
 
 
 def fresh_from() -> str:
     """The earliest day whose readings still say something about today."""
-    return str(date.today() - timedelta(1))
+    return str(date.today() - timedelta(days=1))
 
 
-@dataclass(frozen=True)
-class ReadDay(PlantDay):
-    taken: str = ""
-    label: str | None = None
-    rejected: str = ""
-    """Why none of the day's readings could be used, if another day's decision therefore stands."""
-
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Standing:
     """A plant as a list shows it. Its size doesn't grow with the plant's history."""
 
@@ -63,108 +46,65 @@ class Standing:
     """The last few days, each with its decision and its urgency."""
 
 
-@dataclass(frozen=True)
-class StoredPlant(Plant, Standing):
+@dataclass(frozen=True, kw_only=True)
+class StoredPlant(Standing):
     """With its whole course."""
 
+    turned: str | None
+    """The first day of the latest dry spell."""
+    course: list[PlantDay]
 
-def standing(name: str, course: Sequence[ReadDay]) -> Standing:
-    days = _deciding(course)
-    latest, result = days[-1], Plant.of(name, list(days)).result
+
+def standing(name: str, course: Sequence[StoredDay]) -> Standing:
+    days = _deciding_days(course)
+    latest = days[-1]
+    result = current_decision(days)
     read_on = "" if latest.day == UNDATED else latest.taken[:10]
     return Standing(
-        *(name, latest.day, latest.model, result, read_on, read_on < fresh_from(), next_step(result)),
-        dry_since=_dry_since(days) if result.decision == "irrigate" else None,
+        plant=name,
+        day=latest.day,
+        model=latest.model,
+        result=result,
+        read_on=read_on,
+        measure_again=read_on < fresh_from(),
+        advice=next_step(result.doubt),
+        dry_since=_dry_since(days) if result.decision == "irrigate" and latest.day != UNDATED else None,
         rejected="" if course[-1] is latest else course[-1].rejected,
         label=latest.label,
-        trend=[(it.day, it.result.decision, it.result.urgency) for it in days[-_TREND_DAYS:]],
+        trend=[(each.day, each.result.decision, each.result.urgency) for each in days[-_TREND_DAYS:]],
     )
 
 
-def with_course(name: str, course: Sequence[ReadDay]) -> StoredPlant:
-    days = [PlantDay(it.day, it.result, it.model) for it in course]
-    return StoredPlant(**vars(standing(name, course)), turned=Plant.of(name, days).turned, course=days)
+def with_course(name: str, course: Sequence[StoredDay]) -> StoredPlant:
+    days = [PlantDay(each.day, each.result, each.model) for each in course]
+    return StoredPlant(**vars(standing(name, course)), turned=turned(course), course=days)
 
 
 def by_urgency(plant: Standing) -> tuple:
+    """A key for sorting."""
     return plant.measure_again, URGENT_FIRST.index(plant.result.decision), -(plant.result.urgency or 0), plant.plant
 
 
-def courses(models: Iterable[StoredModel], readings: Sequence[StoredReading]) -> dict[str, list[ReadDay]]:
-    """Each plant's days in order, from readings in order of time. A plant is spelt as in its earliest reading."""
-    keys = {name: name_key(name) for name in {it.plant for it in readings}}
-    spellings = {keys[it.plant]: it.plant for it in reversed(readings)}
-
-    def plant_day(reading: StoredReading) -> Hashable:
-        return keys[reading.plant], reading.day, reading.model
-
-    # An unusable input counts, as it does in `predict --by`, only against the usable ones of its own file.
-    usable = sorted((it for it in readings if it.status == "ok"), key=lambda it: it.id)
-    day_files, plant_files = {plant_day(it): it.file for it in usable}, {keys[it.plant]: it.file for it in usable}
-    counted = [it for it in readings if it.status == "ok" or day_files.get(plant_day(it), it.file) == it.file]
-    labels = {plant_day(it): it.label for it in readings if it.label}
-    # Day numbers have an order, but no place in the calendar other than the time at which they were last sent.
-    sent = {keys[it.plant]: it.taken for it in readings if _off_calendar(it)}
-
-    def order(last: StoredReading) -> tuple[str, int, int]:
-        if not _off_calendar(last):
-            return "" if last.day == UNDATED else last.taken, 0, last.id
-        # Read as a number, a date has the same order.
-        return sent[keys[last.plant]], int(last.day[0] + last.day[1:].replace("-", "")), last.id
-
-    found: dict[str, list[ReadDay]] = {}
-    for last, result in sorted(pooled(models, counted, plant_day), key=lambda pair: order(pair[0])):
-        key = keys[last.plant]
-        rejected = last.reason if not result.usable and plant_files.get(key, last.file) != last.file else ""
-        day = ReadDay(
-            last.day, result if key else nameless(result), last.model, last.taken, labels.get(plant_day(last)), rejected
-        )
-        found.setdefault(spellings[key], []).append(day)
-    return found
-
-
-def pooled(
-    models: Iterable[StoredModel], readings: Sequence[StoredReading], key: Callable[[StoredReading], Hashable]
-) -> Iterator[tuple[StoredReading, Decision]]:
-    """The last reading of each group, with the group's decision. Readings of two models are never pooled."""
-    for model in models:
-        if not (own := [reading for reading in readings if reading.model == model.id]):
-            continue
-        lasts = {key(reading): reading for reading in own}
-        numbers = {name: number for number, name in enumerate(lasts)}
-        rows = (
-            (numbers[key(it)], it.scores, it.status, it.copy_of or it.id, it.in_training, it.send_drift or it.day_drift)
-            for it in own
-        )
-        groups, scores, status, views, in_training, drift = zip(*rows, strict=True)
-        evidence = Evidence(
-            *(np.array(scores), np.array(status), np.array(views), np.array(in_training), np.array(drift, object)),
-            circumstances=as_circumstances([reading.circumstances for reading in own]),
-        )
-        yield from zip(lasts.values(), decide(model.policy, np.array(groups), evidence), strict=True)
-
-
-def _off_calendar(reading: StoredReading) -> bool:
-    return reading.day not in (UNDATED, reading.taken[:10])
-
-
-def _deciding(course: Sequence[ReadDay]) -> list[ReadDay]:
-    """The days that have a say in the plant's decision."""
-    decided = {it.day for it in course if it.result.decision != "check"}
-    # A model that can't judge the plant at all, as when it has no line, gives way to one that did that day.
-    silent = [it.day in decided and it.result.reason not in ("", EITHER_SIDE) for it in course]
-    days = [it for it, mute in zip(course, silent, strict=True) if not (it.rejected or mute)] or list(course)
+def _deciding_days(course: Sequence[StoredDay]) -> list[StoredDay]:
+    """Those that have a say in the plant's decision."""
+    decided = {each.day for each in course if each.result.decision != "check"}
+    days = []
+    for each in course:
+        # A model that can't judge the plant at all, as when it has no line, gives way to one that did that day.
+        gives_way = each.day in decided and each.result.doubt not in (None, *_DOUBTS_OF_THE_PLANT)
+        if not gives_way and not each.rejected:
+            days.append(each)
+    days = days or list(course)
     # Undated inputs are no newer than the time at which they were sent.
-    return [it for it in days if it.day != UNDATED or it.taken >= days[-1].taken]
+    return [each for each in days if each.day != UNDATED or each.taken >= days[-1].taken]
 
 
-def _dry_since(days: Sequence[ReadDay]) -> str | None:
-    wet = {it.day for it in days if it.result.decision == "wait"}
-    since, later = None, days[-1].taken
-    for it in reversed(days):
-        gap = date.fromisoformat(later[:10]) - date.fromisoformat(it.taken[:10])
-        if it.day in wet or it.day == UNDATED or gap > _SPELL_GAP:
+def _dry_since(days: Sequence[StoredDay]) -> str:
+    """The first day of the dry spell that goes on, or the first after a long gap in it."""
+    dry_days = [days[position] for position in dry_spells(days)[-1].dry_days]
+    since = dry_days[-1]
+    for earlier in reversed(dry_days):
+        if date.fromisoformat(since.taken[:10]) - date.fromisoformat(earlier.taken[:10]) > _SPELL_GAP:
             break
-        if it.result.decision == "irrigate":
-            since, later = it.day, it.taken
-    return since
+        since = earlier
+    return since.day

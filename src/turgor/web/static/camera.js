@@ -6,6 +6,7 @@ import { $, capital, finding, sentence } from "./common.js";
 const PAUSE_MS = 100;
 const RETRY_MS = 1000;
 const FRESH_MS = 2500;
+const UNUSABLE = ["no_usable_input", "few_usable_inputs"];
 // Set from the tap on, so that a camera which opens late can tell that it is no longer wanted.
 let run = null;
 
@@ -64,7 +65,7 @@ async function follow(model, own) {
     const leftMs = grabbed + FRESH_MS - Date.now(), { result } = answer;
     clearTimeout(own.expiry);
     if (result && leftMs > 0) {
-      const found = (2 * result.usable >= result.inputs && finding(result, model)) || capital(answer.reason || result.reason);
+      const found = UNUSABLE.includes(result.doubt) ? capital(answer.reason || result.reason) : finding(result, model);
       say(result.decision, `${capital(result.decision)} · ${sentence(found)} ${answer.advice}`);
       own.expiry = setTimeout(silent, leftMs);
     } else if (!result && answer.status) say("", answer.message);

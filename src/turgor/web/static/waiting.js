@@ -10,6 +10,7 @@ const ASKS = {
   date_order: () => el("label", {}, "Dates are written",
     el("select", { name: "date_order" }, Object.entries({ dmy: "Day first", mdy: "Month first", ymd: "Year first" }).map(([value, text]) => el("option", { value }, text))),
   ),
+  in_year: () => el("label", {}, "The year of its dates", el("input", { name: "in_year", type: "number", min: 1900, max: 2199 })),
 };
 
 export function drawWaiting() {

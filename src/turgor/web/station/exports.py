@@ -8,35 +8,51 @@ from typing import Any, Literal
 import pandas as pd
 
 from turgor.io.tables.write import write_workbook
+from turgor.model.decisions.course import course_text
 from turgor.photos.location import without_location
+from turgor.web.formats import Labelled, for_excel, photo_suffix
 from turgor.web.history.history import History
 from turgor.web.history.records import StoredReading
-from turgor.web.station.formats import Labelled, for_excel, photo_suffix
 
 
 def plants_table(history: History) -> pd.DataFrame:
-    plants, models = history.plants(), history.models()
-    rows = [
-        {"plant": it.plant, "model": models[it.model].name}
-        | it.cells()
-        | it.result.cells(models[it.model].policy.target)
-        for it in plants
-    ]
-    table = _table(rows, ["plant", "decision", "reason", "prediction", "day", "turned", "model"])
-    return table.assign(measure_again=[it.measure_again for it in plants])
+    plants = history.plants()
+    models = history.models()
+    rows = []
+    for plant in plants:
+        model = models[plant.model]
+        row = {
+            "plant": plant.plant,
+            "model": model.name,
+            "day": plant.day,
+            "turned": plant.turned or "",
+            "course": course_text(plant.course),
+        }
+        rows.append(row | plant.result.cells(model.policy.target))
+    table = _table(rows, first=["plant", "decision", "reason", "prediction", "day", "turned", "model"])
+    return table.assign(measure_again=[plant.measure_again for plant in plants])
 
 
 def readings_table(history: History) -> pd.DataFrame:
-    readings, models = history.readings()[::-1], history.models()
+    readings = history.readings()[::-1]
+    models = history.models()
     rows = []
-    for it, result in zip(readings, history.each_alone(readings), strict=True):
-        model = models[it.model]
-        label = float(it.label) if it.label and model.policy.target.is_value else it.label
-        rows.append(
-            result.cells(model.policy.target)
-            | {"id": it.id, "plant": it.plant, "taken": it.taken, "name": it.name, "model": model.name, "label": label}
-            | {"status": it.status, "reason": it.reason or result.reason, "in_training": it.in_training, "day": it.day}
-        )
+    for reading, result in zip(readings, history.each_alone(readings), strict=True):
+        model = models[reading.model]
+        target = model.policy.target
+        own_cells = {
+            "id": reading.id,
+            "plant": reading.plant,
+            "taken": reading.taken,
+            "name": reading.name,
+            "model": model.name,
+            "label": float(reading.label) if reading.label and target.is_value else reading.label,
+            "status": reading.status,
+            "reason": reading.reason or result.reason,
+            "in_training": reading.in_training,
+            "day": reading.day,
+        }
+        rows.append(result.cells(target) | own_cells)
     first = ["id", "plant", "taken", "name", "model", "status", "reason", "label", "decision", "prediction"]
     return _table(rows, first).drop(columns=["inputs", "usable", "distinct"], errors="ignore")
 
@@ -44,21 +60,21 @@ def readings_table(history: History) -> pd.DataFrame:
 def as_file(table: pd.DataFrame, suffix: Literal["csv", "xlsx"]) -> bytes:
     if suffix == "csv":
         return for_excel(table)
-    write_workbook([table], file := io.BytesIO())
+    file = io.BytesIO()
+    write_workbook([table], file)
     return file.getvalue()
 
 
 def with_contents(history: History, labelled: Iterable[StoredReading]) -> Labelled:
     models = history.models()
-    for it in labelled:
-        if content := history.content(it.id):  # unless it was deleted meanwhile
-            row = {
-                "id": it.id,
-                "plant": it.plant,
-                "datetime": it.taken,
-                models[it.model].policy.target.column: it.label,
-            }
-            yield row, content, models[it.model].bands
+    for reading in labelled:
+        content = history.content(reading.id)
+        if content is None:  # it was deleted meanwhile
+            continue
+        model = models[reading.model]
+        row = {"id": reading.id, "plant": reading.plant, "datetime": reading.taken}
+        row[model.policy.target.column] = reading.label
+        yield row, content, model.bands
 
 
 def photo_file(reading: StoredReading, photo: bytes, location: bool) -> tuple[str, bytes]:
@@ -68,4 +84,8 @@ def photo_file(reading: StoredReading, photo: bytes, location: bool) -> tuple[st
 
 
 def _table(rows: Sequence[dict[str, Any]], first: list[str]) -> pd.DataFrame:
-    return pd.DataFrame(rows, columns=list(dict.fromkeys([*first, *(name for row in rows for name in row)])))
+    """With every column that any row has."""
+    columns = dict.fromkeys(first)
+    for row in rows:
+        columns.update(dict.fromkeys(row))
+    return pd.DataFrame(rows, columns=list(columns))

@@ -30,8 +30,9 @@ class Jobs:
         with self._starting:
             if name not in self.latest or not self.latest[name].running:
                 self.latest[name] = Job()
-                self._threads.append(threading.Thread(target=self._run, args=[self.latest[name], work], daemon=True))
-                self._threads[-1].start()
+                thread = threading.Thread(target=self._run, args=[self.latest[name], work], daemon=True)
+                self._threads.append(thread)
+                thread.start()
             return self.latest[name]
 
     def stop(self) -> None:

@@ -5,10 +5,10 @@ from tempfile import TemporaryDirectory
 
 from turgor.core.errors import InputError
 from turgor.model.model import Model
+from turgor.web.formats import FORMATS
 from turgor.web.history.history import History
 from turgor.web.history.records import BeforeAfter
 from turgor.web.station.exports import with_contents
-from turgor.web.station.formats import FORMATS
 
 MIN_LABELS = 10
 
@@ -22,7 +22,8 @@ def learn(model: Model, history: History, family: str) -> tuple[Model, BeforeAft
     from turgor.steps.evaluate import evaluate
     from turgor.steps.train import train
 
-    labelled, target = history.labelled(family), model.target
+    labelled = history.labelled(family)
+    target = model.target
     if len(labelled) < MIN_LABELS:
         raise InputError(f"Learning takes {MIN_LABELS} labels, and there are {len(labelled)}. Label more readings.")
     with TemporaryDirectory(prefix=".", dir=history.path.parent) as folder:
@@ -34,11 +35,18 @@ def learn(model: Model, history: History, family: str) -> tuple[Model, BeforeAft
             new = train(table, target=target.column, group="plant", order=order, trained_for=crop)
         else:
             adapted = adapt(model, table, target=target.column, group="plant", new_plants=True)
-            new, before = adapted, adapted.before
+            before = adapted.before
+            new = adapted
     if new.target != target:
         raise InputError(f"The labels don't cover all that {target.column!r} can be. Label wetter and drier plants.")
     after = new.validation
     assert before and after
     metric = "rmse" if target.is_value else "accuracy"
-    figures = before.metrics[metric].value, after.metrics[metric].value
-    return new, BeforeAfter(after.samples, after.plants, metric, *figures)
+    comparison = BeforeAfter(
+        samples=after.samples,
+        plants=after.plants,
+        metric=metric,
+        before=before.metrics[metric].value,
+        after=after.metrics[metric].value,
+    )
+    return new, comparison

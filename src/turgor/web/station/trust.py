@@ -2,7 +2,7 @@
 
 from turgor.core.errors import without_parameters
 from turgor.model.model import Model
-from turgor.model.ready_made.registry import ReadyMade
+from turgor.ready_made.record import ReadyMade
 from turgor.show.verdict import in_brief
 
 _OTHER_CAUSE = "Its dry and its watered plants differed in other ways too, so it may have learnt those, and not thirst."

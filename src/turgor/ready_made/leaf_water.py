@@ -1,46 +1,45 @@
-"""`leaf-water`: a leaf's water per area, from its spectrum. scripts/build_leaf_water.py makes its files."""
+"""The record of `leaf-water`: a leaf's water per area, from its spectrum. The model is in model/leaf_water."""
 
-from functools import cache
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-from turgor.model.ready_made.registry import ReadyMade, Score, Source
+from turgor.ready_made.record import Attribution, ReadyMade, Score
 
 if TYPE_CHECKING:
-    from turgor.model.ready_made.by_range import ByRange
-
-RANGES_NM = ((1010, 1650), (1010, 1330, 1490, 1650), (1350, 2150), (500, 980), (650, 980))
-"""The ends of each part's stretches, the most accurate part first. The second does without the water vapour band.
-
-Bands outside the first differ more between instruments than they tell of water.
-"""
+    from turgor.model.model import Model
 
 _RECORDS = "the README of github.com/TESTgroup-BNL/gsti or the catalogue of github.com/GBeurier/nirs4all-datasets"
 _LEFT_OUT = "mean of six studies, each left out in turn"
+
+
+def _load() -> "Model":
+    from turgor.model import leaf_water
+
+    return leaf_water.load()
+
 
 RECORD = ReadyMade(
     name="leaf-water",
     kind="spectra",
     predicts="a leaf's water in g/m², with a 90% range",
     made_from=(
-        Source(
+        Attribution(
             "139 leaves of 3 crops in a drought", "Burnett et al. 2021, doi:10.1093/jxb/erab255", "CC BY 4.0", _RECORDS
         ),
-        Source("178 leaves of 8 crops", "Ely et al. 2019, doi:10.1093/jxb/erz061", "ODC-By 1.0", _RECORDS),
-        Source(
+        Attribution("178 leaves of 8 crops", "Ely et al. 2019, doi:10.1093/jxb/erz061", "ODC-By 1.0", _RECORDS),
+        Attribution(
             "585 leaves and 394 needle samples of temperate trees",
             "Serbin et al. 2014, doi:10.1890/13-2110.1",
             "CC BY 4.0",
             _RECORDS,
         ),
-        Source("336 leaves of 46 Chinese trees", "Yan et al. 2021, doi:10.1111/nph.17579", "CC BY 4.0", _RECORDS),
-        Source(
+        Attribution("336 leaves of 46 Chinese trees", "Yan et al. 2021, doi:10.1111/nph.17579", "CC BY 4.0", _RECORDS),
+        Attribution(
             "185 leaves of Panamanian trees",
             "Serbin et al. 2019, doi:10.15486/ngt/1478523; Wu et al. 2019, doi:10.1111/nph.16029",
             "ODC-By 1.0; CC BY 4.0",
             _RECORDS,
         ),
-        Source(
+        Attribution(
             "Simulated leaves and canopies, by xleaf",
             "PROSPECT-D (Féret et al. 2017, doi:10.1016/j.rse.2017.03.004) and 4SAIL",
             "MIT",
@@ -65,17 +64,5 @@ RECORD = ReadyMade(
         "thick, wet leaves may be taken for needles.",
     ),
     download_mb=0,
-    loader=f"{__name__}:load",
+    loader=_load,
 )
-
-
-def part_file(range_nm: tuple[int, ...]) -> Path:
-    return Path(__file__).with_name(f"leaf-water-{'-'.join(map(str, range_nm))}.turgor")
-
-
-@cache
-def load() -> "ByRange":
-    from turgor.model import model
-    from turgor.model.ready_made.by_range import ByRange
-
-    return ByRange.of([model.load(part_file(range_nm)) for range_nm in RANGES_NM])

@@ -1,6 +1,7 @@
 """A model of spectra in parts, one for each range of wavelengths that instruments cover."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import Self, cast
@@ -9,8 +10,8 @@ import numpy as np
 
 from turgor.core.errors import InputError
 from turgor.core.samples import Photos, Spectra
+from turgor.model.assessment import Assessment
 from turgor.model.model import Model
-from turgor.model.readings import Readings
 from turgor.spectra.bands import band_names
 from turgor.spectra.recipe import MAX_BLANK_SHARE, SpectraRecipe
 
@@ -27,8 +28,8 @@ class AnyRange(SpectraRecipe):
 
     def prepare(self, spectra: Spectra) -> tuple[np.ndarray, list[str]]:
         reasons = np.empty(len(spectra), dtype=object)
-        for number, rows in self.choose(spectra).items():
-            reasons[rows] = self.ranges[number].prepare(spectra[rows])[1]
+        for position, rows in self.choose(spectra).items():
+            reasons[rows] = self.ranges[position].prepare(spectra[rows])[1]
         given = cast(np.ndarray, spectra.wavelengths_nm)
         inside = (self.axis >= given[0]) & (self.axis <= given[-1])
         values = np.full((len(spectra), len(self.bands)), np.nan, dtype=np.float32)
@@ -36,18 +37,18 @@ class AnyRange(SpectraRecipe):
         return values, reasons.tolist()
 
     def choose(self, spectra: Spectra) -> dict[int, np.ndarray]:
-        """The rows that each range is the first to suit, by its position."""
-        blank = np.full((len(self.ranges), len(spectra)), np.inf)
-        covered = False
-        for shares, recipe in zip(blank, self.ranges, strict=True):
-            try:
-                shares[:], covered = np.isnan(recipe.on_bands(spectra)).mean(axis=1), True
-            except InputError:
-                continue
-        if not covered:
+        """For the position of each range, the rows for which it is the best."""
+        blank_shares = np.full((len(self.ranges), len(spectra)), np.inf)
+        any_is_covered = False
+        for position, recipe in enumerate(self.ranges):
+            with suppress(InputError):  # the spectra don't reach this range
+                blank_shares[position] = np.isnan(recipe.on_bands(spectra)).mean(axis=1)
+                any_is_covered = True
+        if not any_is_covered:
             raise InputError(self._not_covered(spectra.wavelengths_nm))
-        chosen = np.searchsorted(_BLANK_SHARES, blank).argmin(axis=0)
-        return {int(number): np.flatnonzero(chosen == number) for number in np.unique(chosen)}
+        grades = np.searchsorted(_BLANK_SHARES, blank_shares)
+        chosen = grades.argmin(axis=0)
+        return {int(position): np.flatnonzero(chosen == position) for position in np.unique(chosen)}
 
     def _not_covered(self, given: np.ndarray | None) -> str:
         *others, last = dict.fromkeys(f"{recipe.axis[0]:g} to {recipe.axis[-1]:g}" for recipe in self.ranges)
@@ -74,16 +75,18 @@ class ByRange(Model):
         return cls(**{field.name: getattr(first, field.name) for field in fields(Model)}, parts=tuple(parts))
 
     def suited_to(self, inputs: Spectra | Photos) -> Model:
+        """The part that scores most of these inputs."""
         chosen = self._choose(inputs)
-        return self.parts[max(chosen, key=lambda number: len(chosen[number]), default=0)]
+        commonest = max(chosen, key=lambda position: len(chosen[position]), default=0)
+        return self.parts[commonest]
 
-    def assess(self, inputs: Spectra | Photos, live: bool = False) -> Readings:
-        chosen = self._choose(inputs)
-        found = Readings.stack(
-            [self.parts[number].assess(inputs[rows], live) for number, rows in chosen.items()], self.width
-        )
-        order = np.argsort(np.concatenate([np.arange(0), *chosen.values()]))
-        return Readings(*(column[order] for column in vars(found).values()))
+    def assess(self, inputs: Spectra | Photos, live: bool = False) -> Assessment:
+        assessments = []
+        assessed_rows: list[int] = []
+        for position, rows in self._choose(inputs).items():
+            assessments.append(self.parts[position].assess(inputs[rows], live))
+            assessed_rows += rows.tolist()
+        return Assessment.stack(assessments, self.width)[np.argsort(assessed_rows)]
 
     def save(self, path: str | Path) -> None:
         raise InputError("This model comes with turgor, in several parts, so it has no one file. Load it by its name.")

@@ -4,8 +4,9 @@ import io
 import re
 import shutil
 import zipfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any, Protocol
@@ -18,6 +19,7 @@ from turgor.core.modality import Kind
 from turgor.core.samples import Photos, Samples, Spectra
 from turgor.io import read_chunks
 from turgor.io.reader import file_column
+from turgor.io.source import Source
 from turgor.io.tables import csv_text
 from turgor.io.tables.table import open_table
 from turgor.photos.decode import capture_time, decode, open_photo
@@ -25,7 +27,6 @@ from turgor.photos.location import without_location
 from turgor.photos.recipe import PhotoRecipe
 from turgor.spectra.copies import sketches
 from turgor.spectra.recipe import SpectraRecipe
-from turgor.web.history.records import StoredInput
 
 MAX_SPECTRA = 2000
 _THUMBNAIL_PX = 192
@@ -35,13 +36,24 @@ Labelled = Iterable[tuple[dict[str, Any], bytes, tuple[str, ...]]]
 """Each reading's row of a table, with its stored content and its model's bands."""
 
 
+@dataclass(frozen=True)
+class StoredInput:
+    sketch: bytes
+    """A small JPEG, or a spectrum's means over broad bands."""
+    content: bytes
+    """The photo's file, or the spectrum on the model's bands. Numbers are little-endian float32."""
+
+
 class Format(Protocol):
     """`recipe` and `inputs` are of the format's own kind."""
 
     def bands(self, recipe: Any) -> tuple[str, ...]: ...
-    def read(self, name: str, file: IO[bytes]) -> list[Samples]: ...
+    def read(self, name: str, file: IO[bytes], date_order: str | None) -> list[Samples]: ...
     def pack(self, recipe: Any, inputs: Any) -> list[StoredInput]: ...
     def unpack(self, recipe: Any, content: bytes) -> Spectra | Photos: ...
+    def unpack_sketches(self, stored: Sequence[bytes]) -> np.ndarray:
+        """As `Modality.views` takes them."""
+
     def table(self, labelled: Labelled, folder: Path) -> Path:
         """Write what `adapt` reads, with the inputs just as they are stored."""
 
@@ -53,19 +65,19 @@ class SpectraFormat:
     def bands(self, recipe: SpectraRecipe) -> tuple[str, ...]:
         return recipe.bands
 
-    def read(self, name: str, file: IO[bytes]) -> list[Samples]:
+    def read(self, name: str, file: IO[bytes], date_order: str | None) -> list[Samples]:
         suffix = re.search(r"\.[A-Za-z0-9]{1,10}$", name)
         with TemporaryDirectory() as folder:
             path = Path(folder, f"upload{suffix[0] if suffix else ''}")
             with path.open("wb") as copy:
                 shutil.copyfileobj(file, copy)
             try:
-                return list(_read_spectra(path))
+                return list(_read_spectra(path, date_order))
             except InputError as error:
                 raise InputError(str(error).replace(f"{path}: ", "").replace(str(path), "the file")) from error
 
     def pack(self, recipe: SpectraRecipe, inputs: Spectra) -> list[StoredInput]:
-        values = recipe.prepare(inputs)[0]
+        values, _ = recipe.prepare(inputs)
         pairs = zip(sketches(Spectra(values, recipe.bands)).astype("<f4"), values.astype("<f4"), strict=True)
         return [StoredInput(sketch.tobytes(), spectrum.tobytes()) for sketch, spectrum in pairs]
 
@@ -73,13 +85,17 @@ class SpectraFormat:
         wavelengths_nm = None if recipe.wavelengths_nm is None else recipe.axis
         return Spectra(np.frombuffer(content, "<f4")[None], recipe.bands, wavelengths_nm)
 
+    def unpack_sketches(self, stored: Sequence[bytes]) -> np.ndarray:
+        return np.array([np.frombuffer(sketch, "<f4") for sketch in stored])
+
     def table(self, labelled: Labelled, folder: Path) -> Path:
         rows, spectra = [], []
         for row, content, bands in labelled:
             rows.append(row)
             spectra.append(pd.Series(np.frombuffer(content, "<f4"), bands))
         table = pd.concat([pd.DataFrame(rows), pd.DataFrame(spectra).dropna(axis=1, how="all")], axis=1)
-        (path := folder / "labelled.csv").write_bytes(for_excel(table))
+        path = folder / "labelled.csv"
+        path.write_bytes(for_excel(table))
         return path
 
     def export(self, labelled: Labelled, folder: Path, location: bool) -> Path:
@@ -90,7 +106,7 @@ class PhotoFormat:
     def bands(self, recipe: PhotoRecipe) -> tuple[str, ...]:
         return ()
 
-    def read(self, name: str, file: IO[bytes]) -> list[Samples]:
+    def read(self, name: str, file: IO[bytes], date_order: str | None) -> list[Samples]:
         photo = file.read()
         return [Samples(("",), Photos((photo,)), pd.DataFrame({"datetime": [capture_time(photo)]}, dtype="str"))]
 
@@ -100,19 +116,25 @@ class PhotoFormat:
     def unpack(self, recipe: PhotoRecipe, content: bytes) -> Photos:
         return Photos((content,))
 
+    def unpack_sketches(self, stored: Sequence[bytes]) -> np.ndarray:
+        return np.array(stored, dtype=object)
+
     def table(self, labelled: Labelled, folder: Path) -> Path:
         (folder / "photos").mkdir()
         rows = []
         for row, content, _ in labelled:
-            rows.append({"file": f"photos/{row['id']}.{photo_suffix(content)}"} | row)
-            (folder / rows[-1]["file"]).write_bytes(content)
-        (path := folder / "labels.csv").write_bytes(for_excel(pd.DataFrame(rows)))
+            name = f"photos/{row['id']}.{photo_suffix(content)}"
+            (folder / name).write_bytes(content)
+            rows.append({"file": name} | row)
+        path = folder / "labels.csv"
+        path.write_bytes(for_excel(pd.DataFrame(rows)))
         return path
 
     def export(self, labelled: Labelled, folder: Path, location: bool) -> Path:
         shared = ((row, photo if location else without_location(photo), bands) for row, photo, bands in labelled)
         files = [self.table(shared, folder), *folder.glob("photos/*")]
-        with zipfile.ZipFile(path := folder / "labelled.zip", "w") as archive:
+        path = folder / "labelled.zip"
+        with zipfile.ZipFile(path, "w") as archive:
             for file in files:
                 archive.write(file, file.relative_to(folder))
                 file.unlink()
@@ -129,10 +151,11 @@ def for_excel(table: pd.DataFrame) -> bytes:
 
 def photo_suffix(photo: bytes) -> str:
     with open_photo(photo) as image:
-        return _SUFFIXES.get(image.format or "", image.format or "").lower()
+        name = image.format or ""
+    return _SUFFIXES.get(name, name.lower())
 
 
-def _read_spectra(path: Path) -> Iterator[Samples]:
+def _read_spectra(path: Path, date_order: str | None) -> Iterator[Samples]:
     named = None
     with suppress(InputError):  # an instrument's file, or one that reading will refuse
         named = file_column(open_table(path))
@@ -140,14 +163,16 @@ def _read_spectra(path: Path) -> Iterator[Samples]:
     if named:
         raise InputError(f"its column {named!r} names other files. Send those files themselves.")
     count = 0
-    for samples in read_chunks(path, rows=MAX_SPECTRA + 1):
-        if (count := count + len(samples)) > MAX_SPECTRA:
+    for samples in read_chunks(Source(path, date_order=date_order), rows=MAX_SPECTRA + 1):
+        count += len(samples)
+        if count > MAX_SPECTRA:
             raise InputError(f"over the limit of {MAX_SPECTRA} spectra. Split the table, or use `turgor predict`.")
         yield samples
 
 
 def _thumbnail(photo: bytes) -> bytes:
-    image, file = decode(photo, _THUMBNAIL_PX), io.BytesIO()
+    image = decode(photo, _THUMBNAIL_PX)
     image.thumbnail((_THUMBNAIL_PX, _THUMBNAIL_PX))
+    file = io.BytesIO()
     image.save(file, "JPEG", quality=88, comment=b"")
     return file.getvalue()
