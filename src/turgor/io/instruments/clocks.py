@@ -4,12 +4,13 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from datetime import timedelta
 from functools import cached_property
 from pathlib import Path
 
 from turgor.core.errors import InputError
 from turgor.core.progress import note
-from turgor.design.dates import iso_times, orders_that_fit
+from turgor.design.dates import iso_times, orders_that_fit, parse_date
 from turgor.io.instruments import format_of
 from turgor.io.instruments.scans import Scans
 from turgor.io.tables.text import head
@@ -51,18 +52,26 @@ class Clocks:
 
 
 def _order_of(dates: Sequence[str], usual_order: str | None) -> str | None:
-    """The only order that all the dates fit.
+    """The only order that all the dates fit, or else the instrument's usual one.
 
-    Failing that, a single date is read as the instrument usually writes it, which can't put any scans out of sequence.
-    Several stay as written, and whatever needs their sequence asks for `date_order=`.
+    With None they stay as written, and whatever needs their sequence asks for `date_order=`.
     """
     orders = orders_that_fit(dates)
-    if dates and len(orders) == 1:
+    if not dates or not orders:
+        return None
+    if len(orders) == 1:
         return orders[0]
-    if len(dates) != 1 or usual_order not in orders:
+    # Read in the wrong order, three days in a row would fall in three months.
+    if usual_order is None or any(_span(dates, order) < _span(dates, usual_order) for order in orders):
         return None
     note(
-        f"The date {dates[0]} was read month first, as this instrument usually writes it. "
+        f"Dates such as {dates[0]} were read month first, as this instrument usually writes them. "
         "If the day is first, give `Source(data, date_order='dmy')`."
     )
     return usual_order
+
+
+def _span(dates: Sequence[str], order: str) -> timedelta:
+    parsed = [parse_date(date, order) for date in dates]
+    days = [day for day in parsed if day]
+    return max(days) - min(days)
