@@ -49,7 +49,6 @@ def speed():
     sys.path.append(str(DATA.parent / "benchmark"))
     from baselines import tuned_pls
 
-    train = turgor.train
     fold_of = pd.read_csv(DATA / "tomato" / "folds.csv", index_col="row")["fold_a"]
     table = pd.read_csv(TOMATO).loc[fold_of.index]
     x, y, rows = table.drop(columns="y").to_numpy(), table["y"].to_numpy(), table.index.to_numpy()
@@ -58,7 +57,7 @@ def speed():
         test = (fold_of == fold).to_numpy()
         tuned_pls(x[~test], y[~test], rows[~test], x[test], classify=True)
     baseline_s, start = time.process_time() - start, time.process_time()
-    train(TOMATO, target="y")
+    turgor.train(TOMATO, target="y", independent_rows=True)
     auto_s = time.process_time() - start
     print(f"baseline {baseline_s:.1f} s, auto {auto_s:.1f} s, ratio {auto_s / baseline_s:.1f}")
 

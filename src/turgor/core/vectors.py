@@ -9,12 +9,6 @@ MAX_CENTRES = 256
 _ROWS_PER_CENTRE = 3
 
 
-def binned(values: np.ndarray, bins: int = 256) -> np.ndarray:
-    """Neighbouring columns averaged, to at most `bins`."""
-    edges = np.linspace(0, values.shape[1], min(bins, values.shape[1]) + 1).astype(int)
-    return np.add.reduceat(values, edges[:-1], axis=1).astype(float) / np.diff(edges)
-
-
 def unit(vectors: np.ndarray) -> np.ndarray:
     """Each row scaled to length 1."""
     return vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + TINY)
