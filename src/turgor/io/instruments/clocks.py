@@ -62,12 +62,14 @@ def _order_of(dates: Sequence[str], usual_order: str | None) -> str | None:
     if len(orders) == 1:
         return orders[0]
     # Read in the wrong order, three days in a row would fall in three months.
-    if usual_order is None or any(_span(dates, order) < _span(dates, usual_order) for order in orders):
+    spans = {order: _span(dates, order) for order in orders}
+    if usual_order is None or spans[usual_order] > min(spans.values()):
         return None
-    note(
-        f"Dates such as {dates[0]} were read month first, as this instrument usually writes them. "
-        "If the day is first, give `Source(data, date_order='dmy')`."
-    )
+    if spans["mdy"] == spans["dmy"]:
+        note(
+            f"Dates such as {dates[0]} were read month first, as this instrument usually writes them. "
+            "If the day is first, give `Source(data, date_order='dmy')`."
+        )
     return usual_order
 
 
