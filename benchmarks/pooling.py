@@ -15,8 +15,9 @@ import pandas as pd
 
 import turgor
 from turgor.core.task import Options
-from turgor.model.decisions.decision import Evidence, decide
+from turgor.model.decisions.decision import decide
 from turgor.model.decisions.policy import Policy
+from turgor.model.decisions.pooling import ScoredInputs
 from turgor.model.decisions.threshold import threshold_for
 from turgor.photos.modality import sketches
 from turgor.photos.modality import views as find_views
@@ -39,13 +40,19 @@ def held_out(method, seed):
         groups, views = rows.groupby(["plot", "day"]).ngroup().to_numpy(), np.zeros(len(test), int)
         for group in np.unique(groups):
             views[groups == group] = find_views(sketches(samples.inputs[groups == group]))
-        status, unseen, no_drift = (np.full(len(test), value) for value in ("ok", False, ""))
-        given = Evidence(fitted.fit.scores(task.x[test]), status, views, unseen, no_drift)
+        given = ScoredInputs(
+            scores=fitted.fit.scores(task.x[test]),
+            status=np.full(len(test), "ok"),
+            views=views,
+            in_training=np.zeros(len(test), bool),
+            drift=np.full(len(test), ""),
+        )
         pooled = decide(policy, groups, given)
         answers = {"single": decide(policy, np.arange(len(test)), given), "pooled": [pooled[it] for it in groups]}
         for side, found in answers.items():
             rows[side] = [int(it.prediction) for it in found]
             rows[f"{side}_decision"] = [it.decision for it in found]
+            rows[f"{side}_doubt"] = [it.doubt for it in found]
         score = pd.Series(study.y[test]).groupby(groups)
         parts.append(rows.assign(truth=score.transform("median"), photos=score.transform("size")))
     return pd.concat(parts, ignore_index=True)
@@ -66,6 +73,7 @@ def figures(rows, side, weights):
         "mean absolute error": mean(abs(truth - found)),
         "wrong decision": mean(wrong),
         "check": mean(action == "check"),
+        "check, as inputs disagree": mean(rows[f"{side}_doubt"] == "dry_inputs"),
     }
 
 

@@ -122,12 +122,18 @@ def test_copies_hide_no_dry_fifth(views):
     assert one([SURELY_WET] * 50 + [DRY], views=[*range(4)] * 12 + [0, 0, 4]).doubt == "dry_inputs"
 
 
-def test_only_inputs_that_are_pooled_and_plainly_dry_count():
+def test_only_inputs_that_are_pooled_and_predicted_dry_count():
+    assert one([[0.4, 0.5, 0.1]]).decision == "check"
+    assert one([SURELY_WET] * 4 + [[0.4, 0.5, 0.1]]).doubt == "dry_inputs"
     assert one([SURELY_WET] * 4 + [[0.5, 0.4, 0.1]]).decision == "wait"
     status = ["ok"] * 4 + ["unfamiliar"]
     assert one([SURELY_WET] * 4 + [DRY], status=status).decision == "wait"
     assert one([SURELY_WET] * 4 + [DRY], status=status, force=True).doubt == "dry_inputs"
-    assert one([DRY, [0.8, 0.15, 0.05]]).doubt == "either_side"
+
+
+def test_only_inputs_that_contradict_each_other_change_the_reason_of_a_check():
+    assert one([DRY, WET]).doubt == "dry_inputs"
+    assert one([DRY, [0.8, 0.15, 0.05]]).doubt == one([[0.4, 0.5, 0.1], WET]).doubt == "either_side"
     assert one([DRY] * 9 + [WET]).decision == "irrigate"
 
 

@@ -20,7 +20,7 @@ from turgor.model.table import CLASS_SEPARATOR, rounded
 
 MIN_USABLE_SHARE = 0.5
 DRY_SHARE = 1 / 5
-"""A plant is never told to wait while this share of its inputs would each be `irrigate` alone."""
+"""A plant is never told to wait while this share of its inputs are each predicted to be past the line."""
 
 Action = Literal["irrigate", "wait", "check"]
 
@@ -138,17 +138,19 @@ def _dry_inputs(
     pooled_counts = pools.count(np.ones(len(rows), bool))
     if pooled_counts.max() < 2:
         return {}
-    alone = policy.actions(Pools.each_alone(len(rows)).predict(policy.calibration, inputs.scores[rows]))
-    is_dry = alone == "irrigate"
+    each_alone = Pools.each_alone(len(rows)).predict(policy.calibration, inputs.scores[rows])
+    # Not only those that would be `irrigate` alone: a dry day with one scan is often too unsure for that.
+    is_dry = policy.is_past_line(each_alone.predicted)
     dry_counts = pools.count(is_dry)
     # Whether near-identical inputs count once or each by itself, a fifth is enough.
     share_of_inputs = dry_counts / np.maximum(pooled_counts, 1)
     share_of_votes = pools.mean(is_dry[:, None])[:, 0]
     many_are_dry = np.maximum(share_of_inputs, share_of_votes).round(9) >= DRY_SHARE
-    # A pool that is `check` anyway gets this more telling reason if some of its inputs would be `wait`.
-    some_are_wet = pools.count(alone == "wait") > 0
-    would_hide_them = (pooled_actions == "wait") | ((pooled_actions == "check") & some_are_wet)
-    doubted = np.flatnonzero(many_are_dry & would_hide_them)
+    # A pool that is `check` anyway gets this more telling reason only if its inputs contradict each other.
+    actions_alone = policy.actions(each_alone)
+    contradict = (pools.count(actions_alone == "irrigate") > 0) & (pools.count(actions_alone == "wait") > 0)
+    concerned = (pooled_actions == "wait") | ((pooled_actions == "check") & contradict)
+    doubted = np.flatnonzero(many_are_dry & concerned)
 
     varying: dict[int, Sequence[str]] = {}
     if len(doubted) and inputs.columns is not None:

@@ -54,7 +54,7 @@ _WORDING: dict[DoubtCode, _Wording] = {
         "{needed} distinct inputs are needed, and it has {distinct}", "Measure other leaves, or from another side."
     ),
     "dry_inputs": _Wording(
-        "its inputs disagree: {dry} of {pooled} would be irrigate alone",
+        "its inputs disagree: the prediction is past the irrigation line for {dry} of {pooled}",
         "Move the readings of another plant or day, or feel the soil and measure it again.",
     ),
     "models_disagree": _Wording("two models disagree about it", "Feel the soil, and delete the reading that is wrong."),

@@ -52,17 +52,26 @@ class Policy:
         policy.check_threshold()
         return policy
 
+    def is_past_line(self, outcomes: np.ndarray) -> np.ndarray:
+        """For each value, or each class by its position, whether it calls for water. Without a line, none does."""
+        if self.threshold is None:
+            return np.zeros(outcomes.shape, bool)
+        if self.target.is_value:
+            return self.threshold.excess(outcomes) >= 0
+        is_dry_class = np.array([name in self.threshold.classes for name in self.target.classes])
+        return is_dry_class[outcomes]
+
     def actions(self, predictions: Predictions) -> np.ndarray:
         """For each: `irrigate` if all that is plausible is past the line, `wait` if nothing is, and else `check`."""
         actions = np.full(len(predictions.predicted), "check", dtype=object)
         if self.threshold is None:
             return actions
         if self.target.is_value:
-            ends_past_line = self.threshold.excess(predictions.plausible) >= 0
+            ends_past_line = self.is_past_line(predictions.plausible)
             may_be_dry = ends_past_line.any(axis=1)
             may_be_wet = ~ends_past_line.all(axis=1)
         else:
-            is_dry_class = np.array([name in self.threshold.classes for name in self.target.classes])
+            is_dry_class = self.is_past_line(np.arange(self.target.width))
             may_be_dry = predictions.plausible[:, is_dry_class].any(axis=1)
             may_be_wet = predictions.plausible[:, ~is_dry_class].any(axis=1)
         actions[~may_be_wet] = "irrigate"
