@@ -11,10 +11,9 @@ from turgor.core.modality import Measures, References
 from turgor.core.samples import Photo, Photos
 from turgor.core.vectors import centres, distance_to_nearest, unit
 from turgor.photos import copies
-from turgor.photos.quality import RULES, photo_measures, quality
+from turgor.photos.quality import RULES as RULES
+from turgor.photos.quality import photo_measures, quality
 from turgor.photos.recipe import PhotoRecipe
-
-__all__ = ["RULES"]
 
 # Quantised networks scale by the batch's range, so each photo runs alone.
 BATCH = 1
@@ -103,7 +102,7 @@ def _residuals(embedding: np.ndarray, space: References) -> np.ndarray:
 
 
 def gaps(
-    recipe: PhotoRecipe, inputs: Photos, arrays: dict[str, np.ndarray], tolerable: Callable[..., np.ndarray]
+    recipe: PhotoRecipe, inputs: Photos, arrays: dict[str, np.ndarray], tolerable: Callable[..., bool]
 ) -> list[str]:
     """A photo is whole or unreadable: nothing of it is filled in."""
     return [""] * len(inputs)

@@ -1,4 +1,4 @@
-"""Spectra, behind the protocol of core.modality."""
+"""Spectra, behind the protocol of core.modality. A name that is imported `as` itself is part of that protocol."""
 
 from dataclasses import replace
 from hashlib import sha256
@@ -8,29 +8,18 @@ import numpy as np
 
 from turgor.core.progress import note
 from turgor.core.samples import Spectra
-from turgor.spectra.copies import copies_of, sketches, views
-from turgor.spectra.fingerprints import fingerprints, has_known_fingerprint
-from turgor.spectra.gaps import gaps
-from turgor.spectra.grid import stack
-from turgor.spectra.novelty import novelty, references
-from turgor.spectra.quality import RULES, measure
+from turgor.spectra.copies import copies_of
+from turgor.spectra.copies import sketches as sketches
+from turgor.spectra.copies import views as views
+from turgor.spectra.fingerprints import fingerprints as fingerprints
+from turgor.spectra.fingerprints import has_known_fingerprint as has_known_fingerprint
+from turgor.spectra.gaps import gaps as gaps
+from turgor.spectra.grid import stack as stack
+from turgor.spectra.novelty import novelty as novelty
+from turgor.spectra.novelty import references as references
+from turgor.spectra.quality import RULES as RULES
+from turgor.spectra.quality import measure as measure
 from turgor.spectra.recipe import MIN_BANDS, SpectraRecipe
-
-__all__ = [
-    "BATCH",
-    "RULES",
-    "fingerprints",
-    "gaps",
-    "has_known_fingerprint",
-    "measure",
-    "novelty",
-    "prepare",
-    "references",
-    "sketches",
-    "stack",
-    "survey",
-    "views",
-]
 
 BATCH = 512
 CHUNK_SIZE = 2000
