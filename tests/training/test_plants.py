@@ -192,3 +192,10 @@ def test_columns_whose_headings_say_nothing_change_no_result(marked_plants, plan
         assert "confounding" in serious(cluttered)
         assert (plain.graph.onnx, plain.guard) == (cluttered.graph.onnx, cluttered.guard)
     assert serious(train(wide.drop(columns="operator"))) == serious(train(table.drop(columns="operator")))
+
+
+def test_a_check_names_the_options_that_lift_it(cli, one_scan_each, others, tmp_path):
+    train(one_scan_each).save(tmp_path / "m.turgor")
+    others.assign(plant=range(len(others))).to_csv(tmp_path / "new.csv", index=False)
+    done = cli("predict", tmp_path / "m.turgor", tmp_path / "new.csv", "--by", "plant")
+    assert done.out.count(",check,") == len(others) and "--independent-rows" in done.err

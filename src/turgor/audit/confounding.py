@@ -171,7 +171,7 @@ def _recorded_circumstances(
             nuisances.insert(0, pairs[0])
 
     model_score, for_comparison = _model_score(audited)
-    evidence = {"metric": audited.metric, "model": model_score}
+    evidence: dict = {"metric": audited.metric, "model": model_score}
     significant = [each for each in nuisances if each.significant]
     if significant:
         severity, message = _verdict_on(significant, audited)

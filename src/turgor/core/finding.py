@@ -9,9 +9,6 @@ from turgor.core.wording import counted
 
 Severity = Literal["serious", "warning", "note"]
 
-HOW_TO_NAME_PLANTS = "Name their column with `group=` or, if each row is another plant, give `independent_rows=True`."
-"""The remedy for `no_group`. The verdict on a score gives it too."""
-
 
 @dataclass(frozen=True)
 class Finding:

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import Literal
 
 from turgor.core.calibration import COVERAGE
-from turgor.core.finding import HOW_TO_NAME_PLANTS
 from turgor.core.target import Target
 from turgor.core.wording import capital, counted, decimals, plural
 from turgor.design.columns import group_noun
@@ -54,8 +53,8 @@ def caution(evaluation: Evaluation, subject: str = "the model") -> list[str]:
     match outcome_of(evaluation):
         case "no_group":
             return [
-                f"No column names the plants, so these results don't show that {subject} does better than {baseline} "
-                f"on new ones. {HOW_TO_NAME_PLANTS}"
+                f"With no column of plants, these results may only show that {subject} recognises plants that were "
+                "measured more than once. Don't act on them."
             ]
         case "same_plants":
             return [

@@ -57,7 +57,7 @@ def class_intervals(sums: np.ndarray, target: Target, cross_validated: bool = Fa
             estimates[name] = _binomial_interval(
                 name,
                 values[np.append(True, matters), code],
-                plants=np.count_nonzero(rows_per_plant),
+                plants=int(np.count_nonzero(rows_per_plant)),
                 rows=rows_per_plant.sum(),
                 inflation=inflation,
             )
