@@ -199,3 +199,11 @@ def test_a_check_names_the_options_that_lift_it(cli, one_scan_each, others, tmp_
     others.assign(plant=range(len(others))).to_csv(tmp_path / "new.csv", index=False)
     done = cli("predict", tmp_path / "m.turgor", tmp_path / "new.csv", "--by", "plant")
     assert done.out.count(",check,") == len(others) and "--independent-rows" in done.err
+
+
+@pytest.mark.parametrize(("plants", "dry"), [(8, 4), (24, 3)])
+def test_a_small_but_faultless_trial_shows_skill(marked_plants, plants, dry):
+    table = marked_plants(plants=2 * plants, scans=3, effect=0.6)
+    is_dry = table.stress != "normal"
+    model = train(table[table.plant <= np.where(is_dry, 2 * dry, 2 * (plants - dry))])
+    assert (model.validation.plants, model.validation.skill, serious(model)) == (plants, True, [])

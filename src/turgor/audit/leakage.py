@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from turgor.audit.probe import AuditedStudy, standardised
-from turgor.core.finding import Finding
+from turgor.core.finding import HOW_TO_NAME_PLANTS, Finding
 from turgor.core.vectors import unit
 from turgor.core.wording import plural
 from turgor.design.names import numbered, split_groups
@@ -24,8 +24,7 @@ def no_group(audited: AuditedStudy) -> Iterator[Finding]:
     if study.group is None and not study.independent_rows:
         # It is also the reason for each `check`, where no remedy is given.
         message = "No column names the plants, so claiming skill on new ones takes `group=` or `independent_rows=True`."
-        remedy = "Name their column with `group=`. Give `independent_rows=True` only if each row is another plant."
-        yield Finding("no_group", "serious", message, remedy, {"rows": len(study.y)})
+        yield Finding("no_group", "serious", message, HOW_TO_NAME_PLANTS, {"rows": len(study.y)})
 
 
 def unnamed_plants(audited: AuditedStudy) -> Iterator[Finding]:

@@ -9,6 +9,9 @@ from turgor.core.wording import counted
 
 Severity = Literal["serious", "warning", "note"]
 
+HOW_TO_NAME_PLANTS = "Name their column with `group=`. Give `independent_rows=True` only if each row is another plant."
+"""The remedy for `no_group`."""
+
 
 @dataclass(frozen=True)
 class Finding:

@@ -81,7 +81,7 @@ def attach_sheet(
     rows = _matching_rows(keys, day_key, plants, sheet)
     unmatched = np.flatnonzero(rows < 0)
     if len(unmatched) and len(ids):
-        note(f"These inputs have no row in {sheet.name}: {listing(ids[row] for row in unmatched)}.")
+        note(f"These inputs have no row in {sheet.name}: {listing(ids[row] for row in unmatched.tolist())}.")
 
     added = sheet.table.reindex(rows).fillna("").reset_index(drop=True)
     for column, cells in plant_pairs.items():

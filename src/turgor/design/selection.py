@@ -70,7 +70,7 @@ class Selection:
 
     def of_whole(self, table: pd.DataFrame, ids: Sequence[str]) -> np.ndarray:
         """The positions of the rows that meet every condition."""
-        rows = self._rows(table, ids)
+        rows = self.matching_rows(table, ids)
         self._finish()
         return rows
 
@@ -87,7 +87,7 @@ class Selection:
         for part in parts:
             samples = with_pattern_columns(part, self.choices)
             unfitted = [role for role in unfitted if samples.columns[role].eq("").all()]
-            rows = self._rows(samples.columns, samples.ids)
+            rows = self.matching_rows(samples.columns, samples.ids)
             if len(rows) == len(samples):
                 yield samples
             elif len(rows):
@@ -96,7 +96,8 @@ class Selection:
             raise no_fit(unfitted[0], part.columns, part.ids, self.choices)
         self._finish()
 
-    def _rows(self, table: pd.DataFrame, ids: Sequence[str]) -> np.ndarray:
+    def matching_rows(self, table: pd.DataFrame, ids: Sequence[str]) -> np.ndarray:
+        """For a source that never ends, where a table with no such row is no error."""
         kept = np.ones(len(table), bool)
         for condition in self.conditions:
             kept &= _meets(condition, table, ids, self.choices.after_patterns())

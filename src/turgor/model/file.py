@@ -15,7 +15,7 @@ from turgor.core.calibration import ClassCalibration
 from turgor.core.errors import InputError
 from turgor.core.target import Target
 from turgor.model.manifest import Manifest
-from turgor.model.migrations import migrate
+from turgor.model.migrations import migrate, migrate_arrays
 from turgor.model.network import check_network
 
 FORMAT_VERSION = 2
@@ -65,7 +65,8 @@ def read(path: Path) -> tuple[Manifest, bytes, dict[str, np.ndarray]]:
                 raise ValueError("its manifest contradicts itself")
             graph = _member(archive, "model.onnx")
             check_network(graph)
-            return manifest, graph, safetensors.numpy.load(_member(archive, "arrays.safetensors"))
+            arrays = safetensors.numpy.load(_member(archive, "arrays.safetensors"))
+            return manifest, graph, migrate_arrays(arrays)
     except InputError:
         raise
     except OSError as error:

@@ -38,6 +38,16 @@ def migrate(fields: dict[str, Any]) -> dict[str, Any]:
     return fields | {"guard": {"limits": limits}}
 
 
+def migrate_arrays(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
+    """With the example spectra on which gaps are tried. Version 1 has only means, which stand in for them."""
+    if "guard/examples" in arrays or "mean_spectrum" not in arrays:
+        return arrays
+    mean, sd = arrays["mean_spectrum"], arrays["band_sd"]
+    examples = np.vstack([mean - sd, mean + sd, arrays.get("class_means", mean)])
+    # Single leaves' fine detail cancels out in means, so they can't show what a far coarser grid loses.
+    return arrays | {"guard/examples": examples.astype(np.float32), "coarsest_ratio": np.array(5.0)}
+
+
 def training_value_sd(validation: Evaluation | None) -> float | None:
     """The standard deviation of the training values, which follows from RMSE and R². Version 1 tells no more."""
     if validation is None or "r2" not in validation.metrics:

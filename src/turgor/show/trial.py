@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -31,6 +31,7 @@ _WHOLE = {"whole_spectrum": "Whole spectra, in up to 120 bands,", "whole_photo":
 def write_trial(result: Trial, path: Path) -> None:
     setup = result.setup
     serious = [f"{each.message} {each.remedy}" for each in result.findings if each.severity == "serious"]
+    tone: Literal["good", "doubtful", "bad"]
     if serious:
         tone = "bad"
     elif len(result.spells) or len(result.ranking):

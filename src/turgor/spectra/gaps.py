@@ -28,7 +28,8 @@ def gaps(
     tolerable: Callable[[np.ndarray, np.ndarray], bool],
 ) -> list[str]:
     """For each spectrum, why what it lacks matters, or "". `tolerable` compares whole spectra with damaged ones."""
-    examples, coarsest_ratio = _examples(arrays)
+    examples = arrays["guard/examples"]
+    coarsest_ratio = arrays.get("coarsest_ratio", np.inf)
     examples_as_measured = examples
     step_nm = _coarser_step_nm(recipe, inputs)
     if step_nm:
@@ -59,15 +60,6 @@ def gaps(
         if matters(blanks[row]):
             reasons[row] = _blank_reason(recipe, blanks[row])
     return reasons
-
-
-def _examples(arrays: dict[str, np.ndarray]) -> tuple[np.ndarray, float]:
-    """Whole spectra, and how many times coarser a grid may be for them still to show what it loses."""
-    if "guard/examples" in arrays:
-        return arrays["guard/examples"], np.inf
-    # A file of format version 1 has only means, in which single leaves' fine detail cancels out.
-    mean, spread = arrays["mean_spectrum"], arrays["band_sd"]
-    return np.vstack([mean - spread, mean + spread, arrays.get("class_means", mean)]), 5
 
 
 def _on_grid_of(inputs: Spectra, recipe: SpectraRecipe, examples: np.ndarray) -> np.ndarray:

@@ -16,10 +16,6 @@ LIT_RANGE_NM = (400, 2350)
 _EDGE_NM = 50
 # A leaf reflects a few percent of blue and red light, where dark-current noise can dip just under zero.
 _NOISE = 0.005
-# The shoulder and the trough of water's absorption, and of chlorophyll's.
-_ABSORPTIONS_NM = ((1100, 1520), (800, 670))
-# As differences of logarithms: about a third, and a tenth.
-_BRIGHTNESS_APART, _DEPTH_APART = 0.3, 0.1
 
 
 def corrected(targets: Samples, white: Samples, dark: Samples | None, panel_reflectance: float) -> Samples:
@@ -108,23 +104,6 @@ def no_leaf(spectra: Spectra) -> dict[int, str]:
     for fault, rows in faults.items():
         found |= dict.fromkeys(np.flatnonzero(rows).tolist(), fault)
     return dict(sorted(found.items()))
-
-
-def leaf_traits(spectra: Spectra) -> list[np.ndarray]:
-    """Brightness, and the depth of water's and chlorophyll's bands, scaled so that like leaves differ by under 1."""
-    nm = spectra.wavelengths_nm
-
-    def log_mean(bands: np.ndarray) -> np.ndarray:
-        means = pd.DataFrame(spectra.values[:, bands]).mean(axis=1)  # pandas skips blanks without a warning
-        return np.log(means.clip(1e-3).to_numpy(float))
-
-    traits = [log_mean(trusted_bands(spectra)) / _BRIGHTNESS_APART]
-    if nm is None:
-        return traits
-    for shoulder_nm, trough_nm in _ABSORPTIONS_NM:
-        depth = log_mean(np.abs(nm - shoulder_nm) <= 25) - log_mean(np.abs(nm - trough_nm) <= 25)
-        traits.append(np.log(np.maximum(depth, 0.02)) / _DEPTH_APART)
-    return traits
 
 
 def averaged(samples: Samples, groups: pd.Series, ids: pd.Series, naming: Sequence[str]) -> Samples:

@@ -18,7 +18,7 @@ from turgor.model.decisions.decision import Decision
 from turgor.model.decisions.doubts import next_step
 from turgor.web.formats import FORMATS
 from turgor.web.history.history import Today
-from turgor.web.history.records import StoredReading
+from turgor.web.history.records import Reading, StoredReading
 from turgor.web.history.standing import Standing, StoredPlant
 from turgor.web.station import exports
 from turgor.web.station.errors import NotFound
@@ -43,19 +43,8 @@ Location = Annotated[bool, Query(description="Give photos just as they were sent
 Offset = Annotated[int, Query(ge=0, le=_MAX_ROWS)]
 
 
-@dataclass(frozen=True)
-class Reading:
-    """One photo or spectrum that was sent. The fields but `result` are those of the history."""
-
-    id: int
-    model: str
-    plant: str
-    taken: str
-    day: str
-    name: str
-    status: str
-    reason: str
-    label: str | None
+@dataclass(frozen=True, kw_only=True)
+class ReadingWithResult(Reading):
     result: Decision
     """From this reading alone."""
 
@@ -63,7 +52,7 @@ class Reading:
 @dataclass(frozen=True)
 class Sent:
     key: str
-    readings: list[Reading]
+    readings: list[ReadingWithResult]
     answers: list[Standing]
     """Each plant on the latest day of these readings."""
 
@@ -143,13 +132,13 @@ def list_readings(
     plant: str | None = None,
     limit: Annotated[int | None, Query(ge=1, le=_MAX_ROWS)] = None,
     offset: Offset = 0,
-) -> list[Reading]:
+) -> list[ReadingWithResult]:
     """Newest first."""
     return _shown(station, station.history.readings(plant, limit, offset))
 
 
 @router.get("/readings/{number}")
-def get_reading(station: CurrentStation, number: int) -> Reading:
+def get_reading(station: CurrentStation, number: int) -> ReadingWithResult:
     return _shown(station, [station.reading(number)])[0]
 
 
@@ -159,7 +148,7 @@ def move_reading(
     number: int,
     plant: Annotated[str | None, Body()] = None,
     taken: Annotated[datetime | None, Body()] = None,
-) -> Reading:
+) -> ReadingWithResult:
     """Move it to another plant, or to another time."""
     name = None if plant is None else _name(plant)
     time = None if taken is None else plausible_time(taken, datetime.now())
@@ -175,7 +164,7 @@ def delete_reading(station: CurrentStation, number: int) -> None:
 @router.put("/readings/{number}/label")
 def set_label(
     station: CurrentStation, number: int, label: Annotated[str | float | None, Body(embed=True)] = None
-) -> Reading:
+) -> ReadingWithResult:
     """Record what was measured: one of the model's classes, or a value. Null removes it."""
     station.set_label(station.reading(number), "" if label is None else str(label).strip())
     return get_reading(station, number)
@@ -267,11 +256,11 @@ def export_labelled(station: CurrentStation, model: str = "", location: Location
     return StreamingResponse(blocks(), headers=_saved_as(path.name))
 
 
-def _shown(station: Station, readings: Sequence[StoredReading]) -> list[Reading]:
-    stored_fields = [field.name for field in fields(Reading) if field.name != "result"]
+def _shown(station: Station, readings: Sequence[StoredReading]) -> list[ReadingWithResult]:
+    names = [field.name for field in fields(Reading)]
     shown = []
     for reading, result in zip(readings, station.history.each_alone(readings), strict=True):
-        shown.append(Reading(**{name: getattr(reading, name) for name in stored_fields}, result=result))
+        shown.append(ReadingWithResult(**{name: getattr(reading, name) for name in names}, result=result))
     return shown
 
 

@@ -117,7 +117,7 @@ class _Reader:
             return self._unreadable(entry, str(error))
         # Outside the `try`, since a mistake in a pattern or a condition is no fault of the file.
         samples = self._with_patterns(new.samples, entry)
-        rows = self.selection._rows(samples.columns, samples.ids) if len(samples) else np.arange(0)
+        rows = self.selection.matching_rows(samples.columns, samples.ids) if len(samples) else np.arange(0)
         if not len(rows):
             entry.done = new.is_whole
             return None

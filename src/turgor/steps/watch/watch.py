@@ -81,7 +81,8 @@ def watch(
         feed = Feed(_find_place(loaded, str(place)), every_s=every, smooth_s=smooth, choices=choices, stated=stated)
         _check_options(feed)
         if log_path != STANDARD_OUTPUT:
-            check_table_output(log_path, [Path(given) for given in (model, feed.place) if isinstance(given, str | Path)])
+            files = [Path(given) for given in (model, feed.place) if isinstance(given, str | Path)]
+            check_table_output(log_path, files)
         policy = announced_policy(loaded, irrigate_from, irrigate_below, irrigate_above)
         loaded.warn_of_flaws()
         with (

@@ -41,8 +41,10 @@ class StoredModel:
         return replace(self, policy=replace(self.policy, threshold=threshold))
 
 
-@dataclass(frozen=True)
-class StoredReading:
+@dataclass(frozen=True, kw_only=True)
+class Reading:
+    """One photo or spectrum that was sent to the page."""
+
     id: int
     model: str
     plant: str
@@ -52,12 +54,19 @@ class StoredReading:
     name: str
     status: str
     reason: str
+    label: str | None = None
+    """What the user measured."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class StoredReading(Reading):
+    """With all that decisions are made from."""
+
     scores: list[float]
     file: int = 0
     """Equal for the readings of one uploaded file."""
     copy_of: int | None = None
     """The id of an earlier, near-identical reading of that plant and day."""
-    label: str | None = None
     in_training: bool = False
     distance: float | None = None
     send_drift: str = ""

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Iterator, Mapping
+from dataclasses import fields
 from sqlite3 import Connection
 from typing import Any
 
@@ -13,7 +14,7 @@ from turgor.web.history.records import StoredModel, StoredReading
 
 # The file calls a policy `rule`, and its threshold `line`.
 _MODEL_COLUMNS = ["rule" if name == "policy" else name for name in StoredModel.__annotations__]
-_READING_COLUMNS = list(StoredReading.__annotations__)
+_READING_COLUMNS = [field.name for field in fields(StoredReading)]
 _JSON_COLUMNS = ("rule", "bands", "comparison", "scores", "circumstances")
 _model_adapter = TypeAdapter(StoredModel)
 
