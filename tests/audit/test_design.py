@@ -60,6 +60,7 @@ def test_a_sound_trial_has_no_fault(seed, target):
         ("vpd_kpa", lambda dry, jitter: 1 + dry + jitter),
     ],
 )
+@pytest.mark.slow
 def test_a_circumstance_that_fixes_the_label_is_told_first(frame, dry, column, make):
     frame[column] = make(dry, np.random.default_rng(0).random(len(dry)))
     first = next(iter(findings(frame).values()))
@@ -105,6 +106,7 @@ def test_one_side_of_the_irrigation_line_on_two_plants_is_serious(frame, dry):
         ("Tisch", "trays", "warning"),
     ],
 )
+@pytest.mark.slow
 def test_watering_by_tray_is_sound_if_the_score_holds_on_unseen_trays(frame, column, cause, severity):
     tray = (frame.plant.str[1:].astype(int) - 1).to_numpy() % 8
     if cause == "trays":
@@ -113,6 +115,7 @@ def test_watering_by_tray_is_sound_if_the_score_holds_on_unseen_trays(frame, col
     assert findings(frame.drop(columns="tray").copy().assign(**{column: tray}))["confounding"].severity == severity
 
 
+@pytest.mark.slow
 def test_one_pasted_row_is_no_reason_to_doubt_every_decision(frame):
     def severity(rows):
         return findings(pd.concat([frame, frame[:rows].assign(stress="late_drought")]))["conflicting_labels"].severity
@@ -146,6 +149,7 @@ def test_a_signal_that_changes_with_time_fails_forward(frame, dry):
     assert finding.severity == "warning" and finding.evidence["all_days"] > 0.9 > 0.3 > finding.evidence["forward"]
 
 
+@pytest.mark.slow
 def test_the_learning_curve_is_level_for_an_easy_task_and_rises_for_a_hard_one(frame, dry):
     # A faint mark under much noise takes many plants to find.
     faint = frame.copy()
@@ -163,6 +167,7 @@ def test_the_learning_curve_is_level_for_an_easy_task_and_rises_for_a_hard_one(f
 
 
 @pytest.mark.parametrize("trained", [False, True])
+@pytest.mark.slow
 def test_swapped_labels_are_found(frame, dry, trained):
     frame.loc[dry, BANDS[80:100]] += 0.03
     rows = [3, 40, 77]
@@ -178,6 +183,7 @@ def test_a_mistyped_value_is_found(frame):
     assert findings(frame, "water_potential_mpa")["extreme_values"].evidence["ids"] == [frame.id[9]]
 
 
+@pytest.mark.slow
 def test_without_validation_nothing_is_refitted_but_the_design_is_checked(frame, dry):
     model = turgor.train(frame.assign(tray=1 * dry), method="plsda", validate=False)
     assert [finding.code for finding in model.findings] == ["confounding"]

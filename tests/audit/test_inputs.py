@@ -78,6 +78,7 @@ def test_scans_of_other_things_are_named(frame):
     assert found == {"white_panel": [frame.id[1]], "dark_spectra": [frame.id[2]], "odd_spectra": [frame.id[3]]}
 
 
+@pytest.mark.slow
 def test_spoilt_photos_are_named(tmp_path):
     rng = np.random.default_rng(0)
     for number in range(24):
@@ -92,6 +93,7 @@ def test_spoilt_photos_are_named(tmp_path):
 
 @settings(max_examples=25)
 @given(st.integers(2, 24), st.integers(3, 30), st.integers(1, 8), st.booleans(), st.booleans(), st.integers(0, 99))
+@pytest.mark.slow
 def test_any_small_table_can_be_inspected(rows, bands, plants, measured, coarse, seed):
     rng = np.random.default_rng(seed)
     frame = pd.DataFrame(rng.random((rows, bands)).round(0 if coarse else 6), columns=BANDS[:bands])

@@ -20,6 +20,7 @@ def test_the_probe_is_scikit_learn_s_ridge(rows, outputs, noise):
     np.testing.assert_allclose(ridge_predictions(x[:rows], y, weights, x[rows:]), expected.reshape(5, -1), atol=1e-6)
 
 
+@pytest.mark.slow
 def test_training_on_spectra_needs_none_of_the_slowest_imports():
     code = "import sys, turgor.steps.train, turgor.methods.stack, turgor.methods.pls; print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout.split()

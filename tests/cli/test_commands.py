@@ -16,6 +16,8 @@ import typer.main
 import turgor
 from turgor.cli import build_app
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[2]
 PAGES = [*sorted(ROOT.glob("*.md")), *sorted((ROOT / "docs").glob("*.md"))]
 APP = typer.main.get_command(build_app())

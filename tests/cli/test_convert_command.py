@@ -92,6 +92,7 @@ def test_counts_of_different_exposures_are_not_divided(cli, data):
     assert result["550"][0] == pytest.approx(7679.39611084 / 7435.36232769)
 
 
+@pytest.mark.slow
 def test_the_guide(cli, tmp_path, monkeypatch):
     runpy.run_path(str(ROOT / "examples/simulate_trial.py"))["simulate"](tmp_path / "trial")
     monkeypatch.chdir(tmp_path / "trial")
@@ -140,6 +141,7 @@ def test_frames_and_arrays_from_python():
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="there is no limit on a file's size")
+@pytest.mark.slow
 def test_unbuffered_output_that_fills_up_is_an_error(tmp_path):
     import resource
 

@@ -38,12 +38,14 @@ def test_basil_is_confounded_and_has_copies_and_an_artefact(inspect, data):
     assert "treatment'" not in json.dumps(result["findings"])
 
 
+@pytest.mark.slow
 def test_the_summary_says_first_that_the_design_is_confounded(cli, data, tmp_path):
     arguments = (data / "basil-swir" / "spectra.csv", "--target", "label", "--group", "plate")
     for done in (cli("inspect", *arguments), cli("train", *arguments, "--method", "plsda", "-o", tmp_path / "m")):
         assert done.out.startswith("Serious [confounding]: This design can't tell stress from 'tray' and 'date'")
 
 
+@pytest.mark.slow
 def test_soybean_has_look_alikes_a_narrow_class_and_dark_frames(inspect, data):
     result = inspect(data / "soybean" / "labels.csv", "--target", "wilt")
     found = evidence(result)
@@ -58,6 +60,7 @@ def test_soybean_has_look_alikes_a_narrow_class_and_dark_frames(inspect, data):
 @pytest.mark.parametrize(
     ("name", "options"), [("milkweed", ["treatment"]), ("crop-water", ["H20_g_m2", "--independent-rows"])]
 )
+@pytest.mark.slow
 def test_a_sound_real_trial_has_no_serious_finding(inspect, data, name, options):
     (table,) = (data / name).glob("spectra.csv*")
     assert "serious" not in [finding["severity"] for finding in inspect(table, "--target", *options)["findings"]]

@@ -86,6 +86,7 @@ def test_real_gauge_readings(cli, data):
     assert table(done.out)["water_potential_mpa"].astype(float).tolist() == (-pd.read_csv(sheet)["mdLWP"]).tolist()
 
 
+@pytest.mark.slow
 def test_real_logs_with_a_design(cli, data, tmp_path):
     # The split of these trees into treatments is made up: it only shows that logs and a sheet meet.
     (tmp_path / "design.csv").write_text("tree,treatment\n1,a\n2,a\n3,a\n4,b\n5,b\n6,b\n")

@@ -85,6 +85,7 @@ def test_a_filter_that_leaves_nothing_lists_the_values(cli, leaf_model, season, 
 
 @pytest.mark.parametrize("command", ["predict", "measure"])
 @pytest.mark.parametrize(("second", "resumed"), [("plant!=a", True), ("plant!=b", False)])
+@pytest.mark.slow
 def test_a_run_resumes_only_where_the_filter_gives_the_same_inputs(
     cli, leaf_model, season, assessed, tmp_path, command, second, resumed
 ):

@@ -44,6 +44,7 @@ def mixed(leaves):
     return pd.concat([leaves.wet[:5], leaves.dry[:5]])
 
 
+@pytest.mark.slow
 def test_a_sound_model_decides(decided, leaf_model, mixed):
     rows = decided(turgor.load(leaf_model), mixed)
     assert list(rows.decision) == ["wait"] * 5 + ["irrigate"] * 5 and not rows.in_training.any()

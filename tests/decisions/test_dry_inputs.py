@@ -39,6 +39,7 @@ def pooled(request, cli, serve, leaf_model, tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("columns", [{}, {"Erhebung": [1, 3, 5, 7, 9], "Sorte": "x"}])
+@pytest.mark.slow
 def test_one_dry_input_of_five_is_check(pooled, one_dry_of_five, columns):
     row = pooled(one_dry_of_five.assign(**columns))
     assert row.decision == "check" and "1 of 5" in row.reason

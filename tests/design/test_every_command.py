@@ -9,6 +9,8 @@ from hypothesis import strategies as st
 import turgor
 from turgor.spectra.simulate import leaf_reflectance
 
+pytestmark = pytest.mark.slow
+
 NM = np.arange(400, 2401, 50)
 PLANTS, DAYS, LEAVES = 12, 2, 2
 
@@ -65,7 +67,7 @@ def results(spectra, values, model, **options):
         "inspect": pd.DataFrame([[inspection.plants, *inspection.classes.values()]]),
         "predict": model.predict(spectra, **options)[["status", "p_normal"]],
         "decide": model.decide(spectra, daily=True, **options)[["plant", "day", "decision", "p_normal"]],
-        "measure": turgor.measure(spectra, **options).to_frame()[["status", "ndvi"]],
+        "measure": turgor.measure(spectra, **options).to_frame()[["status", "lwi"]],
         "convert": turgor.convert(spectra, average=True, **options).table[["id", "scans", "1450"]],
         "gas exchange": turgor.label_gas_exchange(values, control="control", **options).table[["stress", "gs", "p_gs"]],
         "water potential": water.table[["stress", "water_potential_mpa"]],

@@ -10,6 +10,8 @@ from turgor.nets import dream
 from turgor.nets.catalogue import PHOTO_NETWORKS
 from turgor.nets.photo import PhotoNet
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def network_model(leaf_marked, tmp_path_factory):

@@ -60,6 +60,7 @@ def test_superpixels_follow_the_edges_of_colour():
 
 
 @pytest.mark.parametrize("mark", ["leaf", "soil"])
+@pytest.mark.slow
 def test_both_maps_find_a_planted_patch_and_only_one_on_the_soil_is_a_finding(request, simulated, mark):
     marked = request.getfixturevalue(f"{mark}_marked")
     photos = turgor.read([marked.folder / f"{number}.jpg" for number in range(2, 8)])
@@ -74,6 +75,7 @@ def test_both_maps_find_a_planted_patch_and_only_one_on_the_soil_is_a_finding(re
     assert (found["vegetation"]["evidence"] > found["vegetation"]["area"]) == (mark == "leaf")
 
 
+@pytest.mark.slow
 def test_fast_finds_a_patch_planted_in_real_photos(data):
     photos = []
     for number, path in enumerate(sorted((data / "soybean" / "images").iterdir())[::30]):

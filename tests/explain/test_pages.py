@@ -23,6 +23,8 @@ from turgor.stats.evaluation import Estimate, NumberCell
 from turgor.steps.compare import Comparison, MethodResult
 from turgor.steps.explain import photos
 
+pytestmark = pytest.mark.slow
+
 QUIET = "--disable-gpu --disable-quic --no-first-run --disable-background-networking --disable-component-update"
 ODD_NAMES = {"normal": "<script>alert(1)</script> $\\frac$ 桃", "early_drought": "=1+1 & `<b>`\x07"}
 

@@ -2,8 +2,10 @@ import re
 from pathlib import Path
 
 import pandas as pd
+import pytest
 
 
+@pytest.mark.slow
 def test_the_tutorial_runs_and_tells_its_story(data, tmp_path, monkeypatch):
     page = (Path(__file__).parents[2] / "docs" / "tutorial.md").read_text(encoding="utf-8")
     table = pd.read_csv(data / "crop-drought" / "spectra.csv")

@@ -34,6 +34,7 @@ def files(tmp_path_factory, small_trial, small_model):
 @pytest.mark.parametrize(
     ("method", "dip_nm"), [("auto", 1650), ("plsda", 560), ("forest", 1100), ("cnn", 850), ("sp-net", 2200)]
 )
+@pytest.mark.slow
 def test_a_dip_planted_in_real_spectra_is_found(milkweed, method, dip_nm):
     epochs = 8 if method in ("cnn", "sp-net") else None
     if epochs:
@@ -52,6 +53,7 @@ def test_a_dip_planted_in_real_spectra_is_found(milkweed, method, dip_nm):
 
 
 @pytest.mark.parametrize("method", ["auto", "plsda"])
+@pytest.mark.slow
 def test_removing_the_top_bands_of_a_real_model_changes_more_predictions_than_removing_others(milkweed, method):
     values, nm, labels = milkweed
     model = turgor.train(values, target=labels, wavelengths_nm=nm, method=method, validate=False)
@@ -65,6 +67,7 @@ def test_removing_the_top_bands_of_a_real_model_changes_more_predictions_than_re
     assert right_without(top) < np.mean([right_without(np.roll(top, shift)) for shift in range(20, 200, 20)]) - 0.05
 
 
+@pytest.mark.slow
 def test_the_brightness_of_leaves_does_not_pull_the_peak_off_a_dip(milkweed):
     values, nm, _ = milkweed
     for dip_nm in range(800, 1300, 50):
@@ -91,6 +94,7 @@ def test_windows_cover_every_band_and_skip_gaps():
     assert (tapers[:, axis == 1500] * tapers[:, axis == 999]).max() < 1e-9
 
 
+@pytest.mark.slow
 def test_vip_for_another_method_points_where_scikit_learn_s_pls_does(small_model, small_trial):
     values = np.random.default_rng(0).normal(0.3, 0.01, (72, len(small_model.recipe.bands)))
     dry = (small_trial.stress != "normal").to_numpy()
@@ -117,6 +121,7 @@ def test_indices_follow_their_definitions_where_the_bands_allow():
     assert indices(Spectra(nm[None], tuple(nm.astype(str)))) == {}
 
 
+@pytest.mark.slow
 def test_an_index_that_fixes_the_label_leaves_the_model_nothing_to_add(small_trial):
     water_index = small_trial["900"] / (0.2 * small_trial["950"] + 0.8 * small_trial["975"])
     table = small_trial.assign(stress=np.where(water_index > water_index.median(), "high", "low"))
@@ -131,6 +136,7 @@ def test_an_index_that_fixes_the_label_leaves_the_model_nothing_to_add(small_tri
     assert scores["NDVI"].model_lead.value == pytest.approx(own - scores["NDVI"].score.value)
 
 
+@pytest.mark.slow
 def test_a_model_is_never_set_against_the_indices_on_rows_that_it_has_learnt(small_model, small_trial):
     same = explain(small_model, turgor.read(small_trial)).indices
     assert same.same_folds and same.model == small_model.validation
@@ -150,6 +156,7 @@ def test_one_spectrum(small_model, small_trial):
         explain_one(small_model, replace(spectra, values=spectra.values * np.nan))
 
 
+@pytest.mark.slow
 def test_the_command_prints_bands_and_explains_the_named_spectra(cli, files):
     found = json.loads(cli("explain", *files, "--json", "--id", "simulated-0007", "--id", "simulated-0002").out)
     assert found["bands"][0]["band"] == 400 and max(band["importance"] for band in found["bands"]) == 1
@@ -180,6 +187,7 @@ def test_labels_of_another_kind_are_set_aside(small_model, small_trial, caplog):
     assert not any(each.truth for each in found.parts.examples) and "taken as unlabelled" in caplog.text
 
 
+@pytest.mark.slow
 def test_the_function_takes_paths_and_gives_what_the_command_prints(cli, files):
     why = turgor.explain(*files, ids="simulated-0007")
     assert why.to_dict() == json.loads(cli("explain", *files, "--json", "--id", "simulated-0007").out)
@@ -202,6 +210,7 @@ def dipped_leaves(seed, depth):
 
 
 @pytest.mark.parametrize(("seed", "depth"), [(0, 0.03), (1, 0.03), (2, 0), (3, 0)])
+@pytest.mark.slow
 def test_only_a_region_that_recurs_is_named(seed, depth):
     values, y, nm = dipped_leaves(seed, depth)
     model = turgor.train(values, target=y, wavelengths_nm=nm, method="plsr", components=3, validate=False)
@@ -217,6 +226,7 @@ def test_only_a_region_that_recurs_is_named(seed, depth):
     assert explain(model, values, wavelengths_nm=nm).to_dict()["outcome"] == "not_refitted"
 
 
+@pytest.mark.slow
 def test_nothing_is_said_to_recur_until_the_plants_are_stated(caplog):
     values, y, nm = dipped_leaves(0, 0.03)
     data = {"target": y, "wavelengths_nm": nm}
@@ -231,6 +241,7 @@ def test_nothing_is_said_to_recur_until_the_plants_are_stated(caplog):
     assert explain(stated, values[1:], target=y[1:], wavelengths_nm=nm).to_dict()["outcome"] == "no_group"
 
 
+@pytest.mark.slow
 def test_rows_are_chosen_by_their_dates_once_the_year_is_given(cli, files, small_trial, tmp_path):
     yearless = small_trial.assign(date=small_trial["date"].str.replace("2025-06-0", "Jun "))
     yearless.to_csv(tmp_path / "trial.csv", index=False)

@@ -260,6 +260,7 @@ def test_a_header_that_does_not_fit_is_refused(tmp_path, old, new, reason):
         read(path)
 
 
+@pytest.mark.slow
 def test_pages_show_each_cube(tmp_path, cli):
     capture(tmp_path / "cubes")
     save(tmp_path / "cubes" / "counts.hdr", scene() * 4000, dtype="<u2")
@@ -285,6 +286,7 @@ def test_real_cubes(data):
 
 
 @pytest.mark.parametrize("name", ["basil-vnir", "basil-swir", "crop-drought"])
+@pytest.mark.slow
 def test_real_leaves_pass_for_leaves_however_dry(data, tmp_path, name):
     leaves = read(data / name / "spectra.csv").inputs
     path = save(tmp_path / "a.hdr", leaves.values[:, None], leaves.wavelengths_nm)

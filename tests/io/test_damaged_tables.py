@@ -38,6 +38,7 @@ def test_a_table_that_is_cut_off_loses_only_its_last_spectrum(saved, rows):
     assert blank_rows(saved(text.rpartition(",")[0])) == [rows - 1]
 
 
+@pytest.mark.slow
 def test_whole_tables_without_a_last_line_break_are_not_taken_for_cut_ones(saved):
     assert [seed for seed in range(60) if blank_rows(saved("\n".join(spectra(3, "{:.3g}", seed))))] == []
 

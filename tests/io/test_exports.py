@@ -360,6 +360,7 @@ def test_an_asd_file_and_its_export_count_once(write, tmp_path):
 
 
 @pytest.mark.parametrize("command", ["convert", "inspect", "train", "predict", "evaluate"])
+@pytest.mark.slow
 def test_commands_take_what_the_user_states(cli, tmp_path, small_trial, small_model, command):
     bands = [name for name in small_trial if name.isdigit()]
     small_trial.assign(**-np.log10(small_trial[bands])).to_csv(tmp_path / "a.csv", index=False)

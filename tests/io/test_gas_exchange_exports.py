@@ -47,6 +47,7 @@ def test_rows_of_names_groups_and_units(tmp_path, order):
 
 
 @given(st.lists(st.floats(0.002, 0.6), max_size=3), st.sampled_from([1, 1000]), st.sampled_from([1, 0.001]))
+@pytest.mark.slow
 def test_files_of_dry_plants_take_the_runs_units(tmp_path_factory, conductances, gs_factor, e_factor):
     truth = [[min(60 * gs, 30), 15 * gs, gs] for gs in [0.25, *conductances]]
     texts = [f"plant,A,E,gs\nP,{a},{e * e_factor},{gs * gs_factor}\n" for a, e, gs in truth]

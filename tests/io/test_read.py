@@ -143,6 +143,7 @@ def test_real_photos_have_their_capture_time(data):
     assert read([data / "soybean" / name for name in listed["file"]]).columns["datetime"].equals(listed["datetime"])
 
 
+@pytest.mark.slow
 def test_reading_a_table_imports_nothing_heavy(tmp_path):
     script = "import sys, turgor.io as s; list(s.read_chunks(sys.argv[1])); print(*sys.modules)"
     done = subprocess.run([sys.executable, "-c", script, table(tmp_path / "a.csv", 2)], capture_output=True, check=True)

@@ -47,6 +47,7 @@ def test_commands_write_workbooks(command, cli, leaf_model, leaves, tmp_path, mo
 
 
 @pytest.mark.skipif(not shutil.which("soffice"), reason="needs LibreOffice")
+@pytest.mark.slow
 def test_libreoffice_shows_the_pages_export_as_it_was_typed(serve, leaf_model, leaves, tmp_path):
     client = serve(leaf_model)
     client.post("/api/readings", files={"files": ("a.csv", leaves.dry[:8].assign(plant=NAMES).to_csv(index=False))})

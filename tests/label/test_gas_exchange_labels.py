@@ -181,6 +181,7 @@ def test_a_file_of_dry_plants_alone_has_the_unit_of_the_others(tmp_path):
     assert labelled(tmp_path).iloc[5][["stress", "gs"]].tolist() == ["early_drought", pytest.approx(0.002)]
 
 
+@pytest.mark.slow
 def test_results_go_straight_to_train(small_trial):
     small_trial = small_trial.assign(day=pd.factorize(small_trial["date"])[0])
     small_trial["treatment"] = np.where(pd.factorize(small_trial["plant"])[0] % 2, "dry", "wet")

@@ -153,6 +153,7 @@ def test_no_index_is_made_up_from_what_is_not_reflectance(leaves, change, reason
 
 
 @pytest.mark.parametrize("span", [(400, 700), (400, 1000), (900, 1700), (400, 2500)])
+@pytest.mark.slow
 def test_panels_and_lens_caps_get_no_values_on_any_range(leaves, span):
     table, noise = cut(leaves, *span).copy(), np.random.default_rng(0).normal
     bands = table.shape[1] - 2
@@ -217,6 +218,7 @@ def test_photos_of_nothing_say_so(offline, cli, tmp_path):
     assert "Green cover 13.5%" in page.read_text() and "Karcher" in page.read_text()
 
 
+@pytest.mark.slow
 def test_wilt_is_what_predict_gives_and_an_empty_bench_has_none(data, tmp_path):
     photos = data / "soybean/images/029567.jpg", data / "fixed-rig/empty/0530140000_VL_IMG_0000_front.jpg"
     found = turgor.measure(*photos)
@@ -246,6 +248,7 @@ def test_an_interrupted_run_resumes_to_the_same_table(leaves, cli, tmp_path, mon
     assert cli("measure", data, "-o", data).code == 2
 
 
+@pytest.mark.slow
 def test_memory_does_not_grow_with_the_data(leaves, tmp_path, monkeypatch, offline):
     monkeypatch.setattr(modality, "CHUNK_SIZE", 120)
     monkeypatch.setattr(overview, "MOST_SAMPLED", 50)
@@ -259,6 +262,7 @@ def test_memory_does_not_grow_with_the_data(leaves, tmp_path, monkeypatch, offli
     assert peaks[1] < 1.3 * peaks[0]
 
 
+@pytest.mark.slow
 def test_the_page_gives_sources_and_keeps_names_as_text(leaves, tmp_path):
     found = turgor.measure(cut(leaves, 400, 950).assign(id=[f"<b>{at}" for at in range(len(leaves))]))
     page = turgor.report(found, tmp_path / "page.html").read_text()
@@ -267,6 +271,7 @@ def test_the_page_gives_sources_and_keeps_names_as_text(leaves, tmp_path):
     assert len(found.figure().axes[0].lines) == len(leaves)
 
 
+@pytest.mark.slow
 def test_no_real_leaf_is_taken_for_a_panel_or_for_soil(data, offline):
     for name in ("lopex", "fft-forests", "basil-vnir", "basil-swir"):
         table = turgor.read(data / name / "spectra.csv").inputs.to_frame()

@@ -74,6 +74,7 @@ def siglip_embedding(pixels, **changes):
     return Graph(graph.model(scores=graph.op("Flatten", last)).SerializeToString()).run(pixels[None])[0][0]
 
 
+@pytest.mark.slow
 def test_siglips_embedding_is_that_of_the_transformers_library_and_its_shortcuts_keep_it_close():
     exact, quick = siglip_embedding(pattern(224), quantised=False, merges=()), siglip_embedding(pattern(224))
     # SiglipVisionModel's pooler_output, from transformers 5.27.

@@ -44,6 +44,7 @@ def canopies(tmp_path_factory):
 
 
 @pytest.mark.parametrize("method", ["fast", "auto"])
+@pytest.mark.slow
 def test_the_graph_gives_the_fitted_answers(canopies, method):
     table, record = canopies[::3], find_method("photos", method)
     task = task_of(table, method)
@@ -57,6 +58,7 @@ def test_the_graph_gives_the_fitted_answers(canopies, method):
 
 
 @pytest.mark.parametrize("method", ["fast", "auto"])
+@pytest.mark.slow
 def test_real_wilt_is_ranked_on_unseen_plots(soybean, method):
     task, ranks = task_of(soybean[::24], method), np.empty(len(soybean[::24]))
     for train, test in folds(task.y, task.plants, seed=0):
@@ -83,6 +85,7 @@ def test_a_photo_that_vanishes_midway_is_named(tmp_path):
         encode([tmp_path / "gone.jpg"])
 
 
+@pytest.mark.slow
 def test_training_skips_a_damaged_photo_and_never_imports_torch(canopies, tmp_path):
     table = canopies.copy()
     table.iloc[0, 0] = tmp_path / "cut.jpg"

@@ -41,6 +41,7 @@ def test_bands_that_it_cant_read_start_from_nothing():
 
 @pytest.mark.parametrize(("low", "high"), [(500, 2400), (500, 1000)])
 @pytest.mark.parametrize(("step", "decimals"), [(1, 3), (10, 4), (20, 3)])
+@pytest.mark.slow
 def test_its_own_training_leaves_get_no_help_however_they_were_saved(data, low, high, step, decimals):
     def saved(study):
         spectra = resample(turgor.read(data / study / "spectra.csv").inputs, np.arange(low + 3.0, high, step))

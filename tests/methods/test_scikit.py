@@ -18,6 +18,7 @@ def failures(estimator, **options):
 
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.SkipTestWarning")
 @pytest.mark.parametrize("name", [name for name in estimators.__all__ if name not in NETWORKS])
+@pytest.mark.slow
 def test_estimator_checks(name, monkeypatch):
     monkeypatch.setattr(forest, "TREES", 8)
     monkeypatch.setattr(forest, "_TREES_PER_FOLD", 3)
@@ -25,6 +26,7 @@ def test_estimator_checks(name, monkeypatch):
 
 
 @pytest.mark.parametrize("name", NETWORKS)
+@pytest.mark.slow
 def test_networks_follow_the_interface(name, monkeypatch):
     """The other checks are of the wrapper that all estimators share, and tests/nets has those of learning."""
     pytest.importorskip("torch")

@@ -27,6 +27,7 @@ def small_forest(monkeypatch):
 @pytest.mark.parametrize(
     ("target", "kind"), [("stress", "ordered"), ("level", "ordered"), ("water_potential_mpa", "value")]
 )
+@pytest.mark.slow
 def test_each_method_learns_saves_and_repeats_itself(method, target, kind, small_trial, tmp_path):
     options = {"target": target, "method": method, "validate": False}
     turgor.train(with_targets(small_trial), **options).save(tmp_path / "m.turgor")
@@ -38,6 +39,7 @@ def test_each_method_learns_saves_and_repeats_itself(method, target, kind, small
 
 
 @pytest.mark.parametrize("method", CORE)
+@pytest.mark.slow
 def test_three_plants_and_four_bands_one_of_them_dead_are_enough(method, tmp_path):
     y = np.repeat([0, 1, 0], 4)
     x = np.random.default_rng(0).uniform(0.1, 0.2, (12, 4)) + np.outer(y, [0, 0.3, 0, 0])
@@ -56,6 +58,7 @@ def test_auto_learns_from_rows_that_are_no_landmarks(small_trial, monkeypatch):
     assert (model.predict(new, force=True).prediction == new.stress).mean() > 0.87
 
 
+@pytest.mark.slow
 def test_auto_is_not_led_astray_by_a_slipped_decimal():
     trial, new = drought_trial(40, 3), drought_trial(100, 3, seed=9)
     slipped = trial.assign(water_potential_mpa=trial.water_potential_mpa.mask(trial.index == 7, -14.0))
@@ -64,11 +67,13 @@ def test_auto_is_not_led_astray_by_a_slipped_decimal():
     assert spoilt < 1.1 * clean
 
 
+@pytest.mark.slow
 def test_auto_on_the_tomato_spectra(data):
     model = turgor.train(data / "tomato" / "prospe_IR2.csv", target="y")
     assert model.validation.metrics["mcc"].value > 0.85
 
 
+@pytest.mark.slow
 def test_auto_finds_the_water_in_leaves_of_unseen_species(data):
     table = pd.read_csv(data / "crop-water" / "spectra.csv")
     table = table[["Species_Code", "H20_g_m2", *table.filter(like="Wave_").columns[::10]]].dropna()

@@ -27,11 +27,13 @@ def soybean(data):
     return pd.DataFrame({"file": files, "wilt": np.where(table["wilt"], "wilted", "turgid")})
 
 
+@pytest.mark.slow
 def test_it_irrigates_wilted_plants_and_not_turgid_ones(wilt, soybean):
     plants = wilt.decide(soybean.assign(day=1), by="wilt", day="day")
     assert dict(zip(plants["wilt"], plants["decision"], strict=True)) == {"turgid": "wait", "wilted": "irrigate"}
 
 
+@pytest.mark.slow
 def test_it_adapts_and_the_new_model_is_an_ordinary_file(wilt, soybean, data, tmp_path):
     adapted = turgor.adapt(wilt, soybean.replace("turgid", "Healthy"))
     assert adapted.before.metrics["mcc"].value > 0.8
@@ -45,6 +47,7 @@ def test_plants_of_other_crops_and_settings_pass(wilt, data):
     assert set(wilt.predict(*potted, data / "potato" / "images" / "0000.jpg")["status"]) == {"ok"}
 
 
+@pytest.mark.slow
 def test_a_photo_with_no_plant_is_unfamiliar_even_if_it_is_green(wilt, data, tmp_path):
     empty, portrait = sorted((data / "fixed-rig" / "empty").iterdir())[::3], data / "photo-forms" / "hopper.webp"
     for number, photo in enumerate([empty[1], portrait]):
@@ -55,6 +58,7 @@ def test_a_photo_with_no_plant_is_unfamiliar_even_if_it_is_green(wilt, data, tmp
     assert found["reason"].str.contains("no plant").all()
 
 
+@pytest.mark.slow
 def test_it_needs_neither_torch_nor_scipy_nor_scikit_learn(tmp_path):
     Image.new("RGB", (64, 48)).save(tmp_path / "black.png")
     script = (

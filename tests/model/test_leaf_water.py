@@ -88,6 +88,7 @@ def test_plants_are_pooled_with_their_own_ranges_and_no_line_is_assumed(cli, lea
     assert list(decided.decision == "irrigate") == list(decided.high <= 120)
 
 
+@pytest.mark.slow
 def test_it_is_evaluated_explained_and_adapted_on_the_range_given(leaves, tmp_path):
     table = on_grid(leaves, np.arange(900, 1701, 4))
     assert turgor.evaluate("leaf-water", table).metrics["r2"].value > 0.9

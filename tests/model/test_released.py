@@ -34,6 +34,7 @@ def test_a_version_1_model_gets_the_checks_that_need_no_training_data(name):
     assert all("grid (every 200 nm)" in reason for reason in coarse.reason)
 
 
+@pytest.mark.slow
 def test_a_version_1_model_can_be_adapted_and_keeps_its_own_rules(tmp_path):
     old = turgor.load(RELEASED / "1" / "value.turgor")
     site = drought_trial(plants=20, days=1, seed=7)

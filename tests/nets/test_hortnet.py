@@ -57,6 +57,7 @@ def layer_type(graph, node):
     return "add" if node.target is operator.add else {"placeholder": "input", "output": "output"}[node.op]
 
 
+@pytest.mark.slow
 def test_layers_match_table_1(traced):
     graph, layers, _ = traced
     assert Counter(layer_type(graph, node) for node in layers.values()) == TABLE_1

@@ -38,6 +38,7 @@ def simulated(count, **options):
 
 
 @pytest.mark.parametrize("method", TABLE_2)
+@pytest.mark.slow
 def test_every_network_trains(method):
     assert photo_net.recipe(Options(method)).size_px == TABLE_2[method]
     task = simulated(16, method=method)
@@ -46,6 +47,7 @@ def test_every_network_trains(method):
     assert np.isfinite(scores).all()
 
 
+@pytest.mark.slow
 def test_the_graph_is_plain_and_takes_any_batch(capfd):
     """ShuffleNet reshapes by the size of the batch. Exporting all eight takes minutes: see benchmarks/export.py."""
     task = simulated(16, method="shufflenet")
@@ -88,6 +90,7 @@ def test_training_ends_on_whole_photos_and_the_papers_sees_nothing_else(monkeypa
     assert seen == sides
 
 
+@pytest.mark.slow
 def test_hortnet_learns_from_random_weights_and_is_rebuilt_from_its_file(tmp_path):
     task = simulated(40, method="hortnet417", epochs=12)
     photos = np.stack([PhotoRecipe(32).prepare(photo) for photo in task.x.sources])

@@ -34,6 +34,7 @@ def simulated(kind, bands, rows=120, **options):
 @pytest.mark.parametrize(
     ("method", "kind", "bands"), [("sp-net", "classes", 40), ("sp-net", "value", 40), ("cnn", "ordered", 2151)]
 )
+@pytest.mark.slow
 def test_learns_each_kind_of_target(method, kind, bands):
     task = simulated(kind, bands, method=method, epochs=14 if kind == "value" else 8)
     fit, new = spectral.fit(task[np.arange(80)]), task[np.arange(80, 120)]
@@ -44,6 +45,7 @@ def test_learns_each_kind_of_target(method, kind, bands):
 
 
 @pytest.mark.parametrize(("method", "kind", "bands"), [("sp-net", "value", 40), ("cnn", "ordered", 2151)])
+@pytest.mark.slow
 def test_the_graph_gives_the_networks_scores(method, kind, bands):
     task = simulated(kind, bands, method=method, epochs=4)
     fit = spectral.fit_splits(task, stopping_splits(task)[:2])
@@ -52,6 +54,7 @@ def test_the_graph_gives_the_networks_scores(method, kind, bands):
         np.testing.assert_allclose(graph.run(task.x[:rows])[0], scores[:rows], atol=1e-4, rtol=1e-6)
 
 
+@pytest.mark.slow
 def test_a_shift_of_a_nanometre_hardly_moves_the_answer():
     task, nm = simulated("value", 100, method="cnn", epochs=8), np.linspace(600, 1000, 100)
     red_edge = 0.4 / (1 + np.exp((715 - nm) / 10))

@@ -3,6 +3,7 @@ import subprocess
 import sys
 
 import numpy as np
+import pytest
 
 from turgor.photos.cache import FeatureCache
 
@@ -75,6 +76,7 @@ def test_a_cache_that_cannot_be_written_still_answers(tmp_path):
     assert FeatureCache(tmp_path / "gone", b"maker").fetch(b"\x05", Counted())[0] == 5
 
 
+@pytest.mark.slow
 def test_two_processes_and_a_kill(tmp_path):
     workers = [subprocess.Popen([sys.executable, "-c", WORKER, tmp_path], stdout=subprocess.PIPE) for _ in range(2)]
     try:

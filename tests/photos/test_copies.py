@@ -48,6 +48,7 @@ def groups_of(sources):
 
 
 @pytest.mark.parametrize("picture", [simulated_canopy, simulated_pot])
+@pytest.mark.slow
 def test_copies_join_and_other_plants_do_not(picture):
     groups = groups_of(copy for seed in range(12) for copy in versions(picture(seed))[:5]).reshape(12, -1)
     assert (groups == groups[:, :1]).all()
@@ -72,6 +73,7 @@ def simulated_seedling(seed):
     return image
 
 
+@pytest.mark.slow
 def test_seedlings_under_a_fixed_camera_are_told_apart_and_their_copies_are_not():
     photos = [copy for seed in range(6) for copy in versions(simulated_seedling(seed))[:4]]
     groups = groups_of(photos).reshape(6, -1)
@@ -93,6 +95,7 @@ def test_a_burst_from_a_fixed_camera_is_one_group():
     assert len(set(groups_of(frames))) == 1
 
 
+@pytest.mark.slow
 def test_real_plants_on_one_bench_stay_apart_and_their_copies_join(data):
     paths = sorted((data / "fixed-rig" / "plants").iterdir())
     groups = groups_of([*paths, *(jpeg(Image.open(path).reduce(2), 50) for path in paths[::4])])
@@ -112,6 +115,7 @@ def test_a_slow_change_is_not_chained_from_end_to_end():
     assert np.bincount(groups).max() < 40
 
 
+@pytest.mark.slow
 def test_a_fixed_cameras_days_stay_apart(data):
     table = pd.read_csv(data / "soybean" / "labels.csv").query("plot == '5-27'")
     groups = groups_of(data / "soybean" / file for file in table["file"])

@@ -18,6 +18,7 @@ def test_the_papers_split_of_25000_photos():
     assert len({*training, *validation, *test}) == len(y)
 
 
+@pytest.mark.slow
 def test_both_protocols_run_side_by_side(tmp_path, cli):
     pytest.importorskip("torch")
     rng = np.random.default_rng(0)
@@ -49,6 +50,7 @@ def test_spectra_are_refused(small_trial):
         turgor.reproduce_peach(small_trial)
 
 
+@pytest.mark.slow
 def test_rows_are_chosen_and_skill_needs_the_plants_stated(tmp_path):
     pytest.importorskip("torch")
     rng = np.random.default_rng(0)

@@ -89,6 +89,7 @@ def test_figures_are_scikit_learns():
         assert metric(runs, "test", name)[0] == pytest.approx(reference(truth, predicted))
 
 
+@pytest.mark.slow
 def test_plsda_on_the_real_files_is_near_the_published_metric(data, cli):
     done = cli("reproduce", "tomato", "--data", data / "tomato", "--methods", "plsda", "--seeds", 3, "--json")
     result = json.loads(done.out)
@@ -98,6 +99,7 @@ def test_plsda_on_the_real_files_is_near_the_published_metric(data, cli):
     assert not any("differs" in note for note in result["notes"])
 
 
+@pytest.mark.slow
 def test_an_interrupted_run_resumes(simulated, cli, monkeypatch):
     arguments = ("reproduce", "tomato", "--data", simulated, "--methods", "plsda", "--seeds", 2, "--json")
     real, calls = tomato.paper_run, []
@@ -127,6 +129,7 @@ def test_a_damaged_run_in_the_cache_is_made_again(damage, tmp_path):
     assert runs.finished == [{"method": "plsda", "mcc": 0.6}] * 2 and runs.reused == 1
 
 
+@pytest.mark.slow
 def test_the_result_shows_itself_as_a_frame_and_a_page(simulated):
     result = turgor.reproduce_tomato(str(simulated), methods=["plsda"], seeds=1)
     assert result.to_frame().query("source == 'published'").MCC.tolist() == ["0.850", "0.700"]
@@ -135,6 +138,7 @@ def test_the_result_shows_itself_as_a_frame_and_a_page(simulated):
     assert "mcc-on-test-rows.csv" in page and "mcc-by-imbalance-under-our-protocol.svg" in page
 
 
+@pytest.mark.slow
 def test_copies_give_skill_on_noise_only_under_the_papers_protocol(simulated, monkeypatch):
     for trees in ("methods.forest.TREES", "methods.forest._TREES_PER_FOLD", "steps.reproduce.tomato.TREES"):
         monkeypatch.setattr(f"turgor.{trees}", 30)
@@ -145,6 +149,7 @@ def test_copies_give_skill_on_noise_only_under_the_papers_protocol(simulated, mo
     assert our_run(study, forest, None)["mcc"].low < 0
 
 
+@pytest.mark.slow
 def test_the_network_runs_under_all_three_protocols(simulated, cli):
     pytest.importorskip("torch")
     done = cli("reproduce", "tomato", "--data", simulated, "--methods", "sp-net", "--seeds", 1, "--epochs", 1)

@@ -23,6 +23,7 @@ def scored_classes(seed, truth=None):
 
 
 @given(st.integers(0, 1000))
+@pytest.mark.slow
 def test_areas_match_independent_references(seed):
     scored = scored_classes(seed)
     roc, precision_recall = curves.roc(scored), curves.precision_recall(scored)

@@ -13,6 +13,7 @@ pairs = st.lists(st.tuples(st.integers(0, 3), st.integers(0, 3), st.integers(0, 
 
 @given(pairs)
 @pytest.mark.filterwarnings("ignore")
+@pytest.mark.slow
 def test_class_metrics_equal_scikit_learns(rows):
     truth, predicted, plants = np.array(rows).T
     assume(len(set(truth)) > 1)

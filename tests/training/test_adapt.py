@@ -36,6 +36,7 @@ def no_skill():
 
 
 @pytest.mark.parametrize(("target", "metric"), [("stress", "mcc"), ("water_potential_mpa", "r2")])
+@pytest.mark.slow
 def test_adapting_mends_a_model_and_its_guards(small_trial, tmp_path, target, metric):
     old, test = turgor.train(small_trial, target=target, validate=False), other_instrument(80, seed=2)
     adapted = turgor.adapt(old, other_instrument(20, seed=1))
@@ -57,6 +58,7 @@ def test_adapting_mends_a_model_and_its_guards(small_trial, tmp_path, target, me
     assert len(turgor.load(tmp_path / "twice.turgor").details["adaptations"]) == 2
 
 
+@pytest.mark.slow
 def test_the_old_predictor_stays_where_correcting_does_not_help(small_trial, cli, tmp_path):
     old, new = turgor.train(small_trial, target="water_potential_mpa", validate=False), drought_trial(12, 1, seed=1)
     predicted = old.predict(new, force=True)["prediction"]
@@ -99,6 +101,7 @@ def test_two_plants_are_refused(no_skill):
     ],
     ids=["two in German", "two unnamed", "six unnamed", "rescans", "renamed rescans", "unnamed rescans"],
 )
+@pytest.mark.slow
 def test_repeats_and_rescans_do_not_turn_noise_into_skill(no_skill, new, group):
     adapted = turgor.adapt(no_skill, new, group=group)
     assert adapted.after.metrics["mcc"].value > 0.8
@@ -112,6 +115,7 @@ def test_training_plants_among_new_ones_are_left_out(no_skill):
     assert (after.plants, after.samples, after.skill) == (6, 18, False)
 
 
+@pytest.mark.slow
 def test_an_adapted_model_keeps_its_doubts_and_can_be_cancelled(small_model):
     doubted = replace(small_model, findings=(Finding("confounding", "serious", "The tray tells.", "Mix them."),))
     assert turgor.adapt(doubted, other_instrument(12, seed=1)).doubts == ["The tray tells."]

@@ -41,6 +41,7 @@ def test_training_rows_are_no_test(small_model, small_trial, cli, tmp_path):
     assert not turgor.evaluate(tmp_path / "m.turgor", small_trial.round(4)).skill
 
 
+@pytest.mark.slow
 def test_later_readings_of_training_plants_are_no_test(small_model, small_trial):
     others = NEW[list(small_trial)]
     later = others.assign(plant=others["plant"].str.removeprefix("new "))
@@ -58,6 +59,7 @@ def test_later_readings_of_training_plants_are_no_test(small_model, small_trial)
 
 
 @pytest.mark.parametrize("names", ["kept", "changed", "dropped"])
+@pytest.mark.slow
 def test_rescans_of_plants_without_an_effect_show_no_skill(names, marked_plants, cli, tmp_path):
     table = marked_plants(plants=10, scans=7, seed=1)
     first, rescans = table[table.index % 7 < 5], table[table.index % 7 >= 5]
@@ -78,6 +80,7 @@ def test_a_confounded_test_set_is_no_evidence(small_model):
     assert codes(turgor.evaluate(small_model, confounded))["confounding"] == "serious"
 
 
+@pytest.mark.slow
 def test_a_comparison_as_a_frame(small_trial):
     comparison = turgor.compare(small_trial, methods="plsda")
     (row,) = comparison.to_frame().to_dict("records")
@@ -86,6 +89,7 @@ def test_a_comparison_as_a_frame(small_trial):
     assert "plsda" in comparison._repr_html_() and comparison.plot().axes
 
 
+@pytest.mark.slow
 def test_compare_scores_a_method_as_train_does(small_trial, small_model):
     best, other = turgor.compare(small_trial, methods=["plsda", "auto"]).entries
     assert {entry.method: entry for entry in (best, other)}["plsda"].held_out == small_model.validation
@@ -95,6 +99,7 @@ def test_compare_scores_a_method_as_train_does(small_trial, small_model):
     assert best.gap == pytest.approx(best.training["mcc"] - best.held_out.metrics["mcc"].value)
 
 
+@pytest.mark.slow
 def test_imbalance_leaves_the_test_folds_whole(cli, small_trial, tmp_path):
     small_trial.to_csv(tmp_path / "t.csv", index=False)
     arguments = ("compare", tmp_path / "t.csv", "--methods", "plsda", "--imbalance", "1,10")
@@ -105,6 +110,7 @@ def test_imbalance_leaves_the_test_folds_whole(cli, small_trial, tmp_path):
 
 
 @pytest.mark.parametrize("column", ["water_potential_mpa", "wilt"])
+@pytest.mark.slow
 def test_no_other_column_stands_in_for_numbers(small_trial, column):
     scored = small_trial.assign(wilt=1 * (small_trial["stress"] == "normal"))
     model = turgor.train(scored, target=column, method="plsda", validate=False)

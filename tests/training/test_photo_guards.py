@@ -114,6 +114,7 @@ def test_a_change_in_quiet_features_is_seen_as_the_head_would_see_it():
     assert all("detail is unlike" in reason for reason in changed)
 
 
+@pytest.mark.slow
 def test_real_plants_under_a_fixed_camera_train_and_the_empty_bench_is_refused(data):
     files = sorted(map(str, (data / "fixed-rig" / "plants").iterdir()))
     plants = np.array([int(file.rsplit("_", 2)[1]) for file in files])
@@ -124,6 +125,7 @@ def test_real_plants_under_a_fixed_camera_train_and_the_empty_bench_is_refused(d
     assert set(model.predict(data / "fixed-rig" / "empty")["status"]) == {"unfamiliar"}
 
 
+@pytest.mark.slow
 def test_junk_in_the_training_data_is_still_refused():
     junk = [photo for photo, _ in spoilt(scene(99))] + [scene(0, leaves=0), scene(98) // 7, blurred(scene(97))]
     model = guarded(study_of([scene(seed) for seed in range(50)] + junk))
@@ -150,6 +152,7 @@ def test_a_widened_guard_takes_a_new_backdrop(model):
     assert_refuses_rubbish(widened, scene(99))
 
 
+@pytest.mark.slow
 def test_field_photos_of_unseen_plots(data):
     samples = turgor.read(data / "soybean" / "labels.csv")
     study = make_study(samples[np.arange(0, len(samples), 6)], "wilt", "plot")

@@ -41,6 +41,7 @@ def in_blocks(marked_plants):
 
 
 @pytest.mark.parametrize("heading", [None, "Pflanze"])
+@pytest.mark.slow
 def test_repeats_of_unnamed_plants_claim_no_skill(marked_plants, tmp_path, heading):
     table = marked_plants(plants=10, scans=8)
     table = table.rename(columns={"plant": heading}) if heading else table.drop(columns="plant")
@@ -57,6 +58,7 @@ def test_repeats_of_unnamed_plants_claim_no_skill(marked_plants, tmp_path, headi
         assert (named.validation.plants, named.validation.skill, serious(named)) == (10, False, [])
 
 
+@pytest.mark.slow
 def test_independent_rows_give_the_claim_back_and_change_no_score(one_scan_each, others):
     unstated, stated = train(one_scan_each), train(one_scan_each, independent_rows=True)
     assert (unstated.validation.skill, stated.validation.skill) == (False, True)
@@ -67,6 +69,7 @@ def test_independent_rows_give_the_claim_back_and_change_no_score(one_scan_each,
 
 
 @pytest.mark.parametrize("step", [turgor.evaluate, turgor.adapt])
+@pytest.mark.slow
 def test_new_samples_need_their_plants_named_too(one_scan_each, others, step):
     def outcome(**options):
         result = step(model, others, **options)
@@ -77,6 +80,7 @@ def test_new_samples_need_their_plants_named_too(one_scan_each, others, step):
     assert outcome(independent_rows=True) == outcome(group=np.arange(len(others))) == (True, [])
 
 
+@pytest.mark.slow
 def test_a_model_of_unnamed_plants_earns_its_claim_only_on_plants_said_to_be_new(one_scan_each, others):
     model = train(one_scan_each)
     assert serious(turgor.evaluate(model, others, independent_rows=True)) == ["training_plants"]
@@ -84,6 +88,7 @@ def test_a_model_of_unnamed_plants_earns_its_claim_only_on_plants_said_to_be_new
     assert (adapted.validation.skill, serious(adapted)) == (True, [])
 
 
+@pytest.mark.slow
 def test_an_earlier_release_s_warning_leaves_the_decisions(one_scan_each, others):
     model = train(one_scan_each, independent_rows=True)
     earlier = replace(
@@ -95,6 +100,7 @@ def test_an_earlier_release_s_warning_leaves_the_decisions(one_scan_each, others
 
 
 @pytest.mark.parametrize("options", [[], ["--no-validate"]])
+@pytest.mark.slow
 def test_the_first_lines_name_both_options(cli, one_scan_each, tmp_path, options):
     one_scan_each.to_csv(table := tmp_path / "t.csv", index=False)
     arguments = ("train", table, "--method", "plsda", "-o", tmp_path / "m.turgor", *options)
@@ -106,6 +112,7 @@ def test_the_first_lines_name_both_options(cli, one_scan_each, tmp_path, options
 
 
 @pytest.mark.parametrize("group", [None, "Plant"])
+@pytest.mark.slow
 def test_plant_1_of_five_blocks_is_five_plants(in_blocks, group):
     model = train(in_blocks, group=group)
     assert (model.validation.group, model.validation.plants, model.validation.skill) == ("plant", 20, True)
@@ -145,6 +152,7 @@ def test_a_block_is_the_fallback_and_independent_rows_win_over_it_but_not_over_p
 
 
 @pytest.mark.parametrize(("effect", "leaks"), [(0, True), (0.5, False)])
+@pytest.mark.slow
 def test_holding_out_days_shows_no_skill_if_it_only_recognises_plants(marked_plants, effect, leaks):
     table = marked_plants(plants=12, scans=8, effect=effect)
     model = train(table.assign(day=table.index % 8), group="day")
@@ -152,6 +160,7 @@ def test_holding_out_days_shows_no_skill_if_it_only_recognises_plants(marked_pla
 
 
 @pytest.mark.parametrize(("effect", "leaks"), [(0, True), (0.5, False)])
+@pytest.mark.slow
 def test_one_plant_in_several_undated_batches_is_not_passed_off_as_several(marked_plants, effect, leaks):
     table = marked_plants(plants=12, scans=8, effect=effect)
     table = table.assign(batch=table.index % 8)
@@ -163,6 +172,7 @@ def test_one_plant_in_several_undated_batches_is_not_passed_off_as_several(marke
         assert serious(turgor.inspect(table, plant="batch,plant")) == []
 
 
+@pytest.mark.slow
 def test_adapting_to_one_new_species_holds_out_its_plants(marked_plants):
     table = marked_plants(plants=30, scans=2, effect=0.5)
     table = table.assign(species=(table.plant - 1) // 6)
@@ -172,6 +182,7 @@ def test_adapting_to_one_new_species_holds_out_its_plants(marked_plants):
 
 
 @pytest.mark.parametrize("plant_column", [False, True])
+@pytest.mark.slow
 def test_columns_whose_headings_say_nothing_change_no_result(marked_plants, plant_column):
     table = marked_plants(plants=24, scans=3, effect=0.03)
     dry = table.stress != "normal"
@@ -194,6 +205,7 @@ def test_columns_whose_headings_say_nothing_change_no_result(marked_plants, plan
     assert serious(train(wide.drop(columns="operator"))) == serious(train(table.drop(columns="operator")))
 
 
+@pytest.mark.slow
 def test_a_check_names_the_options_that_lift_it(cli, one_scan_each, others, tmp_path):
     train(one_scan_each).save(tmp_path / "m.turgor")
     others.assign(plant=range(len(others))).to_csv(tmp_path / "new.csv", index=False)
@@ -202,6 +214,7 @@ def test_a_check_names_the_options_that_lift_it(cli, one_scan_each, others, tmp_
 
 
 @pytest.mark.parametrize(("plants", "dry"), [(8, 4), (24, 3)])
+@pytest.mark.slow
 def test_a_small_but_faultless_trial_shows_skill(marked_plants, plants, dry):
     table = marked_plants(plants=2 * plants, scans=3, effect=0.6)
     is_dry = table.stress != "normal"

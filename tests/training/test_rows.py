@@ -26,6 +26,7 @@ def remedy_for(code, *data, **options):
 
 
 @pytest.mark.parametrize("step", STEPS)
+@pytest.mark.slow
 def test_rows_are_chosen_by_dates_that_lack_their_year(step, small_model, small_trial, caplog):
     table = drought_trial(plants=8, days=3, seed=5)[list(small_trial)]
     expected = STEPS[step](small_model, table[(table.date > table.date.min()) & (table.plant != "P01")])
@@ -52,6 +53,7 @@ def test_an_array_of_labels_is_for_the_rows_before_they_are_chosen(small_trial):
 
 @pytest.mark.parametrize("has_ids", [True, False])
 @pytest.mark.parametrize("code", ["white_panel", "clipped_bands", "duplicates", "extreme_values"])
+@pytest.mark.slow
 def test_a_remedy_s_condition_leaves_out_just_the_faulty_scans(code, has_ids):
     table = drought_trial(plants=20, days=3)
     bands = [column for column in table if column.isdigit()]
@@ -81,6 +83,7 @@ def test_a_remedy_tells_apart_files_of_one_name(tmp_path):
     assert turgor.inspect(tmp_path, where=remedy_for("dark_photos", tmp_path)).classes == {"dry": 4, "wet": 5}
 
 
+@pytest.mark.slow
 def test_a_remedy_gives_no_ids_that_would_take_other_rows_along_and_is_bounded():
     table = drought_trial(plants=20, days=3)
     twice = pd.concat([table, table])

@@ -93,6 +93,7 @@ def assert_refused(found, *words):
 
 @pytest.mark.parametrize("target", ["stress", "water_potential_mpa"])
 @pytest.mark.parametrize("method", ["auto", "plsda", "forest"])
+@pytest.mark.slow
 def test_a_spoilt_spectrum_is_refused_for_its_cause(method, target, monkeypatch):
     monkeypatch.setattr("turgor.methods.forest.TREES", 20)
     monkeypatch.setattr("turgor.methods.forest._TREES_PER_FOLD", 5)
@@ -144,6 +145,7 @@ def test_a_finer_grid_than_the_models_is_ok(small_model):
     assert (predict(small_model, GOOD).status == "ok").mean() >= 0.95
 
 
+@pytest.mark.slow
 def test_a_model_adapted_to_a_coarser_instrument_accepts_its_grid_and_still_sees_a_gap(model):
     site = drought_trial(plants=20, days=1, seed=3).drop(columns=set(BANDS) - set(BANDS[::10]))
     adapted, nm = turgor.adapt(model, site), WAVELENGTHS_NM[::10]
@@ -152,6 +154,7 @@ def test_a_model_adapted_to_a_coarser_instrument_accepts_its_grid_and_still_sees
 
 
 @pytest.mark.parametrize("plants", [4, 6, 10])
+@pytest.mark.slow
 def test_a_small_trial_does_not_refuse_good_plants(plants):
     models = [train(drought_trial(plants=plants, days=1 + seed % 2, seed=10 + seed)) for seed in range(8)]
     assert np.mean([predict(model, GOOD).status == "ok" for model in models]) >= 0.9
@@ -236,6 +239,7 @@ def test_only_what_no_plant_can_give_is_impossible(model):
     assert widen_guard(model, JUNK[:3], JUNK[:3], np.arange(3))[0] == model.guard
 
 
+@pytest.mark.slow
 def test_references_stay_bounded_however_often_a_guard_is_widened(model):
     many = np.tile(GOOD, (8, 1)) + np.random.default_rng(0).normal(0, 0.001, (800, len(BANDS))).astype(np.float32)
     for _ in range(5):
@@ -282,6 +286,7 @@ def test_standardised_spectra_of_real_plants(data):
         )
 
 
+@pytest.mark.slow
 def test_unseen_species_are_ok_and_real_minerals_are_not(data):
     samples = turgor.read(data / "crop-water" / "spectra.csv")
     new = samples.column("Species_Code").factorize()[0] < 3
@@ -292,6 +297,7 @@ def test_unseen_species_are_ok_and_real_minerals_are_not(data):
     assert set(minerals.status) == {"unfamiliar", "invalid"}
 
 
+@pytest.mark.slow
 def test_real_leaves_of_another_study_are_refused_but_gaps_at_the_edge_are_not(data):
     samples = turgor.read(data / "milkweed" / "spectra.csv")
     blanks = np.isnan(samples.inputs.values).sum(axis=1)

@@ -17,6 +17,7 @@ def train(table, **options):
     return turgor.train(table, method="plsda", **options)
 
 
+@pytest.mark.slow
 def test_shuffled_labels_with_every_row_three_times_show_no_skill(data, caplog):
     table = pd.read_csv(data / "tomato" / "prospe_IR2.csv")
     table["y"] = np.random.default_rng(0).permutation(table["y"])
@@ -28,6 +29,7 @@ def test_shuffled_labels_with_every_row_three_times_show_no_skill(data, caplog):
     assert "no skill" in caplog.text
 
 
+@pytest.mark.slow
 def test_no_fit_sees_a_plant_that_scores_it(small_trial, monkeypatch):
     real, tested = pls.fit, []
 
@@ -50,6 +52,7 @@ def test_no_fit_sees_a_plant_that_scores_it(small_trial, monkeypatch):
     assert sorted(tested) == sorted(set(small_trial["plant"]))
 
 
+@pytest.mark.slow
 def test_a_class_on_one_of_nine_trees_is_named_as_not_validated(cli, tmp_path):
     table = drought_trial(plants=9, days=5).rename(columns={"plant": "Tree No."})
     table.loc[table["Tree No."] == "P02", "stress"] = "late_drought"
@@ -70,12 +73,14 @@ def test_a_rare_class_leads_the_summary(cli, tmp_path):
     np.testing.assert_allclose(probabilities.sum(axis=1), 1, atol=2e-6)  # each has six digits
 
 
+@pytest.mark.slow
 def test_skipping_validation_changes_no_prediction(small_trial, small_model):
     model = train(small_trial, validate=False)
     assert model.validation is None
     pd.testing.assert_frame_equal(model.predict(small_trial), small_model.predict(small_trial))
 
 
+@pytest.mark.slow
 def test_labels_and_plants_as_people_type_them(small_trial, small_model):
     table = small_trial.copy()
     table.loc[::5, "stress"] = table["stress"].str.upper() + " "
@@ -85,12 +90,14 @@ def test_labels_and_plants_as_people_type_them(small_trial, small_model):
 
 
 @pytest.mark.parametrize("form", ["{}.0", "00{}"])
+@pytest.mark.slow
 def test_a_plant_whose_number_a_spreadsheet_respelt_is_one_plant(small_trial, form):
     numbers = small_trial["plant"].str[1:].astype(int).astype(str)
     mixed = numbers.where(small_trial["date"] > small_trial["date"].min(), numbers.map(form.format))
     assert train(small_trial.assign(plant=mixed)).validation.plants == 24
 
 
+@pytest.mark.slow
 def test_plants_are_found_by_a_pattern_or_by_plant_without_a_label_sheet(small_trial, cli, tmp_path):
     named = small_trial.assign(id=small_trial["plant"] + "_" + small_trial["id"]).rename(columns={"plant": "code"})
     named.to_csv(table := tmp_path / "t.csv", index=False)
@@ -99,6 +106,7 @@ def test_plants_are_found_by_a_pattern_or_by_plant_without_a_label_sheet(small_t
     assert json.loads(done.out)["validation"]["plants"] == 24
 
 
+@pytest.mark.slow
 def test_rows_without_a_plant_are_in_no_score(small_trial):
     model = train(small_trial.assign(plant=small_trial["plant"].mask(small_trial.index < 6, "")))
     assert (model.validation.samples, model.provenance.samples) == (66, 72)
@@ -194,6 +202,7 @@ def test_only_labels_known_to_be_stress_call_for_water(column, classes, stressed
     assert Target(column, "ordered", classes).stressed_classes == stressed
 
 
+@pytest.mark.slow
 def test_held_out_rows_give_the_score_and_stay_out_of_the_file(cli, small_trial, small_model, tmp_path):
     small_trial.to_csv(tmp_path / "t.csv", index=False)
     arguments = ("train", tmp_path / "t.csv", "--method", "plsda", "-o", tmp_path / "m.turgor")
@@ -231,6 +240,7 @@ def test_percentages_with_and_without_their_sign_are_refused(small_trial):
         train(small_trial, target=[f"{20 + row}{'%' * (row % 2 == 0)}" for row in range(72)])
 
 
+@pytest.mark.slow
 def test_held_out_rows_have_their_plant_and_day_but_not_a_sheet_s_workings(small_trial):
     gs = np.where(small_trial.stress == "normal", 0.4, 0.1) + np.random.default_rng(0).normal(0, 0.01, len(small_trial))
     leaves = small_trial[["plant", "date"]].assign(gs=gs, treatment=np.where(small_trial.plant < "P13", "wet", "dry"))
@@ -243,6 +253,7 @@ def test_held_out_rows_have_their_plant_and_day_but_not_a_sheet_s_workings(small
         assert held_out.measured.to_numpy() == pytest.approx(gs) and held_out.groupby("plant").fold.nunique().max() == 1
 
 
+@pytest.mark.slow
 def test_the_methods_paragraph_names_the_tuned_constants(small_model, small_trial, tmp_path):
     for result in (replace(small_model, study=None, scored=None), turgor.compare(small_trial, methods="plsda")):
         methods = turgor.report(result, tmp_path / "r.html").read_text(encoding="utf-8").partition('id="methods"')[2]

@@ -54,6 +54,7 @@ def test_very_small_p_values_are_no_more_common_than_they_say(few, many, spread)
 
 
 @pytest.mark.parametrize("design", UNCHANGED)
+@pytest.mark.slow
 def test_false_onsets_stay_within_the_risk(design):
     rng = np.random.default_rng(2)
     assert np.mean([bool(Course(*UNCHANGED[design](rng)).spells(ALPHA)) for _ in range(300)]) <= ALPHA
@@ -83,6 +84,7 @@ def test_two_spells_and_the_recovery_between_them():
 
 
 @pytest.mark.parametrize("count", [4, 12])
+@pytest.mark.slow
 def test_the_detectable_difference_is_found_in_about_four_trials_of_five(count):
     rng = np.random.default_rng(6)
     size = np.mean([Course(plants(rng, count), plants(rng, count)).detectable(ALPHA) for _ in range(30)])
@@ -97,6 +99,7 @@ def held_out_course(features, count):
 
 
 @pytest.mark.parametrize(("count", "others", "width"), [(8, 8, 30), (4, 12, 3), (20, 20, 30)])
+@pytest.mark.slow
 def test_held_out_scores_of_plants_that_only_resemble_themselves_do_not_part(count, others, width):
     rng = np.random.default_rng(7)
 

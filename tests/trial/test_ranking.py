@@ -45,6 +45,7 @@ def test_plots_that_each_lie_in_one_block_are_ranked_as_statsmodels_does():
 
 
 @pytest.mark.parametrize("between", [0.25, 1.5])
+@pytest.mark.slow
 def test_intervals_hold_the_true_means(between):
     rng, held = np.random.default_rng(2), []
     for _ in range(25):
@@ -55,6 +56,7 @@ def test_intervals_hold_the_true_means(between):
     assert 0.92 < np.mean(held) < 0.995
 
 
+@pytest.mark.slow
 def test_intervals_hold_the_true_losses():
     rng, held = np.random.default_rng(3), []
     for _ in range(25):

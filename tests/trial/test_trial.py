@@ -66,6 +66,7 @@ def test_the_command_gives_onsets_days_and_a_page(cli, tmp_path):
     assert "y differed on D4; z never." in page and "<b>dry" not in page
 
 
+@pytest.mark.slow
 def test_the_risk_is_shared_among_groups_treatments_and_measures():
     rng, alarms = np.random.default_rng(2), 0
     for _ in range(6):
@@ -262,6 +263,7 @@ def untidy(rng):
 
 @pytest.mark.filterwarnings("error")
 @pytest.mark.parametrize("seed", range(20))
+@pytest.mark.slow
 def test_untidy_trials_get_an_answer_or_a_clear_refusal(seed):
     rows, options = untidy(np.random.default_rng(seed))
     try:
@@ -314,6 +316,7 @@ def test_spectra_need_no_labels(drying):
     ]
 
 
+@pytest.mark.slow
 def test_a_models_training_plants_get_held_out_predictions_or_none(drying, tmp_path):
     model = turgor.train(drying, target="treatment", group="plant", method="plsda")
     name = next(iter(turgor.trial(drying, model=model).onsets["measure"]))
@@ -352,6 +355,7 @@ def test_what_is_lacking_is_named(change, options, message):
         onsets(change(table()) if change else table(), **options)
 
 
+@pytest.mark.slow
 def test_scans_and_a_gas_exchange_log_are_set_side_by_side(tmp_path):
     folder = tmp_path / "trial"
     subprocess.run([sys.executable, ROOT / "examples" / "simulate_trial.py", folder], check=True)
@@ -394,6 +398,7 @@ def photos(canopy, tmp_path):
     return tmp_path, sheet
 
 
+@pytest.mark.slow
 def test_a_folder_of_photos_gives_the_onset_in_colour_and_in_the_whole_photo(photos, monkeypatch):
     def colours(_, inputs, options):
         return np.array([np.asarray(Image.open(path)).mean(axis=(0, 1)) for path in inputs.sources])
@@ -412,6 +417,7 @@ def test_a_formula_alone_fetches_no_model(photos, monkeypatch):
     assert onsets(photos[0], design=photos[1], plant_pattern="^(P[0-9]+)_", value="hue_deg") == ["2025-06-03"]
 
 
+@pytest.mark.slow
 def test_leaves_that_the_ready_made_model_was_fitted_on_are_pointed_out(data):
     radish = pd.read_csv(data / "crop-drought/spectra.csv").query("species == 'Raphanus sativus'")
     assert "training_data" in codes(turgor.trial(radish, value="leaf_water_g_m2"))

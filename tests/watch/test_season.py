@@ -72,6 +72,7 @@ def test_chunks_give_the_rows_of_one_batch(cli, leaf_model, trial, tmp_path):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["out.csv", "trial.csv", "whole.csv"]
 
 
+@pytest.mark.slow
 def test_a_column_that_only_the_last_of_many_files_has_is_kept(cli, leaf_model, leaves, tmp_path, monkeypatch):
     monkeypatch.setattr(spectra, "CHUNK_SIZE", 50)
     (folder := tmp_path / "scans").mkdir()
@@ -85,6 +86,7 @@ def test_a_column_that_only_the_last_of_many_files_has_is_kept(cli, leaf_model, 
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs kill -9")
+@pytest.mark.slow
 def test_a_killed_run_resumes_and_a_second_writer_is_refused(cli, spawn, leaf_model, trial, scored, tmp_path):
     command = ["predict", leaf_model, trial, "-o", output := tmp_path / "out.csv"]
     output.write_text("yesterday's")
@@ -103,6 +105,7 @@ def test_a_killed_run_resumes_and_a_second_writer_is_refused(cli, spawn, leaf_mo
 
 
 @pytest.mark.parametrize("changed", ["data", "model"])
+@pytest.mark.slow
 def test_nothing_stale_is_resumed(cli, leaf_model, value_model, trial, scored, tmp_path, changed):
     scored.stop_at = 3
     assert cli("predict", leaf_model, trial, "-o", tmp_path / "out.csv").code != 0
@@ -178,6 +181,7 @@ def test_a_full_disk_leaves_the_earlier_output(cli, leaf_model, trial, tmp_path)
     assert cli("predict", leaf_model, trial, "-o", output).code == 0
 
 
+@pytest.mark.slow
 def test_one_spectrum_imports_nothing_heavy(spawn, leaf_model, leaves, tmp_path):
     leaves.wet[:1].assign(plant="a").to_csv(tmp_path / "one.csv", index=False)
     _, log = spawn("-X", "importtime", "-m", "turgor", "predict", leaf_model, tmp_path / "one.csv").communicate()
@@ -215,6 +219,7 @@ asyncio.run(work())
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs kill -9")
+@pytest.mark.slow
 def test_a_cluster_gives_the_same_rows_when_a_worker_is_killed(
     cli, cluster, spawn, until, leaf_model, photo_model, trial, monkeypatch, tmp_path
 ):
@@ -235,6 +240,7 @@ def test_a_cluster_gives_the_same_rows_when_a_worker_is_killed(
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs kill -9")
+@pytest.mark.slow
 def test_the_death_of_the_last_worker_ends_the_run(
     cli, cluster, spawn, until, leaf_model, trial, monkeypatch, tmp_path
 ):

@@ -54,6 +54,7 @@ def clip(cv2, canopy, tmp_path):
     return tmp_path / "clip.avi", frames
 
 
+@pytest.mark.slow
 def test_a_file_is_scored_at_a_stride_like_photos(cli, photo_model, clip, tmp_path):
     path, frames = clip[0].rename(tmp_path / "pêcher 桃.avi"), clip[1]
     done = cli("watch", photo_model, path, "--no-window", "-o", tmp_path / "log.csv")
@@ -77,6 +78,7 @@ def test_a_varying_frame_rate_is_followed(cv2, cli, photo_model, canopy, tmp_pat
     assert list(rows.id) == [0, 10, 20, 22, 24, 26] and list(rows.time) == pytest.approx(range(6))
 
 
+@pytest.mark.slow
 def test_a_run_that_was_cut_short_is_completed_without_repeats(cli, photo_model, clip, tmp_path):
     whole = cli("watch", photo_model, clip[0], "--no-window").out
     (log := tmp_path / "log.csv").write_text("".join(whole.splitlines(keepends=True)[:9]).rstrip())
@@ -85,6 +87,7 @@ def test_a_run_that_was_cut_short_is_completed_without_repeats(cli, photo_model,
         assert log.read_text() == whole
 
 
+@pytest.mark.slow
 def test_another_video_of_the_same_name_and_size_is_logged_too(cli, photo_model, clip, tmp_path):
     path, log = clip[0], tmp_path / "log.csv"
     command = ["watch", photo_model, path, "--no-window", "-o", log]
@@ -125,6 +128,7 @@ def test_real_videos_are_upright_and_the_same_on_every_run(cv2, cli, data, photo
     assert np.array_equal(seen[6], np.rot90(seen[0], -1))
 
 
+@pytest.mark.slow
 def test_a_half_written_video_is_waited_for(cli, photo_model, clip, tmp_path, monkeypatch):
     content, growing = clip[0].read_bytes(), tmp_path / "growing.avi"
     growing.write_bytes(content[: len(content) // 2])
@@ -201,6 +205,7 @@ def follow(tmp_path):
         each.close()
 
 
+@pytest.mark.slow
 def test_a_slow_model_gets_the_newest_frame(follow, photo_model, stream, until, tmp_path):
     updates = filter(None, follow(photo_model, stream.url))
     next(updates)
@@ -214,6 +219,7 @@ def test_a_slow_model_gets_the_newest_frame(follow, photo_model, stream, until, 
     assert list(rows.prediction) == ["normal", "early_drought", "normal", "early_drought"]
 
 
+@pytest.mark.slow
 def test_a_dropped_stream_is_joined_again(follow, photo_model, stream, caplog, until, tmp_path):
     updates = follow(photo_model, stream.url)
     until(lambda: next(updates) and stream.sent > 10)
@@ -234,6 +240,7 @@ def test_a_stream_that_is_off(cli, photo_model, stream):
 
 @posix
 @pytest.mark.parametrize("stop", ["SIGINT", "SIGKILL"])
+@pytest.mark.slow
 def test_stopping_loses_no_row_and_a_second_writer_is_refused(cli, spawn, until, photo_model, stream, tmp_path, stop):
     command = ["watch", photo_model, stream.url, "--no-window", "-o", log := tmp_path / "log.csv"]
     process = spawn("-m", "turgor", *command)
@@ -312,6 +319,7 @@ def test_a_half_written_instrument_file_is_waited_for(follow, data, leaf_model, 
 
 
 @pytest.mark.skipif(not shutil.which("Xvfb"), reason="needs Xvfb, a virtual screen")
+@pytest.mark.slow
 def test_the_class_is_shown_on_the_picture(monkeypatch):
     pytest.importorskip("tkinter")
     from PIL import ImageColor, ImageGrab

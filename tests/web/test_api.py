@@ -35,6 +35,7 @@ def test_the_page_gives_what_predict_gives(serve, cli, leaf_model, tmp_path):
     assert ranks == sorted(ranks)
 
 
+@pytest.mark.slow
 def test_a_photo_on_its_side_reaches_the_network_as_in_predict(serve, photo_model, canopy, tmp_path):
     exif = Image.Exif()
     exif[ExifTags.Base.Orientation] = 6
@@ -157,6 +158,7 @@ def test_labelled_spectra_read_back(serve, value_model, leaves, tmp_path):
     assert len(client.get("/api/readings/1/explanation").json()["evidence"]) == leaves.dry.shape[1]
 
 
+@pytest.mark.slow
 def test_adapt_takes_the_export(serve, cli, leaf_model, tmp_path):
     client, trial = serve(leaf_model), drought_trial(plants=14, days=1, seed=4)
     readings = stored(client, trial.drop(columns="stress").to_csv(index=False), name="a.csv")["readings"]
@@ -194,6 +196,7 @@ def test_openapi_describes_the_answers(serve, leaf_model):
     assert spec["components"]["schemas"]["Decision"]["properties"]["decision"]["enum"] == ["irrigate", "wait", "check"]
 
 
+@pytest.mark.slow
 def test_a_serious_finding_goes_wherever_decisions_go(serve, cli, small_trial, tmp_path):
     confounded = small_trial.assign(tray=1 * (small_trial["stress"] == "normal"))
     turgor.train(confounded, method="plsda", validate=False).save(model := tmp_path / "m.turgor")

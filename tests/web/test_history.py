@@ -89,6 +89,7 @@ def test_a_newer_or_foreign_database_is_refused_untouched(tmp_path, change, mess
     assert path.read_bytes() == before
 
 
+@pytest.mark.slow
 def test_twenty_clients_two_servers_and_a_kill_lose_no_reading(serve, spawn, until, photo_model, photo, tmp_path):
     shutil.copy(photo_model, tmp_path)
     doomed = spawn("-m", "turgor", "serve", "--port", 0, "--name", "localhost", cwd=tmp_path)

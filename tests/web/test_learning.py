@@ -39,6 +39,7 @@ def label_and_learn(client, until, name, labels):
     return cards(client)
 
 
+@pytest.mark.slow
 def test_learning_switching_and_switching_back(serve, until, value_model, site, leaves, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     shutil.copy(value_model, tmp_path)
@@ -68,6 +69,7 @@ def test_learning_switching_and_switching_back(serve, until, value_model, site, 
     assert send(client, leaves.dry[:1], plant="b")["readings"][0]["model"] == old["id"]
 
 
+@pytest.mark.slow
 def test_a_flawed_model_is_trained_afresh(serve, until, small_model, small_trial, tmp_path):
     finding = Finding("confounding", "serious", "The label goes with 'tray'.", "Mix them.")
     replace(small_model, findings=(finding,)).save(path := tmp_path / "flawed.turgor")
@@ -77,6 +79,7 @@ def test_a_flawed_model_is_trained_afresh(serve, until, small_model, small_trial
     assert "differed in other ways" in old["warnings"][0] and not new["doubts"] and new["family"] == old["family"]
 
 
+@pytest.mark.slow
 def test_photos_are_learnt_from(serve, until, photo_model, photo):
     client = serve(photo_model)
     for plant in range(12):
@@ -85,6 +88,7 @@ def test_photos_are_learnt_from(serve, until, photo_model, photo):
     assert new["comparison"]["after"] == 1 and not new["no_skill"]
 
 
+@pytest.mark.slow
 def test_a_model_from_adapt_takes_over_but_another_crops_does_not(serve, value_model, site, leaves, tmp_path):
     client = serve(value_model)
     client.put("/api/models/potential/line", json={"below": -0.3})
@@ -121,6 +125,7 @@ def test_an_empty_folder_serves_leaf_water_and_downloads_only_on_request(
     assert cards(serve())["heavy"]["limits"] == ["It sees visible wilt."]
 
 
+@pytest.mark.slow
 def test_leaf_water_decides_and_learns_from_a_short_range(serve, until):
     table = pd.read_csv(Path(__file__).parents[1] / "model" / "simulated-leaves.csv").query("kind == 'leaves'")[:14]
     scans = table[[name for name in table if name.isdigit() and int(name) <= 1000]].copy().assign(plant=range(14))

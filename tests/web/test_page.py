@@ -102,6 +102,7 @@ def choose(page, button, name, content):
     chooser.value.set_files({"name": name, "mimeType": "application/octet-stream", "buffer": content})
 
 
+@pytest.mark.slow
 def test_a_photo_from_the_link_to_the_export(phone, serve, photo_model, photo):
     # As over plain HTTP, where a browser withholds live video.
     phone.add_init_script("delete Navigator.prototype.mediaDevices")
@@ -140,6 +141,7 @@ def test_a_photo_from_the_link_to_the_export(phone, serve, photo_model, photo):
     expect(phone.get_by_text("This plant has no readings")).to_be_visible()
 
 
+@pytest.mark.slow
 def test_dropped_spectra_and_a_line_for_a_value(phone, serve, photo_model, value_model, leaves):
     phone.goto(str(serve(photo_model, value_model).base_url))
     phone.select_option("#measure-model", label="potential")
@@ -167,6 +169,7 @@ def test_dropped_spectra_and_a_line_for_a_value(phone, serve, photo_model, value
 
 
 @pytest.mark.parametrize("secure", [True, False])
+@pytest.mark.slow
 def test_photos_taken_out_of_reach_outlast_the_page(phone, client, proxy, photo, secure):
     if not secure:
         phone.add_init_script("delete Navigator.prototype.serviceWorker")
@@ -196,6 +199,7 @@ def test_photos_taken_out_of_reach_outlast_the_page(phone, client, proxy, photo,
     assert stored(client) == ["Row 3, tree 12", "Row 3, tree 14", "Row 4, tree 1"]
 
 
+@pytest.mark.slow
 def test_lost_cut_and_stalled_replies_store_each_photo_once(phone, client, proxy, photo, until):
     phone.clock.install()
     phone.goto(proxy.link)
@@ -224,6 +228,7 @@ def test_lost_cut_and_stalled_replies_store_each_photo_once(phone, client, proxy
     until(lambda: phone.wait_for_timeout(20) or stored(client) == ["cut", "later", "lose", "stalled"])
 
 
+@pytest.mark.slow
 def test_the_live_camera_shows_no_old_answer_and_never_runs_unseen(phone, client, proxy):
     phone.goto(proxy.link)
     phone.get_by_role("button", name="Live camera").click()
@@ -248,6 +253,7 @@ def test_the_live_camera_shows_no_old_answer_and_never_runs_unseen(phone, client
     assert not phone.evaluate(active) and stored(client) == ["Tree 4"]
 
 
+@pytest.mark.slow
 def test_views_refresh_and_claim_nothing_late_or_unsaved(phone, client, proxy, photo, until):
     phone.clock.install()
     client.post("/api/readings", data={"plant": "wet"}, files={"files": photo(0, 400)})
@@ -273,6 +279,7 @@ def test_views_refresh_and_claim_nothing_late_or_unsaved(phone, client, proxy, p
     expect(phone.locator(".unconfirmed .verdict")).to_contain_text("dry · todayIrrigate")
 
 
+@pytest.mark.slow
 def test_one_button_learns_and_another_switches(phone, client, photo):
     for plant in range(1, 11):
         client.post("/api/readings", data={"plant": plant}, files={"files": photo(plant % 2, 400 + plant)})

@@ -51,6 +51,7 @@ def black():
     return file.getvalue()
 
 
+@pytest.mark.slow
 def test_a_key_stores_once_and_answers_alike(serve, photo_model, photo):
     client = serve(photo_model)
     with ThreadPoolExecutor(4) as pool:
@@ -112,6 +113,7 @@ def test_a_file_with_no_time_has_that_at_which_it_was_queued(serve, photo_model,
         ({"tag": ["x", "x", "y", "y"], "visit": [1, 2, 1, 2]}, {"by": "tag", "day": "visit"}),
     ],
 )
+@pytest.mark.slow
 def test_a_table_gets_the_answer_of_predict(serve, leaf_model, leaves, columns, options):
     client, table = serve(leaf_model), pd.concat([leaves.wet[:2], leaves.dry[:2]]).assign(**columns)
     found = {it["plant"]: it for it in send(client, table, plant="left in the box", **options)["plants"]}
