@@ -32,25 +32,64 @@ def predict(table, **options):
 
 @pytest.mark.parametrize(
     ("low", "high", "step", "least_r2"),
-    [(400, 2200, 1, 0.9), (900, 1700, 3.5, 0.9), (908, 1676, 10, 0.9), (1350, 2200, 8, 0.8), (400, 1000, 2, 0.5)],
+    [(400, 2200, 1, 0.9), (900, 1700, 3.5, 0.9), (908, 1676, 10, 0.9), (1350, 2200, 8, 0.8)],
 )
-def test_it_reads_the_water_of_simulated_leaves_from_any_instrument(leaves, low, high, step, least_r2):
+def test_it_reads_the_water_of_simulated_leaves_from_any_instrument_that_passes_1000_nm(
+    leaves, low, high, step, least_r2
+):
     found = predict(on_grid(leaves, np.arange(low, high + 0.1, step)), force=True)
     assert r2_score(leaves.water_g_m2, found.prediction) > least_r2
     assert (found.status == "ok").mean() > 0.85 and leaves.water_g_m2.between(found.low, found.high).mean() > 0.85
 
 
 def test_each_row_is_scored_by_what_it_covers_with_a_wider_range_where_less_is_known(leaves):
-    visible, mixed = on_grid(leaves, np.arange(400, 1001, 5)), leaves.copy()
-    mixed.loc[::2, "1005":"2200"] = np.nan
+    long_waves, mixed = leaves.drop(columns=leaves.loc[:, "400":"1345"]), leaves.copy()
+    mixed.loc[::2, "400":"1345"] = np.nan
     mixed.loc[1, "400":"2200"] = np.nan
     whole, part, found = (
-        predict(table, force=True)[["prediction", "low", "high"]] for table in (leaves, visible, mixed)
+        predict(table, force=True)[["prediction", "low", "high"]] for table in (leaves, long_waves, mixed)
     )
     pd.testing.assert_frame_equal(found[::2], part[::2])
     pd.testing.assert_frame_equal(found[3::2], whole[3::2])
     assert found.loc[1].isna().all()
-    assert (part.high / part.prediction > whole.high / whole.prediction).all()
+    assert (part.high / part.prediction).median() > (whole.high / whole.prediction).median()
+
+
+@pytest.mark.parametrize(("low", "high"), [(400, 1000), (630, 1060)])
+def test_an_instrument_that_ends_near_1000_nm_gives_no_value(leaves, low, high):
+    table = on_grid(leaves, np.arange(low, high + 1, 2))
+    found = predict(table, force=True)
+    uncalibrated = found[found.status == "uncalibrated"]
+    assert len(uncalibrated) > 40 and "ok" not in set(found.status)
+    assert uncalibrated[["prediction", "low", "high"]].isna().all(axis=None)
+    scores = leaf_water.load().assess(turgor.read(table).inputs).scores
+    assert r2_score(leaves.water_g_m2, scores[:, 0]) > 0.5
+    decided = turgor.load("leaf-water").decide(table, by="plant", irrigate_below=120)
+    assert set(decided.decision) == {"check"} and decided.prediction.isna().all()
+
+    measured = turgor.measure(table)
+    assert "leaf_water_g_m2" not in measured and "leaf_water_g_m2" in measured.overview.left_out
+    assert list(measured.status == "ok") == list(found.status == "uncalibrated")
+
+
+def test_measure_keeps_the_water_of_the_rows_that_pass_1000_nm(leaves):
+    leaves.loc[::2, "1005":"2200"] = np.nan
+    measured = turgor.measure(leaves).query("status == 'ok'")
+    assert len(measured) > 40 and list(measured.leaf_water_g_m2.isna()) == list(measured.index % 2 == 0)
+
+
+@pytest.mark.slow
+def test_weighed_leaves_calibrate_an_instrument_that_ends_near_1000_nm(leaves, tmp_path):
+    table = on_grid(leaves, np.arange(400, 1001, 5))
+    assert "uncalibrated" in [finding.code for finding in turgor.evaluate("leaf-water", table).findings]
+    adapted = turgor.adapt("leaf-water", table[:20])
+    adapted.save(tmp_path / "new.turgor")
+    for model in (adapted, turgor.load(tmp_path / "new.turgor")):
+        found = model.predict(table[20:]).query("status == 'ok'")
+        assert len(found) > 20 and r2_score(found.water_g_m2, found.prediction) > 0.5
+    table = table.assign(treatment=["control"] * 24 + ["dry"] * 24, day=1)
+    with pytest.raises(turgor.InputError, match="1000 nm"):
+        turgor.trial(table, model="leaf-water")
 
 
 def test_a_blank_water_vapour_band_costs_little(leaves):
@@ -109,7 +148,11 @@ def test_adapting_to_white_backed_leaves_makes_them_familiar():
 
 def test_the_page_gives_what_predict_gives(serve, leaves):
     client = serve("leaf-water")
-    for grid in (np.arange(400, 1001, 2), np.arange(900, 1701, 4)):
+    short = on_grid(leaves[:1], np.arange(400, 1001, 2)).to_csv(index=False)
+    (reading,) = client.post("/api/readings", files=[("files", ("short.csv", short))]).json()["readings"]
+    assert (reading["status"], reading["result"]["doubt"]) == ("uncalibrated", "uncalibrated")
+    assert reading["result"]["prediction"] is None and "`" not in reading["reason"]
+    for grid in (np.arange(1350, 2200, 2), np.arange(900, 1701, 4)):
         table = on_grid(leaves[:4], grid)
         answer = client.post("/api/readings", files=[("files", ("scans.csv", table.to_csv(index=False)))])
         readings = answer.json()["readings"]

@@ -13,7 +13,7 @@ class Assessment:
 
     scores: np.ndarray
     status: np.ndarray
-    """`ok`, `unfamiliar` or `invalid`."""
+    """`ok`, `unfamiliar`, `invalid`, or `uncalibrated`: sound, but its score means something only beside others."""
     reasons: np.ndarray
     distances: np.ndarray
     """From the training data, as the guard measures it; NaN for an invalid input."""
@@ -81,4 +81,4 @@ class Assessment:
 
 def gets_prediction(status: np.ndarray, force: bool) -> np.ndarray:
     """For each input, whether it is `ok`, or is `unfamiliar` and the user insists."""
-    return status != "invalid" if force else status == "ok"
+    return (status == "ok") | (force & (status == "unfamiliar"))

@@ -141,6 +141,7 @@ def tested_on(model: Model, study: Study, new_plants: bool) -> Model:
     findings += audit_test_set(study[rows], evaluation)
     findings += _classes_on_few_plants(evaluation)
     findings += _unfamiliar_inputs(readings.status)
+    findings += _uncalibrated_inputs(readings.status)
     return replace(
         model,
         validation=without_skill_if_leaked(evaluation, findings),
@@ -165,3 +166,14 @@ def _unfamiliar_inputs(statuses: np.ndarray) -> Iterator[Finding]:
         message = f"{count} of {len(statuses)} inputs are unlike the training data. They are in the score all the same."
         remedy = "`turgor predict` gives each one's reason; `turgor adapt` takes a model to a new site."
         yield Finding("unfamiliar", "warning", message, remedy, {"rows": count})
+
+
+def _uncalibrated_inputs(statuses: np.ndarray) -> Iterator[Finding]:
+    count = int(np.sum(statuses == "uncalibrated"))
+    if count:
+        message = (
+            "The instrument ends near 1000 nm, so `turgor predict` gives no value for its spectra. "
+            "This is the score of the uncalibrated estimates."
+        )
+        remedy = "`turgor adapt` calibrates the model with these weighed leaves."
+        yield Finding("uncalibrated", "warning", message, remedy, {"rows": count})

@@ -40,7 +40,7 @@ class PredictRun:
         """A row for each input."""
         with self._scored(Chunks(self.data, self.choices)) as scored:
             tables = (self.model.tabulate(samples, assessment, force) for samples, assessment in scored)
-            write_pieces(tables, self.output)
+            write_pieces((table.assign(reason=table["reason"].map(with_flags)) for table in tables), self.output)
 
     def write_decisions(self, plants: PlantTable) -> None:
         """A row for each plant."""

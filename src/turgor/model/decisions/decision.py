@@ -86,6 +86,7 @@ def decide(policy: Policy, groups: np.ndarray, inputs: ScoredInputs, force: bool
     input_counts = np.bincount(groups).tolist()
     group_count = len(input_counts)
     usable_counts = np.bincount(groups[inputs.status == "ok"], minlength=group_count).tolist()
+    uncalibrated_counts = np.bincount(groups[inputs.status == "uncalibrated"], minlength=group_count).tolist()
 
     rows = np.flatnonzero(gets_prediction(inputs.status, force))
     pools = Pools.of(groups[rows], inputs.views[rows], group_count)
@@ -100,6 +101,8 @@ def decide(policy: Policy, groups: np.ndarray, inputs: ScoredInputs, force: bool
     decisions = []
     for group, distinct in enumerate(pools.distinct.tolist()):
         doubts = _too_few_inputs(policy, input_counts[group], usable_counts[group], distinct) + model_doubts
+        if uncalibrated_counts[group] and not usable_counts[group]:
+            doubts = [Doubt("uncalibrated")]
         if group in drift_of_group:
             doubts.append(Doubt("drift", {"cause": drift_of_group[group]}))
         # Where the scores can't be trusted, it is no news which side of the line they are on.

@@ -9,6 +9,7 @@ from turgor.design.replicates import they_differ_in
 DoubtCode = Literal[
     "no_plant_name",
     "no_picture",
+    "uncalibrated",
     "no_usable_input",
     "few_usable_inputs",
     "no_line",
@@ -41,6 +42,10 @@ _BETTER_MODEL = "Feel the soil. Label readings of wet and of dry plants, so that
 _WORDING: dict[DoubtCode, _Wording] = {
     "no_plant_name": _Wording("these inputs name no plant", "Move each reading to its plant."),
     "no_picture": _Wording("no picture from the camera", "Check the camera and its connection."),
+    "uncalibrated": _Wording(
+        "an instrument that ends near 1000 nm needs a reference of watered plants, or adapting with ten weighed leaves",
+        "Compare it with watered plants, or weigh ten leaves and label their readings, so that the model can learn.",
+    ),
     "no_usable_input": _Wording("no input can be used", _MEASURE_AGAIN),
     "few_usable_inputs": _Wording("only {usable} of {inputs} inputs can be used", _MEASURE_AGAIN),
     "no_line": _Wording("no irrigation line is set", "Say where irrigation starts."),

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
-from typing import Self, cast
+from typing import Any, Self, cast
 
 import numpy as np
 
@@ -15,6 +15,12 @@ from turgor.model.model import Model
 from turgor.spectra.bands import band_names
 from turgor.spectra.recipe import MAX_BLANK_SHARE, SpectraRecipe
 
+UNCALIBRATED = (
+    "an instrument that ends near 1000 nm gives no absolute leaf water until it is calibrated. "
+    "Predict with watered plants as `reference=`, or run `turgor adapt` with ten weighed leaves"
+)
+# Short of this lies only the weak water band at 970 nm. An instrument's own errors can be as deep as that band.
+_SHORT_RANGE_END_NM = 1100
 _KEPT_NM = np.arange(350.0, 2501, 5)
 # A part whose bands are nearly all there goes before a better one that lacks many.
 _BLANK_SHARES = (0.02, MAX_BLANK_SHARE, 1.0)
@@ -61,6 +67,19 @@ class AnyRange(SpectraRecipe):
         )
 
 
+class UncalibratedPart(Model):
+    """A part whose scores compare the leaves of one instrument, but are no amounts. Adapting gives a plain Model."""
+
+    def assess(self, inputs: Spectra | Photos, live: bool = False) -> Assessment:
+        found = super().assess(inputs, live)
+        is_ok = found.status == "ok"
+        return replace(
+            found,
+            status=np.where(is_ok, "uncalibrated", found.status),
+            reasons=np.where(is_ok, UNCALIBRATED, found.reasons),
+        )
+
+
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
 class ByRange(Model):
     """Scores each spectrum with the first of its parts that the spectrum covers. Its other fields are the first's."""
@@ -72,7 +91,7 @@ class ByRange(Model):
     def of(cls, parts: Sequence[Model]) -> Self:
         recipe = AnyRange(*_bands(_KEPT_NM), tuple(cast(SpectraRecipe, part.recipe) for part in parts))
         first = replace(parts[0], recipe=recipe)
-        return cls(**{field.name: getattr(first, field.name) for field in fields(Model)}, parts=tuple(parts))
+        return cls(**_fields(first), parts=tuple(_as_part(part) for part in parts))
 
     def suited_to(self, inputs: Spectra | Photos) -> Model:
         """The part that scores most of these inputs."""
@@ -94,6 +113,15 @@ class ByRange(Model):
     def _choose(self, inputs: Spectra | Photos) -> dict[int, np.ndarray]:
         self.require(inputs.kind)
         return self.recipe.choose(cast(Spectra, inputs))
+
+
+def _as_part(model: Model) -> Model:
+    is_short_range = cast(SpectraRecipe, model.recipe).axis[-1] < _SHORT_RANGE_END_NM
+    return UncalibratedPart(**_fields(model)) if is_short_range else model
+
+
+def _fields(model: Model) -> dict[str, Any]:
+    return {field.name: getattr(model, field.name) for field in fields(Model)}
 
 
 def _bands(wavelengths_nm: np.ndarray) -> tuple[tuple[str, ...], tuple[float, ...]]:

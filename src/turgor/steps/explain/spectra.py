@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from turgor.core.finding import Finding
+from turgor.core.progress import note
 from turgor.core.samples import Spectra
 from turgor.core.target import Target
 from turgor.core.task import Task
@@ -180,11 +181,15 @@ def explain_one(model: Model, recipe: SpectraRecipe, spectrum: Spectra) -> dict[
 
 def _example(model: Model, case: Cases[Spectra], evidence: np.ndarray) -> ExplainedSpectrum:
     readings = model.assess(case.inputs)
+    predicted, unfamiliar = prediction_text(model.target, model.interpret(readings.scores)), readings.reasons[0]
+    if readings.status[0] == "uncalibrated":
+        note(f"No value is shown: {readings.reasons[0]}.")
+        predicted, unfamiliar = "no value until the instrument is calibrated", ""
     return ExplainedSpectrum(
         id=case.ids[0],
         truth=label_text(model.target, case.truth[0]),
-        predicted=prediction_text(model.target, model.interpret(readings.scores)),
-        unfamiliar=readings.reasons[0],
+        predicted=predicted,
+        unfamiliar=unfamiliar,
         values=case.inputs.values[0],
         evidence=evidence,
     )

@@ -84,15 +84,23 @@ def _with_model(computed: Computed, module: ModuleType, model: Model, assessment
     """With the model's measures first. Where it could judge an input, its word on that input replaces the doubt."""
     predicted = module.from_model(model.interpret(assessment.scores), model.target)
     predicted = np.where((assessment.status == "ok")[:, None], predicted, np.nan)
-    values = dict(zip(module.MODEL_COLUMNS, predicted.T, strict=True)) | computed.values
+    is_uncalibrated = assessment.status == "uncalibrated"
+    # As with any measure that the instrument can't give, there is no column, and the reason is given once.
+    is_left_out = is_uncalibrated.any() and not (assessment.status == "ok").any()
+    if is_left_out:
+        computed = _without_model(computed, module, assessment.reasons[is_uncalibrated][0])
+        values = computed.values
+    else:
+        values = dict(zip(module.MODEL_COLUMNS, predicted.T, strict=True)) | computed.values
 
     doubts = computed.doubts.astype(object)
     blanks = computed.blanks.astype(object)
-    doubts[assessment.status == "ok"] = ""
-    for row in np.flatnonzero(assessment.status != "ok"):
+    is_vouched_for = (assessment.status == "ok") | is_uncalibrated
+    doubts[is_vouched_for] = ""
+    for row in np.flatnonzero(~is_vouched_for if is_left_out else assessment.status != "ok"):
         refusal = f"{module.MODEL_COLUMNS[0]} is left out: {assessment.reasons[row]}"
-        if assessment.status[row] == "invalid":
-            # An input that lacks the model's bands hasn't been judged by it.
+        if assessment.status[row] != "unfamiliar":
+            # It only lacks the bands that the model needs, which is no doubt about the input.
             blanks[row] = joined(refusal, blanks[row])
             continue
         if blanks[row] == doubts[row]:

@@ -204,6 +204,9 @@ def _add_measures(found: Observations, samples: Samples, only: Sequence[str] | N
 
 def _add_predictions(found: Observations, samples: Samples, model: Model, new_plants: bool) -> None:
     table = model.predict(replace(samples, columns=samples.columns.iloc[:, :0], frame=None))
+    uncalibrated = table[table["status"] == "uncalibrated"]
+    if len(uncalibrated):
+        raise InputError(f"The model gives no values here: {uncalibrated['reason'].iloc[0]}.")
     classes = model.target.classes
     if len(classes) == 2:
         classes = model.target.stressed_classes or classes[1:]

@@ -9,7 +9,7 @@ from typing import BinaryIO
 import numpy as np
 import pandas as pd
 
-from turgor.core.errors import InputError
+from turgor.core.errors import InputError, without_parameters
 from turgor.core.samples import Samples
 from turgor.design.choices import Choices
 from turgor.design.dates import dates, lacks_year, time_of_day
@@ -100,7 +100,7 @@ def _score(
             day=day,
             name=name[: 2 * MAX_NAME_CHARACTERS],
             status=assessment.status[row],
-            reason=assessment.reasons[row],
+            reason=without_parameters(assessment.reasons[row]),
             scores=assessment.scores[row].tolist(),
             in_training=bool(assessment.in_training[row]),
             distance=float(assessment.distances[row]),
