@@ -100,9 +100,11 @@ class Reading:
     dark: Annotated[Path | None, Option(metavar="CUBE", help=f"{_CUBES}the dark reference.")] = None
     panel: Annotated[float | None, Option(metavar="0.99", help=f"{_CUBES}the white panel's own reflectance.")] = None
     regions: Annotated[
-        Path | None, Option(metavar="TABLE", help=f"{_CUBES}each plant's x, y, width and height, in pixels.")
+        Path | None, Option(metavar="TABLE", help="In photos, video or cubes: each plant's x, y, width and height.")
     ] = None
-    grid: Annotated[str | None, Option(metavar="3x4", help=f"{_CUBES}the rows and columns of pots.")] = None
+    grid: Annotated[
+        str | None, Option(metavar="3x4", help="In photos, video or cubes: the rows and columns of pots.")
+    ] = None
     unmasked: Annotated[bool, Option("--unmasked", help=f"{_CUBES}average every pixel, plant or not.")] = False
 
 

@@ -13,8 +13,26 @@ from turgor.core.errors import InputError
 from turgor.core.modality import Kind
 from turgor.core.wording import counted, listing
 
-Photo = Path | bytes | np.ndarray
+WholePhoto = Path | bytes | np.ndarray
 """A file, its bytes, or upright RGB pixels (height, width, 3; uint8)."""
+
+
+@dataclass(frozen=True, eq=False)
+class PhotoRegion:
+    """A part of a photo, such as one pot on a bench. It is cut out only when it is decoded."""
+
+    photo: WholePhoto
+    box: tuple[int, int, int, int]
+    """Left, top, right and bottom, in pixels of the upright picture."""
+    size: tuple[int, int]
+    """The width and height of the picture that the box was drawn on."""
+
+
+Photo = WholePhoto | PhotoRegion
+
+
+def whole_photo(photo: Photo) -> WholePhoto:
+    return photo.photo if isinstance(photo, PhotoRegion) else photo
 
 
 @dataclass(frozen=True, eq=False)
@@ -109,7 +127,13 @@ class Samples:
 def digests(inputs: Spectra | Photos) -> np.ndarray:
     """A 64-bit hash of each input's content."""
     items = inputs.values if isinstance(inputs, Spectra) else inputs.sources
-    return digest_all(item.read_bytes() if isinstance(item, Path) else bytes(item) for item in items)
+    return digest_all(_content(item) for item in items)
+
+
+def _content(item: Photo) -> bytes:
+    if isinstance(item, PhotoRegion):
+        return _content(item.photo) + repr(item.box).encode()
+    return item.read_bytes() if isinstance(item, Path) else bytes(item)
 
 
 def digest_all(contents: Iterable[bytes]) -> np.ndarray:

@@ -28,7 +28,7 @@ def plural(noun: str) -> str:
 
 def file_name(name: str) -> str:
     """The last part of a path. An id such as 12/3 is left whole."""
-    is_path = re.match(r"[/\\~]|[A-Za-z]:[/\\]", name) or re.search(r"\.\w{2,7}(:\d+)?$", name)
+    is_path = re.match(r"[/\\~]|[A-Za-z]:[/\\]", name) or re.search(r"\.\w{2,7}(:[^/\\]+)?$", name)
     return (re.split(r"[/\\]", name)[-1] if is_path else name)[:100]
 
 

@@ -56,6 +56,8 @@ PLANT = (*HEADINGS["plant"], *HEADINGS["plot"])
 PERIOD = ("period|when|timing|time(ofday)?",)
 """Of a column that says predawn or midday."""
 FILE = ("file(name)?",)
+REGION = "region"
+"""The column that reading gives to the parts of a photo or a cube."""
 
 _DAY = ("date", "datetime|timestamp", r"\w*date", r"(trial)?day(no|number|ofyear|safter\w+)?|da[spt]|doy")
 # These may mean something else, as `rain days` does, so their cells must also be written as days.

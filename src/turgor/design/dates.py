@@ -1,5 +1,6 @@
 """From cells to dates, never guessing whether the day or the month comes first."""
 
+import math
 import re
 from collections.abc import Sequence
 from datetime import datetime, timedelta
@@ -24,6 +25,12 @@ _DAY_AND_MONTH_NAME = re.compile(
     r"\d\d?(?:st|nd|rd|th)?[-/. ]*([a-z]{3,9})\.?|([a-z]{3,9})[-/. ]*\d\d?(?:st|nd|rd|th)?"
 )
 _SERIAL = re.compile(r"[3-5]\d{4}(?:\.\d+)?")
+_DAY_IN_NAME = r"(?<!\d)(?P<year>(?:19|20)\d\d)(?P<dash>[-_.]?)(?P<month>\d\d)(?P=dash)(?P<day>\d\d)"
+_DATE_IN_NAME = re.compile(_DAY_IN_NAME + r"(?:\d{6})?(?!\d)")
+_TIME_IN_NAME = re.compile(
+    _DAY_IN_NAME + r"(?:[-_T ]{1,2}| at |(?=\d{6}(?!\d)))"
+    r"(?P<hour>\d\d)(?P<colon>[-_.:h]?)(?P<minute>\d\d)(?:(?:(?P=colon)|m)(?P<second>\d\d)(?:\d{3})?)?(?!\d)"
+)
 _SPREADSHEET_EPOCH = datetime(1899, 12, 30)
 
 
@@ -168,6 +175,35 @@ def time_of_day(text: str) -> timedelta | None:
     if clock[4]:
         hour = hour % 12 + (12 if clock[4].lower() == "p" else 0)
     return timedelta(hours=hour, minutes=int(clock[2]), seconds=int(clock[3] or 0))
+
+
+def day_fraction(text: str) -> float:
+    """The time of day in a cell, from 0 to 1, or NaN if it has none."""
+    clock = time_of_day(text)
+    if clock is not None:
+        return clock / timedelta(days=1) % 1
+    if _SERIAL.fullmatch(text.strip()) and "." in text:
+        return float(text) % 1
+    return math.nan
+
+
+def date_in_name(file_name: str) -> str:
+    """As 2021-05-18, or "" for none."""
+    match = _DATE_IN_NAME.search(file_name)
+    text = f"{match['year']}-{match['month']}-{match['day']}" if match else ""
+    return text if is_date(text) else ""
+
+
+def time_in_name(file_name: str) -> str:
+    """As 2021-05-18T05:04:00, for a name such as 20210518_0504.jpg. "" unless it has both a date and a time."""
+    match = _TIME_IN_NAME.search(file_name)
+    if match is None:
+        return ""
+    year, month, day, hour, minute = map(int, match.group("year", "month", "day", "hour", "minute"))
+    try:
+        return datetime(year, month, day, hour, minute, int(match["second"] or 0)).isoformat()
+    except ValueError:
+        return ""
 
 
 def parse_date(text: str, order: str) -> datetime | None:

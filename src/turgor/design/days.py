@@ -17,11 +17,22 @@ from turgor.design.columns import (
     ELAPSED_TIME,
     FILE,
     column_like,
+    columns_like,
     day_rank,
     may_mean_day,
     role_of,
 )
-from turgor.design.dates import AmbiguousDates, dates, is_date, lacks_year, with_year, without_time
+from turgor.design.dates import (
+    AmbiguousDates,
+    date_in_name,
+    dates,
+    day_fraction,
+    is_date,
+    lacks_year,
+    time_in_name,
+    with_year,
+    without_time,
+)
 from turgor.design.names import name_key, name_keys
 
 EPOCH = date(1970, 1, 1)
@@ -30,7 +41,8 @@ _NUMBERED = re.compile(
 )
 _DAY_WORD = re.compile(r"|d|days?|da[a-z]|dp[a-z]|doy|d[ií]a|tag|j|jour")
 _ISO_TIME = r"^(\d{4}-\d\d-\d\d)[T ]\d\d:\d\d[\d:.]*$"
-_DATE_IN_NAME = re.compile(r"(?<!\d)((?:19|20)\d\d)([-_.]?)(\d\d)\2(\d\d)(?!\d)")
+_ISO_DATE = r"\d{4}-\d\d-\d\d"
+_CLOCKS = ("time(ofday)?|clock", "datetime|timestamp")
 _HALF_A_YEAR_DAYS = 183
 _CELLS_LOOKED_AT, _TEXTS_LOOKED_AT = 10_000, 200
 
@@ -51,9 +63,39 @@ class Days:
     """Why they have none, with the remedy."""
     choices: Choices = field(default_factory=Choices)
     """With the order of dates, and their year, by which the cells were read."""
+    clocks: tuple[pd.Series, ...] = ()
+    """Where else the time of day may be: columns such as that of the EXIF clock, and the files' names (unnamed)."""
 
     def __getitem__(self, rows: np.ndarray) -> Self:
-        return replace(self, numbers=self.numbers[rows], cells=self.cells.iloc[rows].reset_index(drop=True))
+        cells, *clocks = (each.iloc[rows].reset_index(drop=True) for each in (self.cells, *self.clocks))
+        return replace(self, numbers=self.numbers[rows], cells=cells, clocks=tuple(clocks))
+
+    def with_clocks(self, table: pd.DataFrame, ids: Sequence[str]) -> Self:
+        """Knowing where else the table, whose days these are, may have the time of day."""
+        if not self.calendar:
+            return self
+        columns = [table[name] for name in columns_like(table, _CLOCKS) if name != self.column]
+        return replace(self, clocks=(*columns, file_names(table, ids).rename(None)))
+
+    def times(self) -> np.ndarray:
+        """Days since 1970, local, with any time of day as the fraction; or day numbers as they are.
+
+        The time of day is the cell's, else that of a column `time`, of the EXIF clock or of the file's name.
+        NaN for a row with no day, and for days of no known order.
+        """
+        if self.unordered:
+            return np.full(len(self.numbers), np.nan)
+        if not self.calendar:
+            return self.numbers
+        fractions = _day_fractions(self.cells)
+        for cells in self.clocks:
+            if not np.isnan(fractions).any():
+                break
+            texts = name_keys(cells, time_in_name) if cells.name is None else cells
+            # A clock that has the day wrong can't be trusted with the hour.
+            is_other_day = texts.str.match(_ISO_DATE).to_numpy() & (texts.str[:10].array != self.names().array)
+            fractions = np.where(np.isnan(fractions) & ~is_other_day, _day_fractions(texts), fractions)
+        return self.numbers + np.nan_to_num(fractions)
 
     @property
     def column(self) -> str | None:
@@ -243,7 +285,7 @@ def stated_days(table: pd.DataFrame, ids: Sequence[str]) -> list[pd.Series]:
     places = [table[name] for name in day_columns(table)]
     files = file_names(table, ids)
     if files.str.contains(r"(?:19|20)\d\d[-_.]?\d\d[-_.]?\d\d").any():
-        in_names = name_keys(files, _date_in)
+        in_names = name_keys(files, date_in_name)
         if in_names.ne("").any():
             places.append(in_names.rename(None))
     for other in places[1:]:
@@ -264,6 +306,11 @@ def file_names(table: pd.DataFrame, ids: Sequence[str]) -> pd.Series:
     return pd.Series(ids if len(ids) else "", table.index, "str")
 
 
+def _day_fractions(cells: pd.Series) -> np.ndarray:
+    codes, texts = pd.factorize(cells)
+    return np.array([day_fraction(text) for text in texts], float)[codes]
+
+
 def _some_texts(cells: pd.Series) -> list[str]:
     texts = cells[cells != ""].iloc[:_CELLS_LOOKED_AT].unique()[:_TEXTS_LOOKED_AT]
     return [text for text in texts if text.strip().casefold() not in BLANKS]
@@ -272,12 +319,6 @@ def _some_texts(cells: pd.Series) -> list[str]:
 def _unit(match: re.Match[str]) -> str:
     word = match["before"] + match["after"]
     return "" if _DAY_WORD.fullmatch(word) else word
-
-
-def _date_in(file_name: str) -> str:
-    match = _DATE_IN_NAME.search(file_name)
-    text = f"{match[1]}-{match[3]}-{match[4]}" if match else ""
-    return text if is_date(text) else ""
 
 
 def _lack_their_year(texts: pd.Series) -> bool:

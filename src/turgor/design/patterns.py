@@ -10,11 +10,12 @@ from turgor.core.errors import InputError
 from turgor.core.samples import Samples
 from turgor.core.wording import listing
 from turgor.design.choices import Choices
-from turgor.design.columns import column_called
+from turgor.design.columns import REGION, column_called
 from turgor.design.days import file_names
 from turgor.design.names import name_keys
+from turgor.design.plants import find_plant_column, joined_name
 
-_EXTENSION = re.compile(r"\.[A-Za-z]\w*(:\d+)?$")
+_EXTENSION = re.compile(r"\.[A-Za-z]\w*(:[^/]+)?$")
 
 
 def with_patterns(table: pd.DataFrame, ids: Sequence[str], choices: Choices) -> pd.DataFrame:
@@ -41,7 +42,10 @@ def with_pattern_columns(samples: Samples, choices: Choices, names: Sequence[str
 
 def pattern_columns(table: pd.DataFrame, ids: Sequence[str], choices: Choices) -> dict[str, pd.Series]:
     """The columns `plant` and `day`, for the patterns that are given, with "" where one doesn't fit."""
-    return {role: _search(table, ids, role, pattern, column) for role, (pattern, column) in _given(choices).items()}
+    found = {role: _search(table, ids, role, pattern, column) for role, (pattern, column) in _given(choices).items()}
+    if "plant" in found:
+        found["plant"] = _with_regions(found["plant"], table, ids)
+    return found
 
 
 def no_fit(role: str, table: pd.DataFrame, ids: Sequence[str], choices: Choices) -> InputError:
@@ -65,6 +69,17 @@ def extractor(pattern: str, role: str) -> Callable[[str], str]:
         return match[group] or "" if match else ""
 
     return extract
+
+
+def _with_regions(found: pd.Series, table: pd.DataFrame, ids: Sequence[str]) -> pd.Series:
+    """Where a file was cut into plants, its name tells only the bench, and their own names must keep them apart."""
+    plant_column = find_plant_column(table) if REGION in table and len(ids) else None
+    if plant_column is None:
+        return found
+    names = []
+    for bench, plant, region, name in zip(found, table[plant_column], table[REGION], ids, strict=True):
+        names.append(joined_name(bench, plant) if bench and name.endswith(f":{region}") else bench)
+    return pd.Series(names, found.index, "str", found.name)
 
 
 def _given(choices: Choices) -> dict[str, tuple[str, str | None]]:

@@ -22,6 +22,11 @@ def find_plant_column(table: pd.DataFrame) -> str | None:
     return None
 
 
+def joined_name(bench: str, plant: str) -> str:
+    """Such as `bench2 A1`, for a plant in a region of a photo. Either may be blank."""
+    return " ".join(dict.fromkeys(name for name in (bench, plant) if name))
+
+
 def numbered_afresh(
     plants: np.ndarray,
     days: np.ndarray,

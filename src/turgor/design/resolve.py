@@ -77,7 +77,7 @@ def resolve(
         ids = [ids[row] for row in rows] if len(ids) else ()
 
     stating = table[[name for name in table if name not in measured and table[name].dtype == "str"]]
-    days = _days(stating, ids, choices, need_days)
+    days = _days(stating, ids, choices, need_days).with_clocks(stating, ids)
     roles = _roles(stating, choices, days)
     plants, within = _plants(stating, roles, choices, days, any_unit)
     design = Design(table, rows, roles, within, plants, days)

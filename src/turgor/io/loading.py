@@ -15,9 +15,11 @@ from turgor.core.samples import Photos, Samples
 from turgor.design.columns import column_like
 from turgor.io.cubes.captures import captures, cube_header
 from turgor.io.cubes.plants import PIXELS
+from turgor.io.cutting import Cutter
 from turgor.io.files import File, files_at, is_photo
 from turgor.io.instruments import envi
 from turgor.io.reader import FILE_COLUMN, listed_files, read_file, read_files, read_rows
+from turgor.io.regions import Regions
 from turgor.io.run import Run
 from turgor.io.source import Source, paths_in, sourced
 from turgor.io.tables.stack import stack_tables
@@ -63,7 +65,7 @@ def read(*data: Any, wavelengths_nm: Sequence[float] | np.ndarray | None = None,
     run.remarks.tell()
     samples = _combine(parts)
     frame = None
-    if len(items) == 1 and isinstance(items[0], pd.DataFrame):
+    if len(items) == 1 and isinstance(items[0], pd.DataFrame) and not given[0][1].has_regions:
         frame = _own_columns(items[0], samples)
     return replace(samples, skipped=(*samples.skipped, *run.remarks.skipped), frame=frame)
 
@@ -107,18 +109,30 @@ def _parts(given: Sequence[tuple[Any, Source]], wavelengths_nm: Any, run: Run) -
         items = [item for item, _ in group]
         own_run = replace(run, source=source)
         parts = read_files(files_at(items), own_run) if on_disk else _in_memory(items, wavelengths_nm, own_run)
+        cutter = Cutter(Regions(source)) if source.has_regions else None
         for part in parts:
-            if source.is_for_cubes and not run.raw and PIXELS not in part.columns:
-                raise InputError(
-                    f"{part.ids[0]} is not a hyperspectral cube, and references, regions and masks are for those. "
-                    "To correct other scans by a white panel, use convert with `white=`."
-                )
+            if not run.raw and PIXELS not in part.columns:
+                _refuse_options_for_cubes(part, source)
+            if cutter and part.kind == "photos":
+                part = cutter.cut(part, run.remarks)
+                if not len(part):
+                    continue
             found = True
             yield part
     if not found:
         reasons = "".join(f"\n  {name}: {reason}" for name, reason in run.remarks.skipped[:20])
         names = _path_names([item for item, _ in given])
         raise InputError(f"Found no spectra or photos in {names}.{reasons or ' Name a folder that holds some.'}")
+
+
+def _refuse_options_for_cubes(part: Samples, source: Source) -> None:
+    if source.is_for_cubes:
+        raise InputError(
+            f"{part.ids[0]} is not a hyperspectral cube, and references and masks are for those. "
+            "To correct other scans by a white panel, use convert with `white=`."
+        )
+    if source.has_regions and part.kind != "photos":
+        raise InputError(f"{part.ids[0]} is not a hyperspectral cube or a photo, so it has no regions to cut out.")
 
 
 def _within_limits(parts: Iterator[Samples], items: Sequence[Any]) -> Iterator[Samples]:

@@ -65,7 +65,7 @@ def _read_photos(files: Sequence[File], in_folders: bool, run: Run) -> Iterator[
         columns = pd.DataFrame({"folder": [file.folder for file in batch]}, dtype="str")
         if not in_folders:
             columns = columns.drop(columns="folder")
-        yield _photo_samples([file.name for file in batch], [file.path for file in batch], columns)
+        yield photo_samples([file.name for file in batch], [file.path for file in batch], columns)
 
 
 def read_file(file: File, run: Run, is_only_file: bool = False) -> Iterator[Samples]:
@@ -123,7 +123,7 @@ def read_rows(table: Table, name: str, folder: Path, run: Run) -> Iterator[Sampl
                     "Write each path from the table's own folder, with its extension."
                 )
         if lists_photos:
-            yield _photo_samples(ids, paths, columns)
+            yield photo_samples(ids, paths, columns)
         else:
             yield from _listed_scans(ids, paths, columns, run)
 
@@ -243,7 +243,7 @@ def named_paths(names: pd.Series, folder: Path) -> list[Path]:
     return [folder / name.replace("\\", "/").replace("\0", "") for name in names.tolist()]
 
 
-def _photo_samples(ids: Sequence[str], paths: Sequence[Path], columns: pd.DataFrame) -> Samples:
+def photo_samples(ids: Sequence[str], paths: Sequence[Path], columns: pd.DataFrame) -> Samples:
     from turgor.photos.decode import capture_time
 
     if not column_called(columns, "datetime"):

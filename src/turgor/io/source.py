@@ -41,12 +41,13 @@ class Source:
             `mol` or `mmol` for gs, or both of `gs=mmol,E=mol`.
         date_order: `dmy`, `mdy` or `ymd`, for the instruments' clocks.
         correct_steps: Remove the steps where one detector ends and the next begins.
-        white: For hyperspectral cubes, as are the rest: the cube of the white panel. Default: the one beside each.
+        white: For hyperspectral cubes: the cube of the white panel. Default: the one beside each.
         dark: The dark cube. Default: the one beside each.
         panel: The white panel's own reflectance.
-        regions: Where each plant is: a table with `x`, `y`, `width` and `height`, or a dict of such fours by name.
+        regions: Where each plant is in a photo, a video or a cube: a table with `x`, `y`, `width` and `height` in
+            pixels, or a dict of such fours by name.
         grid: Rows and columns of pots, such as `"3x4"`, which share the frame or each region evenly.
-        unmasked: Average every pixel, without looking for the plant.
+        unmasked: Average every pixel of a cube, without looking for the plant.
 
     Example:
         >>> model = turgor.train(turgor.Source("nir.csv", quantity="absorbance"), target="stress")
@@ -89,7 +90,11 @@ class Source:
 
     @property
     def is_for_cubes(self) -> bool:
-        return self.unmasked or any(each is not None for each in (self.white, self.dark, self.regions, self.grid))
+        return self.unmasked or any(each is not None for each in (self.white, self.dark))
+
+    @property
+    def has_regions(self) -> bool:
+        return self.regions is not None or self.grid is not None
 
     @property
     def files(self) -> list[Path]:
@@ -135,7 +140,7 @@ def sourced(data: Any, source: Source = UNSTATED) -> Iterator[tuple[Any, Source]
             yield from sourced(item, source)
     elif hasattr(data, "to_frame") and not isinstance(data, Samples | pd.Series | pd.DataFrame):
         yield data.to_frame(), source
-    elif isinstance(data, Samples) and (source.quantity or source.unit or source.correct_steps or source.is_for_cubes):
+    elif isinstance(data, Samples) and _changes_values(source):
         raise InputError("Samples have been read already. Give the Source to `turgor.read`, with the files.")
     else:
         yield data, source
@@ -148,6 +153,10 @@ def items(data: Any) -> list[Any]:
 
 def paths_in(data: Any) -> list[Path]:
     return [item for item in items(data) if isinstance(item, Path)]
+
+
+def _changes_values(source: Source) -> bool:
+    return bool(source.quantity or source.unit or source.correct_steps or source.is_for_cubes or source.has_regions)
 
 
 def _holds_numbers(item: Any) -> bool:

@@ -11,7 +11,7 @@ from torch.nn.functional import pad
 
 from turgor.core.errors import InputError
 from turgor.core.progress import note
-from turgor.core.samples import Photo, Photos
+from turgor.core.samples import Photo, PhotoRegion, Photos, whole_photo
 from turgor.core.threads import in_threads
 from turgor.photos.recipe import PhotoRecipe
 
@@ -86,6 +86,7 @@ class PhotoInputs:
 
 
 def name_of(photo: Photo) -> str:
+    photo = whole_photo(photo)
     return str(photo) if isinstance(photo, Path) else "a photo"
 
 
@@ -104,6 +105,8 @@ def _randomly_flipped(x: Tensor, axis: int) -> Tensor:
 
 def _stamp(photo: Photo) -> object:
     """Something that changes whenever the photo does."""
+    if isinstance(photo, PhotoRegion):
+        return _stamp(photo.photo), photo.box
     if not isinstance(photo, Path):
         return hashlib.sha256(bytes(photo)).digest()
     if not photo.exists():

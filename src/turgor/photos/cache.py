@@ -4,15 +4,16 @@ import os
 import zlib
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from turgor.core.errors import InputError
 from turgor.core.files import atomic_path
-from turgor.core.samples import Photo
+from turgor.core.samples import Photo, PhotoRegion
 
 MAX_BYTES = 2 * 10**9
 
@@ -28,7 +29,7 @@ class FeatureCache:
 
     def fetch(self, photo: Photo, compute: Callable[[Photo], np.ndarray]) -> np.ndarray:
         """The photo's float32 features, computed only if they aren't stored."""
-        content = photo.read_bytes() if isinstance(photo, Path) else photo
+        content = _in_memory(photo)
         path = self.folder / sha256(self.maker + _digest(content)).hexdigest()
         with suppress(OSError):
             stored = path.read_bytes()
@@ -57,7 +58,16 @@ class FeatureCache:
                     path.unlink()
 
 
-def _digest(content: bytes | np.ndarray) -> bytes:
+def _in_memory(photo: Photo) -> Any:
+    """Read once, so that the features are those of the very bytes that name them."""
+    if isinstance(photo, PhotoRegion):
+        return replace(photo, photo=_in_memory(photo.photo))
+    return photo.read_bytes() if isinstance(photo, Path) else photo
+
+
+def _digest(content: Any) -> bytes:
+    if isinstance(content, PhotoRegion):
+        content = _digest(content.photo) + repr(content.box).encode()
     if isinstance(content, np.ndarray):
         content = str(content.shape).encode() + content.tobytes()
     return sha256(content).digest()

@@ -6,7 +6,10 @@ import struct
 import threading
 import warnings
 from contextlib import suppress
+from dataclasses import dataclass, field
 from datetime import datetime
+from functools import lru_cache
+from pathlib import Path
 
 import numpy as np
 from PIL import ExifTags, Image
@@ -18,7 +21,8 @@ from PIL.WebPImagePlugin import WebPImageFile
 from pillow_heif import HeifImageFile, open_heif
 
 from turgor.core.errors import InputError
-from turgor.core.samples import Photo
+from turgor.core.files import file_state
+from turgor.core.samples import Photo, PhotoRegion, WholePhoto, whole_photo
 from turgor.photos.colour import from_hdr, is_hdr, to_srgb
 
 MAX_PIXELS = 250_000_000
@@ -36,6 +40,7 @@ _UPRIGHT = {
     7: Image.Transpose.TRANSVERSE,
     8: Image.Transpose.ROTATE_90,
 }
+_ON_ITS_SIDE = (5, 6, 7, 8)
 # Warning filters are shared: two threads that each restored them could leave the other's in place.
 _FILTERS = threading.Lock()
 
@@ -52,7 +57,7 @@ class _LargeTiff(TiffImageFile):
 _READERS = (JpegImageFile, PngImageFile, _LargeTiff, BmpImageFile, HeifImageFile, WebPImageFile)
 
 
-def open_photo(photo: Photo) -> Image.Image:
+def open_photo(photo: WholePhoto) -> Image.Image:
     """The photo with only its header read. Raises InputError with a reason that leaves out the file's name."""
     if isinstance(photo, np.ndarray):
         return Image.fromarray(photo)
@@ -72,6 +77,7 @@ def open_photo(photo: Photo) -> Image.Image:
 
 def capture_time(photo: Photo) -> str:
     """The camera's local time, as 2024-07-31T09:30:00, or "" if the header has none. No pixel is decoded."""
+    photo = whole_photo(photo)
     with suppress(*_DAMAGE, TypeError), _FILTERS, warnings.catch_warnings(action="ignore"), open_photo(photo) as image:
         # PNG's own getexif decodes the whole picture in search of a late header.
         exif = Image.Image.getexif(image)
@@ -90,8 +96,21 @@ def capture_time(photo: Photo) -> str:
     return ""
 
 
+def upright_size(photo: WholePhoto) -> tuple[int, int] | None:
+    """The width and height that `decode` gives, or None if the photo can't be opened. No pixel is decoded."""
+    if isinstance(photo, np.ndarray):
+        return photo.shape[1], photo.shape[0]
+    with suppress(*_DAMAGE, TypeError), _FILTERS, warnings.catch_warnings(action="ignore"), open_photo(photo) as image:
+        # A TIFF's size is upright already.
+        is_turned = Image.Image.getexif(image).get(ExifTags.Base.Orientation) in _ON_ITS_SIDE and image.format != "TIFF"
+        return (image.height, image.width) if is_turned else image.size
+    return None
+
+
 def decode(photo: Photo, at_least_px: int | None = None) -> Image.Image:
     """Upright sRGB. With `at_least_px`, it may come smaller than it is, with both sides at least that long."""
+    if isinstance(photo, PhotoRegion):
+        return _decode_region(photo, at_least_px)
     with open_photo(photo) as image:
         try:
             if is_hdr(image):
@@ -113,6 +132,48 @@ def decode(photo: Photo, at_least_px: int | None = None) -> Image.Image:
             raise InputError(f"the photo is cut off or damaged ({error})") from error
 
 
+@dataclass
+class _Frame:
+    """A photo that its regions share, so that it is decoded once and not for each."""
+
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    image: Image.Image | None = None
+
+
+@lru_cache(maxsize=4)
+def _shared_frame(*identity: object) -> _Frame:
+    return _Frame()
+
+
+def _decode_region(region: PhotoRegion, at_least_px: int | None) -> Image.Image:
+    photo = region.photo
+    left, top, right, bottom = region.box
+    if isinstance(photo, np.ndarray):
+        _require_size(region)
+        return Image.fromarray(photo[top:bottom, left:right])
+
+    # JPEG decodes quickest by halves, and regions of about one size then need the same frame.
+    reduction = 1
+    while at_least_px and min(right - left, bottom - top) >= 2 * reduction * at_least_px:
+        reduction *= 2
+    content = (photo.absolute(), file_state(photo)) if isinstance(photo, Path) else photo
+    frame = _shared_frame(content, region.size, reduction)
+    with frame.lock:
+        if frame.image is None:
+            whole = decode(photo, min(region.size) // reduction)
+            _require_size(region)
+            frame.image = whole
+    scale = frame.image.width / region.size[0]
+    left, top, right, bottom = (round(edge * scale) for edge in region.box)
+    return frame.image.crop((left, top, min(right, frame.image.width), min(bottom, frame.image.height)))
+
+
+def _require_size(region: PhotoRegion) -> None:
+    if upright_size(region.photo) != region.size:
+        width, height = region.size
+        raise InputError(f"the regions are for photos of {width} by {height} pixels, and this one has another size")
+
+
 def _reduced(image: Image.Image, at_least_px: int | None) -> Image.Image:
     """Smaller by a whole factor, to no less than twice `at_least_px`. Converting colours is slow, so it comes later."""
     if not at_least_px:
@@ -120,7 +181,7 @@ def _reduced(image: Image.Image, at_least_px: int | None) -> Image.Image:
     return image.reduce(max(1, min(image.size) // (2 * at_least_px)))
 
 
-def _hdr_pixels(photo: Photo, at_least_px: int | None) -> np.ndarray:
+def _hdr_pixels(photo: WholePhoto, at_least_px: int | None) -> np.ndarray:
     """Upright, from 0 to 1. Pillow would cut it to 8 bits, which tints an HDR picture."""
     pixels = np.atleast_3d(np.asarray(open_heif(photo, convert_hdr_to_8bit=False)))
     is_grey = pixels.shape[2] < 3

@@ -1,6 +1,7 @@
 """Photos, behind the protocol of core.modality."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from turgor.core.errors import InputError
 from turgor.core.files import file_state
 from turgor.core.modality import Measures, References
-from turgor.core.samples import Photo, Photos
+from turgor.core.samples import Photo, PhotoRegion, Photos, whole_photo
 from turgor.core.vectors import centres, distance_to_nearest, unit
 from turgor.photos import copies
 from turgor.photos.quality import RULES as RULES
@@ -124,13 +125,20 @@ def has_known_fingerprint(prepared: np.ndarray, arrays: Mapping[str, np.ndarray]
 
 def for_worker(inputs: Photos) -> tuple[Photos, tuple[Path, ...]]:
     """Only their paths are sent, and the worker has another current folder."""
-    paths = tuple(Path(str(photo)).absolute() for photo in inputs.sources)
-    return Photos(paths), paths
+    paths = tuple(_path(photo).absolute() for photo in inputs.sources)
+    sent: list[Photo] = []
+    for photo, path in zip(inputs.sources, paths, strict=True):
+        sent.append(replace(photo, photo=path) if isinstance(photo, PhotoRegion) else path)
+    return Photos(tuple(sent)), paths
 
 
 def state(inputs: Photos) -> bytes:
-    return repr([(photo, file_state(Path(str(photo)))) for photo in inputs.sources]).encode()
+    return repr([(photo, file_state(_path(photo))) for photo in inputs.sources]).encode()
 
 
 def picture(inputs: Photos) -> Photo:
-    return inputs.sources[-1]
+    return whole_photo(inputs.sources[-1])
+
+
+def _path(photo: Photo) -> Path:
+    return Path(str(whole_photo(photo)))

@@ -115,7 +115,7 @@ def _drawn(name: str, scene: Scene) -> CubeView:
         full_mask[region.lines, region.columns] |= region_mask
         pixels[region.name] = int(np.count_nonzero(region_mask))
         if region.name:
-            boxes[region.name] = (region.columns.start, region.lines.start, region.columns.stop, region.lines.stop)
+            boxes[region.name] = region.box
     mask = full_mask[::step, ::step].copy()
 
     reason = scene.calibration.fault

@@ -11,13 +11,14 @@ import pandas as pd
 
 from turgor.core.errors import InputError
 from turgor.core.samples import Samples
+from turgor.design.columns import REGION
 from turgor.io.cubes.calibration import Calibration, calibration_of
 from turgor.io.cubes.cube import Cube, open_cube
 from turgor.io.cubes.mask import find_leaves
-from turgor.io.cubes.regions import Region, regions_of
 from turgor.io.files import File
 from turgor.io.instruments.scans import Scans
 from turgor.io.reflectance import from_scans
+from turgor.io.regions import NOT_LISTED, Region, Regions
 from turgor.io.run import Run
 from turgor.io.source import Source
 
@@ -98,7 +99,10 @@ def scene_of(header: Path, source: Source) -> Iterator[Scene]:
     with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore", category=RuntimeWarning):
         cube = open_cube(header)
         wavelengths_nm = cube.header.wavelengths_nm()
-        regions = regions_of(cube, source)
+        lines, columns, _ = cube.shape
+        regions = Regions(source).of([cube.path, cube.header.path], (columns, lines))
+        if not regions:
+            raise InputError(f"{header}: {NOT_LISTED}")
         calibration = calibration_of(cube, source)
         good_bands = cube.header.good_bands() & (np.isfinite(calibration.gain).mean(axis=0) > 0.5)
         yield Scene(cube, calibration, wavelengths_nm, good_bands, source, regions)
@@ -141,7 +145,7 @@ def read_cube(header: Path, file: File, run: Run) -> Samples:
         date_order="dmy" if "specim" in camera.lower() else None,
     )
     samples = from_scans(scans, file, "envi", run)
-    rows = [{"region": region.name, **region.cells} if region.name else {} for region in regions]
+    rows = [{REGION: region.name, **region.cells} if region.name else {} for region in regions]
     columns = pd.DataFrame(rows, index=range(len(rows)), dtype="str")
     columns[PIXELS] = [str(count) for count in pixels]
     return replace(samples, columns=samples.columns.assign(**columns))

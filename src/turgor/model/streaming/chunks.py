@@ -16,6 +16,7 @@ from turgor.design.choices import Choices
 from turgor.design.selection import Selection
 from turgor.io import input_files, read_chunks
 from turgor.io.files import is_photo
+from turgor.io.source import sourced
 from turgor.kinds import modality_of
 from turgor.model.streaming.resume import ResumeFile
 
@@ -45,6 +46,8 @@ class Chunks:
 
     def expected_inputs(self) -> int | None:
         """How many there will be, where the files' names tell. Counting spectra would mean reading them twice."""
+        if any(source.has_regions for _, source in sourced(list(self.data))):
+            return None
         paths = input_files(*self.data)
         # Photos beside a hyperspectral cube are only its previews.
         if self.choices.where or any(path.suffix.lower() == ".hdr" for path in paths):

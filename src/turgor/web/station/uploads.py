@@ -7,13 +7,11 @@ from datetime import datetime, timedelta
 from typing import BinaryIO
 
 import numpy as np
-import pandas as pd
 
 from turgor.core.errors import InputError, without_parameters
 from turgor.core.samples import Samples
 from turgor.design.choices import Choices
-from turgor.design.dates import dates, lacks_year, time_of_day
-from turgor.design.days import Days
+from turgor.design.days import EPOCH, Days
 from turgor.design.design import Design
 from turgor.design.patterns import with_pattern_columns
 from turgor.design.resolve import resolve
@@ -143,18 +141,10 @@ def _times(days: Days, upload: Upload) -> list[tuple[datetime, str]]:
     names = days.names().replace("", UNDATED).tolist()
     if not days.calendar:
         return [(sent, name) for name in names]
-    times = _clock_times(days).fillna(sent).tolist()
+    midnight = datetime.combine(EPOCH, datetime.min.time())
+    times = [sent if np.isnan(day) else midnight + timedelta(seconds=round(day * 86400)) for day in days.times()]
     # Several days must be kept apart, however wrong. A single one may be a wrong clock's, which `datetime` holds.
     if len(set(names)) == 1 and (days.column == "datetime" or max(times) > now):
         times = [plausible_time(time, sent) for time in times]
         return [(time, str(time.date())) for time in times]
     return [(time if time <= now else sent, name) for time, name in zip(times, names, strict=True)]
-
-
-def _clock_times(days: Days) -> pd.Series:
-    """Each row's date with any time of day, or NaT."""
-    cells = days.cells.where(np.isfinite(days.numbers), "")
-    if days.choices.in_year and any(lacks_year(cell) for cell in cells):
-        clocks = pd.to_timedelta([time_of_day(cell) or timedelta() for cell in cells])
-        return dates(days.names()) + clocks
-    return dates(cells, days.choices.date_order)
