@@ -41,7 +41,7 @@ from .steps.trial.result import Trial as Trial
 from .steps.trial.trial import trial as trial
 from .steps.view_cubes import CubeView as CubeView
 from .steps.view_cubes import view_cubes as view_cubes
-from .steps.watch.follow import Update as Update
+from .steps.watch.update import Update as Update
 from .steps.watch.watch import watch as watch
 from .web.server import Server as Server
 from .web.server import serve as serve

@@ -231,6 +231,12 @@ def test_a_dropped_stream_is_joined_again(follow, photo_model, stream, caplog, u
     assert "secret" not in caplog.text + (tmp_path / "log.csv").read_text()
 
 
+@pytest.mark.slow
+def test_a_stream_is_cut_into_pots(photo_model, stream):
+    rows = turgor.watch(photo_model, turgor.Source(stream.url, grid="1x2"), show=lambda update: update is None)
+    assert rows.plant.tolist() == ["A1", "A2"]
+
+
 def test_a_stream_that_is_off(cli, photo_model, stream):
     stream.shutdown()
     stream.server_close()

@@ -2,42 +2,53 @@
 
 import shutil
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from typing import TextIO
 
 from turgor.core.errors import InputError
-from turgor.core.samples import Photo
+from turgor.core.samples import Photo, PhotoRegion
 
 COLOURS = {"irrigate": "#b3401a", "wait": "#26703c", "check": "#7a5c00"}
 _WINDOW_PX = (960, 640)
 _REDRAW_S = 0.1
 
+Pot = tuple[PhotoRegion, str, str]
+"""A region, its name and its decision."""
+
 
 @dataclass
 class Terminal:
-    """One line that is rewritten; in a file or a pipe, a line for each change."""
+    """A text that is rewritten in place; in a file, a pipe or too few lines, it is written out at each change."""
 
     stream: TextIO
     last: str = ""
+    lines_shown: int = 0
+    """Of the text that the next one is to replace. The cursor is at the start of its last line."""
 
     def show(self, text: str, gist: str) -> None:
         """`gist` is the text less its figures, which change with every frame."""
-        if self.stream.isatty():
-            self.stream.write(f"\r\033[K{text[: shutil.get_terminal_size().columns - 1]}\r")
+        columns, rows = shutil.get_terminal_size()
+        lines = text.split("\n")
+        if self.stream.isatty() and len(lines) <= rows:
+            up = f"\033[{self.lines_shown - 1}A" if self.lines_shown > 1 else ""
+            self.stream.write(f"{up}\r\033[J" + "\n".join(line[: columns - 1] for line in lines) + "\r")
+            self.lines_shown = len(lines)
         elif gist != self.last:
+            self.close()
             self.stream.write(f"{text}\n")
         self.stream.flush()
         self.last = gist
 
     def close(self) -> None:
-        if self.last and self.stream.isatty():
+        if self.lines_shown:
             self.stream.write("\n")
+        self.lines_shown = 0
 
 
-def open_window(title: str) -> Callable[[str, str, Photo | None], bool] | None:
-    """A function that shows a caption, a decision and a photo, and says if the window is still open."""
+def open_window(title: str) -> Callable[[str, str, Photo | None, Sequence[Pot]], bool] | None:
+    """A function that shows a caption, a decision and a photo with its pots, and says if the window is still open."""
     try:
         import tkinter
 
@@ -45,6 +56,7 @@ def open_window(title: str) -> Callable[[str, str, Photo | None], bool] | None:
     except ImportError:
         return None
     from turgor.photos.decode import decode
+    from turgor.photos.outlines import draw_outlines
 
     try:
         root = tkinter.Tk()
@@ -59,22 +71,26 @@ def open_window(title: str) -> Callable[[str, str, Photo | None], bool] | None:
     banner.place(relwidth=1, rely=1, anchor="sw")
     root.bind("<Escape>", lambda _: root.destroy())
     shown = None
-    last_decision = ""
+    last_decisions: list[str] = []
     next_redraw = 0.0
 
-    def show(text: str, decision: str, photo: Photo | None) -> bool:
-        nonlocal shown, last_decision, next_redraw
+    def show(text: str, decision: str, photo: Photo | None, pots: Sequence[Pot] = ()) -> bool:
+        nonlocal shown, last_decisions, next_redraw
+        decisions = [decision, *(answer for _, _, answer in pots)]
         try:
-            if photo is not None and (time.monotonic() >= next_redraw or decision != last_decision):
+            if photo is not None and (time.monotonic() >= next_redraw or decisions != last_decisions):
                 with suppress(InputError):
                     image = decode(photo, min(_WINDOW_PX))
                     size = max(root.winfo_width(), 64), max(root.winfo_height(), 64)
+                    image = ImageOps.contain(image, size, method=0)
+                    outlines = [(place, f"{name}\n{answer.upper()}", COLOURS[answer]) for place, name, answer in pots]
+                    draw_outlines(image, outlines)
                     # Tk keeps no reference of its own.
-                    shown = ImageTk.PhotoImage(ImageOps.contain(image, size, method=0), master=root)
+                    shown = ImageTk.PhotoImage(image, master=root)
                     picture.configure(image=shown)
                 next_redraw = time.monotonic() + _REDRAW_S
             banner.configure(text=text, background=COLOURS[decision])
-            last_decision = decision
+            last_decisions = decisions
             root.update()
         except tkinter.TclError:
             return False

@@ -43,7 +43,7 @@ def command(
     """
     from turgor.cli.display import Terminal, open_window
     from turgor.core.progress import note
-    from turgor.steps.watch.follow import Update
+    from turgor.steps.watch.update import Update
     from turgor.steps.watch.watch import watch
 
     piped = not output and not sys.stdout.isatty()
@@ -66,7 +66,9 @@ def command(
         draw = screen() if window and has_picture else None
         if draw is None:
             return not stop
-        window_is_open = draw(latest.caption(), latest.result.decision, update.photo if update else None)
+        headline = latest.caption().partition("\n")[0]
+        pots = [(region.place, region.name, region.answer.result.decision) for region in latest.regions]
+        window_is_open = draw(headline, latest.result.decision, update.photo if update else None, pots)
         return window_is_open and not stop
 
     with _stop_requests() as stop, closing(Terminal(sys.stderr if piped else sys.stdout)) as terminal:

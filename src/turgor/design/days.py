@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from datetime import date, timedelta
+from datetime import date, datetime, timedelta
 from typing import Self
 
 import numpy as np
@@ -36,6 +36,7 @@ from turgor.design.dates import (
 from turgor.design.names import name_key, name_keys
 
 EPOCH = date(1970, 1, 1)
+MIDNIGHT_1970 = datetime(1970, 1, 1)
 _NUMBERED = re.compile(
     r"(?P<before>[^\W\d_]*)[\s_.]*?(?P<sign>[-+]?)(?P<number>\d{1,4}(?:[.,]\d+)?)[\s_]*(?P<after>[^\W\d_]*)"
 )

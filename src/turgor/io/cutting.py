@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Self
 
 import pandas as pd
 
@@ -12,6 +13,7 @@ from turgor.design.columns import PLANT, REGION, column_called, column_like
 from turgor.design.plants import find_plant_column, joined_name
 from turgor.io.regions import NOT_LISTED, Region, Regions
 from turgor.io.run import Remarks
+from turgor.io.source import Source
 
 Cuts = list[tuple[Region, PhotoRegion]]
 
@@ -25,6 +27,11 @@ class Cutter:
     """For a source that never ends: a photo of another size than the first fails when it is decoded, and not here."""
     _first: tuple[str, tuple[int, int]] | None = field(default=None, init=False)
     """The name and size of the first photo under boxes that hold for every photo."""
+
+    @classmethod
+    def endless_for(cls, source: Source) -> Self | None:
+        """None if the source has no regions."""
+        return cls(Regions(source), endless=True) if source.has_regions else None
 
     def cut(self, samples: Samples, remarks: Remarks) -> Samples:
         assert isinstance(samples.inputs, Photos)

@@ -2,11 +2,12 @@
 
 import time
 from dataclasses import dataclass
-from datetime import datetime
+from datetime import datetime, timedelta
 
 import pandas as pd
 
 from turgor.core.samples import Samples
+from turgor.design.days import MIDNIGHT_1970
 from turgor.model.assessment import Assessment
 
 NO_COLUMNS = pd.DataFrame(index=[0])
@@ -26,12 +27,19 @@ class Arrival:
     """On any clock that the source keeps to."""
     time: str
     """For the log."""
+    taken: float
+    """When it was captured, in days since 1970, local. NaN for a frame of a video file."""
     keys: tuple[str, ...] = ("",)
     """What identifies each input on a later run; blank for one that never comes again."""
 
 
 def local_time(seconds: float) -> str:
     return datetime.fromtimestamp(seconds).astimezone().isoformat(timespec="milliseconds")
+
+
+def days_since_1970(local: datetime) -> float:
+    """As `Days.times` counts them."""
+    return (local - MIDNIGHT_1970) / timedelta(days=1)
 
 
 def changed_at(state: tuple[int, int]) -> float:

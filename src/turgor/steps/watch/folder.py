@@ -5,6 +5,7 @@ import time
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import datetime
 from pathlib import Path
 
 import numpy as np
@@ -14,15 +15,20 @@ from turgor.core.files import file_state
 from turgor.core.progress import note
 from turgor.core.samples import Photos, Samples
 from turgor.design.choices import Choices
+from turgor.design.columns import REGION
+from turgor.design.dates import date_in_name, time_in_name
 from turgor.design.patterns import with_pattern_columns
 from turgor.design.selection import Selection
 from turgor.io import read
 from turgor.io.cubes.captures import captures, cube_header
+from turgor.io.cutting import Cuts, Cutter, cut_samples
 from turgor.io.files import File, files_at, is_photo
+from turgor.io.reader import photo_samples
+from turgor.io.regions import NOT_LISTED
 from turgor.io.source import UNSTATED, Source
 from turgor.model.assessment import Assessment
 from turgor.model.model import Model
-from turgor.steps.watch.arrival import NO_COLUMNS, PATIENCE_S, POLL_S, Arrival, changed_at, local_time
+from turgor.steps.watch.arrival import NO_COLUMNS, PATIENCE_S, POLL_S, Arrival, changed_at, days_since_1970, local_time
 from turgor.steps.watch.log import Log
 
 _IGNORED = frozenset({".part", ".partial", ".filepart", ".crdownload", ".tmp", ".turgor"})
@@ -37,6 +43,10 @@ class _Watched:
     state: tuple[int, int]
     """As `file_state` gives it."""
     since: float
+    taken: datetime
+    """By EXIF, else by the file's name, else by its last change."""
+    seconds: float
+    """As in `Arrival`."""
     tried: bool = False
     done: bool = False
     overdue: bool = False
@@ -54,26 +64,31 @@ class _NewInputs:
 def from_folder(
     model: Model, folder: Path, log: Log, stated: Source = UNSTATED, choices: Choices | None = None
 ) -> Iterator[Arrival | None]:
-    """What the log lacks, oldest first, and None after each look. A file that changes is read again."""
-    reader = _Reader(model, log, stated, Selection(choices or Choices()))
+    """What the log lacks, in order of capture, and None after each look. A file that changes is read again."""
+    is_photos = model.kind == "photos"
+    cutter = Cutter.endless_for(stated) if is_photos else None
+    reader = _Reader(model, log, stated, Selection(choices or Choices()), cutter)
     watched: dict[Path, _Watched] = {}
     while True:
         start = time.monotonic()
-        files = _oldest_first(folder, photos=model.kind == "photos", log=log.path)
+        files = _files_in(folder, photos=is_photos, log=log.path)
         listing_s = time.monotonic() - start
         at_last_look = watched
         watched = {}
         for state, file in files:
             earlier = at_last_look.get(file.path)
-            if earlier and earlier.state == state:
-                entry = earlier
+            watched[file.path] = earlier if earlier and earlier.state == state else _first_seen(file, state)
+        for entry in sorted(watched.values(), key=lambda entry: (entry.taken, entry.state[0])):
+            earlier = at_last_look.get(entry.file.path)
+            if earlier is None and is_photos:
+                # Photos are copied in any order, so those that were taken after this new one wait for it.
+                break
+            if entry is earlier:
                 entry.overdue = time.time() - entry.since > PATIENCE_S
                 ready = not entry.done and (not entry.tried or entry.overdue)
             else:
-                entry = _Watched(file, state, since=changed_at(state))
                 # A table that grows at every look never comes to rest, but its whole rows can be taken.
-                ready = earlier is not None and file.path.suffix.lower() in _TEXT
-            watched[file.path] = entry
+                ready = earlier is not None and entry.file.path.suffix.lower() in _TEXT
             arrival = reader.attempt(entry) if ready else None
             if arrival:
                 yield arrival
@@ -83,7 +98,7 @@ def from_folder(
         time.sleep(max(POLL_S, 5 * listing_s))
 
 
-def _oldest_first(folder: Path, photos: bool, log: Path | None) -> list[tuple[tuple[int, int], File]]:
+def _files_in(folder: Path, photos: bool, log: Path | None) -> list[tuple[tuple[int, int], File]]:
     """The state of each photo, or else of each other file."""
     found = []
     # The folder may be on a drive that is away for a while.
@@ -95,7 +110,27 @@ def _oldest_first(folder: Path, photos: bool, log: Path | None) -> list[tuple[tu
             state = file_state(file.path)
             if state and not is_log:
                 found.append((state, file))
-    return sorted(found, key=lambda pair: pair[0][0])
+    return found
+
+
+def _first_seen(file: File, state: tuple[int, int]) -> _Watched:
+    since = changed_at(state)
+    changed = datetime.fromtimestamp(since)
+    clock = time_in_name(file.name)
+    if is_photo(file.path):
+        from turgor.photos.decode import capture_time
+
+        clock = capture_time(file.path) or clock
+    day = date_in_name(file.name)
+    if clock:
+        taken = datetime.fromisoformat(clock)
+    elif day and day != str(changed.date()):
+        taken = datetime.fromisoformat(day)
+    else:
+        taken = changed
+    # A table goes on growing after the time in its name.
+    seconds = since + (taken - changed).total_seconds() if clock and is_photo(file.path) else since
+    return _Watched(file, state, since, taken, seconds)
 
 
 @dataclass(frozen=True)
@@ -104,17 +139,24 @@ class _Reader:
     log: Log
     stated: Source
     selection: Selection
+    cutter: Cutter | None
+    """For photos that are cut into regions."""
 
     def attempt(self, entry: _Watched) -> Arrival | None:
         """The file's new inputs that meet the user's conditions. It is marked as done if it has no more."""
         entry.tried = True
-        if self._file_key(entry) in self.log.keys:
+        is_photos = self.model.kind == "photos"
+        new: _NewInputs | None = None
+        if is_photos:
+            new = self._new_photos(entry)
+        elif self._file_key(entry) not in self.log.keys:
+            try:
+                new = self._new_spectra(entry)
+            except (InputError, OSError) as error:
+                return self._unreadable(entry, str(error))
+        if new is None:
             entry.done = True
             return None
-        try:
-            new = self._photo(entry) if self.model.kind == "photos" else self._new_spectra(entry)
-        except (InputError, OSError) as error:
-            return self._unreadable(entry, str(error))
         # Outside the `try`, since a mistake in a pattern or a condition is no fault of the file.
         samples = self._with_patterns(new.samples, entry)
         rows = self.selection.matching_rows(samples.columns, samples.ids) if len(samples) else np.arange(0)
@@ -123,22 +165,39 @@ class _Reader:
             return None
         if len(rows) < len(samples):
             samples = samples[rows]
+        keys = [new.keys[row] for row in rows]
         try:
             assessment = self.model.assess(samples.inputs)
         except (InputError, OSError) as error:
-            return self._unreadable(entry, str(error))
+            if not is_photos:
+                return self._unreadable(entry, str(error))
+            assessment = Assessment.of_invalid([str(error)] * len(samples), self.model.width)
         # A photo is decoded only now, so only now does it show that it is cut off.
-        if self.model.kind == "photos" and assessment.status[0] == "invalid":
-            return self._unreadable(entry, assessment.reasons[0])
+        if is_photos and "invalid" in assessment.status and not entry.overdue:
+            return None
         entry.done = new.is_whole
-        return self._arrival(entry, samples, assessment, [new.keys[row] for row in rows])
+        return self._arrival(entry, samples, assessment, keys)
 
     def _file_key(self, entry: _Watched) -> str:
         return self.log.key(entry.file.name, *entry.state)
 
-    def _photo(self, entry: _Watched) -> _NewInputs:
+    def _new_photos(self, entry: _Watched) -> _NewInputs | None:
+        """The photo, or its regions, as `read` gives them. None if the log has them all."""
         path = entry.file.path
-        return _NewInputs(Samples((path.name,), Photos((path,)), NO_COLUMNS), [self._file_key(entry)], is_whole=True)
+        cuts: Cuts = []
+        keys = [self._file_key(entry)]
+        if self.cutter:
+            cuts = self.cutter.cuts(entry.file.name, path)
+            keys = [self.log.key(entry.file.name, *entry.state, region.name, region.box) for region, _ in cuts]
+            if not cuts:
+                note(f"{entry.file.name}: skipped: {NOT_LISTED}")
+        rows = [row for row, key in enumerate(keys) if key not in self.log.keys]
+        if not rows:
+            return None
+        samples = photo_samples([path.name], [path], NO_COLUMNS)
+        if self.cutter:
+            samples = cut_samples(samples, [[cuts[row] for row in rows]])
+        return _NewInputs(samples, [keys[row] for row in rows], is_whole=True)
 
     def _new_spectra(self, entry: _Watched) -> _NewInputs:
         """The last row is left for later, unless the file is still in the state in which it was seen to be whole."""
@@ -158,16 +217,27 @@ class _Reader:
         if not entry.overdue:
             return None
         entry.done = True
-        stand_in = self._photo(entry)
-        assessment = Assessment.of_invalid([message.removeprefix(f"{entry.file.path}: ")], self.model.width)
-        return self._arrival(entry, self._with_patterns(stand_in.samples, entry), assessment, stand_in.keys)
+        path = entry.file.path
+        stand_in = self._with_patterns(Samples((path.name,), Photos((path,)), NO_COLUMNS), entry)
+        assessment = Assessment.of_invalid([message.removeprefix(f"{path}: ")], self.model.width)
+        return self._arrival(entry, stand_in, assessment, [self._file_key(entry)])
 
     def _with_patterns(self, samples: Samples, entry: _Watched) -> Samples:
-        return with_pattern_columns(samples, self.selection.choices, [entry.file.name] * len(samples))
+        names = [entry.file.name] * len(samples)
+        if self.stated.has_regions and REGION in samples.columns:
+            names = [f"{entry.file.name}:{region}" for region in samples.columns[REGION]]
+        return with_pattern_columns(samples, self.selection.choices, names)
 
     def _arrival(self, entry: _Watched, samples: Samples, assessment: Assessment, keys: list[str]) -> Arrival:
-        seconds = changed_at(entry.state)
-        return Arrival(entry.file.name, samples, assessment, seconds, local_time(seconds), tuple(keys))
+        return Arrival(
+            source=entry.file.name,
+            samples=samples,
+            assessment=assessment,
+            seconds=entry.seconds,
+            time=local_time(entry.since),
+            taken=days_since_1970(entry.taken),
+            keys=tuple(keys),
+        )
 
 
 def _ends_a_line(path: Path) -> bool:

@@ -7,12 +7,12 @@ from contextlib import closing
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from turgor.core.samples import Photo, Samples
-from turgor.core.target import Target
-from turgor.core.wording import printable
+from turgor.core.samples import Samples
 from turgor.design.choices import Choices
+from turgor.design.columns import REGION
 from turgor.design.names import name_key
 from turgor.design.resolve import resolve
+from turgor.io.cutting import Cutter
 from turgor.io.source import UNSTATED, Source
 from turgor.model.assessment import Assessment
 from turgor.model.decisions.decision import Decision
@@ -24,6 +24,7 @@ from turgor.steps.watch.folder import from_folder
 from turgor.steps.watch.log import Log
 from turgor.steps.watch.rows import RowWriter
 from turgor.steps.watch.smoothing import DRIFT_INPUTS, WINDOW_S, DriftWindow, Smoother, TimedInput
+from turgor.steps.watch.update import Update, update_for
 
 FILE_EVERY_S = 0.2
 _STALE_S = 3.0
@@ -49,39 +50,6 @@ class Feed:
         return not isinstance(self.place, Path)
 
 
-@dataclass(frozen=True, eq=False)
-class Update:
-    """The newest answer, for showing."""
-
-    result: Decision
-    target: Target
-    file: str = ""
-    """In a folder."""
-    video_s: float | None = None
-    trouble: str = ""
-    """Why the newest input can't be used."""
-    photo: Photo | None = None
-
-    def __repr__(self) -> str:
-        return self.caption()
-
-    def caption(self, detailed: bool = True) -> str:
-        """Without details, it changes only when the answer does."""
-        result = self.result
-        words = [repr(self.file)] if self.file else []
-        words.append(result.decision.upper())
-        if isinstance(result.prediction, str):
-            name = self.target.spelt(result.prediction)
-            words.append(f"{name} ({result.confidence:.0%})" if detailed else name)
-        elif result.prediction is not None and detailed:
-            words.append(f"{result.prediction:.3g} ({result.low:.3g} to {result.high:.3g})")
-        if result.doubt and (detailed or not result.usable):
-            words.append(self.trouble or result.reason)
-        if detailed and self.video_s is not None:
-            words.append(f"at {self.video_s:.1f} s")
-        return printable("  ".join(words))
-
-
 def follow(model: Model, policy: Policy, feed: Feed, log: Log) -> Generator[Update | None, None, None]:
     """An Update for each arrival, and None while nothing comes."""
     is_folder = feed.is_folder
@@ -97,16 +65,9 @@ def follow(model: Model, policy: Policy, feed: Feed, log: Log) -> Generator[Upda
             updates = []
             for arrival, decisions in decider.decide_batch(batch):
                 writer.add(arrival, decisions)
-                is_readable = arrival.assessment.status[-1] != "invalid"
-                update = Update(
-                    decisions[-1],
-                    model.target,
-                    file=arrival.source if is_folder else "",
-                    video_s=None if is_folder or feed.is_live else arrival.seconds,
-                    trouble=arrival.assessment.reasons[-1],
-                    photo=model.modality.picture(arrival.samples.inputs) if is_readable else None,
-                )
-                updates.append(update)
+                file = arrival.source if is_folder else ""
+                video_s = None if is_folder or feed.is_live else arrival.seconds
+                updates.append(update_for(model, arrival, decisions, file, video_s))
             if is_folder or writer.is_due():
                 writer.flush()
             yield from updates
@@ -153,7 +114,7 @@ class _Decider:
         return drift
 
     def _plant_days(self, samples: Samples) -> Sequence[tuple[tuple[str, ...], Mapping[str, str]]]:
-        """For each row, its plant and day, within which alone it may be smoothed, and its other cells."""
+        """For each row, its plant, region and day, within which alone it may be smoothed, and its other cells."""
         if not self.window_s or samples.columns.empty:
             return [((), {})] * len(samples)
         design = resolve(samples.columns, (), self.choices, need_days=False, quiet=True)
@@ -162,7 +123,7 @@ class _Decider:
         plant_days = []
         for row, day in enumerate(design.days.names()):
             plant = [name_key(name) for name in names[row]]
-            plant_days.append(((*plant, day), cells[row]))
+            plant_days.append(((*plant, cells[row].get(REGION, ""), day), cells[row]))
         return plant_days
 
 
@@ -188,7 +149,9 @@ def _arrivals(model: Model, feed: Feed, log: Log) -> Generator[Arrival | None, N
         return
     from turgor.steps.watch import video
 
+    cutter = Cutter.endless_for(feed.stated)
     if isinstance(feed.place, Path):
-        yield from video.from_file(model, feed.place, FILE_EVERY_S if feed.every_s is None else feed.every_s, log)
+        every_s = FILE_EVERY_S if feed.every_s is None else feed.every_s
+        yield from video.from_file(model, feed.place, every_s, log, cutter)
     else:
-        yield from video.from_camera(model, feed.place, feed.every_s or 0)
+        yield from video.from_camera(model, feed.place, feed.every_s or 0, cutter)

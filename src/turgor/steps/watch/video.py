@@ -1,5 +1,6 @@
 """Frames from a video file, a webcam or a stream."""
 
+import math
 import os
 import re
 import threading
@@ -7,6 +8,7 @@ import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from datetime import datetime
 from itertools import count
 from pathlib import Path
 from queue import Empty, Queue
@@ -19,9 +21,10 @@ from turgor.core.errors import InputError
 from turgor.core.files import file_state
 from turgor.core.progress import note
 from turgor.core.samples import Photos, Samples
-from turgor.model.assessment import Assessment
+from turgor.io.cutting import Cutter, cut_samples
+from turgor.io.regions import NOT_LISTED
 from turgor.model.model import Model
-from turgor.steps.watch.arrival import NO_COLUMNS, PATIENCE_S, POLL_S, Arrival, changed_at, local_time
+from turgor.steps.watch.arrival import NO_COLUMNS, PATIENCE_S, POLL_S, Arrival, changed_at, days_since_1970, local_time
 from turgor.steps.watch.log import Log
 
 _TIMEOUT_S = 5
@@ -34,7 +37,9 @@ os.environ.setdefault("OPENCV_FFMPEG_LOGLEVEL", "-8")
 cv2.utils.logging.setLogLevel(0)
 
 
-def from_file(model: Model, path: Path, every_s: float, log: Log) -> Iterator[Arrival | None]:
+def from_file(
+    model: Model, path: Path, every_s: float, log: Log, cutter: Cutter | None = None
+) -> Iterator[Arrival | None]:
     """The first frame of each interval, by the frames' own times, as phones vary their rate."""
     yield from _waiting_until_whole(path)
     with path.open("rb") as file:
@@ -58,15 +63,19 @@ def from_file(model: Model, path: Path, every_s: float, log: Log) -> Iterator[Ar
             if every_s:
                 intervals_begun = (seconds + _ROUNDING_S) // every_s + 1
                 due_s = intervals_begun * every_s
-            samples, assessment = _scored(model, number, frame)
-            yield Arrival(path.name, samples, assessment, seconds, f"{seconds:.3f}", (log.key(*identity, number),))
+            samples, places = _inputs(number, frame, cutter, path.name, path)
+            keys = tuple(log.key(*identity, number, *place) for place in places)
+            assessment = model.assess(samples.inputs, live=True)
+            yield Arrival(path.name, samples, assessment, seconds, f"{seconds:.3f}", math.nan, keys)
     if not number:
         raise InputError(f"{path}: this is not a video, or it is cut off. For photos and spectra, use predict.")
     if number < 0.9 * expected:
         note(f"{path} ends after {number} of its {expected:.0f} frames. It may be cut off.")
 
 
-def from_camera(model: Model, source: int | str, every_s: float) -> Iterator[Arrival | None]:
+def from_camera(
+    model: Model, source: int | str, every_s: float, cutter: Cutter | None = None
+) -> Iterator[Arrival | None]:
     """Always the newest frame, and None while there is none. It reconnects for as long as it is iterated."""
     name = camera_name(source)
     newest: Queue[tuple[int, float, np.ndarray] | None] = Queue(1)
@@ -86,8 +95,10 @@ def from_camera(model: Model, source: int | str, every_s: float) -> Iterator[Arr
             number, seconds, frame = arrived
             if time.monotonic() >= due:
                 due = time.monotonic() + every_s
-                samples, assessment = _scored(model, number, frame)
-                yield Arrival(name, samples, assessment, seconds, local_time(seconds))
+                samples, _ = _inputs(number, frame, cutter, name)
+                assessment = model.assess(samples.inputs, live=True)
+                taken = days_since_1970(datetime.fromtimestamp(seconds))
+                yield Arrival(name, samples, assessment, seconds, local_time(seconds), taken, ("",) * len(samples))
 
 
 def camera_name(source: int | str) -> str:
@@ -165,6 +176,15 @@ def _has_its_end(path: Path) -> bool:
         return frames > 0 and video.set(cv2.CAP_PROP_POS_FRAMES, frames - 1) and video.grab()
 
 
-def _scored(model: Model, number: int, frame: np.ndarray) -> tuple[Samples, Assessment]:
-    photos = Photos((cv2.cvtColor(frame, cv2.COLOR_BGR2RGB),))
-    return Samples((str(number),), photos, NO_COLUMNS), model.assess(photos, live=True)
+def _inputs(
+    number: int, frame: np.ndarray, cutter: Cutter | None, name: str, video: Path | None = None
+) -> tuple[Samples, list[tuple[object, ...]]]:
+    """The frame or its regions, and what tells each of those from the others."""
+    pixels = cv2.cvtColor(frame, cv2.COLOR_BGR2RGB)
+    whole = Samples((str(number),), Photos((pixels,)), NO_COLUMNS)
+    if cutter is None:
+        return whole, [()]
+    cuts = cutter.cuts(name, pixels, video)
+    if not cuts:
+        raise InputError(f"{name}: {NOT_LISTED}")
+    return cut_samples(whole, [cuts]), [(region.name, region.box) for region, _ in cuts]

@@ -16,9 +16,10 @@ from turgor.io.tables import check_table_output
 from turgor.model.decisions.policy import announced_policy
 from turgor.model.model import Model
 from turgor.ready_made.loading import with_digest
-from turgor.steps.watch.follow import Feed, Update, follow
+from turgor.steps.watch.follow import Feed, follow
 from turgor.steps.watch.log import STANDARD_OUTPUT, open_log
 from turgor.steps.watch.rows import log_rows
+from turgor.steps.watch.update import Update
 
 
 def watch(
@@ -45,7 +46,8 @@ def watch(
 
     Args:
         model: A model, its file, or a ready-made model's name.
-        source: A webcam's number, a stream's URL, a video file or a folder. A folder of spectra may be a `Source`.
+        source: A webcam's number, a stream's URL, a video file or a folder. In a `Source` with `regions` or `grid`,
+            each pot is followed by itself. For a folder of spectra, a `Source` may also say how to read them.
         output: The log, a CSV file that is added to; "-" for standard output.
         every: Seconds between scored frames. The default is 0.2 for a file and 0 for a camera.
         smooth: How many seconds back inputs are pooled. The default is 2, or 0 for a folder.
@@ -76,13 +78,15 @@ def watch(
         place, stated = source, UNSTATED
         if isinstance(source, Source):
             place, stated = next(sourced(source))
+            if isinstance(source.data, str):
+                place = source.data  # As a path, an address would lose a slash.
         if date_order and not stated.date_order:
             stated = replace(stated, date_order=date_order)
         feed = Feed(_find_place(loaded, str(place)), every_s=every, smooth_s=smooth, choices=choices, stated=stated)
-        _check_options(feed)
+        _check_options(feed, loaded)
         if log_path != STANDARD_OUTPUT:
             files = [Path(given) for given in (model, feed.place) if isinstance(given, str | Path)]
-            check_table_output(log_path, files)
+            check_table_output(log_path, [*files, *stated.files])
         policy = announced_policy(loaded, irrigate_from, irrigate_below, irrigate_above)
         loaded.warn_of_flaws()
         with (
@@ -123,11 +127,13 @@ def _find_place(model: Model, text: str) -> Path | int | str:
     return place
 
 
-def _check_options(feed: Feed) -> None:
+def _check_options(feed: Feed, model: Model) -> None:
+    if model.kind == "photos" and feed.stated.is_for_cubes:
+        raise InputError("References and masks are for hyperspectral cubes, and this model is for photos.")
     if feed.is_folder:
         return
     for name, value in vars(feed.choices).items():
         if value:
             raise InputError(f"Frames have no names, columns or dates. Give `{name}=` only with a folder.")
-    if feed.stated is not UNSTATED:
+    if any(value for name, value in vars(feed.stated).items() if name not in ("data", "regions", "grid")):
         raise InputError("Frames have no format, layout or unit to state. Give those only with a folder.")

@@ -11,7 +11,7 @@ import numpy as np
 from turgor.core.errors import InputError, without_parameters
 from turgor.core.samples import Samples
 from turgor.design.choices import Choices
-from turgor.design.days import EPOCH, Days
+from turgor.design.days import MIDNIGHT_1970, Days
 from turgor.design.design import Design
 from turgor.design.patterns import with_pattern_columns
 from turgor.design.resolve import resolve
@@ -141,8 +141,7 @@ def _times(days: Days, upload: Upload) -> list[tuple[datetime, str]]:
     names = days.names().replace("", UNDATED).tolist()
     if not days.calendar:
         return [(sent, name) for name in names]
-    midnight = datetime.combine(EPOCH, datetime.min.time())
-    times = [sent if np.isnan(day) else midnight + timedelta(seconds=round(day * 86400)) for day in days.times()]
+    times = [sent if np.isnan(day) else MIDNIGHT_1970 + timedelta(seconds=round(day * 86400)) for day in days.times()]
     # Several days must be kept apart, however wrong. A single one may be a wrong clock's, which `datetime` holds.
     if len(set(names)) == 1 and (days.column == "datetime" or max(times) > now):
         times = [plausible_time(time, sent) for time in times]
