@@ -113,3 +113,22 @@ def test_the_regions_of_one_photo_are_told_apart(folder, tmp_path, monkeypatch):
     sent, files = modality.for_worker(photos)
     monkeypatch.chdir(tmp_path)
     assert set(files) == {folder / "north_1.png"} and decode(sent.sources[1]).getpixel((0, 0)) == (90, 90, 90)
+
+
+@pytest.mark.slow
+def test_a_trial_under_one_camera(cli, canopy, tmp_path, monkeypatch):
+    """Simulated: the lower row yellows from the third day."""
+    monkeypatch.setattr("turgor.steps.measure.measure._ready_made", lambda name: "it is not needed here")
+    (photos := tmp_path / "photos").mkdir()
+    for day in range(1, 6):
+        rows = [[canopy(row * (day >= 3), 100 * day + 10 * row + pot) for pot in range(3)] for row in range(2)]
+        Image.fromarray(np.vstack([np.hstack(row) for row in rows])).save(photos / f"2024070{day}_1200.png")
+    pots = pd.DataFrame({"plant": ["A1", "A2", "A3", "B1", "B2", "B3"], "treatment": ["control"] * 3 + ["dry"] * 3})
+    pots.to_csv(sheet := tmp_path / "sheet.csv", index=False)
+    pots.assign(x=[0, 160, 320] * 2, y=[0] * 3 + [120] * 3, w=160, h=120).to_csv(
+        boxes := tmp_path / "r.csv", index=False
+    )
+    by_grid = cli("trial", photos, "--grid", "2x3", "--design", sheet)
+    by_table = cli("trial", photos, "--regions", boxes)
+    assert (by_grid.code, by_table.code) == (0, 0)
+    assert by_grid.out == by_table.out and "2024-07-03" in by_grid.out

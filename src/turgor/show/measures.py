@@ -14,8 +14,9 @@ from turgor.core.errors import InputError
 from turgor.core.modality import Kind
 from turgor.core.samples import Photo, Photos, Spectra
 from turgor.core.threads import in_threads
-from turgor.core.wording import capital, decimals, file_name
+from turgor.core.wording import capital, counted, decimals, file_name
 from turgor.ready_made.registry import models
+from turgor.show.bench import courses_section, regions_section
 from turgor.show.chart import BLUE, GREY, RED, Chart
 from turgor.show.cubes import cubes_section
 from turgor.show.page import Block, Gallery, PageTable, Picture, Section, Verdict, write_page
@@ -48,12 +49,16 @@ def write_measures_page(overview: Overview, path: Path, data: Sequence[Any] = ()
     given = [each for each in BY_KIND[overview.kind].MEASURES if _has_values(table, each.name)]
     sections = [
         cubes_section(data),
+        regions_section(overview),
+        courses_section(overview),
         *kind.sections(overview),
         Section("Each measure", [_histogram(each, table[each.name].dropna()) for each in given]),
         Section("Inputs to check", [_reasons(overview)] if overview.reasons else []),
         Section("Values", [_values(overview, table), _definitions(given)] if given else []),
     ]
     count = f"{overview.total:,} {kind.noun if overview.total == 1 else overview.kind}"
+    if overview.cut_photo:
+        count = f"{counted(overview.total, 'region')} of photos"
     subtitle = count
     if len(table) < overview.total:
         subtitle += f". The plots and medians are of {len(table):,}, drawn at random"

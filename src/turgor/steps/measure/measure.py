@@ -143,7 +143,7 @@ class _Run:
         self.chunks = chain([first], later_chunks)
         self.kind = first.kind
         self.model = _ready_made(BY_KIND[self.kind].MODEL)
-        self.overview = Overview(self.kind)
+        self.overview = Overview(self.kind, chunks.choices.after_selection())
         self.left_out_of_chunks: list[dict[str, str]] = []
 
     def measurements(self, samples: Samples | None = None) -> Measurements:

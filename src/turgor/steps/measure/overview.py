@@ -7,16 +7,31 @@ import numpy as np
 import pandas as pd
 
 from turgor.core.modality import Kind
-from turgor.core.samples import Samples
+from turgor.core.samples import PhotoRegion, Photos, Samples
+from turgor.design.choices import Choices
+from turgor.design.columns import REGION
+from turgor.design.design import Design
+from turgor.design.resolve import resolve
+from turgor.io.tables.stack import stack_tables
 from turgor.steps.measure.values import BY_KIND
 
 MOST_SAMPLED = 2000
 _MOST_REASONS = 200
 
 
+@dataclass(eq=False)
+class CutPhoto:
+    name: str
+    regions: dict[str, PhotoRegion] = field(default_factory=dict)
+    ok: int = 0
+    """How many of them are."""
+
+
 @dataclass(eq=False, repr=False)
 class Overview:
     kind: Kind
+    choices: Choices = field(default_factory=Choices)
+    """Those that still apply to the selected rows."""
     statuses: Counter[str] = field(default_factory=Counter)
     reasons: Counter[tuple[str, str]] = field(default_factory=Counter)
     """By status and reason."""
@@ -31,6 +46,9 @@ class Overview:
     """How many of the inputs the ready-made model was fitted on."""
     parts: list[tuple[Samples, pd.DataFrame]] = field(default_factory=list)
     """The sampled inputs, each part on its own bands, with their rows of the table."""
+    cut_photo: CutPhoto | None = None
+    """Of the readable photos that were cut into regions, the first with the most that are ok."""
+    _latest_photo: CutPhoto | None = None
     _draws: np.ndarray = field(default_factory=lambda: np.empty(0))
     _random: np.random.Generator = field(default_factory=lambda: np.random.default_rng(0))
 
@@ -45,6 +63,12 @@ class Overview:
     @property
     def sample(self) -> pd.DataFrame:
         return pd.concat([table for _, table in self.parts], ignore_index=True)
+
+    def design(self) -> Design:
+        """Of the sample."""
+        columns = stack_tables([samples.columns for samples, _ in self.parts])
+        ids = [name for samples, _ in self.parts for name in samples.ids]
+        return resolve(columns, ids, self.choices, need_days=False, quiet=True)
 
     def omissions(self) -> list[str]:
         """A sentence for each reason for which measures were left out."""
@@ -73,10 +97,27 @@ class Overview:
                 reason = "other reasons"
             self.reasons[status, reason] += 1
             self.examples.setdefault((status, reason), name)
+        self._add_regions(samples, table["status"])
         self.parts.append((samples, table))
         self._draws = np.concatenate([self._draws, self._random.random(len(table))])
         if len(self._draws) > MOST_SAMPLED:
             self._thin()
+
+    def _add_regions(self, samples: Samples, statuses: pd.Series) -> None:
+        """A photo's regions come one after another, though not always in one chunk."""
+        if not isinstance(samples.inputs, Photos) or REGION not in samples.columns:
+            return
+        rows = zip(samples.ids, samples.columns[REGION], samples.inputs.sources, statuses, strict=True)
+        for input_id, region_name, region, status in rows:
+            if not isinstance(region, PhotoRegion) or status == "invalid":
+                continue
+            name = input_id.removesuffix(f":{region_name}")
+            if self._latest_photo is None or self._latest_photo.name != name:
+                self._latest_photo = CutPhoto(name)
+            self._latest_photo.regions[region_name] = region
+            self._latest_photo.ok += status == "ok"
+            if self.cut_photo is None or self._latest_photo.ok > self.cut_photo.ok:
+                self.cut_photo = self._latest_photo
 
     def _thin(self) -> None:
         """The rows with the lowest draws are a fair sample, in whatever order the inputs came."""
