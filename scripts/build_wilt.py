@@ -3,34 +3,20 @@
 pip install transformers sentencepiece
 python scripts/build_wilt.py
 
-It downloads SigLIP with its text tower, and needs the soybean photos at $TURGOR_TEST_DATA.
+It downloads SigLIP with its text tower, and needs no photos.
 docs/ready-made.md describes the method. benchmarks/wilt.py scores it.
 """
 
-import os
-from pathlib import Path
-
 import numpy as np
-import pandas as pd
 from safetensors.numpy import save_file
-from sklearn.linear_model import LogisticRegression
 
-from turgor.core.samples import Photos
-from turgor.core.task import Options
 from turgor.core.vectors import unit
 from turgor.methods.backbones import SIGLIP_BASE
-from turgor.methods.frozen import TWO_BACKBONES
 from turgor.methods.wilt import ARRAYS
 
-DATA = Path(os.environ.get("TURGOR_TEST_DATA", "../shared/data"))
-# On the experts' scale of 0 to 4, where wilt starts to show. Photos with this score count for both classes.
-BORDERLINE = 2
-# Other plants look less lush than a watered canopy of soybean, so it takes more to rule out `turgid`.
-COVERAGES = (0.975, 0.9)
-
-WILTED = ("wilted", "wilting", "withered", "dried out", "dying")
+WILTED = ("wilted", "wilting", "withered", "dried out", "dying", "collapsed", "limp")
 TURGID = ("healthy", "fresh", "green", "lush")
-PHRASES = ("{} leaves", "{} foliage", "a {} potted plant")
+PHRASES = ("{} leaves", "{} foliage", "a {} potted plant", "a {} plant")
 PLANTS = """a plant; a potted plant; a potted plant seen from above; a houseplant; a seedling in a pot
 seedlings in a tray
 leaves; a leaf; green foliage; a wilted plant; a dead houseplant; dry, brown leaves; yellowing leaves; red leaves
@@ -65,32 +51,16 @@ def listed(subjects: str) -> list[str]:
     return subjects.replace("\n", "; ").split("; ")
 
 
-def soybean() -> tuple[pd.DataFrame, np.ndarray]:
-    """The photos that have a plot, and their embeddings."""
-    table = pd.read_csv(DATA / "soybean" / "labels.csv").dropna()
-    features = TWO_BACKBONES.encode(Photos(tuple(DATA / "soybean" / file for file in table["file"])), Options())
-    return table, features[:, -SIGLIP_BASE.output_width :]
-
-
-def calibration(scores: np.ndarray, experts: np.ndarray) -> dict[str, np.ndarray]:
-    """The log odds of wilt as a line in the score, and the chance below which each class is ruled out."""
-    classes = [each[:, None] / scores.std() for each in (scores[experts <= BORDERLINE], scores[experts >= BORDERLINE])]
-    codes = np.repeat([0, 1], list(map(len, classes)))
-    logistic = LogisticRegression(C=np.inf, class_weight="balanced").fit(np.concatenate(classes), codes)
-    floors = [np.quantile(logistic.predict_proba(classes[code])[:, code], 1 - COVERAGES[code]) for code in (0, 1)]
-    return {"line": np.array([logistic.coef_[0, 0] / scores.std(), logistic.intercept_[0]]), "floors": np.array(floors)}
-
-
 def main() -> None:
     wilted = embed_texts([phrase.format(word) for phrase in PHRASES for word in WILTED])
     turgid = embed_texts([phrase.format(word) for phrase in PHRASES for word in TURGID])
-    direction = wilted.mean(axis=0) - turgid.mean(axis=0)
-    table, embeddings = soybean()
+    # Cosines differ by hundredths.
+    direction = 100 * (wilted.mean(axis=0) - turgid.mean(axis=0))
     # Half precision, since they only need to tell one subject from another.
     plants = embed_texts(listed(PLANTS)).astype(np.float16)
     others = embed_texts(listed(OTHERS)).astype(np.float16)
     arrays = {"direction": direction, "plants": plants, "others": others}
-    save_file(arrays | calibration(embeddings @ direction, table["wilt"].to_numpy()), ARRAYS)
+    save_file(arrays, ARRAYS)
 
 
 if __name__ == "__main__":

@@ -12,11 +12,9 @@ torch = pytest.importorskip("torch")
 
 from turgor.methods import framing
 from turgor.methods.backbones import MOBILENET_V3, SIGLIP_BASE
-from turgor.methods.backbones.vision_transformer import VisionTransformer
 from turgor.methods.frozen import ONE_BACKBONE, TWO_BACKBONES
 from turgor.model.builder import GraphBuilder
 from turgor.model.runtime import Graph
-from turgor.photos.pretrained import CENTRED
 
 
 def pattern(size_px):
@@ -75,27 +73,10 @@ def siglip_embedding(pixels, **changes):
 
 
 @pytest.mark.slow
-def test_siglips_embedding_is_that_of_the_transformers_library_and_its_shortcuts_keep_it_close():
-    exact, quick = siglip_embedding(pattern(224), quantised=False, merges=()), siglip_embedding(pattern(224))
+def test_siglips_embedding_is_that_of_the_transformers_library_and_eight_bits_keep_it_close():
+    exact, quick = siglip_embedding(pattern(224), quantised=False), siglip_embedding(pattern(224))
     # SiglipVisionModel's pooler_output, from transformers 5.27.
     np.testing.assert_allclose(
         exact[::96], [-0.0894, -0.7711, 0.2805, -0.0243, 0.0015, 0.0907, -0.4587, -0.1379], atol=2e-4
     )
-    assert exact @ quick / np.linalg.norm(exact) / np.linalg.norm(quick) > 0.9
-
-
-def test_merging_equal_tokens_changes_nothing():
-    torch.manual_seed(0)
-    shape = {"img_size": 64, "embed_dim": 24, "depth": 3, "num_heads": 3, "act_layer": "gelu_tanh"}
-    net = timm.create_model("vit_base_patch16_siglip_224", **shape).eval()
-    for parameter in net.parameters():
-        torch.nn.init.normal_(parameter, std=0.3)
-    torch.nn.init.zeros_(net.pos_embed)
-    # Three quarters of the patches are alike.
-    pixels = pattern(64)
-    pixels[16:] = 90
-    graph, weights = GraphBuilder.for_photos(64), {name: each.numpy() for name, each in net.state_dict().items()}
-    writer = VisionTransformer(3, quantised=False, merges=((0, 5), (1, 3)))
-    *_, (_, pooled) = writer(graph, weights, framing.standardised(graph, framing.pixels(graph), CENTRED))
-    found = Graph(graph.model(scores=graph.op("Flatten", pooled)).SerializeToString()).run(pixels[None])[0][0]
-    np.testing.assert_allclose(found, activations(net, pixels, "attn_pool")[0], atol=5e-5)
+    assert exact @ quick / np.linalg.norm(exact) / np.linalg.norm(quick) > 0.99

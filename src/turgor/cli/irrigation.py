@@ -1,6 +1,7 @@
-"""The options of the commands that decide: the irrigation line."""
+"""The options of the commands that decide: the irrigation line, and the reference."""
 
-from typing import Annotated
+from dataclasses import dataclass, replace
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -13,5 +14,36 @@ From = Annotated[
         "Default: early_drought or moderate, for labels that are known to be stress.",
     ),
 ]
-Below = Annotated[float | None, Option("--irrigate-below", metavar="VALUE", help="Irrigate at this value and below.")]
+Below = Annotated[
+    str | None,
+    Option("--irrigate-below", metavar="VALUE", help="Irrigate at this value and below. With a reference: 85%."),
+]
 Above = Annotated[float | None, Option("--irrigate-above", metavar="VALUE", help="Irrigate at this value and above.")]
+
+
+@dataclass(frozen=True)
+class Watered:
+    """What a ready-made model compares each plant with."""
+
+    reference: Annotated[
+        list[str] | None,
+        Option(metavar="DATA|self", help="Ready-made models: watered plants to compare with, or a plant's own past."),
+    ] = None
+    control: Annotated[
+        str | None, Option(metavar="VALUE", help="Ready-made models: compare with this treatment, on the same day.")
+    ] = None
+    treatment: Annotated[
+        str | None, Option(metavar="COL", help="The column that holds --control. Default: one called so.")
+    ] = None
+
+    def keywords(self, data: Any = None) -> dict[str, Any]:
+        """As the Python functions take them. The reference is read with the same options as `data`."""
+        from turgor.io.source import Source
+
+        reference: Any = self.reference or None
+        source = data[0] if isinstance(data, list) else data
+        if reference == ["self"]:
+            reference = "self"
+        elif reference and isinstance(source, Source):
+            reference = replace(source, data=reference)
+        return {"reference": reference, "control": self.control, "treatment": self.treatment}

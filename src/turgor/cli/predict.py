@@ -19,6 +19,7 @@ def command(
     by: Annotated[
         str | None, Option(metavar="COL", help="Give one row and a decision for each plant that this column names.")
     ] = None,
+    watered: irrigation.Watered,
     rows: Rows,
     irrigate_from: irrigation.From = None,
     irrigate_below: irrigation.Below = None,
@@ -44,21 +45,25 @@ def command(
     from turgor.io.tables import check_table_output
     from turgor.model.decisions.plants import PlantTable
     from turgor.model.decisions.policy import announced_policy
+    from turgor.model.reference.options import OWN_PAST, reference_for, with_treatment
     from turgor.ready_made.loading import with_digest
     from turgor.steps.predict import PredictRun
 
     if by and not as_list(by):
         raise InputError(f"`by={by!r}` names no column. Name the column of plants.")
-    for_decisions = (irrigate_from, irrigate_below, irrigate_above, day, symptoms)
+    for_decisions = (irrigate_from, irrigate_below, irrigate_above, None if watered.control else day, symptoms)
     if not by and (daily or min_inputs > 1 or any(option is not None for option in for_decisions)):
         raise InputError("Those options are for decisions per plant. Name the column of plants with `by=`.")
-    choices = Choices(plant=by, day=day, **vars(rows))
+    choices = with_treatment(Choices(plant=by, day=day, **vars(rows)), watered.treatment)
+    given = watered.keywords(data)
     # Listing the inputs reads their tables, and only an output that exists can be one of them.
-    check_table_output(output, [model_file, *input_files(*data)] if output and output.exists() else [])
+    inputs = [*data, *([] if given["reference"] in (None, OWN_PAST) else [given["reference"]])]
+    check_table_output(output, [model_file, *input_files(*inputs)] if output and output.exists() else [])
     model, digest = with_digest(model_file)
+    reference = reference_for(model, given["reference"], watered.control, watered.treatment, choices)
     run = PredictRun(model=model, model_digest=digest, data=data, choices=choices, output=output, scheduler=scheduler)
     if by:
-        policy = announced_policy(model, irrigate_from, irrigate_below, irrigate_above, min_inputs)
+        policy = announced_policy(model, irrigate_from, irrigate_below, irrigate_above, min_inputs, reference)
         run.write_decisions(PlantTable(model, policy, choices, symptoms=symptoms, daily=daily, force=force))
     else:
-        run.write_predictions(force)
+        run.write_predictions(reference, force)

@@ -3,7 +3,11 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from turgor.cli.groups import grouped
+from turgor.cli.irrigation import Watered
 
+
+@grouped
 def command(
     models: Annotated[
         list[Path] | None,
@@ -33,6 +37,8 @@ def command(
     in_year: Annotated[
         int | None, Option(metavar="2024", help="The year of dates without one, unless an upload gives it.")
     ] = None,
+    *,
+    watered: Watered,
 ) -> None:
     """Serve a page for taking readings with a phone or laptop, and a JSON API.
 
@@ -55,6 +61,7 @@ def command(
         day_pattern=day_pattern,
         date_order=date_order,
         in_year=in_year,
+        **watered.keywords(),
     ) as server:
         print(f"Open {' or '.join(server.links)}")
         if server.token:

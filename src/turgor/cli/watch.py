@@ -35,6 +35,7 @@ def command(
     irrigate_from: irrigation.From = None,
     irrigate_below: irrigation.Below = None,
     irrigate_above: irrigation.Above = None,
+    watered: irrigation.Watered,
 ) -> None:
     """Score a camera, a video or a filling folder as it goes. Ctrl-C stops it.
 
@@ -82,6 +83,7 @@ def command(
             irrigate_below=irrigate_below,
             irrigate_above=irrigate_above,
             show=show,
+            **watered.keywords(data),
             **vars(rows),
         )
 

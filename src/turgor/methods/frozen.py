@@ -55,7 +55,7 @@ def hidden_units(backbone: Backbone, side_px: int, block: int) -> FeatureBlock:
 
 
 WILT_EMBEDDING = FeatureBlock(
-    SIGLIP_BASE, wilt.SIDE_PX, lambda graph, blocks: [wilt.embedding(graph, blocks)], SIGLIP_BASE.output_width
+    SIGLIP_BASE, wilt.SIZE_PX, lambda graph, blocks: [wilt.embedding(graph, blocks)], SIGLIP_BASE.output_width
 )
 
 
@@ -130,7 +130,8 @@ class Frozen:
         @cache
         def run(backbone: Backbone, side_px: int) -> list[Block]:
             if backbone is SIGLIP_BASE:
-                return wilt.blocks(graph, pixels, self.size_px)
+                planes = framing.zoomed(graph, pixels, self.size_px, side_px)
+                return backbone.write(graph, framing.standardised(graph, planes, backbone.colours))
             x = framing.standardised(graph, pixels, backbone.colours)
             if self.mirrored:
                 mirror_image = graph.op("Gather", x, np.arange(self.size_px)[::-1], axis=3)
@@ -164,7 +165,7 @@ TWO_BACKBONES = Frozen(
     (
         inner_maps(MOBILENET_V3, 448),
         inner_maps(MOBILENET_V3, 224),
-        hidden_units(SIGLIP_BASE, wilt.SIDE_PX, block=8),
+        hidden_units(SIGLIP_BASE, wilt.SIZE_PX, block=8),
         WILT_EMBEDDING,
     ),
     mirrored=True,

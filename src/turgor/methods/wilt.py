@@ -9,7 +9,6 @@ from pathlib import Path
 import numpy as np
 from safetensors.numpy import load_file
 
-from turgor.core.calibration import ClassCalibration
 from turgor.core.files import file_digest
 from turgor.core.target import WILT_LABELS, Target
 from turgor.methods import framing
@@ -18,21 +17,15 @@ from turgor.model.builder import GraphBuilder
 from turgor.model.guard import PREFIX, Guard, Limit
 from turgor.model.manifest import Provenance
 from turgor.model.model import Model
+from turgor.model.reference.wilt import calibration
 from turgor.model.runtime import Graph
 from turgor.photos.quality import RULES
 from turgor.photos.recipe import PhotoRecipe
 
 ARRAYS = Path(__file__).with_name("wilt.safetensors")
-SIZE_PX, SIDE_PX = 448, 224
-"""Of the photo, and of the part of it that SigLIP sees."""
+SIZE_PX = 224
 
 _NO_PLANT = "the photo seems to show no plant: fill more of it with the plant's leaves"
-
-
-def blocks(graph: GraphBuilder, pixels: str, size_px: int) -> list[Block]:
-    """SigLIP's, on the part of the photo that holds the plant."""
-    planes = framing.zoomed(graph, pixels, size_px, SIDE_PX)
-    return SIGLIP_BASE.write(graph, framing.standardised(graph, planes, SIGLIP_BASE.colours))
 
 
 def embedding(graph: GraphBuilder, tower: list[Block]) -> str:
@@ -48,34 +41,28 @@ def direction() -> np.ndarray:
 @cache
 def load() -> Model:
     arrays = load_file(ARRAYS)
-    slope, intercept = arrays["line"].tolist()
     return Model(
         method="wilt",
         target=Target("wilt", "ordered", WILT_LABELS),
-        recipe=PhotoRecipe(SIZE_PX),
-        calibration=ClassCalibration(
-            weights=((slope, 0.0), (0.0, slope)),
-            biases=(0.0, intercept),
-            shares=(0.5, 0.5),
-            floors=tuple(arrays["floors"].tolist()),
-            ordered=True,
-        ),
+        recipe=PhotoRecipe(SIZE_PX, bicubic=True),
+        calibration=calibration(),
         guard=_guard(),
         validation=None,
         findings=(),
         details={},
         provenance=Provenance(
             created="2027-01-01T00:00:00+00:00",
-            samples=1252,
-            plants=10,
-            group="plot",
+            samples=0,
+            plants=0,
+            group=None,
             seed=0,
             data_sha256=file_digest(ARRAYS),
             versions={},
-            trained_for="visible wilt in any crop, not early stress; calibrated on soybean",
+            trained_for="visible wilt in any crop, not early stress",
         ),
         graph=_graph(),
         arrays={PREFIX + name: arrays[name].astype(np.float32) for name in ("plants", "others")},
+        ready_made="wilt",
     )
 
 
@@ -98,7 +85,7 @@ def _guard() -> Guard:
 
 def _graph() -> Graph:
     graph = GraphBuilder.for_photos(SIZE_PX)
-    tower = blocks(graph, framing.pixels(graph), SIZE_PX)
+    tower = SIGLIP_BASE.write(graph, framing.standardised(graph, framing.pixels(graph), SIGLIP_BASE.colours))
     last = embedding(graph, tower)
     network = graph.model(
         scores=graph.op("MatMul", last, np.outer(direction(), [-0.5, 0.5])),

@@ -19,6 +19,8 @@ class Assessment:
     """From the training data, as the guard measures it; NaN for an invalid input."""
     in_training: np.ndarray
     """Whether the model was fitted on this very input."""
+    from_reference: np.ndarray
+    """The change from watered plants, and half the width of its range. No columns until it has been compared."""
 
     @classmethod
     def of(
@@ -48,6 +50,7 @@ class Assessment:
             reasons=reasons,
             distances=np.where(valid, distances, np.nan),
             in_training=valid & in_training,
+            from_reference=np.empty((len(scores), 0)),
         )
 
     @classmethod

@@ -18,7 +18,7 @@ from turgor.model.manifest import Manifest
 from turgor.model.migrations import migrate, migrate_arrays
 from turgor.model.network import check_network
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MAX_BYTES = {"manifest.json": 20 * 10**6, "model.onnx": 10**9, "arrays.safetensors": 10**9}
 MAX_EXPANSION = 100
 # Far from overflowing, whatever float32 score it is multiplied by.

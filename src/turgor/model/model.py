@@ -22,6 +22,8 @@ from turgor.io.source import Source, items
 from turgor.model import file
 from turgor.model.decisions.plants import PlantTable
 from turgor.model.decisions.policy import announced_policy
+from turgor.model.reference.options import reference_for, with_treatment
+from turgor.model.reference.season import compared
 from turgor.model.runtime import Graph
 from turgor.model.scorer import Scorer
 from turgor.model.streaming.chunks import Chunks
@@ -91,6 +93,9 @@ class Model(Scorer, Result):
         self,
         *data: Any,
         force: bool = False,
+        reference: Any = None,
+        control: str | None = None,
+        treatment: str | None = None,
         where: Where = None,
         plant_pattern: str | None = None,
         day_pattern: str | None = None,
@@ -104,6 +109,10 @@ class Model(Scorer, Result):
         Args:
             *data: Paths, frames, arrays or `Samples`.
             force: Give unfamiliar inputs a prediction too.
+            reference: For a ready-made model: photos or scans of watered plants of the same kind, in the same setting.
+                For a fixed camera, "self" compares each plant with its own recent past.
+            control: Or compare with the plants of this treatment, on the same day.
+            treatment: The column that holds `control`. By default it is found by its heading.
             where: Use only the rows that meet this condition, such as `"day=3,4"`, or all of a list of them.
             plant_pattern: A regular expression that finds the plant in a file's name, for the column `plant`.
             day_pattern: The same for the column `day`.
@@ -124,10 +133,12 @@ class Model(Scorer, Result):
         )
         selection = Selection(choices)
         with reporting(progress):
+            watered = reference_for(self, reference, control, treatment, choices, wavelengths_nm)
             samples = read(Source(data, date_order=date_order), wavelengths_nm=wavelengths_nm)
             samples = selection.of_samples(samples)
             assessment = self.assess(samples.inputs)
             self.warn(assessment.distances, assessment.reasons)
+            ((samples, assessment),) = compared(watered, [(samples, assessment)], with_treatment(choices, treatment))
         return self.tabulate(samples, assessment, force)
 
     def decide(
@@ -135,8 +146,11 @@ class Model(Scorer, Result):
         *data: Any,
         by: str | Sequence[str] | np.ndarray | pd.Series | None = None,
         irrigate_from: str | Sequence[str] | None = None,
-        irrigate_below: float | None = None,
+        irrigate_below: float | str | None = None,
         irrigate_above: float | None = None,
+        reference: Any = None,
+        control: str | None = None,
+        treatment: str | None = None,
         min_inputs: int = 1,
         where: Where = None,
         plant_pattern: str | None = None,
@@ -159,8 +173,12 @@ class Model(Scorer, Result):
                 By default it is found by its heading.
             irrigate_from: Irrigate at this class and those after it; for unordered classes, list them. Only labels
                 that are known to be stress have a default.
-            irrigate_below: Irrigate at this value and below.
+            irrigate_below: Irrigate at this value and below. With a reference, it is a percentage such as "85%".
             irrigate_above: Irrigate at this value and above.
+            reference: For a ready-made model: photos or scans of watered plants of the same kind, in the same setting.
+                For a fixed camera, "self" compares each plant with its own recent past.
+            control: Or compare with the plants of this treatment, on the same day.
+            treatment: The column that holds `control`. By default it is found by its heading.
             min_inputs: The fewest distinct usable inputs for a decision.
             where: Use only the rows that meet this condition, such as `"day=3,4"`, or all of a list of them.
             plant_pattern: A regular expression that finds the plant in a file's name or a column.
@@ -184,7 +202,6 @@ class Model(Scorer, Result):
             >>> plants[plants.decision == "irrigate"]
         """
         with reporting(progress):
-            policy = announced_policy(self, irrigate_from, irrigate_below, irrigate_above, min_inputs)
             source = Source(data, date_order=date_order)
             # Files are read a chunk at a time, unless an array of plants must be matched with all their rows.
             samples = None
@@ -202,6 +219,9 @@ class Model(Scorer, Result):
                 date_order=date_order,
                 in_year=in_year,
             )
+            choices = with_treatment(choices, treatment)
+            watered = reference_for(self, reference, control, treatment, choices, wavelengths_nm)
+            policy = announced_policy(self, irrigate_from, irrigate_below, irrigate_above, min_inputs, watered)
             plants = PlantTable(self, policy, choices, symptoms=symptoms, daily=daily, force=force)
             chunks = Chunks([source if samples is None else samples], choices, check_first=plants.check_columns)
             table = pd.DataFrame(plants.rows(score_season(self, chunks, scheduler=scheduler)))

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -19,7 +19,7 @@ from turgor.model.guard import DAMAGED
 from turgor.model.manifest import Manifest
 from turgor.model.runtime import Graph
 from turgor.model.seen import SEEN, fitted_on
-from turgor.model.table import answer_columns, with_own_columns
+from turgor.model.table import answer_columns, reference_columns, with_own_columns
 
 # A change of this share of the answers' spread turns about 3% of them, where the classes overlap most.
 _TOLERATED_CHANGE = 0.08
@@ -32,6 +32,8 @@ class Scorer(Manifest):
 
     graph: Graph
     arrays: dict[str, np.ndarray]
+    ready_made: str = field(default="", kw_only=True)
+    """The name of a ready-made model, which takes a reference. It is never stored."""
 
     def assess(self, inputs: Spectra | Photos, live: bool = False) -> Assessment:
         """Recipe, network and guards: the one path from an input to its scores.
@@ -51,6 +53,7 @@ class Scorer(Manifest):
     def tabulate(self, samples: Samples, assessment: Assessment, force: bool = False) -> pd.DataFrame:
         """The table of `predict`."""
         answers = answer_columns(assessment, self.interpret(assessment.scores), self.target, force)
+        answers |= reference_columns(assessment, self.target, force)
         return with_own_columns(answers | {"in_training": assessment.in_training}, samples)
 
     def warn(self, distances: np.ndarray, reasons: Iterable[str] = ()) -> None:

@@ -37,6 +37,18 @@ def answer_columns(assessment: Assessment, predictions: Predictions, target: Tar
     return columns
 
 
+def reference_columns(assessment: Assessment, target: Target, force: bool) -> dict[str, np.ndarray]:
+    """`from_reference`, with its range for a value. None for inputs that weren't compared."""
+    if not assessment.from_reference.shape[1]:
+        return {}
+    answered = gets_prediction(assessment.status, force)
+    change, margin = np.where(answered[:, None], assessment.from_reference, np.nan).T
+    columns = {"from_reference": change}
+    if target.is_value:
+        columns |= {"from_reference_low": np.maximum(change - margin, 0), "from_reference_high": change + margin}
+    return {name: np.array(rounded(values)) for name, values in columns.items()}
+
+
 def with_own_columns(columns: Mapping[str, Any], samples: Samples, reserved: Container[str] = ()) -> pd.DataFrame:
     """A table of `id`, `columns`, and then the user's own. None of theirs keeps a `reserved` name, in any case."""
     table = {"id": list(samples.ids), **columns}

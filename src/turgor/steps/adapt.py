@@ -197,6 +197,7 @@ def _adapted(model: Model, study: Study, prepared: np.ndarray, *, new_plants: bo
         probe=(prepared[checked], adaptation.scores(site[checked])),
         study=study,
         scored=scored,
+        ready_made="",
     )
     of_model = {field.name: getattr(new, field.name) for field in fields(Model)}
     return AdaptedModel(**of_model, before=old.validation, after=after, corrected=adaptation.corrected)

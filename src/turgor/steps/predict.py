@@ -17,6 +17,8 @@ from turgor.core.samples import Samples
 from turgor.design.choices import Choices
 from turgor.model.assessment import Assessment
 from turgor.model.decisions.plants import PlantTable
+from turgor.model.reference.reference import Reference
+from turgor.model.reference.season import compared
 from turgor.model.scorer import Scorer
 from turgor.model.streaming.chunks import Chunks
 from turgor.model.streaming.output import write_pieces
@@ -36,10 +38,11 @@ class PredictRun:
     """None for standard output."""
     scheduler: str | None = None
 
-    def write_predictions(self, force: bool = False) -> None:
+    def write_predictions(self, reference: Reference | None, force: bool = False) -> None:
         """A row for each input."""
         with self._scored(Chunks(self.data, self.choices)) as scored:
-            tables = (self.model.tabulate(samples, assessment, force) for samples, assessment in scored)
+            chunks = compared(reference, scored, self.choices)
+            tables = (self.model.tabulate(samples, assessment, force) for samples, assessment in chunks)
             write_pieces((table.assign(reason=table["reason"].map(with_flags)) for table in tables), self.output)
 
     def write_decisions(self, plants: PlantTable) -> None:

@@ -9,7 +9,7 @@ import threading
 import time
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
 import psutil
 import uvicorn
@@ -20,7 +20,9 @@ from turgor.core.files import atomic_path, check_output
 from turgor.core.progress import note
 from turgor.design.choices import Choices
 from turgor.model.model import Model
+from turgor.model.reference.options import reference_for
 from turgor.ready_made import registry
+from turgor.ready_made.loading import load
 from turgor.web.access import Access
 from turgor.web.app import create_app
 from turgor.web.station.models import learnt_folder
@@ -84,6 +86,9 @@ def serve(
     day_pattern: str | None = None,
     date_order: str | None = None,
     in_year: int | None = None,
+    reference: Any = None,
+    control: str | None = None,
+    treatment: str | None = None,
 ) -> Server:
     """Serve a page for taking readings with a phone or laptop, and a JSON API.
 
@@ -102,6 +107,10 @@ def serve(
         day_pattern: The same for its date.
         date_order: "dmy", "mdy" or "ymd", for dates such as 7/8/21, unless an upload gives its own.
         in_year: The year of dates that are written without one, unless an upload gives its own.
+        reference: For one ready-made model that is named: photos or scans of watered plants of the same kind, in the same setting.
+            For a fixed camera, "self" compares each plant with its own recent past.
+        control: Or compare with the plants of this treatment, on the same day.
+        treatment: The column that holds `control`. By default it is found by its heading.
 
     Returns:
         The running server, with its `links`, `wait()` and `stop()`.
@@ -113,6 +122,12 @@ def serve(
     """
     choices = Choices(plant_pattern=plant_pattern, day_pattern=day_pattern, date_order=date_order, in_year=in_year)
     history = Path(history)
+    watered = None
+    if reference is not None or control is not None or treatment:
+        if len(models) != 1:
+            raise InputError("A reference is for one ready-made model. Name that alone: wilt or leaf-water.")
+        model = models[0] if isinstance(models[0], Model) else load(models[0])
+        watered = reference_for(model, reference, control, treatment, choices)
     models = models or _nearby_models(history)
     if key and not certificate:
         raise InputError("A key is of no use without its certificate. Give `certificate=` too.")
@@ -121,7 +136,7 @@ def serve(
         listener = on_error.enter_context(listen(host, port))
         address, port = listener.getsockname()[:2]
         access = access_for(address, name, history)
-        station = Station(models, history, choices, offers=() if models else registry.models().values())
+        station = Station(models, history, choices, () if models else registry.models().values(), watered)
         running = prepare(create_app(station, access), certificate, key)
         on_error.pop_all()
     names = ", ".join(model.name for model in station.models.in_use().values())

@@ -63,8 +63,7 @@ SIGLIP_BASE = Backbone(
         prefix=siglip.PREFIX,
     ),
     colours=CENTRED,
-    # Merging leaves 38 of the 196 tokens and halves the time. It changes the embedding least when it starts late.
-    writer=VisionTransformer(heads=12, merges=((3, 40), (4, 66), (5, 30), (7, 22))),
+    writer=VisionTransformer(heads=12),
     depth=13,
     inner_width=3072,
     output_width=768,

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
-from onnx import TensorProto
 
 from turgor.model.builder import FUSED, GraphBuilder, Weights
 
@@ -20,8 +19,6 @@ class VisionTransformer:
     heads: int
     quantised: bool = True
     """Whether its products are of 8-bit numbers."""
-    merges: tuple[tuple[int, int], ...] = ()
-    """Pairs of a block and how many tokens it merges into others, which spares the later blocks their work."""
 
     def __call__(self, graph: GraphBuilder, weights: Weights, planes: str) -> Iterator[tuple[str, str]]:
         """Each block's hidden units and its output, as (1, tokens, channels), for one photo of its own size.
@@ -50,53 +47,24 @@ class VisionTransformer:
             split = (np.split(weights[f"{name}.{part}"], parts) for part in ("weight", "bias"))
             return [dense(x, matrix, bias) for matrix, bias in zip(*split, strict=True)]
 
-        def attend(query: str, key: str, value: str, queries: int) -> str:
-            # A merged token draws as much attention as its patches did.
-            bias = ""
-            if sizes:
-                bias = graph.op("Reshape", graph.op("Log", sizes), [1, 1, 1, tokens])
-                bias = graph.op("Expand", bias, [1, 1, queries, tokens])
-            return graph.op("MultiHeadAttention", query, key, value, "", "", bias, num_heads=self.heads, domain=FUSED)
+        def attend(query: str, key: str, value: str) -> str:
+            return graph.op("MultiHeadAttention", query, key, value, num_heads=self.heads, domain=FUSED)
 
         def perceptron(x: str, name: str, first_norm: str) -> tuple[str, str]:
             inner = graph.op("FastGelu", layer(norm(x, f"{name}.{first_norm}"), f"{name}.mlp.fc1"), domain=FUSED)
             return inner, graph.op("Add", x, layer(inner, f"{name}.mlp.fc2"))
 
         x = _tokens(graph, weights, planes)
-        tokens = weights["pos_embed"].shape[1]
-        sizes = ""  # the patches in each token, once any are merged
         depth = sum(name.startswith("blocks.") and name.endswith(".norm1.weight") for name in weights)
         for index in range(depth):
             name = f"blocks.{index}"
             query, key, value = layers(norm(x, f"{name}.norm1"), f"{name}.attn.qkv", 3)
-            x = graph.op("Add", x, layer(attend(query, key, value, tokens), f"{name}.attn.proj"))
-            merged = dict(self.merges).get(index)
-            if merged:
-                sums = _merging(graph, key, tokens, merged)
-                before = sizes or np.ones((1, tokens, 1))
-                sizes = graph.op("MatMul", sums, before)
-                tokens -= merged
-                x = graph.op("Div", graph.op("MatMul", sums, graph.op("Mul", x, before)), sizes)
+            x = graph.op("Add", x, layer(attend(query, key, value), f"{name}.attn.proj"))
             inner, x = perceptron(x, name, "norm2")
             yield inner, x
         query = layer(graph.op("Identity", weights["attn_pool.latent"]), "attn_pool.q")
         key, value = layers(norm(x, "norm"), "attn_pool.kv", 2)
-        yield perceptron(layer(attend(query, key, value, 1), "attn_pool.proj"), "attn_pool", "norm")
-
-
-def _merging(graph: GraphBuilder, keys: str, tokens: int, merged: int) -> str:
-    """A 0/1 matrix that adds the `merged` even tokens that are most like an odd one to it (Bolya et al. 2023)."""
-    directions = graph.op("Squeeze", graph.op("LpNormalization", keys), [0])
-    even, odd = np.arange(0, tokens, 2), np.arange(1, tokens, 2)
-    likeness = graph.op("Gemm", graph.op("Gather", directions, even), graph.op("Gather", directions, odd), transB=1)
-    best = graph.op("ReduceMax", likeness, [1])
-    others = graph.op("Transpose", best)
-    tied = graph.op("And", graph.op("Equal", others, best), even < even[:, None])
-    ahead = graph.op("Cast", graph.op("Or", graph.op("Greater", others, best), tied), to=TensorProto.INT64)
-    rank, partner = graph.op("ReduceSum", ahead, [1], keepdims=0), graph.op("ArgMax", likeness, axis=1, keepdims=0)
-    places = graph.op("Where", graph.op("Less", rank, merged), partner, graph.op("Add", rank, len(odd) - merged))
-    places = graph.op("ScatterElements", np.arange(tokens) // 2, even, places)
-    return graph.floats(graph.op("Equal", np.arange(tokens - merged)[:, None], places))
+        yield perceptron(layer(attend(query, key, value), "attn_pool.proj"), "attn_pool", "norm")
 
 
 def _tokens(graph: GraphBuilder, weights: Weights, planes: str) -> str:

@@ -9,8 +9,7 @@ from typing import Any, Literal, Self
 import numpy as np
 import pandas as pd
 
-from turgor.core.calibration import Predictions
-from turgor.core.target import Target
+from turgor.core.calibration import Predictions, ValueCalibration
 from turgor.design.replicates import varying_columns
 from turgor.model.assessment import gets_prediction
 from turgor.model.decisions.doubts import Doubt, DoubtCode, first_to_mend, reason_for
@@ -21,6 +20,7 @@ from turgor.model.table import CLASS_SEPARATOR, rounded
 MIN_USABLE_SHARE = 0.5
 DRY_SHARE = 1 / 5
 """A plant is never told to wait while this share of its inputs are each predicted to be past the line."""
+_WITH_OWN_MARGINS = ValueCalibration(0.0, own_margins=True)
 
 Action = Literal["irrigate", "wait", "check"]
 
@@ -47,6 +47,10 @@ class Decision:
     """The probability that the plant is past the line."""
     doubt: DoubtCode | None = None
     """Why the answer is `check`, as a code. Of several doubts, it is the one to mend first."""
+    from_reference: float | None = None
+    """Standard deviations above watered plants for wilt, and a percentage of theirs for leaf water."""
+    from_reference_low: float | None = None
+    from_reference_high: float | None = None
 
     @classmethod
     def without_prediction(cls, code: DoubtCode, inputs: int = 0, usable: int = 0) -> Self:
@@ -59,8 +63,9 @@ class Decision:
         """For inputs that name no plant. They may be of many, so their pooled prediction means nothing."""
         return self.without_prediction("no_plant_name", self.inputs, self.usable)
 
-    def cells(self, target: Target) -> dict[str, Any]:
+    def cells(self, policy: Policy) -> dict[str, Any]:
         """As a row of a table."""
+        target = policy.target
         row: dict[str, Any] = {"decision": self.decision, "reason": self.reason, "prediction": self.prediction}
         if target.is_value:
             row |= {"low": self.low, "high": self.high}
@@ -70,6 +75,10 @@ class Decision:
             row["plausible"] = CLASS_SEPARATOR.join(self.plausible)
         if target.kind == "ordered":
             row["severity"] = self._expected_class()
+        if policy.has_reference:
+            row["from_reference"] = self.from_reference
+        if policy.gives_percent:
+            row |= {"from_reference_low": self.from_reference_low, "from_reference_high": self.from_reference_high}
         row |= {"inputs": self.inputs, "usable": self.usable, "distinct": self.distinct}
         row["in_training"] = self.in_training
         return row
@@ -91,11 +100,16 @@ def decide(policy: Policy, groups: np.ndarray, inputs: ScoredInputs, force: bool
     rows = np.flatnonzero(gets_prediction(inputs.status, force))
     pools = Pools.of(groups[rows], inputs.views[rows], group_count)
     pooled = pools.predict(policy.calibration, inputs.scores[rows])
-    actions = policy.actions(pooled)
+    changes = np.full((len(groups), 2), np.nan) if inputs.from_reference is None else inputs.from_reference
+    pooled_changes = pools.predict(_WITH_OWN_MARGINS, changes[rows])
+    # What the line is drawn on.
+    line_is_percent = policy.threshold is not None and policy.threshold.percent
+    judged_scores, judged = (changes, pooled_changes) if line_is_percent else (inputs.scores, pooled)
+    actions = policy.actions(judged)
     in_training = pools.count(inputs.in_training[rows]) > 0
     drifted_rows = rows[inputs.drift[rows] != ""]
     drift_of_group = dict(zip(groups[drifted_rows].tolist(), inputs.drift[drifted_rows], strict=True))
-    dry_inputs_of_group = _dry_inputs(policy, inputs, rows, pools, actions)
+    dry_inputs_of_group = _dry_inputs(policy, replace(inputs, scores=judged_scores), rows, pools, actions)
     model_doubts = policy.model_doubts()
 
     decisions = []
@@ -109,7 +123,11 @@ def decide(policy: Policy, groups: np.ndarray, inputs: ScoredInputs, force: bool
         if not doubts and group in dry_inputs_of_group:
             doubts.append(dry_inputs_of_group[group])
         if not doubts and actions[group] == "check":
-            doubts.append(Doubt("either_side"))
+            doubts.append(_undecided(policy, is_compared=not np.isnan(pooled_changes.predicted[group])))
+        answers: dict[str, Any] = {}
+        if distinct:
+            answers = _prediction_fields(policy, pooled, group) | _reference_fields(policy, pooled_changes, group)
+            answers["urgency"] = _chance_past_line(policy, judged, group)
         decision = Decision(
             decision="check" if doubts else actions[group],
             reason=reason_for(doubts),
@@ -118,10 +136,20 @@ def decide(policy: Policy, groups: np.ndarray, inputs: ScoredInputs, force: bool
             usable=usable_counts[group],
             distinct=distinct,
             in_training=bool(in_training[group]),
-            **(_prediction_fields(policy, pooled, group) if distinct else {}),
+            **answers,
         )
         decisions.append(decision)
     return decisions
+
+
+def _undecided(policy: Policy, is_compared: bool) -> Doubt:
+    """For a plant that may be on either side of the line. Where a reference would settle that, it is the doubt."""
+    reference = policy.reference
+    if reference is None or is_compared:
+        return Doubt("either_side")
+    if reference.source == "none":
+        return Doubt("no_reference" if reference.model == "wilt" else "either_side")
+    return Doubt("short_past" if reference.source == "self" else "no_watered_plant")
 
 
 def _too_few_inputs(policy: Policy, inputs: int, usable: int, distinct: int) -> list[Doubt]:
@@ -168,26 +196,44 @@ def _dry_inputs(
 
 def _prediction_fields(policy: Policy, pooled: Predictions, group: int) -> dict[str, Any]:
     """Those fields of a Decision that say what one pool predicts."""
-    threshold, classes = policy.threshold, policy.target.classes
-    fields: dict[str, Any] = {}
-    if classes:
-        exact = dict(zip(classes, pooled.probabilities[group].tolist(), strict=True))
-        fields["probabilities"] = dict(zip(classes, rounded(exact.values()), strict=True))
-        fields["prediction"] = classes[pooled.predicted[group]]
-        fields["confidence"] = fields["probabilities"][fields["prediction"]]
-        fields["plausible"] = tuple(compress(classes, pooled.plausible[group]))
-        if threshold:
-            fields["urgency"] = sum(exact[name] for name in threshold.classes)
-        return fields
+    classes = policy.target.classes
+    if not classes:
+        return _value_fields(("prediction", "low", "high"), pooled, group)
+    probabilities = dict(zip(classes, rounded(pooled.probabilities[group]), strict=True))
+    prediction = classes[pooled.predicted[group]]
+    return {
+        "probabilities": probabilities,
+        "prediction": prediction,
+        "confidence": probabilities[prediction],
+        "plausible": tuple(compress(classes, pooled.plausible[group])),
+    }
 
-    value = pooled.predicted[group]
-    low, high = pooled.plausible[group]
-    fields["prediction"], fields["low"], fields["high"] = rounded([value, low, high])
-    if threshold:
-        past_line = float(threshold.excess(value))
-        standard_deviation = (high - value) / Z_SCORE
-        if standard_deviation:
-            fields["urgency"] = NormalDist().cdf(past_line / standard_deviation)
-        else:
-            fields["urgency"] = float(past_line >= 0)
+
+def _reference_fields(policy: Policy, pooled_changes: Predictions, group: int) -> dict[str, Any]:
+    fields = _value_fields(("from_reference", "from_reference_low", "from_reference_high"), pooled_changes, group)
+    if fields and not policy.gives_percent:
+        return {"from_reference": fields["from_reference"]}
+    if fields:
+        fields["from_reference_low"] = max(fields["from_reference_low"], 0.0)
     return fields
+
+
+def _value_fields(names: Sequence[str], pooled: Predictions, group: int) -> dict[str, Any]:
+    """A value and the ends of its range, or nothing where there is none."""
+    if np.isnan(pooled.predicted[group]):
+        return {}
+    return dict(zip(names, rounded([pooled.predicted[group], *pooled.plausible[group]]), strict=True))
+
+
+def _chance_past_line(policy: Policy, pooled: Predictions, group: int) -> float | None:
+    if policy.threshold is None or np.isnan(pooled.predicted[group]):
+        return None
+    if policy.target.classes:
+        is_dry_class = policy.is_past_line(np.arange(policy.target.width))
+        return float(pooled.probabilities[group, is_dry_class].sum())
+    value = pooled.predicted[group]
+    past_line = float(policy.threshold.excess(value))
+    standard_deviation = (pooled.plausible[group, 1] - value) / Z_SCORE
+    if not standard_deviation:
+        return float(past_line >= 0)
+    return NormalDist().cdf(past_line / standard_deviation)

@@ -20,6 +20,9 @@ DoubtCode = Literal[
     "dry_inputs",
     "models_disagree",
     "undated_inputs_disagree",
+    "no_reference",
+    "no_watered_plant",
+    "short_past",
     "either_side",
 ]
 
@@ -66,6 +69,17 @@ _WORDING: dict[DoubtCode, _Wording] = {
     "undated_inputs_disagree": _Wording(
         "inputs without a date, which may be newer, say otherwise", "Measure it again today."
     ),
+    "no_reference": _Wording(
+        "it takes a watered plant to tell, since some healthy plants look like this",
+        "Take five photos of well-watered plants in the same setting, and use them as the reference.",
+    ),
+    "no_watered_plant": _Wording(
+        "there is no other watered plant of its kind and day to compare it with",
+        "Measure watered plants of the same kind on the same day.",
+    ),
+    "short_past": _Wording(
+        "it has too little past to be compared with", "Feel the soil. After a day of photos, its own past will tell."
+    ),
     "either_side": _Wording(
         "it could be on either side of the irrigation line",
         "Feel the soil, or measure other leaves now and again tomorrow.",
@@ -89,6 +103,11 @@ def first_to_mend(doubts: Sequence[Doubt]) -> DoubtCode | None:
 def next_step(code: DoubtCode | None) -> str:
     """What a grower can do about it; "" for no doubt."""
     return _WORDING[code].next_step if code else ""
+
+
+def with_reference_option(reason: str) -> str:
+    """The reason for `no_reference`, where the user can give one."""
+    return f"{reason}: give a few photos of watered plants as `reference=`"
 
 
 def with_design_options(reason: str, example_id: str) -> str:

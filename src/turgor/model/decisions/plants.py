@@ -1,6 +1,6 @@
 """One row for each plant, from scored inputs."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import KW_ONLY, dataclass, replace
 from typing import Any
 
@@ -10,19 +10,21 @@ import pandas as pd
 from turgor.core.errors import InputError
 from turgor.core.progress import note, track
 from turgor.core.samples import Samples, find_column
-from turgor.design.choices import Choices
+from turgor.design.choices import Choices, as_list
+from turgor.design.columns import column_called
 from turgor.design.design import Design, PlantDays
 from turgor.design.resolve import resolve
 from turgor.io.tables.stack import stack_tables
 from turgor.model.assessment import Assessment, gets_prediction
 from turgor.model.decisions.course import UNDATED, PlantDay, course_text, current_decision, turned
 from turgor.model.decisions.decision import Decision, decide
-from turgor.model.decisions.doubts import with_design_options
+from turgor.model.decisions.doubts import with_design_options, with_reference_option
 from turgor.model.decisions.policy import Policy
 from turgor.model.decisions.pooling import ScoredInputs
 from turgor.model.decisions.symptoms import first_symptoms, symptoms_column, warning_cells
 from turgor.model.drift import Drift
 from turgor.model.manifest import Manifest
+from turgor.model.reference.compare import compare_all
 from turgor.model.table import free_name
 
 Row = dict[str, Any]
@@ -53,7 +55,8 @@ class PlantTable:
     def check_columns(self, first: Samples) -> None:
         """Refuse an option that names a column which the first selected chunk lacks."""
         choices = self.choices.after_selection()
-        resolve(first.columns[:1], (), Choices(plant=choices.plant), any_unit=True, need_days=False, quiet=True)
+        columns = self._with_ids(first.columns[:1], first.ids[:1])
+        resolve(columns, (), Choices(plant=choices.plant), any_unit=True, need_days=False, quiet=True)
         for name in (choices.day, self.symptoms):
             if name:
                 find_column(first.columns, name)
@@ -80,9 +83,9 @@ class PlantTable:
                 for position, day in zip(positions.tolist(), days.tolist(), strict=True)
             ]
             if not design.days.dated:
-                rows = [course[0].result.cells(self.policy.target)]
+                rows = [course[0].result.cells(self.policy)]
             elif self.daily:
-                rows = [{"day": each.day} | each.result.cells(self.policy.target) for each in course]
+                rows = [{"day": each.day} | each.result.cells(self.policy) for each in course]
             else:
                 warning = {} if onsets is None else warning_cells(course, days, onsets[plant], design.days)
                 rows = [self._course_row(course, warning)]
@@ -103,22 +106,35 @@ class PlantTable:
             sketches=np.concatenate(sketches),
         )
 
+    def _with_ids(self, columns: pd.DataFrame, ids: Sequence[str]) -> pd.DataFrame:
+        """`by="id"` or `by="file"` says that each input is another plant, though photos have no such column."""
+        for name in as_list(self.choices.plant):
+            if name.casefold() in ("id", "file") and not column_called(columns, name):
+                return columns.assign(**{name: pd.Series(ids, columns.index, "str")})
+        return columns
+
     def _design(self, columns: pd.DataFrame, ids: pd.Series) -> Design:
-        design = resolve(columns, ids.array, self.choices.after_selection(), any_unit=True)
+        design = resolve(self._with_ids(columns, ids.array), ids.array, self.choices.after_selection(), any_unit=True)
         if design.plant_column is None:
-            raise InputError("No column plainly names the plants. Name one with `by=`, or give `plant_pattern=`.")
+            raise InputError(
+                "No column plainly names the plants. Name one with `by=`, or give `plant_pattern=`. "
+                "If each input is another plant, give `by='id'`."
+            )
         design.days.require_order()
         return design
 
     def _decisions(self, season: _Season, design: Design, plant_days: PlantDays) -> list[Decision]:
         """One for each plant-day."""
         assessment = season.assessment
+        if self.policy.reference and self.policy.has_reference:
+            assessment = compare_all(self.policy.reference, assessment, design)
         inputs = ScoredInputs(
             scores=assessment.scores,
             status=assessment.status,
-            views=self._views(season, plant_days.of_row),
+            views=self._views(replace(season, assessment=assessment), plant_days.of_row),
             in_training=assessment.in_training,
             drift=_drift_reasons(assessment.distances, design.days.numbers),
+            from_reference=assessment.from_reference if self.policy.has_reference else None,
             columns=design.others,
         )
         decisions = decide(self.policy, plant_days.of_row, inputs, self.force)
@@ -128,6 +144,8 @@ class PlantTable:
             elif decision.doubt == "dry_inputs":
                 example_id = season.ids.iloc[plant_days.first_rows[position]]
                 decisions[position] = replace(decision, reason=with_design_options(decision.reason, example_id))
+            elif decision.doubt == "no_reference":
+                decisions[position] = replace(decision, reason=with_reference_option(decision.reason))
         return decisions
 
     def _views(self, season: _Season, groups: np.ndarray) -> np.ndarray:
@@ -142,7 +160,7 @@ class PlantTable:
         return views
 
     def _course_row(self, course: list[PlantDay], warning: Row) -> Row:
-        row = current_decision(course).cells(self.policy.target)
+        row = current_decision(course).cells(self.policy)
         row["day"] = course[-1].day
         row["turned"] = turned(course) or ""
         row |= warning

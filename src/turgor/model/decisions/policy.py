@@ -14,11 +14,14 @@ from turgor.core.target import Target
 from turgor.core.wording import counted
 from turgor.design.columns import group_noun
 from turgor.model.decisions.doubts import Doubt
-from turgor.model.decisions.threshold import Threshold, threshold_for
+from turgor.model.decisions.threshold import Line, Threshold, threshold_for
 from turgor.model.manifest import Manifest
 from turgor.model.migrations import estimated_value_range, training_value_sd
+from turgor.model.reference.reference import Reference
 
 CAVEAT = "Disease, waterlogging and heat can look like drought. Feel the soil before you irrigate."
+# A line under this is a fraction, as in 0.85%.
+_LOWEST_PERCENT = 10
 _NO_SCORES = np.empty(0)
 
 
@@ -36,9 +39,13 @@ class Policy:
     value_range: tuple[float, float] | None = None
     value_sd: float | None = None
     """Of the training values."""
+    reference: Reference | None = None
+    """None for a model that takes none."""
 
     @classmethod
-    def of(cls, model: Manifest, threshold: Threshold | None, min_distinct: int = 1) -> Self:
+    def of(
+        cls, model: Manifest, threshold: Threshold | None, min_distinct: int = 1, reference: Reference | None = None
+    ) -> Self:
         policy = cls(
             model.target,
             model.calibration,
@@ -48,9 +55,19 @@ class Policy:
             min_distinct=min_distinct,
             value_range=model.value_range,
             value_sd=training_value_sd(model.validation),
+            reference=reference,
         )
         policy.check_threshold()
         return policy
+
+    @property
+    def has_reference(self) -> bool:
+        return self.reference is not None and self.reference.source != "none"
+
+    @property
+    def gives_percent(self) -> bool:
+        """Whether values are given as a percentage of the reference, and the line must be one too."""
+        return self.has_reference and self.target.is_value
 
     def is_past_line(self, outcomes: np.ndarray) -> np.ndarray:
         """For each value, or each class by its position, whether it calls for water. Without a line, none does."""
@@ -76,6 +93,7 @@ class Policy:
             may_be_wet = predictions.plausible[:, ~is_dry_class].any(axis=1)
         actions[~may_be_wet] = "irrigate"
         actions[~may_be_dry] = "wait"
+        actions[np.isnan(predictions.predicted)] = "check"
         return actions
 
     def model_doubts(self) -> list[Doubt]:
@@ -95,8 +113,13 @@ class Policy:
 
     def check_threshold(self, usable_scores: np.ndarray = _NO_SCORES) -> None:
         """Refuse a line so far from the known values that it would give every plant the same decision."""
+        if self.threshold is None:
+            return
+        if self.threshold.percent or self.gives_percent:
+            self._check_percent(self.threshold)
+            return
         known = self.known_range(usable_scores)
-        if known is None or self.threshold is None:
+        if known is None:
             return
         line = self.threshold.value
         low, high = known
@@ -110,6 +133,18 @@ class Policy:
         known = self.known_range(usable_scores)
         if known and _is_far(value, known, tolerated_ranges=2):
             raise self._far_outside("label", value, known)
+
+    def _check_percent(self, threshold: Threshold) -> None:
+        if not self.gives_percent:
+            raise InputError(
+                "A line in percent needs watered plants to compare with. Give `reference=` or `control=`, "
+                "with the model leaf-water."
+            )
+        if not (threshold.percent and threshold.below is not None and _LOWEST_PERCENT <= threshold.below < 100):
+            raise InputError(
+                f"With a reference, the line is a percentage of it from {_LOWEST_PERCENT} to under 100, at and below "
+                "which a plant needs water. Give one such as `irrigate_below='85%'`."
+            )
 
     def _far_outside(self, what: str, value: float, known: tuple[float, float]) -> InputError:
         low, high = known
@@ -129,13 +164,14 @@ def _is_far(value: float, known: tuple[float, float], tolerated_ranges: float) -
 def announced_policy(
     model: Manifest,
     classes: str | Sequence[str] | None,
-    below: float | None,
-    above: float | None,
+    below: Line,
+    above: Line,
     min_distinct: int = 1,
+    reference: Reference | None = None,
 ) -> Policy:
     """The policy for the user's line, with the notes that must go with every decision."""
     threshold = threshold_for(model.target, classes, below, above)
-    policy = Policy.of(model, threshold, min_distinct)
+    policy = Policy.of(model, threshold, min_distinct, reference)
     note(scope(model))
     if threshold:
         note(f"Irrigating where {model.target.column!r} is {threshold}. {CAVEAT}")
@@ -148,6 +184,8 @@ def announced_policy(
 def scope(model: Manifest) -> str:
     """A sentence on the crop and the data for which the model holds."""
     crop, size = model.provenance.trained_for, training_size(model)
+    if not model.provenance.samples:
+        return f"Made for {crop}."
     if crop:
         return f"Trained for {crop.rstrip('.')} ({size})."
     return f"Trained on {size} of a crop that wasn't recorded. It holds only for that crop and its conditions."

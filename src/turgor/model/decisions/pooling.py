@@ -27,6 +27,8 @@ class ScoredInputs:
     in_training: np.ndarray
     drift: np.ndarray
     """The reason, where the input's batch has drifted; else ""."""
+    from_reference: np.ndarray | None = None
+    """As in Assessment, where the policy has a reference."""
     columns: pd.DataFrame | Sequence[Mapping[str, str]] | None = None
     """The user's other columns, as a table or as each input's cells. A reason may list them; no decision uses them."""
 

@@ -8,7 +8,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from turgor.core.errors import InputError
+from turgor.core.numbers import is_number
 from turgor.core.target import Target
+
+Line = float | str | None
+"""A value, or a percentage of the reference such as "85%"."""
 
 
 @dataclass(frozen=True)
@@ -18,11 +22,14 @@ class Threshold:
     classes: tuple[str, ...] = ()
     below: float | None = None
     above: float | None = None
+    percent: bool = False
+    """Whether the value is a percentage of the reference."""
 
     def __str__(self) -> str:
         if self.classes:
             return ", ".join(self.classes)
-        return f"{self.value:g} and {'above' if self.below is None else 'below'}"
+        unit = "% of the reference" if self.percent else ""
+        return f"{self.value:g}{unit} and {'above' if self.below is None else 'below'}"
 
     @property
     def value(self) -> float:
@@ -38,7 +45,7 @@ class Threshold:
 
 
 def threshold_for(
-    target: Target, classes: str | Sequence[str] | None = None, below: float | None = None, above: float | None = None
+    target: Target, classes: str | Sequence[str] | None = None, below: Line = None, above: Line = None
 ) -> Threshold | None:
     """The user's line, or else the default for labels that are known to be stress, or else None."""
     if isinstance(classes, str):
@@ -47,15 +54,26 @@ def threshold_for(
     if not classes and not values:
         return Threshold(target.stressed_classes) if target.stressed_classes else None
     if target.is_value:
-        if classes or len(values) > 1 or not math.isfinite(values[0]):
+        number = _number(values[0]) if values else math.nan
+        if classes or len(values) > 1 or not math.isfinite(number):
             raise InputError(
                 f"The model predicts the value {target.column!r}, so its irrigation line is one number. "
                 "Give `irrigate_below=` if it falls in drought, or `irrigate_above=` if it rises."
             )
-        return Threshold(below=below, above=above)
+        is_percent = str(values[0]).strip().endswith("%")
+        if below is None:
+            return Threshold(above=number, percent=is_percent)
+        return Threshold(below=number, percent=is_percent)
     if values or not classes:
         raise InputError(f"The model predicts the classes {_names(target)}. Name one with `irrigate_from=`.")
     return Threshold(_dry_classes(target, classes))
+
+
+def _number(line: float | str) -> float:
+    if not isinstance(line, str):
+        return line
+    text = line.strip().removesuffix("%").strip()
+    return float(text.replace(",", ".")) if is_number(text) else math.nan
 
 
 def _dry_classes(target: Target, named: Sequence[str]) -> tuple[str, ...]:

@@ -90,7 +90,7 @@ class ByRange(Model):
     @classmethod
     def of(cls, parts: Sequence[Model]) -> Self:
         recipe = AnyRange(*_bands(_KEPT_NM), tuple(cast(SpectraRecipe, part.recipe) for part in parts))
-        first = replace(parts[0], recipe=recipe)
+        first = replace(parts[0], recipe=recipe, ready_made=parts[0].method)
         return cls(**_fields(first), parts=tuple(_as_part(part) for part in parts))
 
     def suited_to(self, inputs: Spectra | Photos) -> Model:

@@ -4,6 +4,7 @@ import time
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
+import numpy as np
 import pandas as pd
 
 from turgor.core.samples import Samples
@@ -31,6 +32,8 @@ class Arrival:
     """When it was captured, in days since 1970, local. NaN for a frame of a video file."""
     keys: tuple[str, ...] = ("",)
     """What identifies each input on a later run; blank for one that never comes again."""
+    own_scores: np.ndarray | None = None
+    """Once it has been compared with a reference, each input's wilt score or leaf water as it was before."""
 
 
 def local_time(seconds: float) -> str:

@@ -19,7 +19,9 @@ from turgor.model.decisions.decision import Decision
 from turgor.model.decisions.policy import Policy
 from turgor.model.drift import Drift
 from turgor.model.model import Model
+from turgor.model.reference.options import with_treatment
 from turgor.steps.watch.arrival import Arrival
+from turgor.steps.watch.comparing import Comparing, check_log
 from turgor.steps.watch.folder import from_folder
 from turgor.steps.watch.log import Log
 from turgor.steps.watch.rows import RowWriter
@@ -54,6 +56,10 @@ def follow(model: Model, policy: Policy, feed: Feed, log: Log) -> Generator[Upda
     """An Update for each arrival, and None while nothing comes."""
     is_folder = feed.is_folder
     decider = _Decider(model, policy, feed)
+    check_log(log, policy.has_reference)
+    comparing = None
+    if policy.reference and policy.has_reference:
+        comparing = Comparing(policy.reference, with_treatment(decider.choices, policy.reference.treatment), log)
     last_heard = time.monotonic()
     with closing(_arrivals(model, feed, log)) as arrivals, closing(RowWriter(model, log.append)) as writer:
         for batch in _batches(arrivals, DRIFT_INPUTS if is_folder else 1):
@@ -62,6 +68,8 @@ def follow(model: Model, policy: Policy, feed: Feed, log: Log) -> Generator[Upda
                 is_lost = feed.is_live and time.monotonic() - last_heard > _STALE_S + (feed.every_s or 0)
                 yield Update(Decision.without_prediction("no_picture"), model.target) if is_lost else None
                 continue
+            if comparing:
+                batch = comparing.compared(batch)
             updates = []
             for arrival, decisions in decider.decide_batch(batch):
                 writer.add(arrival, decisions)

@@ -28,6 +28,7 @@ class TimedInput:
     in_training: bool = False
     drift: str = ""
     cells: Mapping[str, str] = field(default_factory=dict)
+    from_reference: np.ndarray = field(default_factory=lambda: np.empty(0))
 
     @classmethod
     def of(cls, assessment: Assessment, row: int, *, seconds: float, drift: Drift, cells: Mapping[str, str]) -> Self:
@@ -38,6 +39,7 @@ class TimedInput:
             in_training=assessment.in_training[row],
             drift=drift.reason,
             cells=cells,
+            from_reference=assessment.from_reference[row],
         )
 
 
@@ -60,6 +62,7 @@ class Smoother:
             views=np.arange(len(recent)),
             in_training=np.array([each.in_training for each in recent]),
             drift=np.array([each.drift for each in recent], dtype=object),
+            from_reference=np.array([each.from_reference for each in recent]) if newest.from_reference.size else None,
             columns=[each.cells for each in recent],
         )
         (decision,) = decide(policy, np.zeros(len(recent), int), inputs)

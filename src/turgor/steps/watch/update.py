@@ -56,6 +56,9 @@ class Update:
             words.append(f"{name} ({result.confidence:.0%})" if detailed else name)
         elif result.prediction is not None and detailed:
             words.append(f"{result.prediction:.3g} ({result.low:.3g} to {result.high:.3g})")
+        if result.from_reference is not None and detailed:
+            change = result.from_reference
+            words.append(f"{change:.0f}% of the reference" if self.target.is_value else f"{change:+.1f} SD")
         if result.doubt and (detailed or not result.usable):
             words.append(self.trouble or result.reason)
         return words

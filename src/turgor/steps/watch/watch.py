@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 import pandas as pd
 
@@ -15,6 +16,7 @@ from turgor.io.source import UNSTATED, Source, sourced
 from turgor.io.tables import check_table_output
 from turgor.model.decisions.policy import announced_policy
 from turgor.model.model import Model
+from turgor.model.reference.options import reference_for
 from turgor.ready_made.loading import with_digest
 from turgor.steps.watch.follow import Feed, follow
 from turgor.steps.watch.log import STANDARD_OUTPUT, open_log
@@ -35,8 +37,11 @@ def watch(
     date_order: str | None = None,
     in_year: int | None = None,
     irrigate_from: str | Sequence[str] | None = None,
-    irrigate_below: float | None = None,
+    irrigate_below: float | str | None = None,
     irrigate_above: float | None = None,
+    reference: Any = None,
+    control: str | None = None,
+    treatment: str | None = None,
     show: Callable[[Update | None], bool | None] | None = None,
     progress: OnProgress | None = None,
 ) -> pd.DataFrame:
@@ -57,8 +62,12 @@ def watch(
         date_order: "dmy", "mdy" or "ymd", for dates such as 7/8/21.
         in_year: The year of dates that are written without one.
         irrigate_from: Irrigate at this class and those after it; for unordered classes, list them.
-        irrigate_below: Irrigate at this value and below.
+        irrigate_below: Irrigate at this value and below. With a reference, it is a percentage such as "85%".
         irrigate_above: Irrigate at this value and above.
+        reference: For a ready-made model: photos or scans of watered plants of the same kind, in the same setting.
+            For a fixed camera, "self" compares each plant with its own recent past.
+        control: Or compare with the plants of this treatment, on the same day.
+        treatment: The column that holds `control`. By default it is found by its heading.
         show: Called with each new answer, and with None about twice a second while nothing comes.
         progress: Called as often as `show`. Raise `Cancelled` in it to stop; what is logged stays.
 
@@ -87,7 +96,13 @@ def watch(
         if log_path != STANDARD_OUTPUT:
             files = [Path(given) for given in (model, feed.place) if isinstance(given, str | Path)]
             check_table_output(log_path, [*files, *stated.files])
-        policy = announced_policy(loaded, irrigate_from, irrigate_below, irrigate_above)
+        watered = reference_for(loaded, reference, control, treatment, choices)
+        if watered and watered.source == "self" and not (feed.is_folder or feed.is_live):
+            raise InputError(
+                "A video file's frames have no time of day, so a plant's own past is unknown. "
+                "Watch the camera or its folder of photos, or give photos of watered plants as `reference=`."
+            )
+        policy = announced_policy(loaded, irrigate_from, irrigate_below, irrigate_above, reference=watered)
         loaded.warn_of_flaws()
         with (
             open_log(log_path, loaded, digest) as log,

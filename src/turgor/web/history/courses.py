@@ -87,6 +87,7 @@ def pooled(
             views=np.array([reading.copy_of or reading.id for reading in own]),
             in_training=np.array([reading.in_training for reading in own]),
             drift=np.array([reading.send_drift or reading.day_drift for reading in own], dtype=object),
+            from_reference=np.array([each.from_reference for each in own]) if model.policy.has_reference else None,
             columns=[reading.circumstances for reading in own],
         )
         yield from zip(last_of_group.values(), decide(model.policy, groups, inputs), strict=True)

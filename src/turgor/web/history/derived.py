@@ -15,6 +15,7 @@ from turgor.model.drift import Drift
 from turgor.web.formats import FORMATS
 from turgor.web.history.courses import Courses, courses
 from turgor.web.history.records import StoredReading
+from turgor.web.history.references import compared, plants_compared_with
 from turgor.web.history.rows import select_models, select_readings
 from turgor.web.history.standing import Standing, standing
 
@@ -36,7 +37,8 @@ def select_courses(database: Connection, keys: Collection[str] | None, last_id: 
         # The + keeps SQLite from searching by id, which would go through every plant's readings.
         where = "plant_key IN (SELECT value FROM json_each(?)) AND +id <= ?"
         readings = select_readings(database, where, json.dumps(list(keys)), last_id)
-    return courses(select_models(database).values(), readings)
+    models = select_models(database).values()
+    return courses(models, compared(database, models, readings))
 
 
 def renew_standings(database: Connection, keys: Collection[str] | None = None) -> Courses:
@@ -59,7 +61,7 @@ def outdated_standings(database: Connection) -> list[str]:
 
 def renew_after(database: Connection, changed: Sequence[StoredReading]) -> Courses:
     """Judge the drift of these readings' days again, and renew every plant that they or that drift concern."""
-    keys = plant_keys(changed)
+    keys = plant_keys(changed) | plants_compared_with(database, select_models(database).values(), changed)
     for model, day in {(reading.model, reading.day) for reading in changed}:
         keys.update(_renew_drift(database, model, day))
     return renew_standings(database, keys)

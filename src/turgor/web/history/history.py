@@ -26,6 +26,7 @@ from turgor.web.history.derived import (
     standing_adapter,
 )
 from turgor.web.history.records import StoredModel, StoredReading
+from turgor.web.history.references import compared
 from turgor.web.history.rows import insert_reading, select_models, select_readings, upsert_model
 from turgor.web.history.standing import (
     URGENT_FIRST,
@@ -226,7 +227,10 @@ class History:
 
     def each_alone(self, readings: Sequence[StoredReading]) -> list[Decision]:
         """What each reading says by itself."""
-        decided = pooled(self.models().values(), readings, group_of=lambda reading: reading.id)
+        with self._database.reading() as database:
+            models = select_models(database).values()
+            readings = compared(database, models, readings)
+        decided = pooled(models, readings, group_of=lambda reading: reading.id)
         decision_of_id = {reading.id: decision for reading, decision in decided}
         return [decision_of_id[reading.id] for reading in readings]
 

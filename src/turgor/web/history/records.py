@@ -38,6 +38,9 @@ class StoredModel:
     """The model that was learnt from this one and is used in its place."""
 
     def with_threshold(self, threshold: Threshold | None) -> "StoredModel":
+        """A line in g/m² means nothing beside a reference, nor one in percent without: either is dropped."""
+        if threshold and threshold.percent != self.policy.gives_percent:
+            threshold = None
         return replace(self, policy=replace(self.policy, threshold=threshold))
 
 
@@ -73,3 +76,5 @@ class StoredReading(Reading):
     day_drift: str = ""
     circumstances: dict[str, str] = field(default_factory=dict)
     """The other cells of its row in a table."""
+    from_reference: list[float] | None = None
+    """As in Assessment. It is worked out when it is needed, and never stored."""

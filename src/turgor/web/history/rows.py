@@ -14,7 +14,7 @@ from turgor.web.history.records import StoredModel, StoredReading
 
 # The file calls a policy `rule`, and its threshold `line`.
 _MODEL_COLUMNS = ["rule" if name == "policy" else name for name in StoredModel.__annotations__]
-_READING_COLUMNS = [field.name for field in fields(StoredReading)]
+_READING_COLUMNS = [field.name for field in fields(StoredReading) if field.name != "from_reference"]
 _JSON_COLUMNS = ("rule", "bands", "comparison", "scores", "circumstances")
 _model_adapter = TypeAdapter(StoredModel)
 
@@ -48,7 +48,8 @@ def select_readings(database: Connection, where: str, *values: Any) -> list[Stor
 
 def insert_reading(database: Connection, send: str, reading: StoredReading, given: StoredInput) -> None:
     """It gets a new id."""
-    row = vars(reading) | {"id": None, "plant_key": name_key(reading.plant), "send": send}
+    row = {name: getattr(reading, name) for name in _READING_COLUMNS}
+    row |= {"id": None, "plant_key": name_key(reading.plant), "send": send}
     number = _insert(database, "readings", row)
     database.execute("INSERT INTO inputs VALUES (?, ?, ?)", [number, given.sketch, given.content])
 

@@ -28,7 +28,7 @@ def plants_table(history: History) -> pd.DataFrame:
             "turned": plant.turned or "",
             "course": course_text(plant.course),
         }
-        rows.append(row | plant.result.cells(model.policy.target))
+        rows.append(row | plant.result.cells(model.policy))
     table = _table(rows, first=["plant", "decision", "reason", "prediction", "day", "turned", "model"])
     return table.assign(measure_again=[plant.measure_again for plant in plants])
 
@@ -52,7 +52,7 @@ def readings_table(history: History) -> pd.DataFrame:
             "in_training": reading.in_training,
             "day": reading.day,
         }
-        rows.append(result.cells(target) | own_cells)
+        rows.append(result.cells(model.policy) | own_cells)
     first = ["id", "plant", "taken", "name", "model", "status", "reason", "label", "decision", "prediction"]
     return _table(rows, first).drop(columns=["inputs", "usable", "distinct"], errors="ignore")
 

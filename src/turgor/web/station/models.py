@@ -11,6 +11,7 @@ from turgor.core.progress import note
 from turgor.model.decisions.policy import Policy, scope
 from turgor.model.decisions.threshold import threshold_for
 from turgor.model.model import Model, read_model
+from turgor.model.reference.reference import Reference
 from turgor.ready_made.loading import with_digest
 from turgor.ready_made.record import ReadyMade
 from turgor.ready_made.registry import named
@@ -35,14 +36,15 @@ class GivenModel:
     model: Model
     name: str
     ready_made: str | None = None
+    reference: Reference | None = None
 
     @classmethod
-    def of(cls, given: Model | str | Path) -> "GivenModel":
+    def of(cls, given: Model | str | Path, reference: Reference | None = None) -> "GivenModel":
         model, digest = with_digest(given)
         if isinstance(given, Model):
-            return cls(digest[:_ID_DIGITS], model, name=model.target.column)
+            return cls(digest[:_ID_DIGITS], model, name=model.target.column, reference=reference)
         record = named(given)
-        return cls(digest[:_ID_DIGITS], model, name=Path(given).stem, ready_made=record.name if record else None)
+        return cls(digest[:_ID_DIGITS], model, Path(given).stem, record.name if record else None, reference)
 
 
 class ServedModels:
@@ -165,7 +167,7 @@ class ServedModels:
 
     def _serve(self, given: GivenModel) -> None:
         known = self.history.models()
-        stored = _record(given.id, given.model, given.name)
+        stored = _record(given.id, given.model, given.name, given.reference)
         before = known.pop(given.id, None)
         if before and not version_1.may_join_a_family(before):
             stored = replace(before, name=given.name, policy=stored.policy, data_sha256=stored.data_sha256)
@@ -187,14 +189,16 @@ class ServedModels:
         return bool(same_data) or (old.name == new.name and old.id not in self._given)
 
 
-def _record(key: str, model: Model, name: str) -> StoredModel:
+def _record(key: str, model: Model, name: str, reference: Reference | None = None) -> StoredModel:
     """For a model that starts a family of its own."""
+    if reference is None and model.ready_made:
+        reference = Reference(model.ready_made)
     return StoredModel(
         id=key,
         name=name,
         kind=model.kind,
         scope=scope(model),
-        policy=Policy.of(model, threshold_for(model.target)),
+        policy=Policy.of(model, threshold_for(model.target), reference=reference),
         bands=FORMATS[model.kind].bands(model.recipe),
         family=key,
         data_sha256=model.provenance.data_sha256,

@@ -5,9 +5,11 @@ import threading
 import time
 import uuid
 from collections.abc import Iterable, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import BinaryIO
 
+import numpy as np
 import pandas as pd
 
 from turgor.core.errors import InputError
@@ -17,6 +19,8 @@ from turgor.model.assessment import Assessment
 from turgor.model.decisions.decision import Decision
 from turgor.model.decisions.threshold import Threshold, threshold_for
 from turgor.model.model import Model
+from turgor.model.reference.compare import Comparer, Setting
+from turgor.model.reference.reference import Reference
 from turgor.ready_made.record import ReadyMade
 from turgor.steps.watch.smoothing import DriftWindow, Smoother, TimedInput
 from turgor.training.labels import encode
@@ -35,10 +39,15 @@ _MAX_CAMERAS = 200
 
 class Station:
     def __init__(
-        self, models: Sequence[Model | str | Path], history: Path, choices: Choices, offers: Iterable[ReadyMade] = ()
+        self,
+        models: Sequence[Model | str | Path],
+        history: Path,
+        choices: Choices,
+        offers: Iterable[ReadyMade] = (),
+        reference: Reference | None = None,
     ) -> None:
         # First, so that a model that can't be read leaves no new history behind.
-        given = [GivenModel.of(model) for model in models]
+        given = [GivenModel.of(model, reference) for model in models]
         self.history = History(history)
         self.models = ServedModels(self.history, given, offers)
         self.choices = choices
@@ -80,6 +89,11 @@ class Station:
             assessment = self.models.loaded(chosen).assess(Photos((frame,)))
         if assessment.status[0] == "invalid":
             raise InputError(f"The frame: {assessment.reasons[0]}")
+        reference = chosen.policy.reference
+        # A frame names no plant, so it has neither a past nor a treatment.
+        if reference and reference.source == "data":
+            unnamed = Setting(plants=[""], days=[""], times=np.full(1, np.nan), columns=pd.DataFrame(index=[0]))
+            assessment = Comparer(reference).compare(assessment, unnamed)
         if len(self._cameras) > _MAX_CAMERAS:
             self._cameras.clear()
         fresh = Smoother(), DriftWindow()
@@ -91,6 +105,8 @@ class Station:
     def set_line(self, model: StoredModel, line: Threshold) -> Threshold | None:
         """For its whole family, and for past readings too. An empty one restores the default."""
         threshold = threshold_for(model.policy.target, line.classes, line.below, line.above)
+        if threshold and model.policy.gives_percent:
+            threshold = replace(threshold, percent=True)
         model.with_threshold(threshold).policy.check_threshold(self.history.extremes(model.id))
         self.history.set_threshold(model.family, threshold)
         return threshold

@@ -1,0 +1,89 @@
+"""Stored readings against their model's reference. They keep their own scores, since the reference may change."""
+
+import json
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from datetime import datetime, timedelta
+from sqlite3 import Connection
+
+import numpy as np
+import pandas as pd
+
+from turgor.design.days import MIDNIGHT_1970
+from turgor.design.names import name_key
+from turgor.model.assessment import Assessment
+from turgor.model.reference.compare import Comparer, Setting
+from turgor.model.reference.reference import Reference
+from turgor.web.history.records import StoredModel, StoredReading
+from turgor.web.history.rows import select_readings
+
+
+def compared(
+    database: Connection, models: Iterable[StoredModel], readings: Sequence[StoredReading]
+) -> list[StoredReading]:
+    """The same readings, with `from_reference` and scores that follow it where their model has a reference."""
+    changed: dict[int, StoredReading] = {}
+    for model in models:
+        own = [reading for reading in readings if reading.model == model.id]
+        if own and model.policy.reference and model.policy.has_reference:
+            changed |= _compare(model.policy.reference, _with_context(database, model.policy.reference, own))
+    return [changed.get(reading.id, reading) for reading in readings]
+
+
+def plants_compared_with(
+    database: Connection, models: Iterable[StoredModel], readings: Sequence[StoredReading]
+) -> set[str]:
+    """The keys of the plants for which any of these readings may be a control."""
+    keys = set()
+    for model in models:
+        if model.policy.reference and model.policy.reference.source == "control":
+            days = {reading.day for reading in readings if reading.model == model.id}
+            keys |= {name_key(reading.plant) for reading in _select_in(database, model.id, "day", days)}
+    return keys
+
+
+def _with_context(database: Connection, reference: Reference, own: list[StoredReading]) -> list[StoredReading]:
+    """With the other readings that their comparison rests on."""
+    if reference.source == "control":
+        return _select_in(database, own[0].model, "day", {reading.day for reading in own})
+    if reference.source == "self":
+        return _select_in(database, own[0].model, "plant_key", {name_key(reading.plant) for reading in own})
+    return own
+
+
+def _select_in(database: Connection, model_id: str, column: str, values: Collection[str]) -> list[StoredReading]:
+    where = f"model = ? AND {column} IN (SELECT value FROM json_each(?))"
+    return select_readings(database, where, model_id, json.dumps(list(values)))
+
+
+def _compare(reference: Reference, readings: Sequence[StoredReading]) -> dict[int, StoredReading]:
+    if not readings:
+        return {}
+    count = len(readings)
+    assessment = Assessment(
+        scores=np.array([reading.scores for reading in readings]),
+        status=np.array([reading.status for reading in readings], dtype=object),
+        reasons=np.array([reading.reason for reading in readings], dtype=object),
+        distances=np.zeros(count),
+        in_training=np.zeros(count, bool),
+        from_reference=np.empty((count, 0)),
+    )
+    columns = pd.DataFrame([reading.circumstances | {"plant": reading.plant} for reading in readings], dtype="str")
+    since_1970 = [datetime.fromisoformat(reading.taken) - MIDNIGHT_1970 for reading in readings]
+    setting = Setting(
+        plants=[name_key(reading.plant) for reading in readings],
+        days=[reading.day for reading in readings],
+        times=np.array([time / timedelta(days=1) for time in since_1970]),
+        columns=columns.fillna(""),
+    )
+    found = Comparer(reference).compare(assessment, setting)
+    changed = {}
+    for row, reading in enumerate(readings):
+        changed[reading.id] = replace(
+            reading,
+            scores=found.scores[row].tolist(),
+            status=found.status[row],
+            reason=found.reasons[row],
+            from_reference=found.from_reference[row].tolist(),
+        )
+    return changed
