@@ -35,8 +35,8 @@ CHANGES = {
     r"scans/ --white scans/white.asd --dark scans/dark.asd": "scans/ --white white.sed --dark dark.sed",
     r"--day-pattern '_D.*": "",
     r"photos/ --design design.csv": "ranked.csv",
-    r"(reproduce tomato.*)": rf"\1 --data {DATA / 'tomato'} --methods plsda --seeds 1",
-    r"(reproduce peach.*)": r"\1 --methods hortnet417 --width 0.05 --size 32 --epochs 1",
+    r"reproduce tomato.*": f"reproduce tomato --data {DATA / 'tomato'} --methods plsda --seeds 1",
+    r"(reproduce peach.*?)( --methods.*)?$": r"\1 --methods hortnet417 --width 0.05 --size 32 --epochs 1",
     r"(compare spectra.csv --imbalance.*)": r"\1 --methods auto,plsda",
 }
 SERVERS = ("turgor serve", "dask ")

@@ -36,6 +36,8 @@ class ModelCard:
     kind: Kind
     target: Target
     line: Threshold | None
+    gives_percent: bool
+    """Whether it has a reference of watered plants, of which its line is a percentage."""
     ranked: bool
     """Whether the classes run from least to most stressed, so that the line takes in all after it."""
     value_range: tuple[float, float] | None
@@ -95,6 +97,7 @@ def _card(station: Station, model: StoredModel, *, served: bool, in_use: bool) -
         kind=model.kind,
         target=policy.target,
         line=policy.threshold,
+        gives_percent=policy.gives_percent,
         ranked=policy.target.kind == "ordered" and not policy.target.direction_unknown,
         value_range=policy.known_range(station.history.extremes(model.id)),
         scope=model.scope,

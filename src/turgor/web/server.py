@@ -107,7 +107,7 @@ def serve(
         day_pattern: The same for its date.
         date_order: "dmy", "mdy" or "ymd", for dates such as 7/8/21, unless an upload gives its own.
         in_year: The year of dates that are written without one, unless an upload gives its own.
-        reference: For one ready-made model that is named: photos or scans of watered plants of the same kind, in the same setting.
+        reference: For one ready-made model: photos or scans of watered plants of the same kind, in the same setting.
             For a fixed camera, "self" compares each plant with its own recent past.
         control: Or compare with the plants of this treatment, on the same day.
         treatment: The column that holds `control`. By default it is found by its heading.

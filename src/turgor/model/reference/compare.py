@@ -10,10 +10,10 @@ import pandas as pd
 
 from turgor.core.errors import InputError
 from turgor.core.samples import find_column
+from turgor.core.wording import listing
 from turgor.design.columns import HEADINGS, column_called, column_like
 from turgor.design.design import Design
 from turgor.design.names import name_key, name_keys
-from turgor.design.treatments import find_control
 from turgor.model.assessment import Assessment
 from turgor.model.reference import wilt
 from turgor.model.reference.leaf_water import percent_of_reference
@@ -158,7 +158,10 @@ def compare_all(reference: Reference, assessment: Assessment, design: Design) ->
 
 def _check_setting(reference: Reference, setting: Setting) -> None:
     if reference.source == "control":
-        find_control(setting.columns[require_treatment_column(reference, setting.columns)], reference.control)
+        treatments = setting.columns[require_treatment_column(reference, setting.columns)]
+        if not name_keys(treatments).eq(name_key(reference.control)).any():
+            names = listing([name for name in treatments.unique() if name]) or "no entries"
+            raise InputError(f"The column {treatments.name!r} has {names}, and not the control. Check `control=`.")
     if reference.source == "self" and np.isnan(setting.times).all():
         raise InputError(
             "No input has a time, so a plant's own past is unknown. Give the photos a column 'datetime', or names "

@@ -23,7 +23,7 @@ _SPACING_DAYS = 10 / (24 * 60)
 class OwnPast:
     """Takes one plant's wilt scores in order of time.
 
-    From the frame in which the plant is wilted until one in which it is turgid again, none joins the reference. So a
+    A wilted frame never joins the reference, and after two in a row none does until the plant is turgid again. So a
     plant that stays wilted is still compared with its last good week.
     """
 
@@ -32,7 +32,8 @@ class OwnPast:
     times: list[float] = field(default_factory=list)
     scores: list[float] = field(default_factory=list)
     """Of the frames that may serve as the reference."""
-    is_wilted: bool = False
+    wilted_frames: int = 0
+    """How many in a row were left out."""
 
     def add(self, time_days: float, score: float) -> float:
         """How many standard deviations the last hours are above the past, or NaN while there is too little of that."""
@@ -43,15 +44,16 @@ class OwnPast:
         past = self._past(time_days)
         if len(past) < _FEWEST_FRAMES:
             sds_above = math.nan
-            self.is_wilted = score > wilt.LIMITS[1]
+            is_wilted = score > wilt.LIMITS[1]
         else:
             sds_above = wilt.sds_above_past(level, past)
             turgid_below, wilted_above = wilt.LIMITS_SD
-            self.is_wilted = sds_above > (turgid_below if self.is_wilted else wilted_above)
+            is_wilted = sds_above > (turgid_below if self.wilted_frames >= 2 else wilted_above)
 
         if is_spaced:
             self.recent.append((time_days, score))
-            if not self.is_wilted:
+            self.wilted_frames = self.wilted_frames + 1 if is_wilted else 0
+            if not is_wilted:
                 position = bisect_right(self.times, time_days)
                 self.times.insert(position, time_days)
                 self.scores.insert(position, score)

@@ -41,6 +41,11 @@ function bars(result, model) {
   }));
 }
 
+function againstReference({ from_reference: change, from_reference_low: low, from_reference_high: high }) {
+  if (low !== null) return `${Math.round(change)}% of the watered plants' leaf water, plausibly ${Math.round(low)}% to ${Math.round(high)}%.`;
+  return `${Math.abs(change).toFixed(1)} standard deviations ${change > 0 ? "more" : "less"} wilted than its reference.`;
+}
+
 function decisionCard(plant, model) {
   const [colour, word] = state(plant), { result } = plant, repeats = result.usable - result.distinct;
   const then = `The answer then was ${capital(result.decision)}, which says nothing about today.`;
@@ -56,6 +61,7 @@ function decisionCard(plant, model) {
       el("h2", {}, finding(result, model)),
       result.confidence === null ? el("p", {}, `Plausibly from ${figure(result.low)} to ${figure(result.high)}.`) : bars(result, model),
     ],
+    result.from_reference !== null && !plant.measure_again && el("p", {}, againstReference(result)),
     el("p.quiet", {},
       `${result.usable} of ${count(result.inputs, "reading")} usable`,
       repeats > 0 ? `; near-identical ones count once, which leaves ${result.distinct}. ` : ". ",

@@ -10,11 +10,19 @@ export function objection(model) {
 export function lineText(model) {
   const { classes, below, above } = model.line;
   if (classes.length) return `Irrigating at: ${classes.map((name) => className(model, name)).join(", ")}.`;
+  if (model.line.percent) return `Irrigating at ${below}% of the watered plants' leaf water and below.`;
   return `Irrigating at ${words(model.target.column)} ${below ?? above} and ${below === null ? "above" : "below"}.`;
 }
 
 function lineFields(model) {
   const { target, line, ranked, value_range: range } = model, name = (each) => capital(className(model, each));
+  if (model.gives_percent) {
+    return [
+      el("input", { type: "hidden", name: "side", value: "below" }),
+      el("label", {}, "Irrigate at or below this percentage of the watered plants' leaf water",
+        el("input", { name: "value", type: "number", step: "any", required: "", value: line?.below })),
+    ];
+  }
   if (target.kind === "value") {
     return [
       el("div.fields", {},
