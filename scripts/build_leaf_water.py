@@ -82,10 +82,16 @@ class Leaves:
 def measured(study: str, leaf_type: str = "broad") -> tuple[Spectra, np.ndarray]:
     """A study's spectra on its own bands, with their water, where that was weighed."""
     samples = turgor.read(DATA / study / "spectra.csv")
-    columns = samples.columns
-    water = pd.to_numeric(columns.get("water_g_m2", columns.get("H20_g_m2")), errors="coerce").to_numpy()
-    kept = np.isfinite(water) & np.asarray(columns.get("leaf_type", "broad") == leaf_type)
-    return samples.inputs[kept], water[kept]
+    kept = weighed_rows(samples.columns, leaf_type)
+    return samples.inputs[kept], _water_g_m2(samples.columns)[kept]
+
+
+def weighed_rows(columns: pd.DataFrame, leaf_type: str = "broad") -> np.ndarray:
+    return np.isfinite(_water_g_m2(columns)) & np.asarray(columns.get("leaf_type", "broad") == leaf_type)
+
+
+def _water_g_m2(columns: pd.DataFrame) -> np.ndarray:
+    return pd.to_numeric(columns.get("water_g_m2", columns.get("H20_g_m2")), errors="coerce").to_numpy()
 
 
 def real(study: str, leaf_type: str = "broad") -> Leaves:

@@ -35,6 +35,20 @@ def test_a_target_that_water_says_nothing_of_starts_from_nothing():
     assert "started_from" not in turgor.train(SPECTRA, target=green, validate=False).details
 
 
+@pytest.mark.parametrize(("heading", "scale"), [("lma_g_m2", 1), ("water_pct", 1), ("y", 0.3)])
+def test_ten_alike_labels_of_another_quantity_are_not_taken_for_leaf_water(heading, scale):
+    alike = np.argsort(WATER)[19:29]
+    labels = scale * WATER[alike].mean() * np.array([1.1, 0.95, 1.08, 0.9, 1.05, 1, 0.92, 1.07, 0.9, 1.03])
+    table = SPECTRA.iloc[alike].copy().assign(**{heading: labels})
+    model = turgor.train(table, target=heading, independent_rows=True, validate=False)
+    assert r2_score(scale * WATER, model.predict(SPECTRA, force=True).prediction) < 0.3
+
+
+def test_leaves_that_are_much_alike_may_start_from_it():
+    one_leaf = turgor.read(SPECTRA.loc[:, :"1000"][:1]).inputs
+    assert may_start(one_leaf[np.zeros(10, int)])
+
+
 def test_bands_that_it_cant_read_start_from_nothing():
     assert "started_from" not in from_ten(WATER, SPECTRA.loc[:, :"800"]).details
 
@@ -49,4 +63,4 @@ def test_its_own_training_leaves_get_no_help_however_they_were_saved(data, low, 
         return spectra
 
     assert not may_start(saved("crop-water")) and not may_start(saved("crop-water")[np.arange(10)])
-    assert may_start(saved("poplar")) or (step, high) == (20, 1000)  # too coarse to read steadily
+    assert may_start(saved("poplar"))

@@ -1,5 +1,6 @@
 import io
 import json
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -9,6 +10,7 @@ from sklearn.metrics import r2_score
 
 import turgor
 from turgor.model import leaf_water
+from turgor.model.reference.leaf_water import percent_of_reference
 
 SIMULATED = pd.read_csv(Path(__file__).with_name("simulated-leaves.csv")).copy()
 
@@ -90,6 +92,72 @@ def test_weighed_leaves_calibrate_an_instrument_that_ends_near_1000_nm(leaves, t
     table = table.assign(treatment=["control"] * 24 + ["dry"] * 24, day=1)
     with pytest.raises(turgor.InputError, match="1000 nm"):
         turgor.trial(table, model="leaf-water")
+
+
+def without_water(table):
+    """With the water band at 970 nm filled in, as an instrument's own error can do."""
+    nm = np.array([name for name in table if name.isdigit()])
+    return table.assign(**{name: table[name] * (1 + 0.12 * np.exp(-(((int(name) - 975) / 35) ** 2))) for name in nm})
+
+
+def test_a_reading_of_no_water_gets_no_value_and_no_percentage(leaves):
+    table = without_water(on_grid(leaves, np.arange(400, 1001, 5)))
+    assessment = leaf_water.load().assess(turgor.read(table).inputs)
+    estimates = assessment.scores[:, 0]
+    too_dry = estimates <= 10
+    assert too_dry.sum() > 10 and set(assessment.status[too_dry]) == {"unfamiliar"}
+    assert np.isnan(percent_of_reference(estimates[too_dry], too_dry[too_dry], np.array([120.0]))).all()
+    assert np.isnan(percent_of_reference(np.array([120.0]), np.array([True]), estimates[too_dry])).all()
+    assert predict(table, force=True).low.min() > 0
+
+
+@pytest.mark.parametrize("uncalibrated", [False, True])
+def test_a_percentage_has_a_possible_range_that_narrows_with_more_references(uncalibrated):
+    water = np.arange(0.0, 400)
+    one, five = (percent_of_reference(water, np.full(400, uncalibrated), np.full(count, 120.0)) for count in (1, 5))
+    assert one[120, 0] == 100 and one[90, 0] == 75 and 20 < five[120, 1] < one[120, 1]
+    assert np.nanmin(one[:, 0] - one[:, 1]) > 0
+
+
+def test_a_percentage_holds_the_truth_after_a_step_at_970_nm(leaves):
+    table = on_grid(leaves, np.arange(400, 1001, 5))
+    table.loc[:, "975":"1000"] *= 0.95
+    assert predict(table).prediction.isna().all()
+    assessment = leaf_water.load().assess(turgor.read(table).inputs)
+    sound = assessment.status == "uncalibrated"
+    estimates, water = assessment.scores[sound, 0], leaves.water_g_m2.to_numpy()[sound]
+    percent, margin = percent_of_reference(estimates[5:], np.ones(len(water) - 5, bool), estimates[:5]).T
+    given = np.isfinite(percent)
+    assert given.sum() > 20 and np.mean((np.abs(percent - 100 * water[5:] / water[:5].mean()) <= margin)[given]) > 0.85
+
+
+def test_the_range_of_a_plant_whose_leaves_disagree_stays_above_zero(leaves):
+    sound = leaves[predict(leaves).status == "ok"].sort_values("water_g_m2")
+    pair = sound.iloc[[0, -1]].assign(plant="one")
+    assert turgor.load("leaf-water").decide(pair, by="plant").low.item() == 10
+
+
+@pytest.mark.slow
+def test_a_model_adapted_from_scattered_weighings_gives_nothing_impossible(leaves, tmp_path):
+    weighed = leaves[:10].assign(water_g_m2=leaves.water_g_m2[:10] * np.resize([0.2, 1.8], 10))
+    turgor.adapt("leaf-water", weighed).save(tmp_path / "new.turgor")
+    found = turgor.load(tmp_path / "new.turgor").predict(leaves[10:], force=True)
+    assert (found.high > 2 * found.prediction).any() and (found.low > 0).all()
+    with pytest.raises(turgor.InputError, match="-999"):
+        turgor.adapt("leaf-water", weighed.assign(water_g_m2=[-999, *weighed.water_g_m2[1:]]))
+
+
+@pytest.mark.parametrize(("heading", "unit"), [("water_g_m2", 1), ("Cw", 1e-4)])
+@pytest.mark.parametrize("learn", [turgor.train, partial(turgor.adapt, "leaf-water")], ids=["train", "adapt"])
+@pytest.mark.slow
+def test_ten_leaves_that_are_much_alike_do_as_well_as_one_factor(leaves, learn, heading, unit):
+    estimates = predict(leaves, force=True).prediction
+    alike = estimates.sort_values().index[19:29]
+    # The weighings scatter, and fall a little as the estimates rise, as happens by chance.
+    weighed = 1.18 * unit * estimates[alike].mean() * np.array([1.1, 0.95, 1.08, 0.9, 1.05, 1, 0.92, 1.07, 0.9, 1.03])
+    table = leaves.loc[alike].drop(columns="water_g_m2").assign(plant=alike, **{heading: weighed})
+    found = learn(table, target=heading).predict(leaves, force=True)
+    assert r2_score(1.18 * unit * estimates, found.prediction) > 0.9
 
 
 def test_a_blank_water_vapour_band_costs_little(leaves):

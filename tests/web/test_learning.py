@@ -126,14 +126,13 @@ def test_an_empty_folder_serves_leaf_water_and_downloads_only_on_request(
 
 
 @pytest.mark.slow
-def test_leaf_water_decides_and_learns_from_a_short_range(serve, until):
+def test_leaf_water_gives_values_for_a_short_range_once_it_has_learnt(serve, until):
     table = pd.read_csv(Path(__file__).parents[1] / "model" / "simulated-leaves.csv").query("kind == 'leaves'")[:14]
     scans = table[[name for name in table if name.isdigit() and int(name) <= 1000]].copy().assign(plant=range(14))
     client = serve("leaf-water")
     client.put("/api/models/leaf-water/line", json={"below": 100}).raise_for_status()
-    found = {int(it["plant"]): it["result"]["decision"] for it in send(client, scans)["plants"]}
-    expected = turgor.load("leaf-water").decide(scans, irrigate_below=100)
-    assert found == dict(zip(expected.plant, expected.decision, strict=True))
-    assert client.get("/api/readings/1/explanation").json()["summary"]
+    assert {it["result"]["decision"] for it in send(client, scans)["plants"]} == {"check"}
     old, new = label_and_learn(client, until, "leaf-water", table.water_g_m2).values()
     assert new["comparison"]["samples"] == 14 and new["line"] == old["line"]
+    readings = send(client, scans.assign(plant=range(20, 34)), model=new["id"])["readings"]
+    assert sum(it["status"] == "ok" and it["result"]["low"] > 0 for it in readings) > 10

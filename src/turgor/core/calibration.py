@@ -45,9 +45,18 @@ class ValueCalibration:
     """Half the width of the plausible range, in the target's units."""
     own_margins: bool = False
     """Whether each input has a margin of its own, as a second score. `margin` is then only a typical one."""
+    least: float | None = None
+    """The least value that is possible, if there is one. No value or range goes under it."""
 
     def margins(self, scores: np.ndarray) -> np.ndarray:
         return np.abs(scores[:, 1]).astype(float) if self.own_margins else np.full(len(scores), self.margin)
+
+    def ranges(self, values: np.ndarray, margins: np.ndarray) -> np.ndarray:
+        """The low and the high end for each value."""
+        return np.column_stack([self.possible(values - margins), values + margins])
+
+    def possible(self, values: np.ndarray) -> np.ndarray:
+        return values if self.least is None else np.maximum(values, self.least)
 
 
 Calibration = ClassCalibration | ValueCalibration
@@ -76,9 +85,8 @@ class Predictions:
 
 def interpret(calibration: Calibration, scores: np.ndarray) -> Predictions:
     if isinstance(calibration, ValueCalibration):
-        values = scores[:, 0].astype(float)
-        margins = calibration.margins(scores)
-        return Predictions(values, np.empty((len(scores), 0)), np.column_stack([values - margins, values + margins]))
+        values = calibration.possible(scores[:, 0].astype(float))
+        return Predictions(values, np.empty((len(scores), 0)), calibration.ranges(values, calibration.margins(scores)))
     probabilities = calibration.probabilities(scores)
     return Predictions(calibration.decide(probabilities), probabilities, calibration.plausible(probabilities))
 

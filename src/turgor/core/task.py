@@ -62,6 +62,10 @@ class Task:
             return self.y[:, None].astype(float)
         return np.eye(self.target.width)[self.y]
 
+    def label_count(self) -> int:
+        """Repeated scans of a leaf that was measured once count as one."""
+        return len(np.unique(np.column_stack([self.plants, self.y]), axis=0))
+
     def weights(self) -> np.ndarray:
         """Row weights, averaging 1, that make every class count equally."""
         if self.target.is_value:

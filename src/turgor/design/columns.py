@@ -106,6 +106,13 @@ def is_room(heading: str) -> bool:
     return column_like([heading], [noun + _SUFFIX for noun in _ROOMS]) is not None
 
 
+def names_leaf_water(heading: str) -> bool | None:
+    """True for such as `water_g_m2` or `EWT`, False for what is often as large, and None where it doesn't tell."""
+    if re.search("%|pct|percent|relative|rwc|lma|dry|soil|potential", heading, re.IGNORECASE):
+        return False
+    return True if re.search("water|h2[o0]|ewt", heading, re.IGNORECASE) else None
+
+
 def is_other_day(heading: str) -> bool:
     """Whether it names a day such as that of sowing or harvest."""
     return _OTHER_DAY.search(heading) is not None

@@ -26,16 +26,23 @@ _NEGLIGIBLE = 0.02
 
 
 def blend(
-    candidates: np.ndarray, degrees_of_freedom: np.ndarray, start_prior: np.ndarray, task: Task, fold_of: np.ndarray
+    candidates: np.ndarray,
+    degrees_of_freedom: np.ndarray,
+    task: Task,
+    fold_of: np.ndarray,
+    *,
+    start_prior: np.ndarray,
+    is_trusted: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Share out the candidates.
 
     Args:
         candidates: Held-out predictions, by starting line, member, penalty, row and column. The first line is none.
         degrees_of_freedom: By member and penalty.
-        start_prior: The prior odds of each starting line.
         task: What was fitted.
         fold_of: Each row's fold.
+        start_prior: The prior odds of each starting line.
+        is_trusted: For each line, whether it counts without showing that it helps.
 
     Returns:
         The shares, by line, member and penalty; and each row's prediction, by shares that its fold had no part in.
@@ -58,9 +65,9 @@ def blend(
 
         line_freedom = (within_line * degrees_of_freedom).sum(axis=(1, 2))
         line_prior = start_prior * np.exp(-line_freedom * (_ROWS_FOR_SIMPLE_START / len(task)) ** 2)
-        # A line counts only if it helps by itself: at the highest penalty, where a member adds next to nothing.
+        # Any other line must help by itself: at the highest penalty, where a member adds next to nothing.
         losses_alone = losses[:, 0, -1]
-        line_prior[losses_alone > losses_alone[0]] = 0
+        line_prior[~is_trusted & (losses_alone > losses_alone[0])] = 0
         line_losses = (np.einsum("sm,smrc->src", member_shares, member_errors) ** 2).sum(axis=(1, 2))
         return _posterior(line_losses, plants, line_prior)[:, None, None] * within_line
 

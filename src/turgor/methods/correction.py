@@ -1,10 +1,10 @@
 """A small linear correction of a finished model, learnt from a few samples at a new site.
 
 It is the most probable one under a Gaussian prior that trusts the old model: an offset is cheap, a change of slope
-dearer, and a new pattern in the input dearest.
+dearer, and a new pattern in the input dearest. For leaf water there is also a simpler one, near a single factor.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import onnx
@@ -20,6 +20,8 @@ from turgor.methods.views import slope_view
 # Prior variances of the offset, slope and pattern: for a value in units of the noise, for classes in log odds.
 _VALUE_PRIOR = (3.0, 0.1, 0.3)
 _CLASS_PRIOR = (0.5, 0.5, 1.0)
+# For leaf water, the prior standard deviation of the slope, as a share of the factor.
+_SLOPE_SD_SHARE = 0.15
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +45,44 @@ class Correction:
         """The one that leaves the old outputs as they are."""
         width = task.target.width
         return Correction(np.eye(np.asarray(task.x).shape[1], width), np.zeros(width))
+
+
+def water_factor(task: Task) -> float:
+    """The weighed leaf water over the old model's, which allows for an instrument's bias and for other units."""
+    return float(task.y.sum() / max(np.asarray(task.x)[:, 0].sum(), 1e-9))
+
+
+def unit_of(factor: float) -> float:
+    """The nearest power of ten. The usual units of leaf water, such as mg/cm² and mm, are such multiples of g/m²."""
+    return float(10 ** np.round(np.log10(factor)))
+
+
+def fit_water_line(task: Task) -> Correction:
+    """One factor for leaf water. The line tilts about the mean only as far as the leaves clearly ask for it.
+
+    Its prior doesn't depend on the leaves' spread, so leaves that are much alike leave the slope at the factor.
+    """
+    old, factor = np.asarray(task.x)[:, 0], water_factor(task)
+    centred = factor * (old - old.mean())
+    residuals = task.y - factor * old
+    spread = centred @ centred
+    tilt = 0.0
+    if spread:
+        scatter = residuals - centred * (centred @ residuals) / spread
+        noise_variance = scatter @ scatter / max(task.label_count() - 2, 1)
+        # An instrument that is far out may well be so by an offset.
+        tilt_sd = max(_SLOPE_SD_SHARE, abs(np.log(factor / unit_of(factor))))
+        tilt = centred @ residuals / (spread + noise_variance / tilt_sd**2)
+    slope = factor * (1 + tilt)
+    return Correction(slope * Correction.none(task).weights, np.array([task.y.mean() - slope * old.mean()]))
+
+
+def fit_water_correction(task: Task, boldness: float) -> Correction:
+    """`fit_correction`, from the old leaf water in the labels' units."""
+    x = np.asarray(task.x)
+    scales = np.append(unit_of(water_factor(task)), np.ones(x.shape[1] - 1))
+    correction = fit_correction("spectra", replace(task, x=x * scales), boldness)
+    return Correction(scales[:, None] * correction.weights, correction.offset)
 
 
 def fit_correction(kind: Kind, task: Task, boldness: float = 1.0) -> Correction:

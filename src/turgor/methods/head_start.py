@@ -8,6 +8,8 @@ import numpy as np
 from turgor.core.errors import InputError
 from turgor.core.samples import Photos, Spectra
 from turgor.core.task import Task
+from turgor.design.columns import names_leaf_water
+from turgor.methods.correction import unit_of
 from turgor.model import leaf_water
 from turgor.model.builder import GraphBuilder
 from turgor.model.model import Model
@@ -15,13 +17,18 @@ from turgor.spectra.fingerprints import distance_to_seen
 from turgor.spectra.grid import on_wavelengths, shifted
 from turgor.spectra.recipe import SpectraRecipe
 
-LINE_PRIOR = np.array([1.0, 1.0, 3.0])
-"""The prior odds of each line of `line_slopes`."""
-# Spectra count as the ready-made model's own training leaves if this share of them lies within this distance of those
-# leaves' fingerprints. Rounding, or thinning to 10 nm, stays within the first, where other leaves hardly ever come.
-# Thinning to 20 nm stays within the second, where a tenth of other leaves may.
-_OWN_LEAVES_SHARE_WITHIN = {0.005: 0.01, 0.015: 0.4}
-# In standard deviations of the water. Predictions must be indifferent to a shift of a nanometre.
+# The prior odds of each line of `line_slopes`.
+_LINE_PRIOR = (1.0, 1.0, 3.0)
+# For weighed leaf water, the log odds of the line through zero rise by (this number / the labels that there are)².
+_LABELS_FOR_ONE_FACTOR = 25
+# How far weighed leaf water may be from the estimates: all leaves together, and then the median leaf.
+_MOST_BIAS_FACTOR = 1.4
+_MOST_MEDIAN_ERROR = 0.15
+# Spectra count as the ready-made model's own training leaves if over this share of them lies within this distance of
+# those leaves' fingerprints. Rounding, or thinning to 10 nm, stays within the first, where other leaves hardly ever
+# come. Thinning to 20 nm stays within the second, where many leaves of a like species may.
+_OWN_LEAVES_SHARE_WITHIN = {0.005: 0.01, 0.015: 0.8}
+# Of the water's spread. Predictions must be indifferent to a shift of a nanometre.
 _MOST_BIAS_FROM_SHIFT = 0.15
 _ROWS_LOOKED_AT = 2000
 _LEAST_SPREAD_G_M2 = 0.1
@@ -39,11 +46,15 @@ def may_start(inputs: Spectra | Photos) -> bool:
     prepared, _ = model.modality.prepare(model.recipe, some)
     prepared_moved, _ = model.modality.prepare(model.recipe, moved)
 
-    water = _water(model, prepared)
-    bias = np.mean(_water(model, prepared_moved) - water)
-    is_steady = abs(bias) < _MOST_BIAS_FROM_SHIFT * water.std()
+    water, margins = model.outputs(prepared, "scores")[0].T
+    bias = np.mean(_water(model, prepared_moved)[:, 0] - water)
+    # A few leaves may be much alike by chance, so the spread is at least the model's own margin.
+    is_steady = abs(bias) < _MOST_BIAS_FROM_SHIFT * max(water.std(), margins.mean())
     distances = distance_to_seen(prepared, model.arrays)
-    are_new = all(np.mean(distances < within) < share for within, share in _OWN_LEAVES_SHARE_WITHIN.items())
+    # One leaf may be near by chance.
+    are_new = all(
+        np.sum(distances < within) <= max(1, share * len(some)) for within, share in _OWN_LEAVES_SHARE_WITHIN.items()
+    )
     return bool(is_steady and are_new)
 
 
@@ -101,6 +112,30 @@ def line_slopes(task: Task, water: np.ndarray, fold_of: np.ndarray) -> tuple[np.
             lines.append(means(y) / (means(water) + _LEAST_SPREAD_G_M2))
     slopes = np.array(lines)
     return slopes[:, -1], slopes[:, fold_of]
+
+
+def line_priors(task: Task, water: np.ndarray, line_count: int) -> tuple[np.ndarray, np.ndarray]:
+    """For each line of `line_slopes`, its prior odds, and whether it counts even if it doesn't beat the mean.
+
+    Ten leaves that are much alike can't show that a line holds. If they are weighed leaf water, they needn't.
+    """
+    odds = np.array(_LINE_PRIOR[:line_count])
+    is_trusted = np.zeros(line_count, bool)
+    if line_count == len(_LINE_PRIOR) and _is_leaf_water(task, water[:, 0]):
+        odds[-1] *= np.exp((_LABELS_FOR_ONE_FACTOR / max(task.label_count(), 2)) ** 2)
+        is_trusted[-1] = True
+    return odds, is_trusted
+
+
+def _is_leaf_water(task: Task, water_g_m2: np.ndarray) -> bool:
+    """Whether the labels are as large as the estimates, and are headed as water or else follow them leaf by leaf."""
+    factor = task.y.sum() / water_g_m2.sum()
+    if not 1 / _MOST_BIAS_FACTOR < factor / unit_of(factor) < _MOST_BIAS_FACTOR:
+        return False
+    by_heading = names_leaf_water(task.target.column)
+    if by_heading is not None:
+        return by_heading
+    return bool(np.median(np.abs(factor * water_g_m2 - task.y) / task.y) < _MOST_MEDIAN_ERROR)
 
 
 def _water(model: Model, prepared: np.ndarray) -> np.ndarray:

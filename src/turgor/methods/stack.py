@@ -14,7 +14,7 @@ import onnx
 from turgor.core.robust import robust_sd
 from turgor.core.task import Fit, Task
 from turgor.methods.blend import blend
-from turgor.methods.head_start import LINE_PRIOR, HeadStart, line_slopes
+from turgor.methods.head_start import HeadStart, line_priors, line_slopes
 from turgor.methods.kernel_ridge import Kernel
 from turgor.methods.preprocessing import shifted_by_1_nm
 from turgor.methods.views import View, bins_for, fit_views
@@ -111,7 +111,8 @@ def fit(task: Task) -> Fit:
     of_target, of_water = predictions[..., :-1], predictions[..., -1:]
     candidates = of_target + held_out_slopes[:, None, None] * (water - of_water)
     degrees_of_freedom = np.array([member.path.degrees_of_freedom for member in members])
-    shares, held_out = blend(candidates, degrees_of_freedom, LINE_PRIOR[: len(slopes)], task, fold_of)
+    odds, is_trusted = line_priors(task, water, len(slopes))
+    shares, held_out = blend(candidates, degrees_of_freedom, task, fold_of, start_prior=odds, is_trusted=is_trusted)
 
     terms, intercepts, member_shares = [], [], {}
     for index, member in enumerate(members):

@@ -94,6 +94,8 @@ def _is_consistent(manifest: Manifest) -> bool:
         return False
     if isinstance(calibration, ClassCalibration):
         return _fits_classes(calibration, target)
+    if calibration.least is not None and not 0 < calibration.least < _MAX_COEFFICIENT:
+        return False
     return target.is_value and not target.classes and 0 <= calibration.margin < _MAX_COEFFICIENT
 
 

@@ -60,6 +60,11 @@ class Manifest:
         return self.target.width
 
     @property
+    def least_value(self) -> float | None:
+        """Only `leaf-water`, and the models that are adapted from it, have one."""
+        return self.calibration.least if isinstance(self.calibration, ValueCalibration) else None
+
+    @property
     def doubts(self) -> list[str]:
         """What the audit found that seriously undermines the score. It goes wherever predictions go."""
         return [finding.message for finding in self.findings if finding.severity == "serious"]

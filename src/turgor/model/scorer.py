@@ -24,6 +24,7 @@ from turgor.model.table import answer_columns, reference_columns, with_own_colum
 # A change of this share of the answers' spread turns about 3% of them, where the classes overlap most.
 _TOLERATED_CHANGE = 0.08
 _LEAST_LOG_ODDS_SPREAD = 0.5
+_TOO_DRY = "it reads as less water than any green leaf holds: check the leaf and the white reference"
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -96,6 +97,9 @@ class Scorer(Manifest):
         if scores.shape[1:] != (self.width,):
             raise InputError("The model is damaged: its network doesn't match its classes. Copy or train it again.")
         unfamiliar, distances = self._check_familiar(inputs, prepared, embedding)
+        if self.least_value is not None:
+            for row in np.flatnonzero(scores[:, 0] <= self.least_value):
+                unfamiliar[row] = unfamiliar[row] or _TOO_DRY
         in_training = np.zeros(len(inputs), bool)
         if not live:
             valid = np.array([not reason for reason in invalid], dtype=bool)

@@ -49,8 +49,7 @@ RECORD = ReadyMade(
     scores=(
         Score("R2, full range or 900-1700 nm", 0.765, _LEFT_OUT),
         Score("R2, 1350-2500 nm", 0.727, _LEFT_OUT),
-        Score("R2, 400-1000 nm", 0.615, _LEFT_OUT),
-        Score("R2, 640-1050 nm", 0.571, _LEFT_OUT),
+        Score("R2, 400-1000 nm, adapted with ten leaves", 0.64, _LEFT_OUT),
         Score("Share in the 90% range, full range", 0.95, _LEFT_OUT),
         Score("Share that is ok, full range", 0.99, _LEFT_OUT),
     ),
@@ -58,10 +57,10 @@ RECORD = ReadyMade(
         "Leaf water differs more between species and leaves than drought changes it, so there is no irrigation line. "
         "Compare a plant with watered ones of its kind.",
         "Stomata close before leaf water falls, so it misses early stress.",
-        "It is for single flat leaves on a black backing or in a sphere. Most needles, canopies and leaves on white "
-        "are marked unfamiliar, but not all.",
-        "Below 1000 nm water absorbs weakly. The range is wider there, yet held only 71% of one sphere's leaves, and "
-        "thick, wet leaves may be taken for needles.",
+        "It is for single flat leaves on a black backing or in a sphere, and measures all the water in the light's "
+        "path. Most needles, canopies and leaves on white are marked unfamiliar, but two stacked leaves are not.",
+        "An instrument that ends near 1000 nm gives no value in g/m² until ten weighed leaves have adapted the model. "
+        "It can still compare a plant with watered ones.",
     ),
     download_mb=0,
     loader=_load,

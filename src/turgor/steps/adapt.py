@@ -17,7 +17,7 @@ from turgor.design.choices import Choices, Where
 from turgor.design.columns import PLANT, column_like, group_noun
 from turgor.design.study import Study, plant_columns
 from turgor.io.tables.table import TableSource
-from turgor.methods.correction import corrected_graph
+from turgor.methods.correction import corrected_graph, water_factor
 from turgor.model.model import Model
 from turgor.model.runtime import Graph
 from turgor.ready_made.loading import load
@@ -125,6 +125,11 @@ def _informative_samples(model: Model, study: Study) -> tuple[Study, np.ndarray]
     kept = reasons == ""
     study = study[kept]
     _require_enough_samples(study)
+    if model.least_value is not None and study.y.min() <= 0:
+        raise InputError(
+            f"The model gives a leaf's water per area, but {study.target.column!r} is {study.y.min():g} for "
+            f"{study.samples.ids[study.y.argmin()]!r}. Correct that label or, for another quantity, use `turgor train`."
+        )
     return study, prepared[kept]
 
 
@@ -172,6 +177,10 @@ def _adapted(model: Model, study: Study, prepared: np.ndarray, *, new_plants: bo
     _require_enough_samples(study)
 
     scores, embedding = model.embedded(prepared)
+    if model.least_value is not None and np.median(scores[:, 0]) <= 0:
+        raise InputError(
+            "The model sees no water in most of these spectra, so it can't be adapted. Use `turgor train`."
+        )
     site = NewSite.of(model, scores, embedding, study.y, study.plants)
     scored = cross_validate_adaptation(model, site, np.flatnonzero(study.named))
     serious = [finding for finding in old.findings if finding.severity == "serious"]
@@ -191,7 +200,7 @@ def _adapted(model: Model, study: Study, prepared: np.ndarray, *, new_plants: bo
         findings=by_severity([*inherited, *serious]),
         details=model.details | {"adaptations": [*model.details.get("adaptations", []), step]},
         provenance=replace(model.provenance, created=now(), trained_for=trained_for or model.provenance.trained_for),
-        value_range=_widened(model.value_range, study.y),
+        value_range=_widened_range(model, site),
         graph=Graph(corrected_graph(model.graph.onnx, adaptation.for_graph(model))),
         arrays=model.arrays | guard_arrays | training_digests(study, earlier=model.arrays),
         probe=(prepared[checked], adaptation.scores(site[checked])),
@@ -203,7 +212,10 @@ def _adapted(model: Model, study: Study, prepared: np.ndarray, *, new_plants: bo
     return AdaptedModel(**of_model, before=old.validation, after=after, corrected=adaptation.corrected)
 
 
-def _widened(value_range: tuple[float, float] | None, y: np.ndarray) -> tuple[float, float] | None:
-    if value_range is None:
+def _widened_range(model: Model, site: NewSite) -> tuple[float, float] | None:
+    if model.value_range is None:
         return None
-    return min(value_range[0], float(y.min())), max(value_range[1], float(y.max()))
+    # Leaf water may be weighed in other units.
+    factor = 1.0 if model.least_value is None else water_factor(site.task)
+    values = np.append(factor * np.array(model.value_range), site.task.y)
+    return float(values.min()), float(values.max())

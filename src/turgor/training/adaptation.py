@@ -1,13 +1,15 @@
 """Choosing how far to correct a model for a new site, and cross-validating that choice."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
 from turgor.core.calibration import Calibration, ClassCalibration, ValueCalibration, interpret, softmax
 from turgor.core.progress import track
 from turgor.core.task import Task
-from turgor.methods.correction import Correction, fit_correction
+from turgor.methods.correction import Correction, fit_correction, fit_water_correction, fit_water_line, water_factor
 from turgor.model.model import Model
 from turgor.stats.calibration import calibrate_few, margin_of
 from turgor.stats.evaluation import Scored
@@ -18,6 +20,10 @@ _FOLDS = 10
 # A factor on the width of the correction's prior, and the share of the least error so far that it must get under.
 # With few samples a wide prior often wins by luck.
 _PRIOR_WIDTHS = ((1.0, 1.0), (5.0, 0.8))
+# From fewer weighed leaves, a pattern that wins on them often fails on other species.
+_FEWEST_LEAVES_FOR_A_PATTERN = 20
+
+_Fitter = Callable[[Task], Correction]
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,33 +70,39 @@ class Adaptation:
 
 
 def fit_adaptation(model: Model, site: NewSite) -> Adaptation:
-    """A correction if one beats the old predictor on held-out plants, and a new calibration in any case."""
+    """The simplest correction that no other beats on held-out plants, and a new calibration in any case."""
     task = site.task
     x = np.asarray(task.x)
     splits = list(folds(task.y, task.plants, seed=0, count=_FOLDS))
+
+    def held_out(fit: _Fitter) -> np.ndarray:
+        outputs = np.empty((len(task), task.target.width))
+        for train, test in splits:
+            outputs[test] = fit(task[train])(x[test])
+        return outputs
 
     def squared_error(outputs: np.ndarray) -> float:
         predicted = outputs if task.target.is_value else softmax(outputs)
         return float(((predicted - task.columns()) ** 2).sum())
 
-    correction = Correction.none(task)
-    best_outputs = correction(x)
-    best_width = None
-    for width, share in _PRIOR_WIDTHS:
-        held_out = np.empty_like(best_outputs)
-        for train, test in splits:
-            held_out[test] = fit_correction(model.kind, task[train], width)(x[test])
-        if squared_error(held_out) < share * squared_error(best_outputs):
-            best_width, best_outputs = width, held_out
-    corrected = best_width is not None
-    if best_width is not None:
-        correction = fit_correction(model.kind, task, best_width)
+    best_fit, bolder_fits = _fitters(model, task)
+    best_outputs = held_out(best_fit)
+    for fit, share in bolder_fits:
+        outputs = held_out(fit)
+        if squared_error(outputs) < share * squared_error(best_outputs):
+            best_fit, best_outputs = fit, outputs
+    correction = best_fit(task)
+    corrected = best_fit is not Correction.none
 
     if not site.margins.size:
         calibration = calibrate_few(best_outputs, task.y, task.plants, task.target, model.calibration)
         return Adaptation(correction=correction, corrected=corrected, calibration=calibration)
     factor = margin_of((best_outputs[:, 0] - task.y) / site.margins[:, 0], task.plants)
-    calibration = ValueCalibration(factor * float(np.median(site.margins)), own_margins=True)
+    least = None
+    if model.least_value is not None:
+        # In the labels' units, and well under the driest leaf that was weighed.
+        least = min(model.least_value * water_factor(task), float(task.y.min()) / 2)
+    calibration = ValueCalibration(factor * float(np.median(site.margins)), own_margins=True, least=least)
     return Adaptation(correction=correction, corrected=corrected, calibration=calibration, margin_factor=factor)
 
 
@@ -102,6 +114,16 @@ def cross_validate_adaptation(model: Model, site: NewSite, rows: np.ndarray) -> 
         adaptation = fit_adaptation(model, site[rows[train]])
         parts.append((rows[test], interpret(adaptation.calibration, adaptation.scores(site[rows[test]]))))
     return pool(site.task, parts)
+
+
+def _fitters(model: Model, task: Task) -> tuple[_Fitter, list[tuple[_Fitter, float]]]:
+    """The simplest fit, and the bolder ones, each with the share of the least error so far that it must get under."""
+    if model.least_value is None:
+        bolder = partial(fit_correction, model.kind)
+        return Correction.none, [(partial(bolder, boldness=width), share) for width, share in _PRIOR_WIDTHS]
+    if task.label_count() < _FEWEST_LEAVES_FOR_A_PATTERN:
+        return fit_water_line, []
+    return fit_water_line, [(partial(fit_water_correction, boldness=width), share) for width, share in _PRIOR_WIDTHS]
 
 
 def _scores_to_outputs(calibration: Calibration) -> tuple[np.ndarray, np.ndarray]:

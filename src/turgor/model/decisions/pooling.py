@@ -78,5 +78,4 @@ class Pools:
         mean_square = self.mean((scores - mean_scores[self.groups]) ** 2)[:, 0]
         standard_error = np.sqrt(mean_square / np.maximum(self.distinct - 1, 1))
         margins = np.maximum(calibration.margins(mean_scores), Z_SCORE * standard_error)
-        values = mean_scores[:, 0]
-        return replace(pooled, plausible=np.column_stack([values - margins, values + margins]))
+        return replace(pooled, plausible=calibration.ranges(pooled.predicted, margins))

@@ -8,10 +8,12 @@ from typing import Any, Self, cast
 
 import numpy as np
 
+from turgor.core.calibration import ValueCalibration
 from turgor.core.errors import InputError
 from turgor.core.samples import Photos, Spectra
 from turgor.model.assessment import Assessment
 from turgor.model.model import Model
+from turgor.model.reference.leaf_water import LEAST_G_M2
 from turgor.spectra.bands import band_names
 from turgor.spectra.recipe import MAX_BLANK_SHARE, SpectraRecipe
 
@@ -89,9 +91,10 @@ class ByRange(Model):
 
     @classmethod
     def of(cls, parts: Sequence[Model]) -> Self:
+        parts = [_as_part(part) for part in parts]
         recipe = AnyRange(*_bands(_KEPT_NM), tuple(cast(SpectraRecipe, part.recipe) for part in parts))
         first = replace(parts[0], recipe=recipe, ready_made=parts[0].method)
-        return cls(**_fields(first), parts=tuple(_as_part(part) for part in parts))
+        return cls(**_fields(first), parts=tuple(parts))
 
     def suited_to(self, inputs: Spectra | Photos) -> Model:
         """The part that scores most of these inputs."""
@@ -116,6 +119,7 @@ class ByRange(Model):
 
 
 def _as_part(model: Model) -> Model:
+    model = replace(model, calibration=replace(cast(ValueCalibration, model.calibration), least=LEAST_G_M2))
     is_short_range = cast(SpectraRecipe, model.recipe).axis[-1] < _SHORT_RANGE_END_NM
     return UncalibratedPart(**_fields(model)) if is_short_range else model
 

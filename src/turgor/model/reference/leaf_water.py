@@ -2,11 +2,15 @@
 
 import numpy as np
 
-# Under this an estimate is drier than any leaf that the model was fitted on, and no fit denominator.
-_LEAST_G_M2 = 15.0
-# The 90% error of one estimate beside another of its species and instrument, as a share of the reference.
-_SHARE = 0.15
-_UNCALIBRATED_SHARE = 0.25
+LEAST_G_M2 = 10.0
+"""No green leaf holds less. The driest that the model was fitted on held 15."""
+# Among leaves of one species and instrument, an estimate's 90% error is a share of its water plus an offset.
+# These were set by `benchmarks/leaf_water.py relative`.
+_ERROR_SHARE = 0.21
+_UNCALIBRATED_ERROR_SHARE = 0.24
+_ERROR_OFFSET_G_M2 = 20
+# An uncalibrated instrument may add this much to every leaf, or take it away. A ratio doesn't cancel that.
+_UNCALIBRATED_BIAS_G_M2 = 55
 
 
 def percent_of_reference(water_g_m2: np.ndarray, uncalibrated: np.ndarray, reference_g_m2: np.ndarray) -> np.ndarray:
@@ -21,9 +25,14 @@ def percent_of_reference(water_g_m2: np.ndarray, uncalibrated: np.ndarray, refer
         A row for each leaf, with NaN where no honest percentage exists.
     """
     reference = float(np.mean(reference_g_m2))
-    if not reference >= _LEAST_G_M2:
+    if not reference > LEAST_G_M2:
         return np.full((len(water_g_m2), 2), np.nan)
-    percent = 100 * water_g_m2 / reference
-    share = np.where(uncalibrated, _UNCALIBRATED_SHARE, _SHARE)
-    margin = share * np.hypot(100, percent / np.sqrt(len(reference_g_m2)))
-    return np.where((water_g_m2 >= _LEAST_G_M2)[:, None], np.column_stack([percent, margin]), np.nan)
+    ratio = water_g_m2 / reference
+    share = np.where(uncalibrated, _UNCALIBRATED_ERROR_SHARE, _ERROR_SHARE)
+    of_leaf = share * (water_g_m2 + _ERROR_OFFSET_G_M2)
+    of_reference = ratio * share * (reference + _ERROR_OFFSET_G_M2) / np.sqrt(len(reference_g_m2))
+    of_bias = (ratio - 1) * np.where(uncalibrated, _UNCALIBRATED_BIAS_G_M2, 0)
+    margin_g_m2 = np.sqrt(of_leaf**2 + of_reference**2 + of_bias**2)
+    # A range that reaches down to no water at all is impossible for a leaf.
+    is_possible = water_g_m2 > np.maximum(margin_g_m2, LEAST_G_M2)
+    return np.where(is_possible[:, None], 100 * np.column_stack([water_g_m2, margin_g_m2]) / reference, np.nan)
