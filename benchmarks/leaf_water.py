@@ -74,7 +74,8 @@ def unlabelled():
     for study in (*STUDIES, "lopex"):
         spectra, water = measured(study)
         for ends in INSTRUMENTS_NM:
-            assessment = without(study).assess(turgor.read(within(spectra, *ends)).inputs)
+            inputs = turgor.read(within(spectra, *ends)).inputs
+            assessment = without(study).suited_to(inputs).assess(inputs)
             found = without(study).interpret(assessment.scores)
             low, high = found.plausible.T
             ok, covered = np.isin(assessment.status, SOUND), (low <= water) & (water <= high)

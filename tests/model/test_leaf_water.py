@@ -28,6 +28,12 @@ def on_grid(table, wavelengths_nm):
     return table.drop(columns=bands.columns).join(spectra)
 
 
+def estimates_of(table):
+    """Whether or not `predict` gives them."""
+    inputs = turgor.read(table).inputs
+    return leaf_water.load().suited_to(inputs).assess(inputs).scores[:, 0]
+
+
 def predict(table, **options):
     return turgor.load("leaf-water").predict(table, **options)
 
@@ -61,11 +67,9 @@ def test_each_row_is_scored_by_what_it_covers_with_a_wider_range_where_less_is_k
 def test_an_instrument_that_ends_near_1000_nm_gives_no_value(leaves, low, high):
     table = on_grid(leaves, np.arange(low, high + 1, 2))
     found = predict(table, force=True)
-    uncalibrated = found[found.status == "uncalibrated"]
-    assert len(uncalibrated) > 40 and "ok" not in set(found.status)
-    assert uncalibrated[["prediction", "low", "high"]].isna().all(axis=None)
-    scores = leaf_water.load().assess(turgor.read(table).inputs).scores
-    assert r2_score(leaves.water_g_m2, scores[:, 0]) > 0.5
+    assert (found.status == "uncalibrated").sum() > 40 and "ok" not in set(found.status)
+    assert found[["prediction", "low", "high"]].isna().all(axis=None)
+    assert r2_score(leaves.water_g_m2, estimates_of(table)) > 0.5
     decided = turgor.load("leaf-water").decide(table, by="plant", irrigate_below=120)
     assert set(decided.decision) == {"check"} and decided.prediction.isna().all()
 
@@ -102,13 +106,23 @@ def without_water(table):
 
 def test_a_reading_of_no_water_gets_no_value_and_no_percentage(leaves):
     table = without_water(on_grid(leaves, np.arange(400, 1001, 5)))
-    assessment = leaf_water.load().assess(turgor.read(table).inputs)
-    estimates = assessment.scores[:, 0]
+    estimates = estimates_of(table)
     too_dry = estimates <= 10
-    assert too_dry.sum() > 10 and set(assessment.status[too_dry]) == {"unfamiliar"}
+    assert too_dry.sum() > 10 and set(predict(table).status[too_dry]) == {"unfamiliar"}
     assert np.isnan(percent_of_reference(estimates[too_dry], too_dry[too_dry], np.array([120.0]))).all()
     assert np.isnan(percent_of_reference(np.array([120.0]), np.array([True]), estimates[too_dry])).all()
-    assert predict(table, force=True).low.min() > 0
+    assert predict(table, force=True).prediction.isna().all()
+    assert turgor.load("leaf-water").decide(table, by="plant", force=True).prediction.isna().all()
+
+
+@pytest.mark.slow
+def test_adapting_to_an_instrument_that_reads_low_gives_no_value_where_it_read_none(leaves):
+    table = on_grid(leaves, np.arange(400, 1001, 5))
+    table.loc[:, "975":"1000"] *= 0.92
+    too_dry = estimates_of(table) <= 10
+    found = turgor.adapt("leaf-water", table[~too_dry][:12], group=np.arange(12)).predict(table)
+    assert too_dry.any() and set(found.status[too_dry]) == {"unfamiliar"}
+    assert (found.status[~too_dry] == "ok").mean() > 0.8 and found.low.min() > 0
 
 
 @pytest.mark.parametrize("uncalibrated", [False, True])
@@ -220,6 +234,9 @@ def test_the_page_gives_what_predict_gives(serve, leaves):
     (reading,) = client.post("/api/readings", files=[("files", ("short.csv", short))]).json()["readings"]
     assert (reading["status"], reading["result"]["doubt"]) == ("uncalibrated", "uncalibrated")
     assert reading["result"]["prediction"] is None and "`" not in reading["reason"]
+    no_water = without_water(on_grid(leaves[:8], np.arange(400, 1001, 2))).to_csv(index=False)
+    readings = client.post("/api/readings", files=[("files", ("none.csv", no_water))]).json()["readings"]
+    assert "unfamiliar" in {it["status"] for it in readings} and client.get("/api/plants").status_code == 200
     for grid in (np.arange(1350, 2200, 2), np.arange(900, 1701, 4)):
         table = on_grid(leaves[:4], grid)
         answer = client.post("/api/readings", files=[("files", ("scans.csv", table.to_csv(index=False)))])

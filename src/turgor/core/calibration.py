@@ -47,6 +47,8 @@ class ValueCalibration:
     """Whether each input has a margin of its own, as a second score. `margin` is then only a typical one."""
     least: float | None = None
     """The least value that is possible, if there is one. No value or range goes under it."""
+    least_trusted: float | None = None
+    """An input that reads as this or less is unfamiliar."""
 
     def margins(self, scores: np.ndarray) -> np.ndarray:
         return np.abs(scores[:, 1]).astype(float) if self.own_margins else np.full(len(scores), self.margin)

@@ -8,7 +8,7 @@ from functools import partial
 import numpy as np
 import pandas as pd
 
-from turgor.core.calibration import ClassCalibration, Predictions, interpret
+from turgor.core.calibration import ClassCalibration, Predictions, ValueCalibration, interpret
 from turgor.core.errors import InputError
 from turgor.core.progress import note, track
 from turgor.core.samples import Photos, Samples, Spectra
@@ -97,8 +97,8 @@ class Scorer(Manifest):
         if scores.shape[1:] != (self.width,):
             raise InputError("The model is damaged: its network doesn't match its classes. Copy or train it again.")
         unfamiliar, distances = self._check_familiar(inputs, prepared, embedding)
-        if self.least_value is not None:
-            for row in np.flatnonzero(scores[:, 0] <= self.least_value):
+        if isinstance(self.calibration, ValueCalibration) and self.calibration.least_trusted is not None:
+            for row in np.flatnonzero(scores[:, 0] <= self.calibration.least_trusted):
                 unfamiliar[row] = unfamiliar[row] or _TOO_DRY
         in_training = np.zeros(len(inputs), bool)
         if not live:

@@ -1,7 +1,7 @@
 """Choosing how far to correct a model for a new site, and cross-validating that choice."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -98,11 +98,15 @@ def fit_adaptation(model: Model, site: NewSite) -> Adaptation:
         calibration = calibrate_few(best_outputs, task.y, task.plants, task.target, model.calibration)
         return Adaptation(correction=correction, corrected=corrected, calibration=calibration)
     factor = margin_of((best_outputs[:, 0] - task.y) / site.margins[:, 0], task.plants)
-    least = None
-    if model.least_value is not None:
+    calibration = ValueCalibration(factor * float(np.median(site.margins)), own_margins=True)
+    old = model.calibration
+    if isinstance(old, ValueCalibration) and old.least and old.least_trusted:
         # In the labels' units, and well under the driest leaf that was weighed.
-        least = min(model.least_value * water_factor(task), float(task.y.min()) / 2)
-    calibration = ValueCalibration(factor * float(np.median(site.margins)), own_margins=True, least=least)
+        least = min(old.least * water_factor(task), float(task.y.min()) / 2)
+        # What read as no water tells nothing, even where the correction adds some to every leaf.
+        line = fit_water_line(task)
+        least_trusted = max(least, float(line.weights[0, 0] * old.least_trusted + line.offset[0]))
+        calibration = replace(calibration, least=least, least_trusted=least_trusted)
     return Adaptation(correction=correction, corrected=corrected, calibration=calibration, margin_factor=factor)
 
 

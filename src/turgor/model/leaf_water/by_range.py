@@ -106,7 +106,11 @@ class ByRange(Model):
         assessments = []
         assessed_rows: list[int] = []
         for position, rows in self._choose(inputs).items():
-            assessments.append(self.parts[position].assess(inputs[rows], live))
+            found = self.parts[position].assess(inputs[rows], live)
+            if isinstance(self.parts[position], UncalibratedPart):
+                # Forcing a prediction must not give an amount either.
+                found = replace(found, scores=np.where((found.status == "unfamiliar")[:, None], np.nan, found.scores))
+            assessments.append(found)
             assessed_rows += rows.tolist()
         return Assessment.stack(assessments, self.width)[np.argsort(assessed_rows)]
 
@@ -119,7 +123,8 @@ class ByRange(Model):
 
 
 def _as_part(model: Model) -> Model:
-    model = replace(model, calibration=replace(cast(ValueCalibration, model.calibration), least=LEAST_G_M2))
+    calibration = replace(cast(ValueCalibration, model.calibration), least=LEAST_G_M2, least_trusted=LEAST_G_M2)
+    model = replace(model, calibration=calibration)
     is_short_range = cast(SpectraRecipe, model.recipe).axis[-1] < _SHORT_RANGE_END_NM
     return UncalibratedPart(**_fields(model)) if is_short_range else model
 

@@ -29,7 +29,8 @@ def percent_of_reference(water_g_m2: np.ndarray, uncalibrated: np.ndarray, refer
         return np.full((len(water_g_m2), 2), np.nan)
     ratio = water_g_m2 / reference
     share = np.where(uncalibrated, _UNCALIBRATED_ERROR_SHARE, _ERROR_SHARE)
-    of_leaf = share * (water_g_m2 + _ERROR_OFFSET_G_M2)
+    # A leaf that reads drier than the reference is no surer for that: it often reads too dry.
+    of_leaf = share * (np.maximum(water_g_m2, reference) + _ERROR_OFFSET_G_M2)
     of_reference = ratio * share * (reference + _ERROR_OFFSET_G_M2) / np.sqrt(len(reference_g_m2))
     of_bias = (ratio - 1) * np.where(uncalibrated, _UNCALIBRATED_BIAS_G_M2, 0)
     margin_g_m2 = np.sqrt(of_leaf**2 + of_reference**2 + of_bias**2)

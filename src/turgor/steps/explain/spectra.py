@@ -14,6 +14,7 @@ from turgor.core.target import Target
 from turgor.core.task import Task
 from turgor.core.vectors import TINY
 from turgor.methods.pls import Components, components
+from turgor.model.leaf_water.by_range import UNCALIBRATED, UncalibratedPart
 from turgor.model.model import Model
 from turgor.spectra.recipe import SpectraRecipe
 from turgor.stats.splits import folds
@@ -181,15 +182,15 @@ def explain_one(model: Model, recipe: SpectraRecipe, spectrum: Spectra) -> dict[
 
 def _example(model: Model, case: Cases[Spectra], evidence: np.ndarray) -> ExplainedSpectrum:
     readings = model.assess(case.inputs)
-    predicted, unfamiliar = prediction_text(model.target, model.interpret(readings.scores)), readings.reasons[0]
-    if readings.status[0] == "uncalibrated":
-        note(f"No value is shown: {readings.reasons[0]}.")
-        predicted, unfamiliar = "no value until the instrument is calibrated", ""
+    predicted = prediction_text(model.target, model.interpret(readings.scores))
+    if isinstance(model, UncalibratedPart):
+        note(f"No value is shown: {UNCALIBRATED}.")
+        predicted = "no value until the instrument is calibrated"
     return ExplainedSpectrum(
         id=case.ids[0],
         truth=label_text(model.target, case.truth[0]),
         predicted=predicted,
-        unfamiliar=unfamiliar,
+        unfamiliar="" if readings.status[0] == "uncalibrated" else readings.reasons[0],
         values=case.inputs.values[0],
         evidence=evidence,
     )
