@@ -14,9 +14,9 @@ from turgor.core.vectors import unit
 from turgor.methods.backbones import SIGLIP_BASE
 from turgor.methods.wilt import ARRAYS
 
-WILTED = ("wilted", "wilting", "withered", "dried out", "dying", "collapsed", "limp")
-TURGID = ("healthy", "fresh", "green", "lush")
-PHRASES = ("{} leaves", "{} foliage", "a {} potted plant", "a {} plant")
+WILTED = ("wilted", "wilting", "withered", "collapsed", "dried out")
+TURGID = ("healthy", "fresh", "green", "vigorous")
+PHRASES = ("{} leaves", "{} foliage", "a {} potted plant")
 PLANTS = """a plant; a potted plant; a potted plant seen from above; a houseplant; a seedling in a pot
 seedlings in a tray
 leaves; a leaf; green foliage; a wilted plant; a dead houseplant; dry, brown leaves; yellowing leaves; red leaves
