@@ -37,9 +37,12 @@ CHANGES = {
     r"photos/ --design design.csv": "ranked.csv",
     r"reproduce tomato.*": f"reproduce tomato --data {DATA / 'tomato'} --methods plsda --seeds 1",
     r"(reproduce peach.*?)( --methods.*)?$": r"\1 --methods hortnet417 --width 0.05 --size 32 --epochs 1",
+    r"(today|watered|camera)/": "shared-photos/",
+    r"--regions pots.csv": "--grid 1x2",
+    r"leaf-water scans.csv --control watered": "leaf-water shared-leaves.csv --control watered",
     r"(compare spectra.csv --imbalance.*)": r"\1 --methods auto,plsda",
 }
-SERVERS = ("turgor serve", "dask ")
+SERVERS = ("turgor serve", "dask ", "turgor watch wilt")
 ON_PHOTOS = re.compile(r"orchard\.mov|photos/|leaf\.jpg")
 _SERVER_START_S = 8
 
@@ -83,6 +86,11 @@ def simulate(folder):
         rows.append({"file": name, "wilt": wilt, "stress": state, "plot": number // 6, "tree": number // 6})
     video.release()
     photo.save(folder / "leaf.jpg")
+    # The ready-made models refuse simulated plants.
+    (folder / "shared-photos").mkdir()
+    for real in sorted((DATA / "herbs" / "images").iterdir())[3:6]:
+        (folder / "shared-photos" / real.name).symlink_to(real)
+    (folder / "shared-leaves.csv").symlink_to(DATA / "crop-drought" / "spectra.csv")
     pd.DataFrame(rows).to_csv(folder / "photos.csv", index=False)
     pd.DataFrame(rows).assign(date="2025-07-01").to_csv(folder / "field.csv", index=False)
     pd.DataFrame(rows)[["file", "plot"]].eval("genotype = plot // 2").to_csv(folder / "ranked.csv", index=False)

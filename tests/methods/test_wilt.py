@@ -1,4 +1,4 @@
-"""The ready-made model, on few photos: each takes the real network a seventh of a second."""
+"""The ready-made model, on few photos: each takes the real network a fifth of a second."""
 
 import subprocess
 import sys
@@ -29,8 +29,16 @@ def soybean(data):
 
 @pytest.mark.slow
 def test_it_irrigates_wilted_plants_and_not_turgid_ones(wilt, soybean):
-    plants = wilt.decide(soybean.assign(day=1), by="wilt", day="day")
+    assert list(wilt.decide(soybean[6:], by="id")["decision"]).count("wait") == 0
+    plants = wilt.decide(soybean[3:], by="wilt", reference=soybean[:3])
     assert dict(zip(plants["wilt"], plants["decision"], strict=True)) == {"turgid": "wait", "wilted": "irrigate"}
+
+
+@pytest.mark.slow
+def test_healthy_plants_that_hang_or_stand_in_pots_are_not_irrigated(wilt, data):
+    photos = [sorted((data / name / "images").iterdir())[::20] for name in ("cherry", "beans")]
+    photos.append(sorted((data / "fixed-rig" / "plants").glob("*_0003_*")))
+    assert list(wilt.decide(photos, by="id")["decision"]).count("irrigate") <= 1
 
 
 @pytest.mark.slow

@@ -11,6 +11,7 @@ from turgor.core.calibration import Predictions
 from turgor.core.samples import Samples
 from turgor.core.target import Target
 from turgor.model.assessment import Assessment, gets_prediction
+from turgor.model.reference.leaf_water import LEAST_PERCENT
 
 CLASS_SEPARATOR = "|"
 _SIGNIFICANT_DIGITS = 6
@@ -45,7 +46,8 @@ def reference_columns(assessment: Assessment, target: Target, force: bool) -> di
     change, margin = np.where(answered[:, None], assessment.from_reference, np.nan).T
     columns = {"from_reference": change}
     if target.is_value:
-        columns |= {"from_reference_low": np.maximum(change - margin, 0), "from_reference_high": change + margin}
+        columns["from_reference_low"] = np.maximum(change - margin, LEAST_PERCENT)
+        columns["from_reference_high"] = change + margin
     return {name: np.array(rounded(values)) for name, values in columns.items()}
 
 

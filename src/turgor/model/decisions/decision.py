@@ -15,6 +15,7 @@ from turgor.model.assessment import gets_prediction
 from turgor.model.decisions.doubts import Doubt, DoubtCode, first_to_mend, reason_for
 from turgor.model.decisions.policy import Policy
 from turgor.model.decisions.pooling import Z_SCORE, Pools, ScoredInputs
+from turgor.model.reference.leaf_water import LEAST_PERCENT
 from turgor.model.table import CLASS_SEPARATOR, rounded
 
 MIN_USABLE_SHARE = 0.5
@@ -214,7 +215,7 @@ def _reference_fields(policy: Policy, pooled_changes: Predictions, group: int) -
     if fields and not policy.gives_percent:
         return {"from_reference": fields["from_reference"]}
     if fields:
-        fields["from_reference_low"] = max(fields["from_reference_low"], 0.0)
+        fields["from_reference_low"] = max(fields["from_reference_low"], LEAST_PERCENT)
     return fields
 
 

@@ -22,6 +22,9 @@ from turgor.model.reference.reference import Kind, Reference, agree, kinds_of
 
 # Of a control plant on one day. A live camera would bring many thousands.
 _LATEST_INPUTS = 200
+_NO_PERCENTAGE = (
+    "it has no watered plant to be compared with, or reads too dry for an instrument that ends near 1000 nm to tell"
+)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -79,11 +82,12 @@ class Comparer:
         # Such an instrument gives a percentage, and still no amount.
         now_usable = is_compared & (assessment.status == "uncalibrated")
         scores[now_usable] = np.nan
+        reasons = np.where(assessment.status == "uncalibrated", _NO_PERCENTAGE, assessment.reasons)
         return replace(
             assessment,
             scores=scores,
             status=np.where(now_usable, "ok", assessment.status),
-            reasons=np.where(now_usable, "", assessment.reasons),
+            reasons=np.where(now_usable, "", reasons),
             from_reference=changes,
         )
 

@@ -4,6 +4,8 @@ import numpy as np
 
 LEAST_G_M2 = 10.0
 """No green leaf holds less. The driest that the model was fitted on held 15."""
+LEAST_PERCENT = 1.0
+"""No range goes under this."""
 # Among leaves of one species and instrument, an estimate's 90% error is a share of its water plus an offset.
 # These were set by `benchmarks/leaf_water.py relative`.
 _ERROR_SHARE = 0.21
@@ -34,6 +36,6 @@ def percent_of_reference(water_g_m2: np.ndarray, uncalibrated: np.ndarray, refer
     of_reference = ratio * share * (reference + _ERROR_OFFSET_G_M2) / np.sqrt(len(reference_g_m2))
     of_bias = (ratio - 1) * np.where(uncalibrated, _UNCALIBRATED_BIAS_G_M2, 0)
     margin_g_m2 = np.sqrt(of_leaf**2 + of_reference**2 + of_bias**2)
-    # A range that reaches down to no water at all is impossible for a leaf.
-    is_possible = water_g_m2 > np.maximum(margin_g_m2, LEAST_G_M2)
+    # From an uncalibrated instrument, a range that reaches down to no water at all tells nothing.
+    is_possible = water_g_m2 > np.where(uncalibrated, np.maximum(margin_g_m2, LEAST_G_M2), LEAST_G_M2)
     return np.where(is_possible[:, None], 100 * np.column_stack([water_g_m2, margin_g_m2]) / reference, np.nan)

@@ -10,9 +10,9 @@ import numpy as np
 
 from turgor.core.calibration import ClassCalibration
 
-LIMITS = (-2.0, 1.0)
+LIMITS = (-2.3, 0.5)
 """By itself, a score under the first rules out wilt, and one over the second rules out a turgid plant."""
-LIMITS_SD = (0.7, 1.85)
+LIMITS_SD = (0.75, 1.85)
 """The same beside a reference, in standard deviations above it."""
 # The probability of wilt at those limits, where about a quarter of all plants are wilted.
 _PROBABILITIES = (0.12, 2 / 3)
