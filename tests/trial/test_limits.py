@@ -13,7 +13,6 @@ ROW = np.arange(2400)
         ({"day": ROW, "treatment": ROW % 2}, {"control": "0"}, "2,400 plants on 2,400 days"),
         ({"treatment": ROW // 2}, {"control": "0"}, "1,200 groups"),
         ({"treatment": ROW % 2, "site": ROW // 4}, {"control": "0", "within": "site"}, "1,200 groups"),
-        ({"genotype": ROW % 7, "block": ROW // 2}, {"rank": "genotype"}, "1,201 effects"),
     ],
 )
 def test_a_trial_past_a_limit_is_refused(columns, options, limit):

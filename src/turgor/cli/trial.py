@@ -33,8 +33,14 @@ def command(
     ] = None,
     tray: Annotated[str | None, _column("The trays or plots that were watered as one. Default: one called so.")] = None,
     block: Annotated[
-        str | None, _column("The blocks, whose effects a ranking removes. Default: one called so.")
+        str | None, Option(metavar="COL,COL", help="The blocks, from the outside in. Default: those called so.")
     ] = None,
+    site: Annotated[
+        str | None, Option(metavar="COL,COL", help="What names an environment, as site,year. Default: those called so.")
+    ] = None,
+    row: Annotated[str | None, _column("The plots' rows in the field. Default: one called so.")] = None,
+    col: Annotated[str | None, _column("The plots' columns in the field. Default: one called so.")] = None,
+    better: Annotated[str | None, Option(metavar="high|low", help="Which end of a ranking is the good one.")] = None,
     naming: Naming,
     output: Annotated[
         Path | None,
@@ -73,6 +79,10 @@ def command(
         start=start,
         tray=tray,
         block=block,
+        site=site,
+        row=row,
+        col=col,
+        better=better,
         **vars(naming),
     )
     if output:

@@ -26,7 +26,11 @@ class Choices:
     where: Where = None
     treatment: str | None = None
     genotype: str | None = None
-    block: str | None = None
+    block: Columns = None
+    """From the outside in."""
+    site: Columns = None
+    row: str | None = None
+    column: str | None = None
     tray: Columns = None
     batch: str | None = None
     within: Columns = None

@@ -53,6 +53,8 @@ HEADINGS: dict[Role, tuple[str, ...]] = {
 HEADINGS["time"] = ("time(ofday)?", "hour|hhmm(ss)?|clock", r"\w*time")
 PLANT = (*HEADINGS["plant"], *HEADINGS["plot"])
 """A pot or a plot is the plant where no other column names one."""
+ENVIRONMENT = tuple(noun + _SUFFIX for noun in ("env", "environment", "loc", "location"))
+"""In a breeder's table these are sites. Elsewhere they may be places on a plant."""
 PERIOD = ("period|when|timing|time(ofday)?",)
 """Of a column that says predawn or midday."""
 FILE = ("file(name)?",)

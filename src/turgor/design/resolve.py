@@ -111,7 +111,10 @@ def _roles(table: pd.DataFrame, choices: Choices, days: Days) -> dict[Role, tupl
         "treatment": as_list([choices.treatment or ""]),
         "genotype": as_list([choices.genotype or ""]),
         "batch": as_list([choices.batch or ""]),
-        "block": as_list([choices.block or ""]),
+        "block": as_list(choices.block, list(table)),
+        "site": as_list(choices.site, list(table)),
+        "row": as_list([choices.row or ""]),
+        "column": as_list([choices.column or ""]),
         "tray": as_list(choices.tray, list(table)),
     }
     named = {role: [find_column(table, name) for name in names] for role, names in options.items()}

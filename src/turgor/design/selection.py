@@ -54,9 +54,10 @@ class Condition:
 def named_columns(choices: Choices) -> list[str]:
     """The headings that the design or a condition may use, to be kept of an instrument's hundreds."""
     singles = [choices.day or "date", choices.treatment or "treatment", choices.batch or "batch"]
-    singles += [choices.genotype or "", choices.block or ""]
+    singles += [choices.genotype or "", choices.row or "", choices.column or ""]
     singles += [condition.column for condition in Selection(choices).conditions]
-    return [*as_list(singles), *as_list(choices.plant), *as_list(choices.tray), *as_list(choices.within)]
+    lists = [singles, choices.plant, choices.tray, choices.within, choices.block, choices.site]
+    return [name for given in lists for name in as_list(given)]
 
 
 class Selection:

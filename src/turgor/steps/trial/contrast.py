@@ -9,8 +9,8 @@ import pandas as pd
 
 from turgor.core.finding import Finding
 from turgor.core.wording import listing, plural
+from turgor.stats.fixed_effects import group_means
 from turgor.steps.trial.difference import difference
-from turgor.steps.trial.mixed import group_means
 from turgor.steps.trial.onset import Course
 from turgor.steps.trial.units import Units
 from turgor.steps.trial.whole import held_out_scores

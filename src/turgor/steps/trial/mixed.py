@@ -12,6 +12,8 @@ from scipy import sparse
 from scipy.linalg import qr
 from scipy.optimize import minimize_scalar
 
+from turgor.stats.fixed_effects import indicators
+
 _LOG_RATIOS = (-14.0, 14.0)
 UNSHRUNK = float(np.exp(_LOG_RATIOS[1]))
 """A ratio of variances at which the genotypes are as good as fixed."""
@@ -128,18 +130,6 @@ class MixedModel:
         effects = shrunk[:, -1] - shrunk[:, :-1] @ coefficients
         deviance = degrees_of_freedom * np.log(variance) + log_det
         return Solution(deviance, variance, coefficients, covariance, effects, own, shrunk[:, :-1])
-
-
-def indicators(codes: np.ndarray, width: int | None = None) -> sparse.csr_array:
-    """A column for each code, with 1 in its rows."""
-    shape = len(codes), width or codes.max() + 1
-    return sparse.csr_array((np.ones(len(codes)), (np.arange(len(codes)), codes)), shape=shape)
-
-
-def group_means(values: np.ndarray, codes: np.ndarray, groups: int) -> np.ndarray:
-    """A row for each code, with the mean of its rows of `values`, or NaN if it has none."""
-    counts = np.bincount(codes, minlength=groups)[:, None]
-    return indicators(codes, groups).T @ values / np.where(counts > 0, counts, np.nan)
 
 
 def _minimise(deviance: Callable[[float], float]) -> tuple[float, float]:

@@ -13,7 +13,7 @@ from turgor.core.progress import note
 from turgor.core.samples import Photos, Samples, Spectra, digest_all, digests, find_column
 from turgor.core.wording import capital, listing
 from turgor.design.choices import Choices, as_list
-from turgor.design.columns import HEADINGS, column_called, columns_like, role_of
+from turgor.design.columns import ENVIRONMENT, HEADINGS, column_called, columns_like, role_of
 from turgor.design.design import Design
 from turgor.design.joins import attach_sheet
 from turgor.design.names import group_key, name_keys
@@ -32,6 +32,7 @@ from turgor.steps.trial.request import Request
 from turgor.steps.trial.whole import WHOLE
 
 _MISSING = -9999
+_SITES = (*HEADINGS["site"], *HEADINGS["year"])
 _HELD_OUT_COLUMNS = {"in_training", "fold", "measured"}
 
 
@@ -137,6 +138,9 @@ def _with_ranking(table: pd.DataFrame, choices: Choices, rank: str | None) -> Ch
         otherwise_named = [*as_list(choices.plant, headings), *as_list(choices.tray, headings), choices.treatment or ""]
         if role_of(rank) in (None, "genotype") and not column_called(otherwise_named, rank):
             choices = replace(choices, genotype=rank)
+        environments = [name for name in columns_like(table, ENVIRONMENT) if name != rank]
+        if environments and not choices.site:
+            choices = replace(choices, site=[*environments, *columns_like(table, _SITES)])
     if choices.plant or find_plant_column(table):
         return choices
 
@@ -145,7 +149,7 @@ def _with_ranking(table: pd.DataFrame, choices: Choices, rank: str | None) -> Ch
     if rank:
         blocks = columns_like(table, [*HEADINGS["block"], *HEADINGS["replicate"], *HEADINGS["tray"]])
         treatments = [choices.treatment] if choices.treatment else columns_like(table, HEADINGS["treatment"])[:1]
-        plant += [rank, *([choices.block] if choices.block else blocks), *treatments]
+        plant += [rank, *(as_list(choices.block, headings) or blocks), *treatments]
     if not plant:
         raise InputError(
             f"No column plainly names the plants, among {listing(table)}. Name it with `plant=`, or give "

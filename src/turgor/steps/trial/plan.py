@@ -16,15 +16,16 @@ from turgor.design.choices import as_list
 from turgor.design.design import Design
 from turgor.design.replicates import they_differ_in, varying_columns
 from turgor.design.treatments import find_control, refuse_stray_treatments
+from turgor.stats.fixed_effects import group_means
 from turgor.steps.trial.arms import assign_arms
 from turgor.steps.trial.contrast import Contrast
-from turgor.steps.trial.mixed import group_means
+from turgor.steps.trial.layout import Layout, find_layout
 from turgor.steps.trial.observations import Observations
 from turgor.steps.trial.request import Request
 from turgor.steps.trial.units import Units, find_units, plant_traits, unknown_nested_columns
 
 UNDATED = "undated"
-MAX_PLANT_DAYS, MAX_GROUPS, MAX_EFFECTS = 5_000_000, 1000, 1000
+MAX_PLANT_DAYS, MAX_GROUPS = 5_000_000, 1000
 _FAR_APART_SD = 5
 
 
@@ -33,7 +34,7 @@ class Plan:
     design: Design
     """Of the rows that are kept."""
     plant_days: pd.DataFrame
-    """With the columns `plant`, `day`, `within`, `treatment`, `arm`, `genotype`, `block`, and the day of the `start`.
+    """With the columns `plant`, `day`, `within`, `treatment`, `arm`, `genotype`, and the day of the `start`.
 
     `genotype` is whatever is ranked, which may be plots or treatments too.
     """
@@ -45,7 +46,9 @@ class Plan:
     """A row per plant, with the columns that could group plants."""
     control: str | None
     rank: str | None
-    block: str | None
+    better: str | None
+    """`high` or `low`, where the user has said which end of a ranking is the good one."""
+    layout: Layout
     trays: list[str] | None
     """The columns that the user named for the unit. Empty if that is the plant, and None if none were named."""
 
@@ -178,14 +181,13 @@ def make_plan(observed: Observations, request: Request) -> Plan:
     trays = _named_trays(design, request)
     for name in trays or ():
         traits[name] = _first_entries(design.keys(name), design.plants)
-    block = design.column("block") if request.choices.block else None
-    if rank and not block:
-        blocks = [name for name in design.columns("block", "replicate", "tray") if name in traits]
-        block = next((name for name in blocks if name not in (rank, *within)), None)
+    layout = find_layout(design, traits, request.choices, [*within, *([rank] if rank else [])])
 
     plant_day_of_row = np.full(len(kept), -1)
-    plant_days, plant_day_of_row[kept] = _plant_day_table(design, within, rank, block)
-    plan = Plan(design, plant_days, plant_day_of_row, observed.values, traits, control, rank, block, trays)
+    plant_days, plant_day_of_row[kept] = _plant_day_table(design, within, rank)
+    plan = Plan(
+        design, plant_days, plant_day_of_row, observed.values, traits, control, rank, request.better, layout, trays
+    )
     _check_size(plan)
     _add_arms(plan, request.start)
     return plan
@@ -233,9 +235,7 @@ def _named_trays(design: Design, request: Request) -> list[str] | None:
     return [] if names[-1] == design.plant_column else names
 
 
-def _plant_day_table(
-    design: Design, within: list[str], rank: str | None, block: str | None
-) -> tuple[pd.DataFrame, np.ndarray]:
+def _plant_day_table(design: Design, within: list[str], rank: str | None) -> tuple[pd.DataFrame, np.ndarray]:
     """The table, and each row's place in it."""
 
     def joined_levels(columns: list[str]) -> pd.Series:
@@ -253,7 +253,6 @@ def _plant_day_table(
     table["within"] = _first_entries(joined_levels(within), found.of_row)
     table["treatment"] = _first_entries(joined_levels(design.columns("treatment")[:1]), found.of_row)
     table["genotype"] = table["plant"].map(_first_entries(joined_levels(ranked), design.plants))
-    table["block"] = table["plant"].map(_first_entries(joined_levels([block] if block else []), design.plants))
     return table, found.of_row
 
 
@@ -277,16 +276,6 @@ def _check_size(plan: Plan) -> None:
             f"{groups:,} groups of plants are over the limit of {MAX_GROUPS:,} to compare. "
             "Check `treatment=` and `within=`. To put many genotypes in order, use `rank=`."
         )
-    if not plan.rank:
-        return
-    for _, part in plan.parts():
-        day_effects = part.groupby(["day"] if plan.rank == plan.treatment else ["day", "treatment"]).ngroups
-        effects = day_effects + part["block"].nunique()
-        if effects > MAX_EFFECTS:
-            raise InputError(
-                f"A ranking would have to remove {effects:,} effects of blocks and of each treatment's days, over the "
-                f"limit of {MAX_EFFECTS:,}. Check `block=` and `day=`, or rank each site apart with `within=`."
-            )
 
 
 def _add_arms(plan: Plan, start: str | None) -> None:

@@ -43,7 +43,9 @@ def add_rankings(tables: Tables, plan: Plan) -> None:
         kinship = [] if plan.rank == plan.treatment else plan.design.columns("genotype", "species")
         units = plan.units(groups, without=[str(plan.rank), *kinship])
         rows = rows.assign(unit=rows["plant"].map(units.of_plant))
-        if plan.block in units.columns[-1:] and not units.crossed:
+        block = plan.layout.blocks[0] if plan.layout.blocks else None
+        rows = rows.assign(block=rows["plant"].map(plan.traits[block]) if block else "")
+        if block in units.columns[-1:] and not units.crossed:
             rows = rows.assign(block="")
         flaw = _flaw(rows, plan, units.noun, f" in {within}" if within else "")
         if flaw:

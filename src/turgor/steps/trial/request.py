@@ -15,6 +15,7 @@ class Request:
     sheet: TableSource | None
     control: str | None
     rank: str | None
+    better: str | None
     start: str | None
     values: list[str]
     measures: bool

@@ -10,6 +10,7 @@ import pandas as pd
 from turgor.core.finding import Finding
 from turgor.core.result import Result, figure_of
 from turgor.core.wording import counted
+from turgor.steps.trial import ranking_tables
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -17,7 +18,6 @@ if TYPE_CHECKING:
 DIFFERENT, NOT_SIGNIFICANT = "different", "not significant"
 """The `state` of a day that was tested."""
 COURSE = ["within", "treatment", "measure"]
-_ORDER = ["within", "measure", "name", "rank", "value", "low", "high", "plants"]
 COLUMNS = {
     "onsets": [*COURSE, "day", "first_sign", "direction", "detectable", "control_mean", "baseline"],
     "spells": [*COURSE, "day", "first_sign", "last_day", "recovery", "direction"],
@@ -26,9 +26,7 @@ COLUMNS = {
         *("day", "difference", "low", "high", "plants", "controls", "units", "control_units"),
         *("mean", "control_mean", "state"),
     ],
-    "ranking": _ORDER,
-    "losses": ["within", "treatment", *_ORDER[1:], "control_mean", "direction"],
-    "repeatability": ["within", "measure", "repeatability", "reliability"],
+    **ranking_tables.COLUMNS,
 }
 
 
@@ -85,6 +83,8 @@ class Trial(Result):
     ranking: pd.DataFrame
     losses: pd.DataFrame
     repeatability: pd.DataFrame
+    variances: pd.DataFrame
+    interactions: pd.DataFrame
     findings: tuple[Finding, ...]
     setup: Setup
     maps: tuple[WavelengthMap, ...] = ()

@@ -37,7 +37,11 @@ def trial(
     design: TableSource | None = None,
     start: str | int | None = None,
     tray: str | Sequence[str] | None = None,
-    block: str | None = None,
+    block: str | Sequence[str] | None = None,
+    site: str | Sequence[str] | None = None,
+    row: str | None = None,
+    col: str | None = None,
+    better: str | None = None,
     plant_pattern: str | None = None,
     day_pattern: str | None = None,
     date_order: str | None = None,
@@ -67,7 +71,11 @@ def trial(
             are days before it, or the day on which the plants' treatments begin to differ.
         tray: The column of the trays, plots or chambers whose plants were watered together, or of the plants
             if each was watered by itself. Default: one called tray, plot, bench or the like.
-        block: The column of blocks, whose effects a ranking removes. Default: one called so.
+        block: The columns of blocks, from the outside in, such as "rep,block". Default: those called so.
+        site: The columns that together name an environment, such as "site,year". Default: those called so.
+        row: The column of the plots' rows in the field. Default: one called so.
+        col: The same for their columns.
+        better: "high" or "low", for the good end of a ranking. Default: by the measure, where that tells.
         plant_pattern: A regular expression that finds the plant in a file's name or a column.
         day_pattern: The same for the day.
         date_order: "dmy", "mdy" or "ymd", for dates such as 7/8/21.
@@ -84,6 +92,8 @@ def trial(
         >>> result.onsets[["measure", "day"]]
         >>> turgor.report(result, "trial.html")
     """
+    if better not in (None, "high", "low"):
+        raise InputError(f"`better={better!r}` is no end of a ranking. Give high or low.")
     choices = Choices(
         plant=plant,
         plant_pattern=plant_pattern,
@@ -94,6 +104,9 @@ def trial(
         where=where,
         treatment=treatment,
         block=block,
+        site=site,
+        row=row,
+        column=col,
         tray=tray,
         within=within,
     )
@@ -103,6 +116,7 @@ def trial(
             sheet=design,
             control=None if control is None else str(control),
             rank=rank,
+            better=better,
             start=None if start is None else str(start),
             values=as_list(value),
             measures=measures,
@@ -141,7 +155,7 @@ def _analyse(observed: Observations, request: Request) -> Trial:
         unit=trays[0] if trays else "plant",
         within=", ".join(as_list(request.choices.within)) or None,
         rank=plan.rank,
-        block=plan.block,
+        block=next(iter(plan.layout.blocks), None),
         held_out=tuple(held_out),
     )
     return Trial(**frames, findings=by_severity(tables.findings), setup=setup, maps=tuple(tables.maps))

@@ -10,8 +10,8 @@ from turgor.core.modality import Kind
 from turgor.core.samples import Photos, Spectra
 from turgor.core.task import Options
 from turgor.spectra.binning import Bins
+from turgor.stats.fixed_effects import group_means
 from turgor.stats.ridge import ridge_slopes
-from turgor.steps.trial.mixed import group_means
 
 _BINS = 120
 _FOLDS = 10
