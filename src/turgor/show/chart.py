@@ -2,6 +2,7 @@
 
 import io
 import math
+import textwrap
 import warnings
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -29,7 +30,7 @@ _NARROW_IN, _WIDE_IN = 4.1, 8.6
 _LETTERS_PER_IN = 15
 _LETTERS_PER_HANDLE = 9
 _LEGEND_LINE_IN = 0.19
-_LONGEST_LABEL = 26
+_LONGEST_LABEL, _LONGEST_LINE = 26, 34
 _STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "turgor",
@@ -118,10 +119,12 @@ def as_svg(figure: Figure) -> str:
     return text.getvalue()
 
 
-def label(name: str) -> str:
-    """A user's name for something, fit for a chart."""
+def label(name: str, whole: bool = False) -> str:
+    """A user's name for something, fit for a chart. A `whole` one is broken into lines, and never cut."""
     name = printable(name)
-    if len(name) > _LONGEST_LABEL:
+    if whole:
+        name = textwrap.fill(name, _LONGEST_LINE)
+    elif len(name) > _LONGEST_LABEL:
         name = f"{name[: _LONGEST_LABEL // 2]}…{name[-_LONGEST_LABEL // 2 + 1 :]}"
     return f" {name}" if name.startswith("_") else name  # Matplotlib hides what starts with an underscore
 

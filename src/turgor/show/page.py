@@ -1,5 +1,6 @@
 """The parts of a page, and writing it."""
 
+import math
 import re
 from base64 import b64encode
 from collections.abc import Sequence
@@ -30,7 +31,7 @@ class PageTable:
     caption: str
     rows: Rows
     shown: int = 60
-    """The download has every row."""
+    """The download has every row, and every digit of a float. None is a blank."""
     wide: bool = True
 
 
@@ -98,6 +99,7 @@ def render(template: str, **values: Any) -> str:
         "svg": _svg_uri,
         "csv": _csv_uri,
         "printable": printable,
+        "cell": _cell_text,
         "code": _code,
         "python": _python,
         "as_svg": as_svg,
@@ -121,6 +123,15 @@ def _python(text: str) -> Markup:
     return Markup(_CODE.sub(lambda match: f"<code>{match[0][1:-1]}</code>", escape(text, quote=False)))
 
 
+def _cell_text(cell: Any) -> str:
+    """A page rounds numbers. Its downloads keep them whole."""
+    if cell is None or (isinstance(cell, float) and math.isnan(cell)):
+        return "–"
+    if isinstance(cell, float):
+        return f"{cell:.0f}" if 1000 <= abs(cell) < 1e9 else f"{cell:.4g}"
+    return str(cell)
+
+
 def _slug(title: str) -> str:
     return re.sub(r"\W+", "-", title.casefold()).strip("-")[:60]
 
@@ -141,6 +152,8 @@ def _csv_uri(rows: Rows) -> str:
 
 def _csv_columns(heading: str, cells: list[Any], is_first: bool) -> list[pd.Series]:
     """A value and the ends of its interval get a column each, so that a spreadsheet takes them as numbers."""
+    if all(cell is None or isinstance(cell, float) for cell in cells):
+        return [pd.Series(cells, dtype=float, name=heading)]
     parts: list[dict[str, Any]] = []
     for cell in cells:
         if isinstance(cell, NumberCell):
