@@ -89,6 +89,10 @@ _GROUP_NOUNS = (
     "species genotype cultivar variety accession tray plate bench plot block site area field row batch date day "
     "pot tree vine seedling sapling bush individual plant"
 )
+# Words in a measure's name. Any word that isn't here, as in `yield_loss`, leaves the good end untold.
+_BETTER = {"high": "yield gy biomass vigour vigor survival rwc", "low": "wilt wilting wilted senescence rolling"}
+_NEUTRAL = "grain seed dry fresh shoot total leaf canopy plant plot mean score p pct percent t ha kg g m bu ac acre"
+_NO_TRUE_ZERO = "temp temperature tleaf ct hue potential psi mpa lwp swp wilt score nm"
 _LONGEST_HEADING = 60
 _LABEL_WORKINGS = re.compile(r"reason|flags|leaves|readings|period_used|((n_)?(control|treated)|p)_(A|E|gs)")
 
@@ -161,6 +165,25 @@ def group_noun(heading: str | None) -> str:
         if words & {noun, plural(noun), f"{noun}id"}:
             return noun
     return "group"
+
+
+def ranked_noun(rank: str | None, treatment: str | None) -> str:
+    """What one level of the ranked column is called. One whose heading doesn't tell is taken for a genotype."""
+    if rank == treatment:
+        return "treatment"
+    noun = group_noun(rank)
+    return "genotype" if noun == "group" else noun
+
+
+def better_end(measure: str) -> str | None:
+    """`high` or `low`, where a measure's name plainly tells which end of a ranking is the good one."""
+    words = set(heading_words(measure)) - set(_NEUTRAL.split())
+    return next((end for end, known in _BETTER.items() if words and words <= set(known.split())), None)
+
+
+def has_true_zero(measure: str) -> bool:
+    """False for such as a temperature or a score, of which a share means nothing even where it is positive."""
+    return not set(heading_words(measure)) & set(_NO_TRUE_ZERO.split())
 
 
 def is_label_sheet(headings: Iterable[str]) -> bool:
