@@ -160,11 +160,12 @@ def _p(p_value: float) -> str:
 
 def _risk(result: Trial) -> str:
     measures = " and measures" if len(result.setup.titles) > 1 else ""
-    each = "In each treatment, the" if result.repeatability["treatment"].notna().any() else "The"
-    apart = f", in each {result.setup.within}" if result.setup.within else ""
-    return (
-        f"{each} risk of any false difference from the mean is 5%, over all {plural(_noun(result))}{measures}{apart}."
-    )
+    text = f"The risk of any false difference from the mean is 5%, over all {plural(_noun(result))}{measures}"
+    groups = ["treatment"] if result.repeatability["treatment"].notna().any() else []
+    groups += [result.setup.within] if result.setup.within else []
+    if groups:
+        text += f" of one {' and '.join(groups)}"
+    return text + (". The same holds for the losses." if len(result.losses) else ".")
 
 
 def _paragraphs(result: Trial, summary: pd.DataFrame, answer: Callable[[Trial, Any], str]) -> list[str]:

@@ -245,7 +245,7 @@ def _plant_day_table(design: Design, within: list[str], rank: str | None) -> tup
         return first.str.cat(others, sep=", ") if others else first
 
     ranked = [rank] if rank else []
-    if design.columns("plant") == ranked:
+    if design.columns("plant") == ranked and rank not in design.columns("genotype", "species", "treatment"):
         # Plot 1 of one block is not plot 1 of the next.
         ranked += design.numbered_within
     found = design.plant_days()

@@ -95,9 +95,9 @@ class Estimates:
         taken at the genetic variance that a flat prior on its root makes likeliest, and Kackar and Harville's (1984)
         term is added for the variances' own errors.
         """
-        fit = self.fit
         if not self.terms.has_error:
             return np.full(len(self._columns), np.nan)
+        fit, t_value = self.fit, stdtrit(self.degrees_of_freedom, 0.975)
         half = fit.ratios[0] / 2
         raised = fit.with_ratio(0, min(half + np.sqrt(half**2 + fit.covariance[0, 0] / 2), self._unshrunk.ratios[0]))
         errors = self._errors(raised, raised.factors.inverse_diagonal(self._columns))
@@ -108,7 +108,7 @@ class Estimates:
         errors += ((slopes @ fit.covariance) * slopes).sum(axis=1)
         # With no shrinking at all, the error would be no more than this.
         errors = np.fmin(errors, self.blue_variances + (self.blues - self.blups) ** 2)
-        return stdtrit(self.degrees_of_freedom, 0.975) * np.sqrt(errors)
+        return t_value * np.sqrt(errors)
 
     @property
     def deviations(self) -> np.ndarray:

@@ -162,7 +162,8 @@ class _Rankings:
         if apart:
             message = f"The treated plants share no {apart} with the controls, so every loss includes that difference."
             remedy = "Compare the losses with each other, and don't take their size for the treatment's effect."
-            self._add_flaw(Finding("losses_apart", "warning", message, remedy), about)
+            # Separate watered and rainfed fields are normal.
+            self._add_flaw(Finding("losses_apart", "note" if apart == "site" else "warning", message, remedy), about)
 
     def _shared_sites(self, rows: pd.DataFrame) -> pd.Series | None:
         """Each row's site. A column that names each treatment's own field doesn't say which fields are neighbours."""

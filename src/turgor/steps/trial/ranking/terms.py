@@ -54,10 +54,10 @@ class Terms:
         naming = [*design.columns("plant"), *design.numbered_within]
         self.plant = self._simplest(naming, pd.factorize(rows["plant"])[0])
         self.genotype = Term((self._rank,), genotypes)
-        if design.columns("plant") == [self._rank] and self.genotype.same_as(self.plant):
-            self.genotype = self.plant
         self.ranks_places = role_of(self._rank) not in (None, "genotype", "species") and plan.rank != plan.treatment
         """Whether plots or plants are ranked for their own sake, and so need no replicates."""
+        if self.ranks_places and design.columns("plant") == [self._rank]:
+            self.genotype = self._simplest(naming, genotypes)
 
         # A site or a block that holds one genotype is its plot.
         sites, blocks = self._varying(layout.sites), self._varying(layout.blocks)
@@ -208,7 +208,7 @@ class Terms:
         for place in places:
             columns = place.columns if place.lies_in(self.genotype) else (self._rank, *place.columns)
             found.append(Term(columns, _crossed([self.genotype.codes, place.codes])))
-        return found
+        return [term for term in found if not (self.ranks_places and term.same_as(self.genotype))]
 
     def _has_only_incomplete_blocks(self) -> bool:
         """Those are random, which recovers what their totals say about the genotypes, unless they link none."""
