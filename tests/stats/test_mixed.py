@@ -31,7 +31,7 @@ def trial(sites, genotypes, seed=0):
 @pytest.mark.filterwarnings("ignore")
 def test_crossed_terms_are_fitted_as_statsmodels_does():
     rows, fixed, random = trial(sites=3, genotypes=15)
-    model = MixedModel(fixed, random, shared=0)
+    model = MixedModel(fixed, random, by_site=True)
     found = model.fit(rows["y"].to_numpy())
     rows = rows.assign(a=random[0], b=random[1], c=random[2], rep=fixed[0], everything=1)
     terms = {name: f"0 + C({name})" for name in "abc"}
@@ -41,11 +41,11 @@ def test_crossed_terms_are_fitted_as_statsmodels_does():
     np.testing.assert_allclose(found.effects[model.random[0]], theirs.random_effects[1][:15], atol=0.01)
 
 
-@pytest.mark.parametrize(("sites", "shared", "stages"), [(6, 0, (1, 6)), (6, None, (1, 0)), (1, None, (0, 0))])
-def test_every_order_of_elimination_gives_the_dense_answer(sites, shared, stages):
+@pytest.mark.parametrize(("sites", "by_site", "in_stages"), [(6, True, True), (6, False, True), (1, False, False)])
+def test_every_order_of_elimination_gives_the_dense_answer(sites, by_site, in_stages):
     _, fixed, random = trial(sites, genotypes=80)
-    model = MixedModel(fixed, random, shared)
-    assert (min(len(model.order.absorbed), 1), len(model.order.parts)) == stages
+    model = MixedModel(fixed, random, by_site)
+    assert bool(model.order.absorbed) == bool(model.order.parts) == in_stages
     matrix, rng = model.equations(0).products, np.random.default_rng(1)
     added = rng.random(matrix.shape[0]) + 0.1
     first = Cholesky(matrix, added, model.order)

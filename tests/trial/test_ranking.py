@@ -2,6 +2,7 @@ import json
 import re
 import shutil
 import subprocess
+from itertools import chain
 
 import numpy as np
 import pandas as pd
@@ -217,6 +218,12 @@ def test_unreplicated_genotypes_are_never_called_different(rows):
     )
 
 
+def test_single_plants_are_still_adjusted_for_their_trays():
+    rows = simulated(cells(tray=8, place=10), "tray", spread=20).assign(plant=range(80))
+    result = rank(rows, "plant")
+    assert result.ranking["value"].std() < 1.2 and formula(result) == "y ~ (1|tray)"
+
+
 def test_single_values_are_ordered_as_they_are():
     ranking = rank(pd.DataFrame({"genotype": list("abc"), "y": [2.0, 1.0, 5.0]})).ranking
     assert ranking["name"].tolist() == list("bac") and ranking["low"].isna().all()
@@ -358,6 +365,21 @@ def test_every_chart_is_there_for_python_and_the_page_says_when_it_has_fewer(dro
     assert formula(result) in " ".join(show.methods(result))
 
 
+@pytest.mark.parametrize(
+    ("change", "above"),
+    [
+        (lambda y: y, "Falls less"),
+        (lambda y: -y, "Rises more"),
+        (lambda y: 1 / y, "Rises more"),
+        (lambda y: y - 500, "Falls less"),
+    ],
+)
+def test_the_legend_is_true_of_the_points_above_the_line(drought, change, above):
+    *points, line = show.charts(rank(drought.assign(y=change(drought["y"]))))[-1].figure().axes[0].lines
+    (named,) = (each for each in points if each.get_label() == above)
+    assert (named.get_ydata() > np.interp(named.get_xdata(), *line.get_data())).all()
+
+
 def untidy(rng):
     """A small trial with any mix of gaps, ties, sites, blocks and trays."""
     count = rng.integers(2, 40)
@@ -384,7 +406,7 @@ def test_untidy_trials_get_a_ranking_or_a_reason(seed):
     except turgor.InputError:
         assert len(rows) < 30 or rows[by].nunique() < 2
         return
-    texts = [show.headline(result), *show.methods(result), *sum(show.answers(result).values(), [])]
+    texts = [show.headline(result), *show.methods(result), *chain(*show.answers(result).values())]
     assert not re.search(r"\bnan\b", " ".join(texts))
     json.dumps(result.to_dict() | {"findings": []}, allow_nan=False)
     for table in (result.ranking, result.losses):

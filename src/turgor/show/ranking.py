@@ -99,7 +99,7 @@ def methods(result: Trial) -> list[str]:
         )
     if fitted < len(summary):
         which = "Where there were too few repeats to estimate variances" if fitted else "With too few repeats"
-        found.append(f"{which}, {nouns} were ranked{apart} by their values, adjusted for the fixed terms alone.")
+        found.append(f"{which}, {nouns} were ranked{apart} by their values, adjusted for the terms of the model.")
     found += _formulas(result, len(summary))
     if tested.any():
         found.append(
@@ -316,12 +316,14 @@ def _loss_chart(result: Trial, row: Any) -> Chart:
     first, wet, dry = table.iloc[0], table["control_mean"], table["stressed_mean"]
     as_share, rises = first.scale == "share", first.direction == "rise"
     verb = "Rises" if rises else "Falls"
-    words = {"lower": f"{verb} less", "higher": f"{verb} more"}
-    if as_share and rises:
+    words = {"higher": f"{verb} more", "lower": f"{verb} less"}
+    if not rises:
         words = {side: words[other] for side, other in _OPPOSITE.items()}
+    # A point above the line has the lower loss, unless the loss is a rise.
+    sides = table if rises and not as_share else table.assign(differs=table["differs"].map(_OPPOSITE))
 
     def draw(axes: Axes) -> None:
-        for chosen, style, name in _marked(table, words):
+        for chosen, style, name in _marked(sides, words):
             axes.plot(wet[chosen], dry[chosen], linestyle="", alpha=0.8, label=name, **style)
         ends = np.array([wet.min(), wet.max()])
         axes.plot(ends, ends * dry.mean() / wet.mean() if as_share else ends + dry.mean() - wet.mean(), **GUIDE)

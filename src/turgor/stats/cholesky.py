@@ -1,7 +1,7 @@
 """Sparse Cholesky factors for the equations of a mixed model.
 
 The unknowns are eliminated in three stages. Large terms whose levels share no equation, such as plants and plots, are
-absorbed. What is left falls into a dense part for each environment. The terms that all parts share come last.
+absorbed. What is left falls into a dense part for each site or block. The terms that all parts share come last.
 """
 
 from collections.abc import Sequence
@@ -32,16 +32,16 @@ class Order:
     """These two count from the first unknown that isn't absorbed."""
 
 
-def find_order(pattern: sparse.csr_array, terms: Sequence[np.ndarray], shared: int | None) -> Order:
-    """`pattern` is positive where two unknowns meet. `terms` have their unknowns, and one may link all environments."""
+def find_order(pattern: sparse.csr_array, terms: Sequence[np.ndarray], shared: Sequence[int]) -> Order:
+    """`pattern` is positive where two unknowns meet. `terms` have their unknowns, and those `shared` link the parts."""
     left = np.arange(pattern.shape[0])
     absorbed: list[np.ndarray] = []
     for number in np.argsort([-len(term) for term in terms], kind="stable"):
         own = np.isin(left, terms[number])
         if len(left) <= _FEW_UNKNOWNS or own.all():
             break
-        if number == shared and own.mean() < 0.5:
-            continue  # absorbing it would merge the environments
+        if number in shared and own.mean() < 0.5:
+            continue  # absorbing it would merge the parts
         if pattern[own][:, own].nnz > own.sum():
             break
         links = pattern[own][:, ~own]
@@ -49,10 +49,10 @@ def find_order(pattern: sparse.csr_array, terms: Sequence[np.ndarray], shared: i
         absorbed.append(left[own])
         left = left[~own]
 
-    in_parts = np.zeros(len(left), bool)
-    if shared is not None and len(left) > _FEW_UNKNOWNS and terms[shared][0] in left:
-        in_parts = ~np.isin(left, terms[shared])
-    _, part_of = connected_components(pattern[in_parts][:, in_parts], directed=False)
+    in_parts = ~np.isin(left, np.concatenate([terms[number] for number in shared]))
+    count, part_of = connected_components(pattern[in_parts][:, in_parts], directed=False)
+    if count < 2 or in_parts.all() or len(left) <= _FEW_UNKNOWNS:
+        in_parts[:], part_of = False, part_of[:0]
     sizes, last = np.bincount(part_of), int((~in_parts).sum())
     crossed = int(np.sqrt(sizes @ (sizes + last) + last**2))
     if crossed > MAX_CROSSED:

@@ -51,8 +51,8 @@ class MixedModel:
 
     Args:
         fixed: One factor or two.
-        random: Any number.
-        shared: The random factor that links environments, if there are several.
+        random: One or more. The first may run through the whole trial, as genotypes do.
+        by_site: Whether each level of the fixed factors lies in one of several sites. It only saves time.
         lags: For residuals that are correlated in time (AR1), how many steps each row lies after the row before it,
             and infinity where another plant begins.
     """
@@ -61,7 +61,7 @@ class MixedModel:
         self,
         fixed: Sequence[np.ndarray],
         random: Sequence[np.ndarray],
-        shared: int | None = None,
+        by_site: bool = False,
         lags: np.ndarray | None = None,
     ) -> None:
         self.lags = lags
@@ -75,6 +75,7 @@ class MixedModel:
         design = sparse.hstack(columns, format="csr")
 
         met = design if lags is None else abs(self._whitening(0.5)) @ design
+        shared = [0] if by_site else [0, *range(len(random), len(terms))]
         self.order = find_order(met.T.tocsr() @ met, terms, shared)
         self.design = design[:, self.order.unknowns]
         places = np.argsort(self.order.unknowns)

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import fdtrc, stdtr, stdtrit
 
-from turgor.stats.mixed import NO_VARIANCE, Solution
+from turgor.stats.mixed import NO_VARIANCE, MixedModel, Solution
 from turgor.steps.trial.ranking.terms import Terms
 
 _UNSHRUNK = 1e6
@@ -24,7 +24,8 @@ class Estimates:
             self.fit = model.fit(y - self._centre)
             self._noise = self.fit.residual_variance
         else:
-            self.fit = Solution(model, y - self._centre, np.append(np.full(len(model.random), NO_VARIANCE), 0))
+            none = np.append(np.full(len(model.random), NO_VARIANCE), 0)
+            self.fit = Solution(model, _without_places(terms, y - self._centre), none)
             self._noise = np.nan
         error = self.fit.ratios[1:].sum() + 1 / np.bincount(terms.genotype.codes).min()
         self._unshrunk = self.fit.with_ratio(0, _UNSHRUNK * error)
@@ -154,6 +155,18 @@ class Estimates:
         with_average = solution.factors.solve(self.terms.average)
         found = diagonal + 2 * with_average[self._columns] + self.terms.average @ with_average
         return self._noise * np.maximum(found, 0)
+
+
+def _without_places(terms: Terms, y: np.ndarray) -> np.ndarray:
+    """Unreplicated genotypes can't be told from the residual, but their trays, rows and columns still can."""
+    if not terms.places:
+        return y
+    places = [term.codes for term in terms.places]
+    model = MixedModel([term.codes for term in terms.fixed], places)
+    if model.degrees_of_freedom < 1:
+        return y
+    effects = model.fit(y).effects
+    return y - sum(effects[columns][codes] for columns, codes in zip(model.random, places, strict=True))
 
 
 def differing(t_values: np.ndarray, degrees_of_freedom: float, risk: float) -> np.ndarray:

@@ -111,6 +111,11 @@ class Terms:
                 kept.append(term)
         return kept
 
+    @property
+    def places(self) -> list[Term]:
+        """The random terms that hold several genotypes, such as blocks, trays, rows and columns."""
+        return [term for term in self.random if not term.lies_in(self.genotype)]
+
     @cached_property
     def apart(self) -> tuple[np.ndarray, str]:
         """Each genotype's set, and what keeps the sets apart: the `site`, the `block` or the `day`."""
@@ -137,7 +142,7 @@ class Terms:
             steps = np.diff(self.day.codes, prepend=0)
             lags = np.where(np.diff(self.plant.codes, prepend=-1) == 0, np.maximum(steps, 1), np.inf)
         fixed, random = [term.codes for term in self.fixed], [term.codes for term in self.random]
-        return MixedModel(fixed, random, shared=0 if self._sites else None, lags=lags)
+        return MixedModel(fixed, random, by_site=bool(self._sites), lags=lags)
 
     @cached_property
     def average(self) -> np.ndarray:
@@ -155,7 +160,7 @@ class Terms:
         return np.bincount(term.of_each(self.genotype.codes))
 
     def formula(self, measure: str) -> str:
-        """In lme4's notation."""
+        """In lme4's notation. With no error to tell them from, the genotypes are in the residual."""
         fixed = []
         for term in self.fixed:
             names = [self._in_r(name) for name in term.columns]
@@ -164,8 +169,9 @@ class Terms:
             elif names:
                 is_text = term.columns != (self._day,) and not self._is_numbered(term.columns[0])
                 fixed.append(names[0] if is_text else f"factor({names[0]})")
-        random = [f"(1|{':'.join(map(_quoted, term.columns))})" for term in self.random]
-        return f"{_quoted(measure)} ~ {' + '.join([*fixed, *random])}"
+        terms = self.random if self.has_error else self.places
+        random = [f"(1|{':'.join(map(_quoted, term.columns))})" for term in terms]
+        return f"{_quoted(measure)} ~ {' + '.join([*fixed, *random]) or 1}"
 
     def _in_r(self, name: str) -> str:
         days = self.plan.design.days
