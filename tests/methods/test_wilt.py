@@ -44,7 +44,7 @@ def test_healthy_plants_that_hang_or_stand_in_pots_are_not_irrigated(wilt, data)
 @pytest.mark.slow
 def test_it_adapts_and_the_new_model_is_an_ordinary_file(wilt, soybean, data, tmp_path):
     adapted = turgor.adapt(wilt, soybean.replace("turgid", "Healthy"))
-    assert adapted.before.metrics["mcc"].value > 0.8
+    assert adapted.after.metrics["mcc"].value > 0.8
     adapted.save(tmp_path / "own.turgor")
     found = turgor.load(tmp_path / "own.turgor").predict(soybean["file"][11], data / "photo-forms" / "Landscape_1.jpg")
     assert list(found["prediction"]) == ["wilted", ""]

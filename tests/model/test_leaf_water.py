@@ -130,7 +130,7 @@ def test_a_percentage_has_a_possible_range_that_narrows_with_more_references(unc
     water = np.arange(0.0, 400)
     one, five = (percent_of_reference(water, np.full(400, uncalibrated), np.full(count, 120.0)) for count in (1, 5))
     assert one[120, 0] == 100 and one[90, 0] == 75 and 20 < five[120, 1] < one[120, 1]
-    assert np.nanmin(one[:, 0] - one[:, 1]) > 0
+    assert np.nanmin(one[:, 0]) > 0 and np.isnan(one[20, 0]) == uncalibrated
 
 
 def test_a_percentage_holds_the_truth_after_a_step_at_970_nm(leaves):

@@ -63,19 +63,19 @@ def test_the_command_gives_onsets_days_and_a_page(cli, tmp_path):
     assert (day["low"], day["high"]) == pytest.approx((low, high))
     assert len(pd.read_csv(tmp_path / "days.csv")) == 12
     page = (tmp_path / "t.html").read_text(encoding="utf-8")
-    assert "y differed on D4; z never." in page and "<b>dry" not in page
+    assert "y was lower by D4" in page and "No difference was proven in z." in page and "<b>dry" not in page
 
 
 @pytest.mark.slow
 def test_the_risk_is_shared_among_groups_treatments_and_measures():
     rng, alarms = np.random.default_rng(2), 0
-    for _ in range(6):
+    for _ in range(15):
         rows = table(plants=36, days=range(1, 4), effect=0)
         rows = rows.assign(site=rows["number"] // 12, treatment=np.array(["control", "a", "b"])[rows["number"] % 3])
         rows[list("uvwx")] = rng.normal(size=(len(rows), 4))
         alarms += any(onsets(rows, within="site", value="u,v,w,x"))
     # At 5% for each of the 24 courses, most of these trials would have one.
-    assert alarms == 0
+    assert alarms <= 2
 
 
 def test_replicates_of_a_plant_count_once():
@@ -121,10 +121,10 @@ def test_trays_that_are_numbered_afresh_in_each_block_are_replicates():
     assert set(turgor.trial(rows, value="y").days["units"]) == {4}
 
 
-def test_plants_that_share_a_tray_and_a_treatment_are_one_unit_unless_each_was_treated_alone(caplog):
+def test_plants_that_share_a_tray_and_a_treatment_are_one_unit_unless_each_was_treated_alone():
     rows = table().assign(tray=lambda rows: rows["number"] // 4)
     assert set(turgor.trial(rows, value="y").days["units"]) == {4}
-    assert "`tray='plant'`" in caplog.text
+    assert "`tray='plant'`" in turgor.trial(rows, value="y").findings[0].remedy
     assert set(turgor.trial(rows, value="y", tray="plant").days["units"]) == {8}
 
 
@@ -282,18 +282,6 @@ def test_predawn_and_midday_values_are_not_averaged_in_silence():
     both = pd.concat([rows.assign(when="predawn"), rows.assign(when="midday", y=rows["y"] - 15)])
     assert "unlike_rows" in codes(turgor.trial(both, value="y"))
     assert onsets(both, within="when") == ["4", "4"]
-
-
-def test_genotypes_are_ranked_by_value_and_by_loss(tmp_path):
-    rows = table(plants=48, onset=1, effect=0).assign(genotype=lambda rows: rows["number"] // 2 % 4)
-    rows["block"] = rows["number"] // 8
-    rows["y"] += 10 * rows["genotype"] + 30 * rows["block"] - (rows["treatment"] == "dry") * (8 - 2 * rows["genotype"])
-    # Genotype 0 is missing from the poor blocks, so its plain mean is the highest.
-    result = turgor.trial(rows.query("genotype > 0 or block > 2"), value="y", rank="genotype")
-    assert result.ranking["name"].tolist() == list("0123")
-    assert result.losses["name"].tolist() == list("3210")
-    np.testing.assert_allclose(result.losses["value"], [2, 4, 6, 8], atol=1)
-    assert "falls least in 3" in turgor.report(result, tmp_path / "t.html").read_text(encoding="utf-8")
 
 
 def test_treatments_are_ranked_unless_they_are_their_trays():

@@ -20,7 +20,7 @@ def command(
     rank: Annotated[str | None, _column("Put these genotypes, plots or treatments in order.")] = None,
     within: Annotated[str | None, _column("Analyse each of these species or sites apart.")] = None,
     value: Annotated[
-        str | None, Option(metavar="COL,COL", help="Analyse only these columns or measures. Default: every measure.")
+        str | None, Option(metavar="COL,COL", help="Columns, measures, wavelengths or formulas, as gs,1450,R900/R970.")
     ] = None,
     model: Annotated[Path | None, Option("--model", metavar="MODEL", help="Analyse this model's predictions.")] = None,
     measures: Annotated[

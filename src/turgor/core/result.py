@@ -4,7 +4,7 @@ Results hold data, and `show` words and draws it. So `show` imports the results,
 the package's `__init__` tells them here where their views come from.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any, ClassVar, Protocol
 
 if TYPE_CHECKING:
@@ -15,6 +15,8 @@ class Views(Protocol):
     def html(self, result: Any) -> str: ...
 
     def plot(self, result: Any) -> "Figure": ...
+
+    def figures(self, result: Any) -> Mapping[str, "Figure"]: ...
 
 
 class Result:
@@ -28,3 +30,8 @@ class Result:
 def figure_of(result: object) -> "Figure":
     """The one figure that says most about a result."""
     return Result.load_views().plot(result)
+
+
+def figures_of(result: object) -> Mapping[str, "Figure"]:
+    """All of a result's figures, by their titles."""
+    return Result.load_views().figures(result)

@@ -55,6 +55,8 @@ PLANT = (*HEADINGS["plant"], *HEADINGS["plot"])
 """A pot or a plot is the plant where no other column names one."""
 ENVIRONMENT = tuple(noun + _SUFFIX for noun in ("env", "environment", "loc", "location"))
 """In a breeder's table these are sites. Elsewhere they may be places on a plant."""
+CLOCK = ("time(ofday)?|clock|hour", "datetime|timestamp")
+"""Of a column that may hold the time of day."""
 PERIOD = ("period|when|timing|time(ofday)?",)
 """Of a column that says predawn or midday."""
 FILE = ("file(name)?",)

@@ -13,6 +13,7 @@ from turgor.core.errors import InputError
 from turgor.core.numbers import BLANKS, SPREADSHEET_ERRORS, is_number
 from turgor.design.choices import Choices
 from turgor.design.columns import (
+    CLOCK,
     DAY_OF_YEAR,
     ELAPSED_TIME,
     FILE,
@@ -43,7 +44,6 @@ _NUMBERED = re.compile(
 _DAY_WORD = re.compile(r"|d|days?|da[a-z]|dp[a-z]|doy|d[ií]a|tag|j|jour")
 _ISO_TIME = r"^(\d{4}-\d\d-\d\d)[T ]\d\d:\d\d[\d:.]*$"
 _ISO_DATE = r"\d{4}-\d\d-\d\d"
-_CLOCKS = ("time(ofday)?|clock", "datetime|timestamp")
 _HALF_A_YEAR_DAYS = 183
 _CELLS_LOOKED_AT, _TEXTS_LOOKED_AT = 10_000, 200
 
@@ -75,7 +75,7 @@ class Days:
         """Knowing where else the table, whose days these are, may have the time of day."""
         if not self.calendar:
             return self
-        columns = [table[name] for name in columns_like(table, _CLOCKS) if name != self.column]
+        columns = [table[name] for name in columns_like(table, CLOCK) if name != self.column]
         return replace(self, clocks=(*columns, file_names(table, ids).rename(None)))
 
     def times(self) -> np.ndarray:

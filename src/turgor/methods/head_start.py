@@ -48,8 +48,9 @@ def may_start(inputs: Spectra | Photos) -> bool:
 
     water, margins = model.outputs(prepared, "scores")[0].T
     bias = np.mean(_water(model, prepared_moved)[:, 0] - water)
-    # A few leaves may be much alike by chance, so the spread is at least the model's own margin.
-    is_steady = abs(bias) < _MOST_BIAS_FROM_SHIFT * max(water.std(), margins.mean())
+    # A few leaves may be much alike by chance, so the spread of ten is at least the model's own margin.
+    least_spread = margins.mean() * min(1, 10 / len(some)) ** 0.5
+    is_steady = abs(bias) < _MOST_BIAS_FROM_SHIFT * max(water.std(), least_spread)
     distances = distance_to_seen(prepared, model.arrays)
     # One leaf may be near by chance.
     are_new = all(

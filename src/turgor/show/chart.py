@@ -4,7 +4,7 @@ import io
 import math
 import textwrap
 import warnings
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any
@@ -110,6 +110,25 @@ class Chart:
             return []
         across, up = (figure.axes[0].transData - figure.transFigure).transform(self.clickable).T
         return list(zip((100 * across).round(1).tolist(), (100 - 100 * up).round(1).tolist(), strict=True))
+
+
+class Figures(Mapping[str, Figure]):
+    """Charts by their titles. Each is drawn when it is asked for, since there may be hundreds."""
+
+    def __init__(self, charts: Sequence[Chart]) -> None:
+        self._charts = {chart.title: chart for chart in charts}
+
+    def __getitem__(self, title: str) -> Figure:
+        return self._charts[title].figure()
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self._charts)
+
+    def __len__(self) -> int:
+        return len(self._charts)
+
+    def __repr__(self) -> str:
+        return f"<figures: {list(self)}>"
 
 
 def as_svg(figure: Figure) -> str:

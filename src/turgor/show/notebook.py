@@ -3,6 +3,7 @@
 import io
 import math
 from base64 import b64decode
+from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
@@ -13,7 +14,7 @@ from turgor.core.errors import InputError
 from turgor.core.finding import by_severity
 from turgor.model.model import Model
 from turgor.show import comparison, cubes, measures, reproduction, scores, trial
-from turgor.show.chart import Chart, StyledFigure, label
+from turgor.show.chart import Chart, Figures, StyledFigure, label
 from turgor.show.comparison_tables import conclusions
 from turgor.show.opening import BY_KIND, inputs_overview
 from turgor.show.page import Gallery, render
@@ -52,6 +53,10 @@ def html(result: Any) -> str:
         shown=picture,
         table="" if picture else _table(result),
     )
+
+
+def figures(result: Trial) -> Mapping[str, Figure]:
+    return Figures(trial.charts(result))
 
 
 def plot(result: Any) -> Figure:

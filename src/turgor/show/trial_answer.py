@@ -1,6 +1,5 @@
 """A trial's answer in plain words, for the terminal, the page and notebooks."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
@@ -8,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from turgor.core.numbers import is_number
-from turgor.core.wording import capital, counted, decimals, listing
-from turgor.design.columns import group_noun
+from turgor.core.wording import capital, counted, decimals, listing, plural
+from turgor.show import ranking
 from turgor.steps.measure.measure import MEASURES
 from turgor.steps.trial.plan import UNDATED
-from turgor.steps.trial.result import NOT_SIGNIFICANT, Trial
+from turgor.steps.trial.result import DIFFERENT, Trial
 
 _SPOKEN = {"whole_spectrum": "the whole spectrum", "whole_photo": "the whole photo"}
 _MOST_NAMED = 3
@@ -57,65 +56,78 @@ def of_course(table: pd.DataFrame, row: Any) -> pd.DataFrame:
     return table[same & table["within"].isin([row.within])]
 
 
-def ranked_noun(result: Trial) -> str:
-    setup = result.setup
-    return "treatment" if setup.rank == setup.treatment else group_noun(setup.rank)
+def is_whole(measure: str) -> bool:
+    return measure in _SPOKEN
+
+
+def in_order(result: Trial, onsets: pd.DataFrame) -> pd.DataFrame:
+    """The leading measures first. Among those, the earliest first, and those with no onset last."""
+    keyed = onsets.assign(number=onsets["day"].map(result.setup.days).astype(float))
+    return onsets.loc[keyed.sort_values(["exploratory", "number"], kind="stable").index]
+
+
+def p_text(p_value: float) -> str:
+    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"
 
 
 def headline(result: Trial) -> str:
-    if result.onsets.empty and result.ranking.empty:
+    if len(result.repeatability):
+        return ranking.headline(result)
+    if result.tests.empty:
         return "This trial's design allows no answer"
-    onsets = in_order(result, result.onsets.dropna(subset="day"))
+    onsets = in_order(result, _leading(result.onsets).dropna(subset="day"))
     if len(onsets):
         within, treatment, rows = next(contrasts(onsets))
         day = rows["day"].iloc[0]
         names = _named(rows["measure"][rows["day"] == day], _MOST_NAMED)
-        verb = "differs" if day == UNDATED else "first differed"
-        return (
-            f"{_opening(result, within)}{treatment!r} {verb} from the controls{_on(result, day)}, as shown by {names}"
-        )
-    if result.ranking.empty:
-        return "No measure differed significantly from the controls"
-    ranked = counted(result.ranking["name"].nunique(), ranked_noun(result))
-    return f"{ranked} ranked by {_named(result.ranking['measure'].unique(), _MOST_NAMED)}"
+        return f"{_opening(result, within)}{treatment!r} differed from the controls{_by(result, day)}, in {names}"
+    if all(_is_too_small(result, test) for test in result.tests.itertuples()):
+        return "This trial is too small to show an effect"
+    return "No difference from the controls was proven"
 
 
 def answers(result: Trial) -> dict[str, list[str]]:
     """Paragraphs, under the question that they answer."""
-    several = result.onsets["treatment"].nunique() > 1
-    found: dict[str, list[str]] = {"Onset": [], "Recovery": [], "What didn't differ": []}
-    for within, treatment, rows in contrasts(result.onsets):
-        lead = f"{contrast_name(within, treatment)}: " if several else _opening(result, within)
-        spells = result.spells[(result.spells["treatment"] == treatment) & result.spells["within"].isin([within])]
-        texts = (_onsets(result, rows), _recoveries(result, spells), _without_onset(result, rows))
+    found: dict[str, list[str]] = {"Did it differ?": [], "When?": [], "Recovery": [], "What wasn't proven": []}
+    for test in result.tests.itertuples():
+        rows = _of_contrast(result.onsets, test)
+        spells = _of_contrast(result.spells, test)
+        spells = spells[spells["measure"].isin(_leading(rows)["measure"])]
+        lead = f"{contrast_name(test.within, test.treatment)}: " if len(result.tests) > 1 else ""
+        texts = (_test(result, test), _onsets(result, rows), _recoveries(result, spells), _unproven(result, rows))
         for paragraphs, text in zip(found.values(), texts, strict=True):
             if text:
-                paragraphs.append(_sentences(lead + text))
-    if len(result.onsets):
-        baseline = ", as its change from its own baseline" if result.onsets["baseline"].any() else ""
-        found["How sure"] = [
-            "The chance of any false onset, over all days, measures and treatments together, is at most 5%. "
-            f"Each {result.setup.unit} counts once{baseline}."
-        ]
-    found["Ranking"] = [_sentences(text) for text in _rankings(result)]
-    found["Loss under drought"] = list(_losses(result))
-    return found
+                paragraphs.append(lead + text)
+    if len(result.tests):
+        found["Model"] = list(_models(result))
+    found = {question: paragraphs for question, paragraphs in found.items() if paragraphs}
+    return ranking.answers(result) | found
 
 
-def _sentences(text: str) -> str:
-    """With capitals for our own words only: a name such as `gs` keeps its case."""
-    return re.sub(r"(?:^|(?<=\. ))(this|none|the|leaf|visible) ", lambda word: capital(word[0]), text)
-
-
-def in_order(result: Trial, onsets: pd.DataFrame) -> pd.DataFrame:
-    """The earliest first, and those that have none last."""
-    return onsets.sort_values("day", key=lambda days: days.map(result.setup.days), kind="stable")
-
-
-def detectable(row: Any, of: str = " of the controls' mean") -> str:
+def detectable(row: Any) -> str:
     """The difference that a row of the onsets could have shown, also as a share where the measure has a true zero."""
     share = row.detectable / abs(row.control_mean) if row.control_mean else np.inf
-    return figure(row.detectable) + (f" ({share:.0%}{of})" if 0.005 < share < 3 else "")
+    return figure(row.detectable) + (f" ({share:.0%} of the controls' mean)" if 0.005 < share < 3 else "")
+
+
+def _leading(onsets: pd.DataFrame) -> pd.DataFrame:
+    return onsets[~onsets["exploratory"].astype(bool)]
+
+
+def _of_contrast(table: pd.DataFrame, test: Any) -> pd.DataFrame:
+    same_part = table["within"].isna() if pd.isna(test.within) else table["within"] == test.within
+    return table[same_part & (table["treatment"] == test.treatment)]
+
+
+def _is_too_small(result: Trial, test: Any) -> bool:
+    """Whether it couldn't show a fall to zero in any of its leading measures."""
+    measures = {name for name in _leading(_of_contrast(result.onsets, test))["measure"] if not is_whole(name)}
+    within = None if pd.isna(test.within) else test.within
+    for finding in result.findings:
+        facts = finding.evidence
+        if finding.code == "too_small" and (facts["within"], facts["treatment"]) == (within, test.treatment):
+            return measures <= set(facts["measures"])
+    return False
 
 
 def _opening(result: Trial, within: Any) -> str:
@@ -125,29 +137,49 @@ def _opening(result: Trial, within: Any) -> str:
     return f"In {result.setup.within} {within}, " if is_number(within) else f"In {within}, "
 
 
-def _on(result: Trial, day: str) -> str:
-    return "" if day == UNDATED else f" on {day_phrase(result, day)}"
+def _by(result: Trial, day: str) -> str:
+    return "" if day == UNDATED else f" by {day_phrase(result, day)}"
+
+
+def _subject(measures: Sequence[str]) -> str:
+    """To start a sentence. A user's name such as `gs` keeps its case."""
+    names = _named(measures)
+    return capital(names) if measures[0] in MEASURES or is_whole(measures[0]) else names
+
+
+def _test(result: Trial, test: Any) -> str:
+    if _of_contrast(result.onsets, test)["day"].notna().any():
+        return f"Yes ({p_text(test.p_value)})."
+    if _is_too_small(result, test):
+        return f"The trial is too small to tell ({p_text(test.p_value)})."
+    return f"That is not proven ({p_text(test.p_value)})."
 
 
 def _onsets(result: Trial, rows: pd.DataFrame) -> str:
-    phrases: list[str] = []
-    for day, same_day in in_order(result, rows.dropna(subset="day")).groupby("day", sort=False):
-        phrase = _named(same_day["measure"])
-        if day == UNDATED or not phrases:
-            phrase += " differed"
-        phrase += _on(result, day)
-        first_sign = max(same_day["first_sign"], key=lambda name: result.setup.days[name])
-        if first_sign != day:
-            phrase += f" (first signs{_on(result, first_sign)})"
-        phrases.append(phrase)
-    never = list(rows["measure"][rows["day"].isna()])
-    if not phrases and len(never) > 2:
-        return f"none of the {len(never)} measures differed significantly."
-    if not phrases:
-        return f"{_named(never)} never differed significantly."
-    if never:
-        phrases.append(f"{_named(never)} never")
-    return "; ".join(phrases) + "."
+    """A sentence for each measure, since each has its own days."""
+    proven = in_order(result, rows.dropna(subset="day"))
+    leading = _leading(proven)
+    sentences = []
+    for row in leading.head(_MOST_NAMED).itertuples():
+        verb = "differed" if is_whole(row.measure) else f"was {row.direction}"
+        sentences.append(f"{_subject([row.measure])} {verb}{_by(result, row.day)}{_beginning(result, row)}.")
+    if len(leading) > _MOST_NAMED:
+        sentences.append(f"{_subject(list(leading['measure'][_MOST_NAMED:]))} differed too.")
+    if len(proven) > len(leading):
+        sentences.append(f"Of the exploratory measures, {_named(proven['measure'][len(leading) :])} differed.")
+    return " ".join(sentences)
+
+
+def _beginning(result: Trial, row: Any) -> str:
+    days = of_course(result.days, row)
+    first_tested = days["day"][days["low"].notna() & (days["state"] != "baseline")].iloc[0]
+    if row.day == first_tested:
+        return ""
+    if row.estimate_low == row.estimate_high:
+        return f", and that most likely began on {day_phrase(result, row.estimate)}"
+    earliest = f"{row.estimate_low} or before" if row.estimate_low == first_tested else row.estimate_low
+    interval = f"95% interval: {earliest} to {row.estimate_high}"
+    return f", and that most likely began on {day_phrase(result, row.estimate)} ({interval})"
 
 
 def _recoveries(result: Trial, spells: pd.DataFrame) -> str:
@@ -156,69 +188,48 @@ def _recoveries(result: Trial, spells: pd.DataFrame) -> str:
         steps = []
         for number, spell in enumerate(own.itertuples()):
             if number > 0:
-                steps.append(f"differed again{_on(result, spell.day)}")
+                way = "" if is_whole(spell.measure) else f" ({spell.direction})"
+                steps.append(f"differed again{way}{_by(result, spell.day)}")
             if pd.notna(spell.recovery):
-                steps.append(f"came back to the controls{_on(result, spell.recovery)}")
+                steps.append(f"came back to the controls{_by(result, spell.recovery)}")
         if steps:
             measures_by_course.setdefault(", then ".join(steps), []).append(measure)
-    sentences = [f"{_named(names)} {course}." for course, names in measures_by_course.items()]
+    sentences = [f"{_subject(names)} {course}." for course, names in measures_by_course.items()]
     shown, hidden = sentences[:4], sentences[4:]
     if hidden:
         shown.append(f"And {len(hidden)} more.")
     return " ".join(shown)
 
 
-def _without_onset(result: Trial, rows: pd.DataFrame) -> str:
-    never = rows[rows["day"].isna() & ~rows["measure"].str.startswith("whole_")]
-    sizes = [f"{detectable(row)} in {spoken(row.measure)}" for row in never.head(_MOST_NAMED).itertuples()]
-    if not sizes:
+def _unproven(result: Trial, rows: pd.DataFrame) -> str:
+    never = _leading(rows[rows["day"].isna()])
+    if never.empty:
         return ""
-    text = f"this trial could have found one day's difference of {'; '.join(sizes)}. Less may have gone unseen."
-    for row in never.itertuples():
+    text = f"No difference was proven in {_named(never['measure'])}."
+    amounts = [row for row in never.itertuples() if not is_whole(row.measure)]
+    sizes = [f"{detectable(row)} in {spoken(row.measure)}" for row in amounts[:_MOST_NAMED]]
+    if sizes:
+        text += f" On a single day, it would have taken {'; '.join(sizes)}. Less may have gone unseen."
+    for row in amounts:
         days = of_course(result.days, row)
-        days = days[days["state"] == NOT_SIGNIFICANT]
+        days = days[days["low"].notna() & ~days["state"].isin(["baseline", DIFFERENT])]
         count, side = max((int((days["high"] < 0).sum()), "lower"), (int((days["low"] > 0).sum()), "higher"))
         if count >= max(3, len(days) / 2):
             return f"{text} There is a hint in {spoken(row.measure)}, which was {side} on {count} of {len(days)} days."
     return text
 
 
-def _ends(table: pd.DataFrame) -> tuple[str, str]:
-    """The first few names of a ranking with their values, and the last few."""
-    count = min(_MOST_NAMED, len(table) // 2)
-    span = np.ptp(table["value"].to_numpy())
-
-    def named(rows: pd.DataFrame) -> str:
-        return ", ".join(f"{row.name} ({figure(row.value, span)})" for row in rows.itertuples())
-
-    return named(table[:count]), named(table[::-1][:count])
-
-
-def _rankings(result: Trial) -> Iterator[str]:
-    for within, rows in result.repeatability.groupby("within", dropna=False, sort=False):
-        for row in rows.head(2).itertuples():
-            table = result.ranking[result.ranking["within"].isin([within]) & (result.ranking["measure"] == row.measure)]
-            if row.reliability < 0.01:
-                yield f"{_opening(result, within)}{spoken(row.measure)} differs no more than by chance."
-                continue
-            low, high = _ends(table)
-            text = f"{_opening(result, within)}{spoken(row.measure)} is lowest in {low} and highest in {high}. "
-            if np.isnan(row.reliability):
-                yield text + "With no repeats, there is no telling how much of that is chance."
-                continue
-            text += f"Repeatability is {row.repeatability:.2f} for one value, and {row.reliability:.2f} for the means."
-            if row.reliability < 0.5:
-                text += " Much of the order may be chance."
-            yield text
-
-
-def _losses(result: Trial) -> Iterator[str]:
-    for within, treatment, rows in contrasts(result.losses):
-        measure = rows["measure"].iloc[0]
-        table = rows[rows["measure"] == measure]
-        low, high = _ends(table)
-        verb = "falls" if table["direction"].iloc[0] == "fall" else "rises"
-        text = f"Under {contrast_name(within, treatment)}, {spoken(measure)} {verb} least in {low} and most in {high}."
-        if table["high"].min() >= table["low"].max():
-            text += " Their intervals all overlap."
-        yield text
+def _models(result: Trial) -> Iterator[str]:
+    for (formula, unit), tests in result.tests.groupby(["formula", "unit"], sort=False):
+        which = ""
+        if len(tests) < len(result.tests):
+            which = f" of {joined([contrast_name(row.within, row.treatment) for row in tests.itertuples()])}"
+        counts = ""
+        if len(tests[["units", "control_units"]].drop_duplicates()) == 1:
+            first = tests.iloc[0]
+            counts = f": {counted(int(first['units']), unit)} against {first['control_units']} of the controls"
+        yield f"For each day{which}, {formula}. The replicates are {plural(unit)}{counts}."
+    measures = "leading measures" if result.onsets["exploratory"].any() else "measures"
+    yield (
+        f"The chance of any onset that is false or too early, over all days, {measures} and treatments, is at most 5%."
+    )

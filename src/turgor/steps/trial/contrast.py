@@ -1,35 +1,35 @@
 """One treatment beside its control, within one species or site."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from turgor.core.finding import Finding
 from turgor.core.wording import listing, plural
-from turgor.stats.fixed_effects import group_means
-from turgor.steps.trial.difference import difference
-from turgor.steps.trial.onset import Course
-from turgor.steps.trial.units import Units
+from turgor.stats.fixed_effects import fit_effects, group_means
+from turgor.steps.trial.course import Course
+from turgor.steps.trial.difference import Groups, difference
+from turgor.steps.trial.units import Factor, Units
 from turgor.steps.trial.whole import held_out_scores
 
-_WITH_BASELINE = 2 / 3
-"""Of each group's plants. Those without one are then left out."""
-_UNEQUAL_LOSS, _UNEQUAL_BLANKS = 0.25, 0.15
 
-
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Contrast:
     within: str | None
     treatment: str
     control: str
     plant_days: pd.DataFrame
-    """The plant-days of both, with their `plant`, `day` and `arm`. The index is their place in the whole trial."""
-    units: Units
+    """Those of both, as in `Plan.plant_days`. The index is their place in the whole trial."""
     start: float
     """Days before this one are the baseline."""
+    units: Units
+    blocks: Factor
+    genotypes: Factor
+    """With the species, where there are several."""
 
     @cached_property
     def days(self) -> np.ndarray:
@@ -40,74 +40,78 @@ class Contrast:
         return int(np.sum(self.days < self.start))
 
     @cached_property
-    def _treated(self) -> np.ndarray:
+    def is_treated(self) -> np.ndarray:
+        """For each plant-day."""
         return (self.plant_days["arm"] == self.treatment).to_numpy()
 
     @cached_property
-    def _units(self) -> tuple[np.ndarray, np.ndarray]:
-        """Each plant-day's unit, from 0, and whether each unit is treated."""
-        of_row = self.plant_days["plant"].map(self.units.of_plant)
-        _, firsts, units = np.unique(of_row, return_index=True, return_inverse=True)
-        return units, self._treated[firsts]
+    def groups(self) -> Groups:
+        first_plants = self._plants.groupby("unit").first()
+        factors = []
+        if self.blocks.columns:
+            factors.append(pd.factorize(first_plants["block"])[0])
+        if self.genotypes.columns and not self._units_mix_genotypes:
+            factors.append(pd.factorize(first_plants["genotype"])[0])
+        return Groups(first_plants["treated"].to_numpy(), factors)
 
     @property
     def unit_counts(self) -> tuple[int, int]:
         """Of the treatment and of the control."""
-        return int(self._units[1].sum()), int((~self._units[1]).sum())
+        return int(self.groups.treated.sum()), int((~self.groups.treated).sum())
 
     @property
     def where(self) -> str:
         return f" in {self.within}" if self.within else ""
 
-    def course(self, values: np.ndarray, corrected: bool = True) -> Course:
+    def formula(self, measure: str, treatment: str) -> str:
+        """One day's model, in lme4's notation. `treatment` is that column's name."""
+        terms = [_term([treatment])]
+        terms += [_term(factor.columns) for factor in (self.blocks, self.genotypes) if factor.columns]
+        if self.units.columns:
+            terms.append(f"(1|{_term([*self.units.columns, treatment])})")
+        return f"{_term([measure])} ~ {' + '.join(terms)}"
+
+    def course(self, values: np.ndarray, learnt: bool = False) -> Course:
         """From one value for each plant-day of the whole trial."""
-        table = self._unit_days(values[:, None], corrected)[..., 0]
-        return Course(table[self._units[1]], table[~self._units[1]], self.before)
+        return Course(self._unit_days(values[:, None])[..., 0], self.groups, self.before, learnt)
 
     def whole_course(self, features: np.ndarray) -> Course | None:
-        table, treated = self._unit_days(features, corrected=True), self._units[1]
+        table, treated = self._unit_days(features), self.groups.treated
         units, days = np.nonzero(np.isfinite(table[..., 0]))
         if np.bincount(treated[np.unique(units)], minlength=2).min() < 2:
             return None
         scores = np.full(table.shape[:2], np.nan)
         scores[units, days] = held_out_scores(table[units, days], units, days, treated[units], days >= self.before)
         # Held-out scores that run the wrong way are a known effect of leaving plants out, and no finding.
-        return Course(scores[treated], scores[~treated], self.before, learnt=True, signs=(1,))
+        return Course(scores, self.groups, self.before, learnt=True, only_higher=True)
 
     def t_values(self, features: np.ndarray) -> np.ndarray:
         """Each day's difference in each feature, in standard errors."""
-        table, treated = self._unit_days(features, corrected=True), self._units[1]
-        days = (difference(day[treated], day[~treated]) for day in table.swapaxes(0, 1))
-        return np.array([each.value / each.error for each in days])
+        return np.array([difference(day, self.groups).t_value for day in self._unit_days(features).swapaxes(0, 1)])
 
     def plant_counts(self, values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """On each day, how many treated plants and controls count."""
-        known = np.isfinite(self._own(values[:, None], corrected=True)[:, 0])
+        """On each day, how many treated plants and controls have a value."""
+        known = np.isfinite(values[self.plant_days.index])
         days = np.searchsorted(self.days, self.plant_days["day"])
-        treated = np.bincount(days[known & self._treated], minlength=len(self.days))
-        controls = np.bincount(days[known & ~self._treated], minlength=len(self.days))
+        treated = np.bincount(days[known & self.is_treated], minlength=len(self.days))
+        controls = np.bincount(days[known & ~self.is_treated], minlength=len(self.days))
         return treated, controls
-
-    def has_baseline(self, values: np.ndarray) -> bool:
-        known, early = np.isfinite(values[self.plant_days.index]), (self.plant_days["day"] < self.start).to_numpy()
-        plants = self.plant_days["plant"]
-        later = pd.Series(self._treated, plants)[known & ~early].groupby(level=0).first()
-        shares = pd.Series(later.index.isin(plants[known & early]), later.index).groupby(later).mean()
-        return len(shares) == 2 and bool(shares.min() >= _WITH_BASELINE)
 
     @cached_property
     def confounding(self) -> Finding | None:
         """Why no difference could be put down to the treatment, if none can."""
-        evidence = {"within": self.within, "treatment": self.treatment, "columns": list(self.units.columns)}
+        evidence: dict[str, Any] = {"within": self.within, "treatment": self.treatment, "columns": []}
         begun = self.plant_days[self.plant_days["day"] >= self.start]
-        if begun.groupby("day")["arm"].nunique().max() != 2:
+        has_dates = begun.dropna(subset="date")["arm"].nunique() == 2
+        if begun.groupby(["day", "date"] if has_dates else ["day"])["arm"].nunique().max() != 2:
             return Finding(
                 "confounding",
                 "serious",
-                f"{self.treatment!r} and the controls{self.where} were never measured on the same day, so this trial "
-                "can't tell the treatment from the day. It has no onset.",
-                "Measure both side by side, on the same days.",
-                evidence | {"columns": []},
+                f"{self.treatment!r} and the controls{self.where} were never measured on the same "
+                f"{'date' if has_dates else 'day'}, so this trial can't tell the treatment from the day. "
+                "It has no onset.",
+                "Measure both side by side, on the same dates.",
+                evidence,
             )
         if min(self.unit_counts) > 1:
             return None
@@ -122,53 +126,40 @@ class Contrast:
         place, remedy = "are one plant", f"Give each treatment at least three {plural(noun)}."
         if self.units.columns:
             place = f"all share one {noun} ({listing(map(repr, self.units.columns))})"
+            remedy += " Only if each plant was treated by itself, and their places don't matter, give `tray='plant'`."
         message = f"{who}{self.where} {place}{each}, so this trial can't tell the treatment from the {noun}."
+        evidence["columns"] = list(self.units.columns)
         return Finding("confounding", "serious", f"{message} It has no onset.", remedy, evidence)
 
-    def dropout(self) -> Iterator[Finding]:
-        """Plants that drop out of one group more than of the other."""
-        last = self.plant_days.groupby("plant").agg(day=("day", "max"), arm=("arm", "first"))
-        gone = (last["day"] < self.days[-1]).groupby(last["arm"]).agg(["sum", "size", "mean"])
-        if len(gone) == 2 and np.ptp(gone["mean"].to_numpy()) > _UNEQUAL_LOSS:
-            lost, all_of = gone["sum"], gone["size"]
-            yield Finding(
-                "dropout",
-                "warning",
-                f"By the last day, {lost[self.treatment]} of {all_of[self.treatment]} plants of {self.treatment!r}"
-                f"{self.where} were no longer measured, and {lost[self.control]} of {all_of[self.control]} controls.",
-                "If they died, later days compare only survivors, which can hide an effect or look like recovery.",
-                {"within": self.within, "treatment": self.treatment},
-            )
+    @cached_property
+    def _plants(self) -> pd.DataFrame:
+        """A row per plant, with its `unit` from 0, its `block` and its `genotype`, and whether it is `treated`."""
+        plants = pd.Series(self.is_treated, self.plant_days["plant"], name="treated").groupby(level=0).first()
+        table = plants.to_frame()
+        table["unit"] = pd.factorize(self.units.of_plant[table.index], sort=True)[0]
+        table["block"] = self.blocks.of_plant[table.index]
+        table["genotype"] = pd.factorize(self.genotypes.of_plant[table.index])[0]
+        return table
 
-    def blanks(self, measures: dict[str, np.ndarray]) -> Iterator[Finding]:
-        """Measures that one group lacks more than the other, as when a model refuses the driest leaves."""
-        lacking = pd.DataFrame({name: np.isnan(values) for name, values in measures.items()}).reindex(
-            self.plant_days.index
-        )
-        gaps = lacking[self._treated].mean() - lacking[~self._treated].mean()
-        names = list(gaps.index[gaps.abs() > _UNEQUAL_BLANKS])
-        if names:
-            more = repr(self.treatment) if gaps[names[0]] > 0 else "the controls"
-            yield Finding(
-                "unequal_blanks",
-                "warning",
-                f"Far more values of {listing(names, 5)} are blank in {more}{self.where} than in the other group.",
-                "Only the rest are compared. If the driest leaves gave no value, the effect is larger than it looks.",
-                {"within": self.within, "treatment": self.treatment, "measures": names},
-            )
+    @cached_property
+    def _units_mix_genotypes(self) -> bool:
+        return bool(self._plants.groupby("unit")["genotype"].nunique().max() > 1)
 
-    def _own(self, values: np.ndarray, corrected: bool) -> np.ndarray:
-        """This contrast's rows of `values`, less each plant's own baseline where they have one."""
-        own = values[self.plant_days.index]
-        if not (corrected and self.before and self.has_baseline(values[:, 0])):
-            return own
-        early, plants = (self.plant_days["day"] < self.start).to_numpy(), self.plant_days["plant"].to_numpy()
-        return own - pd.DataFrame(own[early]).groupby(plants[early]).mean().reindex(plants).to_numpy()
+    def _unit_days(self, values: np.ndarray) -> np.ndarray:
+        """Means by unit, day and column."""
+        plants = self._plants
+        by_day = np.full((len(plants), len(self.days), values.shape[1]), np.nan)
+        places = plants.index.get_indexer(self.plant_days["plant"]), np.searchsorted(self.days, self.plant_days["day"])
+        by_day[places] = values[self.plant_days.index]
+        table = by_day.reshape(len(plants), -1)
 
-    def _unit_days(self, values: np.ndarray, corrected: bool) -> np.ndarray:
-        """Means by unit, day and column. A row of `values` is whole or blank."""
-        own, (units, treated) = self._own(values, corrected), self._units
-        known = np.isfinite(own[:, 0])
-        places = units * len(self.days) + np.searchsorted(self.days, self.plant_days["day"])
-        means = group_means(own[known], places[known], len(treated) * len(self.days))
-        return means.reshape(len(treated), len(self.days), -1)
+        units, genotypes = plants["unit"].to_numpy(), plants["genotype"].to_numpy()
+        if self._units_mix_genotypes:
+            # Within a unit the treatment is the same, so the genotypes' effects can be told there.
+            _, (_, of_genotypes) = fit_effects(table, [units, genotypes])
+            table -= of_genotypes[genotypes] - of_genotypes[genotypes].mean(axis=0)
+        return group_means(table, units, units.max() + 1).reshape(-1, len(self.days), values.shape[1])
+
+
+def _term(columns: Sequence[str]) -> str:
+    return ":".join(name if name.replace(".", "_").isidentifier() else f"`{name}`" for name in columns)

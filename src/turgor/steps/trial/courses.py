@@ -1,8 +1,7 @@
 """Every measure's time course in every contrast, tested at one family-wise error rate and put into tables."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -10,68 +9,94 @@ import pandas as pd
 
 from turgor.core.errors import InputError
 from turgor.core.finding import Finding
-from turgor.core.progress import note, track
+from turgor.core.progress import track
 from turgor.core.wording import listing
+from turgor.steps.trial.beginning import beginning
 from turgor.steps.trial.contrast import Contrast
+from turgor.steps.trial.course import ALPHA, Course
+from turgor.steps.trial.difference import column_means
 from turgor.steps.trial.observations import Observations
-from turgor.steps.trial.onset import ALPHA, Course, Spell
+from turgor.steps.trial.onset import Spell, detectable, find_spells
 from turgor.steps.trial.plan import Plan
-from turgor.steps.trial.result import DIFFERENT, NOT_SIGNIFICANT, Tables, WavelengthMap
+from turgor.steps.trial.result import BASELINE, DIFFERENT, NOT_SIGNIFICANT, UNTESTED, Tables, WavelengthMap
 from turgor.steps.trial.whole import WHOLE
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class _Comparison:
     """One measure in one contrast."""
 
-    contrast: Contrast
     measure: str
     values: np.ndarray
     """For each plant-day of the whole trial."""
-    tested: Course
-    shown: Course
-    """As it was measured, with no baseline removed."""
+    course: Course
+    exploratory: bool = False
+    spells: list[Spell] | None = None
+    """None until it has been tested."""
 
 
 def add_onsets(tables: Tables, plan: Plan, observed: Observations, held_out: Sequence[str]) -> list[str]:
     """Adds to `tables`, and returns the name of the whole spectrum or photo if it was compared."""
-    comparisons = []
+    comparisons: dict[Contrast, list[_Comparison]] = {}
     for contrast in plan.contrasts:
-        for name, values in plan.measures.items():
-            tested = replace(contrast.course(values), learnt=name in held_out)
-            comparisons.append(_Comparison(contrast, name, values, tested, contrast.course(values, corrected=False)))
-    whole = list(_whole_inputs(tables, plan, observed))
-    comparisons = sorted(comparisons + whole, key=lambda each: plan.contrasts.index(each.contrast))
-    testable = {each for each in comparisons if len(each.tested.tested_days) and not each.contrast.confounding}
-    alpha = ALPHA / max(1, len(testable))
+        comparisons[contrast] = [
+            _Comparison(name, values, contrast.course(values, name in held_out), name in observed.exploratory)
+            for name, values in plan.measures.items()
+        ]
+    whole = dict(_whole_inputs(tables, plan, observed))
+    for contrast, comparison in whole.items():
+        comparisons[contrast].append(comparison)
+    testable = {
+        contrast: [each for each in own if len(each.course.tested_days) and not contrast.confounding]
+        for contrast, own in comparisons.items()
+    }
+    # Bonferroni's rule shares the error rate among the treatments and the species or sites.
+    contrast_count = sum(bool(own) for own in testable.values())
 
-    differing_at_once = defaultdict(list)
-    for comparison in track(comparisons, "Comparing"):
-        course = comparison.tested
-        spells = course.spells(alpha) if comparison in testable else []
-        if spells and spells[0].onset == course.tested_days[0] and len(plan.day_names) > 1 and not course.before:
-            differing_at_once[comparison.contrast].append(comparison.measure)
-        day_names = [plan.day_names[day] for day in comparison.contrast.days]
-        if comparison in testable:
-            _add_spells(tables, comparison, day_names, spells, alpha)
-        tables.rows["days"].append(_day_table(comparison, day_names, spells))
-
-    for contrast in plan.contrasts:
-        if contrast.confounding:
-            tables.findings.append(contrast.confounding)
-        else:
-            tables.findings += [*contrast.dropout(), *contrast.blanks(plan.measures)]
-    for contrast, names in differing_at_once.items():
-        message = (
-            f"{contrast.treatment!r}{contrast.where} differed from the controls on the first day that was compared "
-            f"({listing(names, 5)}). The difference may have begun earlier, or even before the treatment."
-        )
-        remedy = "If the first days came before the treatment, give its first day as `start=`."
-        tables.findings.append(Finding("apart_at_once", "warning", message, remedy, {"measures": names}))
-    return [whole[0].measure] if whole else []
+    for contrast, own in track(list(comparisons.items()), "Comparing"):
+        days = [plan.day_names[day] for day in contrast.days]
+        if testable[contrast]:
+            _test(tables, plan, contrast, sorted(testable[contrast], key=lambda each: each.exploratory), contrast_count)
+        elif not contrast.confounding:
+            tables.findings.append(_untestable(contrast))
+        for comparison in sorted(own, key=lambda each: each.exploratory):
+            tables.rows["days"].append(_day_table(contrast, comparison, days))
+    return list({comparison.measure for comparison in whole.values()})
 
 
-def _whole_inputs(tables: Tables, plan: Plan, observed: Observations) -> Iterator[_Comparison]:
+def _test(tables: Tables, plan: Plan, contrast: Contrast, comparisons: list[_Comparison], contrast_count: int) -> None:
+    """The exploratory measures are tested only once a leading one has differed, so they raise no false alarm."""
+    if all(each.exploratory for each in comparisons):
+        for each in comparisons:
+            each.exploratory = False
+    leading = [each for each in comparisons if not each.exploratory]
+    exploratory = [each for each in comparisons if each.exploratory]
+    alpha = ALPHA / contrast_count
+    outcome = find_spells([each.course for each in leading], alpha)
+    spells = outcome.spells
+    if exploratory and any(spells):
+        spells = spells + find_spells([each.course for each in exploratory], alpha).spells
+    for comparison, own_spells in zip(comparisons, spells, strict=False):
+        comparison.spells = own_spells
+
+    treated_units, control_units = contrast.unit_counts
+    test = {
+        "within": contrast.within,
+        "treatment": contrast.treatment,
+        "p_value": min(outcome.p_value * contrast_count, 1.0),
+        "formula": contrast.formula(leading[0].measure if len(comparisons) == 1 else "value", str(plan.treatment)),
+        "unit": contrast.units.noun,
+        "units": treated_units,
+        "control_units": control_units,
+    }
+    tables.rows["tests"].append(pd.DataFrame([test]))
+    days = [plan.day_names[day] for day in contrast.days]
+    for comparison in comparisons:
+        _add_spells(tables, contrast, comparison, days, outcome.critical_p)
+    tables.findings += _cautions(contrast, leading, outcome.critical_p, several_days=len(plan.day_names) > 1)
+
+
+def _whole_inputs(tables: Tables, plan: Plan, observed: Observations) -> Iterator[tuple[Contrast, _Comparison]]:
     sound = [contrast for contrast in plan.contrasts if not contrast.confounding]
     if not sound or not observed.inputs:
         return
@@ -79,7 +104,7 @@ def _whole_inputs(tables: Tables, plan: Plan, observed: Observations) -> Iterato
     try:
         of_inputs, wavelengths_nm = whole.features(observed.inputs)
     except InputError as error:
-        note(f"Left out {whole.name}: {error}")
+        observed.leave_out(whole.name, str(error))
         return
     if not of_inputs.shape[1]:
         return
@@ -88,58 +113,107 @@ def _whole_inputs(tables: Tables, plan: Plan, observed: Observations) -> Iterato
     for contrast in sound:
         course = contrast.whole_course(features)
         if course:
-            yield _Comparison(contrast, whole.name, features[:, 0], course, course)
+            yield contrast, _Comparison(whole.name, features[:, 0], course)
         if wavelengths_nm is not None:
             days = [plan.day_names[day] for day in contrast.days]
             t_values = contrast.t_values(features)
             tables.maps.append(WavelengthMap(contrast.within, contrast.treatment, days, wavelengths_nm, t_values))
 
 
-def _key(comparison: _Comparison) -> dict[str, Any]:
-    contrast = comparison.contrast
+def _untestable(contrast: Contrast) -> Finding:
+    return Finding(
+        "too_small",
+        "warning",
+        f"No day has enough values of {contrast.treatment!r} and the controls{contrast.where} for a test.",
+        "Measure at least three units of each, on the same days and in the same blocks.",
+        {"within": contrast.within, "treatment": contrast.treatment, "measures": []},
+    )
+
+
+def _cautions(
+    contrast: Contrast, comparisons: list[_Comparison], critical_p: float, several_days: bool
+) -> Iterator[Finding]:
+    differed_before, apart_at_once, too_small = [], [], []
+    for each in comparisons:
+        course = each.course
+        if course.differed_before:
+            differed_before.append(each.measure)
+        if each.spells and each.spells[0].onset == course.tested_days[0] and several_days and not course.has_baseline:
+            apart_at_once.append(each.measure)
+        is_an_amount = np.nanmin(course.values) >= 0 and not course.learnt
+        if not each.spells and is_an_amount and detectable(course, critical_p, lasting=True) > _control_mean(course):
+            too_small.append(each.measure)
+
+    who = f"{contrast.treatment!r}{contrast.where}"
+    evidence = {"within": contrast.within, "treatment": contrast.treatment}
+    if too_small:
+        message = f"For {who}, this trial is too small to show even a fall to zero in {listing(too_small, 5)}."
+        remedy = "That it has no onset says nothing about the treatment. It needs more units."
+        yield Finding("too_small", "warning", message, remedy, evidence | {"measures": too_small})
+    if differed_before:
+        message = f"{who} differed from the controls before the treatment, in {listing(differed_before, 5)}."
+        remedy = "Only the change from the baseline counts there. Check that the plants were assigned at random."
+        yield Finding("differed_before", "warning", message, remedy, evidence | {"measures": differed_before})
+    if apart_at_once:
+        message = (
+            f"{who} differed from the controls on the first day that was compared ({listing(apart_at_once, 5)}). "
+            "The difference may have begun earlier, or even before the treatment."
+        )
+        remedy = "If the first days came before the treatment, give its first day as `start=`."
+        yield Finding("apart_at_once", "warning", message, remedy, evidence | {"measures": apart_at_once})
+
+
+def _control_mean(course: Course) -> float:
+    return float(column_means(course.values[~course.groups.treated])[course.tested_days].mean())
+
+
+def _key(contrast: Contrast, comparison: _Comparison) -> dict[str, Any]:
     return {"within": contrast.within, "treatment": contrast.treatment, "measure": comparison.measure}
 
 
-def _add_spells(tables: Tables, comparison: _Comparison, days: list[str], spells: list[Spell], alpha: float) -> None:
+def _add_spells(
+    tables: Tables, contrast: Contrast, comparison: _Comparison, days: list[str], critical_p: float
+) -> None:
+    course, key = comparison.course, _key(contrast, comparison)
     rows = [
         {
-            **_key(comparison),
+            **key,
             "day": days[spell.onset],
             "first_sign": days[spell.first_sign],
             "last_day": days[spell.last],
             "recovery": None if spell.recovery is None else days[spell.recovery],
             "direction": "higher" if spell.sign > 0 else "lower",
         }
-        for spell in spells
+        for spell in comparison.spells or ()
     ]
-    onset = {
-        **(rows[0] if rows else _key(comparison)),
-        "detectable": comparison.tested.detectable(alpha),
-        "control_mean": comparison.shown.daily.control[comparison.tested.tested_days].mean(),
-        "baseline": comparison.contrast.has_baseline(comparison.values),
+    onset = key | {
+        "detectable": detectable(course, critical_p),
+        "control_mean": _control_mean(course),
+        "baseline": course.has_baseline,
+        "exploratory": comparison.exploratory,
     }
-    tables.rows["onsets"].append(pd.DataFrame([onset]))
-    if rows:
+    if comparison.spells:
+        estimates = [days[position] for position in beginning(course, comparison.spells[0], contrast.days)]
+        onset |= rows[0] | dict(zip(("estimate", "estimate_low", "estimate_high"), estimates, strict=True))
         tables.rows["spells"].append(pd.DataFrame(rows))
+    tables.rows["onsets"].append(pd.DataFrame([onset]))
 
 
-def _day_table(comparison: _Comparison, days: list[str], spells: list[Spell]) -> pd.DataFrame:
-    course = comparison.tested
+def _day_table(contrast: Contrast, comparison: _Comparison, days: list[str]) -> pd.DataFrame:
+    course = comparison.course
     daily, tested = course.daily, course.tested_days
-    margins = daily.margin()
-    states = np.full(len(days), "untested", object)
-    states[: course.before] = "baseline"
-    if comparison.contrast.confounding:
-        margins[:] = np.nan
-    else:
+    margins = np.nan if contrast.confounding else daily.margin()
+    states = np.full(len(days), UNTESTED, object)
+    states[: course.before] = BASELINE
+    if comparison.spells is not None:
         states[tested] = NOT_SIGNIFICANT
-    for spell in spells:
+    for spell in comparison.spells or ():
         states[tested[(tested >= spell.onset) & (tested <= spell.last)]] = DIFFERENT
 
-    plants, controls = comparison.contrast.plant_counts(comparison.values)
+    plants, controls = contrast.plant_counts(comparison.values)
     table = pd.DataFrame(
         {
-            **_key(comparison),
+            **_key(contrast, comparison),
             "day": days,
             "difference": daily.value,
             "low": daily.value - margins,
@@ -148,8 +222,8 @@ def _day_table(comparison: _Comparison, days: list[str], spells: list[Spell]) ->
             "controls": controls,
             "units": daily.treated_units,
             "control_units": daily.control_units,
-            "mean": comparison.shown.daily.treated,
-            "control_mean": comparison.shown.daily.control,
+            "mean": column_means(course.values[course.groups.treated]),
+            "control_mean": column_means(course.values[~course.groups.treated]),
             "state": states,
         }
     )

@@ -1,80 +1,119 @@
-"""The difference between two groups' means, with an error that holds for few plants and unequal groups."""
+"""The difference between treated units and controls, by least squares, with an error that holds for unequal groups."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
-from scipy.special import fdtri, stdtr, stdtrit
+from scipy.special import stdtr, stdtrit
 
-_RATIO_QUANTILE = 0.9
-"""The quantile of the ratio of the two variances at which the degrees of freedom are taken."""
+from turgor.stats.fixed_effects import effect_count, fit_effects
 
 
 @dataclass(frozen=True, eq=False)
+class Groups:
+    """Each array has an entry for each unit."""
+
+    treated: np.ndarray
+    factors: Sequence[np.ndarray] = field(default_factory=list)
+    """The codes of the units' blocks, of their genotypes, or of both."""
+
+    @property
+    def adjusted_for(self) -> Sequence[np.ndarray]:
+        """The factors, or else one with a single level, which stands for the mean."""
+        return self.factors or [np.zeros(len(self.treated), int)]
+
+    def residuals(self, values: np.ndarray) -> np.ndarray:
+        """What the factors leave of each column. The treatment's effect stays in it."""
+        return fit_effects(values, self.adjusted_for)[0]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
 class Difference:
     """An entry for each column that was compared. With under two units in a group, it has no `error`."""
 
-    treated: np.ndarray
-    control: np.ndarray
-    """The means."""
-    treated_units: np.ndarray
-    control_units: np.ndarray
+    value: np.ndarray
     error: np.ndarray
     degrees_of_freedom: np.ndarray
-
-    @property
-    def value(self) -> np.ndarray:
-        return self.treated - self.control
+    treated_units: np.ndarray
+    control_units: np.ndarray
 
     @property
     def tested(self) -> np.ndarray:
         return np.isfinite(self.error)
 
-    def margin(self, alpha: float = 0.025) -> np.ndarray:
-        """How far the estimate overshoots the truth with the probability `alpha`. The default gives a 95% interval."""
-        return -stdtrit(self.degrees_of_freedom, alpha) * self.error
+    @property
+    def t_value(self) -> np.ndarray:
+        return self.value / self.error
 
-    def p_value(self, sign: float) -> np.ndarray:
-        """The one-sided p-value for a difference of this sign, and 1 where there is no test."""
-        return np.nan_to_num(stdtr(self.degrees_of_freedom, -sign * self.value / self.error), nan=1.0)
+    def margin(self, alpha: float = 0.05) -> np.ndarray:
+        """Half the width of the interval. The default gives 95%."""
+        return -stdtrit(self.degrees_of_freedom, alpha / 2) * self.error
+
+    def p_value(self) -> np.ndarray:
+        """Two-sided, and 1 where there is no test."""
+        return np.nan_to_num(2 * stdtr(self.degrees_of_freedom, -np.abs(self.t_value)), nan=1.0)
 
     def widened(self, factor: float | np.ndarray) -> Self:
         return replace(self, error=self.error * factor)
 
 
 def difference(
-    treated: np.ndarray, control: np.ndarray, least_variance: float | np.ndarray = 0.0, conservative: bool = False
+    values: np.ndarray, groups: Groups, least_variance: float = 0.0, for_small_p: bool = False
 ) -> Difference:
-    """Welch's test on each column, with a row per unit and NaN for a gap.
+    """The treatment's coefficient for each column of `values`, which has a row per unit and NaN for a gap.
 
-    Its very small p-values come too easily, whenever the smaller group happens to look uniform. A `conservative`
-    error is never less than Student's, and its degrees of freedom allow for the uncertain ratio of the variances.
+    Each group has its own variance, so with no factors this is Welch's test. Its very small p-values come too easily,
+    whenever the smaller group happens to look uniform. So `for_small_p`, the error is never less than Student's, and
+    the degrees of freedom are the fewer of those for equal variances (Bell and McCaffrey 2002) and for the variances of
+    all columns together, which must then be on one scale.
     """
-    n1, mean1, variance1 = moments(treated)
-    n2, mean2, variance2 = moments(control)
-    variance1, variance2 = np.maximum(variance1, least_variance), np.maximum(variance2, least_variance)
+    known = np.isfinite(values)
+    y = np.nan_to_num(groups.residuals(values))
+    x = np.nan_to_num(groups.residuals(np.where(known, groups.treated[:, None], np.nan)))
+    both = np.array([groups.treated, ~groups.treated], float)
+    counts = both @ known
+    residual_df = counts.sum(axis=0) - effect_count(known, groups.adjusted_for) - 1
+
     with np.errstate(divide="ignore", invalid="ignore"):
-        part1, part2 = variance1 / n1, variance2 / n2
+        # Where the factors account for the treatment, only rounding is left of it.
+        x_squares = np.square(x).sum(axis=0)
+        weights = x / np.where(x_squares > 1e-6, x_squares, np.nan)
+        value = (weights * y).sum(axis=0)
+        squares = both @ np.square(y - x * value)
+        # Each of these has a row for the treated and one for the controls.
+        group_df = (counts - 1) * residual_df / (counts.sum(axis=0) - 2)
+        group_df[:, (counts.min(axis=0) < 2) | (residual_df < 1)] = np.nan
+        squared_weights = both @ np.square(weights)
+        parts = squared_weights * np.maximum(squares / group_df, least_variance)
 
-        def satterthwaite(a: np.ndarray, b: np.ndarray) -> np.ndarray:
-            return (a + b) ** 2 / (a**2 / (n1 - 1) + b**2 / (n2 - 1))
-
-        variance, degrees_of_freedom = part1 + part2, satterthwaite(part1, part2)
-        if conservative:
-            pooled = ((n1 - 1) * variance1 + (n2 - 1) * variance2) / (n1 + n2 - 2)
-            variance = np.maximum(variance, pooled * (1 / n1 + 1 / n2))
-            degrees_of_freedom = np.minimum(
-                satterthwaite(part1 * fdtri(n2 - 1, n1 - 1, _RATIO_QUANTILE), part2),
-                satterthwaite(part1, part2 * fdtri(n1 - 1, n2 - 1, _RATIO_QUANTILE)),
+        variance = parts.sum(axis=0)
+        if for_small_p:
+            variance = np.maximum(variance, squared_weights.sum(axis=0) * squares.sum(axis=0) / residual_df)
+            usual_variances = np.nansum(squares / group_df, axis=1, keepdims=True)
+            satterthwaite_df = np.fmin(
+                _satterthwaite(squared_weights, group_df), _satterthwaite(squared_weights * usual_variances, group_df)
             )
-    return Difference(mean1, mean2, n1, n2, np.sqrt(np.where(variance > 0, variance, np.nan)), degrees_of_freedom)
+        else:
+            satterthwaite_df = _satterthwaite(parts, group_df)
+    return Difference(
+        value=value,
+        error=np.sqrt(np.where(variance > 0, variance, np.nan)),
+        degrees_of_freedom=satterthwaite_df,
+        treated_units=counts[0].astype(int),
+        control_units=counts[1].astype(int),
+    )
 
 
-def moments(values: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Each column's count, mean and variance, with NaN where it has too few values."""
-    count = np.isfinite(values).sum(axis=0)
-    mean = np.nansum(values, axis=0) / np.where(count > 0, count, np.nan)
-    return count, mean, np.nansum((values - mean) ** 2, axis=0) / np.where(count > 1, count - 1, np.nan)
+def _satterthwaite(parts: np.ndarray, degrees_of_freedom: np.ndarray) -> np.ndarray:
+    """The degrees of freedom of the sum of the two groups' parts of a variance."""
+    return parts.sum(axis=0) ** 2 / (parts**2 / degrees_of_freedom).sum(axis=0)
+
+
+def column_means(values: np.ndarray) -> np.ndarray:
+    """With NaN, and no warning, for a column of blanks."""
+    counts = np.isfinite(values).sum(axis=0)
+    return np.nansum(values, axis=0) / np.where(counts > 0, counts, np.nan)
 
 
 def rounding_variance(values: np.ndarray) -> float:

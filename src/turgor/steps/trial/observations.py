@@ -8,10 +8,11 @@ import numpy as np
 import pandas as pd
 
 from turgor.core.errors import InputError
+from turgor.core.finding import Finding
 from turgor.core.numbers import numbers
 from turgor.core.progress import note
 from turgor.core.samples import Photos, Samples, Spectra, digest_all, digests, find_column
-from turgor.core.wording import capital, listing
+from turgor.core.wording import capital, counted, listing
 from turgor.design.choices import Choices, as_list
 from turgor.design.columns import ENVIRONMENT, HEADINGS, column_called, columns_like, role_of
 from turgor.design.design import Design
@@ -20,18 +21,22 @@ from turgor.design.names import group_key, name_keys
 from turgor.design.patterns import pattern_columns, with_patterns
 from turgor.design.plants import find_plant_column
 from turgor.design.resolve import resolve
-from turgor.io.gas_exchange.exports import VARIABLES
+from turgor.io.gas_exchange.exports import VARIABLES, variable_column
 from turgor.io.gas_exchange.readings import UNITS
 from turgor.io.sheets import read_sheet
 from turgor.io.tables.stack import stack_tables
 from turgor.model.model import Model
 from turgor.model.seen import SEEN_NAMES
 from turgor.steps.measure.measure import MEASURES, measure_samples
-from turgor.steps.trial.reading import TrialData, read_trial, value_advice
+from turgor.steps.trial.formulas import evaluate, is_formula, title_of
+from turgor.steps.trial.reading import TrialData, numeric_columns, read_trial, value_advice
 from turgor.steps.trial.request import Request
 from turgor.steps.trial.whole import WHOLE
 
 _MISSING = -9999
+LEADING = ("leaf_water_g_m2", "wi", "ndwi", "lwi")
+"""Of the measures of spectra, those of water that are tested first, with the whole spectrum."""
+_MOST_NAMED = 5
 _SITES = (*HEADINGS["site"], *HEADINGS["year"])
 _HELD_OUT_COLUMNS = {"in_training", "fold", "measured"}
 
@@ -59,6 +64,13 @@ class Observations:
     inputs: Spectra | Photos | None = None
     usable: np.ndarray = field(default_factory=_no_rows)
     """The spectra or photos that are to be compared whole, and their rows."""
+    exploratory: set[str] = field(default_factory=set)
+    """The measures that nobody asked for, and that don't follow water."""
+    findings: list[Finding] = field(default_factory=list)
+
+    def leave_out(self, what: str, reason: str) -> None:
+        message = f"Left out {what}: {reason.rstrip('.')}."
+        self.findings.append(Finding("left_out", "note", message, "", {"what": what}))
 
     def add(self, name: str, values: np.ndarray, title: str) -> None:
         """A measure of the spectra or photos. A user's own column of that name keeps its values."""
@@ -84,6 +96,12 @@ def observe(data: Sequence[Any], request: Request) -> Observations:
         samples = given.samples[found.design.rows[found.design.rows < len(given.samples)]]
         whole = WHOLE[samples.kind].name
         _add_computed_values(found, samples, computed, request)
+        for formula in request.values:
+            if is_formula(formula) and not column_called(found.values, formula):
+                found.add(formula, evaluate(formula, samples.inputs), title_of(formula))
+        _note_refused(found, given.samples.skipped, "file")
+    if not request.values:
+        _note_unanalysed(found)
     for name in request.values:
         if not column_called(found.values, name) and name.casefold() != whole:
             lack = f"This data can't give {name}" if name.casefold() in MEASURES else f"There is no column {name!r}"
@@ -124,6 +142,8 @@ def _value_columns(table: pd.DataFrame, given: TrialData, request: Request) -> l
     if not wanted and not request.model:
         if given.gas_exchange is not None:
             wanted += VARIABLES
+        if given.samples is not None:
+            wanted += filter(None, (variable_column(list(given.samples.columns), name) for name in VARIABLES))
         if given.values is not None:
             wanted += [name for name in table if name in MEASURES]
     columns = [column_called(table, name) for name in wanted]
@@ -179,14 +199,16 @@ def _add_computed_values(found: Observations, samples: Samples, named: list[str]
     if not len(samples):
         return
     if request.measures or not (request.values or request.model):
-        _add_measures(found, samples, only=None)
+        _add_measures(found, samples, named, every=True)
     elif set(named) & {*MEASURES, WHOLE[samples.kind].name}:
-        _add_measures(found, samples, only=named)
+        _add_measures(found, samples, named, every=False)
     if request.model:
         _add_predictions(found, samples, request.model, request.new_plants)
 
 
-def _add_measures(found: Observations, samples: Samples, only: Sequence[str] | None) -> None:
+def _add_measures(found: Observations, samples: Samples, named: Sequence[str], every: bool) -> None:
+    """The measures that are `named`, or `every` one."""
+    only = None if every else named
     table, found.in_ready_made = measure_samples(samples, only)
     names = [name for name in table if name in MEASURES]
     # Bands with no wavelengths give no measures, but can still be compared whole.
@@ -196,11 +218,15 @@ def _add_measures(found: Observations, samples: Samples, only: Sequence[str] | N
             continue
         # The few inputs that a model accepts out of many are no fair sample of their plants.
         if only is None and table[name].count() < usable.sum() / 2:
-            note(f"Left out {name}, which most of the {samples.kind} don't give.")
+            found.leave_out(name, f"most of the {samples.kind} don't give it")
             continue
         measure = MEASURES[name]
         title = f"{measure.title} ({measure.unit})" if measure.unit else measure.title
         found.add(name, table[name].to_numpy(float), capital(title))
+        if only is None and samples.kind == "spectra" and name not in (*LEADING, *named):
+            found.exploratory.add(name)
+    reasons = table.get("reason", pd.Series("no measure can be taken", table.index))
+    _note_refused(found, [(samples.ids[row], reasons.iloc[row]) for row in np.flatnonzero(~usable)], "input")
     if only is None or WHOLE[samples.kind].name in only:
         found.usable = np.flatnonzero(usable)
         found.inputs = samples.inputs if usable.all() else samples.inputs[usable]
@@ -211,6 +237,8 @@ def _add_predictions(found: Observations, samples: Samples, model: Model, new_pl
     uncalibrated = table[table["status"] == "uncalibrated"]
     if len(uncalibrated):
         raise InputError(f"The model gives no values here: {uncalibrated['reason'].iloc[0]}.")
+    refused = table[table["status"] != "ok"]
+    _note_refused(found, list(zip(refused["id"], refused["reason"], strict=True)), "input")
     classes = model.target.classes
     if len(classes) == 2:
         classes = model.target.stressed_classes or classes[1:]
@@ -238,3 +266,26 @@ def _add_predictions(found: Observations, samples: Samples, model: Model, new_pl
     found.trained = np.flatnonzero(trained)
     for (name, title), column in zip(titles.items(), values.T, strict=True):
         found.add(name, column, title)
+
+
+def _note_refused(found: Observations, refused: Sequence[tuple[str, str]], noun: str) -> None:
+    """`refused` has each one's name and reason."""
+    if not refused:
+        return
+    named = "; ".join(f"{name} ({reason.rstrip('.')})" for name, reason in refused[:_MOST_NAMED])
+    if len(refused) > _MOST_NAMED:
+        named += f"; and {len(refused) - _MOST_NAMED:,} more"
+    message = f"{counted(len(refused), noun)} gave no value: {named}."
+    remedy = "`turgor measure` gives each one's reason."
+    found.findings.append(Finding("refused_inputs", "warning", message, remedy, {"inputs": dict(refused)}))
+
+
+def _note_unanalysed(found: Observations) -> None:
+    design = found.design
+    others = [name for name in design.table if name not in found.values and not design.role_of(name)]
+    names = [name for name in numeric_columns(design.table[others]) if name.casefold() not in ("id", "obs")]
+    if names:
+        message = f"These columns of numbers were not analysed: {listing(names, 12)}."
+        found.findings.append(
+            Finding("unanalysed_columns", "note", message, "Name any with `value=`.", {"columns": names})
+        )

@@ -1,27 +1,21 @@
-"""When a treatment comes to differ from its control, and when it comes back.
+"""Whether a treatment differed from its control, by which day that is proven, and when it came back.
 
-One course (a measure, a treatment, a group) has a share of the 5% that a trial may risk, and each day a part of that.
-A day tests the claim "nothing has differed up to now", by itself and by the mean of the 2, 4, 8 or 16 days that it
-ends. From the first day that passes, the onset moves back while the day before passes too, now with all that the later
-days left unspent. An onset before the true one needs the last unchanged day, or an earlier one, to pass: that chance
-is at most the course's share, whatever happens afterwards.
+A window of days tests the claim "this measure had not differed up to the window's last day". These claims are nested,
+so they can be rejected from the last day backwards, each at the full error rate. Across windows and measures that is
+Westfall and Young's step-down procedure: an onset that is false, or too early, has a chance of at most `alpha`.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 from scipy.special import ndtri
 
-from turgor.steps.trial.difference import Difference, difference, moments, rounding_variance
+from turgor.steps.trial.course import ALPHA, Course, Windows, last_day_weight
+from turgor.steps.trial.difference import column_means
+from turgor.steps.trial.rotation import ROTATIONS, ByChance
 
-ALPHA = 0.05
 POWER = 0.8
-LEARNT_VARIANCE = 2.5
-"""Where each plant helped to score the others, a difference has up to twice its seeming variance, and is skewed."""
-_WIDTHS = (1, 2, 4, 8, 16)
-_OWN_SHARE = 0.5
-"""Of a day's alpha, for that day alone. Its windows share the rest."""
 
 
 @dataclass(frozen=True)
@@ -37,125 +31,103 @@ class Spell:
     """The day on which the difference had shrunk beyond doubt, and could no longer be told from 0."""
 
 
-@dataclass(frozen=True, eq=False)
-class Course:
-    """One measure of a treatment and its control, with a row per unit and a column per day."""
+@dataclass(frozen=True)
+class Outcome:
+    """Of several measures of one treatment."""
 
-    treated: np.ndarray
-    control: np.ndarray
-    before: int = 0
-    """How many days precede the treatment. They are shown, but not tested."""
-    learnt: bool = False
-    """The values are held-out scores of a model that learnt from these plants."""
-    signs: tuple[int, ...] = (1, -1)
-    """The directions that count as a difference."""
+    p_value: float
+    """That nothing differed in any measure on any day."""
+    critical_p: float
+    """What a window's weighted p-value had to get under."""
+    spells: list[list[Spell]]
+    """For each course."""
 
-    @cached_property
-    def least_variance(self) -> float:
-        return rounding_variance(np.vstack([self.treated, self.control]))
 
-    @cached_property
-    def daily(self) -> Difference:
-        """For each day's ordinary interval."""
-        return self._compared(self.treated, self.control, self.least_variance, conservative=False)
-
-    @cached_property
-    def tested_days(self) -> np.ndarray:
-        days = np.flatnonzero(self.daily.tested)
-        return days[days >= self.before]
-
-    def spells(self, alpha: float) -> list[Spell]:
-        spells: list[Spell] = []
-        days = self.tested_days
-        while len(days):
-            onset = self._onset(days, alpha)
+def find_spells(courses: Sequence[Course], alpha: float = ALPHA) -> Outcome:
+    """Each course must have a tested day. After a recovery, the remaining days are tested afresh."""
+    p_value, critical_p, onsets = _step_down(courses, [0] * len(courses), alpha)
+    spells: list[list[Spell]] = [[] for _ in courses]
+    tested = list(range(len(courses)))
+    while tested:
+        first_days = {}
+        for position, onset in zip(tested, onsets, strict=True):
             if onset is None:
-                break
-            spell = _followed(self.daily, days, *onset)
-            spells.append(spell)
-            if spell.recovery is None:
-                break
-            days = days[days > spell.recovery]
-        return spells
-
-    def detectable(self, alpha: float) -> float:
-        """The difference that a typical day would have shown by itself in four trials of five."""
-        days, daily = self.tested_days, self._compared(self.treated, self.control, self.least_variance)
-        day_alpha = _OWN_SHARE * float(np.median(self._alpha_by_day(alpha)))
-        # The estimated error varies too, which with few plants matters more than the estimate's own noise.
-        needed = daily.margin(day_alpha)
-        spread = np.sqrt(daily.error**2 + needed**2 / (2 * daily.degrees_of_freedom))
-        return float(np.median((needed + ndtri(POWER) * spread)[days]))
-
-    def _alpha_by_day(self, alpha: float) -> np.ndarray:
-        """Each tested day's part of the alpha, for one direction. Later days get more, since drought builds up."""
-        weights = np.arange(1, len(self.tested_days) + 1)
-        return alpha * weights / weights.sum() / len(self.signs)
-
-    def _onset(self, days: np.ndarray, alpha: float) -> tuple[int, int] | None:
-        """The sign of the first difference among the last tested `days`, and its position among them."""
-        windows, by_day = self._windows(days), self._alpha_by_day(alpha)
-        # Of the days up to each, less that day's own part in the spell's direction, whose test this one includes.
-        unspent = (alpha - len(self.signs) * by_day.cumsum() + by_day)[-len(days) :]
-        p_values = {sign: _combined_p_values(windows, sign) for sign in self.signs}
-        passed = [(at, sign) for sign in self.signs for at in np.flatnonzero(p_values[sign] <= by_day[-len(days) :])]
-        if not passed:
-            return None
-        at, sign = min(passed)
-        while at and p_values[sign][at - 1] <= unspent[at - 1]:
-            at -= 1
-        return sign, int(at)
-
-    def _windows(self, days: np.ndarray) -> list[Difference]:
-        """For each width, the comparison of the units' means over that many days, ending on each day that can."""
-        values, split = np.vstack([self.treated, self.control])[:, days], len(self.treated)
-        windows = [self._compared(values[:split], values[split:], self.least_variance)]
-        # A day's mean and spread are those of both groups together, so they know nothing of the treatment.
-        count, mean, variance = moments(values)
-        variance = np.maximum(variance, self.least_variance)
-        scores, known = np.nan_to_num((values - mean) / np.sqrt(variance)), np.isfinite(values)
-        for width in (width for width in _WIDTHS[1:] if width <= len(days)):
-            seen = _moving_sum(known, width)
-            means = _moving_sum(scores, width) / np.where(seen > 0, seen, np.nan)
-            least = _moving_sum(self.least_variance / variance, width) / width
-            # Where each day has other plants, its mean costs a degree of freedom that the comparison doesn't count.
-            units, kept = (seen > 0).sum(axis=0), 1 - _moving_sum(1 / count, width) / width
-            windows.append(self._compared(means[:split], means[split:], least).widened(np.sqrt((1 - 1 / units) / kept)))
-        return windows
-
-    def _compared(
-        self, treated: np.ndarray, control: np.ndarray, least: float | np.ndarray, conservative: bool = True
-    ) -> Difference:
-        found = difference(treated, control, least, conservative)
-        return found.widened(np.sqrt(LEARNT_VARIANCE)) if self.learnt else found
+                continue
+            course = courses[position]
+            spell = _spell_from(course, onset)
+            spells[position].append(spell)
+            if spell.recovery is not None and spell.recovery < course.tested_days[-1]:
+                first_days[position] = spell.recovery + 1
+        tested = list(first_days)
+        if tested:
+            _, _, onsets = _step_down([courses[position] for position in tested], list(first_days.values()), alpha)
+    return Outcome(p_value, critical_p, spells)
 
 
-def _combined_p_values(windows: list[Difference], sign: int) -> np.ndarray:
-    """For each day, the p-value of all the windows that end on it, by Bonferroni's rule."""
-    own = windows[0].p_value(sign)
-    longer = np.full((len(windows), len(own)), np.inf)
-    for row, window in enumerate(windows[1:], 1):
-        longer[row, _WIDTHS[row] - 1 :] = window.p_value(sign)
-    count = np.isfinite(longer).sum(axis=0)
-    shared = np.minimum(own / _OWN_SHARE, longer.min(axis=0) * np.maximum(count, 1) / (1 - _OWN_SHARE))
-    # A day that leans the other way is no part of a spell, whatever came before it.
-    return np.where(own < 0.5, np.where(count > 0, shared, own), 1.0)
+def detectable(course: Course, critical_p: float, lasting: bool = False) -> float:
+    """The difference that four trials of five would prove: on a typical day alone, or `lasting` through all days."""
+    values = course.values[:, course.tested_days]
+    if lasting:
+        critical_p = min(critical_p * values.shape[1] * last_day_weight(values.shape[1]), ALPHA)
+        values = column_means((values - column_means(values)).T)[:, None]
+    found = course.compare(values, tests=True)
+    # The estimated error varies too, which with few plants matters more than the estimate's own noise.
+    needed = found.margin(critical_p)
+    spread = np.sqrt(found.error**2 + needed**2 / (2 * found.degrees_of_freedom))
+    return float(np.median(needed + ndtri(POWER) * spread))
 
 
-def _followed(daily: Difference, days: np.ndarray, sign: int, onset: int) -> Spell:
-    """The spell that starts at `days[onset]`. A day that merely fails to differ doesn't end it."""
-    gaps, apart = sign * daily.value[days], daily.p_value(sign)[days] <= ALPHA / 2
-    at_most = gaps + daily.margin(ALPHA / len(days))[days]
-    first = last = onset
-    while first and apart[first - 1]:
+def _step_down(
+    courses: Sequence[Course], first_days: Sequence[int], alpha: float
+) -> tuple[float, float, list[int | None]]:
+    """The p-value of all windows together, the first critical p-value, and each course's earliest proven day."""
+    windows = [course.windows(first_day) for course, first_day in zip(courses, first_days, strict=True)]
+    by_chance = ByChance(courses, windows)
+    never = courses[0].values.shape[1]
+    onsets = [never] * len(courses)
+
+    least_by_chance = by_chance.least_weighted_p(onsets)
+    least = min(each.weighted_p.min() for each in windows)
+    total_weight = sum(int(each.weights.sum()) for each in windows)
+    as_small = np.searchsorted(least_by_chance, least, side="right")
+    # Bonferroni's bound serves for p-values that are too small for the rotations to show.
+    p_value = min((as_small + 1) / (ROTATIONS + 1), total_weight * least)
+    first_critical_p = critical_p = _critical_p(least_by_chance, total_weight, alpha)
+
+    while True:
+        earlier = [_first_day_under(each, critical_p, onset) for each, onset in zip(windows, onsets, strict=True)]
+        if earlier == onsets:
+            return float(p_value), first_critical_p, [None if onset == never else onset for onset in onsets]
+        onsets = earlier
+        left = sum(int(each.weights[each.last_days < onset].sum()) for each, onset in zip(windows, onsets, strict=True))
+        critical_p = _critical_p(by_chance.least_weighted_p(onsets), max(left, 1), alpha)
+
+
+def _critical_p(least_by_chance: np.ndarray, total_weight: int, alpha: float) -> float:
+    rank = int(alpha * (ROTATIONS + 1) + 1e-9)
+    return max(float(least_by_chance[rank - 1]) if rank else 0.0, alpha / total_weight)
+
+
+def _first_day_under(windows: Windows, critical_p: float, onset: int) -> int:
+    return int(windows.last_days[windows.weighted_p < critical_p].min(initial=onset))
+
+
+def _spell_from(course: Course, onset_day: int) -> Spell:
+    """The spell that starts on that day. A day that merely fails to differ doesn't end it."""
+    daily, days = course.daily, course.tested_days
+    sign = int(np.sign(daily.value[onset_day]))
+    gaps = sign * daily.value[days]
+    is_apart = gaps > daily.margin()[days]
+    at_most = gaps + daily.margin(2 * ALPHA / len(days))[days]
+
+    first = last = onset = int(np.searchsorted(days, onset_day))
+    while first and is_apart[first - 1]:
         first -= 1
-    for at in range(onset + 1, len(days)):
-        if apart[at]:
-            last = at
-        elif at_most[at] < gaps[onset : last + 1].mean():
-            return Spell(sign, int(days[first]), int(days[onset]), int(days[last]), int(days[at]))
-    return Spell(sign, int(days[first]), int(days[onset]), int(days[last]), None)
-
-
-def _moving_sum(values: np.ndarray, width: int) -> np.ndarray:
-    return np.lib.stride_tricks.sliding_window_view(values, width, axis=-1).sum(axis=-1)
+    recovery = None
+    for later in range(onset + 1, len(days)):
+        if is_apart[later]:
+            last = later
+        elif at_most[later] < gaps[onset : last + 1].mean():
+            recovery = int(days[later])
+            break
+    return Spell(sign, int(days[first]), onset_day, int(days[last]), recovery)

@@ -1,6 +1,7 @@
 """A trial's plant-by-day table, with each plant's arm, genotype and block, and the contrasts that it allows."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,13 +9,14 @@ import numpy as np
 import pandas as pd
 
 from turgor.core.errors import InputError
-from turgor.core.finding import Finding
 from turgor.core.progress import note
 from turgor.core.samples import find_column
 from turgor.core.wording import counted, listing
 from turgor.design.choices import as_list
+from turgor.design.columns import CLOCK, columns_like, role_of
+from turgor.design.dates import day_fraction
+from turgor.design.days import plainly_holds_dates, read_days
 from turgor.design.design import Design
-from turgor.design.replicates import they_differ_in, varying_columns
 from turgor.design.treatments import find_control, refuse_stray_treatments
 from turgor.stats.fixed_effects import group_means
 from turgor.steps.trial.arms import assign_arms
@@ -22,11 +24,10 @@ from turgor.steps.trial.contrast import Contrast
 from turgor.steps.trial.layout import Layout, find_layout
 from turgor.steps.trial.observations import Observations
 from turgor.steps.trial.request import Request
-from turgor.steps.trial.units import Units, find_units, plant_traits, unknown_nested_columns
+from turgor.steps.trial.units import find_blocks, find_genotypes, find_units, plant_traits
 
 UNDATED = "undated"
 MAX_PLANT_DAYS, MAX_GROUPS = 5_000_000, 1000
-_FAR_APART_SD = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -36,7 +37,8 @@ class Plan:
     plant_days: pd.DataFrame
     """With the columns `plant`, `day`, `within`, `treatment`, `arm`, `genotype`, and the day of the `start`.
 
-    `genotype` is whatever is ranked, which may be plots or treatments too.
+    `genotype` is whatever is ranked, which may be plots or treatments too. Where the table tells, `clock` is the
+    time of day, and `date` is the date of a day that is numbered.
     """
     plant_day_of_row: np.ndarray
     """For each of the observations' rows, and -1 for one that is left out."""
@@ -51,6 +53,8 @@ class Plan:
     layout: Layout
     trays: list[str] | None
     """The columns that the user named for the unit. Empty if that is the plant, and None if none were named."""
+    clock: str | None
+    """Where the time of day is written."""
 
     @property
     def treatment(self) -> str | None:
@@ -74,11 +78,6 @@ class Plan:
         for within, plant_days in self.plant_days.groupby("within", sort=False):
             yield within or None, plant_days
 
-    def units(self, groups: pd.Series, without: list[str]) -> Units:
-        """Of the plants that `groups` has. The columns `without` name none."""
-        unwanted = [name for name in without if name not in (self.trays or ())]
-        return find_units(self.design, self.traits.drop(columns=unwanted, errors="ignore"), groups, self.trays)
-
     @cached_property
     def contrasts(self) -> list[Contrast]:
         if self.control is None:
@@ -86,19 +85,25 @@ class Plan:
         found = []
         for within, part in self.parts():
             part = part[part["arm"] != ""]
-            arms = list(part["arm"].unique())
-            if self.control not in arms:
+            arms = part.groupby("plant")["arm"].first()
+            if self.control not in set(arms):
                 continue
-            units = self.units(part.groupby("plant")["arm"].first(), without=[])
-            if self.trays is None and units.columns:
-                note(
-                    f"Plants that share a {units.noun} ({listing(map(repr, units.columns))}) and a treatment count as "
-                    f"one unit. If each was treated by itself, give `tray={self.design.plant_column!r}`."
+            units = find_units(self.design, self.traits, self.layout, arms, self.trays)
+            for arm in part["arm"].unique():
+                if arm == self.control:
+                    continue
+                both = arms[arms.isin([arm, self.control])]
+                contrast = Contrast(
+                    within=within,
+                    treatment=arm,
+                    control=self.control,
+                    plant_days=part[part["plant"].isin(both.index)],
+                    start=part["start"].iloc[0],
+                    units=units,
+                    blocks=find_blocks(self.design, self.traits, self.layout, both, units),
+                    genotypes=find_genotypes(self.design, self.traits, both),
                 )
-            for arm in arms:
-                if arm != self.control:
-                    both = part[part["arm"].isin([arm, self.control])]
-                    found.append(Contrast(within, arm, self.control, both, units, part["start"].iloc[0]))
+                found.append(contrast)
         return found
 
     @cached_property
@@ -113,59 +118,6 @@ class Plan:
         known = (plant_days >= 0) & np.isfinite(values).all(axis=1)
         return group_means(values[known], plant_days[known], len(self.plant_days))
 
-    def findings(self) -> list[Finding]:
-        return [*self._missing_controls(), *self._nested_columns(), *self._unlike_rows()]
-
-    def _missing_controls(self) -> Iterator[Finding]:
-        compared = {contrast.within for contrast in self.contrasts}
-        for within, _ in self.parts():
-            if self.control and within not in compared:
-                yield Finding(
-                    "no_control",
-                    "warning" if compared else "serious",
-                    f"{within or 'The trial'} doesn't have both controls and treated plants, so it has no onset.",
-                    "Check its treatments.",
-                )
-
-    def _nested_columns(self) -> Iterator[Finding]:
-        if not self.contrasts or self.trays is not None:
-            return
-        arms = self.plant_days[self.plant_days["arm"] != ""].groupby("plant")["arm"].first()
-        traits = self.traits.drop(columns=list(self.values), errors="ignore")
-        names = unknown_nested_columns(self.design, traits, arms)
-        if names:
-            yield Finding(
-                "nested_column",
-                "warning",
-                f"Each level of {listing(map(repr, names), 5)} holds plants of one treatment only. The analysis "
-                "doesn't use that.",
-                f"If such plants were watered or handled together, give `tray={names[0]!r}`.",
-                {"columns": names},
-            )
-
-    def _unlike_rows(self) -> Iterator[Finding]:
-        """Rows of one plant and day that are no replicates, as with predawn and midday water potentials."""
-        kept = self.plant_day_of_row >= 0
-        groups = self.plant_day_of_row[kept]
-        if len(groups) == len(self.plant_days):
-            return
-        for name, column in self.values.items():
-            replicates = pd.Series(column[kept]).groupby(groups)
-            between_plants = replicates.min().groupby([self.plant_days["day"], self.plant_days["arm"]]).std().median()
-            far_apart = replicates.max() - replicates.min() > _FAR_APART_SD * (between_plants or np.nan)
-            if far_apart.mean() > 0.25:
-                others = self.design.others.drop(columns=list(self.values), errors="ignore")
-                (columns,) = varying_columns(others, groups, np.flatnonzero(far_apart)[:1]).values()
-                yield Finding(
-                    "unlike_rows",
-                    "warning",
-                    f"One plant's values of {name!r} on one day are far apart, yet were averaged"
-                    f"{they_differ_in(columns)}.",
-                    "If they are of different times of day or the like, give that column as `within=`.",
-                    {"measure": name, "columns": list(columns)},
-                )
-                return
-
 
 def make_plan(observed: Observations, request: Request) -> Plan:
     design = observed.design
@@ -175,7 +127,7 @@ def make_plan(observed: Observations, request: Request) -> Plan:
     design.days.require_order()
     refuse_stray_treatments(design)
 
-    kept = _complete_rows(design, within)
+    kept = _complete_rows(design, within, observed)
     design = design[np.flatnonzero(kept)]
     traits = plant_traits(design)
     trays = _named_trays(design, request)
@@ -185,8 +137,22 @@ def make_plan(observed: Observations, request: Request) -> Plan:
 
     plant_day_of_row = np.full(len(kept), -1)
     plant_days, plant_day_of_row[kept] = _plant_day_table(design, within, rank)
+    first_rows = np.unique(plant_day_of_row[kept], return_index=True)[1]
+    clock, times_of_day = _times_of_day(design)
+    plant_days["clock"] = times_of_day[first_rows]
+    plant_days["date"] = _dates_of_numbered_days(design)[first_rows]
     plan = Plan(
-        design, plant_days, plant_day_of_row, observed.values, traits, control, rank, request.better, layout, trays
+        design=design,
+        plant_days=plant_days,
+        plant_day_of_row=plant_day_of_row,
+        values=observed.values,
+        traits=traits,
+        control=control,
+        rank=rank,
+        better=request.better,
+        layout=layout,
+        trays=trays,
+        clock=clock,
     )
     _check_size(plan)
     _add_arms(plan, request.start)
@@ -213,14 +179,14 @@ def _control(design: Design, request: Request, rank: str | None, within: list[st
     return control
 
 
-def _complete_rows(design: Design, within: list[str]) -> np.ndarray:
+def _complete_rows(design: Design, within: list[str], observed: Observations) -> np.ndarray:
     """Whether each row says its plant, its day and its part of the trial."""
     lacking = {"plant": design.plants < 0, "day": np.isnan(design.days.numbers) & design.days.dated}
     for name in within:
         lacking[name] = (design.keys(name) == "").to_numpy()
     for what, rows in lacking.items():
         if rows.any():
-            note(f"Left out {counted(int(rows.sum()), 'row')} with no {what}.")
+            observed.leave_out(counted(int(rows.sum()), "row"), f"no {what} is given")
     kept = ~np.any(list(lacking.values()), axis=0)
     if not kept.any():
         raise InputError("No row has both a plant and a day. Check `plant=` and `day=`.")
@@ -254,6 +220,29 @@ def _plant_day_table(design: Design, within: list[str], rank: str | None) -> tup
     table["treatment"] = _first_entries(joined_levels(design.columns("treatment")[:1]), found.of_row)
     table["genotype"] = table["plant"].map(_first_entries(joined_levels(ranked), design.plants))
     return table, found.of_row
+
+
+def _times_of_day(design: Design) -> tuple[str | None, np.ndarray]:
+    """The column that tells them, and each row's, in any unit. NaN for a row with none."""
+    for name in columns_like(design.table.select_dtypes("str"), CLOCK):
+        codes, texts = pd.factorize(design.table[name])
+        times = np.array([day_fraction(text) for text in texts], float)[codes]
+        if np.isnan(times).all() and name != design.days.column and role_of(name) == "time":
+            times = pd.to_numeric(design.table[name], errors="coerce").to_numpy(float)
+        if np.isfinite(times).any():
+            return name, times
+    if design.days.calendar:
+        return design.days.column or "the files' names", design.days.times() - design.days.numbers
+    return None, np.full(len(design), np.nan)
+
+
+def _dates_of_numbered_days(design: Design) -> np.ndarray:
+    """Treatments that were run one after the other both have a day 1. NaN where no column has dates."""
+    for name, cells in design.table.select_dtypes("str").items():
+        if not design.days.calendar and role_of(str(name)) == "day" and plainly_holds_dates(cells):
+            with suppress(InputError):
+                return read_days(cells, design.days.choices).numbers
+    return np.full(len(design), np.nan)
 
 
 def _first_entries(texts: pd.Series, groups: np.ndarray) -> pd.Series:

@@ -28,6 +28,7 @@ from turgor.io.tables.stack import stack_tables
 from turgor.io.tables.table import SUFFIXES, Table, TableSource, table_of
 from turgor.io.tables.text import head
 from turgor.steps.measure.measure import MEASURES
+from turgor.steps.trial.formulas import is_formula
 from turgor.steps.trial.request import Request
 
 Content = Literal["inputs", "gas exchange", "values", "unknown"]
@@ -74,13 +75,18 @@ def read_trial(data: Sequence[Any], request: Request) -> TrialData:
     )
 
 
-def value_advice(table: pd.DataFrame) -> str:
+def numeric_columns(table: pd.DataFrame) -> list[str]:
     numeric = []
     for name in table:
         with suppress(InputError):
             if np.isfinite(numbers(table[name])).any():
                 numeric.append(name)
-    return f"Say what to analyse with `value=`. The columns of numbers are: {listing(numeric, 30) or 'none'}."
+    return numeric
+
+
+def value_advice(table: pd.DataFrame) -> str:
+    names = listing(numeric_columns(table), 30) or "none"
+    return f"Say what to analyse with `value=`. The columns of numbers are: {names}."
 
 
 def _content(item: TableSource, source: Source, request: Request) -> Content:
@@ -98,7 +104,7 @@ def _content(item: TableSource, source: Source, request: Request) -> Content:
         needs_converting = heads_a_log(table.header) or source.unit is not None
         return "values" if has_all_values and not needs_converting else "gas exchange"
     if band_columns(table.header) or file_column(table):
-        needs_inputs = request.model is not None or request.measures
+        needs_inputs = request.model is not None or request.measures or any(map(is_formula, request.values))
         return "values" if has_all_values and not needs_inputs else "inputs"
     if any(has_value) and not request.model:
         return "values"

@@ -1,6 +1,7 @@
 """What `trial` gives."""
 
 from collections import defaultdict
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
@@ -8,18 +9,23 @@ import numpy as np
 import pandas as pd
 
 from turgor.core.finding import Finding
-from turgor.core.result import Result, figure_of
+from turgor.core.result import Result, figure_of, figures_of
 from turgor.core.wording import counted
 from turgor.steps.trial import ranking_tables
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
-DIFFERENT, NOT_SIGNIFICANT = "different", "not significant"
-"""The `state` of a day that was tested."""
+BASELINE, DIFFERENT, NOT_SIGNIFICANT, UNTESTED = "baseline", "different", "not significant", "untested"
+"""The `state` of a day."""
 COURSE = ["within", "treatment", "measure"]
 COLUMNS = {
-    "onsets": [*COURSE, "day", "first_sign", "direction", "detectable", "control_mean", "baseline"],
+    "tests": ["within", "treatment", "p_value", "formula", "unit", "units", "control_units"],
+    "onsets": [
+        *COURSE,
+        *("day", "estimate", "estimate_low", "estimate_high", "first_sign", "direction"),
+        *("detectable", "control_mean", "baseline", "exploratory"),
+    ],
     "spells": [*COURSE, "day", "first_sign", "last_day", "recovery", "direction"],
     "days": [
         *COURSE,
@@ -53,11 +59,8 @@ class Setup:
     """Of each measure, for an axis."""
     treatment: str | None
     control: str | None
-    unit: str
-    """`plant`, or what was watered together."""
     within: str | None
     rank: str | None
-    block: str | None
     held_out: tuple[str, ...]
     """The measures that are a model's scores for plants that it had not seen."""
 
@@ -67,16 +70,21 @@ class Trial(Result):
     """The analysis of a trial. Each table is a pandas frame, and days are as the data wrote them.
 
     Attributes:
-        onsets: A row for each treatment and measure: the `day` on which it first differed from the control, if it did,
-            and the difference that would have been `detectable`.
+        tests: A row for each treatment: the `p_value` that it differed from the control at all, the model's `formula`
+            and the experimental `unit`.
+        onsets: A row for each treatment and measure: the `day` by which it is proven to differ, if it is, the
+            `estimate` of the day on which that began, and the difference that would have been `detectable`.
         spells: A row for each period in which it differed, with its `last_day` and any `recovery`.
         days: Each day's `difference` from the control, with its 95% interval from `low` to `high`.
-        ranking: For each measure, the levels of `rank` from the lowest adjusted `value` to the highest.
-        losses: The same, by how far each level's treated plants lie from its own controls.
-        repeatability: For each ranking, that of one measurement and the `reliability` of a level's mean.
+        ranking: For each treatment and measure, the levels of `rank` from the lowest BLUP (`value`) to the highest.
+        losses: The same, by the share that each level loses against its own controls.
+        repeatability: For each ranking, that of one measurement, and Cullis's heritability as `reliability`.
+        variances: For each ranking, the variance of each `term`.
+        interactions: The `p_value` that the levels of `rank` respond differently to a treatment.
         findings: What limits the answer, the gravest first.
     """
 
+    tests: pd.DataFrame
     onsets: pd.DataFrame
     spells: pd.DataFrame
     days: pd.DataFrame
@@ -97,9 +105,26 @@ class Trial(Result):
             facts.append(f"{self.ranking['name'].nunique():,} ranked by {self.setup.rank!r}")
         return f"<turgor.Trial: {', '.join(facts)}>"
 
+    @property
+    def formula(self) -> str | None:
+        """The model in lme4's notation: of the first ranking, or else of each day's comparison. The tables have all."""
+        return self._first("formula")
+
+    @property
+    def unit(self) -> str | None:
+        """What counts as one replicate in that model."""
+        return self._first("unit")
+
+    def _first(self, column: str) -> str | None:
+        return next(iter([*self.repeatability[column].dropna(), *self.tests[column]]), None)
+
     def plot(self) -> "Figure":
-        """Draw when each measure differed from the controls, or else the ranking."""
+        """Draw the leading time course with its onset, or else the ranking."""
         return figure_of(self)
+
+    def figures(self) -> Mapping[str, "Figure"]:
+        """Every figure by its title, also those that the page leaves out. Each is drawn when it is asked for."""
+        return figures_of(self)
 
     def to_frame(self) -> pd.DataFrame:
         """The ranking if one was asked for, and otherwise each day's differences."""
@@ -111,7 +136,7 @@ class Trial(Result):
         for name in COLUMNS:
             table = getattr(self, name)
             found[name] = table.astype(object).where(table.notna(), None).to_dict("records")
-        return found | {"findings": list(self.findings)}
+        return found | {"formula": self.formula, "unit": self.unit, "findings": list(self.findings)}
 
 
 @dataclass
@@ -125,4 +150,5 @@ class Tables:
     def frame(self, name: str) -> pd.DataFrame:
         table = pd.concat(self.rows[name] or [pd.DataFrame()], ignore_index=True).reindex(columns=COLUMNS[name])
         texts = ["within", "day", "first_sign", "last_day", "recovery", "direction"]
+        texts += ["estimate", "estimate_low", "estimate_high"]
         return table.astype({column: "str" for column in texts if column in table})

@@ -8,18 +8,20 @@ import numpy as np
 
 from turgor.core.errors import InputError
 from turgor.core.finding import Finding, by_severity
-from turgor.core.progress import OnProgress, note, reporting
-from turgor.core.wording import counted
+from turgor.core.progress import OnProgress, reporting
+from turgor.core.wording import counted, listing
 from turgor.design.choices import Choices, Where, as_list
 from turgor.io.tables.table import TableSource
 from turgor.model.model import Model
 from turgor.ready_made.loading import load
+from turgor.steps.trial.checks import check_plan
 from turgor.steps.trial.courses import add_onsets
 from turgor.steps.trial.observations import Observations, observe
 from turgor.steps.trial.plan import Plan, make_plan
 from turgor.steps.trial.ranking import add_rankings
 from turgor.steps.trial.request import Request
 from turgor.steps.trial.result import COLUMNS, Setup, Tables, Trial
+from turgor.steps.trial.wild import is_wild
 
 
 def trial(
@@ -49,7 +51,7 @@ def trial(
     where: Where = None,
     progress: OnProgress | None = None,
 ) -> Trial:
-    """Find the day on which each treatment first differs from its control, and rank genotypes or plots.
+    """Test whether and when each treatment differs from its control, and rank genotypes or plots.
 
     It needs no labels. The chance of any false onset, over all days, measures and treatments, is at most 5%.
 
@@ -61,8 +63,9 @@ def trial(
         plant: The column that names the plants. Default: one called so.
         day: The column of dates or trial days. Default: one called so.
         within: A column of species or sites, each of which is analysed apart.
-        value: The columns, or measures such as `ndvi` or `whole_spectrum`, to analyse. Default: all that `measure`
-            gives and the whole spectrum or photo, or A, E and gs.
+        value: What to analyse: columns, measures such as `ndvi` or `whole_spectrum`, wavelengths such as `1450`, or
+            formulas such as `R1300/R1450`. Default: all that `measure` gives, the whole spectrum or photo, and any
+            A, E and gs.
         measures: Analyse all of those too, beside `value` or `model`.
         model: A model, its file or a ready-made model's name, whose predictions are analysed.
         new_plants: These are other plants than the model was trained on, even if their names are the same.
@@ -84,8 +87,8 @@ def trial(
         progress: Called as the work goes on. Raise `Cancelled` in it to stop.
 
     Returns:
-        The tables `onsets`, `spells`, `days`, `ranking`, `losses` and `repeatability`, and the `findings`.
-        `plot()` draws the onsets, and `turgor.report` makes a page of it all.
+        Tables such as `tests`, `onsets`, `days` and `ranking`, the model's `formula`, and the `findings`.
+        `plot()` draws the leading figure, `figures()` has them all, and `turgor.report` makes a page.
 
     Example:
         >>> result = turgor.trial("scans.csv", treatment="treatment", control="watered")
@@ -130,20 +133,20 @@ def _analyse(observed: Observations, request: Request) -> Trial:
     plan = make_plan(observed, request)
     tables = Tables()
     tables.findings += _drop_training_plants(observed, plan)
+    tables.findings += _drop_wild_values(plan)
     for name in observed.values:
         if name not in plan.measures:
-            note(f"{name!r} has no values, and is left out.")
+            observed.leave_out(name, "it has no values")
     held_out = list(observed.predicted) if len(observed.held_out) else []
     held_out += add_onsets(tables, plan, observed, held_out)
     if plan.rank:
         add_rankings(tables, plan)
-    tables.findings += plan.findings()
+    tables.findings += [*check_plan(plan), *observed.findings]
 
     frames = {name: tables.frame(name) for name in COLUMNS}
     has_serious_finding = any(finding.severity == "serious" for finding in tables.findings)
     if all(frame.empty for frame in frames.values()) and not has_serious_finding:
         raise InputError("There is nothing to compare: no measure has values for two groups of plants. Check `value=`.")
-    trays = [contrast.units.noun for contrast in plan.contrasts if contrast.units.columns]
     setup = Setup(
         plants=plan.design.plant_count,
         days={name: number for number, name in plan.day_names.items()},
@@ -152,13 +155,32 @@ def _analyse(observed: Observations, request: Request) -> Trial:
         titles={name: observed.titles.get(name, name) for name in [*plan.measures, *held_out]},
         treatment=plan.treatment,
         control=plan.control,
-        unit=trays[0] if trays else "plant",
         within=", ".join(as_list(request.choices.within)) or None,
         rank=plan.rank,
-        block=next(iter(plan.layout.blocks), None),
         held_out=tuple(held_out),
     )
     return Trial(**frames, findings=by_severity(tables.findings), setup=setup, maps=tuple(tables.maps))
+
+
+def _drop_wild_values(plan: Plan) -> Iterator[Finding]:
+    """One value of -999 would hide any effect."""
+    rows = np.flatnonzero(plan.plant_day_of_row >= 0)
+    plant_days = plan.plant_days.iloc[plan.plant_day_of_row[rows]].reset_index(drop=True)
+    for name, values in plan.values.items():
+        wild = np.flatnonzero(is_wild(values[rows], plant_days))
+        if not len(wild):
+            continue
+        named = [
+            {"plant": ", ".join(plan.design.names.iloc[row]), "day": plan.day_names[day], "value": float(value)}
+            for row, day, value in zip(wild, plant_days["day"].iloc[wild], values[rows[wild]], strict=True)
+        ]
+        values[rows[wild]] = np.nan
+        examples = [f"{each['value']:g} for {each['plant']} ({each['day']})" for each in named]
+        message = (
+            f"Left out {counted(len(wild), 'wild value')} of {name!r}, far from all others: {listing(examples, 4)}."
+        )
+        remedy = "Correct any slip of the unit, and leave a dead plant's cells blank."
+        yield Finding("wild_values", "warning", message, remedy, {"measure": name, "values": named})
 
 
 def _drop_training_plants(observed: Observations, plan: Plan) -> Iterator[Finding]:

@@ -8,6 +8,7 @@ import pandas as pd
 
 from turgor.design.columns import circumstance_of, group_noun, is_room
 from turgor.design.design import Design
+from turgor.steps.trial.layout import Layout
 
 
 @dataclass(frozen=True, eq=False)
@@ -16,12 +17,20 @@ class Units:
     """An integer for each plant."""
     columns: tuple[str, ...] = ()
     """Those that name the units, from the outside in. None, where the plant is the unit."""
-    crossed: bool = False
-    """Whether a tray holds several treatments, and so several units."""
 
     @property
     def noun(self) -> str:
         return group_noun(self.columns[-1]) if self.columns else "plant"
+
+
+@dataclass(frozen=True, eq=False)
+class Factor:
+    """What a comparison is adjusted for, such as the blocks."""
+
+    of_plant: pd.Series
+    """An integer for each plant."""
+    columns: tuple[str, ...] = ()
+    """Those that together name its levels. None, where it has only one."""
 
 
 def plant_traits(design: Design) -> pd.DataFrame:
@@ -36,22 +45,54 @@ def plant_traits(design: Design) -> pd.DataFrame:
     return pd.DataFrame(traits, np.unique(design.plants), dtype="str")
 
 
-def find_units(design: Design, traits: pd.DataFrame, groups: pd.Series, trays: Sequence[str] | None) -> Units:
+def find_units(
+    design: Design, traits: pd.DataFrame, layout: Layout, arms: pd.Series, trays: Sequence[str] | None
+) -> Units:
     """The coarsest units that the design states.
 
     Args:
         design: For the columns' roles.
-        traits: Of `plant_traits`, with the columns that may name units.
-        groups: The treatment or genotype of each plant that is to be compared.
+        traits: Of `plant_traits`.
+        layout: For the blocks, whose plants of one treatment are one plot.
+        arms: The treatment of each plant that is to be compared.
         trays: The columns that the user named for the units. None to go by the headings.
     """
-    traits = traits.loc[groups.index]
-    found = [Units(pd.Series(np.arange(len(groups)), groups.index))]
+    traits = traits.loc[arms.index]
+    found = [Units(pd.Series(np.arange(len(arms)), arms.index))]
     if trays is None:
-        found += [_units(traits, groups, columns) for columns in _stated_units(design, traits, groups)]
+        found += [_units(traits, arms, columns) for columns in _stated_units(design, traits, layout, arms)]
     elif trays:
-        found.append(_units(traits, groups, tuple(trays)))
+        found.append(_units(traits, arms, tuple(trays)))
     return min(found, key=lambda units: units.of_plant.nunique())
+
+
+def find_blocks(design: Design, traits: pd.DataFrame, layout: Layout, arms: pd.Series, units: Units) -> Factor:
+    """The sites, blocks and trays that hold whole units of both treatments. `arms` has only those two."""
+    traits = traits.loc[arms.index]
+    trays = [name for name in design.columns("tray") if name in traits]
+    found = Factor(pd.Series(0, arms.index))
+    for name in dict.fromkeys([*layout.sites, *layout.blocks, *trays]):
+        levels = traits.groupby([*found.columns, name]).ngroup()
+        holds_units = levels.groupby(units.of_plant[arms.index]).nunique().max() == 1
+        is_mixed = arms.groupby(levels).transform("nunique") > 1
+        # A tray is a block only where the treatments mostly share them.
+        holds_both = is_mixed.mean() > 0.5 if name in trays and name not in layout.sites else is_mixed.any()
+        if holds_units and holds_both and levels.nunique() > found.of_plant.nunique():
+            found = Factor(levels, (*found.columns, name))
+    return found
+
+
+def find_genotypes(design: Design, traits: pd.DataFrame, arms: pd.Series) -> Factor:
+    """With the species. Those that are each in one treatment are units instead."""
+    traits = traits.loc[arms.index]
+    found = Factor(pd.Series(0, arms.index))
+    for name in (design.column("species"), design.column("genotype")):
+        if name is None or name not in traits or name == design.column("treatment"):
+            continue
+        levels = traits.groupby([*found.columns, name]).ngroup()
+        if levels.nunique() > found.of_plant.nunique() and arms.groupby(levels).nunique().max() > 1:
+            found = Factor(levels, (*found.columns, name))
+    return found
 
 
 def unknown_nested_columns(design: Design, traits: pd.DataFrame, groups: pd.Series) -> list[str]:
@@ -68,7 +109,9 @@ def unknown_nested_columns(design: Design, traits: pd.DataFrame, groups: pd.Seri
     return found
 
 
-def _stated_units(design: Design, traits: pd.DataFrame, groups: pd.Series) -> Iterator[tuple[str, ...]]:
+def _stated_units(design: Design, traits: pd.DataFrame, layout: Layout, groups: pd.Series) -> Iterator[tuple[str, ...]]:
+    if layout.blocks and traits[layout.blocks[0]].nunique() > 1:
+        yield (*layout.sites, layout.blocks[0])
     stated = [name for name in traits if design.role_of(name) not in (None, "plant", "day", "treatment")]
     blocks = [name for name in design.columns("site", "block") if name in traits]
     for name in stated:
@@ -86,9 +129,7 @@ def _units(traits: pd.DataFrame, groups: pd.Series, columns: tuple[str, ...]) ->
     places = [traits[name] for name in columns]
     # A plant whose tray is unknown shares none.
     alone = pd.Series(np.arange(len(groups)), groups.index).where(places[-1] == "", -1)
-    of_plant = groups.groupby([groups, alone, *places]).ngroup()
-    crossed = groups.groupby([alone, *places]).ngroups < of_plant.nunique()
-    return Units(of_plant, columns, crossed)
+    return Units(groups.groupby([groups, alone, *places]).ngroup(), columns)
 
 
 def _is_nested(levels: pd.Series, groups: pd.Series) -> bool:
