@@ -29,8 +29,8 @@ DAY = "days_into_treatment"
 
 
 def show(result):
-    for question in ("When it parted", "Recovery", "What didn't part"):
-        for text in answers(result)[question]:
+    for question in ("Did it differ?", "When?", "Recovery", "What wasn't proven"):
+        for text in answers(result).get(question, ()):
             print(" ", text)
 
 
@@ -38,7 +38,7 @@ def crop_drought(_):
     print(" gs alone:")
     show(turgor.trial(CROPS, day=DAY, within="species", value="gs_mol_m2_s"))
     print(" The spectra:")
-    show(turgor.trial(CROPS, day=DAY, within="species"))
+    show(turgor.trial(CROPS, day=DAY, within="species", value="leaf_water_g_m2,wi,ndwi,lwi,whole_spectrum"))
 
 
 def eucalyptus(_):
@@ -120,8 +120,8 @@ DESIGNS = {
 def designs(options):
     rng = np.random.default_rng(2)
     for name, design in DESIGNS.items():
-        days = [turgor.trial(simulated(rng, **design), value="a,b,c").onsets["day"] for _ in range(options.trials)]
-        days = np.array([each.astype(float) for each in days])
+        results = [turgor.trial(simulated(rng, **design), value="a,b,c") for _ in range(options.trials)]
+        days = np.array([each.onsets["day"].astype(float) for each in results])
         false = (days < (5 if "change" in design else 9)).any(axis=1).mean()
         print(f"  {name}: {false:.1%} false" + f", {np.mean(days == 5):.0%} on the day" * ("change" in design))
 

@@ -145,6 +145,17 @@ def test_two_spells_and_the_recovery_between_them():
     assert [(each.sign, each.onset, each.last, each.recovery) for each in found] == [(-1, 2, 4, 5), (-1, 8, 9, None)]
 
 
+def test_a_difference_that_turns_round_is_no_recovery():
+    rng = np.random.default_rng(5)
+    found = spells(course(plants(rng, 10) + 5 * np.array([0, 0, 1, 1, 1, -1, -1, -1]), plants(rng, 10)))
+    assert [(each.sign, each.onset, each.recovery) for each in found] == [(1, 2, None), (-1, 5, None)]
+
+
+def test_a_huge_effect_is_found_with_three_plants_to_a_group():
+    rng = np.random.default_rng(11)
+    assert all(spells(course(plants(rng, 3) - 8 * (np.arange(DAYS) >= 4), plants(rng, 3))) for _ in range(20))
+
+
 @pytest.mark.parametrize("count", [4, 12])
 @pytest.mark.parametrize("lasting", [False, True])
 @pytest.mark.slow

@@ -6,7 +6,7 @@ Westfall and Young's step-down procedure: an onset that is false, or too early, 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from scipy.special import ndtri
@@ -44,23 +44,26 @@ class Outcome:
 
 
 def find_spells(courses: Sequence[Course], alpha: float = ALPHA) -> Outcome:
-    """Each course must have a tested day. After a recovery, the remaining days are tested afresh."""
+    """Each course must have a tested day. From a recovery on, the days are tested afresh."""
     p_value, critical_p, onsets = _step_down(courses, [0] * len(courses), alpha)
     spells: list[list[Spell]] = [[] for _ in courses]
-    tested = list(range(len(courses)))
-    while tested:
+    first_day_of = dict.fromkeys(range(len(courses)), 0)
+    while first_day_of:
         first_days = {}
-        for position, onset in zip(tested, onsets, strict=True):
+        for position, onset in zip(first_day_of, onsets, strict=True):
             if onset is None:
                 continue
             course = courses[position]
             spell = _spell_from(course, onset)
+            if spells[position] and spell.first_sign <= first_day_of[position]:
+                # It went straight from one side of the controls to the other.
+                spells[position][-1] = replace(spells[position][-1], recovery=None)
             spells[position].append(spell)
-            if spell.recovery is not None and spell.recovery < course.tested_days[-1]:
-                first_days[position] = spell.recovery + 1
-        tested = list(first_days)
-        if tested:
-            _, _, onsets = _step_down([courses[position] for position in tested], list(first_days.values()), alpha)
+            if spell.recovery is not None:
+                first_days[position] = spell.recovery
+        first_day_of = first_days
+        if first_days:
+            _, _, onsets = _step_down([courses[position] for position in first_days], list(first_days.values()), alpha)
     return Outcome(p_value, critical_p, spells)
 
 
