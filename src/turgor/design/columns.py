@@ -89,7 +89,7 @@ _CIRCUMSTANCES = {
 # For sentences. Of several in one heading, as in `plant_species`, the first here decides.
 _GROUP_NOUNS = (
     "species genotype cultivar variety accession tray plate bench plot block site area field row batch date day "
-    "pot tree vine seedling sapling bush individual plant"
+    "experiment orchard chamber pot tree vine seedling sapling bush individual plant"
 )
 # Words in a measure's name. Any word that isn't here, as in `yield_loss`, leaves the good end untold.
 _BETTER = {"high": "yield gy biomass vigour vigor survival rwc", "low": "wilt wilting wilted senescence rolling"}

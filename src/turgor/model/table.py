@@ -11,9 +11,10 @@ from turgor.core.calibration import Predictions
 from turgor.core.samples import Samples
 from turgor.core.target import Target
 from turgor.model.assessment import Assessment, gets_prediction
-from turgor.model.reference.leaf_water import LEAST_PERCENT
 
 CLASS_SEPARATOR = "|"
+LEAST_PERCENT = 1.0
+"""No range of leaf water goes under this percentage of its reference."""
 _SIGNIFICANT_DIGITS = 6
 
 

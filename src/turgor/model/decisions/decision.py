@@ -15,8 +15,7 @@ from turgor.model.assessment import gets_prediction
 from turgor.model.decisions.doubts import Doubt, DoubtCode, first_to_mend, reason_for
 from turgor.model.decisions.policy import Policy
 from turgor.model.decisions.pooling import Z_SCORE, Pools, ScoredInputs
-from turgor.model.reference.leaf_water import LEAST_PERCENT
-from turgor.model.table import CLASS_SEPARATOR, rounded
+from turgor.model.table import CLASS_SEPARATOR, LEAST_PERCENT, rounded
 
 MIN_USABLE_SHARE = 0.5
 DRY_SHARE = 1 / 5

@@ -4,8 +4,6 @@ import numpy as np
 
 LEAST_G_M2 = 10.0
 """No green leaf holds less. The driest that the model was fitted on held 15."""
-LEAST_PERCENT = 1.0
-"""No range goes under this."""
 # Among leaves of one species and instrument, an estimate's 90% error is a share of its water plus an offset.
 # These were set by `benchmarks/leaf_water.py relative`.
 _ERROR_SHARE = 0.21

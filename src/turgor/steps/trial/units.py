@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from turgor.design.columns import circumstance_of, group_noun, is_room
+from turgor.design.columns import circumstance_of, group_noun, is_room, role_of
 from turgor.design.design import Design
 from turgor.steps.trial.layout import Layout
 
@@ -20,7 +20,9 @@ class Units:
 
     @property
     def noun(self) -> str:
-        return group_noun(self.columns[-1]) if self.columns else "plant"
+        if not self.columns:
+            return "plant"
+        return "plot" if role_of(self.columns[-1]) in ("block", "replicate") else group_noun(self.columns[-1])
 
 
 @dataclass(frozen=True, eq=False)
