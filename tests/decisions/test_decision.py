@@ -245,3 +245,19 @@ def test_amounts_are_taken_as_named():
     assert threshold_for(water) is None and threshold_for(water, "none, low") == Threshold(("none", "low"))
     with pytest.raises(InputError, match="Name all"):
         threshold_for(water, "low")
+
+
+def test_a_table_gives_the_chance_past_the_line_and_the_next_step():
+    dry, unsure = one([DRY]).cells(POLICY), one([[0.8, 0.15, 0.05]]).cells(POLICY)
+    assert (dry["p_dry"], dry["next_step"]) == (pytest.approx(0.98), "")
+    assert (unsure["p_dry"], unsure["next_step"]) == (pytest.approx(0.2), next_step("either_side"))
+    assert one([-1], LINE).p_dry == 0.5
+    assert one([DRY], replace(POLICY, threshold=None)).p_dry is None
+    assert one([DRY], status=["unfamiliar"], force=True).p_dry is None
+
+
+def test_a_class_called_dry_is_not_taken_for_the_chance_past_the_line():
+    target = Target("state", "ordered", ("wet", "dry", "wilted"))
+    policy = Policy(target, AS_GIVEN, threshold_for(target, "dry"))
+    cells = one([DRY], policy).cells(policy)
+    assert (cells["p_dry"], cells["p_class_dry"]) == pytest.approx((0.98, 0.58))

@@ -194,8 +194,8 @@ class Model(Scorer, Result):
             progress: Called as the work goes on. Raise `Cancelled` in it to stop.
 
         Returns:
-            A row for each plant, with its latest `decision`, the `reason` for a `check`, the pooled prediction and,
-            where there are days, its `course`.
+            A row for each plant, with its latest `decision`, the `reason` and the `next_step` for a `check`, the
+            chance `p_dry` that it is past the line, the pooled prediction and, where there are days, its `course`.
 
         Example:
             >>> plants = model.decide("today.csv", by="plant", irrigate_below=-1.5)

@@ -12,7 +12,7 @@ import pandas as pd
 from turgor.core.calibration import Predictions, ValueCalibration
 from turgor.design.replicates import varying_columns
 from turgor.model.assessment import gets_prediction
-from turgor.model.decisions.doubts import Doubt, DoubtCode, first_to_mend, reason_for
+from turgor.model.decisions.doubts import Doubt, DoubtCode, first_to_mend, next_step, reason_for
 from turgor.model.decisions.policy import Policy
 from turgor.model.decisions.pooling import Z_SCORE, Pools, ScoredInputs
 from turgor.model.table import CLASS_SEPARATOR, LEAST_PERCENT, rounded
@@ -20,6 +20,7 @@ from turgor.model.table import CLASS_SEPARATOR, LEAST_PERCENT, rounded
 MIN_USABLE_SHARE = 0.5
 DRY_SHARE = 1 / 5
 """A plant is never told to wait while this share of its inputs are each predicted to be past the line."""
+_CHANCE_DECIMALS = 6
 _WITH_OWN_MARGINS = ValueCalibration(0.0, own_margins=True)
 
 Action = Literal["irrigate", "wait", "check"]
@@ -63,6 +64,13 @@ class Decision:
         """For inputs that name no plant. They may be of many, so their pooled prediction means nothing."""
         return self.without_prediction("no_plant_name", self.inputs, self.usable)
 
+    @property
+    def p_dry(self) -> float | None:
+        """`urgency` as tables give it. Inputs that were pooled only by force are no ground for one."""
+        if self.urgency is None or not self.usable:
+            return None
+        return round(self.urgency, _CHANCE_DECIMALS)
+
     def cells(self, policy: Policy) -> dict[str, Any]:
         """As a row of a table."""
         target = policy.target
@@ -71,7 +79,9 @@ class Decision:
             row |= {"low": self.low, "high": self.high}
         else:
             row["confidence"] = self.confidence
-            row |= {f"p_{name}": self.probabilities.get(name) for name in target.classes}
+            for name in target.classes:
+                # `p_dry` means the same for every model, whatever its classes are called.
+                row["p_class_dry" if name == "dry" else f"p_{name}"] = self.probabilities.get(name)
             row["plausible"] = CLASS_SEPARATOR.join(self.plausible)
         if target.kind == "ordered":
             row["severity"] = self._expected_class()
@@ -81,6 +91,7 @@ class Decision:
             row |= {"from_reference_low": self.from_reference_low, "from_reference_high": self.from_reference_high}
         row |= {"inputs": self.inputs, "usable": self.usable, "distinct": self.distinct}
         row["in_training"] = self.in_training
+        row |= {"p_dry": self.p_dry, "next_step": next_step(self.doubt)}
         return row
 
     def _expected_class(self) -> float | None:

@@ -106,6 +106,7 @@ def _with_numbers(rows: pd.DataFrame, model: Model) -> pd.DataFrame:
         numeric = ["prediction", "low", "high", "smoothed"]
     else:
         numeric = ["confidence", *(f"p_{name}" for name in model.target.classes)]
+    numeric += ["p_dry", "smoothed_p_dry"]
     return rows.assign(**{name: numbers(rows[name]) for name in numeric if name in rows})
 
 

@@ -13,7 +13,7 @@ from turgor.core.errors import with_flags
 from turgor.design.days import MIDNIGHT_1970
 from turgor.model.assessment import Assessment
 from turgor.model.decisions.decision import Decision
-from turgor.model.decisions.doubts import with_reference_option
+from turgor.model.decisions.doubts import next_step, with_reference_option
 from turgor.model.model import Model
 from turgor.model.table import answer_columns, free_name, reference_columns, rounded
 from turgor.steps.watch.arrival import Arrival
@@ -97,6 +97,9 @@ def log_rows(model: Model, entries: Sequence[_Entry]) -> pd.DataFrame:
     table["decision"] = [decision.decision for decision in decisions]
     table["key"] = [key for entry in entries for key in entry.keys]
     table["in_training"] = assessment.in_training
+    # For a class called `dry`, each input's own probability has that name already.
+    table["smoothed_p_dry" if "p_dry" in table else "p_dry"] = [decision.p_dry for decision in decisions]
+    table["next_step"] = [next_step(decision.doubt) for decision in decisions]
     own_scores = [entry.own_scores for entry in entries if entry.own_scores is not None]
     if own_scores:
         table |= reference_columns(assessment, model.target, force=False)
