@@ -63,7 +63,7 @@ def test_a_query_of_the_documented_rule_still_works_after_an_upgrade(tmp_path):
     path = Path(shutil.copy(STORED / "history-1.sqlite", tmp_path))
     history = History(path)
     model = next(it for it in history.models().values() if it.policy.target.is_value)
-    history.set_threshold(model.family, Threshold(below=-1.25))
+    history.set_threshold(model, Threshold(below=-1.25))
     with closing(sqlite3.connect(path)) as database:
         query = "SELECT json_extract(rule, '$.line.below') FROM models WHERE id = ?"
         assert database.execute(query, [model.id]).fetchone() == (-1.25,)
@@ -79,7 +79,7 @@ def test_an_upgraded_history_is_private_and_gives_an_adapted_model_its_line(serv
 
 @pytest.mark.parametrize(
     ("change", "message"),
-    [("user_version = 3", "history-1.sqlite has schema version 3, from a newer"), ("application_id = 7", "another")],
+    [("user_version = 4", "history-1.sqlite has schema version 4, from a newer"), ("application_id = 7", "another")],
 )
 def test_a_newer_or_foreign_database_is_refused_untouched(tmp_path, change, message):
     run_sql(path := Path(shutil.copy(STORED / "history-1.sqlite", tmp_path)), f"PRAGMA {change}")

@@ -27,16 +27,18 @@ def send(client, table, **fields):
     return client.post("/api/readings", data=fields, files=files).raise_for_status().json()
 
 
-def cards(client):
-    return {card["name"]: card for card in client.get("/api/models").json()}
+def cards(client, ready_made=False):
+    """By name. Unless it is asked for, without the ready-made model that is served beside the user's own."""
+    found = {card["name"]: card for card in client.get("/api/models").json()}
+    return {name: card for name, card in found.items() if ready_made or name != "leaf-water"}
 
 
 def label_and_learn(client, until, name, labels):
     for number, label in enumerate(labels, 1):
         client.put(f"/api/readings/{number}/label", json={"label": label}).raise_for_status()
     assert client.post(f"/api/models/{name}/learn").status_code == 202
-    until(lambda: not cards(client)[name]["learning"]["running"])
-    return cards(client)
+    until(lambda: not cards(client, ready_made=True)[name]["learning"]["running"])
+    return cards(client, ready_made=name == "leaf-water")
 
 
 @pytest.mark.slow
@@ -118,7 +120,7 @@ def test_an_empty_folder_serves_leaf_water_and_downloads_only_on_request(
         lambda it: loads.append(it.name) or (turgor.load(photo_model) if it is heavy else real(it)),
     )
     client = serve()
-    (card,), (offer,) = cards(client).values(), client.get("/api/offers").json()
+    (card,), (offer,) = cards(client, ready_made=True).values(), client.get("/api/offers").json()
     assert (card["name"], card["line"], offer["download_mb"], loads) == ("leaf-water", None, 300, ["leaf-water"])
     client.post("/api/offers/heavy")
     until(lambda: not client.get("/api/offers").json())

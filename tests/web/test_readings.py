@@ -179,7 +179,7 @@ def test_undoing_a_send_takes_back_the_drift_that_it_caused(serve, leaf_model, l
     drifting()
     client = serve(leaf_model)
     send(client, leaves.dry[:1], plant="a")
-    key = send(client, leaves.wet[:8], plant="b")["key"]
+    key = send(client, leaves.wet[:8], plant="b", one_plant=True)["key"]
     assert listed(client) == {"a": "check", "b": "check"}
     first = client.get("/api/today").json()["plants"][0]
     assert first["result"]["doubt"] == "drift" and first["advice"]
@@ -205,8 +205,8 @@ def test_moving_renaming_and_merging(serve, photo_model, photo):
     assert client.patch("/api/readings/2", json={"plant": " Row  4"}).json()["plant"] == "Row 4"
     assert listed(client) == {"Row 3": "wait", "Row 4": "irrigate", "Rwo 4": "irrigate"}
     merged = client.patch("/api/plants?plant=rwo4", json={"name": "ROW 4"}).json()
-    assert (merged["plant"], merged["result"]["inputs"], merged["result"]["distinct"]) == ("ROW 4", 3, 2)
-    assert listed(client) == {"Row 3": "wait", "ROW 4": "irrigate"}
+    assert (merged["plant"], merged["result"]["inputs"], merged["result"]["distinct"]) == ("Row 4", 3, 2)
+    assert listed(client) == {"Row 3": "wait", "Row 4": "irrigate"}
     for path, body, code in [
         ("readings/1", {"plant": " "}, 422),
         ("readings/1", {"plant": "x" * 101}, 422),

@@ -12,7 +12,7 @@ def command(
     models: Annotated[
         list[Path] | None,
         Argument(
-            metavar="MODEL", help="Default: those in this folder and its subfolders, or else the ready-made ones."
+            metavar="MODEL", help="Default: those in this folder and its subfolders. The ready-made ones come too."
         ),
     ] = None,
     port: Annotated[int, Option(min=0, max=65535, help="0 takes any free one.")] = 8750,

@@ -5,7 +5,6 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields, replace
 from datetime import datetime
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Annotated, Any, Literal
 from urllib.parse import quote
 
@@ -14,16 +13,18 @@ from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import StreamingResponse
 
 from turgor.core.errors import InputError
+from turgor.design.names import name_key
 from turgor.model.decisions.decision import Decision
 from turgor.model.decisions.doubts import next_step
 from turgor.web.formats import FORMATS
-from turgor.web.history.history import Today
 from turgor.web.history.records import Reading, StoredReading
 from turgor.web.history.standing import Standing, StoredPlant
+from turgor.web.history.today import Today
 from turgor.web.station import exports
 from turgor.web.station.errors import NotFound
+from turgor.web.station.scratch import scratch_folder
 from turgor.web.station.station import Station
-from turgor.web.station.uploads import Upload, plant_name, plausible_time
+from turgor.web.station.uploads import Upload, plant_name, stated_time
 
 MAX_FILES = 100
 TOO_MANY_FILES = f"Over the limit of {MAX_FILES} files. Send fewer at a time."
@@ -72,6 +73,17 @@ class Preview:
     advice: str
 
 
+@dataclass(frozen=True)
+class WateredPlant:
+    plant: str
+    watered: bool
+
+
+@dataclass(frozen=True)
+class NextPlant:
+    plant: str | None
+
+
 @router.post("/readings", status_code=201)
 def add_readings(
     station: CurrentStation,
@@ -85,6 +97,8 @@ def add_readings(
     day: Annotated[str | None, Form(description="A table's column of days.")] = None,
     date_order: Annotated[str | None, Form(description="dmy, mdy or ymd, for dates such as 7/8/21.")] = None,
     in_year: Annotated[int | None, Form(description="The year of dates that are written without one.")] = None,
+    one_plant: Annotated[bool, Form(description="All rows of a table that names no plants are of `plant`.")] = False,
+    watered: Annotated[bool, Form(description="Mark these readings as well watered.")] = False,
 ) -> Taken:
     """Score photos, tables or instrument files, and store them: all, or none if a file is bad."""
     if len(files) > MAX_FILES:
@@ -97,7 +111,7 @@ def add_readings(
         in_year=in_year or station.choices.in_year,
     )
     named = [(file.filename or "file", file.file) for file in files]
-    key, send = station.take(model, named, Upload(choices, plant, taken, queued), key)
+    key, send = station.take(model, named, Upload(choices, plant, taken, queued, one_plant, watered), key)
     return Taken(key, _shown(station, send.readings), send.answers(), send.plants())
 
 
@@ -110,7 +124,7 @@ def get_send(station: CurrentStation, key: str) -> Sent:
 
 @router.delete("/sends/{key:path}", status_code=204)
 def undo_send(station: CurrentStation, key: str) -> None:
-    """Delete those readings. A request with this key that is still on its way will store nothing."""
+    """Delete those readings. Any part that is still on its way will store nothing."""
     station.history.undo(key)
 
 
@@ -149,9 +163,9 @@ def move_reading(
     plant: Annotated[str | None, Body()] = None,
     taken: Annotated[datetime | None, Body()] = None,
 ) -> ReadingWithResult:
-    """Move it to another plant, or to another time."""
+    """Move it to another plant, or to another time. A day that is yet to come is refused."""
     name = None if plant is None else _name(plant)
-    time = None if taken is None else plausible_time(taken, datetime.now())
+    time = None if taken is None else stated_time(taken)
     station.history.move(station.reading(number).id, name, time)
     return get_reading(station, number)
 
@@ -168,6 +182,20 @@ def set_label(
     """Record what was measured: one of the model's classes, or a value. Null removes it."""
     station.set_label(station.reading(number), "" if label is None else str(label).strip())
     return get_reading(station, number)
+
+
+@router.put("/readings/{number}/watered")
+def mark_reading(station: CurrentStation, number: int, watered: Annotated[bool, Body(embed=True)]) -> ReadingWithResult:
+    """Mark it as well watered, which makes it part of a ready-made model's reference."""
+    station.history.mark_reading(station.reading(number).id, watered)
+    return get_reading(station, number)
+
+
+@router.put("/watered-plants")
+def mark_plant(station: CurrentStation, mark: WateredPlant) -> WateredPlant:
+    """Mark a plant as always kept well watered, for its past and future readings."""
+    station.history.mark_plant(_name(mark.plant), mark.watered)
+    return mark
 
 
 @router.get("/readings/{number}/thumbnail", response_class=Response, responses={200: {"content": {"image/jpeg": {}}}})
@@ -220,9 +248,15 @@ def list_plants(station: CurrentStation, plant: str | None = None) -> list[Store
     return station.history.plants(None if plant is None else [plant])
 
 
+@router.get("/plants/next")
+def next_plant(station: CurrentStation, after: str = "") -> NextPlant:
+    """The next known plant, in natural order and wrapping round, that has no usable reading today."""
+    return NextPlant(station.history.next_plant(after))
+
+
 @router.patch("/plants")
 def rename_plant(station: CurrentStation, plant: str, name: Annotated[str, Body(embed=True)]) -> StoredPlant:
-    """If another plant has that name, the two become one."""
+    """If another plant has that name, the two become one, and keep that plant's spelling."""
     if not station.history.readings(plant, limit=1):
         raise NotFound(f"There is no plant called {plant!r}.")
     name = _name(name)
@@ -245,7 +279,7 @@ def export_labelled(station: CurrentStation, model: str = "", location: Location
     labelled = station.history.labelled(chosen.family)
     if not labelled:
         raise NotFound(f"No reading of {chosen.name} has a measured label yet.")
-    folder = TemporaryDirectory(prefix=".", dir=station.history.path.parent)
+    folder = scratch_folder(station.history.path, "export")
     path = FORMATS[chosen.kind].export(exports.with_contents(station.history, labelled), Path(folder.name), location)
 
     def blocks() -> Iterator[bytes]:
@@ -273,7 +307,7 @@ def _photo(station: Station, number: int) -> StoredReading:
 
 def _name(typed: str) -> str:
     name = plant_name(typed)
-    if not name:
+    if not name_key(name):
         raise InputError("A plant needs a name.")
     return name
 

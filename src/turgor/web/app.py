@@ -3,17 +3,17 @@
 import asyncio
 import sqlite3
 
-from fastapi import FastAPI, Request
+from fastapi import Depends, FastAPI, Request
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 
 from turgor.core.errors import InputError, ThreadLimitError, without_parameters
 from turgor.core.version import VERSION
-from turgor.web import api, models_api, page
+from turgor.web import api, clock, models_api, page
 from turgor.web.access import Access, Gate
 from turgor.web.history.database import is_busy
-from turgor.web.station.errors import NotFound, OverLimit
+from turgor.web.station.errors import NotFound, OverLimit, WhichPlantColumn
 from turgor.web.station.station import Station
 
 _STATUS = {NotFound: 404, OverLimit: 413}
@@ -34,8 +34,9 @@ def create_app(station: Station, access: Access) -> FastAPI:
     app.state.station = station
     app.state.explaining = asyncio.Lock()
     app.add_middleware(Gate, access=access)
-    for part in (api, models_api, page):
-        app.include_router(part.router)
+    for part in (api, models_api):
+        app.include_router(part.router, dependencies=[Depends(clock.use_growers_zone)])
+    app.include_router(page.router)
 
     @app.exception_handler(InputError)
     def mistake(request: Request, error: InputError) -> JSONResponse:
@@ -43,6 +44,8 @@ def create_app(station: Station, access: Access) -> FastAPI:
         fields = [name for name in _UPLOAD_FIELDS if f"`{name}=" in str(error)]
         if fields:
             answer["fields"] = fields
+        if isinstance(error, WhichPlantColumn):
+            answer |= {"code": "which_plant_column", "columns": error.columns}
         return JSONResponse(answer, _STATUS.get(type(error), 422))
 
     @app.exception_handler(HTTPException)

@@ -13,6 +13,7 @@ from turgor.ready_made import registry
 from turgor.show.verdict import verdict
 from turgor.web.api import CurrentStation
 from turgor.web.history.records import BeforeAfter, StoredModel
+from turgor.web.history.watered import takes_marks, uses_marks
 from turgor.web.station.jobs import Job
 from turgor.web.station.learning import MIN_LABELS
 from turgor.web.station.station import Station
@@ -38,6 +39,10 @@ class ModelCard:
     line: Threshold | None
     gives_percent: bool
     """Whether it has a reference of watered plants, of which its line is a percentage."""
+    takes_reference: bool
+    """Whether the readings and plants that are marked as well watered are its reference."""
+    watered_today: int
+    """How many plants those marks put in today's reference."""
     ranked: bool
     """Whether the classes run from least to most stressed, so that the line takes in all after it."""
     value_range: tuple[float, float] | None
@@ -98,6 +103,8 @@ def _card(station: Station, model: StoredModel, *, served: bool, in_use: bool) -
         target=policy.target,
         line=policy.threshold,
         gives_percent=policy.gives_percent,
+        takes_reference=takes_marks(model),
+        watered_today=station.history.watered_today(model.id) if uses_marks(model) else 0,
         ranked=policy.target.kind == "ordered" and not policy.target.direction_unknown,
         value_range=policy.known_range(station.history.extremes(model.id)),
         scope=model.scope,

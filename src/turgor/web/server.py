@@ -95,8 +95,8 @@ def serve(
     It returns at once, so a notebook stays usable. A script calls `wait()`, or the server ends with it.
 
     Args:
-        *models: Models or their files. The default is the files in this folder and its immediate subfolders, or if
-            there are none, the ready-made models.
+        *models: Models or their files. The default is the files in this folder and its immediate subfolders. The
+            ready-made models are served or offered beside them.
         port: 0 takes any free one.
         host: The address to listen on. "0.0.0.0" lets phones on the network in, with a token.
         history: The SQLite file in which readings are kept.
@@ -136,7 +136,7 @@ def serve(
         listener = on_error.enter_context(listen(host, port))
         address, port = listener.getsockname()[:2]
         access = access_for(address, name, history)
-        station = Station(models, history, choices, () if models else registry.models().values(), watered)
+        station = Station(models, history, choices, registry.models().values(), watered)
         running = prepare(create_app(station, access), certificate, key)
         on_error.pop_all()
     names = ", ".join(model.name for model in station.models.in_use().values())

@@ -1,6 +1,6 @@
 """Each plant's course, from readings that came at different times."""
 
-from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -19,24 +19,26 @@ class StoredDay(PlantDay):
     label: str | None = None
     rejected: str = ""
     """Why none of the day's readings could be used, if another day's decision therefore stands."""
+    watered: bool = False
+    """Whether its plant is marked as always well watered."""
 
 
 Courses = dict[str, list[StoredDay]]
-"""By each plant's name, as it is spelt in its earliest reading."""
+"""By each plant's name, as it is spelt in the first reading that was stored."""
 
 
-def courses(models: Iterable[StoredModel], readings: Sequence[StoredReading]) -> Courses:
+def courses(models: Iterable[StoredModel], readings: Sequence[StoredReading], watered_keys: Collection[str]) -> Courses:
     """Each plant's days in order, from readings in order of time."""
     plant_keys = {name: name_key(name) for name in {reading.plant for reading in readings}}
 
     def plant_day(reading: StoredReading) -> Hashable:
         return plant_keys[reading.plant], reading.day, reading.model
 
-    spellings: dict[str, str] = {}
+    last_stored_first = sorted(readings, key=lambda reading: -reading.id)
+    spellings = {plant_keys[reading.plant]: reading.plant for reading in last_stored_first}
     labels: dict[Hashable, str] = {}
     numbers_sent_at: dict[str, str] = {}
     for reading in readings:
-        spellings.setdefault(plant_keys[reading.plant], reading.plant)
         if reading.label:
             labels[plant_day(reading)] = reading.label
         if _is_off_calendar(reading):
@@ -65,6 +67,7 @@ def courses(models: Iterable[StoredModel], readings: Sequence[StoredReading]) ->
             taken=last.taken,
             label=labels.get(plant_day(last)),
             rejected=last.reason if another_file_stands else "",
+            watered=key in watered_keys,
         )
         found.setdefault(spellings[key], []).append(day)
     return found

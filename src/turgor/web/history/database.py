@@ -7,9 +7,9 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from turgor.core.errors import InputError
-from turgor.web.history import version_1
+from turgor.web.history import version_1, version_2
 
-SCHEMA_VERSION = 2
+SCHEMA_VERSION = 3
 _APPLICATION_ID = int.from_bytes(b"TURG")
 _PRIVATE = 0o600
 _WAIT_S = 10
@@ -75,8 +75,11 @@ class Database:
 
     def _upgrade(self, upgraded: Callable[[sqlite3.Connection], object]) -> None:
         with self.writing() as database:
-            if self._version(database) == 1:
+            version = self._version(database)
+            if version == 1:
                 version_1.upgrade(database)
+            if version in (1, 2):
+                version_2.upgrade(database)
             for statement in Path(__file__).with_name("schema.sql").read_text().split(";"):
                 database.execute(statement)
             database.execute(f"PRAGMA application_id = {_APPLICATION_ID}")

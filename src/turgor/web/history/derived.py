@@ -18,6 +18,7 @@ from turgor.web.history.records import StoredReading
 from turgor.web.history.references import compared, plants_compared_with
 from turgor.web.history.rows import select_models, select_readings
 from turgor.web.history.standing import Standing, standing
+from turgor.web.history.watered import renew_references, watered_plant_keys
 
 MAX_ID = 2**63 - 1
 _COMPARED_VIEWS = 12
@@ -38,7 +39,7 @@ def select_courses(database: Connection, keys: Collection[str] | None, last_id: 
         where = "plant_key IN (SELECT value FROM json_each(?)) AND +id <= ?"
         readings = select_readings(database, where, json.dumps(list(keys)), last_id)
     models = select_models(database).values()
-    return courses(models, compared(database, models, readings))
+    return courses(models, compared(database, models, readings), watered_plant_keys(database))
 
 
 def renew_standings(database: Connection, keys: Collection[str] | None = None) -> Courses:
@@ -61,7 +62,8 @@ def outdated_standings(database: Connection) -> list[str]:
 
 def renew_after(database: Connection, changed: Sequence[StoredReading]) -> Courses:
     """Judge the drift of these readings' days again, and renew every plant that they or that drift concern."""
-    keys = plant_keys(changed) | plants_compared_with(database, select_models(database).values(), changed)
+    keys = plant_keys(changed) | renew_references(database)
+    keys |= plants_compared_with(database, select_models(database).values(), changed)
     for model, day in {(reading.model, reading.day) for reading in changed}:
         keys.update(_renew_drift(database, model, day))
     return renew_standings(database, keys)

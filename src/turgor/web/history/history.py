@@ -13,6 +13,7 @@ from turgor.design.names import name_key
 from turgor.model.decisions.decision import Decision
 from turgor.model.decisions.threshold import Threshold
 from turgor.model.drift import Drift
+from turgor.web import clock
 from turgor.web.formats import StoredInput
 from turgor.web.history.courses import Courses, pooled
 from turgor.web.history.database import Database
@@ -23,20 +24,13 @@ from turgor.web.history.derived import (
     renew_after,
     renew_standings,
     select_courses,
-    standing_adapter,
 )
 from turgor.web.history.records import StoredModel, StoredReading
 from turgor.web.history.references import compared
 from turgor.web.history.rows import insert_reading, select_models, select_readings, upsert_model
-from turgor.web.history.standing import (
-    URGENT_FIRST,
-    Standing,
-    StoredPlant,
-    by_urgency,
-    fresh_from,
-    standing,
-    with_course,
-)
+from turgor.web.history.standing import Standing, StoredPlant, by_urgency, standing, with_course
+from turgor.web.history.today import Today, select_next_plant, select_today
+from turgor.web.history.watered import marked_readings, reference_by_marks, reference_days, watered_plant_keys
 
 ScoredFile = Sequence[tuple[StoredReading, StoredInput]]
 _LABELLED = "label IS NOT NULL AND model IN (SELECT id FROM models WHERE family = ?)"
@@ -72,15 +66,6 @@ class Send:
         return sorted(answers, key=by_urgency)
 
 
-@dataclass(frozen=True)
-class Today:
-    counts: dict[str, int]
-    """How many of all plants are `irrigate`, `check`, `wait` and `measure_again`."""
-    plants: list[Standing]
-    """The most urgent first, and then those to measure again, the latest read first."""
-    more: bool
-
-
 class History:
     """A write has reached the disk when its method returns.
 
@@ -104,18 +89,20 @@ class History:
         """Add or change one. It takes the irrigation line of its family, if that is known."""
         with self._database.writing() as database:
             known = select_models(database)
-            family = [other for other in known.values() if other.family == model.family]
-            if family:
-                model = model.with_threshold(family[0].policy.threshold)
+            model = replace(model, policy=replace(model.policy, reference=reference_by_marks(database, model)))
+            sharing = [other for other in known.values() if _share_a_line(other, model)]
+            if sharing:
+                model = model.with_threshold(sharing[0].policy.threshold)
             upsert_model(database, model)
             if model.id in known and known[model.id].policy != model.policy:
                 renew_standings(database)
 
-    def set_threshold(self, family: str, threshold: Threshold | None) -> None:
+    def set_threshold(self, model: StoredModel, threshold: Threshold | None) -> None:
+        """For all that share their line with this model."""
         with self._database.writing() as database:
-            for model in select_models(database).values():
-                if model.family == family:
-                    upsert_model(database, model.with_threshold(threshold))
+            for other in select_models(database).values():
+                if _share_a_line(other, model):
+                    upsert_model(database, other.with_threshold(threshold))
             renew_standings(database)
 
     def extremes(self, model: str) -> np.ndarray:
@@ -128,9 +115,9 @@ class History:
     def add(self, key: str, model_id: str, files: Sequence[ScoredFile]) -> Send:
         """Store one model's readings, file by file, all or none. A key that is known stores nothing."""
         with self._database.writing() as database:
-            is_new = database.execute("INSERT OR IGNORE INTO sends VALUES (?)", [key]).rowcount
-            if not is_new:
+            if _is_known(database, key):
                 return _as_answered(database, key)
+            database.execute("INSERT INTO sends (key) VALUES (?)", [key])
             kind = select_models(database)[model_id].kind
             drift = _drift_of(files).reason
             for file in files:
@@ -145,8 +132,7 @@ class History:
     def answered(self, key: str) -> Send | None:
         """What `add` gave for this key, but for mistakes that have been mended since."""
         with self._database.reading() as database:
-            is_known = database.execute("SELECT 1 FROM sends WHERE key = ?", [key]).fetchone()
-            return _as_answered(database, key) if is_known else None
+            return _as_answered(database, key) if _is_known(database, key) else None
 
     def send(self, key: str) -> Send:
         """With its parts, as they now stand."""
@@ -155,9 +141,9 @@ class History:
             return Send.of(readings, select_courses(database, plant_keys(readings)))
 
     def undo(self, key: str) -> None:
-        """Delete a send with its parts. If it is still on its way, it will store nothing."""
+        """Delete a send with its parts. Those that are still on their way will store nothing."""
         with self._database.writing() as database:
-            database.execute("INSERT OR IGNORE INTO sends VALUES (?)", [key])
+            database.execute("INSERT OR REPLACE INTO sends VALUES (?, TRUE)", [key])
             _delete(database, _OF_SEND, key, key, key)
 
     def delete(self, number: int) -> None:
@@ -166,19 +152,45 @@ class History:
 
     def move(self, number: int, plant: str | None = None, taken: datetime | None = None) -> None:
         """Give a reading to another plant, or another time."""
-        changes = {}
-        if plant is not None:
-            changes["plant"] = plant
+        changes: dict[str, str] = {}
         if taken:
             changes |= {"taken": taken.isoformat(timespec="seconds"), "day": str(taken.date())}
         with self._database.writing() as database:
+            if plant is not None:
+                changes["plant"] = _known_spelling(database, plant)
             _move(database, select_readings(database, "id = ?", number), changes)
 
     def rename(self, plant: str, name: str) -> None:
-        """If another plant has that name, the two become one."""
+        """If another plant has that name, the two become one, with that plant's spelling and mark."""
+        old_key, new_key = name_key(plant), name_key(name)
         with self._database.writing() as database:
-            of_both = select_readings(database, "plant_key IN (?, ?)", name_key(plant), name_key(name))
-            _move(database, of_both, {"plant": name})
+            readings = select_readings(database, "plant_key = ?", old_key)
+            was_watered = old_key in watered_plant_keys(database)
+            is_merged = (
+                new_key != old_key and database.execute("SELECT 1 FROM plants WHERE key = ?", [new_key]).fetchone()
+            )
+            if is_merged:
+                name = _known_spelling(database, name)
+                database.execute("DELETE FROM watered_plants WHERE key = ?", [old_key])
+            else:
+                database.execute("UPDATE OR REPLACE watered_plants SET key = ? WHERE key = ?", [new_key, old_key])
+            _move(database, readings, {"plant": name})
+            if is_merged and was_watered:
+                _renew_after_marking(database, readings)
+
+    def mark_reading(self, number: int, watered: bool) -> None:
+        with self._database.writing() as database:
+            database.execute("UPDATE readings SET watered = ? WHERE id = ?", [watered, number])
+            _renew_after_marking(database, select_readings(database, "id = ?", number))
+
+    def mark_plant(self, plant: str, watered: bool) -> None:
+        """It need have no readings yet."""
+        key = name_key(plant)
+        with self._database.writing() as database:
+            database.execute("DELETE FROM watered_plants WHERE key = ?", [key])
+            if watered:
+                database.execute("INSERT INTO watered_plants VALUES (?)", [key])
+            _renew_after_marking(database, select_readings(database, "plant_key = ?", key))
 
     def set_label(self, number: int, label: str | None) -> None:
         with self._database.writing() as database:
@@ -186,24 +198,23 @@ class History:
             renew_standings(database, plant_keys(select_readings(database, "id = ?", number)))
 
     def today(self, search: str = "", limit: int = 50, offset: int = 0) -> Today:
-        fresh = fresh_from()
-        values = {"fresh": fresh, "search": name_key(search), "limit": limit + 1, "offset": offset}
-        state = "CASE WHEN read_on < :fresh THEN 'measure_again' ELSE decision END"
-        # The order is found from the index alone, and only then are the listed plants' standings read.
-        listing = f"""
-            SELECT key FROM plants INDEXED BY plants_by_day WHERE instr(key, :search)
-            ORDER BY min(read_on, :fresh) DESC, instr('{" ".join(URGENT_FIRST)}', decision), urgency DESC, key
-            LIMIT :limit OFFSET :offset
-        """
-        counts = dict.fromkeys([*URGENT_FIRST, "measure_again"], 0)
-        plants = []
         with self._database.reading() as database:
-            counts.update(database.execute(f"SELECT {state}, count(*) FROM plants GROUP BY 1", values))
-            for (key,) in database.execute(listing, values).fetchall():
-                (as_json,) = database.execute("SELECT standing FROM plants WHERE key = ?", [key]).fetchone()
-                plant = standing_adapter.validate_json(as_json)
-                plants.append(replace(plant, measure_again=plant.read_on < fresh))
-        return Today(counts, plants[:limit], more=len(plants) > limit)
+            return select_today(database, search, limit, offset)
+
+    def next_plant(self, after: str) -> str | None:
+        with self._database.reading() as database:
+            return select_next_plant(database, after)
+
+    def watered_today(self, model_id: str) -> int:
+        """How many plants the marks put in today's reference."""
+        with self._database.reading() as database:
+            days = reference_days(database, model_id, [str(clock.today())]).values()
+            return len(plant_keys(marked_readings(database, model_id, days)))
+
+    def against_reference(self, reading: StoredReading) -> StoredReading:
+        """For one that isn't stored. It stays as it is if there is nothing to compare it with."""
+        with self._database.reading() as database:
+            return compared(database, select_models(database).values(), [reading])[0]
 
     def plants(self, names: Sequence[str] | None = None) -> list[StoredPlant]:
         """Each with its course, the most urgent first."""
@@ -253,6 +264,30 @@ class History:
         with self._database.reading() as database:
             row = database.execute(query, values).fetchone()
         return row[0] if row else None
+
+
+def _share_a_line(first: StoredModel, second: StoredModel) -> bool:
+    return first.family == second.family and first.policy.gives_percent == second.policy.gives_percent
+
+
+def _is_known(database: Connection, key: str) -> bool:
+    """Whether the key has been used, or is a part of a send that was undone."""
+    query = "SELECT 1 FROM sends WHERE key = ? AND undone"
+    wholes = [key[:position] for position, character in enumerate(key) if character == "."]
+    if any(database.execute(query, [whole]).fetchone() for whole in wholes):
+        return True
+    return bool(database.execute("SELECT 1 FROM sends WHERE key = ?", [key]).fetchone())
+
+
+def _known_spelling(database: Connection, name: str) -> str:
+    """As that plant is spelt already, if there is one."""
+    row = database.execute("SELECT plant FROM readings WHERE plant_key = ? ORDER BY id", [name_key(name)]).fetchone()
+    return row[0] if row else name
+
+
+def _renew_after_marking(database: Connection, readings: Sequence[StoredReading]) -> None:
+    """A reading that has lost its mark concerns the same plants as one that has gained it."""
+    renew_after(database, [replace(reading, watered=True) for reading in readings])
 
 
 def _most_urgent_first(courses: Courses) -> list[StoredPlant]:

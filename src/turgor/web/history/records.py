@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 from turgor.core.modality import Kind
 from turgor.model.decisions.policy import Policy
 from turgor.model.decisions.threshold import Threshold
+from turgor.model.reference.reference import Reference
 
 
 @dataclass(frozen=True)
@@ -36,12 +37,21 @@ class StoredModel:
     comparison: BeforeAfter | None = None
     replaced_by: str | None = None
     """The model that was learnt from this one and is used in its place."""
+    other_line: Threshold | None = None
+    """The line in g/m² while marked plants make it a percentage, and the reverse."""
 
     def with_threshold(self, threshold: Threshold | None) -> "StoredModel":
         """A line in g/m² means nothing beside a reference, nor one in percent without: either is dropped."""
         if threshold and threshold.percent != self.policy.gives_percent:
             threshold = None
         return replace(self, policy=replace(self.policy, threshold=threshold))
+
+    def with_reference(self, reference: Reference | None) -> "StoredModel":
+        """Where that changes the line's unit, the line is put by, and any that was put by holds again."""
+        changed = replace(self, policy=replace(self.policy, reference=reference))
+        if changed.policy.gives_percent == self.policy.gives_percent:
+            return changed
+        return replace(changed, other_line=self.policy.threshold).with_threshold(self.other_line)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -59,6 +69,8 @@ class Reading:
     reason: str
     label: str | None = None
     """What the user measured."""
+    watered: bool = False
+    """Whether this reading is marked as well watered. Its plant may have a mark of its own."""
 
 
 @dataclass(frozen=True, kw_only=True)

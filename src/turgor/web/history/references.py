@@ -16,6 +16,15 @@ from turgor.model.reference.compare import Comparer, Setting
 from turgor.model.reference.reference import Reference
 from turgor.web.history.records import StoredModel, StoredReading
 from turgor.web.history.rows import select_readings
+from turgor.web.history.watered import (
+    MARK,
+    MARK_COLUMN,
+    days_served_by,
+    marked_readings,
+    reference_days,
+    uses_marks,
+    watered_plant_keys,
+)
 
 
 def compared(
@@ -25,8 +34,14 @@ def compared(
     changed: dict[int, StoredReading] = {}
     for model in models:
         own = [reading for reading in readings if reading.model == model.id]
-        if own and model.policy.reference and model.policy.has_reference:
-            changed |= _compare(model.policy.reference, _with_context(database, model.policy.reference, own))
+        reference = model.policy.reference
+        if not own or reference is None or not model.policy.has_reference:
+            continue
+        if uses_marks(model):
+            changed |= _compare_with_marked(database, reference, own)
+        else:
+            with_context = _with_context(database, reference, own)
+            changed |= _compare(reference, with_context, _setting(with_context))
     return [changed.get(reading.id, reading) for reading in readings]
 
 
@@ -34,12 +49,33 @@ def plants_compared_with(
     database: Connection, models: Iterable[StoredModel], readings: Sequence[StoredReading]
 ) -> set[str]:
     """The keys of the plants for which any of these readings may be a control."""
+    watered_plants = watered_plant_keys(database)
     keys = set()
     for model in models:
-        if model.policy.reference and model.policy.reference.source == "control":
-            days = {reading.day for reading in readings if reading.model == model.id}
-            keys |= {name_key(reading.plant) for reading in _select_in(database, model.id, "day", days)}
+        if not model.policy.reference or model.policy.reference.source != "control":
+            continue
+        own = [reading for reading in readings if reading.model == model.id]
+        if uses_marks(model):
+            marked_days = {each.day for each in own if each.watered or name_key(each.plant) in watered_plants}
+            days = {day for marked_day in marked_days for day in days_served_by(marked_day)}
+        else:
+            days = {reading.day for reading in own}
+        keys |= {name_key(reading.plant) for reading in _select_in(database, model.id, "day", days)}
     return keys
+
+
+def _compare_with_marked(
+    database: Connection, reference: Reference, own: list[StoredReading]
+) -> dict[int, StoredReading]:
+    """The marked readings are the controls, and each other reading is taken to be of their day."""
+    day_of_reference = reference_days(database, own[0].model, {reading.day for reading in own})
+    marked = {each.id: each for each in marked_readings(database, own[0].model, set(day_of_reference.values()))}
+    readings = list((marked | {reading.id: reading for reading in own}).values())
+    days = [day_of_reference.get(reading.day, reading.day) for reading in readings]
+    marks = [MARK if reading.id in marked else "" for reading in readings]
+    setting = _setting(readings)
+    setting = replace(setting, days=days, columns=setting.columns.assign(**{MARK_COLUMN: marks}))
+    return _compare(reference, readings, setting)
 
 
 def _with_context(database: Connection, reference: Reference, own: list[StoredReading]) -> list[StoredReading]:
@@ -56,7 +92,18 @@ def _select_in(database: Connection, model_id: str, column: str, values: Collect
     return select_readings(database, where, model_id, json.dumps(list(values)))
 
 
-def _compare(reference: Reference, readings: Sequence[StoredReading]) -> dict[int, StoredReading]:
+def _setting(readings: Sequence[StoredReading]) -> Setting:
+    columns = pd.DataFrame([reading.circumstances | {"plant": reading.plant} for reading in readings], dtype="str")
+    since_1970 = [datetime.fromisoformat(reading.taken) - MIDNIGHT_1970 for reading in readings]
+    return Setting(
+        plants=[name_key(reading.plant) for reading in readings],
+        days=[reading.day for reading in readings],
+        times=np.array([time / timedelta(days=1) for time in since_1970]),
+        columns=columns.fillna(""),
+    )
+
+
+def _compare(reference: Reference, readings: Sequence[StoredReading], setting: Setting) -> dict[int, StoredReading]:
     if not readings:
         return {}
     count = len(readings)
@@ -67,14 +114,6 @@ def _compare(reference: Reference, readings: Sequence[StoredReading]) -> dict[in
         distances=np.zeros(count),
         in_training=np.zeros(count, bool),
         from_reference=np.empty((count, 0)),
-    )
-    columns = pd.DataFrame([reading.circumstances | {"plant": reading.plant} for reading in readings], dtype="str")
-    since_1970 = [datetime.fromisoformat(reading.taken) - MIDNIGHT_1970 for reading in readings]
-    setting = Setting(
-        plants=[name_key(reading.plant) for reading in readings],
-        days=[reading.day for reading in readings],
-        times=np.array([time / timedelta(days=1) for time in since_1970]),
-        columns=columns.fillna(""),
     )
     found = Comparer(reference).compare(assessment, setting)
     changed = {}

@@ -15,7 +15,7 @@ from turgor.web.history.records import StoredModel, StoredReading
 # The file calls a policy `rule`, and its threshold `line`.
 _MODEL_COLUMNS = ["rule" if name == "policy" else name for name in StoredModel.__annotations__]
 _READING_COLUMNS = [field.name for field in fields(StoredReading) if field.name != "from_reference"]
-_JSON_COLUMNS = ("rule", "bands", "comparison", "scores", "circumstances")
+_JSON_COLUMNS = ("rule", "bands", "comparison", "other_line", "scores", "circumstances")
 _model_adapter = TypeAdapter(StoredModel)
 
 
@@ -42,6 +42,7 @@ def select_readings(database: Connection, where: str, *values: Any) -> list[Stor
     readings = []
     for row in _select(database, _READING_COLUMNS, f"readings WHERE {where} ORDER BY taken, id", *values):
         row["in_training"] = bool(row["in_training"])
+        row["watered"] = bool(row["watered"])
         readings.append(StoredReading(**row))
     return readings
 

@@ -10,7 +10,8 @@ CREATE TABLE IF NOT EXISTS models (
     ready_made TEXT,
     learnt_from TEXT,
     comparison TEXT,
-    replaced_by TEXT
+    replaced_by TEXT,
+    other_line TEXT
 );
 CREATE TABLE IF NOT EXISTS readings (
     id INTEGER PRIMARY KEY AUTOINCREMENT,
@@ -31,19 +32,22 @@ CREATE TABLE IF NOT EXISTS readings (
     distance REAL,
     send_drift TEXT NOT NULL DEFAULT '',
     day_drift TEXT NOT NULL DEFAULT '',
-    circumstances TEXT NOT NULL DEFAULT '{}'
+    circumstances TEXT NOT NULL DEFAULT '{}',
+    watered INTEGER NOT NULL DEFAULT 0
 );
 CREATE INDEX IF NOT EXISTS readings_of_plant ON readings (plant_key, day);
 CREATE INDEX IF NOT EXISTS readings_of_day ON readings (model, day);
 CREATE INDEX IF NOT EXISTS readings_of_send ON readings (send);
 CREATE INDEX IF NOT EXISTS labelled_readings ON readings (model) WHERE label IS NOT NULL;
+CREATE INDEX IF NOT EXISTS watered_readings ON readings (model) WHERE watered;
 CREATE INDEX IF NOT EXISTS usable_values ON readings (model, json_extract(scores, '$[0]')) WHERE status = 'ok';
 CREATE TABLE IF NOT EXISTS inputs (
     reading INTEGER PRIMARY KEY REFERENCES readings ON DELETE CASCADE,
     sketch BLOB NOT NULL,
     content BLOB NOT NULL
 );
-CREATE TABLE IF NOT EXISTS sends (key TEXT PRIMARY KEY) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS sends (key TEXT PRIMARY KEY, undone INTEGER NOT NULL DEFAULT 0) WITHOUT ROWID;
+CREATE TABLE IF NOT EXISTS watered_plants (key TEXT PRIMARY KEY) WITHOUT ROWID;
 CREATE TABLE IF NOT EXISTS plants (
     key TEXT PRIMARY KEY,
     read_on TEXT NOT NULL,

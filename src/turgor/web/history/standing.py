@@ -7,6 +7,7 @@ from datetime import date, timedelta
 from turgor.model.decisions.course import UNDATED, PlantDay, current_decision, dry_spells, turned
 from turgor.model.decisions.decision import Action, Decision
 from turgor.model.decisions.doubts import next_step
+from turgor.web import clock
 from turgor.web.history.courses import StoredDay
 
 URGENT_FIRST = ("irrigate", "check", "wait")
@@ -19,7 +20,7 @@ _DOUBTS_OF_THE_PLANT = ("either_side", "dry_inputs")
 
 def fresh_from() -> str:
     """The earliest day whose readings still say something about today."""
-    return str(date.today() - timedelta(days=1))
+    return str(clock.today() - timedelta(days=1))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -42,6 +43,8 @@ class Standing:
     """Why a later reading couldn't be used."""
     label: str | None
     """What was measured on that day."""
+    watered: bool = False
+    """Whether it is marked as a plant that is always kept well watered."""
     trend: list[tuple[str, Action, float | None]]
     """The last few days, each with its decision and its urgency."""
 
@@ -71,6 +74,7 @@ def standing(name: str, course: Sequence[StoredDay]) -> Standing:
         dry_since=_dry_since(days) if result.decision == "irrigate" and latest.day != UNDATED else None,
         rejected="" if course[-1] is latest else course[-1].rejected,
         label=latest.label,
+        watered=latest.watered,
         trend=[(each.day, each.result.decision, each.result.urgency) for each in days[-_TREND_DAYS:]],
     )
 

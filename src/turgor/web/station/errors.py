@@ -1,4 +1,4 @@
-"""Mistakes that HTTP has a status of its own for."""
+"""Mistakes that get an answer of their own kind."""
 
 from turgor.core.errors import InputError
 
@@ -9,3 +9,14 @@ class NotFound(InputError):
 
 class OverLimit(InputError):
     pass
+
+
+class WhichPlantColumn(InputError):
+    """A table's rows may be of many plants, and no heading says which."""
+
+    def __init__(self, file: str, columns: list[str]) -> None:
+        super().__init__(
+            f"{file}: no column is headed as the plant, so its rows may be of several. "
+            "Name the column with `by=`, or name the plant and give `one_plant=true`."
+        )
+        self.columns = columns

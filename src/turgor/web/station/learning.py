@@ -1,7 +1,6 @@
 """A better model from the labels in a history."""
 
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from turgor.core.errors import InputError
 from turgor.model.model import Model
@@ -13,7 +12,7 @@ from turgor.web.station.exports import with_contents
 MIN_LABELS = 10
 
 
-def learn(model: Model, history: History, family: str) -> tuple[Model, BeforeAfter]:
+def learn(model: Model, history: History, family: str, scratch: Path) -> tuple[Model, BeforeAfter]:
     """Adapt the model, or train afresh if its own training was flawed or there are more labels than adapting takes.
 
     The labels are of the plants that the model will be used on, so names that training had too are no objection.
@@ -26,17 +25,16 @@ def learn(model: Model, history: History, family: str) -> tuple[Model, BeforeAft
     target = model.target
     if len(labelled) < MIN_LABELS:
         raise InputError(f"Learning takes {MIN_LABELS} labels, and there are {len(labelled)}. Label more readings.")
-    with TemporaryDirectory(prefix=".", dir=history.path.parent) as folder:
-        table = FORMATS[model.kind].table(with_contents(history, labelled), Path(folder))
-        if model.doubts or len(labelled) > MAX_SAMPLES:
-            before = evaluate(model, table, target=target.column, group="plant", new_plants=True).model.validation
-            order = target.classes if target.kind == "ordered" else None
-            crop = model.provenance.trained_for
-            new = train(table, target=target.column, group="plant", order=order, trained_for=crop)
-        else:
-            adapted = adapt(model, table, target=target.column, group="plant", new_plants=True)
-            before = adapted.before
-            new = adapted
+    table = FORMATS[model.kind].table(with_contents(history, labelled), scratch)
+    if model.doubts or len(labelled) > MAX_SAMPLES:
+        before = evaluate(model, table, target=target.column, group="plant", new_plants=True).model.validation
+        order = target.classes if target.kind == "ordered" else None
+        crop = model.provenance.trained_for
+        new = train(table, target=target.column, group="plant", order=order, trained_for=crop)
+    else:
+        adapted = adapt(model, table, target=target.column, group="plant", new_plants=True)
+        before = adapted.before
+        new = adapted
     if new.target != target:
         raise InputError(f"The labels don't cover all that {target.column!r} can be. Label wetter and drier plants.")
     after = new.validation

@@ -1,6 +1,5 @@
 """The models that a server has: those given at the start, those learnt from them, and the ready-made ones."""
 
-import uuid
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -53,9 +52,12 @@ class ServedModels:
     def __init__(self, history: History, given: Sequence[GivenModel], offers: Iterable[ReadyMade]) -> None:
         """Of `offers`, one that must be downloaded is served only once the user has asked for it."""
         self.history = history
-        self.offers = {offer.name: offer for offer in offers}
+        named_already = {each.ready_made or each.model.ready_made for each in given}
+        self.offers = {offer.name: offer for offer in offers if offer.name not in named_already}
         """Those that aren't served yet."""
         self._given = {each.id: each.model for each in given}
+        self._own = set(self._given)
+        """The ids of those that the user gave, as against those that are served unasked."""
         self._learnt: dict[str, Model] = {}
         for each in given:
             self._serve(each)
@@ -92,7 +94,10 @@ class ServedModels:
         return in_use
 
     def find(self, wanted: str, must_be_served: bool = True) -> StoredModel:
-        """By id or by name. The only one in use needs neither, and one that is no longer served has its successor."""
+        """By id or by name. One that is no longer served has its successor.
+
+        The user's only model needs neither, whichever ready-made ones are served beside it.
+        """
         known = self.history.models()
         if wanted in known and (not must_be_served or wanted in self.served()):
             return known[wanted]
@@ -101,6 +106,7 @@ class ServedModels:
             matches = [model for model in in_use if model.family == known[wanted].family]
         else:
             matches = [model for model in in_use if wanted in ("", model.name, self.origin(model).name)]
+        matches = [model for model in matches if self.origin(model).id in self._own] or matches
         if len(matches) == 1:
             return matches[0]
         names = ", ".join(f"{model.name} ({model.id})" for model in in_use)
@@ -134,11 +140,11 @@ class ServedModels:
         self._serve(GivenModel(digest[:_ID_DIGITS], model, offer.name, ready_made=offer.name))
         del self.offers[offer.name]
 
-    def add_learnt(self, model: Model, origin: StoredModel, comparison: BeforeAfter) -> None:
+    def add_learnt(self, model: Model, origin: StoredModel, comparison: BeforeAfter, scratch: Path) -> None:
         """It is served, but not used until `switch_to`."""
         folder = learnt_folder(self.history.path)
         folder.mkdir(0o700, exist_ok=True)
-        draft = folder / f".{uuid.uuid4().hex}.turgor"
+        draft = scratch / "learnt.turgor"
         model.save(draft)
         key = file_digest(draft)[:_ID_DIGITS]
         draft.replace(self._file(key))
@@ -158,7 +164,7 @@ class ServedModels:
         try:
             model.policy.check_threshold(self.history.extremes(model.id))
         except InputError:
-            self.history.set_threshold(model.family, None)
+            self.history.set_threshold(model, None)
             return True
         return False
 

@@ -19,22 +19,25 @@ from turgor.model.assessment import Assessment
 from turgor.model.decisions.decision import Decision
 from turgor.model.decisions.threshold import Threshold, threshold_for
 from turgor.model.model import Model
-from turgor.model.reference.compare import Comparer, Setting
 from turgor.model.reference.reference import Reference
 from turgor.ready_made.record import ReadyMade
 from turgor.steps.watch.smoothing import DriftWindow, Smoother, TimedInput
 from turgor.training.labels import encode
+from turgor.web import clock
 from turgor.web.formats import MAX_SPECTRA
 from turgor.web.history.derived import MAX_ID
 from turgor.web.history.history import History, Send
 from turgor.web.history.records import StoredModel, StoredReading
+from turgor.web.history.watered import uses_marks
 from turgor.web.station.errors import NotFound, OverLimit
 from turgor.web.station.jobs import Job, Jobs
 from turgor.web.station.learning import learn
 from turgor.web.station.models import GivenModel, ServedModels
+from turgor.web.station.scratch import remove_abandoned, scratch_folder
 from turgor.web.station.uploads import Upload, score_file
 
 _MAX_CAMERAS = 200
+_CUT_SHORT = "The server was stopped while it learnt. Your labels are kept: start the learning again."
 
 
 class Station:
@@ -52,9 +55,12 @@ class Station:
         self.models = ServedModels(self.history, given, offers)
         self.choices = choices
         self.jobs = Jobs()
+        for purpose in remove_abandoned(self.history.path):
+            if purpose in self.history.models():
+                self.jobs.latest[purpose] = Job(running=False, error=_CUT_SHORT)
         # A large photo takes much memory while it is decoded.
         self._scoring = threading.Semaphore(min(os.cpu_count() or 1, 8))
-        self._cameras: dict[tuple[str, str], tuple[Smoother, DriftWindow]] = {}
+        self._cameras: dict[tuple[str, str, bool], tuple[Smoother, DriftWindow]] = {}
 
     def reading(self, number: int) -> StoredReading:
         reading = self.history.reading(number) if 0 < number <= MAX_ID else None
@@ -91,13 +97,13 @@ class Station:
             raise InputError(f"The frame: {assessment.reasons[0]}")
         reference = chosen.policy.reference
         # A frame names no plant, so it has neither a past nor a treatment.
-        if reference and reference.source == "data":
-            unnamed = Setting(plants=[""], days=[""], times=np.full(1, np.nan), columns=pd.DataFrame(index=[0]))
-            assessment = Comparer(reference).compare(assessment, unnamed)
+        if reference and (reference.source == "data" or uses_marks(chosen)):
+            assessment = self._against_reference(chosen, assessment)
         if len(self._cameras) > _MAX_CAMERAS:
             self._cameras.clear()
         fresh = Smoother(), DriftWindow()
-        smoother, drift_window = self._cameras.setdefault((chosen.id, camera), fresh) if camera else fresh
+        stream = chosen.id, camera, chosen.policy.has_reference
+        smoother, drift_window = self._cameras.setdefault(stream, fresh) if camera else fresh
         drift = drift_window.add(assessment.distances)
         newest = TimedInput.of(assessment, 0, seconds=time.monotonic(), drift=drift, cells={})
         return assessment, smoother.add(chosen.policy, newest)
@@ -108,7 +114,7 @@ class Station:
         if threshold and model.policy.gives_percent:
             threshold = replace(threshold, percent=True)
         model.with_threshold(threshold).policy.check_threshold(self.history.extremes(model.id))
-        self.history.set_threshold(model.family, threshold)
+        self.history.set_threshold(model, threshold)
         return threshold
 
     def set_label(self, reading: StoredReading, label: str) -> None:
@@ -123,8 +129,10 @@ class Station:
         origin = self.models.origin(model)
 
         def work() -> None:
-            learnt, comparison = learn(self.models.loaded(origin), self.history, origin.family)
-            self.models.add_learnt(learnt, origin, comparison)
+            # Named after the model, so that a later start can tell whose learning was cut short.
+            with scratch_folder(self.history.path, purpose=origin.id) as folder:
+                learnt, comparison = learn(self.models.loaded(origin), self.history, origin.family, Path(folder))
+                self.models.add_learnt(learnt, origin, comparison, Path(folder))
 
         return self.jobs.start(origin.id, work)
 
@@ -133,6 +141,25 @@ class Station:
         if offer is None:
             raise NotFound(f"No ready-made model called {name!r} is on offer.")
         return self.jobs.start(name, lambda: self.models.serve_offer(offer))
+
+    def _against_reference(self, model: StoredModel, frame: Assessment) -> Assessment:
+        """As a reading of no plant would be, if it were taken now."""
+        now = clock.now()
+        reading = StoredReading(
+            id=0,
+            model=model.id,
+            plant="",
+            taken=now.isoformat(),
+            day=str(now.date()),
+            name="",
+            status=frame.status[0],
+            reason=frame.reasons[0],
+            scores=frame.scores[0].tolist(),
+        )
+        compared = self.history.against_reference(reading)
+        # The last mark may have been taken away meanwhile.
+        change = compared.from_reference or [np.nan, np.nan]
+        return replace(frame, scores=np.array([compared.scores]), from_reference=np.array([change]))
 
     def _checked_label(self, reading: StoredReading, typed: str) -> str:
         """The label as the model spells it."""

@@ -18,8 +18,10 @@ from turgor.design.resolve import resolve
 from turgor.model.decisions.course import UNDATED
 from turgor.model.decisions.symptoms import symptoms_column
 from turgor.model.model import Model
+from turgor.web import clock
 from turgor.web.formats import FORMATS, StoredInput
 from turgor.web.history.records import StoredReading
+from turgor.web.station.errors import WhichPlantColumn
 
 MAX_NAME_CHARACTERS = 100
 # A clock that lost its power starts again in 1970, 1980, 2000 or thereabouts.
@@ -39,6 +41,9 @@ class Upload:
     """In place of the files' own times."""
     queued: datetime | None = None
     """For files that have none."""
+    one_plant: bool = False
+    """Whether all rows of a table that names no plants are of `plant`."""
+    watered: bool = False
 
 
 def score_file(
@@ -53,6 +58,8 @@ def score_file(
         if all(reading.status == "invalid" for reading, _ in scored):
             first_reading, _ = scored[0]
             raise InputError(first_reading.reason)
+    except WhichPlantColumn:
+        raise
     except InputError as error:
         raise InputError(f"{name}: {error}") from error
     return scored
@@ -65,12 +72,20 @@ def plant_name(typed: str) -> str:
     return name
 
 
-def plausible_time(clock: datetime | None, otherwise: datetime) -> datetime:
+def plausible_time(given: datetime | None, otherwise: datetime) -> datetime:
     """Local time. A clock in the future would hide every later reading, and one that was reset would hide this one."""
-    if clock is None:
+    if given is None:
         return otherwise
-    time = clock.replace(tzinfo=None, microsecond=0)
-    return time if time.year >= _FIRST_LIKELY_YEAR and time <= datetime.now() else otherwise
+    time = clock.local(given)
+    return time if time.year >= _FIRST_LIKELY_YEAR and time <= clock.now() else otherwise
+
+
+def stated_time(given: datetime) -> datetime:
+    """One that the grower has set by hand. A phone's clock may be a little ahead, so later today means now."""
+    time = clock.local(given)
+    if time.date() > clock.today():
+        raise InputError(f"{time.date()} is in the future: today is {clock.today()}. Give that day or an earlier one.")
+    return min(time, clock.now())
 
 
 def _score(
@@ -79,6 +94,8 @@ def _score(
     if samples.kind != model.kind:
         raise InputError(f"it holds {samples.kind}, but the model is for {model.kind}. Choose another model.")
     design = _design(samples, file, upload.choices)
+    if design.plant_count == 0 and len(design) > 1 and not upload.one_plant:
+        raise WhichPlantColumn(file, list(samples.columns))
     plants = _plants(design, upload.plant)
     times = _times(design.days, upload)
     others = design.others
@@ -99,6 +116,7 @@ def _score(
             name=name[: 2 * MAX_NAME_CHARACTERS],
             status=assessment.status[row],
             reason=without_parameters(assessment.reasons[row]),
+            watered=upload.watered,
             scores=assessment.scores[row].tolist(),
             in_training=bool(assessment.in_training[row]),
             distance=float(assessment.distances[row]),
@@ -120,9 +138,7 @@ def _plants(design: Design, typed: str) -> list[str]:
     if design.plant_count == 0:
         if plant_name(typed):
             return [plant_name(typed)] * len(design)
-        if len(design) == 1:
-            raise InputError("name the plant first.")
-        raise InputError("name the plant first. Or name its column with `by=`.")
+        raise InputError("name the plant first.")
     names = []
     for plant, cells in zip(design.plants, design.names.to_dict("records"), strict=True):
         parts = [cell if column == design.plant_column else f"{column} {cell}" for column, cell in cells.items()]
@@ -132,7 +148,7 @@ def _plants(design: Design, typed: str) -> list[str]:
 
 def _times(days: Days, upload: Upload) -> list[tuple[datetime, str]]:
     """Each row's time and day, as in StoredReading."""
-    now = datetime.now().replace(microsecond=0)
+    now = clock.now()
     sent = plausible_time(upload.queued, now)
     if upload.taken or not days.dated:
         time = plausible_time(upload.taken, sent)
