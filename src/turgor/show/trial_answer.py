@@ -88,7 +88,8 @@ def headline(result: Trial) -> str:
 
 def answers(result: Trial) -> dict[str, list[str]]:
     """Paragraphs, under the question that they answer."""
-    found: dict[str, list[str]] = {"Did it differ?": [], "When?": [], "Recovery": [], "What wasn't proven": []}
+    when = "When?" if len(result.setup.days) > 1 else "In what?"
+    found: dict[str, list[str]] = {"Did the treatment differ?": [], when: [], "Recovery": [], "What wasn't proven": []}
     for test in result.tests.itertuples():
         rows = _of_contrast(result.onsets, test)
         spells = _of_contrast(result.spells, test)
@@ -220,6 +221,7 @@ def _unproven(result: Trial, rows: pd.DataFrame) -> str:
 
 
 def _models(result: Trial) -> Iterator[str]:
+    each_day = ", on each day" if len(result.setup.days) > 1 else ""
     for (formula, unit), tests in result.tests.groupby(["formula", "unit"], sort=False):
         which = ""
         if len(tests) < len(result.tests):
@@ -228,7 +230,9 @@ def _models(result: Trial) -> Iterator[str]:
         if len(tests[["units", "control_units"]].drop_duplicates()) == 1:
             first = tests.iloc[0]
             counts = f": {counted(int(first['units']), unit)} against {first['control_units']} of the controls"
-        yield f"For each day{which}, {formula}. The replicates are {plural(unit)}{counts}."
+        yield f"The model{which} is {formula}{each_day}. The replicates are {plural(unit)}{counts}."
+    if not each_day:
+        return
     measures = "leading measures" if result.onsets["exploratory"].any() else "measures"
     yield (
         f"The chance of any onset that is false or too early, over all days, {measures} and treatments, is at most 5%."

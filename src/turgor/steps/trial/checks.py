@@ -1,6 +1,7 @@
 """What may have biased a comparison. These findings change nothing in the analysis."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -22,7 +23,9 @@ def check_plan(plan: Plan) -> Iterator[Finding]:
     yield from _missing_controls(plan)
     for contrast in plan.contrasts:
         if contrast.confounding:
-            yield contrast.confounding
+            # A breeder's watered and rainfed fields are often apart, and can still be ranked.
+            is_ranked = plan.rank not in (None, plan.treatment)
+            yield replace(contrast.confounding, severity="warning") if is_ranked else contrast.confounding
             continue
         yield from _time_of_day(contrast, plan.clock)
         yield from _dropout(contrast)

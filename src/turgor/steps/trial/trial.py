@@ -144,8 +144,8 @@ def _analyse(observed: Observations, request: Request) -> Trial:
     tables.findings += [*check_plan(plan), *observed.findings]
 
     frames = {name: tables.frame(name) for name in COLUMNS}
-    has_serious_finding = any(finding.severity == "serious" for finding in tables.findings)
-    if all(frame.empty for frame in frames.values()) and not has_serious_finding:
+    is_explained = any(each.severity == "serious" or each.code == "confounding" for each in tables.findings)
+    if all(frame.empty for frame in frames.values()) and not is_explained:
         raise InputError("There is nothing to compare: no measure has values for two groups of plants. Check `value=`.")
     setup = Setup(
         plants=plan.design.plant_count,
