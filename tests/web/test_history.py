@@ -24,13 +24,16 @@ def run_sql(path, statement):
         return database.execute(statement).fetchall()
 
 
-@pytest.mark.parametrize(("version", "spectra"), [(1, "leaf"), (2, "potential")])
+@pytest.mark.parametrize(("version", "spectra"), [(1, "leaf"), (2, "potential"), (3, "potential")])
 def test_a_stored_history_is_still_read(serve, leaf_model, tmp_path, version, spectra):
     """The stored files hold simulated readings. They are never made again: a later version adds its own."""
     client = serve(leaf_model, history=Path(shutil.copy(STORED / f"history-{version}.sqlite", tmp_path)))
     for name in ("plants", "readings"):
         found = pd.read_csv(io.BytesIO(client.get(f"/api/export/{name}.csv").content))
         expected = pd.read_csv(STORED / f"history-{version}-{name}.csv")
+        if name == "plants":
+            found["decision"] = found["last_decision"]
+            expected["decision"] = expected.get("last_decision", expected["decision"])
         # Classes and values share this column, so it is read as text.
         for table in (found, expected):
             table["value"] = pd.to_numeric(table["prediction"], errors="coerce")
@@ -51,6 +54,15 @@ def test_a_stored_history_keeps_its_keys_and_what_was_learnt(tmp_path):
     first, _, learnt = history.models().values()
     assert (first.replaced_by, learnt.family, learnt.comparison.plants) == (learnt.id, first.id, 12)
     assert [len(history.answered(key).readings) for key in ("first", "undone")] == [12, 0]
+
+
+def test_a_stored_history_keeps_its_marks_its_undoing_and_its_held_out_predictions(tmp_path):
+    history = History(Path(shutil.copy(STORED / "history-3.sqlite", tmp_path)))
+    assert [plant.plant for plant in history.plants() if plant.watered] == ["Wet"]
+    assert [reading.plant for reading in history.readings() if reading.watered] == ["Watered once"]
+    assert history.answered("undone.2").readings == [] and history.answered("first.2") is None
+    (learnt,) = (model for model in history.models().values() if model.learnt_from)
+    assert len(history.held_out(learnt.id)) == 12 and learnt.comparison.against == learnt.learnt_from
 
 
 def test_a_standing_from_before_there_were_codes_is_worked_out_again(tmp_path):
@@ -157,6 +169,12 @@ def test_names_are_keyed_afresh_and_a_line_through_amounts_of_water_goes(tmp_pat
         """)
     (plant,) = History(path).plants(["p03"])
     assert len(plant.course) == 3 and plant.result.doubt == "no_line"
-    new = History(tmp_path / "new.sqlite").path
-    for table in ("models", "readings", "sends", "plants"):
+
+
+@pytest.mark.parametrize("version", [1, 2, 3])
+def test_an_upgraded_history_has_the_schema_of_a_new_one(tmp_path, version):
+    path = History(Path(shutil.copy(STORED / f"history-{version}.sqlite", tmp_path))).path
+    new, names = History(tmp_path / "new.sqlite").path, "SELECT name FROM sqlite_master ORDER BY name"
+    assert run_sql(path, names) == run_sql(new, names) and run_sql(path, "PRAGMA user_version") == [(3,)]
+    for (table,) in run_sql(new, names):
         assert run_sql(path, f"PRAGMA table_info({table})") == run_sql(new, f"PRAGMA table_info({table})")

@@ -1,16 +1,24 @@
 """Learning from labels, switching, what carries over, and the ready-made models."""
 
 import shutil
+import threading
 from dataclasses import replace
+from hashlib import sha256
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 import pytest
+from huggingface_hub import constants
+from safetensors.numpy import save
 
 import turgor
 from turgor.core.finding import Finding
+from turgor.photos.pretrained import HubPart
 from turgor.ready_made import registry
 from turgor.spectra.simulate import drought_trial
+from turgor.web.history.history import History
 
 TARGET = "water_potential_mpa"
 
@@ -66,7 +74,10 @@ def test_learning_switching_and_switching_back(serve, until, value_model, site, 
     assert {card["line"]["below"] for card in cards(client).values()} == {-2.5}
 
     again = label_and_learn(client, until, "potential", [])["potential-learnt-2"]
-    assert again["comparison"] == comparison
+    assert again["comparison"] == pytest.approx(comparison | {"before": comparison["after"], "against": new["id"]})
+    client.post(f"/api/models/{again['id']}/use")
+    assert client.post(f"/api/models/{new['id']}/use").status_code == 204
+    assert [name for name, card in cards(serve()).items() if card["in_use"]] == ["potential-learnt-1"]
     client.post(f"/api/models/{old['id']}/use")
     assert send(client, leaves.dry[:1], plant="b")["readings"][0]["model"] == old["id"]
 
@@ -138,3 +149,110 @@ def test_leaf_water_gives_values_for_a_short_range_once_it_has_learnt(serve, unt
     assert new["comparison"]["samples"] == 14 and new["line"] == old["line"]
     readings = send(client, scans.assign(plant=range(20, 34)), model=new["id"])["readings"]
     assert sum(it["status"] == "ok" and it["result"]["low"] > 0 for it in readings) > 10
+
+
+@pytest.mark.slow
+def test_new_labels_score_the_model_in_use_too(serve, until, value_model, site, tmp_path):
+    client = serve(value_model)
+    send(client, site)
+    _, first = label_and_learn(client, until, "potential", site[TARGET][:10]).values()
+    client.post(f"/api/models/{first['id']}/use")
+    *_, second = label_and_learn(client, until, "potential", site[TARGET]).values()
+    held_out = History(tmp_path / "history.sqlite").held_out(first["id"])
+    unseen = turgor.load(tmp_path / "history-models" / f"{first['id']}.turgor").predict(site[10:], force=True)
+    errors = np.array([*(held_out[number] for number in range(1, 11)), *unseen.prediction]) - site[TARGET]
+    assert second["comparison"]["samples"] == 14
+    assert second["comparison"]["before"] == pytest.approx(np.sqrt(np.mean(errors**2)), rel=1e-3)
+
+
+def test_ready_made_models_are_served_beside_the_users_own(serve, leaf_model, leaves):
+    client = serve(leaf_model)
+    found = cards(client, ready_made=True)
+    assert {name: card["takes_reference"] for name, card in found.items()} == {"leaf": False, "leaf-water": True}
+    assert [offer["name"] for offer in client.get("/api/offers").json()] == ["wilt"]
+    for fields, name in [({}, "leaf"), ({"model": "leaf-water"}, "leaf-water")]:
+        assert send(client, leaves.dry[:1], plant="a", **fields)["readings"][0]["model"] == found[name]["id"]
+
+
+HALTS_WHILE_LEARNING = """
+import time, turgor, turgor.web.station.station as station
+
+def learn(model, history, family, scratch):
+    (scratch / "1.jpg").write_bytes(b"a photo")
+    print("learning", flush=True)
+    time.sleep(100)
+
+station.learn = learn
+server = turgor.serve({model!r}, port=0, history="history.sqlite")
+print(server.links[0], flush=True)
+server.wait()
+"""
+
+
+@pytest.mark.slow
+def test_learning_that_was_killed_is_cleaned_up_and_told(serve, spawn, leaf_model, tmp_path):
+    doomed = spawn("-c", HALTS_WHILE_LEARNING.format(model=str(leaf_model)), cwd=tmp_path)
+    link = doomed.stdout.readline().strip()
+    serve(leaf_model).post(f"{link}api/models/leaf/learn").raise_for_status()
+    assert doomed.stdout.readline() == "learning\n"
+    # A server that shares the history leaves the other's work alone.
+    assert cards(serve(leaf_model))["leaf"]["learning"] is None and list(tmp_path.glob(".*/1.jpg"))
+    doomed.kill()
+    doomed.wait()
+    job = cards(serve(leaf_model))["leaf"]["learning"]
+    assert job["error"] and not job["running"] and not list(tmp_path.glob(".*"))
+
+
+WEIGHTS = save({"vision.a": np.arange(400_000, dtype="f4")})
+
+
+class Hub(BaseHTTPRequestHandler):
+    def do_GET(self):
+        start, last = map(int, self.headers["Range"].removeprefix("bytes=").split("-"))
+        content = WEIGHTS[start : last + 1]
+        self.send_response(500 if self.server.fault == "refused" else 206)
+        self.send_header("Content-Length", len(content))
+        self.end_headers()
+        self.wfile.write(content[: 1000 if self.server.fault else None])
+
+    def log_message(self, *_):
+        pass
+
+
+@pytest.fixture
+def hub(tmp_path, monkeypatch):
+    with HTTPServer(("127.0.0.1", 0), Hub) as server:
+        threading.Thread(target=server.serve_forever, args=(0.01,), daemon=True).start()
+        address = f"http://127.0.0.1:{server.server_port}"
+        monkeypatch.setenv("no_proxy", "127.0.0.1")
+        monkeypatch.setattr(constants, "ENDPOINT", address)
+        monkeypatch.setattr(constants, "HUGGINGFACE_CO_URL_TEMPLATE", address + "/{repo_id}/{revision}/{filename}")
+        monkeypatch.setattr(constants, "HF_ASSETS_CACHE", str(tmp_path / "assets"))
+        yield server
+        server.shutdown()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("fault", ["refused", "cut off"])
+def test_a_failed_download_can_be_tried_again(serve, until, hub, leaf_model, photo_model, monkeypatch, tmp_path, fault):
+    # What is kept has the same tensors under a header that is spaced otherwise.
+    header = b'{"vision.a": {"dtype": "F32", "shape": [400000], "data_offsets": [0, 1600000]}} '
+    kept = len(header).to_bytes(8, "little") + header + WEIGHTS[-1_600_000:]
+    weights = HubPart("maker/network", "a" * 40, sha256(kept).hexdigest(), "vision.")
+    heavy = replace(
+        registry.models()["wilt"], name="heavy", loader=lambda: weights.fetch() and turgor.load(photo_model)
+    )
+    monkeypatch.setattr(registry, "models", lambda: {"heavy": heavy})
+    client = serve(leaf_model)
+
+    def offers_after_download():
+        assert client.post("/api/offers/heavy").status_code == 202
+        until(lambda: not any(offer["download"]["running"] for offer in client.get("/api/offers").json()))
+        return client.get("/api/offers").json()
+
+    hub.fault = fault
+    (offer,) = offers_after_download()
+    assert "Can't download" in offer["download"]["error"] and "heavy" not in cards(client)
+    assert not [path for path in (tmp_path / "assets").rglob("*") if path.is_file()]
+    hub.fault = None
+    assert offers_after_download() == [] and cards(client)["heavy"]["in_use"]

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from datetime import date, datetime, timedelta
+from pathlib import PurePath
 from typing import Self
 
 import numpy as np
@@ -20,6 +21,7 @@ from turgor.design.columns import (
     column_like,
     columns_like,
     day_rank,
+    is_other_day,
     may_mean_day,
     role_of,
 )
@@ -298,6 +300,17 @@ def stated_days(table: pd.DataFrame, ids: Sequence[str]) -> list[pd.Series]:
         if (is_clock or not overlaps) and holds_dates(other) == holds_dates(first):
             places[0] = first.where(first != "", other)
     return places
+
+
+def with_date_of_table(table: pd.DataFrame, ids: Sequence[str], table_name: str) -> pd.DataFrame:
+    """With a column `date`, if only the table's own file name gives its rows a day."""
+    in_name = date_in_name(PurePath(table_name).name)
+    if not in_name or "date" in table or stated_days(table, ids):
+        return table
+    # Dates under an unknown heading may be the days, which one date for all would pool.
+    if any(plainly_holds_dates(table[name]) for name in table if not is_other_day(name)):
+        return table
+    return table.assign(date=pd.Series(in_name, table.index, "str"))
 
 
 def file_names(table: pd.DataFrame, ids: Sequence[str]) -> pd.Series:

@@ -11,6 +11,7 @@ from turgor.core.numbers import is_number
 from turgor.core.samples import Samples, Spectra
 from turgor.core.wording import listing
 from turgor.design.columns import column_like
+from turgor.design.days import with_date_of_table
 from turgor.io.files import File
 from turgor.io.instruments.scans import Scans
 from turgor.io.layouts import spectra_in
@@ -99,7 +100,8 @@ def _usable_blocks(table: Table, name: str, run: Run) -> Iterator[tuple[Samples,
     for part in spectra_in(table, run.source.layout, stated, raw=run.raw):
         first_row = rows_above + 1
         rows_above += len(part.spectra)
-        samples = Samples(_table_ids(part.columns, name, first_row, run.alone), part.spectra, part.columns)
+        ids = _table_ids(part.columns, name, first_row, run.alone)
+        samples = Samples(ids, part.spectra, with_date_of_table(part.columns, ids, name))
         if part.left_out:
             run.remarks.add(name, f"the columns {listing(part.left_out)} are no spectra of their own.")
         if run.raw:

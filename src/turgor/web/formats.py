@@ -6,7 +6,7 @@ import shutil
 import zipfile
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import IO, Any, Protocol
@@ -17,6 +17,7 @@ import pandas as pd
 from turgor.core.errors import InputError
 from turgor.core.modality import Kind
 from turgor.core.samples import Photos, Samples, Spectra
+from turgor.design.days import with_date_of_table
 from turgor.io import read_chunks
 from turgor.io.reader import file_column
 from turgor.io.source import Source
@@ -72,7 +73,7 @@ class SpectraFormat:
             with path.open("wb") as copy:
                 shutil.copyfileobj(file, copy)
             try:
-                return list(_read_spectra(path, date_order))
+                return [_as_named(samples, path.name, name) for samples in _read_spectra(path, date_order)]
             except InputError as error:
                 raise InputError(str(error).replace(f"{path}: ", "").replace(str(path), "the file")) from error
 
@@ -108,7 +109,7 @@ class PhotoFormat:
 
     def read(self, name: str, file: IO[bytes], date_order: str | None) -> list[Samples]:
         photo = file.read()
-        return [Samples(("",), Photos((photo,)), pd.DataFrame({"datetime": [capture_time(photo)]}, dtype="str"))]
+        return [Samples((name,), Photos((photo,)), pd.DataFrame({"datetime": [capture_time(photo)]}, dtype="str"))]
 
     def pack(self, recipe: PhotoRecipe, inputs: Photos) -> list[StoredInput]:
         return [StoredInput(_thumbnail(photo), photo) for photo in inputs.sources if isinstance(photo, bytes)]
@@ -168,6 +169,12 @@ def _read_spectra(path: Path, date_order: str | None) -> Iterator[Samples]:
         if count > MAX_SPECTRA:
             raise InputError(f"over the limit of {MAX_SPECTRA} spectra. Split the table, or use `turgor predict`.")
         yield samples
+
+
+def _as_named(samples: Samples, copy_name: str, name: str) -> Samples:
+    """As they would be read from a file of the sender's name for it."""
+    ids = tuple(name + each.removeprefix(copy_name) if each.startswith(copy_name) else each for each in samples.ids)
+    return replace(samples, ids=ids, columns=with_date_of_table(samples.columns, ids, name))
 
 
 def _thumbnail(photo: bytes) -> bytes:

@@ -18,6 +18,9 @@ DoubtCode = Literal[
     "serious_finding",
     "few_distinct_inputs",
     "dry_inputs",
+    "labelled_dry",
+    "labelled_wet",
+    "newest_input_disagrees",
     "models_disagree",
     "undated_inputs_disagree",
     "no_reference",
@@ -64,6 +67,17 @@ _WORDING: dict[DoubtCode, _Wording] = {
     "dry_inputs": _Wording(
         "its inputs disagree: the prediction is past the irrigation line for {dry} of {pooled}",
         "Move the readings of another plant or day, or feel the soil and measure it again.",
+    ),
+    "labelled_dry": _Wording(
+        "you labelled it as past the irrigation line", "Water it, or correct the label if that was a slip."
+    ),
+    "labelled_wet": _Wording(
+        "you labelled it as short of the irrigation line, though the model finds it dry",
+        "Feel the soil before you water it, or correct the label if that was a slip.",
+    ),
+    "newest_input_disagrees": _Wording(
+        "its newest reading says otherwise than the day's earlier ones",
+        "Feel the soil, and delete the readings that no longer hold.",
     ),
     "models_disagree": _Wording("two models disagree about it", "Feel the soil, and delete the reading that is wrong."),
     "undated_inputs_disagree": _Wording(

@@ -131,7 +131,12 @@ class Policy:
     def check_label(self, value: float, usable_scores: np.ndarray) -> None:
         """Refuse a slip of the sign or the unit, but not a site that is drier than any in training."""
         known = self.known_range(usable_scores)
-        if known and _is_far(value, known, tolerated_ranges=2):
+        if known is None:
+            return
+        low, high = known
+        # A fraction for a percentage, or g/cm² for g/m², is next to zero, which may not be many ranges away.
+        too_small = 0 < abs(value) < max(low, -high) / 10
+        if too_small or _is_far(value, known, tolerated_ranges=2):
             raise self._far_outside("label", value, known)
 
     def _check_percent(self, threshold: Threshold) -> None:

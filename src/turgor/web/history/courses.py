@@ -1,5 +1,6 @@
 """Each plant's course, from readings that came at different times."""
 
+from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -8,6 +9,7 @@ import numpy as np
 from turgor.design.names import name_key
 from turgor.model.decisions.course import UNDATED, PlantDay
 from turgor.model.decisions.decision import Decision, decide
+from turgor.model.decisions.policy import Policy
 from turgor.model.decisions.pooling import ScoredInputs
 from turgor.web.history.records import StoredModel, StoredReading
 
@@ -17,6 +19,8 @@ class StoredDay(PlantDay):
     taken: str = ""
     """The time of its last reading."""
     label: str | None = None
+    labelled_dry: frozenset[bool] = frozenset()
+    """For the day's labels, whether each is past the irrigation line. Empty where that can't be told."""
     rejected: str = ""
     """Why none of the day's readings could be used, if another day's decision therefore stands."""
     watered: bool = False
@@ -27,7 +31,9 @@ Courses = dict[str, list[StoredDay]]
 """By each plant's name, as it is spelt in the first reading that was stored."""
 
 
-def courses(models: Iterable[StoredModel], readings: Sequence[StoredReading], watered_keys: Collection[str]) -> Courses:
+def courses(
+    models: Collection[StoredModel], readings: Sequence[StoredReading], watered_keys: Collection[str]
+) -> Courses:
     """Each plant's days in order, from readings in order of time."""
     plant_keys = {name: name_key(name) for name in {reading.plant for reading in readings}}
 
@@ -37,10 +43,13 @@ def courses(models: Iterable[StoredModel], readings: Sequence[StoredReading], wa
     last_stored_first = sorted(readings, key=lambda reading: -reading.id)
     spellings = {plant_keys[reading.plant]: reading.plant for reading in last_stored_first}
     labels: dict[Hashable, str] = {}
+    policies = {model.id: model.policy for model in models}
+    labelled_dry: dict[Hashable, set[bool]] = defaultdict(set)
     numbers_sent_at: dict[str, str] = {}
     for reading in readings:
         if reading.label:
             labels[plant_day(reading)] = reading.label
+            labelled_dry[plant_day(reading)] |= _sides_of_line(policies[reading.model], reading.label)
         if _is_off_calendar(reading):
             numbers_sent_at[plant_keys[reading.plant]] = reading.taken
 
@@ -55,10 +64,13 @@ def courses(models: Iterable[StoredModel], readings: Sequence[StoredReading], wa
     ]
 
     decided = list(pooled(models, counted, plant_day))
+    newest = dict(_newest_files_alone(models, counted, plant_day))
     decided.sort(key=lambda pair: _place_in_time(pair[0], numbers_sent_at.get(plant_keys[pair[0].plant], "")))
     found: Courses = {}
     for last, result in decided:
         key = plant_keys[last.plant]
+        if plant_day(last) in newest and _is_overturned(result, newest[plant_day(last)]):
+            result = result.doubted("newest_input_disagrees")
         another_file_stands = not result.usable and usable_file_of_plant.get(key) not in (None, last.file)
         day = StoredDay(
             day=last.day,
@@ -66,6 +78,7 @@ def courses(models: Iterable[StoredModel], readings: Sequence[StoredReading], wa
             model=last.model,
             taken=last.taken,
             label=labels.get(plant_day(last)),
+            labelled_dry=frozenset(labelled_dry.get(plant_day(last), ())),
             rejected=last.reason if another_file_stands else "",
             watered=key in watered_keys,
         )
@@ -94,6 +107,38 @@ def pooled(
             columns=[reading.circumstances for reading in own],
         )
         yield from zip(last_of_group.values(), decide(model.policy, groups, inputs), strict=True)
+
+
+def leans_dry(result: Decision) -> bool | None:
+    """Whether the plant is more likely past the line than not, whatever the doubts. None if that isn't known."""
+    return None if result.p_dry is None else result.p_dry > 0.5
+
+
+def _newest_files_alone(
+    models: Iterable[StoredModel], readings: Sequence[StoredReading], group_of: Callable[[StoredReading], Hashable]
+) -> Iterator[tuple[Hashable, Decision]]:
+    """Each group that has usable readings from several files, with what the newest of those says by itself."""
+    usable = [(group_of(reading), reading) for reading in readings if reading.status == "ok"]
+    newest_file = {group: reading.file for group, reading in usable}
+    with_earlier_files = {group for group, reading in usable if reading.file != newest_file[group]}
+    newest = [each for group, each in usable if group in with_earlier_files and each.file == newest_file[group]]
+    for last, result in pooled(models, newest, group_of):
+        yield group_of(last), result
+
+
+def _is_overturned(of_day: Decision, of_newest: Decision) -> bool:
+    """A plant can wilt within a day, or be watered, and its many earlier readings must not outvote that."""
+    if of_day.decision == "wait":
+        return bool(leans_dry(of_newest))
+    return of_day.decision == "irrigate" and of_newest.decision == "wait"
+
+
+def _sides_of_line(policy: Policy, label: str) -> set[bool]:
+    """Whether a label is past the line. Nothing with no line, or one in percent, which a label in g/m² is not."""
+    if policy.threshold is None or policy.threshold.percent:
+        return set()
+    outcome = float(label) if policy.target.is_value else policy.target.classes.index(label)
+    return {bool(policy.is_past_line(np.array([outcome]))[0])}
 
 
 def _is_off_calendar(reading: StoredReading) -> bool:

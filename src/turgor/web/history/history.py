@@ -250,6 +250,17 @@ class History:
         with self._database.reading() as database:
             return select_readings(database, _LABELLED, family)
 
+    def held_out(self, model_id: str) -> dict[int, float]:
+        """By reading, what a learnt model predicted with its plant held out: a value, or a class's index."""
+        with self._database.reading() as database:
+            return dict(database.execute("SELECT reading, prediction FROM held_out WHERE model = ?", [model_id]))
+
+    def put_held_out(self, model_id: str, predictions: Mapping[int, float]) -> None:
+        # A reading may have been deleted meanwhile.
+        statement = "INSERT OR REPLACE INTO held_out SELECT id, ?, ? FROM readings WHERE id = ?"
+        with self._database.writing() as database:
+            database.executemany(statement, [(model_id, value, number) for number, value in predictions.items()])
+
     def label_count(self, family: str) -> int:
         return self._value(f"SELECT count(*) FROM readings WHERE {_LABELLED}", family)
 

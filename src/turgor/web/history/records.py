@@ -10,7 +10,7 @@ from turgor.model.reference.reference import Reference
 
 @dataclass(frozen=True)
 class BeforeAfter:
-    """A model that was learnt from the user's labels, against the one that they started with, on held-out plants."""
+    """A model that was learnt from the user's labels, against the one that was in use, on held-out plants."""
 
     samples: int
     plants: int
@@ -18,6 +18,8 @@ class BeforeAfter:
     """`accuracy` for classes, and `rmse` for a value."""
     before: float
     after: float
+    against: str | None = None
+    """The id of the model that `before` is of. None in older histories, where that is the one it was learnt from."""
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """How each plant stands today, given its course."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass
 from datetime import date, timedelta
@@ -8,14 +9,14 @@ from turgor.model.decisions.course import UNDATED, PlantDay, current_decision, d
 from turgor.model.decisions.decision import Action, Decision
 from turgor.model.decisions.doubts import next_step
 from turgor.web import clock
-from turgor.web.history.courses import StoredDay
+from turgor.web.history.courses import StoredDay, leans_dry
 
 URGENT_FIRST = ("irrigate", "check", "wait")
 _TREND_DAYS = 7
 # After so long without a reading, nobody knows that the plant stayed dry.
 _SPELL_GAP = timedelta(days=14)
 # With these, a model has judged the plant. With any other doubt, it couldn't.
-_DOUBTS_OF_THE_PLANT = ("either_side", "dry_inputs")
+_DOUBTS_OF_THE_PLANT = ("either_side", "dry_inputs", "newest_input_disagrees")
 
 
 def fresh_from() -> str:
@@ -61,7 +62,14 @@ class StoredPlant(Standing):
 def standing(name: str, course: Sequence[StoredDay]) -> Standing:
     days = _deciding_days(course)
     latest = days[-1]
-    result = current_decision(days)
+    # A label holds whichever model read the plant, and even if its reading couldn't be used.
+    first_of_day = [each.day for each in course].index(latest.day)
+    labelled_dry = {is_dry for each in course[first_of_day:] for is_dry in each.labelled_dry}
+    result = _with_labels(current_decision(days), labelled_dry)
+    # Whatever else is in doubt, the grower has settled it.
+    doubt = "labelled_dry" if result.doubt and True in labelled_dry else result.doubt
+    trend = [(each.day, each.result.decision, each.result.urgency) for each in days[-_TREND_DAYS:]]
+    trend[-1] = latest.day, result.decision, result.urgency
     read_on = "" if latest.day == UNDATED else latest.taken[:10]
     return Standing(
         plant=name,
@@ -70,12 +78,12 @@ def standing(name: str, course: Sequence[StoredDay]) -> Standing:
         result=result,
         read_on=read_on,
         measure_again=read_on < fresh_from(),
-        advice=next_step(result.doubt),
+        advice=next_step(doubt),
         dry_since=_dry_since(days) if result.decision == "irrigate" and latest.day != UNDATED else None,
         rejected="" if course[-1] is latest else course[-1].rejected,
         label=latest.label,
         watered=latest.watered,
-        trend=[(each.day, each.result.decision, each.result.urgency) for each in days[-_TREND_DAYS:]],
+        trend=trend,
     )
 
 
@@ -89,13 +97,28 @@ def by_urgency(plant: Standing) -> tuple:
     return plant.measure_again, URGENT_FIRST.index(plant.result.decision), -(plant.result.urgency or 0), plant.plant
 
 
+def _with_labels(result: Decision, labelled_dry: set[bool]) -> Decision:
+    """What the grower measured counts against a model's decision. Of labels that differ, the dry one does."""
+    if True in labelled_dry and result.decision == "wait":
+        return result.doubted("labelled_dry")
+    if labelled_dry == {False} and result.decision == "irrigate":
+        return result.doubted("labelled_wet")
+    return result
+
+
 def _deciding_days(course: Sequence[StoredDay]) -> list[StoredDay]:
     """Those that have a say in the plant's decision."""
-    decided = {each.day for each in course if each.result.decision != "check"}
+    decided: dict[str, set[bool]] = defaultdict(set)
+    for each in course:
+        if each.result.decision != "check":
+            decided[each.day].add(each.result.decision == "irrigate")
     days = []
     for each in course:
         # A model that can't judge the plant at all, as when it has no line, gives way to one that did that day.
         gives_way = each.day in decided and each.result.doubt not in (None, *_DOUBTS_OF_THE_PLANT)
+        # But not if it points the other way: a doubtful reading is still evidence.
+        if gives_way and leans_dry(each.result) not in (None, *decided[each.day]):
+            gives_way = False
         if not gives_way and not each.rejected:
             days.append(each)
     days = days or list(course)

@@ -21,16 +21,21 @@ def plants_table(history: History) -> pd.DataFrame:
     rows = []
     for plant in plants:
         model = models[plant.model]
-        row = {
+        row: dict[str, Any] = {
             "plant": plant.plant,
             "model": model.name,
             "day": plant.day,
             "turned": plant.turned or "",
             "course": course_text(plant.course),
         }
-        rows.append(row | plant.result.cells(model.policy))
-    table = _table(rows, first=["plant", "decision", "reason", "prediction", "day", "turned", "model"])
-    return table.assign(measure_again=[plant.measure_again for plant in plants])
+        row |= plant.result.cells(model.policy)
+        row |= {"next_step": plant.advice, "last_decision": plant.result.decision}
+        if plant.measure_again:
+            # Filtering or sorting on these must give today's list.
+            row |= {"decision": "measure_again", "next_step": "Measure it again.", "p_dry": None}
+        rows.append(row)
+    first = ["plant", "decision", "reason", "prediction", "day", "last_decision", "turned", "model"]
+    return _table(rows, first).assign(measure_again=[plant.measure_again for plant in plants])
 
 
 def readings_table(history: History) -> pd.DataFrame:

@@ -1,7 +1,11 @@
 """A better model from the labels in a history."""
 
+from collections.abc import Mapping
 from pathlib import Path
 
+import numpy as np
+
+from turgor.core.calibration import interpret
 from turgor.core.errors import InputError
 from turgor.model.model import Model
 from turgor.web.formats import FORMATS
@@ -48,3 +52,40 @@ def learn(model: Model, history: History, family: str, scratch: Path) -> tuple[M
         after=after.metrics[metric].value,
     )
     return new, comparison
+
+
+def held_out_predictions(learnt: Model) -> dict[int, float]:
+    """Of a model that has just been learnt, by the reading's id, in the order of its scored rows."""
+    assert learnt.study and learnt.scored
+    ids = learnt.study.samples.columns["id"].iloc[learnt.scored.rows].astype(int)
+    return dict(zip(ids.tolist(), learnt.scored.predictions.predicted.astype(float).tolist(), strict=True))
+
+
+def against_earlier(learnt: Model, earlier: Model, earlier_held_out: Mapping[int, float]) -> BeforeAfter | None:
+    """Both on the same readings. For one that `earlier` was fitted on, its held-out prediction of the time counts.
+
+    None if no reading can score it, as where an older history didn't keep those predictions.
+    """
+    assert learnt.study and learnt.scored
+    scored = learnt.scored
+    before = np.array([earlier_held_out.get(number, np.nan) for number in held_out_predictions(learnt)])
+    new_rows = np.flatnonzero(np.isnan(before))
+    if len(new_rows):
+        assessment = earlier.assess(learnt.study.samples.inputs[scored.rows[new_rows]])
+        predicted = interpret(earlier.calibration, assessment.scores).predicted
+        before[new_rows] = np.where(assessment.in_training, np.nan, predicted)
+    fair = np.isfinite(before)
+    if not fair.any():
+        return None
+
+    def score(predictions: np.ndarray) -> float:
+        errors = predictions[fair] - scored.truth[fair]
+        return float(np.sqrt(np.mean(errors**2)) if learnt.target.is_value else np.mean(errors == 0))
+
+    return BeforeAfter(
+        samples=int(fair.sum()),
+        plants=len(np.unique(scored.plants[fair])),
+        metric="rmse" if learnt.target.is_value else "accuracy",
+        before=score(before),
+        after=score(scored.predictions.predicted),
+    )

@@ -70,13 +70,17 @@ class ServedModels:
                     note(f"{offer.name} isn't served: {error}")
 
     def served(self) -> dict[str, StoredModel]:
-        """Those given at the start, each with the latest that was learnt from it and any that is used in its place."""
+        """Those given at the start. With each, the latest learnt from it, that one's rival, and the one in use."""
         known = self.history.models()
-        latest_learnt_from = {model.learnt_from: model.id for model in known.values()}
+        latest_learnt_from = {model.learnt_from: model for model in known.values()}
         kept = set()
         for model in known.values():
-            if model.id in self._given:
-                kept |= {latest_learnt_from.get(model.id), model.replaced_by}
+            if model.id not in self._given:
+                continue
+            kept.add(model.replaced_by)
+            latest = latest_learnt_from.get(model.id)
+            if latest:
+                kept |= {latest.id, latest.comparison.against if latest.comparison else None}
         return {
             key: model
             for key, model in known.items()
@@ -140,8 +144,8 @@ class ServedModels:
         self._serve(GivenModel(digest[:_ID_DIGITS], model, offer.name, ready_made=offer.name))
         del self.offers[offer.name]
 
-    def add_learnt(self, model: Model, origin: StoredModel, comparison: BeforeAfter, scratch: Path) -> None:
-        """It is served, but not used until `switch_to`."""
+    def add_learnt(self, model: Model, origin: StoredModel, comparison: BeforeAfter, scratch: Path) -> str:
+        """Returns its id. It is served, but not used until `switch_to`."""
         folder = learnt_folder(self.history.path)
         folder.mkdir(0o700, exist_ok=True)
         draft = scratch / "learnt.turgor"
@@ -156,6 +160,7 @@ class ServedModels:
         for each in earlier:
             if each.learnt_from == origin.id and each.id not in served:
                 self._file(each.id).unlink(missing_ok=True)
+        return key
 
     def drop_far_line(self, model: StoredModel) -> bool:
         """Whether it did. Where a model's file lacks its range, a wrong line shows only once there are readings."""

@@ -19,6 +19,7 @@ from turgor.model.assessment import Assessment
 from turgor.model.decisions.decision import Decision
 from turgor.model.decisions.threshold import Threshold, threshold_for
 from turgor.model.model import Model
+from turgor.model.reference.leaf_water import LEAST_G_M2
 from turgor.model.reference.reference import Reference
 from turgor.ready_made.record import ReadyMade
 from turgor.steps.watch.smoothing import DriftWindow, Smoother, TimedInput
@@ -31,7 +32,7 @@ from turgor.web.history.records import StoredModel, StoredReading
 from turgor.web.history.watered import uses_marks
 from turgor.web.station.errors import NotFound, OverLimit
 from turgor.web.station.jobs import Job, Jobs
-from turgor.web.station.learning import learn
+from turgor.web.station.learning import against_earlier, held_out_predictions, learn
 from turgor.web.station.models import GivenModel, ServedModels
 from turgor.web.station.scratch import remove_abandoned, scratch_folder
 from turgor.web.station.uploads import Upload, score_file
@@ -127,20 +128,36 @@ class Station:
         It starts from the model that was given, because one that was learnt has already seen some of the labels.
         """
         origin = self.models.origin(model)
-
-        def work() -> None:
-            # Named after the model, so that a later start can tell whose learning was cut short.
-            with scratch_folder(self.history.path, purpose=origin.id) as folder:
-                learnt, comparison = learn(self.models.loaded(origin), self.history, origin.family, Path(folder))
-                self.models.add_learnt(learnt, origin, comparison, Path(folder))
-
-        return self.jobs.start(origin.id, work)
+        in_use = self.models.served().get(origin.replaced_by or "", origin)
+        return self.jobs.start(origin.id, lambda: self._learn(origin, in_use))
 
     def download(self, name: str) -> Job:
         offer = self.models.offers.get(name)
         if offer is None:
             raise NotFound(f"No ready-made model called {name!r} is on offer.")
         return self.jobs.start(name, lambda: self.models.serve_offer(offer))
+
+    def _learn(self, origin: StoredModel, in_use: StoredModel) -> None:
+        self._check_stored_labels(origin)
+        # Named after the model, so that a later start can tell whose learning was cut short.
+        with scratch_folder(self.history.path, purpose=origin.id) as folder:
+            learnt, comparison = learn(self.models.loaded(origin), self.history, origin.family, Path(folder))
+            if in_use.id != origin.id and in_use.comparison:
+                on_same_readings = against_earlier(learnt, self.models.loaded(in_use), self.history.held_out(in_use.id))
+                comparison = on_same_readings or replace(comparison, before=in_use.comparison.after)
+            key = self.models.add_learnt(learnt, origin, replace(comparison, against=in_use.id), Path(folder))
+            self.history.put_held_out(key, held_out_predictions(learnt))
+
+    def _check_stored_labels(self, model: StoredModel) -> None:
+        """An earlier turgor took labels that are now refused."""
+        if not model.policy.target.is_value:
+            return
+        usable_values = self.history.extremes(model.id)
+        for reading in self.history.labelled(model.family):
+            try:
+                _check_value(model, float(reading.label or ""), usable_values)
+            except InputError as error:
+                raise InputError(f"Correct the label of {reading.plant} on {reading.day}. {error}") from error
 
     def _against_reference(self, model: StoredModel, frame: Assessment) -> Assessment:
         """As a reading of no plant would be, if it were taken now."""
@@ -165,13 +182,24 @@ class Station:
         """The label as the model spells it."""
         if reading.status == "invalid":
             raise InputError(f"This reading can't be learnt from: {reading.reason}.")
-        policy = self.history.models()[reading.model].policy
-        target = policy.target
+        # A learnt model's range takes in its labels, so slips could creep further with each one.
+        model = self.models.origin(self.history.models()[reading.model])
+        target = model.policy.target
         try:
             (encoded,) = encode(pd.Series([typed], name=target.column, dtype="str"), target)
         except (InputError, UnicodeError):
             raise InputError(f"The label must be {' or '.join(target.classes) or 'a number'}.") from None
         if not target.is_value:
             return target.classes[encoded]
-        policy.check_label(encoded, self.history.extremes(reading.model))
+        _check_value(model, encoded, self.history.extremes(model.id))
         return str(encoded)
+
+
+def _check_value(model: StoredModel, label: float, usable_values: np.ndarray) -> None:
+    reference = model.policy.reference
+    if reference and reference.model == "leaf-water" and label < LEAST_G_M2:
+        raise InputError(
+            f"Leaf water is in g/m², and no green leaf holds as little as {label:g}. "
+            "If you measured it in g/cm², multiply it by 10,000."
+        )
+    model.policy.check_label(label, usable_values)

@@ -105,7 +105,7 @@ def _score(
     cells_of_row = others.to_dict("index")
     assessment = model.assess(samples.inputs)
     for row, given in enumerate(FORMATS[model.kind].pack(model.recipe, samples.inputs)):
-        name = file if len(samples) == 1 else f"{file}:{samples.ids[row]}"
+        name = file if len(samples) == 1 else f"{file}:{samples.ids[row].removeprefix(f'{file}:')}"
         taken, day = times[row]
         reading = StoredReading(
             id=0,
@@ -126,11 +126,10 @@ def _score(
 
 
 def _design(samples: Samples, file: str, choices: Choices) -> Design:
-    names = [file] * len(samples)
     # A pattern need not fit: the plant may then be typed.
-    columns = with_pattern_columns(samples, choices, names).columns
+    columns = with_pattern_columns(samples, choices, [file] * len(samples)).columns
     columns = columns.drop(columns=symptoms_column(columns) or [])
-    return resolve(columns, names, choices.after_patterns(), any_unit=True, quiet=True)
+    return resolve(columns, samples.ids, choices.after_patterns(), any_unit=True, quiet=True)
 
 
 def _plants(design: Design, typed: str) -> list[str]:
