@@ -16,14 +16,21 @@ import pytest
 from PIL import Image
 
 import turgor
+from turgor.core.target import WILT_LABELS, Target
 from turgor.core.task import Fit
 from turgor.methods import registry
-from turgor.model.builder import IR_VERSION, OPSET
+from turgor.model.builder import IR_VERSION, OPSET, GraphBuilder
 from turgor.model.drift import Drift
+from turgor.model.guard import Guard, Limit
+from turgor.model.manifest import Provenance
+from turgor.model.model import Model
+from turgor.model.reference.wilt import calibration
+from turgor.model.runtime import Graph
 from turgor.photos.recipe import PhotoRecipe
 from turgor.spectra.simulate import drought_trial
 
 SIDE_PX = 64
+WILT_SIDE_PX, LEVELS_PER_UNIT = 32, 20
 
 
 def simulated_canopy(dryness, seed, size=(160, 120)):
@@ -81,6 +88,36 @@ def photo_model(tmp_path_factory):
         model = turgor.train(folder / "labels.csv", method="colours", validate=False, trained_for="simulated canopies")
     model.save(folder / "canopy.turgor")
     return folder / "canopy.turgor"
+
+
+@pytest.fixture(scope="session")
+def wilt_by_red():
+    """A stand-in for `wilt` that reads its score from a simulated photo's red, so that tests can choose the scores."""
+    graph = GraphBuilder.for_photos(WILT_SIDE_PX)
+    colours = graph.op("ReduceMean", graph.floats(), [1, 2], keepdims=0)
+    halves = np.array([-0.5, 0.5]) / LEVELS_PER_UNIT
+    network = graph.model(scores=graph.affine(colours, np.outer([1, 0, 0], halves), -128 * halves), embedding=colours)
+    return Model(
+        method="wilt",
+        target=Target("wilt", "ordered", WILT_LABELS),
+        recipe=PhotoRecipe(WILT_SIDE_PX),
+        calibration=calibration(),
+        guard=Guard({"dark": Limit("brightness", "too dark", 0.3, 0.25, 0.1)}),
+        validation=None,
+        findings=(),
+        details={},
+        provenance=Provenance("", 0, 0, None, 0, "", {}, "tests"),
+        graph=Graph(network.SerializeToString()),
+        arrays={},
+        ready_made="wilt",
+    )
+
+
+def wilt_pixels(score, rng):
+    """A simulated photo to which `wilt_by_red` gives this score. None is a black one."""
+    pixels = rng.integers(90, 256, (8, 8, 3), dtype=np.uint8).repeat(4, 0).repeat(4, 1)
+    pixels[..., 0] = round(128 + LEVELS_PER_UNIT * (score or 0))
+    return pixels * (score is not None)
 
 
 def _spectra_model(path, target):

@@ -54,7 +54,7 @@ RECORD = ReadyMade(
         Score("Share that is ok, full range", 0.99, _LEFT_OUT),
     ),
     limits=(
-        "Leaf water differs more between species and leaves than drought changes it, so there is no irrigation line. "
+        "Leaf water differs more between species and leaves than drought changes it, so no one line suits them all. "
         "Compare a plant with watered ones of its kind.",
         "Stomata close before leaf water falls, so it misses early stress.",
         "It is for single flat leaves on a black backing or in a sphere, and measures all the water in the light's "

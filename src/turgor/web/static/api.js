@@ -4,9 +4,10 @@ const SILENCE_MS = 10_000;
 // By path, how many times as long to wait. A large table may need more time than a stall should get at first.
 const patience = new Map();
 
-// An error has the `status` of the refusal, or 0 where nobody knows whether the request arrived.
+// An error has the `status` and the `answer` of the refusal. Its status is 0 where nobody knows whether the request arrived.
 export function api(path, method = "GET", body = undefined, { silenceMs = SILENCE_MS, signal } = {}) {
   return new Promise((resolve, reject) => {
+    if (signal?.aborted) return reject(Object.assign(new Error("The server doesn't answer."), { status: 0 }));
     // Unlike fetch, this tells of an upload's progress, so a slow send isn't taken for a stalled one.
     const request = new XMLHttpRequest(), begun = Date.now();
     let timer;
@@ -18,7 +19,7 @@ export function api(path, method = "GET", body = undefined, { silenceMs = SILENC
       clearTimeout(timer);
       timer = setTimeout(giveUp, silenceMs * (patience.get(path) ?? 1));
     };
-    const fail = (message, status, fields) => reject(Object.assign(new Error(message), { status, fields }));
+    const fail = (message, status, answer) => reject(Object.assign(new Error(message), { status, answer }));
     request.onprogress = request.upload.onprogress = alive;
     request.onloadend = () => {
       clearTimeout(timer);
@@ -28,11 +29,12 @@ export function api(path, method = "GET", body = undefined, { silenceMs = SILENC
       if (Date.now() - begun < silenceMs) patience.delete(path);
       if (edition !== document.body.dataset.edition) dispatchEvent(new CustomEvent("outdated", { detail: edition }));
       if (status < 300) resolve(response);
-      else fail(response?.detail ?? `The server answered ${status}.`, status, response?.fields);
+      else fail(response?.detail ?? `The server answered ${status}.`, status, response);
     };
     signal?.addEventListener("abort", () => request.abort());
     request.open(method, `api/${path}`);
     request.responseType = "json";
+    request.setRequestHeader("X-UTC-Offset", utcOffsetMinutes());
     const json = body && !(body instanceof FormData);
     if (json) request.setRequestHeader("Content-Type", "application/json");
     request.send(json ? JSON.stringify(body) : body);
@@ -51,5 +53,10 @@ export const query = (fields) => new URLSearchParams(fields);
 // Plain HTTP has no crypto.randomUUID.
 export const newKey = () => crypto.getRandomValues(new Uint32Array(4)).join("-");
 
+// East of UTC. The server counts days as the phone does.
+export const utcOffsetMinutes = () => -new Date().getTimezoneOffset();
+
 // The phone's own time, with no zone, as a camera would record it.
-export const localTime = () => new Date(Date.now() - new Date().getTimezoneOffset() * 60_000).toISOString().slice(0, 19);
+export const localTime = () => new Date(Date.now() + utcOffsetMinutes() * 60_000).toISOString().slice(0, 19);
+
+export const localDay = () => localTime().slice(0, 10);

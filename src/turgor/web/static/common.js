@@ -87,20 +87,26 @@ export async function save(path, method, body, { said = "Saved.", restore } = {}
   }
 }
 
-// The models as last seen are enough to take readings out of the server's reach.
-export const models = new Map();
+// The models as last seen are enough to take readings out of the server's reach. Offers are those still to be downloaded.
+export const models = new Map(), offers = new Map();
 
-function keepModels(cards) {
+function keepModels(cards, offered) {
   models.clear();
+  offers.clear();
   for (const card of cards) models.set(card.id, card);
+  for (const offer of offered) offers.set(offer.name, offer);
 }
 
-keepModels(JSON.parse(localStorage.models ?? "[]"));
+keepModels(JSON.parse(localStorage.models ?? "[]"), JSON.parse(localStorage.offers ?? "[]"));
 
 export async function loadModels(signal) {
-  const cards = await api("models", "GET", undefined, { signal });
-  keepModels(cards);
+  // In this order, a model whose download ends meanwhile is not missing from both.
+  const offered = await api("offers", "GET", undefined, { signal }), cards = await api("models", "GET", undefined, { signal });
+  const arrived = offers.size > offered.length;
+  keepModels(cards, offered);
   localStorage.models = JSON.stringify(cards);
+  localStorage.offers = JSON.stringify(offered);
+  if (arrived) dispatchEvent(new Event("downloaded"));
 }
 
 export const inUse = () => [...models.values()].filter((model) => model.in_use);

@@ -1,6 +1,6 @@
 // The address after # says which view is shown. Only the latest load of the open view is ever drawn.
 //
-// A view has `load(get, argument)`, which only fetches, and `draw(data)`, which gets null until there is an answer.
+// A view has `load(get, argument)`, which only fetches, and `draw(data, isBack)`, whose data is null until there is an answer.
 
 import { api } from "./api.js";
 import * as camera from "./camera.js";
@@ -14,20 +14,24 @@ import { drawWaiting, outboxView } from "./waiting.js";
 const VIEWS = new Map(Object.entries({ measure: measureView, outbox: outboxView, plants: plantsView, plant: plantView, model: modelView }));
 const REFRESH_MS = 4000;
 let view, argument, loading, timer, drawnAt;
+// How far down the list of plants was, and whether the page can be opened again without the server.
+let listScroll = 0, opensOffline = Boolean(navigator.serviceWorker);
 
 function route() {
   const [asked, ...rest] = location.hash.slice(1).split("/");
   const name = VIEWS.has(asked) ? asked : "measure";
+  const isBack = view === plantView && name === "plants";
+  if (view === plantsView) listScroll = scrollY;
   [view, argument] = [VIEWS.get(name), decodeURIComponent(rest.join("/"))];
   camera.stop();
   problem("");
   for (const each of VIEWS.keys()) $(`${each}-view`).hidden = each !== name;
   $("shutter").hidden = name !== "measure";
   for (const link of document.querySelectorAll("nav a")) link.ariaCurrent = link.hash.startsWith(`#${name}`) ? "page" : null;
-  scrollTo(0, 0);
   // What a view draws from memory is greyed until the server has answered.
   document.body.classList.add("unconfirmed");
-  drawnAt = view.draw(null);
+  drawnAt = view.draw(null, isBack);
+  scrollTo(0, isBack ? listScroll : 0);
   refresh();
 }
 
@@ -49,7 +53,8 @@ async function refresh() {
     if (signal.aborted) return;
     const then = drawnAt && new Date(drawnAt).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
     document.body.classList.add("unconfirmed");
-    show("offline", `${error.message} ${then && view.dated ? `This is as it was on ${then}.` : "New readings wait on this phone."}`);
+    const meanwhile = then && view.dated ? `This is as it was on ${then}.` : "New readings wait on this phone.";
+    show("offline", `${error.message} ${meanwhile}${opensOffline ? "" : " Don't reload this page."}`);
   }
   if (!document.hidden) timer = setTimeout(refresh, pause);
 }
@@ -61,8 +66,14 @@ function wake() {
   outbox.retry();
 }
 
+function warnOfReloading() {
+  opensOffline = false;
+  $("reload-warning").hidden = Boolean(sessionStorage.warned);
+}
+
 on(window, "hashchange", route);
 on(window, "changed", refresh);
+on(window, "downloaded", outbox.retry);
 on(window, "online", wake);
 on(document, "visibilitychange", wake);
 on(window, "outbox", () => {
@@ -75,6 +86,13 @@ on(window, "outdated", ({ detail: edition }) => {
   location.reload();
 });
 on($("problem"), "click", () => problem(""));
-navigator.serviceWorker?.register("worker.js").catch(() => {});
+on($("reload-warning").querySelector("button"), "click", () => {
+  sessionStorage.warned = true;
+  $("reload-warning").hidden = true;
+});
+// Plain HTTP has no service worker, and a certificate that the phone doesn't trust is refused one.
+if (opensOffline) navigator.serviceWorker.register("worker.js").catch(warnOfReloading);
+else warnOfReloading();
+history.scrollRestoration = "manual";
 route();
 outbox.retry();

@@ -1,6 +1,18 @@
-// What each model is good for, where it starts to irrigate, and learning a better one.
+// Which model is chosen, what each is good for, where it starts to irrigate, and learning a better one.
 
-import { $, capital, className, count, el, figure, fill, inUse, models, save, sentence, words } from "./common.js";
+import { $, capital, className, count, el, figure, fill, inUse, models, offers, save, words } from "./common.js";
+
+// A model that is still to be downloaded takes readings too. They wait in the outbox, under its name.
+const asModel = (offer) => ({ ...offer, offer, id: offer.name, origin: offer.name, needs_plant: true, takes_reference: true, watered_today: 0 });
+export const choices = () => [...inUse(), ...[...offers.values()].map(asModel)];
+export const forPhotos = () => choices().find((model) => model.kind === "photos");
+
+export function chosen() {
+  // A model that was switched stays chosen in its new form.
+  const asked = choices().find((model) => [model.origin, model.name].includes(localStorage.model));
+  const own = inUse().find((model) => !model.takes_reference);
+  return asked ?? own ?? forPhotos() ?? choices()[0];
+}
 
 export function objection(model) {
   if (model.no_skill) return "This model wasn't shown to do better than guessing on new plants, so every answer is Check.";
@@ -59,11 +71,12 @@ function progress(verb, job) {
 }
 
 function comparison(model) {
-  const { samples, plants, metric, before, after } = model.comparison, error = metric === "rmse";
+  const { samples, plants, metric, before, after, against } = model.comparison, error = metric === "rmse";
+  const rival = models.get(against ?? model.origin).name;
   const [was, is] = [before, after].map((value) => (error ? figure(value) : `${Math.round(100 * value)}%`));
   const outcome = was === is ? "It does no better." : after < before === error ? "It does better." : "It does worse.";
   return [
-    el("div.scores", {}, el("div", {}, "Before", el("strong", {}, was)), el("div", {}, "After", el("strong", {}, is))),
+    el("div.scores", {}, el("div", {}, rival, el("strong", {}, was)), el("div", {}, model.name, el("strong", {}, is))),
     el("p", {}, el("b", {}, outcome), ` That is ${error ? "the typical error" : "how often it was right"} on your ${count(samples, "label")}, with each of the ${count(plants, "plant")} held out from the learning.`),
     samples < 30 && el("p.quiet", {}, "With so few labels, a small difference may be luck."),
     !model.in_use && objection(model) && el("p.notice", {}, objection(model)),
@@ -77,7 +90,7 @@ function learningCard({ model, others }) {
     el("button", { click: () => save(`models/${other.id}/use`, "POST", undefined, { said: `Now using ${other.name}.` }) }, `${other.comparison ? "Switch" : "Switch back"} to ${other.name}`),
   );
   return el("div.card", {},
-    el("h2", {}, "Learn from your labels"),
+    el("h2", {}, `Teach ${model.name} from your labels`),
     [model, ...others].map((each) => [each.comparison && [el("h3", {}, each.name, each.in_use && " (in use)"), comparison(each)], each !== model && switchTo(each)]),
     job?.error && el("p.notice", {}, `Nothing was learnt. ${job.error}`),
     job?.running ? progress("Learning", job)
@@ -101,28 +114,37 @@ function modelCard(model) {
   );
 }
 
-export function offerPart(offer) {
+// The one tap that a ready-made model needs.
+function downloadStep(offer) {
+  const { name, kind, download, download_mb: size } = offer;
   const click = () => {
-    localStorage.model = offer.name;
-    return save(`offers/${offer.name}`, "POST", undefined, { said: "Started." });
+    localStorage.model = name;
+    return save(`offers/${name}`, "POST", undefined, { said: "Started." });
   };
-  return [offer, () => el("div.offer", {},
-    el("h3", {}, `For ${offer.kind}: the ready-made model ${offer.name}`),
-    el("p", {}, `${sentence(offer.predicts)} ${offer.limits[0]}`),
-    offer.download?.error && el("p.notice", {}, offer.download.error),
-    offer.download?.running ? progress("Downloading", offer.download)
-      : el("div.actions", {}, el("button", { click }, `Download ${offer.name} (${offer.download_mb} MB, once, to the computer)`)),
-  )];
+  if (download?.running) return progress("Downloading", download);
+  return [
+    download?.error ? el("p", { role: "alert" }, el("b", {}, "The download failed. "), download.error)
+      : el("p", {}, `To judge ${kind}, the computer needs a model, once. ${capital(kind)} taken before then are kept.`),
+    el("div.actions", {}, el("button", { click }, download?.error ? `Try the download again (${size} MB)` : `Download the model (${size} MB)`)),
+  ];
 }
 
+export const downloadPart = (offer) => [offer, () => el("div.notice", {}, downloadStep(offer))];
+
+const offerCard = (offer) => el("div.card", {}, el("h1", {}, offer.name), el("p", {}, `It tells ${offer.predicts}. ${offer.limits[0]}`), downloadStep(offer));
+
 function parts(model) {
+  if (model.offer) return [[model.offer, offerCard]];
   const others = [...models.values()].filter((other) => other.origin === model.origin && other !== model);
-  const { learning, labelled, labels_needed, ...steady } = model;
+  const { learning, labelled, labels_needed, watered_today, ...steady } = model;
   return [[steady, modelCard], [{ model, others }, learningCard]];
 }
 
 export const modelView = {
   dated: true,
-  load: (get) => get("offers"),
-  draw: (offers) => fill($("model-view"), ...inUse().flatMap(parts), ...(offers ?? []).map(offerPart)),
+  load: async () => ({}),
+  draw() {
+    const first = chosen(), others = choices().filter((model) => model.id !== first.id);
+    fill($("model-view"), ...[first, ...others].filter(Boolean).flatMap(parts));
+  },
 };

@@ -1,9 +1,10 @@
 // Every file waits here, on the phone, until the server says that it has it. Its key lets it be sent any number of times.
 //
-// An item is { key, batch, fields, file, tried, refusal }. One without a file asks the server to forget its key.
+// An item is { key, batch, fields, file, tried, refusal, answer }. One without a file asks the server to forget its key.
 
 import { api, form, newKey } from "./api.js";
-import { changed, problem } from "./common.js";
+import { changed, offers, problem } from "./common.js";
+import { forget } from "./unusable.js";
 
 const AT_ONCE = 3;
 const SILENCE_MS = 15_000;
@@ -16,6 +17,7 @@ const REFUSALS = [404, 413, 422];
 const held = new Map();
 // Items that the phone had no room to keep, and those on their way, with what stops each.
 const unkept = new Set(), flying = new Map();
+const undone = new Set();
 let pauseMs = 0, timer, turn = 0;
 export let trouble = "";
 
@@ -66,6 +68,7 @@ export async function add(files, fields, batch) {
     }
     // A chosen file is only a pointer, and the phone may clear away what it points at.
     const file = new File([await given.arrayBuffer()], given.name, { type: given.type });
+    if (undone.has(batch)) return;
     await change([{ key: `${batch}.${newKey()}`, batch, fields, file, added: Date.now() }]);
     pauseMs = 0;
     send();
@@ -86,6 +89,19 @@ export const remove = ({ key }) => replace(key, () => []);
 export const correct = ({ key }, fields) =>
   replace(key, ({ batch, file, added, fields: old }) => [{ key: `${batch}.${newKey()}`, batch, file, added, fields: { ...old, ...fields } }]);
 
+// Takes back a whole batch: what waits, what is on its way and what is stored. It tells whether the server has confirmed that.
+export async function undo(batch) {
+  undone.add(batch);
+  const parts = items().filter((item) => item.batch === batch);
+  for (const { key } of parts) flying.get(key)?.abort();
+  await change([{ key: batch }], parts);
+  forget((note) => note.batch === batch);
+  send();
+  return api(`sends/${batch}`, "DELETE").then(() => true, () => false);
+}
+
+export const awaitsDownload = (item) => offers.has(item.fields?.model);
+
 // Takes up what an earlier visit or another tab left, and sends at once.
 export async function retry() {
   const kept = await stored((store) => store.getAll()).catch(() => null);
@@ -98,7 +114,7 @@ export async function retry() {
 // Those that have waited longest since their last try go first, so one that always fails holds up no other.
 function send() {
   clearTimeout(timer);
-  const due = [...held.values()].filter((item) => !item.refusal && !flying.has(item.key));
+  const due = [...held.values()].filter((item) => !item.refusal && !awaitsDownload(item) && !flying.has(item.key));
   due.sort((a, b) => (a.turn ?? 0) - (b.turn ?? 0) || (a.added ?? 0) - (b.added ?? 0));
   due.slice(0, AT_ONCE - flying.size).forEach(deliver);
   announce();
@@ -111,13 +127,14 @@ async function deliver(item) {
   try {
     if (file && !item.tried) await change([Object.assign(item, { tried: true })]);
     stop.signal.throwIfAborted();
-    await (file ? api("readings", "POST", form({ ...fields, key, files: file }), options) : api(`sends/${key}`, "DELETE", undefined, options));
+    const answer = await (file ? api("readings", "POST", form({ ...fields, key, files: file }), options) : api(`sends/${key}`, "DELETE", undefined, options));
     await change([], [item]);
     [pauseMs, trouble] = [0, ""];
+    if (file && !stop.signal.aborted) dispatchEvent(new CustomEvent("delivered", { detail: { item, readings: answer.readings } }));
     changed();
   } catch (error) {
     if (stop.signal.aborted) pauseMs = 0;
-    else if (file && REFUSALS.includes(error.status)) await change([{ ...item, refusal: error.message, asks: error.fields }]);
+    else if (file && REFUSALS.includes(error.status)) await change([{ ...item, refusal: error.message, answer: error.answer }]);
     else [pauseMs, trouble] = [Math.min(2 * pauseMs || FIRST_PAUSE_MS, LONGEST_PAUSE_MS), error.message];
   }
   flying.delete(key);

@@ -1,30 +1,35 @@
 // Today's list, and one plant's history.
 
-import { api, localTime, query } from "./api.js";
-import { decisionPart, nameForm, plantLink, plantPart, readingPart } from "./cards.js";
+import { api, localTime, query, utcOffsetMinutes } from "./api.js";
+import { decisionPart, plantLink, plantPart } from "./cards.js";
 import { courseChart } from "./charts.js";
 import { $, capital, changed, count, el, fill, inUse, models, noon, on, plantName, save } from "./common.js";
+import { nameForm, readingPart } from "./reading.js";
+import { wateredTick } from "./reference.js";
 
 const PAGE = 50;
-let limit = PAGE;
+// How many plants, and how many of one plant's readings, are shown.
+const limits = { plants: PAGE, readings: PAGE };
+let listDrawnAt;
 
 const note = (text) => [text, () => el("div.card", {}, text)];
 
-function more() {
-  limit += PAGE;
-  changed();
+function morePart(of) {
+  const click = () => {
+    limits[of] += PAGE;
+    changed();
+  };
+  return ["more", () => el("div.actions.between", {}, el("button", { click }, "Show more"))];
 }
 
-const morePart = ["more", () => el("div.actions.between", {}, el("button", { click: more }, "Show more"))];
-
 function exportLinks() {
-  const link = (path, text) => el("a.button", { href: `api/export/${path}`, download: "" }, text);
+  const link = (path, text, fields) => el("a.button", { href: `api/export/${path}?${query({ ...fields, utc_offset: utcOffsetMinutes() })}`, download: "" }, text);
   const labelled = new Map([...models.values(), ...inUse()].filter((model) => model.labelled).map((model) => [model.family, model]));
   const links = () => el("div.actions", {},
     ["plants", "readings"].map((name) => [link(`${name}.xlsx`, `${capital(name)} (Excel)`), link(`${name}.csv`, `${capital(name)} (CSV)`)]),
-    [...labelled.values()].map((model) => link(`labelled?model=${model.id}`, `${count(model.labelled, "measured label")} of ${model.name}`)),
+    [...labelled.values()].map((model) => link("labelled", `${count(model.labelled, "measured label")} of ${model.name}`, { model: model.id })),
   );
-  return [[...labelled.values()].map((model) => [model.id, model.labelled]), links];
+  return [[utcOffsetMinutes(), [...labelled.values()].map((model) => [model.id, model.labelled])], links];
 }
 
 function drawList({ counts, plants, more }) {
@@ -37,19 +42,21 @@ function drawList({ counts, plants, more }) {
     old.length > 0 && [counts.measure_again, heading],
     ...old.map(plantPart),
     !plants.length && note($("search").value ? "No plant has that name." : "No readings yet. Take the first under Measure."),
-    more && morePart,
+    more && morePart("plants"),
   );
   fill($("exports"), exportLinks());
 }
 
 export const plantsView = {
   dated: true,
-  load: (get) => get(`today?${query({ search: $("search").value, limit })}`),
+  load: (get) => get(`today?${query({ search: $("search").value, limit: limits.plants })}`),
   // The last list is kept for the orchard, but not beyond its day. This gives back the time of what it drew.
-  draw(today) {
-    if (today && !$("search").value && limit === PAGE) localStorage.today = JSON.stringify({ today, at: Date.now() });
+  draw(today, isBack) {
+    if (today) listDrawnAt = Date.now();
+    if (today && !$("search").value && limits.plants === PAGE) localStorage.today = JSON.stringify({ today, at: listDrawnAt });
     if (today) return drawList(today);
-    [limit, $("search").value] = [PAGE, ""];
+    if (isBack && listDrawnAt) return listDrawnAt;
+    [limits.plants, $("search").value] = [PAGE, ""];
     const kept = JSON.parse(localStorage.today ?? "null");
     const usable = kept && kept.at > noon(localTime()).setHours(0) && kept.today.plants.every((plant) => models.has(plant.model));
     if (usable) drawList(kept.today);
@@ -70,12 +77,14 @@ function renameCard({ plant }) {
   return el("div.card", {}, nameForm("Rename it, or merge it into another plant", "Rename", plant, rename));
 }
 
+const wateredCard = ({ plant, always }) => el("div.card.slim", {}, wateredTick("This plant is always kept well watered", always, "watered-plants", { plant }));
+
 export const plantView = {
   dated: true,
-  load: (get, plant) => Promise.all([get(`plants?${query({ plant })}`), get(`readings?${query({ plant, limit: limit + 1 })}`)]),
+  load: (get, plant) => Promise.all([get(`plants?${query({ plant })}`), get(`readings?${query({ plant, limit: limits.readings + 1 })}`)]),
   draw(data) {
     if (!data) {
-      limit = PAGE;
+      limits.readings = PAGE;
       return fill($("plant-view"));
     }
     const [[plant], readings] = data;
@@ -83,9 +92,10 @@ export const plantView = {
     const chart = () => el("div.card", {}, el("h2", {}, "Chance that it needs water"), courseChart(plant.course));
     fill($("plant-view"),
       decisionPart(plant),
+      models.get(plant.model).takes_reference && [{ plant: plant.plant, always: plant.watered }, wateredCard],
       plant.course.some(({ result }) => result.urgency !== null) && [plant.course, chart],
-      ...readings.slice(0, limit).map((reading) => readingPart(reading)),
-      readings.length > limit && morePart,
+      ...readings.slice(0, limits.readings).map((reading) => readingPart(reading)),
+      readings.length > limits.readings && morePart("readings"),
       [{ plant: plant.plant }, renameCard],
     );
   },
