@@ -140,9 +140,12 @@ def measure(name, method, folds, variant):
     return {key: f"{np.mean(flags):.0%}" if flags else "" for key, flags in shares.items()}
 
 
+def assess(model, spectra):
+    return model.assess(turgor.read(spectra.to_numpy(), wavelengths_nm=spectra.columns.to_numpy(float)).inputs)
+
+
 def drifted(model, spectra):
-    inputs = turgor.read(spectra.to_numpy(), wavelengths_nm=spectra.columns.to_numpy(float)).inputs
-    return Drift.of(model.assess(inputs).distances).found
+    return Drift.of(assess(model, spectra).distances).found
 
 
 def foreign(model, name, nm):

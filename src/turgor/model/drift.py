@@ -1,4 +1,4 @@
-"""Whether a batch of inputs as a whole has drifted from the training data."""
+"""Whether a batch of inputs as a whole has drifted from the training data, and what that costs its decisions."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -13,6 +13,8 @@ from turgor.core.wording import capital
 _FEWEST_INPUTS = 8
 # On the guard's scale, where 0 is the usual extreme of the training plants and 1 is refused.
 _OUTSIDE_DISTANCE = 0.1
+# An input that is all but refused gets three times its usual range. See benchmarks/seasons.py.
+_WIDENING_PER_DISTANCE = 2
 
 
 @dataclass
@@ -22,6 +24,8 @@ class Drift:
     inputs: int = 0
     outside: int = 0
     """How many of them lie outside the range of the training plants."""
+    too_far: int = 0
+    """How many lie so far outside that they are refused."""
     refusals: Counter[str] = field(default_factory=Counter)
 
     @classmethod
@@ -35,11 +39,16 @@ class Drift:
         measured = distances[np.isfinite(distances)]
         self.inputs += len(measured)
         self.outside += int(np.count_nonzero(measured > _OUTSIDE_DISTANCE))
+        self.too_far += int(np.count_nonzero(measured > 1))
         self.refusals.update(reason for reason in reasons if reason)
 
     @property
     def found(self) -> bool:
         return self.inputs >= _FEWEST_INPUTS and self.outside > self.inputs / 2
+
+    def bounded(self, distances: np.ndarray) -> np.ndarray:
+        """These inputs' distances, or NaN where most of the batch is refused: the rest then pass only by luck."""
+        return np.full_like(distances, np.nan) if self.too_far > self.inputs / 2 else distances
 
     @property
     def reason(self) -> str:
@@ -68,3 +77,8 @@ class Drift:
     def warn(self) -> None:
         if self.found:
             note(self.warning)
+
+
+def widening(distances: np.ndarray) -> np.ndarray:
+    """The factor on the error of each input of a batch that has drifted. NaN for a distance that is."""
+    return 1 + _WIDENING_PER_DISTANCE * np.maximum(distances, 0)

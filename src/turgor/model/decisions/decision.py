@@ -14,7 +14,8 @@ from turgor.design.replicates import varying_columns
 from turgor.model.assessment import gets_prediction
 from turgor.model.decisions.doubts import Doubt, DoubtCode, first_to_mend, next_step, reason_for
 from turgor.model.decisions.policy import Policy
-from turgor.model.decisions.pooling import Z_SCORE, Pools, ScoredInputs
+from turgor.model.decisions.pooling import Z_SCORE, Pools, ScoredInputs, widened
+from turgor.model.drift import widening
 from turgor.model.table import CLASS_SEPARATOR, LEAST_PERCENT, rounded
 
 MIN_USABLE_SHARE = 0.5
@@ -116,7 +117,14 @@ def decide(policy: Policy, groups: np.ndarray, inputs: ScoredInputs, force: bool
     # What the line is drawn on.
     line_is_percent = policy.threshold is not None and policy.threshold.percent
     judged_scores, judged = (changes, pooled_changes) if line_is_percent else (inputs.scores, pooled)
+    actions_without_drift = policy.actions(judged)
+    drifted = pools.count(inputs.drift[rows] != "") > 0
+    factors = pools.mean(_widening(policy, inputs)[rows, None])[:, 0]
+    is_widened = drifted & np.isfinite(factors)
+    if is_widened.any():
+        judged = pooled = widened(policy.calibration, pooled, factors, np.flatnonzero(is_widened))
     actions = policy.actions(judged)
+    is_undecided_by_drift = actions != actions_without_drift
     in_training = pools.count(inputs.in_training[rows]) > 0
     drifted_rows = rows[inputs.drift[rows] != ""]
     drift_of_group = dict(zip(groups[drifted_rows].tolist(), inputs.drift[drifted_rows], strict=True))
@@ -128,7 +136,7 @@ def decide(policy: Policy, groups: np.ndarray, inputs: ScoredInputs, force: bool
         doubts = _too_few_inputs(policy, input_counts[group], usable_counts[group], distinct) + model_doubts
         if uncalibrated_counts[group] and not usable_counts[group]:
             doubts = [Doubt("uncalibrated")]
-        if group in drift_of_group:
+        if drifted[group] and (is_undecided_by_drift[group] or not is_widened[group]):
             doubts.append(Doubt("drift", {"cause": drift_of_group[group]}))
         # Where the scores can't be trusted, it is no news which side of the line they are on.
         if not doubts and group in dry_inputs_of_group:
@@ -151,6 +159,14 @@ def decide(policy: Policy, groups: np.ndarray, inputs: ScoredInputs, force: bool
         )
         decisions.append(decision)
     return decisions
+
+
+def _widening(policy: Policy, inputs: ScoredInputs) -> np.ndarray:
+    """For each input, the factor on its error: 1 without drift, and NaN for a drift that can't be bounded."""
+    has_drifted = inputs.drift != ""
+    if inputs.distances is None or not policy.bounds_drift:
+        return np.where(has_drifted, np.nan, 1.0)
+    return np.where(has_drifted, widening(inputs.distances), 1.0)
 
 
 def _undecided(policy: Policy, is_compared: bool) -> Doubt:

@@ -128,12 +128,14 @@ class PlantTable:
         assessment = season.assessment
         if self.policy.reference and self.policy.has_reference:
             assessment = compare_all(self.policy.reference, assessment, design)
+        drift, distances = _drift(assessment.distances, design.days.numbers)
         inputs = ScoredInputs(
             scores=assessment.scores,
             status=assessment.status,
             views=self._views(replace(season, assessment=assessment), plant_days.of_row),
             in_training=assessment.in_training,
-            drift=_drift_reasons(assessment.distances, design.days.numbers),
+            drift=drift,
+            distances=distances,
             from_reference=assessment.from_reference if self.policy.has_reference else None,
             columns=design.others,
         )
@@ -173,11 +175,13 @@ def _runs(values: np.ndarray) -> list[np.ndarray]:
     return np.split(np.arange(len(values)), np.flatnonzero(np.diff(values)) + 1)
 
 
-def _drift_reasons(distances: np.ndarray, days: np.ndarray) -> np.ndarray:
-    """For each input, the reason if the whole batch has drifted, or else its day has; otherwise ""."""
+def _drift(distances: np.ndarray, days: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """`drift` and `distances` as in ScoredInputs. An input has drifted if the whole batch has, or else if its day has."""
     whole = Drift.of(distances)
-    reasons = np.full(len(days), whole.reason, dtype=object)
-    if not whole.found:
-        for rows in pd.Series(days).groupby(days, dropna=False).indices.values():
-            reasons[rows] = Drift.of(distances[rows]).reason
-    return reasons
+    reasons = np.full(len(days), "", dtype=object)
+    bounded = np.empty(len(days))
+    for rows in pd.Series(days).groupby(days, dropna=False).indices.values():
+        of_day = Drift.of(distances[rows])
+        reasons[rows] = whole.reason or of_day.reason
+        bounded[rows] = (of_day if of_day.found else whole).bounded(distances[rows])
+    return reasons, bounded

@@ -41,6 +41,8 @@ class Policy:
     """Of the training values."""
     reference: Reference | None = None
     """None for a model that takes none."""
+    measures_slopes: bool = False
+    """Whether the guard's distance takes in a spectrum's slopes, which are what the model goes by."""
 
     @classmethod
     def of(
@@ -56,6 +58,7 @@ class Policy:
             value_range=model.value_range,
             value_sd=training_value_sd(model.validation),
             reference=reference,
+            measures_slopes=any(limit.measure == "slope_distance" for limit in model.guard.limits.values()),
         )
         policy.check_threshold()
         return policy
@@ -63,6 +66,11 @@ class Policy:
     @property
     def has_reference(self) -> bool:
         return self.reference is not None and self.reference.source != "none"
+
+    @property
+    def bounds_drift(self) -> bool:
+        """Whether an input's distance says how far a drift could put the answer off."""
+        return self.measures_slopes and not self.has_reference
 
     @property
     def gives_percent(self) -> bool:

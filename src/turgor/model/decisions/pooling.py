@@ -8,12 +8,14 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from turgor.core.calibration import COVERAGE, Calibration, ClassCalibration, Predictions, interpret
+from turgor.core.calibration import COVERAGE, Calibration, ClassCalibration, Predictions, interpret, softmax
 
 Z_SCORE = NormalDist().inv_cdf((1 + COVERAGE) / 2)
 """Half the plausible range of a value, in standard deviations."""
 # A sharp model rules classes out at high probabilities. Inputs that disagree must not be settled so.
 _ALWAYS_PLAUSIBLE = 1 / 3
+# As much as lies beyond one end of a value's range.
+_PLAUSIBLE_AFTER_DRIFT = (1 - COVERAGE) / 2
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -27,6 +29,8 @@ class ScoredInputs:
     in_training: np.ndarray
     drift: np.ndarray
     """The reason, where the input's batch has drifted; else ""."""
+    distances: np.ndarray | None = None
+    """From the training data. They bound the error that a drift causes; nothing does where they are None or NaN."""
     from_reference: np.ndarray | None = None
     """As in Assessment, where the policy has a reference."""
     columns: pd.DataFrame | Sequence[Mapping[str, str]] | None = None
@@ -79,3 +83,18 @@ class Pools:
         standard_error = np.sqrt(mean_square / np.maximum(self.distinct - 1, 1))
         margins = np.maximum(calibration.margins(mean_scores), Z_SCORE * standard_error)
         return replace(pooled, plausible=calibration.ranges(pooled.predicted, margins))
+
+
+def widened(calibration: Calibration, predictions: Predictions, factors: np.ndarray, rows: np.ndarray) -> Predictions:
+    """With the error of each of `rows` multiplied by its factor. What is predicted stays."""
+    probabilities, plausible = predictions.probabilities.copy(), predictions.plausible.copy()
+    if isinstance(calibration, ClassCalibration):
+        log_odds = np.log(np.maximum(probabilities[rows], np.finfo(float).tiny))
+        probabilities[rows] = softmax(log_odds / factors[rows, None])
+        likely = probabilities[rows] >= _PLAUSIBLE_AFTER_DRIFT
+        plausible[rows] = calibration.without_gaps(plausible[rows] | likely)
+    else:
+        values = predictions.predicted[rows]
+        margins = plausible[rows, 1] - values
+        plausible[rows] = calibration.ranges(values, factors[rows] * margins)
+    return Predictions(predictions.predicted, probabilities, plausible)

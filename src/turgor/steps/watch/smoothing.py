@@ -27,6 +27,7 @@ class TimedInput:
     status: str = "ok"
     in_training: bool = False
     drift: str = ""
+    distance: float = np.nan
     cells: Mapping[str, str] = field(default_factory=dict)
     from_reference: np.ndarray = field(default_factory=lambda: np.empty(0))
 
@@ -38,6 +39,7 @@ class TimedInput:
             status=assessment.status[row],
             in_training=assessment.in_training[row],
             drift=drift.reason,
+            distance=float(drift.bounded(assessment.distances[[row]])[0]),
             cells=cells,
             from_reference=assessment.from_reference[row],
         )
@@ -62,6 +64,7 @@ class Smoother:
             views=np.arange(len(recent)),
             in_training=np.array([each.in_training for each in recent]),
             drift=np.array([each.drift for each in recent], dtype=object),
+            distances=np.array([each.distance for each in recent]),
             from_reference=np.array([each.from_reference for each in recent]) if newest.from_reference.size else None,
             columns=[each.cells for each in recent],
         )

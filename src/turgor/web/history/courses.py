@@ -103,6 +103,7 @@ def pooled(
             views=np.array([reading.copy_of or reading.id for reading in own]),
             in_training=np.array([reading.in_training for reading in own]),
             drift=np.array([reading.send_drift or reading.day_drift for reading in own], dtype=object),
+            distances=np.array([reading.distance for reading in own], float),
             from_reference=np.array([each.from_reference for each in own]) if model.policy.has_reference else None,
             columns=[reading.circumstances for reading in own],
         )
