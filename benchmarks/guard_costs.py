@@ -32,14 +32,19 @@ def decisions(model, threshold, assessment):
     ]
 
 
-def costs(model, threshold, assessment, is_dry):
-    """Counts of inputs. One is `blocked` if it is `check`, and would have been decided rightly with no guard."""
+def outcomes(model, threshold, assessment, is_dry):
+    """Flags for each input. One is `blocked` if it is `check`, and would have been decided rightly with no guard."""
     guarded, unguarded = decisions(model, threshold, assessment)
     right, wrong = np.where(is_dry, "irrigate", "wait"), np.where(is_dry, "wait", "irrigate")
     return {
-        "inputs": len(is_dry),
-        "decided": np.sum(guarded != "check"),
-        "wrong": np.sum(guarded == wrong),
-        "blocked": np.sum((guarded == "check") & (unguarded == right)),
-        "wrong with no guard": np.sum(unguarded == wrong),
+        "decided": guarded != "check",
+        "wrong": guarded == wrong,
+        "blocked": (guarded == "check") & (unguarded == right),
+        "wrong with no guard": unguarded == wrong,
     }
+
+
+def costs(model, threshold, assessment, is_dry):
+    """The same as counts."""
+    flags = outcomes(model, threshold, assessment, is_dry)
+    return {"inputs": len(is_dry)} | {outcome: int(each.sum()) for outcome, each in flags.items()}

@@ -1,9 +1,10 @@
-"""How often the guards pass good spectra, and how often they pass a wrong answer.
+"""How often the guards pass a wrong answer or decision, and how often they block a right one.
 
     python benchmarks/guards.py [SET ...] [--method NAME ...] [--folds N] [--adapted | --version-1]
 
 Each model is trained on all folds of plants but one, and is given the held-out leaves: as they are, and spoilt as
-users' files are. It is also given the other studies' leaves. Data is read from $TURGOR_TEST_DATA.
+users' files are. It is also given the other studies' leaves. For decisions, each leaf is one plant, and the line is
+at the training median. Data is read from $TURGOR_TEST_DATA.
 """
 
 import argparse
@@ -16,8 +17,10 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+from guard_costs import outcomes
 
 import turgor
+from turgor.model.decisions.threshold import Threshold
 from turgor.model.drift import Drift
 from turgor.model.guard import Guard
 from turgor.stats.splits import assign_folds
@@ -72,6 +75,16 @@ def spoilt(spectra):
     }
 
 
+def badly_measured(spectra):
+    noise = np.random.default_rng(0).normal(0, 0.02, spectra.shape)
+    return {
+        "a third as bright": spectra / 3,
+        "twice as bright": spectra * 2,
+        "top cut off": spectra.clip(upper=0.8 * spectra.max(axis=1), axis=0),
+        "noisy": spectra + noise,
+    }
+
+
 def predict(model, spectra):
     return model.predict(spectra.to_numpy(), wavelengths_nm=spectra.columns.to_numpy(float), force=True)
 
@@ -112,6 +125,15 @@ def measure(name, method, folds, variant):
         new = new if new.plant.nunique() >= 5 else new.assign(plant=[f"leaf {row}" for row in new.index])
         return turgor.adapt(model, new, target="y", group="plant")
 
+    def count_decisions(case, model, given, truth):
+        if model.target.is_value:
+            threshold = Threshold(below=float(np.median(model.study.y)))
+            is_dry = truth.to_numpy(float) <= threshold.below
+        else:
+            threshold, is_dry = Threshold(classes=("drought",)), (truth == "drought").to_numpy()
+        for outcome, flags in outcomes(model, threshold, assess(model, given), is_dry).items():
+            shares[f"decisions, {case}: {outcome}"] += list(flags)
+
     def held_out(label, fold_of):
         for fold in np.unique(fold_of)[:folds]:
             model, good = train(labelled[fold_of != fold]), spectra.loc[labelled.index[fold_of == fold]]
@@ -123,7 +145,11 @@ def measure(name, method, folds, variant):
     for model, good, before in held_out(
         "unseen plants", assign_folds(labelled.y.factorize()[0] * 0, labelled.plant, 0)
     ):
+        truth = labelled.y[good.index]
+        for case, given in {"unseen plants": good, **badly_measured(good)}.items():
+            count_decisions(case, model, given, truth)
         for case, (given, word) in spoilt(good).items():
+            count_decisions(case, model, given, truth)
             after = predict(model, given)
             shares[f"{case}: ok"] += list(after.status == "ok")
             shares[f"{case}: ok and changed"] += list((after.status == "ok") & changed(model, before, after))

@@ -13,19 +13,31 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from PIL import Image
+from guard_costs import costs
+from PIL import Image, ImageFilter
 
 import turgor
 from turgor.core.samples import Photos
+from turgor.model.decisions.threshold import Threshold
 from turgor.photos.copies import survey
 
 DATA = Path(os.environ.get("TURGOR_TEST_DATA", Path(__file__).parents[2] / "shared" / "data"))
+WILTED = ("2", "3", "4")
 
 
 def resaved(path, quality=85, scale=1.0):
     image, file = Image.open(path), io.BytesIO()
     image.resize((round(scale * image.width), round(scale * image.height))).save(file, "JPEG", quality=quality)
     return np.asarray(Image.open(file))
+
+
+def exposed(path, gain):
+    return (np.asarray(Image.open(path), float) * gain).clip(0, 255).astype(np.uint8)
+
+
+def blurred(path):
+    image = Image.open(path)
+    return np.asarray(image.filter(ImageFilter.GaussianBlur(image.width / 100)))
 
 
 def labels(name, every):
@@ -45,6 +57,13 @@ def passes(model, photos):
 
 def show(name, ok):
     print(f"  {name}: {np.sum(ok)} of {len(ok)} ok ({np.mean(ok):.0%})", flush=True)
+
+
+def show_decisions(name, model, photos, truth, dry):
+    """Each photo is one plant, and `dry` are the classes that call for water."""
+    assessment = model.assess(Photos(tuple(Path(each) if isinstance(each, str) else each for each in photos)))
+    counts = costs(model, Threshold(classes=dry), assessment, truth.astype(str).isin(dry).to_numpy())
+    print(f"  {name}: {np.sum(assessment.status == 'ok')} ok; {counts}", flush=True)
 
 
 def rig_copies(paths):
@@ -70,14 +89,23 @@ def rig_guards(paths, method):
 def field_guards(method, every):
     soybean, potato = labels("soybean", every), labels("potato", every + 2)
     new = pd.factorize(soybean["plot"])[0] % 3 == 0
-    model, few = trained(soybean[~new], method, "wilt", "plot"), soybean["file"][new][::3]
-    show("soybean, unseen plots", passes(model, soybean["file"][new]))
-    show("the same at a fifth of the size", passes(model, (resaved(path, scale=0.2) for path in few)))
+    model, few = trained(soybean[~new], method, "wilt", "plot"), soybean[new][::3]
+    show_decisions("soybean, unseen plots", model, soybean["file"][new], soybean["wilt"][new], WILTED)
+    faults = {
+        "at a fifth of the size": lambda path: resaved(path, scale=0.2),
+        "a fifth as bright": lambda path: exposed(path, 0.2),
+        "three times as bright": lambda path: exposed(path, 3),
+        "blurred": blurred,
+    }
+    for name, spoil in faults.items():
+        show_decisions(f"the same, {name}", model, map(spoil, few["file"]), few["wilt"], WILTED)
     show("potato, to the soybean model", passes(model, potato["file"][::5]))
     new = pd.factorize(soybean["datetime"].str[:10], sort=True)[0] % 4 == 0
-    show("soybean, unseen days", passes(trained(soybean[~new], method, "wilt", "plot"), soybean["file"][new]))
+    model = trained(soybean[~new], method, "wilt", "plot")
+    show_decisions("soybean, unseen days", model, soybean["file"][new], soybean["wilt"][new], WILTED)
     new = potato["area"] != potato["area"].mode()[0]
-    show("potato, the unseen area", passes(trained(potato[~new], method, "state", "scene"), potato["file"][new]))
+    model = trained(potato[~new], method, "state", "scene")
+    show_decisions("potato, the unseen area", model, potato["file"][new], potato["state"][new], ("stressed",))
 
 
 if __name__ == "__main__":

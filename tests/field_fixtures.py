@@ -20,6 +20,7 @@ from turgor.core.target import WILT_LABELS, Target
 from turgor.core.task import Fit
 from turgor.methods import registry
 from turgor.model.builder import IR_VERSION, OPSET, GraphBuilder
+from turgor.model.decisions.policy import Policy
 from turgor.model.drift import Drift
 from turgor.model.guard import Guard, Limit
 from turgor.model.manifest import Provenance
@@ -176,10 +177,11 @@ def until():
 
 @pytest.fixture
 def drifting(monkeypatch):
-    """Call it to have a batch taken for drifted where `test` of its number of inputs is true."""
+    """Call it to have a batch taken for drifted beyond bounds where `test` of its number of inputs is true."""
 
     def patch(test=lambda inputs: inputs >= 8):
         monkeypatch.setattr(Drift, "found", property(lambda drift: test(drift.inputs)))
+        monkeypatch.setattr(Policy, "bounds_drift", False)
 
     return patch
 

@@ -125,6 +125,11 @@ def test_a_line_for_leaf_water_in_another_unit_is_refused(leaves, line):
         turgor.load("leaf-water").decide(leaves.wet[:1].assign(plant=1), irrigate_below=line)
 
 
-def test_an_instrument_that_reads_high_is_drift(decided, leaf_model, mixed):
-    rows = decided(turgor.load(leaf_model), 1.4 * mixed)
-    assert set(rows.decision) == {"check"} and rows.reason.str.contains("this batch has drifted").mean() > 0.5
+def test_an_instrument_that_reads_high_makes_decisions_less_sure(decided, value_model, mixed):
+    model, bright = turgor.load(value_model), 1.3 * mixed
+    # Seven are too few to count as a batch.
+    alone = model.decide(bright[:7].assign(plant=range(7)), irrigate_below=-0.9).p_dry.to_numpy()
+    rows = decided(model, bright, -0.9)
+    in_batch = rows.p_dry[:7].to_numpy(float)
+    assert (abs(in_batch - 0.5) <= abs(alone - 0.5)).all() and (in_batch != alone).any()
+    assert "irrigate" in set(rows.decision[5:]) and "irrigate" not in set(rows.decision[:5])

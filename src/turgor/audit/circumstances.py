@@ -1,6 +1,7 @@
 """When, where and by whom each row was measured, as far as the user's columns say."""
 
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from datetime import timedelta
 from typing import Literal, cast
@@ -23,6 +24,8 @@ Kind = Literal["stress", "day", "condition", "place", "order", "factor", "unknow
 
 MAX_COLUMNS = 60
 _ROWS_PER_LEVEL = 5
+# A pause this long ends a round of measuring. Within a round of up to an hour, the day's course hardly shows.
+_PAUSE_H, _SHORT_ROUND_H = 0.5, 1.0
 _TREATMENT_NAMES = re.compile(r"control|ctrl|drought|dry|wet|water|irrigat|stress|deficit|^w[wsd]$")
 
 
@@ -62,7 +65,7 @@ def circumstances(study: Study) -> list[Circumstance]:
         if cells.ne("").mean() < 0.5:
             continue
         clock = _time_of_day(cells)
-        of_column = [clock] if clock else []
+        of_column = list(_clock_and_order(clock, days.numbers)) if clock else []
         if not (uses_days and column == days.column):
             of_column += _of_cells(cells, kinds[column], study, has_clock=clock is not None)
         if kinds[column] == "unknown":
@@ -103,6 +106,28 @@ def _time_of_day(cells: pd.Series) -> Circumstance | None:
         values=cells.map(hours).to_numpy(float),
         ordered=True,
     )
+
+
+def _short_rounds(hours: np.ndarray, days: np.ndarray) -> Iterator[np.ndarray]:
+    """The rows of each short round of measuring."""
+    timed = np.flatnonzero(np.isfinite(hours))
+    days = np.nan_to_num(days, nan=-1)
+    in_order = timed[np.lexsort((hours[timed], days[timed]))]
+    is_break = (np.diff(days[in_order]) != 0) | (np.diff(hours[in_order]) > _PAUSE_H)
+    for rows in np.split(in_order, np.flatnonzero(is_break) + 1):
+        if len(rows) and np.ptp(hours[rows]) <= _SHORT_ROUND_H:
+            yield rows
+
+
+def _clock_and_order(clock: Circumstance, days: np.ndarray) -> tuple[Circumstance, Circumstance]:
+    """The time of day, which is the same throughout a short round, and how far through such a round each row came."""
+    hours = clock.values.copy()
+    share_done = np.full(len(hours), np.nan)
+    for rows in _short_rounds(clock.values, days):
+        hours[rows] = np.median(clock.values[rows])
+        share_done[rows] = pd.Series(clock.values[rows]).rank(pct=True)
+    order = replace(clock, name=f"the order of measuring in {clock.column!r}", kind="order", values=share_done)
+    return replace(clock, values=hours), order
 
 
 def _of_cells(cells: pd.Series, kind: Kind, study: Study, has_clock: bool) -> list[Circumstance]:

@@ -11,7 +11,7 @@ from turgor.audit.probe import AuditedStudy, as_predictions, responses
 from turgor.core.finding import Finding, Severity
 from turgor.core.target import as_classes
 from turgor.core.task import Task
-from turgor.core.wording import capital
+from turgor.core.wording import capital, counted
 from turgor.stats.intervals import intervals
 from turgor.stats.metrics import headline, plant_sums
 from turgor.stats.splits import folds, merge_groups
@@ -20,7 +20,7 @@ from turgor.stats.summary import MIN_PLANTS
 # Scores, as MCC, kappa or R2.
 DECISIVE = 0.8
 NOTABLE = 0.3
-_NOTABLE_FOR_FILE_ORDER = 0.6
+_NOTABLE_FOR_ORDER = 0.6
 _SMALL = 0.2
 
 _MOST_BINS = 12
@@ -109,7 +109,7 @@ def confounding(audited: AuditedStudy) -> Iterator[Finding]:
         else:
             untested.append(confounder)
     yield from _recorded_circumstances(audited, untested, guess)
-    yield from _file_order(audited, untested)
+    yield from _order(audited, untested)
     yield from _label_proxies(untested)
 
 
@@ -194,23 +194,41 @@ def _verdict_on(confounders: list[Confounder], audited: AuditedStudy) -> tuple[S
 
     if best.score >= DECISIVE:
         verdict = f"This design can't tell stress from {best.name}, so its score is no evidence of detecting stress."
-    elif audited.validation and best.score >= audited.validation.score.value:
+    elif _does_no_better(audited, best):
         verdict = f"The model does no better than {best.name}, so it may have learnt that and not stress."
     else:
         return "warning", f"Part of a score may not be stress: {figures}."
     return "serious", f"{verdict} {capital(figures)}."
 
 
-def _file_order(audited: AuditedStudy, confounders: list[Confounder]) -> Iterator[Finding]:
-    for each in confounders:
-        if each.kind == "order" and each.significant and each.score >= _NOTABLE_FOR_FILE_ORDER:
-            model_score, for_comparison = _model_score(audited)
-            message = f"File order alone predicts the label, with {audited.metric} {each.score:.2f}.{for_comparison}"
-            remedy = (
-                "That is harmless if the rows were sorted afterwards. If they were measured in this order, a warming "
-                "lamp or changing light looks like stress: alternate between treatments."
-            )
-            yield Finding("file_order", "warning", message, remedy, each.evidence() | {"model": model_score})
+def _does_no_better(audited: AuditedStudy, confounder: Confounder) -> bool:
+    if audited.validation is None:
+        return False
+    # On later dates, skill must show within dates, which settles what the date could explain.
+    if audited.validation.later_dates and confounder.kind == "day":
+        return False
+    return confounder.score >= audited.score_without_wild
+
+
+def _order(audited: AuditedStudy, confounders: list[Confounder]) -> Iterator[Finding]:
+    """One finding at most. A clock tells the order of measuring, where the order of the rows only suggests it."""
+    orders = [each for each in confounders if each.kind == "order" and each.significant]
+    orders = [each for each in orders if each.score >= _NOTABLE_FOR_ORDER]
+    if not orders:
+        return
+    by_clock = [each for each in orders if each.parts[0].column]
+    order = (by_clock or orders)[0]
+    model_score, for_comparison = _model_score(audited)
+    message = (
+        f"{capital(order.name)} alone predicts the label, with {audited.metric} {order.score:.2f}.{for_comparison}"
+    )
+    advice = "warming lamp or changing light looks like stress: alternate between treatments."
+    if by_clock:
+        code, remedy = "measuring_order", f"Within an hour that is seldom harmful, but a {advice}"
+    else:
+        code = "file_order"
+        remedy = f"That is harmless if the rows were sorted afterwards. If they were measured in this order, a {advice}"
+    yield Finding(code, "warning", message, remedy, order.evidence() | {"model": model_score})
 
 
 def _label_proxies(confounders: list[Confounder]) -> Iterator[Finding]:
@@ -232,8 +250,9 @@ def _with_scores(confounders: list[Confounder]) -> str:
 def _model_score(audited: AuditedStudy) -> tuple[float | None, str]:
     """The score that the inputs give, and a sentence that says so, to follow another."""
     if audited.validation:
-        score = audited.validation.score.value
-        return round(score, 3), f" The model gets {score:.2f}."
+        score = audited.score_without_wild
+        without = f" without {counted(len(audited.wild), 'wild input')}" if len(audited.wild) else ""
+        return round(score, 3), f" The model gets {score:.2f}{without}."
     if audited.can_probe:
         score = audited.probe.score(audited.probe.by_plant)
         return round(score, 3), f" A quick probe model gets {score:.2f} from the {audited.study.samples.kind}."

@@ -1,4 +1,4 @@
-"""Telling the inputs that show no plant, or show it too badly, from the rest, with no model to go by."""
+"""Telling the inputs that show no plant, or show it too badly, from the rest."""
 
 from collections.abc import Iterator
 
@@ -6,6 +6,7 @@ import numpy as np
 
 from turgor.audit.evidence import how_to_leave_out, ids_in_words, rows_evidence
 from turgor.audit.inputs import Inputs
+from turgor.audit.probe import AuditedStudy
 from turgor.core.finding import Finding
 from turgor.core.modality import Kind, Measures, Rule
 from turgor.core.samples import Spectra
@@ -53,6 +54,28 @@ def junk(inputs: Inputs) -> Iterator[Finding]:
                 + how_to_leave_out(samples.ids, rows)
             )
             yield Finding(code, "warning", message, remedy, rows_evidence(samples.ids, rows))
+
+
+def wild_inputs(audited: AuditedStudy) -> Iterator[Finding]:
+    """An input can look like a plant, and still get an answer that no plant could have."""
+    study, wild = audited.study, audited.wild
+    if not len(wild):
+        return
+    rows, predicted = audited.held_out_values
+    ids = study.samples.ids
+    verb, first = ("is", "It") if len(wild) == 1 else ("are", "The first")
+    message = (
+        f"{len(wild)} of {len(study.y)} {study.samples.kind} {verb} wild ({ids_in_words(ids, wild)}). "
+        f"{first} reads as {predicted[rows == wild[0]][0]:.3g}, where all measured values lie between "
+        f"{study.y.min():.3g} and {study.y.max():.3g}."
+    )
+    if audited.validation:
+        message += (
+            f" That takes {audited.metric} from {audited.score_without_wild:.2f} "
+            f"to {audited.validation.score.value:.2f}."
+        )
+    remedy = "Look for a fault in the measurement. " + how_to_leave_out(ids, wild)
+    yield Finding("wild_inputs", "warning", message, remedy, rows_evidence(ids, wild))
 
 
 def _faults_of_spectra(spectra: Spectra, measures: Measures, broken: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -25,6 +25,9 @@ from turgor.stats.summary import MIN_PLANTS
 MAX_ROWS = 2000
 FEATURES = 128
 _ROWS_PER_PLANT = 25
+# An input is wild if its prediction lies outside the measured values by this share of their range.
+_WILD_RANGES = 0.5
+_MOST_WILD = 0.05
 _PENALTIES = np.logspace(-3, 4, 8)
 
 
@@ -97,8 +100,46 @@ class AuditedStudy:
 
     @cached_property
     def probe(self) -> Probe:
+        """Without the wild inputs, which would swamp every comparison."""
+        if not len(self.wild):
+            return self._probe_of_all
+        return self._probe_of(np.setdiff1d(np.flatnonzero(self.study.named), self.wild))
+
+    @cached_property
+    def held_out_values(self) -> tuple[np.ndarray, np.ndarray]:
+        """Rows, and the value predicted for each: by the model if it was validated, or else by the probe."""
+        if self.scored:
+            return self.scored.rows, self.scored.predictions.predicted
+        return self._probe_of_all.rows, self._probe_of_all.by_plant[:, 0]
+
+    @cached_property
+    def wild(self) -> np.ndarray:
+        """The few rows whose held-out prediction lies far outside all the measured values."""
+        if not (self.study.target.is_value and self.can_probe):
+            return np.empty(0, int)
+        rows, predicted = self.held_out_values
+        low, high = self.study.y.min(), self.study.y.max()
+        beyond = np.maximum(low - predicted, predicted - high)
+        wild = rows[beyond > _WILD_RANGES * (high - low)]
+        # Where there are many, it is the model that fails.
+        return wild if len(wild) <= max(1, _MOST_WILD * len(rows)) else wild[:0]
+
+    @cached_property
+    def score_without_wild(self) -> float:
+        """The model's headline metric, which one wild input can ruin."""
+        assert self.validation
+        if not len(self.wild):
+            return self.validation.score.value
+        rows, predicted = self.held_out_values
+        kept = ~np.isin(rows, self.wild)
+        return headline(self.study.y[rows[kept]], predicted[kept], self.study.target)
+
+    @cached_property
+    def _probe_of_all(self) -> Probe:
+        return self._probe_of(np.flatnonzero(self.study.named))
+
+    def _probe_of(self, named: np.ndarray) -> Probe:
         study = self.study
-        named = np.flatnonzero(study.named)
         rows = named[bounded(study.plants[named], self.seed)]
         x = self.x if isinstance(self.x, np.ndarray) else self.inputs.features
         features = binned(x[rows], FEATURES)

@@ -13,7 +13,7 @@ def command(
     verbose: o.Verbose = False,
     as_json: o.Json = False,
 ) -> None:
-    """Score a model on labelled plants that it has not seen.
+    """Score a model on labelled plants that it has not seen, or on later dates.
 
     \b
     Example: turgor evaluate model.turgor next-season.csv

@@ -18,6 +18,15 @@ Recipe = SpectraRecipe | PhotoRecipe
 
 
 @dataclass(frozen=True)
+class LastDay:
+    """The latest day of the training data."""
+
+    number: float
+    counted_in: str
+    """The heading of a column of day numbers, in lower case, or "" for dates as days since 1970."""
+
+
+@dataclass(frozen=True)
 class Provenance:
     created: str
     samples: int
@@ -28,6 +37,8 @@ class Provenance:
     versions: dict[str, str]
     trained_for: str
     """The crop and conditions, in the user's words."""
+    last_day: LastDay | None = None
+    """None unless the day of every training input is known."""
 
 
 @dataclass(frozen=True, eq=False)

@@ -64,7 +64,9 @@ class Scorer(Manifest):
 
     def warn_of_flaws(self) -> None:
         if self.validation and not self.validation.skill:
-            note("This model showed no skill on plants it had not seen: its predictions may be no better than guesses.")
+            note("This model showed no skill in validation: its predictions may be no better than guesses.")
+        elif self.validation and self.validation.later_dates:
+            note("This model was scored on its own plants on later dates. On other plants it may do worse.")
         for doubt in self.doubts:
             note(f"A serious finding on this model's training data: {doubt}")
 

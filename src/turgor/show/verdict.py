@@ -26,6 +26,7 @@ def in_brief(evaluation: Evaluation | None, target: Target, subject: str = "The 
     if evaluation is None:
         return f"{subject} was not tested."
     groups = plural(group_noun(evaluation.group))
+    tested = f"its training {groups} on later dates" if evaluation.later_dates else f"{groups} that it had not seen"
     match outcome_of(evaluation):
         case "no_group":
             return "No column names the plants, so this score may say nothing about new plants."
@@ -34,9 +35,9 @@ def in_brief(evaluation: Evaluation | None, target: Target, subject: str = "The 
         case "too_few_plants":
             return f"There are too few {groups} to show skill: that takes at least {evaluation.plants_needed}."
         case "no_skill":
-            return f"{subject} has shown no skill on {groups} that it had not seen."
+            return f"{subject} has shown no skill on {tested}."
         case "skill":
-            return f"{subject} {_achievement(evaluation, target)} {groups} that it had not seen."
+            return f"{subject} {_achievement(evaluation, target)} {tested}."
 
 
 def verdict(evaluation: Evaluation | None, target: Target) -> list[str]:
@@ -70,6 +71,8 @@ def caution(evaluation: Evaluation, subject: str = "the model") -> list[str]:
                 f"than {baseline}. That takes at least {needed}. Don't act on it."
             ]
         case "no_skill":
+            if evaluation.later_dates and evaluation.score.value > 0:
+                baseline = "going by the date"
             return [f"These results don't show that {subject} does better than {baseline}. Don't act on it."]
         case "skill":
             return []
@@ -88,6 +91,8 @@ def performance(evaluation: Evaluation, target: Target) -> Iterator[str]:
         f"{capital(METRIC_NAMES[evaluation.headline])} is {evaluation.score}, where 0 is {_baseline(evaluation)} "
         "and 1 is perfect. Brackets are 95% intervals."
     )
+    if evaluation.within_dates is not None:
+        yield f"Within dates, where the season is no help, it is {evaluation.within_dates:.2f}."
     if evaluation.skill and evaluation.score.low <= 0:
         yield "Chance hardly explains these predictions, but the data is too little to say how good they are."
     yield _expectation(evaluation, target)
@@ -104,8 +109,11 @@ def certainty(evaluation: Evaluation) -> list[str]:
     if evaluation.same_plants:
         return []
     noun = group_noun(evaluation.group)
+    opening = (
+        f"With this number of {plural(noun)}" if evaluation.later_dates else f"With other {plural(noun)} like these"
+    )
     sentences = [
-        f"With other {plural(noun)} like these, {METRIC_NAMES[evaluation.headline]} could be anywhere from "
+        f"{opening}, {METRIC_NAMES[evaluation.headline]} could be anywhere from "
         f"{evaluation.score.low:.2f} to {evaluation.score.high:.2f}."
     ]
     if evaluation.p_value is not None:
@@ -119,7 +127,10 @@ def basis(evaluation: Evaluation) -> str:
     samples = counted(evaluation.samples, "sample")
     if evaluation.group:
         groups = counted(evaluation.plants, group_noun(evaluation.group))
-        return f"That is from {samples} of {groups} (column {evaluation.group!r})."
+        source = f"That is from {samples} of {groups} (column {evaluation.group!r})"
+        if evaluation.later_dates:
+            return f"{source}, with training plants measured on later dates. It says nothing about new plants."
+        return f"{source}."
     if evaluation.independent_rows:
         return f"That is from {samples}, each said to be of another plant."
     return f"That is from {samples} of plants that are not named, so this score may flatter."
@@ -166,7 +177,9 @@ def _achievement(evaluation: Evaluation, target: Target) -> str:
 def _expectation(evaluation: Evaluation, target: Target) -> str:
     """Only rows of plants that the model never saw say what to expect. Of others, it is only what happened."""
     metrics = evaluation.metrics
-    if evaluation.same_plants or _plants_are_unknown(evaluation):
+    if evaluation.later_dates:
+        opening, was, were = "On these later dates,", "was", "were"
+    elif evaluation.same_plants or _plants_are_unknown(evaluation):
         opening, was, were = "On these samples,", "was", "were"
     else:
         groups = plural(group_noun(evaluation.group)) if evaluation.group else "plants"

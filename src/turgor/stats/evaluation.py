@@ -105,10 +105,16 @@ class Evaluation(Result):
     """Set where the plants are so few that no result could have shown skill."""
     independent_rows: bool = False
     """Whether there is no `group` because the user has said that each row is another plant."""
+    later_dates: bool = False
+    """True where training plants were scored on later dates. The score, and `skill`, hold for those plants only."""
+    within_dates: float | None = None
+    """With `later_dates`, the headline metric among the rows of each date. None where no date has two labels."""
 
     def __repr__(self) -> str:
         score = f"{METRIC_NAMES[self.headline]} {self.score}"
         tested = counted(self.plants, group_noun(self.group))
+        if self.later_dates:
+            tested += " on later dates"
         skill = "skill" if self.skill else "no skill shown"
         return f"<turgor.Evaluation: {score} on {tested}, {skill}>"
 

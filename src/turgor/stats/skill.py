@@ -15,15 +15,20 @@ _PERMUTED_LABELS = 1_000_000
 _LARGE_GROUP_ROWS, _FEWEST_LARGE_GROUPS = 20, 3
 
 
-def p_value(scored: Scored) -> float:
+def p_value(scored: Scored, dates: np.ndarray | None = None) -> float:
     """One-sided, for the covariance between predictions and labels.
 
     The covariance has a part between plants and a part within each. The plants' mean labels are permuted, and the sign
     of each plant's own part is flipped at random. Every plant weighs the same, however often it was measured.
+    With a code for each row's date, only what differs within dates counts.
     """
     plant_of = np.unique(scored.plants, return_inverse=True)[1]
-    predicted_between, predicted_within = _between_and_within(_predicted(scored), plant_of)
-    labels_between, labels_within = _between_and_within(_labels(scored), plant_of)
+    predicted, labels = _predicted(scored), _labels(scored)
+    if dates is not None:
+        _, predicted = _between_and_within(predicted, dates)
+        _, labels = _between_and_within(labels, dates)
+    predicted_between, predicted_within = _between_and_within(predicted, plant_of)
+    labels_between, labels_within = _between_and_within(labels, plant_of)
     within = _plant_means(predicted_within * labels_within, plant_of).sum(axis=1)
     observed = np.sum(predicted_between * labels_between) + within.sum()
     plants = len(within)
@@ -43,6 +48,16 @@ def p_value(scored: Scored) -> float:
         slopes = within[large] / _plant_means(labels_within**2, plant_of).sum(axis=1)[large]
         p = min(p, _t_test_of_slopes(slopes))
     return p
+
+
+def p_value_of_changes(scored: Scored) -> float:
+    """As `p_value`, for the part within plants alone. Recognising a plant is no help there."""
+    plant_of = np.unique(scored.plants, return_inverse=True)[1]
+    _, predicted = _between_and_within(_predicted(scored), plant_of)
+    _, labels = _between_and_within(_labels(scored), plant_of)
+    within = _plant_means(predicted * labels, plant_of).sum(axis=1) * _has_several_labels(scored)
+    _, signs = _permutations_and_signs(len(within))
+    return float(np.mean(signs @ within >= within.sum() - 1e-9 * abs(within.sum())))
 
 
 def plants_needed(scored: Scored) -> int | None:

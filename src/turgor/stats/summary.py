@@ -6,7 +6,7 @@ import numpy as np
 
 from turgor.stats.evaluation import SKILL_LEVEL, ClassScore, Estimate, Evaluation, Scored
 from turgor.stats.intervals import class_intervals, intervals, jackknife, t_interval
-from turgor.stats.metrics import calibration_error, metrics, plant_sums
+from turgor.stats.metrics import calibration_error, headline, metrics, plant_sums
 from turgor.stats.skill import p_value, plants_needed
 
 MIN_PLANTS = 3
@@ -53,6 +53,30 @@ def summarise(
         confusion=tuple(tuple(row) for row in confusion.tolist()),
         rare_class=_rare_class(classes),
     )
+
+
+def on_later_dates(evaluation: Evaluation, scored: Scored, days: np.ndarray) -> Evaluation:
+    """For training plants that were measured again on these days. Skill must show within dates too."""
+    dates = np.unique(days, return_inverse=True)[1]
+    within_dates = _headline_within(scored, dates)
+    p = max(evaluation.p_value or 0, p_value(scored, dates))
+    skill = evaluation.skill and within_dates is not None and within_dates > 0 and p <= SKILL_LEVEL
+    return replace(evaluation, later_dates=True, within_dates=within_dates, p_value=p, skill=skill)
+
+
+def _headline_within(scored: Scored, dates: np.ndarray) -> float | None:
+    """R2 of the differences from each date's mean or, for classes, the mean of the dates' scores by their rows."""
+    truth, predicted = scored.truth, scored.predictions.predicted
+    rows_of_dates = [np.flatnonzero(dates == date) for date in np.unique(dates)]
+    varied = [rows for rows in rows_of_dates if np.ptp(truth[rows]) > 0]
+    if not varied:
+        return None
+    if scored.target.is_value:
+        centred_truth = np.concatenate([truth[rows] - truth[rows].mean() for rows in varied])
+        centred_predicted = np.concatenate([predicted[rows] - predicted[rows].mean() for rows in varied])
+        return headline(centred_truth, centred_predicted, scored.target)
+    scores = [headline(truth[rows], predicted[rows], scored.target) for rows in varied]
+    return float(np.average(scores, weights=[len(rows) for rows in varied]))
 
 
 def _class_scores(scored: Scored, sums: np.ndarray, covered: np.ndarray) -> dict[str, ClassScore]:

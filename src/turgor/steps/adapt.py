@@ -22,12 +22,13 @@ from turgor.model.model import Model
 from turgor.model.runtime import Graph
 from turgor.ready_made.loading import load
 from turgor.stats.evaluation import Evaluation
-from turgor.stats.summary import MIN_PLANTS, summarise
+from turgor.stats.summary import MIN_PLANTS, on_later_dates, summarise
 from turgor.steps.evaluate import study_for, tested_on
 from turgor.training.adaptation import NewSite, cross_validate_adaptation, fit_adaptation
 from turgor.training.data import gather
 from turgor.training.guards import impossible_reasons, widen_guard
-from turgor.training.provenance import now, training_digests
+from turgor.training.overlap import recognised_plants
+from turgor.training.provenance import last_day_with, now, training_digests
 from turgor.training.study import note_left_out, study_of
 
 # Nine is the fewest that can set a 90% range.
@@ -184,7 +185,11 @@ def _adapted(model: Model, study: Study, prepared: np.ndarray, *, new_plants: bo
     site = NewSite.of(model, scores, embedding, study.y, study.plants)
     scored = cross_validate_adaptation(model, site, np.flatnonzero(study.named))
     serious = [finding for finding in old.findings if finding.severity == "serious"]
-    after = without_skill_if_leaked(summarise(scored, study.group, independent_rows=study.independent_rows), serious)
+    after = summarise(scored, study.group, independent_rows=study.independent_rows)
+    if old.validation.later_dates:
+        after = on_later_dates(after, scored, study.samples.design.days.numbers[scored.rows])
+        serious += recognised_plants(model, scored, after)
+    after = without_skill_if_leaked(after, serious)
     # `no_group` is about the old model's score, which the new one replaces.
     inherited = [finding for finding in model.findings if finding.code != "no_group"]
 
@@ -192,6 +197,12 @@ def _adapted(model: Model, study: Study, prepared: np.ndarray, *, new_plants: bo
     guard, guard_arrays = widen_guard(model, prepared, embedding, study.plants, adaptation.corrected)
     step = {"samples": len(study.y), "corrected": adaptation.corrected, "before": asdict(old.validation)["metrics"]}
     checked = np.arange(_CHECKED_INPUTS)
+    provenance = replace(
+        model.provenance,
+        created=now(),
+        trained_for=trained_for or model.provenance.trained_for,
+        last_day=last_day_with(model.provenance, study),
+    )
     new = replace(
         model,
         calibration=adaptation.calibration,
@@ -199,7 +210,7 @@ def _adapted(model: Model, study: Study, prepared: np.ndarray, *, new_plants: bo
         validation=after,
         findings=by_severity([*inherited, *serious]),
         details=model.details | {"adaptations": [*model.details.get("adaptations", []), step]},
-        provenance=replace(model.provenance, created=now(), trained_for=trained_for or model.provenance.trained_for),
+        provenance=provenance,
         value_range=_widened_range(model, site),
         graph=Graph(corrected_graph(model.graph.onnx, adaptation.for_graph(model))),
         arrays=model.arrays | guard_arrays | training_digests(study, earlier=model.arrays),

@@ -22,10 +22,10 @@ from turgor.io.tables.table import TableSource
 from turgor.model.model import Model
 from turgor.ready_made.loading import load
 from turgor.stats.evaluation import Evaluation, Scored
-from turgor.stats.summary import MIN_PLANTS, summarise
+from turgor.stats.summary import MIN_PLANTS, on_later_dates, summarise
 from turgor.training.data import gather
 from turgor.training.labels import target_column
-from turgor.training.overlap import Overlap, too_good_for_new_plants
+from turgor.training.overlap import Overlap, recognised_plants, too_good_for_new_plants
 from turgor.training.study import labelled, study_of, usable
 
 
@@ -62,7 +62,7 @@ def evaluate(
     new_plants: bool = False,
     progress: OnProgress | None = None,
 ) -> TestResult:
-    """Score a model on labelled plants that it has not seen.
+    """Score a model on labelled plants that it has not seen, or on its training plants on later dates.
 
     Inputs that the guards would refuse are scored too, so that refusing hard cases can't improve the score.
 
@@ -136,9 +136,12 @@ def tested_on(model: Model, study: Study, new_plants: bool) -> Model:
     evaluation = summarise(scored, study.group, independent_rows=study.independent_rows)
 
     findings = list(overlap.findings(rows))
-    if not new_plants and not any(finding.severity == "serious" for finding in findings):
+    if overlap.later[rows].any():
+        evaluation = on_later_dates(evaluation, scored, study.samples.design.days.numbers[rows])
+        findings += recognised_plants(model, scored, evaluation)
+    elif not new_plants and not any(finding.severity == "serious" for finding in findings):
         findings += too_good_for_new_plants(model, study, evaluation)
-    findings += audit_test_set(study[rows], evaluation)
+    findings += audit_test_set(study, scored, evaluation)
     findings += _classes_on_few_plants(evaluation)
     findings += _unfamiliar_inputs(readings.status)
     findings += _uncalibrated_inputs(readings.status)

@@ -12,9 +12,11 @@ from turgor.design.columns import column_called, group_noun
 from turgor.design.study import Study
 from turgor.model.model import Model
 from turgor.model.seen import SEEN_NAMES
-from turgor.stats.evaluation import Evaluation
+from turgor.stats.evaluation import SKILL_LEVEL, Evaluation, Scored
+from turgor.stats.skill import p_value_of_changes
 from turgor.stats.summary import MIN_PLANTS
 from turgor.training.plants import name_digests
+from turgor.training.provenance import is_later
 
 _SUSPICIOUS_RISE = 0.5
 
@@ -30,6 +32,8 @@ class Overlap:
     """It was fitted on some input of this plant."""
     training_name: np.ndarray
     """Only the plant's name is that of a training plant."""
+    later: np.ndarray
+    """It is of a training plant by either sign, but of a later day than all the training data."""
 
     @classmethod
     def of(cls, model: Model, study: Study, training_input: np.ndarray, new_plants: bool) -> Self:
@@ -39,14 +43,23 @@ class Overlap:
         if column and not new_plants:
             seen = model.has_seen(name_digests(study.samples.columns[column]), SEEN_NAMES)
             training_name = np.isin(study.plants, study.plants[seen]) & ~training_plant
-        return cls(study, training_input, training_plant, training_name)
+        is_later_day = is_later(study.samples.design.days, model.provenance.last_day)
+        later = (training_plant | training_name) & is_later_day & ~training_input
+        return cls(study, training_input, training_plant, training_name, later)
 
     def rows_to_score(self, scorable: np.ndarray) -> np.ndarray:
-        """A plant that the model was fitted on is no test of it, and is scored only where there is nothing else."""
+        """New plants, joined by training plants on later days where those are more.
+
+        Other rows of training plants are no test, and are scored only where there is nothing else.
+        """
         of_other_plants = scorable & ~self.training_plant
         with_new_names = of_other_plants & ~self.training_name
-        if len(np.unique(self.study.plants[with_new_names])) >= MIN_PLANTS:
+        new_plants = len(np.unique(self.study.plants[with_new_names]))
+        returning_plants = len(np.unique(self.study.plants[scorable & self.later]))
+        if new_plants >= max(MIN_PLANTS, returning_plants):
             return np.flatnonzero(with_new_names)
+        if returning_plants:
+            return np.flatnonzero(with_new_names | (scorable & self.later))
         if of_other_plants.any():
             return np.flatnonzero(of_other_plants)
         new_inputs = scorable & ~self.training_input
@@ -56,6 +69,9 @@ class Overlap:
         """Each is serious if such plants are among the scored rows."""
         study = self.study
         noun = group_noun(study.group)
+        if self.later[scored_rows].any():
+            yield from self._earlier_rows()
+            return
         rows = int(self.training_plant.sum())
         if self.training_plant[scored_rows].any():
             message = (
@@ -79,6 +95,36 @@ class Overlap:
                 yield Finding("training_names", "serious", message, remedy, {"plants": plants})
             else:
                 yield Finding("training_names", "warning", f"{fact}, and are in no score.", remedy, {"plants": plants})
+
+    def _earlier_rows(self) -> Iterator[Finding]:
+        rows = int(np.sum((self.training_plant | self.training_name) & ~self.later))
+        if rows:
+            message = (
+                f"{rows} of {len(self.later)} inputs are of training {plural(group_noun(self.study.group))} "
+                "and of no later day than the training data, and are in no score."
+            )
+            yield Finding("training_data", "warning", message, "Check their dates.", {"rows": rows})
+
+
+def recognised_plants(model: Model, scored: Scored, evaluation: Evaluation) -> Iterator[Finding]:
+    """On later dates, a model that only tells its plants apart is right for as long as their labels stay the same."""
+    if not evaluation.skill or _follows_more_than_names(model.validation) or p_value_of_changes(scored) <= SKILL_LEVEL:
+        return
+    message = (
+        "The model may only be recognising its training plants. It showed no skill on new plants, and it doesn't "
+        "follow each plant's changes from date to date."
+    )
+    remedy = "Measure other plants, or these plants both wet and dry."
+    yield Finding("training_plants", "serious", message, remedy, {"score": round(evaluation.score.value, 3)})
+
+
+def _follows_more_than_names(earlier: Evaluation | None) -> bool:
+    """Whether predictions followed the labels of new plants. They may have where one wild input ruined the score."""
+    if earlier is None or earlier.same_plants:
+        return False
+    if earlier.later_dates or earlier.p_value is None:
+        return earlier.skill
+    return earlier.p_value <= SKILL_LEVEL
 
 
 def too_good_for_new_plants(model: Model, study: Study, evaluation: Evaluation) -> Iterator[Finding]:

@@ -59,7 +59,7 @@ _WORDING: dict[DoubtCode, _Wording] = {
         "{cause}",
         "Check the instrument and the light. If both are fine, label readings, so that the model can learn.",
     ),
-    "no_skill": _Wording("the model showed no skill on plants that it had not seen", _BETTER_MODEL),
+    "no_skill": _Wording("the model showed no skill when it was tested", _BETTER_MODEL),
     "serious_finding": _Wording("{finding}", _BETTER_MODEL),
     "few_distinct_inputs": _Wording(
         "{needed} distinct inputs are needed, and it has {distinct}", "Measure other leaves, or from another side."

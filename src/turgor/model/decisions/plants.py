@@ -176,7 +176,7 @@ def _runs(values: np.ndarray) -> list[np.ndarray]:
 
 
 def _drift(distances: np.ndarray, days: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """`drift` and `distances` as in ScoredInputs. An input has drifted if the whole batch has, or else if its day has."""
+    """`drift` and `distances` as in ScoredInputs. An input has drifted if the whole batch or its day has."""
     whole = Drift.of(distances)
     reasons = np.full(len(days), "", dtype=object)
     bounded = np.empty(len(days))

@@ -19,6 +19,8 @@ _MEANINGS = {
     **dict.fromkeys(["duplicates", "near_duplicates"], _REPEATS),
     **dict.fromkeys(["white_panel", "dark_spectra", "odd_spectra", "dead_bands", "noisy_bands"], _POOR_INPUTS),
     **dict.fromkeys(["dark_photos", "overexposed_photos", "no_plant", "blurred_photos", "clipped_bands"], _POOR_INPUTS),
+    "wild_inputs": _POOR_INPUTS,
+    "measuring_order": "Its wet and its dry plants were measured one group after the other. Next time, alternate.",
     "few_plants": "It learnt from very few plants, so it may know those and no others.",
     "imbalance": "It saw few examples of some answers, so it may miss those.",
     "random_split": "It does worse on new plants than on those that it knows.",
