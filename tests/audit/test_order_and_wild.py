@@ -37,6 +37,17 @@ def test_labels_that_follow_the_hour_or_the_date_stay_serious(pause, step):
     assert codes(turgor.inspect(wet_then_dry(pause, step)))["confounding"] == "serious"
 
 
+@pytest.mark.parametrize("plants", [10, 24])
+@pytest.mark.parametrize(
+    ("pause", "found"), [("3min", {"measuring_order": "warning"}), ("5h", {"confounding": "serious"})]
+)
+def test_adapting_as_the_page_does(plants, pause, found):
+    model = turgor.train(drought_trial(seed=2), method="plsda", validate=False)
+    samples = wet_then_dry(pause).drop(columns="tray")
+    new = turgor.adapt(model, samples[samples.plant <= f"P{plants}"], group="plant", new_plants=True)
+    assert codes(new) == found
+
+
 def test_alternating_plants_get_no_warning():
     frame = wet_then_dry("5min")
     frame["datetime"] = np.random.default_rng(0).permutation(frame.datetime)

@@ -29,7 +29,7 @@ def command(
     from turgor.core.files import check_output
     from turgor.io import input_files
     from turgor.show.verdict import verdict
-    from turgor.steps.adapt import adapt
+    from turgor.steps.adapt import WARNINGS_ON_SAMPLES, adapt
 
     check_output(output, [model, *input_files(*data), labelling.labels])
     new = adapt(model, *data, **vars(labelling), new_plants=new_plants, trained_for=trained_for)
@@ -46,3 +46,4 @@ def command(
     print_table([["", "before", "after"], *metric_table(before, after), plausible])
     for sentence in verdict(after, new.target):
         say(sentence)
+    print_findings(finding for finding in new.findings if finding.code in WARNINGS_ON_SAMPLES)

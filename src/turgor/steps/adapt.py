@@ -33,6 +33,8 @@ from turgor.training.study import note_left_out, study_of
 
 # Nine is the fewest that can set a 90% range.
 MIN_SAMPLES, MAX_SAMPLES = 9, 1000
+WARNINGS_ON_SAMPLES = ("wild_inputs", "measuring_order")
+"""These stay with the new model, which learns from the samples. The others are about the old model's test."""
 _CHECKED_INPUTS = 4
 
 
@@ -190,6 +192,7 @@ def _adapted(model: Model, study: Study, prepared: np.ndarray, *, new_plants: bo
         after = on_later_dates(after, scored, study.samples.design.days.numbers[scored.rows])
         serious += recognised_plants(model, scored, after)
     after = without_skill_if_leaked(after, serious)
+    of_samples = [finding for finding in old.findings if finding.code in WARNINGS_ON_SAMPLES]
     # `no_group` is about the old model's score, which the new one replaces.
     inherited = [finding for finding in model.findings if finding.code != "no_group"]
 
@@ -208,7 +211,7 @@ def _adapted(model: Model, study: Study, prepared: np.ndarray, *, new_plants: bo
         calibration=adaptation.calibration,
         guard=guard,
         validation=after,
-        findings=by_severity([*inherited, *serious]),
+        findings=by_severity([*of_samples, *inherited, *serious]),
         details=model.details | {"adaptations": [*model.details.get("adaptations", []), step]},
         provenance=provenance,
         value_range=_widened_range(model, site),
