@@ -12,14 +12,11 @@ from pathlib import Path
 from turgor.core.errors import InputError
 
 MAX_LINE_CHARACTERS = 20_000_000
-_ENCODINGS = ["utf_8", "utf_16", "cp1252", "cp932"]
-# A table has too few words for statistics, which take "°C" for Japanese even in UTF-8. So these words are the ones
-# that are judged, and the table's own bytes only rule encodings out.
-_PROSE = b"The name of each plant, the treatment that it was given, and the day on which it was measured. "
-_SAMPLE_BYTES = 1 << 18
+# In Latin-1 every byte is a letter of its own, so in any other encoding numbers stay right and names stay apart.
+_ENCODINGS = ["utf-8", "utf-8-sig", "utf-16", "cp1252", "cp932", "latin-1"]
+_SAMPLE_LINES = 100
 _HEAD_BYTES = 16_384
 _MOST_LINES_IN_A_CELL = 200
-_HIGH_BYTES = bytes(range(128, 256))
 _UTF16_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 CELL = "\x1f"
@@ -62,30 +59,16 @@ def _unopenable(path: Path, error: OSError) -> InputError:
     return InputError(f"{path}: can't be opened ({error.strerror}). Check the name.")
 
 
-def _encoding(path: Path) -> str:
-    sample = _first_bytes_beyond_ascii(path)
-    if not sample:
-        return "utf_8"
-    from charset_normalizer import from_bytes
-
-    if len(sample) == _SAMPLE_BYTES:
-        sample = sample.rstrip(_HIGH_BYTES)  # It may end within a character.
-    if not sample.startswith(_UTF16_MARKS):
-        sample = _PROSE + sample
-    match = from_bytes(
-        sample, steps=1, chunk_size=len(_PROSE), threshold=100, cp_isolation=_ENCODINGS, preemptive_behaviour=False
-    ).best()
-    # In Latin-1 every byte is a letter of its own, so numbers stay right and different names stay different.
-    return match.encoding if match else "latin_1"
-
-
-def _first_bytes_beyond_ascii(path: Path) -> bytes:
-    """ASCII says nothing about the encoding, so the sample is the first stretch that holds something else."""
+def _encoding(path: Path) -> str | None:
+    """Only the lines that go beyond ASCII say anything about it."""
     with path.open("rb") as file:
-        while stretch := file.read(_SAMPLE_BYTES):
-            if not stretch.isascii():
-                return stretch
-    return b""
+        raw_lines = iter(lambda: file.readline(MAX_LINE_CHARACTERS), b"")
+        sample = b"".join(islice((line for line in raw_lines if not line.isascii()), _SAMPLE_LINES))
+    if not sample:
+        return "ascii"
+    import chardet
+
+    return chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]
 
 
 def ends_mid_line(path: Path) -> bool:
