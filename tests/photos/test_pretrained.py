@@ -1,6 +1,7 @@
 """Downloads, from a stand-in for the hub on this machine."""
 
 from dataclasses import replace
+from hashlib import sha256
 
 import numpy as np
 import pytest
@@ -55,11 +56,33 @@ def test_only_a_part_is_downloaded_once_with_its_size_told(hub, caplog, ranges):
     assert PART.fetch().stat().st_size < 1_601_000
 
 
-def test_a_download_that_breaks_off_leaves_nothing(hub, tmp_path):
-    hub.content = WHOLE[:-1000]
+@pytest.mark.parametrize("ranges", [True, False])
+def test_a_download_that_breaks_off_carries_on(hub, tmp_path, ranges):
+    hub.content, hub.ranges = WHOLE[:-1000], ranges
     with pytest.raises(InputError, match="Can't download"):
         PART.fetch()
-    assert not [path for path in tmp_path.rglob("*") if path.is_file()]
+    assert not list(tmp_path.rglob("*.safetensors"))
+    hub.content, hub.sent = WHOLE, 0
+    assert np.array_equal(load_file(PART.fetch())["vision.a"], TOWERS["vision.a"])
+    assert not ranges or hub.sent < 2000
+
+
+@pytest.mark.parametrize("missing_bytes", [0, 1_600_100])
+def test_a_download_carries_on_from_its_header_or_its_end(hub, missing_bytes):
+    hub.content = WHOLE
+    path = PART.fetch()
+    content = path.read_bytes()
+    path.rename(path.with_suffix(".incomplete")).write_bytes(content[: len(content) - missing_bytes])
+    assert PART.fetch().read_bytes() == content
+
+
+def test_a_part_is_taken_from_a_whole_file_in_the_cache(hub, monkeypatch):
+    hub.content = WHOLE
+    replace(PINNED, sha256=sha256(WHOLE).hexdigest()).fetch()
+    monkeypatch.setattr(constants, "HF_HUB_OFFLINE", True)
+    hub.sent = 0
+    assert set(load_file(PART.fetch())) == {"vision.a", "vision.b"}
+    assert hub.sent == 0
 
 
 def test_a_part_that_the_hub_changed_is_refused(hub):

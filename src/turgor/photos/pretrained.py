@@ -5,11 +5,13 @@ import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from http import HTTPStatus
 from pathlib import Path
+from typing import Any
 
 from turgor.core.errors import InputError
-from turgor.core.files import atomic_path, file_digest
+from turgor.core.files import file_digest
 
 Colours = tuple[tuple[float, float, float], tuple[float, float, float]]
 """The mean and standard deviation of red, green and blue, from 0 to 1, that a network was pretrained with."""
@@ -81,35 +83,59 @@ class HubPart(HubWeights):
     prefix: str
 
     def fetch(self) -> Path:
+        from filelock import FileLock
         from huggingface_hub import constants
 
         folder = Path(constants.HF_ASSETS_CACHE, "turgor", self.repository)
         path = folder / f"{self.prefix}{self.revision}.safetensors"
         if not path.exists():
-            with atomic_path(path) as draft:
-                folder.mkdir(parents=True, exist_ok=True)
-                with draft.open("wb") as file:
-                    file.writelines(self._download(folder))
+            folder.mkdir(parents=True, exist_ok=True)
+            with FileLock(path.with_suffix(".lock")):
+                if not path.exists():  # another process may have finished it meanwhile
+                    self._download(path)
         return self._checked(path, folder)
 
-    def _download(self, folder: Path) -> Iterator[bytes]:
-        """A safetensors file: the length of a JSON header, the header, and the tensors' bytes."""
+    def _download(self, path: Path) -> None:
+        """What has arrived is kept, and the next try carries on from there."""
+        incomplete = path.with_suffix(".incomplete")
+        try:
+            with incomplete.open("ab") as file:
+                file.writelines(self._rest(file.tell(), path.parent))
+            incomplete.replace(path)
+        except OSError as error:
+            raise InputError(f"Can't write {path}: {error.strerror}. Check the folder and its space.") from error
+
+    def _rest(self, done_bytes: int, folder: Path) -> Iterator[bytes]:
+        """A safetensors file after its first `done_bytes`: the length of a JSON header, the header, and the tensors."""
+        from huggingface_hub import try_to_load_from_cache
+
         from turgor.core.progress import track
 
+        whole = try_to_load_from_cache(self.repository, _FILE, revision=self.revision)
+        byte_range = partial(_bytes_of_file, Path(whole)) if isinstance(whole, str) else self._byte_range
         with self._download_errors_explained(folder):
-            data_start = 8 + int.from_bytes(b"".join(self._byte_range(0, 8)), "little")
-            tensors = json.loads(b"".join(self._byte_range(8, data_start)))
-            kept = {name: tensor for name, tensor in tensors.items() if name.startswith(self.prefix)}
-            start = min(tensor["data_offsets"][0] for tensor in kept.values())
-            stop = max(tensor["data_offsets"][1] for tensor in kept.values())
-            for tensor in kept.values():
-                tensor["data_offsets"] = [offset - start for offset in tensor["data_offsets"]]
-            header = json.dumps(kept).encode()
-            header += b" " * (-len(header) % 8)  # the format pads it to a multiple of eight bytes
-            self._announce(stop - start)
-            yield len(header).to_bytes(8, "little") + header
-            chunks = self._byte_range(data_start + start, data_start + stop)
-            yield from track(chunks, "Downloading MB", math.ceil((stop - start) / _MB))
+            data_start = 8 + int.from_bytes(b"".join(byte_range(0, 8)), "little")
+            header, start, stop = self._kept(json.loads(b"".join(byte_range(8, data_start))))
+            yield header[done_bytes:]
+            start += max(done_bytes - len(header), 0)
+            if start >= stop:
+                return
+            chunks = byte_range(data_start + start, data_start + stop)
+            if not isinstance(whole, str):
+                self._announce(stop - start)
+                chunks = iter(track(chunks, "Downloading MB", math.ceil((stop - start) / _MB)))
+            yield from chunks
+
+    def _kept(self, tensors: dict[str, Any]) -> tuple[bytes, int, int]:
+        """The header of the part, and where its tensors start and stop in the whole file's data."""
+        kept = {name: tensor for name, tensor in tensors.items() if name.startswith(self.prefix)}
+        start = min(tensor["data_offsets"][0] for tensor in kept.values())
+        stop = max(tensor["data_offsets"][1] for tensor in kept.values())
+        for tensor in kept.values():
+            tensor["data_offsets"] = [offset - start for offset in tensor["data_offsets"]]
+        header = json.dumps(kept).encode()
+        header += b" " * (-len(header) % 8)  # the format pads it to a multiple of eight bytes
+        return len(header).to_bytes(8, "little") + header, start, stop
 
     def _byte_range(self, start: int, stop: int) -> Iterator[bytes]:
         from huggingface_hub import constants, get_session
@@ -131,3 +157,10 @@ class HubPart(HubWeights):
                 if position >= stop:
                     return
         raise EOFError
+
+
+def _bytes_of_file(path: Path, start: int, stop: int) -> Iterator[bytes]:
+    with path.open("rb") as file:
+        file.seek(start)
+        for position in range(start, stop, _MB):
+            yield file.read(min(_MB, stop - position))
