@@ -70,3 +70,21 @@ def test_a_table_over_the_limit_is_refused_before_any_cell_is_written(tmp_path, 
     with pytest.raises(InputError, match="50 cells"):
         write_pieces(pieces := iter([piece] * 9), tmp_path / "a.xlsx")
     assert len(list(pieces)) == 5
+
+
+@pytest.mark.parametrize(
+    ("heading", "cells", "stored"),
+    [
+        ("weight", ["1.50", "-2", "1.2e-05", "dead", ""], [1.5, -2, 1.2e-05, "dead", None]),
+        ("weight", ["0,5", "12"], [0.5, 12]),
+        ("weight", ["950", "1,650"], ["950", "1,650"]),
+        ("day", ["0", "2.5", "2024-07-15"], [0, 2.5, "2024-07-15"]),
+        ("plant", ["007", "1.10", "12", "5-27"], ["007", "1.10", 12, "5-27"]),
+        ("Pflanze", ["1.1", "1.10"], ["1.1", "1.10"]),
+        ("barcode", ["1234567890123456", "1E5", "+49"], ["1234567890123456", "1E5", "+49"]),
+    ],
+)
+def test_the_users_numbers_are_stored_as_numbers_and_names_as_text(tmp_path, heading, cells, stored):
+    write.write_table(pd.DataFrame({heading: cells, "a": 1.0}), tmp_path / "out.xlsx")
+    sheet = openpyxl.load_workbook(tmp_path / "out.xlsx").active
+    assert [cell.value for cell in sheet["A"][1:]] == stored

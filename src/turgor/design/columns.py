@@ -109,6 +109,13 @@ def role_of(heading: str) -> Role | None:
     return None
 
 
+def holds_names(heading: str) -> bool:
+    """Whether its cells name things, as those of plants and blocks do, and aren't amounts."""
+    if role_of(heading) in _NOUNS:
+        return True
+    return bool(columns_like([heading], (*FILE, REGION, "id|name|sample|leaf")))
+
+
 def is_room(heading: str) -> bool:
     """Whether it names a chamber or the like, which holds blocks, while blocks hold trays."""
     return column_like([heading], [noun + _SUFFIX for noun in _ROOMS]) is not None

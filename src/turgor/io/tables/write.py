@@ -16,12 +16,16 @@ import pyarrow.compute as pc
 
 from turgor.core.errors import InputError
 from turgor.core.files import atomic_path, check_output, replacing_only
-from turgor.core.numbers import NUMBER
+from turgor.core.numbers import NUMBER, numbers
+from turgor.design.columns import holds_names
 from turgor.io.tables.workbook import MAX_CELLS
 
 # An apostrophe makes a spreadsheet take the cell as text. Text that already starts so gets another, to read back whole.
 _FORMULA = r"^('*(?:\s*[=+\-@]|[\t\r]))"
 _NOT_PLAIN = r"""^['\s=+\-@#]|[",;|\t\r\n]"""
+# A leading zero marks a name, and Excel keeps only 15 digits.
+_WHOLE_NUMBER = r"0|[1-9][0-9]{0,14}"
+_MEASURED_NUMBER = rf"-?(?:{_WHOLE_NUMBER})(?:[.,][0-9]+)?(?:[eE][+-][0-9]{{1,2}})?"
 _BLOCK_CELLS = 1_000_000
 _SHEET_ROWS = 1_048_576
 _SHEET_COLUMNS = 16_384
@@ -65,7 +69,7 @@ def write_frames(frames: Iterable[pd.DataFrame], path: str | Path | None) -> Non
 
 
 def write_workbook(frames: Iterable[pd.DataFrame], file: BinaryIO) -> None:
-    """Each cell keeps its type, so that a name such as 007, 1.10 or 5-27 stays text."""
+    """Numbers are stored as numbers, and names such as 007, 1.10 or 5-27 as text."""
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import FileCreateError
 
@@ -105,11 +109,33 @@ def _sheet_rows(frames: Iterable[pd.DataFrame]) -> Iterator[Iterable[object]]:
 
 
 def _python_values(cells: pd.Series) -> list[object]:
+    if cells.dtype.kind == "O":
+        return _with_numbers(cells)
     if cells.dtype != np.float32:
         return cells.tolist()
     # By way of text, a float32 of 0.1 doesn't become 0.100000001.
     as_text = pa.array(cells.to_numpy()).cast(pa.string())
     return as_text.cast(pa.float64()).to_numpy().tolist()
+
+
+def _with_numbers(cells: pd.Series) -> list[object]:
+    """The user's own columns are carried along as text, but a spreadsheet can only calculate with numbers."""
+    values = cells.to_numpy(object, copy=True)
+    texts = cells.astype("str")
+    # In a column of names, 1.10 may be the tenth plant of row 1.
+    pattern = _WHOLE_NUMBER if holds_names(str(cells.name)) else _MEASURED_NUMBER
+    is_number = texts.str.fullmatch(pattern, na=False).to_numpy(bool)
+    if not is_number.any():
+        return values.tolist()
+    try:
+        parsed = numbers(texts[is_number])
+    except InputError:  # 1,650 may have a decimal or a thousands mark
+        return values.tolist()
+    # Under a heading that turgor doesn't know, 1.1 beside 1.10 may still be two names.
+    is_decimal = is_number & texts.str.contains("[.,]", na=False).to_numpy(bool)
+    if texts[is_decimal].nunique() == len(np.unique(parsed[is_decimal[is_number]])):
+        values[is_number] = parsed
+    return values.tolist()
 
 
 def _check_sheet_size(rows: int, columns: int) -> None:

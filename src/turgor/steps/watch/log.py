@@ -16,7 +16,6 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 from turgor.core.errors import InputError
-from turgor.core.numbers import numbers
 from turgor.core.progress import note
 from turgor.io.tables import csv_text, read_table, write_csv, write_table
 from turgor.io.tables.write import is_workbook
@@ -71,7 +70,7 @@ def open_log(path: Path | None, model: Model, model_digest: str) -> Iterator[Log
         with _open_csv(csv_path, model, model_digest) as log:
             yield log
         if log.header:
-            write_table(_with_numbers(read_table(csv_path), model), path)
+            write_table(read_table(csv_path), path)
     else:
         with _open_csv(path, model, model_digest) as log:
             yield log
@@ -99,15 +98,6 @@ def _open_csv(path: Path, model: Model, model_digest: str) -> Iterator[Log]:
         raise InputError(f"Another run is writing {path}. Stop it, or name another output.") from error
     except OSError as error:
         raise InputError(f"Can't write {path}: {error.strerror or error}. Check the folder and its space.") from error
-
-
-def _with_numbers(rows: pd.DataFrame, model: Model) -> pd.DataFrame:
-    if model.target.is_value:
-        numeric = ["prediction", "low", "high", "smoothed"]
-    else:
-        numeric = ["confidence", *(f"p_{name}" for name in model.target.classes)]
-    numeric += ["p_dry", "smoothed_p_dry"]
-    return rows.assign(**{name: numbers(rows[name]) for name in numeric if name in rows})
 
 
 def _read_back(log: Log, path: Path, columns: list[str]) -> None:
