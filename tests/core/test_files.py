@@ -1,6 +1,8 @@
 import errno
+import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -47,3 +49,33 @@ def test_a_private_file_stays_private(tmp_path):
     with atomic_path(path) as draft:
         draft.write_text("new")
     assert path.stat().st_mode & 0o777 == 0o600
+
+
+def test_work_is_kept_when_the_output_is_open_elsewhere(tmp_path, monkeypatch):
+    def as_on_windows(draft, path):
+        raise PermissionError(errno.EACCES, "Access is denied")
+
+    (tmp_path / "out.xlsx").write_text("earlier")
+    (tmp_path / "out-2.xlsx").write_text("another")
+    monkeypatch.setattr(Path, "replace", as_on_windows)
+    with pytest.raises(InputError, match=r"Excel.*out-3\.xlsx"), atomic_path(tmp_path / "out.xlsx") as draft:
+        draft.write_text("new")
+    contents = {path.name: path.read_text() for path in tmp_path.iterdir()}
+    assert contents == {"out.xlsx": "earlier", "out-2.xlsx": "another", "out-3.xlsx": "new"}
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not Path("/dev/full").exists(), reason="needs a device that is always full")
+@pytest.mark.parametrize("unbuffered", ["", "1"])
+@pytest.mark.parametrize("arguments", [["models"], ["models", "--json"], ["--version"]])
+def test_output_on_a_full_disk_is_one_plain_error(arguments, unbuffered):
+    with Path("/dev/full").open("w") as full:
+        run = subprocess.run(
+            [sys.executable, "-m", "turgor", *arguments],
+            stdout=full,
+            stderr=subprocess.PIPE,
+            text=True,
+            env=os.environ | {"PYTHONUNBUFFERED": unbuffered},
+        )
+    assert run.returncode == 2
+    assert run.stderr.startswith("Error: ") and "No space" in run.stderr and run.stderr.count("\n") == 1

@@ -8,7 +8,8 @@ import logging
 import os
 import signal
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from importlib import import_module
 from typing import Annotated, Any
 
@@ -88,6 +89,22 @@ class _Notes(logging.Handler):
         Bar.write(f"Note: {with_flags(record.getMessage())}", file=sys.stderr)
 
 
+@contextmanager
+def _output_flushed() -> Iterator[None]:
+    """Left to Python's exit, a full disk would give "Exception ignored" and the exit status 120."""
+    try:
+        yield
+    finally:
+        try:
+            print(end="", flush=True)
+        except OSError as error:
+            # What is still in the buffer must have somewhere to go.
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            if isinstance(error, BrokenPipeError):
+                sys.exit(1)
+            raise InputError(f"Can't write to standard output: {error.strerror}. Check where it leads.") from error
+
+
 def main(arguments: list[str] | None = None) -> None:
     given = sys.__stdout__
     if given and given is sys.stdout and isinstance(given.buffer, io.RawIOBase):
@@ -101,7 +118,7 @@ def main(arguments: list[str] | None = None) -> None:
     # Ended by an exception, a command removes its drafts and keeps its progress.
     before = signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))
     try:
-        with reporting():
+        with _output_flushed(), reporting():
             first = (sys.argv[1:] if arguments is None else arguments)[:1]
             build_app([name for name in first if name in COMMANDS] or COMMANDS)(arguments, prog_name="turgor")
     except (InputError, OSError, ThreadLimitError) as error:

@@ -43,7 +43,10 @@ def has_extra(extra: str) -> bool:
 
 def require_extra(extra: str, purpose: str) -> None:
     """Stop with the line that installs `extra`, unless it is there."""
-    if not has_extra(extra):
-        raise InputError(
-            f"{purpose} needs the '{extra}' extra. In turgor's folder, install it with:\n  pip install \".[{extra}]\""
-        )
+    if has_extra(extra):
+        return
+    limit = ", which can't be installed on Intel Macs" if extra == "deep" else ""
+    raise InputError(
+        f"{purpose} needs the '{extra}' extra{limit}. In turgor's folder, install it with:\n"
+        f'  pip install ".[{extra}]"'
+    )

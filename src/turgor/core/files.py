@@ -6,6 +6,7 @@ import secrets
 import shutil
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from itertools import count
 from pathlib import Path
 
 from platformdirs import user_cache_path
@@ -24,11 +25,24 @@ def atomic_path(path: str | Path) -> Iterator[Path]:
             os.fsync(written.fileno())
         with suppress(OSError):  # there may be no earlier file, or no permissions on this kind of disk
             shutil.copymode(path, draft)
-        draft.replace(path)
+        _put_in_place(draft, path)
     except OSError as error:
         raise InputError(f"Can't write {path}: {error.strerror or error}. Check the folder and its space.") from error
     finally:
         draft.unlink(missing_ok=True)
+
+
+def _put_in_place(draft: Path, path: Path) -> None:
+    """Windows won't replace a file that Excel has open. The work is then kept under another name."""
+    try:
+        draft.replace(path)
+    except PermissionError as error:
+        names = (path.with_stem(f"{path.stem}-{number}") for number in count(2))
+        kept = draft.rename(next(name for name in names if not name.exists()))
+        raise InputError(
+            f"Can't replace {path}: it is open in another program, such as Excel, or is protected. "
+            f"The result is saved as {kept}."
+        ) from error
 
 
 def check_output(output: Path | None, inputs: Iterable[str | Path | None]) -> None:
