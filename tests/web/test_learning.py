@@ -93,6 +93,20 @@ def test_a_flawed_model_is_trained_afresh(serve, until, small_model, small_trial
 
 
 @pytest.mark.slow
+def test_the_wet_row_and_then_the_dry_row_give_a_usable_model(serve, until, photo_model, photo):
+    client = serve(photo_model)
+    for plant in range(12):
+        is_dry = plant >= 6
+        fields = {"plant": plant, "taken": f"2025-07-01T08:{plant + 4 * is_dry:02}"}
+        client.post("/api/readings", data=fields, files={"files": photo(int(is_dry), 400 + plant)})
+    _, new = label_and_learn(client, until, "canopy", ["normal"] * 6 + ["early_drought"] * 6).values()
+    assert not new["doubts"] and any("one group after the other" in warning for warning in new["warnings"])
+    client.post(f"/api/models/{new['id']}/use")
+    taken = client.post("/api/readings", data={"plant": "new"}, files={"files": photo(1, 450)}).json()
+    assert taken["plants"][0]["result"]["decision"] == "irrigate"
+
+
+@pytest.mark.slow
 def test_photos_are_learnt_from(serve, until, photo_model, photo):
     client = serve(photo_model)
     for plant in range(12):
