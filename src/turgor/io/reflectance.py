@@ -16,6 +16,7 @@ from turgor.io.files import File
 from turgor.io.instruments.scans import Scans
 from turgor.io.layouts import spectra_in
 from turgor.io.layouts.headings import ID
+from turgor.io.layouts.instrument_tables import CI710S_RANGE_NM, without_dead_bands
 from turgor.io.layouts.table_spectra import TableSpectra
 from turgor.io.quantities import from_absorbance, quantity_of_title, usable_spectra, why_unusable
 from turgor.io.run import Run
@@ -97,7 +98,10 @@ def _usable_blocks(table: Table, name: str, run: Run) -> Iterator[tuple[Samples,
     rows_above = 0
     found_any = False
     reason = ""
-    for part in spectra_in(table, run.source.layout, stated, raw=run.raw):
+    for part in spectra_in(table, run.source, raw=run.raw):
+        part = _within_useful_range(part, name, run)
+        for heading in part.blank:
+            run.remarks.skip(f"{name}:{heading}", "the column has no values.")
         first_row = rows_above + 1
         rows_above += len(part.spectra)
         ids = _table_ids(part.columns, name, first_row, run.alone)
@@ -128,6 +132,16 @@ def _usable_blocks(table: Table, name: str, run: Run) -> Iterator[tuple[Samples,
         yield samples, part, quantity
     if reason and not found_any:
         raise InputError(f"{table.name}: {reason}")
+
+
+def _within_useful_range(part: TableSpectra, name: str, run: Run) -> TableSpectra:
+    if run.source.format == "table":
+        return part
+    useful = without_dead_bands(part)
+    if useful is not part:
+        low_nm, high_nm = CI710S_RANGE_NM
+        run.remarks.add(name, f"a CI-710s is usable from {low_nm} to {high_nm} nm, so its other bands were left out.")
+    return useful
 
 
 def _table_ids(columns: pd.DataFrame, name: str, first_row: int, alone: bool) -> tuple[str, ...]:

@@ -14,7 +14,19 @@ from turgor.core.errors import InputError
 from turgor.core.samples import Samples
 
 GAS_EXCHANGE_FORMATS = ("licor", "walz", "ciras")
-_SPECTROMETERS = ("asd", "viewspec", "sed", "svc", "ocean", "avantes", "nirscan", "polypen", "envi")
+_SPECTROMETERS = (
+    "asd",
+    "viewspec",
+    "sed",
+    "svc",
+    "ocean",
+    "avantes",
+    "nirscan",
+    "spectrawiz",
+    "wasatch",
+    "polypen",
+    "envi",
+)
 _CHOICES = {
     "format": ("table", *_SPECTROMETERS, *GAS_EXCHANGE_FORMATS),
     "layout": ("rows", "columns", "long"),
@@ -32,8 +44,8 @@ class Source:
 
     Args:
         data: Whatever `read` takes: a path, a list of paths, a frame or an array.
-        format: `table`, `asd`, `viewspec`, `sed`, `svc`, `ocean`, `avantes`, `nirscan`, `polypen` or `envi`;
-            for gas exchange, `licor`, `walz` or `ciras`.
+        format: `table`, `asd`, `viewspec`, `sed`, `svc`, `ocean`, `avantes`, `nirscan`, `spectrawiz`, `wasatch`,
+            `polypen` or `envi`; for gas exchange, `licor`, `walz` or `ciras`.
         layout: Of a table: a spectrum in each of its `rows` or `columns`, or `long` form.
         quantity: `reflectance`, `absorbance` (turned into reflectance) or `transmittance` (taken as it is).
             Spectra that are marked as another are left out.

@@ -11,6 +11,10 @@ _WIDEST_STEP_NM = 25
 _NEAR_NM = 5
 # A leaf is so flat here that a band twice as far will do, as for an instrument that ends at 792 or starts at 908 nm.
 _PLATEAU_NM = (790, 900)
+# Noise over reflectance. Leaves in the public tables stay under 0.08; beyond a detector's range it passes 0.25.
+_MOST_NOISE = 0.2
+# With fewer bands around a wavelength, noise can't be told from the spectrum's shape.
+_FEWEST_BANDS_FOR_NOISE = 11
 
 
 @dataclass(frozen=True)
@@ -24,8 +28,8 @@ class Index:
     source: str
 
     def of(self, spectra: Spectra) -> np.ndarray:
-        """A value for each spectrum; NaN where a band is missing, blank, or not above 0."""
-        bands = np.array([reflectance_at(spectra, nm) for nm in self.wavelengths_nm])
+        """A value for each spectrum; NaN where a band is missing, blank, mostly noise, or not above 0."""
+        bands = np.array([measured_at(spectra, nm) for nm in self.wavelengths_nm])
         with np.errstate(all="ignore"):
             values = self.function(*bands)
         return np.where((bands > 0).all(axis=0) & np.isfinite(values), values, np.nan)
@@ -33,6 +37,21 @@ class Index:
     def allowed(self, wavelengths_nm: np.ndarray | None) -> bool:
         """Whether this grid has the bands that the index needs."""
         return all(reaches(wavelengths_nm, nm) for nm in self.wavelengths_nm)
+
+
+def measured_at(spectra: Spectra, nm: float) -> np.ndarray:
+    """As `reflectance_at`, but NaN where the bands around `nm` are mostly noise, as beyond a detector's range."""
+    reflectance = reflectance_at(spectra, nm)
+    if spectra.wavelengths_nm is None:
+        return reflectance
+    around = spectra.values[:, np.abs(spectra.wavelengths_nm - nm) <= _WIDEST_STEP_NM]
+    if around.shape[1] < _FEWEST_BANDS_FOR_NOISE:
+        return reflectance
+    # Of white noise, half the mean absolute second difference is about the standard deviation.
+    noise = np.abs(np.diff(around, 2)) / 2
+    level = np.where(np.isnan(noise), 0, around[:, 1:-1])
+    is_noise = np.nansum(noise, axis=1) > _MOST_NOISE * np.abs(level.sum(axis=1))
+    return np.where(is_noise, np.nan, reflectance)
 
 
 def reflectance_at(spectra: Spectra, nm: float) -> np.ndarray:

@@ -37,6 +37,14 @@ def find_scale(values: np.ndarray, has_wavelengths: bool) -> Scale | None:
     return "percent" if level > percent_from else "fraction"
 
 
+def are_counts(values: np.ndarray) -> np.ndarray:
+    """For each row, whether it is far above any percentage, by the same measure as a whole table."""
+    ordered = np.sort(values, axis=1)  # blanks come last
+    known = np.isfinite(ordered).sum(axis=1)
+    high = ordered[np.arange(len(ordered)), np.round((known - 1) * 0.9).astype(int)]
+    return high > _COUNTS_FROM
+
+
 def is_doubtful(values: np.ndarray) -> bool:
     """Whether the rows say little about their unit: flat, or too bright for fractions and too dark for percent."""
     low, high = _low_and_high(values)

@@ -135,6 +135,8 @@ def convert(
         else:
             samples = _corrected_counts(source, white, dark, panel, wavelengths_nm)
         samples = Selection(choices).of_samples(samples)
+        blank_rows = np.flatnonzero(np.isnan(spectra_of(samples).values).all(axis=1)).tolist()
+        samples = _without(samples, dict.fromkeys(blank_rows, "no values"), "which are blank")
         if drop_out_of_range or average:
             samples = _without(samples, out_of_range(spectra_of(samples)), "whose reflectance is outside 0 to 1")
         if average:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from turgor.io.instruments import asd, avantes, envi, nirscan, ocean, polypen, sed, svc, viewspec
+from turgor.io.instruments import asd, avantes, envi, nirscan, ocean, polypen, sed, spectrawiz, svc, viewspec, wasatch
 
 FORMATS = {
     "asd": asd,
@@ -12,6 +12,8 @@ FORMATS = {
     "viewspec": viewspec,
     "avantes": avantes,
     "nirscan": nirscan,
+    "spectrawiz": spectrawiz,
+    "wasatch": wasatch,
     "polypen": polypen,
     "envi": envi,
 }

@@ -81,11 +81,8 @@ class TextExport:
 
 
 def read_text_export(path: Path, first_heading: str) -> TextExport:
-    """With any separator, since spreadsheets save such files again. `first_heading` is a pattern."""
-    text = [line.replace("\0", "") for line in text_lines(path)]
-    last_data_lines = [f"{line}\n" for line in text[-_LINES_FOR_SEPARATOR:] if re.match(r'"?\d', line)]
-    separator = separator_of(last_data_lines)
-    rows = [_cells(line, separator) for line in text]
+    """`first_heading` is a pattern."""
+    rows = text_cells(path)
     start = _headings_row(path, rows, first_heading)
     names = rows[start]
 
@@ -98,6 +95,14 @@ def read_text_export(path: Path, first_heading: str) -> TextExport:
     wavelengths_nm, *columns = _columns(path, pa.array(data, pa.list_(pa.string())), width)
     header = [" ".join(cell for cell in row if cell) for row in rows[:start] if row]
     return TextExport(header or [""], wavelengths_nm, list(zip(names[1:], columns, strict=False)))
+
+
+def text_cells(path: Path) -> list[list[str]]:
+    """The cells of each line, with any separator, since spreadsheets save such files again."""
+    text = [line.replace("\0", "") for line in text_lines(path)]
+    last_data_lines = [f"{line}\n" for line in text[-_LINES_FOR_SEPARATOR:] if re.match(r'"?\d', line)]
+    separator = separator_of(last_data_lines)
+    return [_cells(line, separator) for line in text]
 
 
 def _headings_row(path: Path, rows: list[list[str]], first_heading: str) -> int:
@@ -169,6 +174,13 @@ def columns_of(path: Path, rows: Sequence[str], fewest: int) -> np.ndarray:
 
 
 def _columns(path: Path, cells: pa.Array, fewest: int) -> np.ndarray:
+    columns = parsed_columns(path, cells, fewest)
+    columns[0] = in_nanometres(path, columns[0])
+    return columns
+
+
+def parsed_columns(path: Path, cells: pa.Array, fewest: int) -> np.ndarray:
+    """`cells` has a list for each row. All must be as long, and hold `fewest` numbers or more."""
     if len(cells) < 3:
         raise cut_off(path, "it ends before its data")
     widths = cells.value_lengths().to_numpy()
@@ -176,11 +188,9 @@ def _columns(path: Path, cells: pa.Array, fewest: int) -> np.ndarray:
         row = int(np.argmax(widths != widths[0]))
         raise cut_off(path, f"data row {row + 1} has {widths[row]} values, not {max(widths[0], fewest)}")
     try:
-        columns = parse_numbers(cells.flatten()).reshape(len(cells), -1).T
+        return parse_numbers(cells.flatten()).reshape(len(cells), -1).T
     except NotANumber as error:
         raise cut_off(path, f"in data row {error.position // widths[0] + 1}, {error}") from None
-    columns[0] = in_nanometres(path, columns[0])
-    return columns
 
 
 def in_nanometres(path: Path, positions: np.ndarray) -> np.ndarray:

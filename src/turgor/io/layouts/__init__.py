@@ -14,18 +14,23 @@ from turgor.core.errors import InputError
 from turgor.core.numbers import is_number
 from turgor.io.layouts.columns import spectra_in_columns
 from turgor.io.layouts.headings import (
+    AXIS,
     MAYBE_WAVELENGTH,
+    PROCESSED,
     REFLECTANCE,
+    SPREAD,
     VALUE,
     WAVELENGTH,
     columns_headed,
     fits,
     speaks_of_wavelengths,
 )
+from turgor.io.layouts.instrument_tables import apogee_scans, is_apogee
 from turgor.io.layouts.long_form import spectra_in_long_form
 from turgor.io.layouts.rows import spectra_in_rows
 from turgor.io.layouts.table_spectra import TableSpectra, quantity_of
-from turgor.io.quantities import channel_in
+from turgor.io.quantities import RATIOS, channel_in
+from turgor.io.source import UNSTATED, Source
 from turgor.io.tables.table import Block, Table
 from turgor.spectra.bands import Bands, find_bands
 
@@ -35,21 +40,21 @@ _FEWEST_UNHEADED_BANDS = 10
 _LEAST_UNHEADED_RANGE_NM = 100
 
 
-def spectra_in(
-    table: Table, layout: str | None = None, quantity: str | None = None, *, raw: bool = False
-) -> Iterator[TableSpectra]:
-    """`quantity` chooses among columns of values. With `raw`, a sample's counts are not divided by its reference."""
+def spectra_in(table: Table, stated: Source = UNSTATED, *, raw: bool = False) -> Iterator[TableSpectra]:
+    """With `raw`, a sample's counts are not divided by its reference."""
+    layout = stated.layout
     first = next(table.blocks)
     table = replace(table, blocks=chain([first], table.blocks))
     band_column = _band_column(table, first, layout)
     if band_column is None:
         yield from spectra_in_rows(table, first, _bands_across(table))
         return
-    value_columns = _value_columns(table, quantity)
+    value_columns = _value_columns(table, stated.quantity)
     if layout == "long" or (layout is None and _is_long_form(table, first, band_column, value_columns)):
         yield spectra_in_long_form(table, band_column, value_columns)
-    else:
-        yield spectra_in_columns(table, band_column, raw=raw, layout_is_stated=layout is not None)
+        return
+    found = spectra_in_columns(table, band_column, stated, raw=raw)
+    yield apogee_scans(found) if is_apogee(table.header) else found
 
 
 def band_columns(header: Sequence[str]) -> list[str]:
@@ -76,6 +81,8 @@ def _band_column(table: Table, first: Block, layout: str | None) -> int | None:
     """The column that holds the bands, or None if they run across the header."""
     if layout == "rows":
         return None
+    if is_apogee(table.header):
+        return 0
     across = find_bands(table.name, table.header)
     column = _column_headed_as_bands(table, first, across)
     if column is not None:
@@ -161,7 +168,8 @@ def _value_columns(table: Table, quantity: str | None) -> list[int]:
     """Those whose headings name a kind of value, and not a spectrum."""
     values = columns_headed(table.header, VALUE)
     of_quantity = [column for column in values if quantity_of(table, column) == quantity]
-    return of_quantity or columns_headed(table.header, REFLECTANCE) or values
+    results = columns_headed(table.header, REFLECTANCE) or columns_headed(table.header, PROCESSED)
+    return of_quantity or results or values
 
 
 def _is_long_form(table: Table, first: Block, band_column: int, value_columns: list[int]) -> bool:
@@ -170,4 +178,23 @@ def _is_long_form(table: Table, first: Block, band_column: int, value_columns: l
     if labels.duplicated(keep=False).mean() > 0.5:
         return True
     has_white_reference = any(channel_in(heading) == "reference" for heading in table.header)
-    return len(value_columns) == 1 and len(table.header) > 2 and not has_white_reference
+    if len(value_columns) != 1 or len(table.header) <= 2 or has_white_reference:
+        return False
+    _refuse_spectra_beside_the_values(table, first, band_column, value_columns[0])
+    return True
+
+
+def _refuse_spectra_beside_the_values(table: Table, first: Block, band_column: int, value_column: int) -> None:
+    """A heading such as `R` or `intensity` doesn't rule out that the other columns of numbers are spectra too."""
+    if quantity_of(table, value_column) in RATIOS or fits(table.header[value_column], PROCESSED):
+        return
+    for column in range(band_column + 1, len(table.header)):
+        heading = table.header[column]
+        is_explained = any(fits(heading, pattern) for pattern in (AXIS, SPREAD, VALUE)) or channel_in(heading)
+        if column == value_column or is_explained or speaks_of_wavelengths(heading):
+            continue
+        if sum(is_number(cell) for cell in set(_cells(first, column))) > 1:
+            raise InputError(
+                f"{table.name}: {table.header[value_column]!r} could hold the only spectrum, or {heading!r} could be "
+                "one too. Say which, with `Source(data, layout='long')` or `Source(data, layout='columns')`."
+            )

@@ -9,6 +9,7 @@ import pandas as pd
 from turgor.core.errors import InputError
 from turgor.core.progress import note
 from turgor.core.wording import listing
+from turgor.io.layouts.axes import FEW_BANDS, number_the_bands, repeat_the_wavelengths
 from turgor.io.layouts.headings import BANDWIDTH, WAVELENGTH, columns_headed, fits, speaks_of_wavelengths
 from turgor.io.layouts.table_spectra import TableSpectra, as_spectra, is_headed_percent, unit_of
 from turgor.io.quantities import quantity_in, quantity_of_band
@@ -16,9 +17,6 @@ from turgor.io.tables.table import Block, Table
 from turgor.spectra.bands import Bands, to_nanometres
 
 _MOST_EXTRA_HEADER_ROWS = 3
-# Up to so many bands, a spectrum may rise evenly by chance.
-_FEW_BANDS = 10
-_WAVELENGTH_TOLERANCE = 0.002
 
 
 def spectra_in_rows(table: Table, first: Block, bands: Bands) -> Iterator[TableSpectra]:
@@ -35,7 +33,7 @@ def spectra_in_rows(table: Table, first: Block, bands: Bands) -> Iterator[TableS
         columns = table.text(block, others)
         if block is first and bands.wavelengths_nm is None:
             bands = replace(bands, wavelengths_nm=_wavelengths_in_first_row(table, values, columns))
-        is_header = _repeats_the_wavelengths(values, bands)
+        is_header = repeat_the_wavelengths(values, bands.wavelengths_nm) | number_the_bands(values)
         if block is first:
             is_header[: _extra_header_rows(values, columns, is_header)] = True
         if is_header.any():
@@ -68,7 +66,7 @@ def _wavelengths_in_first_row(table: Table, values: np.ndarray, columns: pd.Data
     if wavelengths_nm is None or any(speaks_of_wavelengths(cell) for cell in columns.iloc[0]):
         return wavelengths_nm
     is_above_the_rest = len(values) > 1 and np.nanmax(values[1:], initial=0) < values[0].min()
-    if len(steps) > _FEW_BANDS and is_above_the_rest and np.array_equal(wavelengths_nm, values[0]):
+    if len(steps) > FEW_BANDS and is_above_the_rest and np.array_equal(wavelengths_nm, values[0]):
         raise InputError(
             f"{table.name}: the first row of data seems to hold wavelengths, from {values[0, 0]:g} nm. "
             "Put them in the header, or write 'wavelength' in that row's first cell, in a column before the bands."
@@ -76,25 +74,11 @@ def _wavelengths_in_first_row(table: Table, values: np.ndarray, columns: pd.Data
     return None
 
 
-def _repeats_the_wavelengths(values: np.ndarray, bands: Bands) -> np.ndarray:
-    """For each row, whether it holds the bands' wavelengths, in nanometres or micrometres."""
-    repeats = np.zeros(len(values), bool)
-    if bands.wavelengths_nm is None:
-        return repeats
-    for wavelengths in (bands.wavelengths_nm, bands.wavelengths_nm / 1000):
-        # The first band rules out nearly all rows, and is quick to check.
-        rows = np.flatnonzero(np.abs(values[:, 0] / wavelengths[0] - 1) < _WAVELENGTH_TOLERANCE)
-        repeats[rows] = (np.abs(values[rows] / wavelengths - 1) < _WAVELENGTH_TOLERANCE).all(axis=1)
-    return repeats
-
-
-def _extra_header_rows(values: np.ndarray, columns: pd.DataFrame, holds_wavelengths: np.ndarray) -> int:
+def _extra_header_rows(values: np.ndarray, columns: pd.DataFrame, is_axis: np.ndarray) -> int:
     """How many rows at the top hold the bands' wavelengths, numbers or widths."""
     most = min(_MOST_EXTRA_HEADER_ROWS, len(values) - 1)
     for row in range(most):
-        counts_up = values[row, 0] in (0, 1) and (np.diff(values[row]) == 1).all()
-        holds_numbers = counts_up and values.shape[1] > _FEW_BANDS
         holds_widths = any(fits(cell, BANDWIDTH) for cell in columns.iloc[row])
-        if not (holds_wavelengths[row] or holds_numbers or holds_widths):
+        if not (is_axis[row] or holds_widths):
             return row
     return most

@@ -32,6 +32,8 @@ class TableSpectra:
     """The value that stands for 100%, where that is certain."""
     left_out: tuple[str, ...] = ()
     """The headings of columns that were used or passed over, and are no spectra of their own."""
+    blank: tuple[str, ...] = ()
+    """The headings of columns that have no values."""
 
     def quantities(self, of_title: str = "") -> list[str]:
         """Each spectrum's: by a column that gives it, or else by the headings, or else `of_title`."""

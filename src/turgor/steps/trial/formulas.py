@@ -10,7 +10,7 @@ import numpy as np
 
 from turgor.core.errors import InputError
 from turgor.core.samples import Photos, Spectra
-from turgor.spectra.indices import reaches, reflectance_at
+from turgor.spectra.indices import measured_at, reaches
 
 _WAVELENGTH = re.compile(r"\d{3,4}(\.\d+)?")
 _BAND = re.compile(r"\bR(\d{3,4}(?:\.\d+)?)\b", re.IGNORECASE)
@@ -40,7 +40,7 @@ def evaluate(formula: str, inputs: Spectra | Photos) -> np.ndarray:
         if not (isinstance(inputs, Spectra) and reaches(inputs.wavelengths_nm, float(match[1]))):
             raise InputError(f"The data has no band near {match[1]} nm, which {formula!r} needs. Check `value=`.")
         name = f"band{len(bands)}"
-        bands[name] = reflectance_at(inputs, float(match[1]))
+        bands[name] = measured_at(inputs, float(match[1]))
         return name
 
     def value_of(node: ast.expr) -> np.ndarray | float:
