@@ -1,4 +1,4 @@
-"""Gas exchange in a table: Walz's GFS-3000, PP Systems' CIRAS, or the user's own."""
+"""Gas exchange in a table: Walz's GFS-3000, PP Systems' CIRAS, CID's CI-340, or the user's own."""
 
 import re
 from collections.abc import Sequence
@@ -20,7 +20,7 @@ _HEADINGS = {
     "E": ("e", "trmmol|emm|eapparent|tr|evap", "transpiration(rate)?"),
     "gs": ("gs", "gsw|cond", "(stomatal)?conductance", "gh2o"),
 }
-_INSTRUMENTS = {"walz": "GFS-3000", "ciras": "CIRAS"}
+_INSTRUMENTS = {"walz": "GFS-3000", "ciras": "CIRAS", "cid": "CI-340"}
 # What each instrument writes. Any other column in its file is the user's own, or is for the user's words.
 _INSTRUMENT_COLUMNS = {
     "walz": re.compile(
@@ -32,6 +32,11 @@ _INSTRUMENT_COLUMNS = {
         r"timestamp|(date|excel)?time|date|rec ?type|(co2|h2o) ?[rad]\w*|par\w*|red|green|blue|white|farred"
         r"|t(amb|cuv|leaf)|aleaf|area|flow|p(atm|cuv)|rh|ci|gs|vpd|a|e|pn|evap|wue|rb|stomatar|zdiff|\wcontrol"
         r"|tsensor|accessory|status|plc|nsamples",
+        re.IGNORECASE,
+    ),
+    "cid": re.compile(
+        r"(count|year|m|month|d|date|time|h|min|s|(co2|h2o|rh) ?(in|out)|int ?co2|flow|pressure|atm|par"
+        r"|t(air|leaf)|vpd)( ?[(\[].*)?",
         re.IGNORECASE,
     ),
 }
@@ -53,7 +58,19 @@ class GasTable:
 
 def variable_column(header: Sequence[str], variable: str) -> str | None:
     """The column of A, E or gs."""
-    return column_like(header, [f"(?:{pattern}){_UNIT}" for pattern in _HEADINGS[variable]])
+    patterns = list(_HEADINGS[variable])
+    if variable == "gs" and _is_ci340(header):
+        patterns.append("c")  # In any other table, C is more likely carbon.
+    return column_like(header, [f"(?:{pattern}){_UNIT}" for pattern in patterns])
+
+
+def _is_ci340(header: Sequence[str]) -> bool:
+    """By the headings in ESS-DIVE's table of instruments."""
+    return all(column_like(header, [pattern]) for pattern in (f"c{_UNIT}", f"pn{_UNIT}", r"(intco2|co2in)\w*"))
+
+
+def is_ciras_xml(head: bytes) -> bool:
+    return b"<PpSystemsCiras" in head
 
 
 def read_export(table: Table, format: str | None, date_order: str | None) -> GasTable:
@@ -83,7 +100,8 @@ def read_export(table: Table, format: str | None, date_order: str | None) -> Gas
     measured = [name for name in frame if name in variables or _INSTRUMENT_COLUMNS[format].fullmatch(name)]
     own = frame.drop(columns=measured)
     about: dict[str, object] = {}
-    times = _times(frame, date_order)
+    times = _ci340_times(frame) if format == "cid" else []
+    times = times or _times(frame, date_order)
     if times:
         about = {"datetime": times, "date": [without_time(time) for time in times]}
         measured = [name for name in measured if name.lower() not in _CLOCK_COLUMNS]
@@ -98,7 +116,21 @@ def _format(frame: pd.DataFrame) -> str:
         return "walz"
     if {"co2r", "gs"} <= headings and {"co2a", "co2d", "co2diff"} & headings:
         return "ciras"
-    return "table"
+    return "cid" if _is_ci340(list(frame)) else "table"
+
+
+def _ci340_times(frame: pd.DataFrame) -> list[str]:
+    """Empty unless the year, the month and the day each have a column. `M` is the month, and `m` the minute."""
+    month = "M" if "M" in frame else column_called(frame, "month")
+    minute = "m" if "m" in frame else column_called(frame, "min")
+    date_columns = [column_called(frame, "year"), month, column_like(frame, ["d", "date"])]
+    clock_columns = [column_called(frame, "h"), minute, column_called(frame, "s")]
+    if not all(date_columns):
+        return []
+    texts = frame[date_columns].agg("-".join, axis=1).str.replace(r"^(\d\d)-", r"20\1-", regex=True)
+    if all(clock_columns):
+        texts += " " + frame[clock_columns].map(lambda cell: cell.zfill(2)).agg(":".join, axis=1)
+    return iso_times(texts.tolist(), "ymd")
 
 
 def _times(frame: pd.DataFrame, order: str | None) -> list[str]:

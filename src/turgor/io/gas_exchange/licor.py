@@ -3,51 +3,39 @@
 import csv
 import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
 from datetime import timedelta
 from pathlib import Path
-from statistics import median_high
 
 import pandas as pd
 
 from turgor.core.errors import InputError
+from turgor.core.numbers import BLANKS, is_number
 from turgor.core.progress import note
-from turgor.core.wording import listing
+from turgor.design.columns import role_of
 from turgor.design.dates import is_date, iso_time, iso_times, time_of_day, without_time
-from turgor.io.gas_exchange.exports import GasTable
+from turgor.io.gas_exchange.exports import VARIABLES, GasTable, variable_column
 from turgor.io.gas_exchange.formulas import computed_sheets
+from turgor.io.gas_exchange.sections import LogSection, day_opened, log_sections, remarks_by_time
 from turgor.io.tables.table import distinct
 from turgor.io.tables.text import cell_text, ends_mid_line, head, lines
 from turgor.io.tables.workbook import is_workbook
 
-_LOG = re.compile(rb'(?m)^"?(\[Header\]|\[Data\]|OPEN \d|SYS"?[,;\t]"?SYS|Sys(Obs)?"?[,;\t]"?Sys|Obs"?[,;\t]"?HHMMSS)')
-_HEADER_LINE = re.compile(r'"?obs#?"?([\t,;])', re.IGNORECASE)
-_CLOCK = re.compile(r"\d\d:\d\d:\d\d")
-# What the instruments write among the user's remarks.
-_STATUS = re.compile(
-    r"^(Stability Def|Launched|Log Option|Matched|(\w* ?Lamp|Coolers?|Flow|Fan|Pump) ?(:|->)|CO2 Mixer"
-    r"|(F[mosv]'?|Fv'?/Fm'?|Area|Oxygen%?) ?=|\w+#\d+ .*=)"
+# A log's first line, its row of groups, or the LI-6400's headings. The owner's columns may stand anywhere among them.
+_LOG = re.compile(
+    rb'(?m)^[",;\t]*(\[Header\]|\[Data\]|OPEN \d|SYS"?[,;\t]"?SYS|Sys(Obs)?"?[,;\t]"?Sys|Obs"?[,;\t]"?HHMMSS)'
+    rb"|SYS\b.*\bPORO\b|Sys(Obs)?\b.*\bGasEx\b|Obs\b.*\bHHMMSS\b.*\bPhoto\b"
 )
-
-
-@dataclass
-class LogSection:
-    """A header and the observations under it. A log that was reopened has several."""
-
-    groups: list[str]
-    names: list[str]
-    opened: str
-    """The day on which the log was opened."""
-    units: list[str] = field(default_factory=list)
-    rows: list[list[str]] = field(default_factory=list)
-    remarks: list[str] = field(default_factory=list)
-    """For each row, the last remark that was typed before it."""
-
-    @property
-    def instrument(self) -> str:
-        if "Photo" in self.names:
-            return "LI-6400"
-        return "LI-600" if "PORO" in self.groups else "LI-6800"
+_HEADER_LINE = re.compile(r'\b(?i:obs)#?[" ]*([\t,;|]).*\b(gsw|Cond)\b')
+# As in the log's column flashID: the fluorometer's serial number, and the time.
+_FLASH_NAME = re.compile(r"PSF-\d+_\d{14}")
+_LI6400_HEADINGS = ("HHMMSS", "FTime", "EBal?", "Photo", "Cond", "Trmmol")
+_VARIABLE_HEADINGS = {
+    "LI-600": ("E_apparent", "gsw"),
+    "LI-6400": ("Photo", "Trmmol", "Cond"),
+    "LI-6800": ("A", "E", "gsw"),
+}
+# The instruments have headings of their own for days, times and chambers, but none for these.
+_OWNERS_ROLES = ("plant", "plot", "treatment", "genotype", "species", "site", "batch", "block", "replicate")
 
 
 def looks_like_log(head: bytes) -> bool:
@@ -59,13 +47,22 @@ def heads_a_log(header: Iterable[str]) -> bool:
     return not {"GasEx", "PORO", "HHMMSS"}.isdisjoint(header)
 
 
+def is_flash_file(path: Path) -> bool:
+    """Whether it is the trace of one fluorescence flash, which the LI-600 saves beside its log."""
+    if path.suffix.lower() != ".csv":
+        return False
+    words = re.findall(r"\w+", head(path).decode("latin_1"))
+    is_marked = _FLASH_NAME.search(path.name) or "flashid" in map(str.lower, words)
+    return bool(is_marked) and not variable_column(words, "gs")
+
+
 def read_log(path: Path) -> list[GasTable]:
     """The observations of each section; none if the file is no LI-COR log."""
     start = head(path)
     if is_workbook(start):
         sections = _workbook_sections(path)
     elif looks_like_log(start):
-        sections = _sections(path, _text_rows(path), may_be_cut=ends_mid_line(path))
+        sections = log_sections(path, _text_rows(path), may_be_cut=ends_mid_line(path))
         if not sections and start.lstrip(b'"').startswith((b"[Header]", b"OPEN")):
             raise InputError(f"{path}: the log has no observations. It is cut off, or none were logged.")
     else:
@@ -78,16 +75,18 @@ def read_log(path: Path) -> list[GasTable]:
 
 def _workbook_sections(path: Path) -> list[LogSection]:
     sections = []
-    timed_remarks = []
+    remark_rows = []
     for name, typed_rows in computed_sheets(path).items():
         rows = [[cell_text(cell) for cell in row] for row in typed_rows]
         if name == "Remarks":
-            timed_remarks = [(row[0], row[1]) for row in rows if len(row) > 1]
+            remark_rows = rows
         else:
-            sections += _sections(path, rows)
+            sections += log_sections(path, rows)
+    timed_remarks = [(row[0], row[1]) for row in remark_rows if len(row) > 1]
     if timed_remarks:
         for section in sections:
-            section.remarks = _remarks_by_time(section, timed_remarks)
+            section.opened = section.opened or day_opened(remark_rows)
+            section.remarks = remarks_by_time(section, timed_remarks)
     return sections
 
 
@@ -109,123 +108,86 @@ def _text_rows(path: Path) -> Iterator[list[str]]:
 
 def _separator(path: Path) -> str:
     for line in lines(path):
-        if match := _HEADER_LINE.match(line):
+        if match := _HEADER_LINE.search(line):
             return match[1]
     return "\t"
 
 
-def _sections(path: Path, rows: Iterable[list[str]], *, may_be_cut: bool = False) -> list[LogSection]:
-    sections: list[LogSection] = []
-    above: list[str] = []
-    opened = ""
-    remark = ""
-    for row in rows:
-        cells = [cell.strip() for cell in row]
-        if not any(cells):
-            continue
-        if _is_header(cells, above):
-            groups = above if "gsw" in cells else []  # The LI-6400 has no row of groups.
-            sections.append(LogSection(groups, cells, opened))
-        elif sections and cells[0].isdecimal() and len(cells) > 2:
-            sections[-1].rows.append(cells)
-            sections[-1].remarks.append(remark)
-        elif sections and above is sections[-1].names and not cells[0]:
-            sections[-1].units = cells
-        elif above and above[0].startswith("OPEN ") and is_date(cells[0]):
-            opened = without_time(cells[0])
-            remark = ""
-        elif cells[0] == "File opened" and len(cells) > 1:
-            opened = without_time(cells[1])
-        else:
-            remark = _users_remark(cells) or remark
-        above = cells
-    for section in sections:
-        _drop_short_rows(path, section, may_be_cut=may_be_cut and section is sections[-1])
-    return [section for section in sections if section.rows]
-
-
-def _is_header(cells: list[str], above: list[str]) -> bool:
-    if cells[0].lower() not in ("obs", "obs#"):
-        return False
-    is_li6400 = {"HHMMSS", "Photo", "Cond"} <= set(cells)
-    is_below_groups = "GasEx" in above or "PORO" in above
-    return is_li6400 or ("gsw" in cells and is_below_groups)
-
-
-def _users_remark(cells: list[str]) -> str:
-    """The words after the time in a line such as `09:05:00 bench 2`, or "" for any other line."""
-    line = " ".join(cells).removeprefix("Remark=").strip(' "')
-    clock = _CLOCK.match(line)
-    if clock is None:
-        return ""
-    text = line[clock.end() :].strip()
-    return "" if _STATUS.search(text) else text
-
-
-def _drop_short_rows(path: Path, section: LogSection, *, may_be_cut: bool) -> None:
-    """A log that lost power ends in half a row. In one that lost a cell to an editor, the rest have shifted."""
-    if not section.rows:
-        return
-    last_named = max(column for column, name in enumerate(section.names) if name)
-    width = max(median_high(len(row) for row in section.rows), last_named + 1)
-    whole = [len(row) >= width or any(row[last_named:]) for row in section.rows]
-    if may_be_cut and len(section.rows[-1]) < width:
-        whole[-1] = False
-    if not all(whole):
-        short = [row[0] for row, kept in zip(section.rows, whole, strict=True) if not kept]
-        note(f"{path}: observation {listing(short)} is cut off or has cells missing, and was left out.")
-        section.rows = [row for row, kept in zip(section.rows, whole, strict=True) if kept]
-        section.remarks = [remark for remark, kept in zip(section.remarks, whole, strict=True) if kept]
-
-
-def _remarks_by_time(section: LogSection, timed: list[tuple[str, str]]) -> list[str]:
-    """For each row, the last remark before it. The LI-6800's workbook has them on a sheet of their own."""
-    if "date" not in section.names:
-        return section.remarks
-    remarks = sorted((time, text) for time, text in timed if _CLOCK.fullmatch(time) and not _STATUS.search(text))
-    date_column = section.names.index("date")
-    found = []
-    for row in section.rows:
-        clock = row[date_column][-len("hh:mm:ss") :]
-        earlier = [text for time, text in remarks if time <= clock]
-        found.append(earlier[-1] if earlier else "")
-    return found
-
-
 def _as_table(section: LogSection) -> GasTable:
     width = len(section.names)
-    names = distinct(name or "unnamed" for name in section.names)
     rows = [row[:width] + [""] * (width - len(row)) for row in section.rows]
-    frame = pd.DataFrame(rows, columns=names, dtype="str")
-    units = dict(zip(names, section.units, strict=False))
-    own = _users_columns(section, frame)
+    cells = pd.DataFrame(rows, dtype="str")
+    own_columns = [column for column in range(width) if _is_owners(section, column, rows)]
+    logged_columns = [column for column in range(width) if column not in own_columns]
 
-    times = _times(section, frame, units)
+    # Named apart, so that an owner's `Date` or `gsw` never takes the place of the instrument's.
+    own = cells[[column for column in own_columns if _heading(section, column) or cells[column].ne("").any()]]
+    own = own.set_axis(distinct(_heading(section, column) or "unnamed" for column in own), axis=1)
+    names = distinct(section.names[column] or "unnamed" for column in logged_columns)
+    logged = cells[logged_columns].set_axis(names, axis=1)
+    units = {name: _cell(section.units, column) for name, column in zip(names, logged_columns, strict=True)}
+
+    times = _times(section, logged, units)
     about = {
         "datetime": times,
         "date": [without_time(time) for time in times],
         "instrument": section.instrument,
-        "obs": frame.iloc[:, 0],
+        "obs": cells[section.obs_column],
         "remark": section.remarks,
     }
     # A column that the user filled in outranks ours of the same name.
     leading = pd.DataFrame(about, dtype="str").drop(columns=[name.lower() for name in own], errors="ignore")
 
-    # A repeated heading has a number after it, as in date_2.
     redundant = {"time", "unnamed", *leading, *(name.lower() for name in own)}
-    measured = [name for name in names[1:] if re.sub(r"_\d+$", "", name.lower()) not in redundant and name not in own]
+    measured = []
+    for name in names[1:]:
+        # A repeated heading has a number after it, as in date_2.
+        if re.sub(r"_\d+$", "", name.lower()) not in redundant or name in _VARIABLE_HEADINGS[section.instrument]:
+            measured.append(name)
     instrument_units = {"E": "mol" if section.instrument == "LI-6800" else "mmol", "gs": "mol"}
-    return GasTable(pd.concat([leading, frame[own]], axis=1), frame[measured], units, instrument_units)
+    return GasTable(pd.concat([leading, own], axis=1), logged[measured], units, instrument_units)
 
 
-def _users_columns(section: LogSection, frame: pd.DataFrame) -> list[str]:
-    names = list(frame)
+def _is_owners(section: LogSection, column: int, rows: list[list[str]]) -> bool:
+    """Whether the user defined the column on the instrument, or added it afterwards."""
+    name = section.names[column]
+    if column <= section.obs_column:
+        return column < section.obs_column
+    if not name or role_of(name) in _OWNERS_ROLES or _would_displace_a_variable(name, section.instrument):
+        return True
     if section.groups:
-        own = [name for name, group in zip(names, section.groups, strict=False) if group.lower().startswith("userdef")]
-    else:
-        # The LI-6400 puts them before Photo.
-        own = [name for name in names[: names.index("Photo")] if name not in ("Obs", "HHMMSS", "FTime", "EBal?")]
-    return [name for name in own if not name.startswith("unnamed") or frame[name].ne("").any()]
+        group = section.groups[column]
+        return not group or group.lower().startswith("userdef")
+
+    # The LI-6400 puts its prompts before Photo. From there on it writes numbers, and may mark each as `in` or `out`.
+    if name in _LI6400_HEADINGS:
+        return False
+    if column < section.names.index("Photo") or role_of(name) == "day":
+        return True
+    is_unmarked = "out" in section.units and not _cell(section.units, column)
+    entries = [row[column] for row in rows if row[column].lower() not in BLANKS]
+    return is_unmarked or (bool(entries) and not any(map(is_number, entries)))
+
+
+def _would_displace_a_variable(name: str, instrument: str) -> bool:
+    """As an owner's `gs`, worked out in mmol, would displace the instrument's `Cond`."""
+    logged = _VARIABLE_HEADINGS[instrument]
+    for variable in VARIABLES:
+        if name not in logged and variable_column([name], variable) and variable_column(logged, variable):
+            return variable_column([name, *logged], variable) == name
+    return False
+
+
+def _heading(section: LogSection, column: int) -> str:
+    """An owner may have typed it in any of the header's rows."""
+    group = _cell(section.groups, column)
+    if group.lower().startswith("userdef"):
+        return section.names[column]
+    return section.names[column] or group or _cell(section.units, column)
+
+
+def _cell(row: list[str], column: int) -> str:
+    return row[column] if column < len(row) else ""
 
 
 def _times(section: LogSection, frame: pd.DataFrame, units: dict[str, str]) -> list[str]:

@@ -13,12 +13,13 @@ import pandas as pd
 from turgor.core.errors import InputError
 from turgor.core.numbers import numbers
 from turgor.core.progress import note, track
+from turgor.core.wording import counted
 from turgor.design.columns import FILE, column_called, column_like, is_label_sheet
 from turgor.design.dates import iso_times
 from turgor.io.files import files_at
 from turgor.io.gas_exchange.copies import first_copies, observation_keys
-from turgor.io.gas_exchange.exports import VARIABLES, GasTable, read_export, variable_column
-from turgor.io.gas_exchange.licor import heads_a_log, looks_like_log, read_log
+from turgor.io.gas_exchange.exports import VARIABLES, GasTable, is_ciras_xml, read_export, variable_column
+from turgor.io.gas_exchange.licor import heads_a_log, is_flash_file, looks_like_log, read_log
 from turgor.io.gas_exchange.units import GasValues, in_common_units
 from turgor.io.layouts import band_columns
 from turgor.io.layouts.headings import has_wavelength_column
@@ -87,12 +88,13 @@ def chosen_variables(given: str | Sequence[str]) -> tuple[str, ...]:
 
 
 def is_gas_exchange(table: TableSource, source: Source = UNSTATED) -> bool:
-    """Whether it is a LI-COR log, or a table that has stomatal conductance and no spectra."""
+    """Whether it is a gas-exchange instrument's file, or a table that has stomatal conductance and no spectra."""
     if source.format not in (None, "table"):
         return source.format in GAS_EXCHANGE_FORMATS
     try:
         if isinstance(table, Path):
-            if looks_like_log(head(table)):
+            start = head(table)
+            if looks_like_log(start) or is_ciras_xml(start) or is_flash_file(table):
                 return True
             if table.suffix.lower() not in SUFFIXES:
                 return False
@@ -134,8 +136,12 @@ def _sections_of_all(sources: Sequence[tuple[TableSource, Source]]) -> tuple[lis
     """The sections, and for each of their rows the number of its file."""
     sections = []
     file_of_row = []
+    flashes = 0
     for number, (table, source) in enumerate(track(sources, "Reading files")):
         try:
+            if isinstance(table, Path) and is_flash_file(table):
+                flashes += 1
+                continue
             found = _sections_of(table, source)
         except InputError as error:
             # Without one table's plants, the tests of the others could come out differently.
@@ -146,6 +152,10 @@ def _sections_of_all(sources: Sequence[tuple[TableSource, Source]]) -> tuple[lis
         for section in found:
             sections.append(section)
             file_of_row += [number] * len(section.own)
+    if flashes and not sections:
+        raise InputError("These are an LI-600's fluorescence flashes, which hold no gas exchange. Give its log.")
+    if flashes:
+        note(f"Left out {counted(flashes, 'file')} of the LI-600's fluorescence flashes, which hold no gas exchange.")
     if not sections:
         raise InputError("None of the files holds gas exchange. Give LI-COR logs, or a table with A, E and gs.")
     return sections, file_of_row
@@ -161,6 +171,8 @@ def _is_table_of_leaves(table: TableSource) -> bool:
 
 def _sections_of(table: TableSource, source: Source) -> list[_Section]:
     path = table if isinstance(table, Path) else None
+    if path and is_ciras_xml(head(path)):
+        raise InputError(f"{path}: CIRAS-3 XML, which turgor doesn't read. Open it in Excel, and save it as CSV.")
     texts = []
     if path and source.format in (None, "licor"):
         texts = read_log(path)
