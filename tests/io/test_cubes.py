@@ -304,3 +304,55 @@ def test_watch_takes_a_capture_once(tmp_path, small_model, monkeypatch):
     with open_log(None, small_model, "") as log:
         arrivals = [each for each in islice(folder.from_folder(small_model, tmp_path, log), 8) if each]
     assert [len(each.samples) for each in arrivals] == [1]
+
+
+def gain_fields(gain, offset, prefix="data"):
+    gains, offsets = (", ".join(map(str, np.broadcast_to(values, len(VNIR)))) for values in (gain, offset))
+    return f"{prefix} gain values = {{{gains}}}\n{prefix} offset values = {{{offsets}}}\n"
+
+
+@pytest.mark.parametrize("prefix", ["data", "data reflectance"])
+@pytest.mark.parametrize(("more", "unit"), [("", None), ("", 10_000), ("reflectance scale factor = 10000", None)])
+def test_gains_and_offsets_are_applied_once(tmp_path, prefix, more, unit):
+    gain = np.linspace(5e-5, 1e-4, len(VNIR))
+    path = save(tmp_path / "a.hdr", (scene() + 0.1) / gain, dtype="<u2", more=gain_fields(gain, -0.1, prefix) + more)
+    assert is_leaf(read(Source(path, unit=unit)), atol=1e-4)
+
+
+def test_a_scale_applies_after_the_offsets(tmp_path):
+    more = gain_fields(1, -1000) + "z plot titles = {nm, Reflectance (x 10,000)}"
+    assert is_leaf(read(save(tmp_path / "a.hdr", scene() * 10_000 + 1000, dtype="<u2", more=more)), atol=1e-4)
+
+
+@pytest.mark.parametrize("white_gain", [1e-4, 2e-4])
+def test_a_cube_and_its_white_each_have_their_own_gains(tmp_path, white_gain):
+    save(tmp_path / "leaf.hdr", (1.5 * scene() + 0.1) / 1e-4, dtype="<u2", more=gain_fields(1e-4, -0.1))
+    white = np.full_like(scene(), 1.6 / white_gain)
+    save(tmp_path / "whiteReference.hdr", white, dtype="<u2", more=gain_fields(white_gain, -0.1))
+    assert is_leaf(read(tmp_path), atol=1e-4)
+
+
+@pytest.mark.parametrize("more", [gain_fields(1e-4, 0) + "data units = radiance", "data gain values = {0.1, 0.2}"])
+def test_gains_that_give_no_reflectance(tmp_path, more):
+    with pytest.raises(InputError, match=r"radiance|2 values for 61 bands"):
+        read(save(tmp_path / "a.hdr", scene() * 10_000, dtype="<u2", more=more))
+
+
+@pytest.mark.parametrize(
+    ("stored", "more", "unit"),
+    [
+        ([1000, 3000, 5000], "z plot titles = {wavelength, reflectance [*10000]}\nreflectance scale factor = 1", None),
+        ([0.1, 0.3, 0.5], "z plot titles = {wavelength, reflectance [*10000]}", None),
+        ([2000, 4000, 6000], "data gain values = {0.0001}\ndata offset values = {-0.1}", None),
+        ([1000, 3000, 5000], "z plot titles = {wavelength, reflectance}\nreflectance scale factor = 1", 10_000),
+    ],
+)
+def test_a_scaled_library(tmp_path, stored, more, unit):
+    path = tmp_path / "a.sli"
+    path.write_bytes(np.array(stored, "<f4").tobytes())
+    size = "samples = 3\nlines = 1\nbands = 1\ndata type = 4\nwavelength = {500, 600, 700}"
+    (tmp_path / "a.hdr").write_text(f"ENVI\n{size}\n{more}\n")
+    np.testing.assert_allclose(read(Source(path, unit=unit)).inputs.values, [[0.1, 0.3, 0.5]], rtol=1e-6)
+    if unit:
+        with pytest.raises(InputError, match="unit=10000"):
+            read(path)

@@ -65,6 +65,8 @@ def _reflectance_of_scans(scans: Scans, file: File, run: Run) -> tuple[Spectra, 
     full_scale = (scans.full_scale or stated_scale) if scans.states_quantity else (stated_scale or scans.full_scale)
     if full_scale is None:
         scale = _scale_of(spectra)
+        if scale == "counts" and scans.instrument.startswith("ENVI"):
+            raise InputError(f"{file.path}: it holds scaled values. Give the scale, as in `Source(data, unit=10000)`.")
         if scale == "counts":
             raise InputError(f"{file.path}: {why_unusable('counts', None)}")
         full_scale = 100 if scale == "percent" else 1

@@ -8,12 +8,12 @@ import numpy as np
 from turgor.core.errors import InputError
 from turgor.io.cubes.cube import Cube, open_cube
 from turgor.io.cubes.references import Reference, reference_of
+from turgor.io.instruments.envi import FRACTIONS_UP_TO, Gains, high_value
 from turgor.io.quantities import first_quantity_in
 from turgor.io.source import Source
 
 # Where detectors of 8 to 16 bits saturate; the last is one of 12 bits, shifted.
 CEILINGS = (255, 1023, 4095, 16383, 65535, 65520)
-_FRACTIONS_UP_TO = 2.0
 _PERCENT_UP_TO = 200.0
 _ENDINGS = {"rf": "reflectance", "rfl": "reflectance", "refl": "reflectance", "rd": "radiance", "rad": "radiance"}
 _SAMPLED_LINES = 16
@@ -67,44 +67,42 @@ class Calibration:
 def calibration_of(cube: Cube, source: Source) -> Calibration:
     if source.quantity == "absorbance":
         raise InputError(f"{cube.header.path}: a cube of absorbance can't be masked. Save it as reflectance.")
-    level = _high_value(cube)
+    gains = cube.header.gains()
+    level = _high_value(cube, gains)
     quantity = _quantity(cube)
     declared_scale = _declared_scale(cube, level)
-    gains = cube.header.numbers("data reflectance gain values")
-    offsets = cube.header.numbers("data reflectance offset values")
-    has_gains = len(gains) == cube.shape[2]
 
     may_be_raw = source.white is not None or not (source.unit or quantity == "reflectance")
-    if may_be_raw and not declared_scale and not has_gains:
+    if may_be_raw and not declared_scale:
         white = reference_of(cube, source.white, "white")
-        if white and not _is_corrected_already(cube, level, white, source):
-            return _by_references(cube, white, source)
+        if white and not _is_corrected_already(cube, gains, level, white, source):
+            return _by_references(cube, gains, white, source)
     if not source.quantity and quantity not in ("", "reflectance"):
-        return _uniform(cube, gain=1 / level, fault=_why_no_reflectance(quantity))
+        return _uniform(cube, gains, level, fault=_why_no_reflectance(quantity))
 
     remark = "" if source.white is None else "is reflectance already, so the references were not applied."
-    if has_gains and not source.unit:
-        dark = -offsets / gains if len(offsets) == len(gains) else 0
-        return _uniform(cube, gain=gains, dark=dark, remark=remark)
+    holds_fractions = _holds_decimals(cube, gains) and level <= FRACTIONS_UP_TO
+    # A unit such as 10000 describes what is stored, which the gains have scaled already.
+    if holds_fractions and (gains.change_values or not source.unit):
+        return _uniform(cube, gains, 1, remark=remark)
     full_scale = source.full_scale or declared_scale
     if full_scale:
-        return _uniform(cube, gain=1 / full_scale, remark=remark)
-    if _holds_decimals_up_to(cube, level, _FRACTIONS_UP_TO):
-        return _uniform(cube, gain=1, remark=remark)
-    return _uniform(cube, gain=1 / level, fault=_why_no_reflectance("counts"))
+        return _uniform(cube, gains, full_scale, remark=remark)
+    return _uniform(cube, gains, level, fault=_why_no_reflectance("counts"))
 
 
-def _holds_decimals_up_to(cube: Cube, level: float, limit: float) -> bool:
-    return cube.dtype.kind == "f" and level <= limit
+def _holds_decimals(cube: Cube, gains: Gains) -> bool:
+    return cube.dtype.kind == "f" or gains.change_values
 
 
-def _is_corrected_already(cube: Cube, level: float, white: Reference, source: Source) -> bool:
+def _is_corrected_already(cube: Cube, gains: Gains, level: float, white: Reference, source: Source) -> bool:
     """Software leaves the references beside what it has turned into reflectance or radiance."""
-    if _holds_decimals_up_to(cube, level, _FRACTIONS_UP_TO) and np.nanmax(white.means) > _FRACTIONS_UP_TO:
+    holds_decimals = _holds_decimals(cube, gains)
+    if holds_decimals and level <= FRACTIONS_UP_TO < np.nanmax(white.gains.applied(white.means)):
         return True
-    if source.white is not None or not white.is_whole_numbers:
+    if source.white is not None or not white.is_whole_numbers or white.gains.change_values:
         return False
-    return _holds_decimals_up_to(cube, level, _PERCENT_UP_TO) or _quantity(cube) == "radiance"
+    return (holds_decimals and level <= _PERCENT_UP_TO) or _quantity(cube) == "radiance"
 
 
 def _why_no_reflectance(quantity: str) -> str:
@@ -117,33 +115,33 @@ def _why_no_reflectance(quantity: str) -> str:
     return f"holds {quantity}, not reflectance. Save the cube as reflectance."
 
 
-def _uniform(
-    cube: Cube, *, gain: float | np.ndarray, dark: float | np.ndarray = 0, fault: str = "", remark: str = ""
-) -> Calibration:
-    """The same in every column."""
-    return Calibration(_per_column_and_band(cube, dark), _per_column_and_band(cube, gain), fault, remark)
+def _uniform(cube: Cube, gains: Gains, full_scale: float, *, fault: str = "", remark: str = "") -> Calibration:
+    """The same in every column. `full_scale` is the value that stands for 100%, once the gains are applied."""
+    dark = _per_column_and_band(cube, gains.stored_zero)
+    return Calibration(dark, _per_column_and_band(cube, gains.gain / full_scale), fault, remark)
 
 
 def _per_column_and_band(cube: Cube, values: float | np.ndarray) -> np.ndarray:
     return np.broadcast_to(np.asarray(values, np.float32), cube.shape[1:])
 
 
-def _high_value(cube: Cube) -> float:
-    """The 95th percentile of the positive values among some of the pixels."""
+def _high_value(cube: Cube, gains: Gains) -> float:
+    """Among some of the pixels, with the gains applied."""
     lines, columns, bands = cube.shape
     some_bands = np.unique((np.linspace(0.2, 0.8, _SAMPLED_BANDS) * bands).astype(int))
     some_lines = np.unique(np.linspace(0, lines - 1, _SAMPLED_LINES).astype(int))
     some_columns = slice(None, None, columns // _SAMPLED_COLUMNS + 1)
-    values = np.ravel([cube.planes(slice(line, line + 1), some_bands, some_columns) for line in some_lines])
-    positive = values[values > 0]
-    return float(np.percentile(positive, 95)) if len(positive) else 1.0
+    stored = np.hstack([cube.planes(slice(line, line + 1), some_bands, some_columns)[:, 0] for line in some_lines])
+    return high_value(stored.T * gains.gain[some_bands] + gains.offset[some_bands])
 
 
 def _declared_scale(cube: Cube, level: float) -> float | None:
-    scale = cube.header.number("reflectance scale factor", 0)
+    scale = cube.header.reflectance_scale
     # Resonon writes the detector's ceiling here for raw counts, and 1 for radiance.
     is_ceiling = scale in CEILINGS and _quantity(cube) != "reflectance"
-    return scale if scale > 0 and level <= _FRACTIONS_UP_TO * scale and not is_ceiling else None
+    if level <= FRACTIONS_UP_TO * scale and not is_ceiling:
+        return scale
+    return 1 if cube.header.has_reflectance_gains else None
 
 
 def _quantity(cube: Cube) -> str:
@@ -158,11 +156,12 @@ def _quantity(cube: Cube) -> str:
     return _ENDINGS.get(ending, "")
 
 
-def _by_references(cube: Cube, white: Reference, source: Source) -> Calibration:
+def _by_references(cube: Cube, gains: Gains, white: Reference, source: Source) -> Calibration:
+    """Worked out in the cube's stored values, since saturation shows in those."""
     dark = reference_of(cube, source.dark, "dark")
-    dark_of_cube = np.zeros(1) if dark is None else dark.means
-    dark_of_white = _dark_of_white(cube, white, dark, source)
-    light = white.means - dark_of_white
+    dark_of_cube = gains.stored_zero if dark is None else _as_stored(dark, gains)
+    dark_of_white = _dark_of_white(cube, gains, white, dark, source)
+    light = _as_stored(white, gains) - dark_of_white
     brightest = np.nanmax(white.means)
     # In a cube of more than 8 bits, 255 is a value like any other.
     possible_ceilings = CEILINGS[1:] if cube.dtype.itemsize > 1 else CEILINGS
@@ -183,7 +182,9 @@ def _by_references(cube: Cube, white: Reference, source: Source) -> Calibration:
         remarks.append("its white reference had another exposure, which was allowed for.")
 
     frames = None
-    if white.shape == cube.shape and cube.shape[0] > 1 and np.array_equal(dark_of_cube, dark_of_white):
+    stored_alike = all(_has_gains(reference, gains) for reference in (white, dark) if reference)
+    one_dark = np.array_equal(dark_of_cube, dark_of_white, equal_nan=True)
+    if white.shape == cube.shape and cube.shape[0] > 1 and one_dark and stored_alike:
         dark_frame = open_cube(dark.path) if dark and dark.shape == cube.shape else None
         frames = FrameReferences(open_cube(white.path), dark_frame, factor)
     return Calibration(
@@ -195,17 +196,29 @@ def _by_references(cube: Cube, white: Reference, source: Source) -> Calibration:
     )
 
 
-def _dark_of_white(cube: Cube, white: Reference, dark: Reference | None, source: Source) -> np.ndarray:
+def _has_gains(reference: Reference, gains: Gains) -> bool:
+    own = reference.gains
+    return np.array_equal([own.gain, own.offset], [gains.gain, gains.offset], equal_nan=True)
+
+
+def _as_stored(reference: Reference, gains: Gains) -> np.ndarray:
+    """Its means, as a cube with these gains would store them."""
+    if _has_gains(reference, gains):
+        return reference.means
+    return (reference.gains.applied(reference.means) - gains.offset) / gains.gain
+
+
+def _dark_of_white(cube: Cube, gains: Gains, white: Reference, dark: Reference | None, source: Source) -> np.ndarray:
     """The dark signal that is to be taken off the white reference."""
     if source.white is None and source.dark is None:
         own_dark = reference_of(cube, None, "whitedark")
         if own_dark:
-            return own_dark.means
+            return _as_stored(own_dark, gains)
     if dark is None:
-        return np.zeros(1)
+        return gains.stored_zero
     if dark.is_whole_numbers and not white.is_whole_numbers:
         # Headwall's MV.X saves its white with the dark taken off, so that it is the darker where there is no light.
         never_darker = (np.nanmedian(white.means, axis=0) > 0.9 * np.nanmedian(dark.means, axis=0)).all()
         if not never_darker:
-            return np.zeros_like(dark.means)
-    return dark.means
+            return gains.stored_zero
+    return _as_stored(dark, gains)

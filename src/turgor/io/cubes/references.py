@@ -11,7 +11,7 @@ from turgor.core.files import file_state
 from turgor.io.cubes.captures import cube_headers, reference_beside
 from turgor.io.cubes.cube import Cube, open_cube
 from turgor.io.files import files_at
-from turgor.io.instruments.envi import data_file
+from turgor.io.instruments.envi import Gains, data_file
 
 _MOST_SHIFT_NM = 2.0
 
@@ -26,6 +26,7 @@ class Reference:
     shape: tuple[int, int, int]
     wavelengths_nm: np.ndarray
     """Empty if its header has none."""
+    gains: Gains
 
 
 def reference_of(cube: Cube, named: object, kind: str) -> Reference | None:
@@ -78,4 +79,5 @@ def _averaged(path: Path, *file_states: object) -> Reference:
         exposure=cube.exposure,
         shape=cube.shape,
         wavelengths_nm=cube.header.wavelengths_nm() if cube.header.get("wavelength") else np.empty(0),
+        gains=cube.header.gains(),
     )

@@ -14,12 +14,17 @@ from turgor.io.instruments.scans import Scans, cut_off, in_nanometres
 from turgor.io.quantities import quantity_in
 from turgor.io.tables.text import head, lines
 
+FRACTIONS_UP_TO = 2.0
 MAX_VALUES = 100_000_000
 MAX_HEADER_BYTES = 5_000_000
 _OF_LIBRARIES = (".sli", ".slb", ".lib", ".spl", ".esl")
 _OF_CUBES = (".raw", ".img", ".dat", ".bin", ".bil", ".bip", ".bsq", ".hyspex", ".cube", ".cue", ".float", ".envi")
 _DATA_SUFFIXES = (*_OF_LIBRARIES, "", *_OF_CUBES)
 _NUMBER_TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
+# As in `reflectance [*10000]`, `Reflectance (x 10,000)` or `reflectance (0-100)`.
+_SCALE_IN_WORDS = re.compile(
+    r"reflectance[\s_,(\[]*(?:[*x×]|times|(?:scaled|multiplied) by|0 ?-)\s*(1e\+?\d|10[0,]*0)(?!\d)", re.IGNORECASE
+)
 _ESRI = re.compile(rb"(?im)^\s*nbands\s+\d")
 _ESRI_NAMES = {
     "nrows": "lines",
@@ -30,6 +35,27 @@ _ESRI_NAMES = {
     "integrationtime": "integration time",
     "bandgapbytes": "major frame offsets",
 }
+
+
+@dataclass(frozen=True, eq=False)
+class Gains:
+    """A band's value is the stored one × gain + offset."""
+
+    gain: np.ndarray
+    offset: np.ndarray
+
+    @property
+    def change_values(self) -> bool:
+        return bool((self.gain != 1).any() or self.offset.any())
+
+    @property
+    def stored_zero(self) -> np.ndarray:
+        """What is stored for a value of 0."""
+        return -self.offset / self.gain
+
+    def applied(self, stored: np.ndarray) -> np.ndarray:
+        """The bands are the last axis."""
+        return stored * self.gain + self.offset
 
 
 @dataclass(frozen=True)
@@ -87,6 +113,36 @@ class EnviHeader:
     @property
     def _band_count(self) -> int:
         return int(self.number("bands" if self.is_cube else "samples", 0))
+
+    @property
+    def has_reflectance_gains(self) -> bool:
+        return bool(self.numbers("data reflectance gain values").any())
+
+    def gains(self) -> Gains:
+        """Those that give reflectance, if there are any, or else the data's."""
+        prefix = "data reflectance" if self.has_reflectance_gains else "data"
+        gain = self._per_band(f"{prefix} gain values", default=1)
+        offset = self._per_band(f"{prefix} offset values", default=0)
+        # A band with a gain of 0 has no values.
+        return Gains(np.where(gain == 0, np.nan, gain), offset)
+
+    def _per_band(self, name: str, default: float) -> np.ndarray:
+        values = self.numbers(name)
+        if not values.any():
+            return np.full(self._band_count, default, float)
+        if len(values) not in (1, self._band_count):
+            raise cut_off(self.path, f"'{name}' has {len(values):,} values for {self._band_count:,} bands")
+        return np.broadcast_to(values, self._band_count)
+
+    @property
+    def reflectance_scale(self) -> float:
+        """The value that the header says stands for 100%, or 0. ENVI writes a factor of 1 unasked."""
+        factor = self.number("reflectance scale factor", 0)
+        words = " ".join([self.get("z plot titles"), self.get("data units"), self.description])
+        in_words = _SCALE_IN_WORDS.search(words)
+        if in_words and factor in (0, 1):
+            return float(in_words[1].replace(",", ""))
+        return max(factor, 0)
 
     def good_bands(self) -> np.ndarray:
         """By the bad band list, which has 1 for a good band."""
@@ -207,7 +263,7 @@ def read(path: Path) -> Scans:
     count = len(values)
 
     quantity = quantity_in(header.get("z plot titles"))
-    full_scale = header.number("reflectance scale factor", 0)
+    full_scale = _library_scale(header, values)
     names = [name.strip() for name in header.get("spectra names").split(",")]
     return Scans(
         wavelengths_nm=header.wavelengths_nm(),
@@ -218,9 +274,25 @@ def read(path: Path) -> Scans:
         times=[""] * count,
         comments=[header.description] * count,
         names=names if len(names) == count and all(names) else (),
-        full_scale=full_scale if full_scale > 0 else None,
-        states_quantity=bool(quantity) or full_scale > 0,
+        full_scale=full_scale,
+        states_quantity=bool(quantity or full_scale or header.reflectance_scale),
     )
+
+
+def high_value(values: np.ndarray) -> float:
+    """The 95th percentile of the positive values."""
+    positive = values[values > 0]
+    return float(np.percentile(positive, 95)) if len(positive) else 1.0
+
+
+def _library_scale(header: EnviHeader, values: np.ndarray) -> float | None:
+    """The value that stands for 100%; None if the header doesn't say, or if the values are far above what it says."""
+    level = high_value(values)
+    scale = header.reflectance_scale
+    if level <= FRACTIONS_UP_TO:
+        # The gains, or the program that copied the header, have done the scaling.
+        return 1 if scale or header.gains().change_values else None
+    return scale if level <= FRACTIONS_UP_TO * scale else None
 
 
 def _library_values(path: Path, header: EnviHeader, data_path: Path) -> np.ndarray:
@@ -242,6 +314,6 @@ def _library_values(path: Path, header: EnviHeader, data_path: Path) -> np.ndarr
     with np.errstate(all="ignore"):
         # The USGS marks a missing value with -1.23e34, and doesn't declare it.
         missing = ~(np.abs(stored) < np.float64(1e30)) | (stored == header.number("data ignore value", np.nan))
-        values = np.where(missing, np.nan, stored).astype(np.float32)
+        values = header.gains().applied(np.where(missing, np.nan, stored)).astype(np.float32)
     values[:, ~header.good_bands()] = np.nan
     return values
