@@ -26,6 +26,7 @@ from turgor.design.days import day_columns, file_names, holds_dates, read_days, 
 from turgor.design.names import name_key, name_keys, numbered, paired_keys
 from turgor.design.patterns import extractor
 from turgor.design.plants import CHANGING, LASTING, find_plant_column, numbered_afresh
+from turgor.design.traits import of_one_trait
 
 # To suggest, where files' names hold the plants: the first, second or third part of the name, all of it, or a folder.
 _USUAL_PATTERNS = (
@@ -65,6 +66,7 @@ def attach_sheet(
 
     `choices.plant` and `choices.day` may name a column of either side. The other side's is found by its heading.
     """
+    sheet = replace(sheet, table=of_one_trait(sheet.table, sheet.name, choices))
     _require_named_columns(table, sheet, choices)
     plant_pairs = _plant_columns(table, ids, sheet, choices)
     sheet_plant = next(iter(plant_pairs))

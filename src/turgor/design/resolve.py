@@ -22,6 +22,7 @@ from turgor.design.names import name_keys, numbered
 from turgor.design.patterns import with_patterns
 from turgor.design.plants import find_plant_column, numbered_afresh
 from turgor.design.selection import Selection
+from turgor.design.traits import refuse_mixed_traits
 
 
 @dataclass(frozen=True, eq=False, repr=False, kw_only=True)
@@ -80,6 +81,7 @@ def resolve(
     days = _days(stating, ids, choices, need_days).with_clocks(stating, ids)
     roles = _roles(stating, choices, days)
     plants, within = _plants(stating, roles, choices, days, any_unit)
+    refuse_mixed_traits(table, measured, {name for names in roles.values() for name in names})
     design = Design(table, rows, roles, within, plants, days)
     if need_days and not days.dated:
         _refuse_dates_under_unknown_heading(design, stating)

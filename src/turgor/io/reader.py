@@ -25,6 +25,7 @@ from turgor.io.run import Run
 from turgor.io.source import GAS_EXCHANGE_FORMATS
 from turgor.io.tables.table import SUFFIXES, Table, distinct, open_table
 from turgor.io.tables.text import head
+from turgor.io.traits import checked_for_traits
 from turgor.spectra.bands import find_bands
 
 FILE_COLUMN = ("file", *FILE, "(file)?path", "(image|photo)(path|file)?")
@@ -105,6 +106,7 @@ def _refuse_videos_and_logs(path: Path, run: Run) -> None:
 
 def read_rows(table: Table, name: str, folder: Path, run: Run) -> Iterator[Samples]:
     """A table's own spectra, or the files that it lists."""
+    table = checked_for_traits(table)
     column = None if run.source.layout else file_column(table)
     if column is None:
         yield from from_table(table, name, run)

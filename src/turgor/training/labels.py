@@ -11,6 +11,7 @@ from turgor.core.progress import note
 from turgor.core.samples import Samples, find_column
 from turgor.core.target import GAS_EXCHANGE_LABELS, WATER_POTENTIAL_LABELS, WILT_LABELS, Target
 from turgor.design.columns import column_called
+from turgor.design.traits import refuse_mixed_traits
 
 MAX_CLASSES = 50
 MANY_VALUES = 10
@@ -23,7 +24,9 @@ _WILT_WORDS = {"healthy": "turgid", "fresh": "turgid", "wilt": "wilted", "wiltin
 
 def target_column(samples: Samples, name: str | None) -> str:
     if name is not None:
-        return find_column(samples.columns, name)
+        named = find_column(samples.columns, name)
+        refuse_mixed_traits(samples.columns, [named])
+        return named
     for default in ("stress", "folder"):
         column = column_called(samples.columns, default)
         if column:
