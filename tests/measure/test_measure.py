@@ -48,7 +48,7 @@ def cut(leaves, low, high):
 
 
 def table_of(text):
-    return pd.read_csv(io.StringIO(text)).fillna({"reason": ""})
+    return pd.read_csv(io.StringIO(text), dtype={"reason": "str"}).fillna({"reason": ""})
 
 
 def bench(plant_px=0, seed=0):

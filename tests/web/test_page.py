@@ -130,7 +130,7 @@ def test_plants_are_shown_against_those_marked_as_watered(phone, serve, wilt_by_
         expect(phone.locator(".verdict")).to_contain_text("Tree 2Well watered" if tree == 2 else f"Tree {tree} · today")
     take(phone, "Tree 5", wilt_photo(-1.8, 5))
     expect(phone.locator(".verdict")).to_contain_text("Tree 5 · todayWait")
-    expect(phone.locator(".against")).to_contain_text("looks like your watered plants")
+    expect(phone.locator(".versus-watered")).to_contain_text("looks like your watered plants")
     wet_x = float(phone.locator(".marker").get_attribute("cx"))
     assert sum(it["watered"] for it in client.get("/api/readings").json()) == 3
 

@@ -174,4 +174,4 @@ def test_leaf_water_has_a_line_a_unit_and_a_reference(phone, serve):
     post(client, "", ("b.csv", watered.to_csv(index=False)), watered=True)
     phone.goto(f"{client.base_url}/#plant/dry")
     percent = client.get("/api/plants?plant=dry").json()[0]["result"]["from_reference"]
-    expect(phone.locator("#plant-view .against")).to_contain_text(f"{percent:.0f}%")
+    expect(phone.locator("#plant-view .versus-watered")).to_contain_text(f"{percent:.0f}%")

@@ -35,7 +35,7 @@ export function wateredTick(text, checked, path, fields = {}) {
 // Dry is on the right, for both measures. Each zone is [decision, from, to], and each name is [text, place, anchor].
 function scale(words, [wet, dry], { zones, names, value, range }) {
   const x = (at) => MARGIN + (WIDTH - 2 * MARGIN) * Math.min(Math.max((at - wet) / (dry - wet), 0), 1);
-  return el("div.against", {},
+  return el("div.versus-watered", {},
     el("p", {}, words),
     el("svg", { viewBox: `0 0 ${WIDTH} 44`, "aria-hidden": true },
       zones.map(([decision, from, to]) => el(`rect.${decision}`, { x: x(from), y: 8, width: x(to) - x(from), height: 10 })),
