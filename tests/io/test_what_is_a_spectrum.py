@@ -183,6 +183,13 @@ def test_spectrovision(tmp_path, paired):
     assert ["irradiance" in reason for _, reason in samples.skipped] == [True]
 
 
+@pytest.mark.parametrize("unit", ["Watts", "umol m-2 s-1", "Counts"])
+def test_spectrovision_files_of_other_units_are_refused(tmp_path, unit):
+    lines = in_columns(("Timestamp", ["Units", *NM]), ("09:00:30 2023/06/10 SS-110_1", [unit, *LEAF]))
+    with pytest.raises(InputError, match="no white reference"):
+        read(save(tmp_path / "a.csv", np.random.default_rng(0), lines))
+
+
 def spectrawiz(tmp_path, mode):
     header = f'" File: C:\\a b\n" {mode}->  Wave:600.10nm  Pix:700  Val: 8.120  Time:90ms  Avg:5\n'
     lines = [f" {nm:.2f}  {100 * value:.4E}\n" for nm, value in zip(NM, LEAF, strict=True)]
@@ -199,6 +206,7 @@ def enlighten(tmp_path, technique, scans=(100 * LEAF,), pixels=None):
     columns = [("Pixel", range(len(NM))), ("Wavelength", NM)]
     for values in scans:
         columns += [("Processed", values), ("Raw", COUNTS)]
+    columns.append(("Remarks", ["checked"] + [""] * (len(NM) - 1)))
     return save(tmp_path / "a.csv", np.random.default_rng(0), header + in_columns(*columns))
 
 

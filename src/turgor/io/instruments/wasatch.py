@@ -6,6 +6,7 @@ import numpy as np
 import pyarrow as pa
 
 from turgor.core.errors import InputError
+from turgor.core.numbers import is_number
 from turgor.io.instruments.scans import Scans, cut_off, in_nanometres, parsed_columns, text_cells
 from turgor.io.quantities import quantity_in
 from turgor.spectra.units import find_scale
@@ -29,8 +30,13 @@ def read(path: Path) -> Scans:
             return [next((cell for cell in cells[1:] if cell), "")]
         return [cells[column] for column in processed]
 
-    data = [row for row in rows[start + 1 :] if row]
-    columns = parsed_columns(path, pa.array(data, pa.list_(pa.string())), len(headings))
+    # Rows of units and remarks don't start with a number. Columns that the user has added are not read.
+    data = [row for row in rows[start + 1 :] if row and is_number(row[0])]
+    wanted = [headings.index("wavelength"), *processed, *raw]
+    cells = [[row[column] for column in wanted if column < len(row)] for row in data]
+    positions, *columns = parsed_columns(path, pa.array(cells, pa.list_(pa.string())), len(wanted))
+    values = np.array(columns[: len(processed)])
+    raw_counts = np.array(columns[len(processed) :])
     pixels = of_each_scan("pixel count")[0]
     is_interpolated = of_each_scan("interpolated")[0].lower() == "true"
     if pixels.isdecimal() and len(data) < int(pixels) and not is_interpolated:
@@ -40,15 +46,15 @@ def read(path: Path) -> Scans:
     exposure, *other_exposures = set(of_each_scan("integration time"))
     if other_techniques:
         raise InputError(f"{path}: an ENLIGHTEN export of several techniques. Export the scans of each by themselves.")
-    quantity = _quantity(technique, columns[processed])
+    quantity = _quantity(technique, values)
     if quantity == "counts" and other_exposures:
         raise InputError(f"{path}: an ENLIGHTEN export of counts at several integration times. Export each by itself.")
     # Later versions have one technique, Reflectance/Transmission, for both.
     may_be_either = quantity == "reflectance" and (not technique or "/" in technique)
     return Scans(
-        wavelengths_nm=in_nanometres(path, columns[headings.index("wavelength")]),
-        signal=columns[raw if len(raw) == len(processed) else processed],
-        values=columns[processed],
+        wavelengths_nm=in_nanometres(path, positions),
+        signal=raw_counts if len(raw_counts) == len(values) else values,
+        values=values,
         quantity=quantity,
         instrument=f"Wasatch {of_each_scan('serial number')[0]}".strip(),
         times=[time.partition(".")[0] if ":" in time else time for time in of_each_scan("timestamp")],

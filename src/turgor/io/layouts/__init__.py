@@ -54,7 +54,7 @@ def spectra_in(table: Table, stated: Source = UNSTATED, *, raw: bool = False) ->
         yield spectra_in_long_form(table, band_column, value_columns)
         return
     found = spectra_in_columns(table, band_column, stated, raw=raw)
-    yield apogee_scans(found) if is_apogee(table.header) else found
+    yield apogee_scans(found, table.units) if is_apogee(table.header) else found
 
 
 def band_columns(header: Sequence[str]) -> list[str]:

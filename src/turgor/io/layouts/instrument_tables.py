@@ -22,8 +22,11 @@ def is_apogee(header: Sequence[str]) -> bool:
     return header[0].lower() == "timestamp" and any(_APOGEE_HEADING.fullmatch(heading) for heading in header)
 
 
-def apogee_scans(found: TableSpectra) -> TableSpectra:
-    """With each scan's clock, and the quantity that its unit gives: Watts and the like are irradiance."""
+def apogee_scans(found: TableSpectra, header_units: Sequence[str]) -> TableSpectra:
+    """With each scan's clock, and the quantity that its unit gives: Watts and the like are irradiance.
+
+    The row of units is among the columns, unless it was taken for part of the header, as one of moles is.
+    """
     headings = found.columns.iloc[:, 0]
     parts = headings.str.extract(_APOGEE_HEADING)
     datetimes = parts["date"].str.replace("/", "-") + "T" + parts["time"].str.zfill(8)
@@ -33,6 +36,8 @@ def apogee_scans(found: TableSpectra) -> TableSpectra:
     others = found.columns.iloc[:, 1:]
 
     quantities = found.headed_quantities
+    if any(unit.lower() not in ("units", *_APOGEE_UNITS) for unit in header_units):
+        quantities = ["irradiance"] * len(quantities)
     for name in others:
         if name.lower() == "units":
             quantities = [_APOGEE_UNITS.get(unit.lower(), "irradiance") for unit in others[name]]
