@@ -114,6 +114,22 @@ def test_the_words_of_a_title_are_no_spectra(tmp_path):
     np.testing.assert_allclose(read(Source(tmp_path / "a.txt", layout="columns")).inputs.values, [LEAF], rtol=1e-5)
 
 
+def test_raw_counts_are_given_where_they_are_asked_for():
+    samples = read(frame(Processed=LEAF, Raw=COUNTS, Dark=800), raw=True)
+    np.testing.assert_allclose(samples.inputs.values, [COUNTS])
+
+
+def test_a_plant_may_be_called_processed():
+    assert read(frame(processed_leaf=LEAF, fresh_leaf=OTHER)).ids == ("processed_leaf", "fresh_leaf")
+
+
+@pytest.mark.parametrize("heading", ["%T", "T (%)"])
+def test_percent_t_is_transmittance(heading):
+    with pytest.raises(InputError, match="transmittance"):
+        read(frame(**{heading: 100 * LEAF}))
+    assert len(read(frame(T=100 * LEAF))) == 1
+
+
 def test_a_blank_column_is_named():
     assert [name for name, _ in read(frame(a=LEAF, b=np.nan)).skipped] == ["The data:b"]
 

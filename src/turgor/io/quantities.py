@@ -33,6 +33,7 @@ _LETTERS = {"r": "reflectance", "t": "transmittance", "a": "absorbance"}
 # The name of the group that matches is the quantity.
 _ANYWHERE = re.compile("|".join(f"(?<![a-z])(?P<{name}>{words})(?![a-z])" for name, words in _WORDS.items()))
 _ALONE = re.compile("|".join(f"(?P<{name}>{_WORDS.get(name, words)}|{words})" for name, words in _SHORT.items()))
+_PERCENT_T = re.compile(r"% ?t|t ?[(\[]?%[)\]]?")
 _UNIT = re.compile(r"[(\[].*[)\]]|%")
 _FILE_SUFFIX = re.compile(r"\.(rad|irr|abs)(\.txt)?$")
 _CHANNELS = {
@@ -46,6 +47,8 @@ _MODE = re.compile(r"(measure\w* ?)?mode|quantity", re.IGNORECASE)
 def quantity_in(heading: str) -> str:
     """The quantity that a heading or a unit names, or ""."""
     text = heading[:200].casefold()
+    if _PERCENT_T.fullmatch(text):
+        return "transmittance"
     match = _ANYWHERE.search(text) or _ALONE.fullmatch(_lone_word(text))
     return str(match.lastgroup) if match else ""
 

@@ -177,8 +177,8 @@ def _is_long_form(table: Table, first: Block, band_column: int, value_columns: l
     labels = pd.Series(_cells(first, band_column))
     if labels.duplicated(keep=False).mean() > 0.5:
         return True
-    has_white_reference = any(channel_in(heading) == "reference" for heading in table.header)
-    if len(value_columns) != 1 or len(table.header) <= 2 or has_white_reference:
+    has_references = any(channel_in(heading) in ("reference", "dark") for heading in table.header)
+    if len(value_columns) != 1 or len(table.header) <= 2 or has_references:
         return False
     _refuse_spectra_beside_the_values(table, first, band_column, value_columns[0])
     return True

@@ -26,7 +26,7 @@ BANDWIDTH = re.compile(r"(fwhm|band ?widths?)([\W_]\D*)?", re.IGNORECASE)
 AXIS = re.compile(r"(pixels?|wave ?numbers?|raman shift|fwhm|band ?widths?)([\W_]\D*(-1\W*)?)?", re.IGNORECASE)
 """These describe the bands."""
 SPREAD = re.compile(r"(sd|se|sem|std|st\.? ?dev|standard (deviation|error)|error|cv)([\W_]\D*)?", re.IGNORECASE)
-PROCESSED = re.compile(r"processed([\W_].*)?", re.IGNORECASE)
+PROCESSED = re.compile(r"processed([\W_]*(spectrum|data))?[\W_\d]*", re.IGNORECASE)
 """The result that a spectrometer's software worked out, of whatever quantity."""
 _LONGEST_HEADING = 60
 
