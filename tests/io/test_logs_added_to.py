@@ -80,6 +80,15 @@ def test_an_added_column_is_the_owners_and_changes_nothing_else(tmp_path_factory
     assert frame["remark"][0] == ("bench 2" if log is LI6400 else "")
 
 
+@pytest.mark.parametrize(
+    "change", [lambda row: row[::-1], lambda row: [cell.lower() for cell in row], lambda row: row[1:]]
+)
+def test_a_rearranged_log_is_read_as_a_table(tmp_path, change):
+    for log in (LI600, [*LI6400[2:4], *LI6400[5:]]):
+        frame = read_gas_exchange([saved(tmp_path / "log.csv", map(change, log))])
+        assert frame[["E", "gs"]].to_numpy().tolist() == [[4, 0.25], [2, 0.125]]
+
+
 def test_a_heading_typed_in_the_row_of_groups(tmp_path):
     rows = [[cell, *row] for cell, row in zip(["plant", "", "", "T1", "T2"], LI600, strict=True)]
     assert read_gas_exchange([saved(tmp_path / "log.csv", rows)])["plant"].tolist() == ["T1", "T2"]
@@ -117,8 +126,9 @@ def test_a_workbooks_clock_is_checked_against_its_remarks(tmp_path, caplog, open
     assert ("was opened on" in caplog.text) == told
 
 
-def test_c_is_conductance_only_in_a_ci340s_table(tmp_path):
-    (tmp_path / "a.csv").write_text("plant,Count,Year,M,D,H,m,s,Pn,E,C,IntCO2\nP1,1,24,7,5,9,3,0,0.1,0.02,1.2,245\n")
+@pytest.mark.parametrize("clock", ["Year,M,D,H,m,s", "YEAR,M,D,H,M,S", "Year,Month,Date,H,min,s"])
+def test_c_is_conductance_only_in_a_ci340s_table(tmp_path, clock):
+    (tmp_path / "a.csv").write_text(f"plant,Count,{clock},Pn,E,C,IntCO2\nP1,1,24,7.0,5,9,3,0,0.1,0.02,1.2,245\n")
     row = turgor.convert(tmp_path / "a.csv").to_frame().iloc[0]
     assert (row["plant"], row["datetime"], row["gs"]) == ("P1", "2024-07-05T09:03:00", pytest.approx(0.0012))
     (tmp_path / "a.csv").write_text("plant,Pn,C,N\nP1,12,45,2\n")

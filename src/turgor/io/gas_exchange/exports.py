@@ -8,7 +8,7 @@ import pandas as pd
 
 from turgor.core.errors import InputError
 from turgor.core.progress import note
-from turgor.design.columns import column_called, column_like, is_label_sheet
+from turgor.design.columns import column_called, column_like, columns_like, is_label_sheet
 from turgor.design.dates import iso_times, orders_that_fit, parse_date, without_time
 from turgor.io.layouts import band_columns
 from turgor.io.tables.table import Table
@@ -35,7 +35,7 @@ _INSTRUMENT_COLUMNS = {
         re.IGNORECASE,
     ),
     "cid": re.compile(
-        r"(count|year|m|month|d|date|time|h|min|s|(co2|h2o|rh) ?(in|out)|int ?co2|flow|pressure|atm|par"
+        r"(count|year|m(_2)?|month|d|date|time|h|min|s|(co2|h2o|rh) ?(in|out)|int ?co2|flow|pressure|atm|par"
         r"|t(air|leaf)|vpd)( ?[(\[].*)?",
         re.IGNORECASE,
     ),
@@ -120,16 +120,21 @@ def _format(frame: pd.DataFrame) -> str:
 
 
 def _ci340_times(frame: pd.DataFrame) -> list[str]:
-    """Empty unless the year, the month and the day each have a column. `M` is the month, and `m` the minute."""
-    month = "M" if "M" in frame else column_called(frame, "month")
-    minute = "m" if "m" in frame else column_called(frame, "min")
+    """Empty unless the year, the month and the day each have a column."""
+    # The month's M comes before the minute's m, which gets a number if it is in the same case.
+    month, minute, *_ = [*columns_like(frame, ["month", "m", "m2", "min"]), None, None]
     date_columns = [column_called(frame, "year"), month, column_like(frame, ["d", "date"])]
     clock_columns = [column_called(frame, "h"), minute, column_called(frame, "s")]
     if not all(date_columns):
         return []
-    texts = frame[date_columns].agg("-".join, axis=1).str.replace(r"^(\d\d)-", r"20\1-", regex=True)
+
+    def joined(columns: list[str | None], separator: str) -> pd.Series:
+        whole_numbers = frame[columns].map(lambda cell: re.sub(r"[.,]0+$", "", cell).zfill(2))
+        return whole_numbers.agg(separator.join, axis=1)
+
+    texts = joined(date_columns, "-").str.replace(r"^(\d\d)-", r"20\1-", regex=True)
     if all(clock_columns):
-        texts += " " + frame[clock_columns].map(lambda cell: cell.zfill(2)).agg(":".join, axis=1)
+        texts += " " + joined(clock_columns, ":")
     return iso_times(texts.tolist(), "ymd")
 
 

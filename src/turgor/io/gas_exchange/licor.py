@@ -29,11 +29,6 @@ _HEADER_LINE = re.compile(r'\b(?i:obs)#?[" ]*([\t,;|]).*\b(gsw|Cond)\b')
 # As in the log's column flashID: the fluorometer's serial number, and the time.
 _FLASH_NAME = re.compile(r"PSF-\d+_\d{14}")
 _LI6400_HEADINGS = ("HHMMSS", "FTime", "EBal?", "Photo", "Cond", "Trmmol")
-_VARIABLE_HEADINGS = {
-    "LI-600": ("E_apparent", "gsw"),
-    "LI-6400": ("Photo", "Trmmol", "Cond"),
-    "LI-6800": ("A", "E", "gsw"),
-}
 # The instruments have headings of their own for days, times and chambers, but none for these.
 _OWNERS_ROLES = ("plant", "plot", "treatment", "genotype", "species", "site", "batch", "block", "replicate")
 
@@ -142,7 +137,7 @@ def _as_table(section: LogSection) -> GasTable:
     measured = []
     for name in names[1:]:
         # A repeated heading has a number after it, as in date_2.
-        if re.sub(r"_\d+$", "", name.lower()) not in redundant or name in _VARIABLE_HEADINGS[section.instrument]:
+        if re.sub(r"_\d+$", "", name.lower()) not in redundant or name in section.variable_headings:
             measured.append(name)
     instrument_units = {"E": "mol" if section.instrument == "LI-6800" else "mmol", "gs": "mol"}
     return GasTable(pd.concat([leading, own], axis=1), logged[measured], units, instrument_units)
@@ -153,7 +148,7 @@ def _is_owners(section: LogSection, column: int, rows: list[list[str]]) -> bool:
     name = section.names[column]
     if column <= section.obs_column:
         return column < section.obs_column
-    if not name or role_of(name) in _OWNERS_ROLES or _would_displace_a_variable(name, section.instrument):
+    if not name or role_of(name) in _OWNERS_ROLES or _would_displace_a_variable(name, section.variable_headings):
         return True
     if section.groups:
         group = section.groups[column]
@@ -169,9 +164,8 @@ def _is_owners(section: LogSection, column: int, rows: list[list[str]]) -> bool:
     return is_unmarked or (bool(entries) and not any(map(is_number, entries)))
 
 
-def _would_displace_a_variable(name: str, instrument: str) -> bool:
+def _would_displace_a_variable(name: str, logged: tuple[str, ...]) -> bool:
     """As an owner's `gs`, worked out in mmol, would displace the instrument's `Cond`."""
-    logged = _VARIABLE_HEADINGS[instrument]
     for variable in VARIABLES:
         if name not in logged and variable_column([name], variable) and variable_column(logged, variable):
             return variable_column([name, *logged], variable) == name

@@ -11,6 +11,11 @@ from turgor.core.progress import note
 from turgor.core.wording import listing
 from turgor.design.dates import is_date, without_time
 
+_VARIABLE_HEADINGS = {
+    "LI-600": ("E_apparent", "gsw"),
+    "LI-6400": ("Photo", "Trmmol", "Cond"),
+    "LI-6800": ("A", "E", "gsw"),
+}
 _OBSERVATION_NUMBER = re.compile(r"\d+([.,]0+)?")
 _CLOCK = re.compile(r"\d\d:\d\d:\d\d")
 # What the instruments write among the user's remarks.
@@ -43,8 +48,13 @@ class LogSection:
         return "LI-600" if "PORO" in self.groups else "LI-6800"
 
     @property
+    def variable_headings(self) -> tuple[str, ...]:
+        """The instrument's own, with that of gs last."""
+        return _VARIABLE_HEADINGS[self.instrument]
+
+    @property
     def gs_column(self) -> int:
-        return self.names.index("gsw" if self.groups else "Cond")
+        return self.names.index(self.variable_headings[-1], self.obs_column)
 
 
 def log_sections(path: Path, rows: Iterable[list[str]], *, may_be_cut: bool = False) -> list[LogSection]:
@@ -111,7 +121,10 @@ def _section_headed_by(cells: list[str], above: list[str], opened: str) -> LogSe
         return None
     # The owner's column of that name has no group.
     grouped = [column for column in obs_columns if groups and groups[column]]
-    return LogSection(groups, cells, (grouped or obs_columns)[0], opened)
+    section = LogSection(groups, cells, (grouped or obs_columns)[0], opened)
+    # With the instrument's own columns moved in front of Obs, it is a table like any other.
+    is_rearranged = any(name in cells and name not in cells[section.obs_column :] for name in section.variable_headings)
+    return None if is_rearranged else section
 
 
 def _has_conductance(section: LogSection, cells: list[str]) -> bool:

@@ -18,7 +18,8 @@ MAX_COLUMNS = 200_000
 _TITLE_CHARACTERS = 2000
 _UNIT = re.compile(
     r"|[-–%]|units?|[(\[].*[)\]]|[nµμuc]?m|[mk]?pa|bars?|°?c|days?|[ymdh/:.-]{5,}"
-    r"|counts|a\.?u\.?|percent|fraction|(reflect|transmitt?|absorb)ance( ?\(?%\)?)?",
+    r"|counts|a\.?u\.?|percent|fraction|(reflect|transmitt?|absorb)ance( ?\(?%\)?)?"
+    r"|in|out",  # The LI-6400 marks its columns as measured or computed.
     re.IGNORECASE,
 )
 _MOLES = re.compile(r"[(\[]?(\S{0,2}|micro|milli)mol(\b|m)")
