@@ -46,7 +46,7 @@ def is_flash_file(path: Path) -> bool:
     """Whether it is the trace of one fluorescence flash, which the LI-600 saves beside its log."""
     if path.suffix.lower() != ".csv":
         return False
-    words = re.findall(r"\w+", head(path).decode("latin_1"))
+    words = sorted(set(re.findall(r"[A-Za-z]\w*", head(path).decode("latin_1"))))
     is_marked = _FLASH_NAME.search(path.name) or "flashid" in map(str.lower, words)
     return bool(is_marked) and not variable_column(words, "gs")
 
