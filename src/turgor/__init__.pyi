@@ -2,6 +2,7 @@ from . import estimators as estimators
 from . import nets as nets
 from .core.errors import InputError as InputError
 from .core.finding import Finding as Finding
+from .core.input_counts import InputCounts as InputCounts
 from .core.progress import Cancelled as Cancelled
 from .core.progress import Progress as Progress
 from .core.samples import Samples as Samples
@@ -31,8 +32,8 @@ from .steps.label.gas_exchange import GasExchangeLabels as GasExchangeLabels
 from .steps.label.gas_exchange import label_gas_exchange as label_gas_exchange
 from .steps.label.water_potential import WaterPotentialLabels as WaterPotentialLabels
 from .steps.label.water_potential import label_water_potential as label_water_potential
-from .steps.measure.measure import Measurements as Measurements
 from .steps.measure.measure import measure as measure
+from .steps.measure.measurements import Measurements as Measurements
 from .steps.reproduce.peach import reproduce_peach as reproduce_peach
 from .steps.reproduce.reproduction import Reproduction as Reproduction
 from .steps.reproduce.tomato import reproduce_tomato as reproduce_tomato

@@ -25,7 +25,7 @@ def command(
     \b
     Example: turgor adapt model.turgor new-site.csv -o new-site.turgor
     """
-    from turgor.cli.summary import metric_table, print_findings, print_json, print_table, say
+    from turgor.cli.summary import metric_table, print_findings, print_input_counts, print_json, print_table, say
     from turgor.core.files import check_output
     from turgor.io import input_files
     from turgor.show.verdict import verdict
@@ -36,10 +36,11 @@ def command(
     new.save(output)
     before, after = new.before, new.after
     if as_json:
-        names = ("corrected", "before", "after", "findings")
+        names = ("corrected", "before", "after", "findings", "input_counts")
         print_json({"samples": after.samples, **{name: getattr(new, name) for name in names}})
         return
     print_findings(finding for finding in new.findings if finding.severity == "serious")
+    print_input_counts(new.input_counts)
     choice = "The predictor was corrected" if new.corrected else "Correcting didn't help, so the old predictor is kept"
     say(f"{choice}. Its plausible answers and its guards were set anew. On the new samples, each held out:\n")
     plausible = ["truth was plausible", f"{before.coverage:.0%}", f"{after.coverage:.0%}"]

@@ -35,7 +35,7 @@ def command(
     \b
     Example: turgor compare spectra.csv --methods auto,plsda --imbalance 1,10
     """
-    from turgor.cli.summary import among_findings, print_json
+    from turgor.cli.summary import among_findings, print_input_counts, print_json
     from turgor.core.files import check_output
     from turgor.io import input_files
     from turgor.steps.compare import compare
@@ -57,10 +57,11 @@ def command(
     )
     study = comparison.study
     if as_json:
-        parts = {name: getattr(comparison, name) for name in ("entries", "findings", "provenance")}
+        parts = {name: getattr(comparison, name) for name in ("entries", "findings", "provenance", "input_counts")}
         print_json({"samples": len(study.y), "kind": study.samples.kind, "target": study.target, **parts})
     else:
         with among_findings(comparison.findings, verbose):
+            print_input_counts(comparison.input_counts)
             for entries in comparison.by_ratio:
                 _print_entries(entries)
     if report:

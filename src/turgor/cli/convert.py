@@ -31,13 +31,14 @@ def command(
     \b
     Example: turgor convert scans/ --average --plant-pattern '^([^_]+)_' -o spectra.csv
     """
+    from turgor.cli.summary import note_input_counts
     from turgor.core.progress import note
     from turgor.io import input_files
     from turgor.io.tables import check_table_output, write_table
     from turgor.steps.convert import convert
 
     check_table_output(output, input_files(data, [path for path in (white, dark) if path]))
-    table = convert(
+    conversion = convert(
         *data,
         white=white,
         dark=dark,
@@ -45,7 +46,9 @@ def command(
         drop_out_of_range=drop_out_of_range,
         average=average,
         **vars(naming),
-    ).table
+    )
+    table = conversion.table
     write_table(table, output)
+    note_input_counts(conversion.input_counts)
     if output:
         note(f"Wrote {len(table):,} {'row' if len(table) == 1 else 'rows'} to {output}.")

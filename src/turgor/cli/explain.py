@@ -32,7 +32,7 @@ def command(
     \b
     Example: turgor explain model.turgor spectra.csv -o why.html
     """
-    from turgor.cli.summary import print_findings, print_json, print_table, say
+    from turgor.cli.summary import print_findings, print_input_counts, print_json, print_table, say
     from turgor.core.files import check_output
     from turgor.io import input_files
     from turgor.ready_made.loading import load
@@ -55,5 +55,6 @@ def command(
     if as_json:
         print_json(found.to_dict())
     else:
+        print_input_counts(found.input_counts)
         say(found.summary + "\n")
         print_findings(each for each in found.findings if each.severity == "serious" or each in found.parts.findings)

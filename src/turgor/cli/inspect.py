@@ -32,7 +32,7 @@ def command(
     \b
     Example: turgor inspect spectra.csv --target stress --group plant
     """
-    from turgor.cli.summary import among_findings, print_json, say
+    from turgor.cli.summary import among_findings, print_input_counts, print_json, say
     from turgor.steps.inspect import inspect
 
     if report:
@@ -44,9 +44,11 @@ def command(
         note(f"Wrote {report}.")
     found = inspect(*data, **vars(labelling), order=o.listed(order))
     if as_json:
-        print_json({name: value for name, value in vars(found).items() if name != "study"})
+        parts = {name: value for name, value in vars(found).items() if name != "study"}
+        print_json(parts | {"input_counts": found.input_counts})
         return
     with among_findings(found.findings, verbose, warnings=None):
+        print_input_counts(found.input_counts)
         for line in _describe(found):
             say(line)
         print()
@@ -55,12 +57,9 @@ def command(
 
 
 def _describe(found: "Inspection") -> Iterator[str]:
-    yield f"Read {found.contents}."
+    yield f"The data holds {found.contents}."
     yield from _ranges(found.measured)
     yield f"Columns: {listing(found.columns, _LISTED) or 'none'}."
-    if found.skipped:
-        skipped = [f"{name} ({reason.rstrip('.')})" for name, reason in found.skipped]
-        yield f"Skipped: {listing(skipped, _LISTED)}."
     if found.plants:
         groups = capital(plural(group_noun(found.group)))
         yield f"{groups}: {found.plants}, by the column {found.group!r}. Any that share a copied input count as one."

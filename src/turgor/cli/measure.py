@@ -9,6 +9,7 @@ def command(data: o.Data, *, output: o.ResumableOutput = None, report: o.Report 
     \b
     Example: turgor measure scans/ -o measures.csv --report measures.html
     """
+    from turgor.cli.summary import note_input_counts
     from turgor.core.files import check_outputs
     from turgor.design.choices import Choices
     from turgor.io import input_files
@@ -20,6 +21,7 @@ def command(data: o.Data, *, output: o.ResumableOutput = None, report: o.Report 
     check_outputs([output, report], input_files(*data) if any_exists else [])
     check_table_output(output, [])
     overview = write_measures(data, output, Choices(**vars(rows)))
+    note_input_counts(overview.input_counts)
     if report:
         from turgor.show.measures import write_measures_page
 

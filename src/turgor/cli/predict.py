@@ -39,6 +39,7 @@ def command(
     \b
     Example: turgor predict model.turgor today.csv --by plant -o decisions.csv
     """
+    from turgor.cli.summary import note_input_counts
     from turgor.core.errors import InputError
     from turgor.design.choices import Choices, as_list
     from turgor.io import input_files
@@ -64,6 +65,7 @@ def command(
     run = PredictRun(model=model, model_digest=digest, data=data, choices=choices, output=output, scheduler=scheduler)
     if by:
         policy = announced_policy(model, irrigate_from, irrigate_below, irrigate_above, min_inputs, reference)
-        run.write_decisions(PlantTable(model, policy, choices, symptoms=symptoms, daily=daily, force=force))
+        counts = run.write_decisions(PlantTable(model, policy, choices, symptoms=symptoms, daily=daily, force=force))
     else:
-        run.write_predictions(reference, force)
+        counts = run.write_predictions(reference, force)
+    note_input_counts(counts)

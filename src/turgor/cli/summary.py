@@ -11,6 +11,12 @@ from typing import TYPE_CHECKING, Any
 
 from turgor.core.errors import with_flags
 from turgor.core.finding import Finding, tally
+from turgor.core.input_counts import (
+    InputCounts,
+    note_refused,
+    refusal_lines,
+)
+from turgor.core.progress import note
 from turgor.core.wording import listing, plural, printable
 from turgor.design.columns import group_noun
 from turgor.show.verdict import coverage, error_format, verdict
@@ -28,6 +34,9 @@ def print_json(result: dict[str, Any]) -> None:
 
 
 def _as_json_object(record: Any) -> dict[str, Any]:
+    if isinstance(record, InputCounts):
+        refused = tuple((name, with_flags(reason)) for name, reason in record.refused)
+        return InputCounts(record.used, refused).to_dict()
     named = {field.name: getattr(record, field.name) for field in fields(record)}
     if isinstance(record, Finding):
         named |= {"message": with_flags(record.message), "remedy": with_flags(record.remedy)}
@@ -38,10 +47,11 @@ def print_result(model: "Model", as_json: bool = False, verbose: bool = False) -
     """Of a model that was just trained or tested."""
     samples = len(model.study.y) if model.study else model.provenance.samples
     if as_json:
-        names = ("method", "kind", "target", "validation", "findings", "details", "provenance")
+        names = ("method", "kind", "target", "validation", "findings", "details", "provenance", "input_counts")
         print_json({"samples": samples, **{name: getattr(model, name) for name in names}})
         return
     with among_findings(model.findings, verbose):
+        print_input_counts(model.input_counts)
         say(f"Predicting {model.target.column!r} from {samples:,} {model.kind} with the method {model.method!r}.\n")
         for sentence in verdict(model.validation, model.target):
             say(sentence)
@@ -64,6 +74,20 @@ def among_findings(
     if hidden:
         codes = listing(dict.fromkeys(finding.code for finding in hidden), 5)
         say(f"Not shown: {tally(hidden)} ({codes}). Add --verbose for everything.")
+
+
+def print_input_counts(counts: InputCounts | None) -> None:
+    """On standard output, as a part of the result."""
+    if counts:
+        for line in [str(counts), *refusal_lines(counts.refused)]:
+            say(line)
+        print()
+
+
+def note_input_counts(counts: InputCounts) -> None:
+    """On standard error, for a command whose table may go to standard output. No earlier note is repeated."""
+    note_refused(counts.refused)
+    note(str(counts))
 
 
 def print_findings(findings: Iterable[Finding]) -> None:

@@ -54,7 +54,7 @@ def command(
     \b
     Example: turgor trial scans.csv --treatment treatment --control watered --report trial.html
     """
-    from turgor.cli.summary import among_findings, print_json, say
+    from turgor.cli.summary import among_findings, print_input_counts, print_json, say
     from turgor.core.files import check_outputs
     from turgor.io import input_files
     from turgor.io.tables import check_table_output, write_table
@@ -96,6 +96,7 @@ def command(
         return
     with among_findings(result.findings, verbose=True):
         say(f"{headline(result)}.\n")
+        print_input_counts(result.input_counts)
         for question, paragraphs in answers(result).items():
             if paragraphs:
                 say(question)

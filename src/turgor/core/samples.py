@@ -1,6 +1,6 @@
 """What was measured: spectra or photos, and the user's columns beside them."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from turgor.core.errors import InputError
+from turgor.core.input_counts import InputCounts, Refusal
 from turgor.core.modality import Kind
 from turgor.core.wording import counted, listing
 
@@ -90,8 +91,8 @@ class Samples:
     inputs: Spectra | Photos
     columns: pd.DataFrame
     """Text throughout, with "" for a blank, indexed from 0."""
-    skipped: tuple[tuple[str, str], ...] = ()
-    """The name of each file that was left out, with the reason."""
+    skipped: tuple[Refusal, ...] = ()
+    """The name of each file or input that was refused so far, with the reason."""
     frame: pd.DataFrame | None = None
     """Where the samples are the rows of one frame: its columns but the bands, with their own types and index."""
 
@@ -116,6 +117,18 @@ class Samples:
     @property
     def kind(self) -> Kind:
         return self.inputs.kind
+
+    @property
+    def input_counts(self) -> InputCounts:
+        return InputCounts(len(self), self.skipped)
+
+    def without(self, reasons: Mapping[int, str]) -> Self:
+        """The other rows. Those that `reasons` has join the `skipped`."""
+        if not reasons:
+            return self
+        refused = tuple((self.ids[row], reason) for row, reason in reasons.items())
+        kept = np.delete(np.arange(len(self)), list(reasons))
+        return replace(self[kept], skipped=self.skipped + refused)
 
     def with_column(self, name: str, cells: pd.Series) -> Self:
         return replace(self, columns=self.columns.assign(**{name: cells}))

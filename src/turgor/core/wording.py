@@ -2,7 +2,10 @@
 
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
+
+_FULL_PATH = re.compile(r"[/\\~]|[A-Za-z]:[/\\]")
+_LONGEST_NAME = 100
 
 
 def listing(names: Iterable[str], most: int = 10, total: int | None = None) -> str:
@@ -28,8 +31,23 @@ def plural(noun: str) -> str:
 
 def file_name(name: str) -> str:
     """The last part of a path. An id such as 12/3 is left whole."""
-    is_path = re.match(r"[/\\~]|[A-Za-z]:[/\\]", name) or re.search(r"\.\w{2,7}(:[^/\\]+)?$", name)
-    return (re.split(r"[/\\]", name)[-1] if is_path else name)[:100]
+    is_path = _FULL_PATH.match(name) or re.search(r"\.\w{2,7}(:[^/\\]+)?$", name)
+    return (re.split(r"[/\\]", name)[-1] if is_path else name)[:_LONGEST_NAME]
+
+
+def short_names(ids: Sequence[str]) -> list[str]:
+    """Ids as a page shows them, with their folders, so that day1/P1.jpg is not day2/P1.jpg.
+
+    Pages get passed on, so a full path keeps only as many folders as it takes to tell the ids apart.
+    """
+    parts = [re.split(r"[/\\]", name) if _FULL_PATH.match(name) else [name] for name in ids]
+    distinct = len(set(ids))
+    names = []
+    for depth in range(1, max(map(len, parts), default=0) + 1):
+        names = ["/".join(of_id[-depth:]) for of_id in parts]
+        if len(set(names)) == distinct:
+            break
+    return [name[-_LONGEST_NAME:] for name in names]
 
 
 def decimals(size: float, digits: int = 3) -> int:

@@ -67,7 +67,7 @@ def read(*data: Any, wavelengths_nm: Sequence[float] | np.ndarray | None = None,
     frame = None
     if len(items) == 1 and isinstance(items[0], pd.DataFrame) and not given[0][1].has_regions:
         frame = _own_columns(items[0], samples)
-    return replace(samples, skipped=(*samples.skipped, *run.remarks.skipped), frame=frame)
+    return replace(samples, skipped=tuple(run.remarks.skipped), frame=frame)
 
 
 def read_chunks(*data: Any, rows: int = 2000) -> Iterator[Samples]:
@@ -78,12 +78,13 @@ def read_chunks(*data: Any, rows: int = 2000) -> Iterator[Samples]:
     given = list(sourced(data))
     run = Run(alone=len(given) == 1)
     columns = _columns_ahead(given)
+    skipped_before = 0
     for _, parts in groupby(_parts(given, None, run), lambda part: (part.kind, part.inputs.bands)):
         for pieces in _pieces(parts, rows):
             chunk = _combine(pieces, columns)
             columns = list(chunk.columns)
-            skipped = tuple(run.remarks.skipped)
-            run.remarks.skipped.clear()
+            skipped = tuple(run.remarks.skipped[skipped_before:])
+            skipped_before += len(skipped)
             yield replace(chunk, skipped=skipped)
     run.remarks.tell()
 
@@ -200,14 +201,14 @@ def _combine(parts: Sequence[Samples], known_columns: Sequence[str] = ()) -> Sam
     first_ids = [part.ids[0] if part.ids else "" for part in parts]
     inputs = modality_of(parts[0].kind).stack([part.inputs for part in parts], first_ids)
     ids = tuple(name for part in parts for name in part.ids)
-    skipped = tuple(skip for part in parts for skip in part.skipped)
-    return Samples(ids, inputs, stack_tables([part.columns for part in parts], known_columns), skipped)
+    return Samples(ids, inputs, stack_tables([part.columns for part in parts], known_columns))
 
 
 def _in_memory(items: list[Any], wavelengths_nm: Any, run: Run) -> Iterator[Samples]:
     photos = 0
     for item in items:
         if isinstance(item, Samples):
+            run.remarks.skipped += item.skipped
             yield item
         elif isinstance(item, np.ndarray) and item.ndim > 2:
             samples = _photos(item, first_id=photos + 1)

@@ -127,8 +127,8 @@ def _usable_blocks(table: Table, name: str, run: Run) -> Iterator[tuple[Samples,
             samples = samples[usable]
             part = replace(part, spectra=part.spectra[usable])
         if not found_any:
-            if first_row > 1:
-                run.remarks.skip(f"{name}:1 to {first_row - 1}", reason)
+            for row_above in range(1, first_row):
+                run.remarks.skip(f"{name}:{row_above}", reason)
             _refuse_unmarked_absorbance(table.name, part.spectra, marks, run)
         found_any = True
         yield samples, part, quantity

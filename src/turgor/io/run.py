@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 
+from turgor.core.input_counts import Refusal, note_refused
 from turgor.core.progress import note
 from turgor.core.wording import listing
 from turgor.io.instruments.clocks import Clocks
@@ -16,8 +17,7 @@ from turgor.io.source import UNSTATED, Source
 class Remarks:
     """Notes about files, gathered so that ten thousand files with one thing to say make one line."""
 
-    skipped: list[tuple[str, str]] = field(default_factory=list)
-    """The name of each file that was left out, with the reason."""
+    skipped: list[Refusal] = field(default_factory=list)
     files_by_remark: dict[str, list[str]] = field(default_factory=lambda: defaultdict(list))
 
     def add(self, name: str, remark: str) -> None:
@@ -25,9 +25,9 @@ class Remarks:
 
     def skip(self, name: str, reason: str) -> None:
         self.skipped.append((name, reason))
-        self.add(name, f"skipped: {reason}")
 
     def tell(self) -> None:
+        note_refused(self.skipped)
         for remark, names in self.files_by_remark.items():
             note(f"{listing(names, 50)}: {remark}")
         self.files_by_remark.clear()

@@ -11,6 +11,7 @@ import pandas as pd
 
 from turgor.core.errors import InputError
 from turgor.core.files import atomic_path
+from turgor.core.input_counts import CountedFrame, InputCounts, RunningCounts
 from turgor.core.progress import OnProgress, reporting
 from turgor.core.result import Result, figure_of
 from turgor.core.samples import Photos, Samples, Spectra
@@ -20,6 +21,7 @@ from turgor.design.study import Study
 from turgor.io import read
 from turgor.io.source import Source, items
 from turgor.model import file
+from turgor.model.assessment import gets_prediction
 from turgor.model.decisions.plants import PlantTable
 from turgor.model.decisions.policy import announced_policy
 from turgor.model.reference.options import reference_for, with_treatment
@@ -50,6 +52,7 @@ class Model(Scorer, Result):
         value_range: The lowest and the highest value in training, where that is known.
         details: What the method chose while it was fitted.
         provenance: When it was made, from how much data, and for which crop.
+        input_counts: How many inputs were read, used and refused in making it; None once it is loaded from a file.
 
     Example:
         >>> model = turgor.train("spectra.csv", target="stress", group="plant")
@@ -62,6 +65,7 @@ class Model(Scorer, Result):
     study: Study | None = None
     """What it was trained on. Like `scored`, it holds the user's data, so it is never stored."""
     scored: Scored | None = None
+    input_counts: InputCounts | None = None
 
     def __repr__(self) -> str:
         return f"<turgor.Model: {self.method} on {self.kind}, predicts {self.target.column!r}>"
@@ -103,7 +107,7 @@ class Model(Scorer, Result):
         in_year: int | None = None,
         wavelengths_nm: Sequence[float] | np.ndarray | None = None,
         progress: OnProgress | None = None,
-    ) -> pd.DataFrame:
+    ) -> CountedFrame:
         """Predict for each spectrum or photo.
 
         Args:
@@ -124,6 +128,7 @@ class Model(Scorer, Result):
         Returns:
             A row for each input, in order: `id`, `status`, `reason`, `prediction`, what else is plausible,
             `in_training`, and the input's own columns. For one frame, its index and its columns' types are kept.
+            Its `input_counts` also names the files that could not be read.
 
         Example:
             >>> leaves["predicted"] = model.predict(leaves)["prediction"]
@@ -139,7 +144,9 @@ class Model(Scorer, Result):
             assessment = self.assess(samples.inputs)
             self.warn(assessment.distances, assessment.reasons)
             ((samples, assessment),) = compared(watered, [(samples, assessment)], with_treatment(choices, treatment))
-        return self.tabulate(samples, assessment, force)
+        counts = RunningCounts()
+        counts.add(samples.ids, gets_prediction(assessment.status, force), assessment.reasons)
+        return CountedFrame.of(self.tabulate(samples, assessment, force), counts.total(samples.skipped))
 
     def decide(
         self,
@@ -164,7 +171,7 @@ class Model(Scorer, Result):
         wavelengths_nm: Sequence[float] | np.ndarray | None = None,
         scheduler: str | None = None,
         progress: OnProgress | None = None,
-    ) -> pd.DataFrame:
+    ) -> CountedFrame:
         """Pool each plant's inputs, day by day, and decide: `irrigate`, `wait` or `check`.
 
         Args:
@@ -196,6 +203,7 @@ class Model(Scorer, Result):
         Returns:
             A row for each plant, with its latest `decision`, the `reason` and the `next_step` for a `check`, the
             chance `p_dry` that it is past the line, the pooled prediction and, where there are days, its `course`.
+            Its `input_counts` names the inputs that were refused.
 
         Example:
             >>> plants = model.decide("today.csv", by="plant", irrigate_below=-1.5)
@@ -225,9 +233,9 @@ class Model(Scorer, Result):
             plants = PlantTable(self, policy, choices, symptoms=symptoms, daily=daily, force=force)
             chunks = Chunks([source if samples is None else samples], choices, check_first=plants.check_columns)
             table = pd.DataFrame(plants.rows(score_season(self, chunks, scheduler=scheduler)))
-        if samples is None or plant_pattern:
-            return table
-        return with_own_types(table, samples)
+        if samples is not None and not plant_pattern:
+            table = with_own_types(table, samples)
+        return CountedFrame.of(table, plants.counts.total(chunks.skipped))
 
     def suited_to(self, inputs: Spectra | Photos) -> "Model":
         """The model that scores these inputs: itself, unless it has a part for each range of wavelengths."""

@@ -10,7 +10,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator
 from PIL import Image, ImageOps
 
-from turgor.core.wording import counted, file_name
+from turgor.core.wording import counted, short_names
 from turgor.design.days import Days
 from turgor.design.design import Design
 from turgor.photos.outlines import draw_outlines
@@ -58,7 +58,7 @@ def regions_section(overview: Overview) -> Section:
     # A small photo is enlarged, so that the names are sharp.
     image = ImageOps.contain(Image.fromarray(pixels), (_FRAME_PX, _FRAME_PX))
     draw_outlines(image, [(region, name, RED) for name, region in cut.regions.items()])
-    picture = Picture(data_uri(np.asarray(image)), [file_name(cut.name)])
+    picture = Picture(data_uri(np.asarray(image)), short_names([cut.name]))
     caption = "Check that each holds one plant, with room for it to grow and to droop."
     return Section("Regions", [Gallery("Where the plants are", caption, [picture], columns=1)])
 

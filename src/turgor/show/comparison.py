@@ -45,7 +45,14 @@ def write_comparison(comparison: Comparison, path: str | Path) -> None:
         Section("Methods", [_paragraph(comparison)]),
     ]
     subtitle = f"{', '.join(entry.method for entry in entries)} · {made.samples:,} {kind} · {made.created[:10]}"
-    write_page(path, f"Methods for predicting {target.column} from {kind}", subtitle, verdict, sections)
+    write_page(
+        path,
+        f"Methods for predicting {target.column} from {kind}",
+        subtitle,
+        verdict,
+        sections,
+        comparison.input_counts,
+    )
 
 
 def ranking(entries: Sequence[MethodResult]) -> Chart:

@@ -9,6 +9,7 @@ from matplotlib import colormaps
 from PIL import Image, ImageDraw
 
 from turgor.core.errors import InputError, with_flags, without_parameters
+from turgor.core.input_counts import InputCounts
 from turgor.core.wording import capital, counted
 from turgor.show.page import Block, Gallery, Picture, Section, Verdict, write_page
 from turgor.spectra.indices import INDICES
@@ -32,15 +33,29 @@ def write_cubes_page(data: Sequence[Any], path: Path) -> None:
     if not total:
         raise InputError("This page shows hyperspectral cubes, and the data holds none. Leave out `report=`.")
     views = view_cubes(*data, most=MOST_SHOWN)
-    faults = [_fault(view) for view in views if view.reason]
+    faults = [view for view in views if view.reason]
     headline = counted(len(views), "cube")
     tone: Literal["good", "doubtful", "bad"] = "good"
     if faults:
         headline += f", of which {len(faults)} can't be used"
         tone = "bad" if len(faults) == len(views) else "doubtful"
-    answers = {"What needs a look?": faults[:3], "What next?": [_CHECK]}
-    verdict = Verdict(tone, headline, answers)
-    write_page(path, "Cubes", counted(total, "hyperspectral cube"), verdict, [_section(views, total)])
+    verdict = Verdict(tone, headline, {"What next?": [_CHECK]})
+    subtitle = counted(total, "hyperspectral cube")
+    if len(views) < total:
+        subtitle += f". The counts are of the {len(views)} that are shown"
+    write_page(path, "Cubes", subtitle, verdict, [_section(views, total)], _input_counts(views))
+
+
+def _input_counts(views: Sequence[CubeView]) -> InputCounts:
+    """As reading counts them: each region, or else the cube that gives none."""
+    reasons = {}
+    for view in views:
+        if view.reason:
+            reasons[view.name] = view.reason
+            continue
+        for region, pixels in view.pixels.items():
+            reasons[f"{view.name}:{region}"] = "" if pixels else "no plant was found in it"
+    return InputCounts.of(list(reasons), reasons.values())
 
 
 def cubes_section(data: Sequence[Any]) -> Section:

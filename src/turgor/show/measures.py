@@ -11,10 +11,11 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from turgor.core.errors import InputError
+from turgor.core.input_counts import as_sentence
 from turgor.core.modality import Kind
 from turgor.core.samples import Photo, Photos, Spectra
 from turgor.core.threads import in_threads
-from turgor.core.wording import capital, counted, decimals, file_name
+from turgor.core.wording import capital, counted, decimals, short_names
 from turgor.ready_made.registry import models
 from turgor.show.bench import courses_section, regions_section
 from turgor.show.chart import BLUE, GREY, RED, Chart
@@ -22,14 +23,14 @@ from turgor.show.cubes import cubes_section
 from turgor.show.page import Block, Gallery, PageTable, Picture, Section, Verdict, write_page
 from turgor.steps.explain.pictures import data_uri, shrunk
 from turgor.steps.measure.definition import Measure
-from turgor.steps.measure.overview import Overview
+from turgor.steps.measure.overview import MOST_BANDS_DRAWN, Overview
 from turgor.steps.measure.photos import masked
 from turgor.steps.measure.values import BY_KIND
 
 _MOST_LINES = 40
-_MOST_POINTS = 250
 _MOST_RANGES = 300
 _PHOTOS = 8
+_UNFAMILIAR_PHOTOS = 12
 _PHOTO_PX = 360
 _SHOWN_ROWS = 15
 _FIGURES = ("leaf_water_g_m2", "wi", "ndvi", "wilt", "green_cover")
@@ -53,16 +54,17 @@ def write_measures_page(overview: Overview, path: Path, data: Sequence[Any] = ()
         courses_section(overview),
         *kind.sections(overview),
         Section("Each measure", [_histogram(each, table[each.name].dropna()) for each in given]),
-        Section("Inputs to check", [_reasons(overview)] if overview.reasons else []),
         Section("Values", [_values(overview, table), _definitions(given)] if given else []),
     ]
     count = f"{overview.total:,} {kind.noun if overview.total == 1 else overview.kind}"
     if overview.cut_photo:
         count = f"{counted(overview.total, 'region')} of photos"
     subtitle = count
+    if overview.selected_from:
+        subtitle += f", selected from the {overview.selected_from:,} that were measured"
     if len(table) < overview.total:
         subtitle += f". The plots and medians are of {len(table):,}, drawn at random"
-    write_page(path, "Measures", subtitle, _verdict(overview, table, given, count), sections)
+    write_page(path, "Measures", subtitle, _verdict(overview, table, given, count), sections, overview.input_counts)
 
 
 def inputs_overview(overview: Overview) -> Chart | Gallery:
@@ -76,11 +78,12 @@ def _has_values(table: pd.DataFrame, column: str) -> bool:
 def _verdict(overview: Overview, table: pd.DataFrame, given: list[Measure], count: str) -> Verdict:
     answers = _answers(overview, given)
     figures = _figures(table[table["status"] == "ok"], given)
-    to_check = overview.total - overview.statuses["ok"]
+    counts = overview.input_counts
     if not given:
         return Verdict("bad", f"Nothing could be measured from {count}", answers, figures)
-    if to_check:
-        return Verdict("doubtful", f"Measured {count}, with {to_check:,} to check", answers, figures)
+    if counts.refused:
+        headline = f"Measured {counts.used:,} of {counted(counts.read, 'input')}, and refused {len(counts.refused):,}"
+        return Verdict("doubtful", headline, answers, figures)
     return Verdict("good", f"Measured {count}", answers, figures)
 
 
@@ -107,9 +110,8 @@ def _answers(overview: Overview, given: list[Measure]) -> dict[str, list[str]]:
     elif given:
         answers["What do they tell?"] = [caution]
     to_look_at = []
-    for (status, reason), count in overview.reasons.most_common(3):
-        sentence = reason if reason.endswith((".", "?")) else f"{reason}."
-        to_look_at.append(f"{count:,} {status}: {sentence}")
+    for reason, count in overview.incomplete.most_common(3):
+        to_look_at.append(f"{count:,} of those that were used: {as_sentence(reason)}")
     if overview.drifted:
         to_look_at.append(overview.drift_warning())
     answers["What needs a look?"] = to_look_at
@@ -147,13 +149,21 @@ def _histogram(measure: Measure, values: pd.Series) -> Chart:
     return Chart(capital(measure.title), caption, draw, height_in=1.7)
 
 
-def _reasons(overview: Overview) -> PageTable:
-    rows = [
-        [reason, status, f"{count:,}", file_name(overview.examples[status, reason])]
-        for (status, reason), count in overview.reasons.most_common()
-    ]
-    caption = "An input that is ok lacks only the measures that its reason names."
-    return PageTable("Reasons", caption, [["Reason", "Status", "Inputs", "The first"], *rows])
+def _identities(overview: Overview) -> pd.DataFrame:
+    """For each sampled input: its name, then its plant, treatment and day where the data states them."""
+    design = overview.design()
+    table = pd.concat([design.names, design.table[design.columns("treatment")[:1]]], axis=1)
+    if design.days.dated:
+        table["day"] = design.days.names().to_numpy()
+    table = table.loc[:, ~table.columns.duplicated()].drop(columns="id", errors="ignore")
+    table.insert(0, "id", short_names(overview.sample["id"].tolist()))
+    return table
+
+
+def _described(identity: pd.Series) -> str:
+    """Such as `12.asd (plant P3, treatment drought)`."""
+    stated = ", ".join(f"{column} {cell}" for column, cell in identity.drop("id").items() if cell)
+    return f"{identity['id']} ({stated})" if stated else identity["id"]
 
 
 def _values(overview: Overview, table: pd.DataFrame) -> PageTable:
@@ -165,12 +175,13 @@ def _values(overview: Overview, table: pd.DataFrame) -> PageTable:
         ["–" if np.isnan(value) else _number(value, top) for value in table[name]]
         for name, top in table[names].abs().max().items()
     ]
-    rows = [list(row) for row in zip(table["id"].map(file_name), table["status"], *cells, strict=True)]
+    identities = _identities(overview).loc[table.index]
+    rows = [[*identity, *row] for identity, *row in zip(identities.to_numpy(), *cells, table["status"], strict=True)]
     which = "The sampled inputs" if len(table) < overview.total else "Each input"
     caption = "The table from `turgor measure` has every measure."
     if modelled:
         caption = f"{_BY_KIND[overview.kind].order} {caption}"
-    return PageTable(which, caption, [["id", "status", *names], *rows], _SHOWN_ROWS)
+    return PageTable(which, caption, [[*identities, *names, "status"], *rows], _SHOWN_ROWS)
 
 
 def _definitions(given: list[Measure]) -> PageTable:
@@ -181,7 +192,10 @@ def _definitions(given: list[Measure]) -> PageTable:
 def _spectra_sections(overview: Overview) -> list[Section]:
     table = overview.sample
     has_water = _has_values(table, "leaf_water_g_m2")
-    return [Section("Leaf water", [_leaf_water(table)] if has_water else []), Section("Spectra", [_spectra(overview)])]
+    return [
+        Section("Leaf water", [_leaf_water(overview)] if has_water else []),
+        Section("Spectra", [_spectra(overview)]),
+    ]
 
 
 def _spectra(overview: Overview) -> Chart:
@@ -216,12 +230,12 @@ def _spectra(overview: Overview) -> Chart:
 
 def _draw_lines(axes: Axes, lines: list[_Line], label: str, **style: Any) -> None:
     for position, (axis, values) in enumerate(lines):
-        step = len(values) // _MOST_POINTS + 1
+        step = len(values) // MOST_BANDS_DRAWN + 1
         axes.plot(axis[::step], values[::step], linewidth=0.8, label=label if position == 0 else None, **style)
 
 
-def _leaf_water(table: pd.DataFrame) -> Chart:
-    table = table.dropna(subset="leaf_water_g_m2").sort_values("leaf_water_g_m2")
+def _leaf_water(overview: Overview) -> Chart:
+    table = overview.sample.dropna(subset="leaf_water_g_m2").sort_values("leaf_water_g_m2")
     places = _evenly_spaced(len(table), _MOST_RANGES)
     shown = table.iloc[places]
 
@@ -232,24 +246,21 @@ def _leaf_water(table: pd.DataFrame) -> Chart:
         axes.set_ylim(bottom=0)
         axes.xaxis.set_major_locator(MaxNLocator(integer=True, min_n_ticks=1))
 
-    lowest = ", ".join(file_name(name) for name in table["id"].iloc[:3])
+    lowest = "; ".join(_described(identity) for _, identity in _identities(overview).loc[table.index[:3]].iterrows())
     return Chart("Each leaf's water", f"Lowest: {lowest}." if len(table) > 3 else "", draw, wide=True)
 
 
 def _photo_sections(overview: Overview) -> list[Section]:
-    table, sources = _photos(overview)
+    table = overview.sample
     doubted = table[table["status"] == "unfamiliar"]
     blocks: list[Block] = [_masks(overview)] if (table["status"] == "ok").any() else []
     if len(doubted):
-        caption = "The reason is under each."
-        blocks.append(
-            _gallery("Unfamiliar photos", caption, doubted.iloc[_evenly_spaced(len(doubted), _PHOTOS // 2)], sources)
-        )
+        blocks.append(_gallery("Unfamiliar photos", "The reason is under each.", overview, doubted, _UNFAMILIAR_PHOTOS))
     return [Section("Photos and their masks", blocks)]
 
 
 def _masks(overview: Overview) -> Gallery:
-    table, sources = _photos(overview)
+    table = overview.sample
     shown_status = "ok" if (table["status"] == "ok").any() else "unfamiliar"
     table = table[table["status"] == shown_status]
     if table.empty:
@@ -263,20 +274,22 @@ def _masks(overview: Overview) -> Gallery:
     )
     if by_wilt:
         caption += " Wilt doesn't depend on the mask."
-    return _gallery("What was measured", caption, table.iloc[_evenly_spaced(len(table), _PHOTOS)], sources)
+    return _gallery("What was measured", caption, overview, table, _PHOTOS)
 
 
-def _photos(overview: Overview) -> tuple[pd.DataFrame, list[Photo]]:
-    return overview.sample, [photo for samples, _ in overview.parts for photo in cast(Photos, samples.inputs).sources]
-
-
-def _gallery(title: str, caption: str, table: pd.DataFrame, sources: list[Photo]) -> Gallery:
+def _gallery(title: str, caption: str, overview: Overview, table: pd.DataFrame, most: int) -> Gallery:
+    """Some photos with their masks. `table` has sampled rows of one status."""
+    status = table["status"].iloc[0]
+    table = table.iloc[_evenly_spaced(len(table), most)]
+    caption = f"Shown: {len(table)} of {overview.statuses[status]:,} {status}. {caption}"
+    sources = [photo for samples, _ in overview.parts for photo in cast(Photos, samples.inputs).sources]
+    identities = _identities(overview)
     pictures = []
     pairs = in_threads(_photo_and_mask, [sources[row] for row in table.index])
-    for (photo, mask), row in zip(pairs, table.to_dict("records"), strict=True):
+    for (photo, mask), (position, row) in zip(pairs, table.iterrows(), strict=True):
         wilt = f"Wilt {row['wilt']:.2f}" if pd.notna(row.get("wilt")) else ""
         cover = f"Green cover {row['green_cover']:.1%}" if pd.notna(row["green_cover"]) else "No green cover"
-        lines = [wilt, file_name(row["id"]), row["reason"]]
+        lines = [wilt, _described(identities.loc[position]), row["reason"]]
         pictures.append(Picture(photo, [line for line in lines if line]))
         pictures.append(Picture(mask, [cover]))
     return Gallery(title, caption, pictures, columns=4)

@@ -16,6 +16,7 @@ from turgor.model.model import Model
 from turgor.show import comparison, cubes, measures, reproduction, scores, trial
 from turgor.show.chart import Chart, Figures, StyledFigure, label
 from turgor.show.comparison_tables import conclusions
+from turgor.show.input_counts import in_paragraphs
 from turgor.show.opening import BY_KIND, inputs_overview
 from turgor.show.page import Gallery, render
 from turgor.show.time_course import time_course
@@ -47,7 +48,7 @@ def html(result: Any) -> str:
     return render(
         "notebook.html",
         heading=repr(result).removeprefix("<").removesuffix(">"),
-        paragraphs=_verdict(result),
+        paragraphs=[*_verdict(result), *_input_counts(result)],
         findings=findings[:_MOST_FINDINGS],
         others=len(findings[_MOST_FINDINGS:]),
         shown=picture,
@@ -80,6 +81,11 @@ def _verdict(result: Any) -> list[str]:
         case Reproduction():
             return [reproduction.summary(result)[0].headline, *result.notes]
     return []
+
+
+def _input_counts(result: Any) -> list[str]:
+    counts = getattr(result, "input_counts", None)
+    return in_paragraphs(counts, all_are_in="The result's input_counts") if counts else []
 
 
 def _overview(result: Any) -> Chart | Gallery:

@@ -61,12 +61,10 @@ def data_section(study: Study) -> Section:
         rows.append([name, members.sum(), f"{members.mean():.0%}", len(set(study.plants[members & study.named]))])
     if not study.group:
         rows = [row[:-1] for row in rows]
-    remarks = []
-    if study.samples.skipped:
-        remarks.append(f"Left out as unusable: {len(study.samples.skipped)}.")
+    caption = ""
     if not study.named.all():
-        remarks.append(f"{np.sum(~study.named)} of these name no {noun}, and are in no score.")
-    table = PageTable("What was measured", " ".join(remarks), rows, wide=False)
+        caption = f"{np.sum(~study.named)} of these name no {noun}, and are in no score."
+    table = PageTable("What was measured", caption, rows, wide=False)
     return Section("Data", [inputs_overview(study), table])
 
 

@@ -4,7 +4,7 @@ import math
 import re
 from base64 import b64encode
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from html import escape
 from pathlib import Path
 from typing import Any, Literal
@@ -16,9 +16,11 @@ from markupsafe import Markup
 from turgor.core.errors import with_flags
 from turgor.core.files import atomic_path
 from turgor.core.finding import Finding
+from turgor.core.input_counts import InputCounts
 from turgor.core.wording import printable
 from turgor.io.tables.write import csv_text
 from turgor.show.chart import Chart, Rows, as_svg
+from turgor.show.input_counts import in_paragraphs, refused_rows
 from turgor.stats.evaluation import NumberCell
 
 _NO_VALUE = ("-", "–")
@@ -33,6 +35,8 @@ class PageTable:
     shown: int = 60
     """The download has every row, and every digit of a float. None is a blank."""
     wide: bool = True
+    prose: bool = False
+    """Whether its cells are sentences, which are set to the left."""
 
 
 @dataclass(frozen=True)
@@ -48,6 +52,11 @@ class Gallery:
     caption: str
     pictures: Sequence[Picture]
     columns: int = 6
+
+    @property
+    def phone_columns(self) -> int:
+        """Pictures that belong together come in twos or threes, and a narrow row must not part them."""
+        return 3 if self.columns % 3 == 0 else min(self.columns, 2)
 
 
 @dataclass(frozen=True)
@@ -77,7 +86,19 @@ class Verdict:
     """Each has a name, a value and a remark."""
 
 
-def write_page(path: str | Path, title: str, subtitle: str, verdict: Verdict, sections: Sequence[Section]) -> None:
+def write_page(
+    path: str | Path,
+    title: str,
+    subtitle: str,
+    verdict: Verdict,
+    sections: Sequence[Section],
+    input_counts: InputCounts | None = None,
+) -> None:
+    if input_counts:
+        verdict = replace(verdict, answers=verdict.answers | {"Inputs": in_paragraphs(input_counts)})
+    if input_counts and input_counts.refused:
+        refused = PageTable("Refused inputs", str(input_counts), refused_rows(input_counts), prose=True)
+        sections = [Section("Refused inputs", [refused]), *sections]
     filled = [section for section in sections if section.blocks]
     page = render("page.html", title=title, subtitle=subtitle, verdict=verdict, sections=filled)
     with atomic_path(path) as draft:

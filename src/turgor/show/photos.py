@@ -5,7 +5,6 @@ from matplotlib.axes import Axes
 
 from turgor.core.samples import Photos
 from turgor.core.target import Target
-from turgor.core.wording import file_name
 from turgor.design.columns import group_noun
 from turgor.design.study import Study
 from turgor.model.model import Model
@@ -28,8 +27,8 @@ def described(recipe: PhotoRecipe) -> str:
 def inputs(study: Study, photos: Photos, classes: dict[str, np.ndarray]) -> Gallery:
     rows = stratified_order(study.y, study.target)[: max(_PHOTOS, study.target.width)]
     rows = rows[np.argsort(study.y[rows], kind="stable")]
-    shown = thumbnails(cases_of(study.samples[rows], study.y[rows]), study.target)
-    pictures = [Picture(each.uri, [f"{study.target.column}: {each.truth}", file_name(each.id)]) for each in shown]
+    shown = thumbnails(cases_of(study.samples, study.y)[rows], study.target)
+    pictures = [Picture(each.uri, [f"{study.target.column}: {each.truth}", each.name]) for each in shown]
     return Gallery("Sample photos", "Drawn at random, evenly over the labels.", pictures)
 
 
@@ -72,7 +71,7 @@ def _picture(photo: Thumbnail, unfamiliar: str = "") -> Picture:
     lines = [f"Predicted: {photo.predicted}"]
     if photo.truth:
         lines.append(f"True: {photo.truth}")
-    lines.append(file_name(photo.id))
+    lines.append(photo.name)
     if unfamiliar:
         lines.append(f"Unfamiliar: {unfamiliar}")
     return Picture(photo.uri, lines)
@@ -100,7 +99,7 @@ def _checks(target: Target, examples: list[ExplainedPhoto]) -> PageTable:
     rows = [header]
     loss_format = ".3g" if target.is_value else ".2f"
     for example in examples:
-        row = [file_name(example.photo.id), f"{example.occlusion.vegetation.area:.0%}"]
+        row = [example.photo.name, f"{example.occlusion.vegetation.area:.0%}"]
         for evidence_map in (example.occlusion, example.lime):
             row.append(f"{evidence_map.vegetation.evidence:.0%}")
             row.append(format(evidence_map.deletion.ranked, loss_format))
@@ -122,7 +121,7 @@ def _layer(view: LayerView, photo: Thumbnail) -> Gallery:
     channels, height, width = view.layer.shape
     caption = (
         f"{view.layer.type}, with {channels} channels of {height} × {width}. Shown are those that "
-        f"{file_name(photo.id)} excites most: where they respond (white), and a picture made to excite each."
+        f"{photo.name} excites most: where they respond (white), and a picture made to excite each."
     )
     return Gallery(f"Layer {view.layer.name}", caption, pictures, columns=len(view.channels))
 

@@ -17,7 +17,7 @@ from turgor.show.trial import write_trial
 from turgor.steps.compare import Comparison
 from turgor.steps.evaluate import TestResult
 from turgor.steps.explain.explanation import Explanation, explain_study
-from turgor.steps.measure.measure import Measurements
+from turgor.steps.measure.measurements import Measurements
 from turgor.steps.reproduce.reproduction import Reproduction
 from turgor.steps.trial.result import Trial
 
@@ -94,7 +94,7 @@ def _write_model(model: Model, path: Path, tested: bool) -> None:
         sections += BY_KIND[model.kind].sections(why, why.parts, held_out)
     sections += [spectra.pls_section(model), _methods(model, tested)]
     title = f"{'A test of predicting' if tested else 'Predicting'} {model.target.column} from {model.kind}"
-    write_page(path, title, _subtitle(model), _verdict(model, why), sections)
+    write_page(path, title, _subtitle(model), _verdict(model, why), sections, model.input_counts)
 
 
 def _write_explanation(why: Explanation, path: Path) -> None:
@@ -107,7 +107,7 @@ def _write_explanation(why: Explanation, path: Path) -> None:
     ]
     title = f"How the model tells {model.target.column} from {model.kind}"
     subtitle = f"Explained on {why.samples:,} of your {model.kind} · {_subtitle(model)}"
-    write_page(path, title, subtitle, _verdict(model, why), sections)
+    write_page(path, title, subtitle, _verdict(model, why), sections, why.input_counts)
 
 
 def _is_adapted(model: Model) -> bool:

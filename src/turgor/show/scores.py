@@ -10,7 +10,7 @@ from matplotlib.ticker import MaxNLocator
 from turgor.core.calibration import COVERAGE
 from turgor.core.finding import Finding
 from turgor.core.target import Target
-from turgor.core.wording import capital, counted, decimals, file_name, plural
+from turgor.core.wording import capital, counted, decimals, plural, short_names
 from turgor.design.columns import group_noun
 from turgor.design.study import Study
 from turgor.show.chart import BLUE, GUIDE, RED, Chart, class_label, dot, label, line
@@ -115,7 +115,7 @@ def per_group(study: Study, scored: Scored) -> Section:
         return Section("Plants", ["No column names the plants, so there is no score for each. Name it with `group=`."])
     noun = group_noun(study.group)
     rows, counts, scores = curves.plant_scores(scored)
-    names = [file_name(name) for name in study.group_names.iloc[rows]]
+    names = short_names(study.group_names.iloc[rows].tolist())
     if study.target.is_value:
         measure, top = f"RMSE of {label(study.target.column)}", None
     else:
@@ -198,8 +198,9 @@ def against_measured(study: Study, scored: Scored, evaluation: Evaluation) -> Ch
     def draw(axes: Axes) -> None:
         shown = points[::step]
         series = [rows for _, rows in shown.groupby(scored.plants[::step])] if by_colour else [shown]
+        names = short_names([rows["group"].iloc[0] for rows in series]) if by_colour else [""]
         for number, rows in enumerate(series):
-            name = label(file_name(rows["group"].iloc[0])) if by_colour else ""
+            name = label(names[number])
             style = {"linestyle": "", "markeredgewidth": 0, "alpha": 0.4 if with_means else 0.7, **dot(number)}
             axes.plot(rows["measured"], rows["predicted"], label=name, **style)
         if with_means:

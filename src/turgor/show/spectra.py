@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
 from turgor.core.samples import Spectra
-from turgor.core.wording import capital, counted, file_name, plural
+from turgor.core.wording import capital, counted, plural
 from turgor.design.columns import group_noun
 from turgor.design.study import Study
 from turgor.model.model import Model
@@ -253,7 +253,7 @@ def _example(model: Model, recipe: SpectraRecipe, one: ExplainedSpectrum) -> Cha
         evidence.set_ylabel("Evidence (top = 1)")
         _annotate(recipe, level, evidence)
 
-    name = file_name(one.id)
+    name = one.name
     caption = f"Predicted: {one.predicted}."
     if one.truth:
         caption += f" True: {one.truth}."

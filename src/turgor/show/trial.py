@@ -48,7 +48,9 @@ def write_trial(result: Trial, path: Path) -> None:
     title = f"Ranking by {setup.rank}" if setup.rank else f"Treatments against {setup.control!r}"
     if setup.within:
         counts.append(f"each {setup.within} apart")
-    write_page(path, title, " · ".join(counts), Verdict(tone, answer.headline(result), answers), sections)
+    write_page(
+        path, title, " · ".join(counts), Verdict(tone, answer.headline(result), answers), sections, result.input_counts
+    )
 
 
 def charts(result: Trial) -> list[Chart]:

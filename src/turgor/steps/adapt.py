@@ -29,7 +29,7 @@ from turgor.training.data import gather
 from turgor.training.guards import impossible_reasons, widen_guard
 from turgor.training.overlap import recognised_plants
 from turgor.training.provenance import last_day_with, now, training_digests
-from turgor.training.study import note_left_out, study_of
+from turgor.training.study import refusing, study_of
 
 # Nine is the fewest that can set a 90% range.
 MIN_SAMPLES, MAX_SAMPLES = 9, 1000
@@ -124,9 +124,8 @@ def _informative_samples(model: Model, study: Study) -> tuple[Study, np.ndarray]
     prepared, _ = model.modality.prepare(model.recipe, study.samples.inputs)
     reasons = np.array(impossible_reasons(model, prepared), dtype=object)
     reasons[model.has_seen(study.digests)] = "the model was trained on it"
-    note_left_out([(name, reason) for name, reason in zip(study.samples.ids, reasons, strict=True) if reason])
     kept = reasons == ""
-    study = study[kept]
+    study = _without(study, {int(row): reasons[row] for row in np.flatnonzero(~kept)})
     _require_enough_samples(study)
     if model.least_value is not None and study.y.min() <= 0:
         raise InputError(
@@ -134,6 +133,11 @@ def _informative_samples(model: Model, study: Study) -> tuple[Study, np.ndarray]
             f"{study.samples.ids[study.y.argmin()]!r}. Correct that label or, for another quantity, use `turgor train`."
         )
     return study, prepared[kept]
+
+
+def _without(study: Study, reasons: dict[int, str]) -> Study:
+    kept = np.delete(np.arange(len(study.y)), list(reasons))
+    return replace(study[kept], samples=refusing(study.samples, reasons))
 
 
 def _require_enough_samples(study: Study) -> None:
@@ -175,8 +179,8 @@ def _adapted(model: Model, study: Study, prepared: np.ndarray, *, new_plants: bo
     assert old.scored and old.validation
     kept = ~study.named
     kept[old.scored.rows] = True
-    note_left_out([(study.samples.ids[row], "it may be of a training plant") for row in np.flatnonzero(~kept)])
-    study, prepared = study[kept], prepared[kept]
+    study = _without(study, dict.fromkeys(np.flatnonzero(~kept).tolist(), "it may be of a training plant"))
+    prepared = prepared[kept]
     _require_enough_samples(study)
 
     scores, embedding = model.embedded(prepared)
@@ -220,6 +224,7 @@ def _adapted(model: Model, study: Study, prepared: np.ndarray, *, new_plants: bo
         probe=(prepared[checked], adaptation.scores(site[checked])),
         study=study,
         scored=scored,
+        input_counts=study.samples.input_counts,
         ready_made="",
     )
     of_model = {field.name: getattr(new, field.name) for field in fields(Model)}

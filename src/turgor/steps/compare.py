@@ -14,6 +14,7 @@ from turgor.audit import audit, without_skill_if_leaked
 from turgor.core.calibration import Predictions, interpret
 from turgor.core.errors import InputError
 from turgor.core.finding import Finding
+from turgor.core.input_counts import InputCounts
 from turgor.core.progress import OnProgress, reporting, track
 from turgor.core.result import Result, figure_of
 from turgor.core.target import Target
@@ -142,6 +143,11 @@ class Comparison(Result):
         entries = self.by_ratio[0]
         scores = ", ".join(f"{entry.method} {entry.held_out.score.value:.2f}" for entry in entries)
         return f"<turgor.Comparison by {METRIC_NAMES[entries[0].held_out.headline]}: {scores}>"
+
+    @property
+    def input_counts(self) -> InputCounts:
+        """How many inputs were read, used and refused."""
+        return self.study.samples.input_counts
 
     @property
     def by_ratio(self) -> list[list[MethodResult]]:

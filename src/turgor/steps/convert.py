@@ -1,7 +1,7 @@
 """From instrument files to one table."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TypeAlias
 
@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from turgor.core.errors import InputError
+from turgor.core.input_counts import InputCounts, note_refused
 from turgor.core.progress import OnProgress, note, reporting
 from turgor.core.result import Result
 from turgor.core.samples import Samples
@@ -45,6 +46,8 @@ class Conversion(Result):
     table: pd.DataFrame
     bands: tuple[str, ...] = ()
     """The last columns of a table of spectra."""
+    input_counts: InputCounts = field(default_factory=InputCounts)
+    """How many scans or observations were read, used and refused, before any were averaged."""
 
     def to_frame(self) -> pd.DataFrame:
         return self.table.copy()
@@ -128,7 +131,8 @@ def convert(
         if _holds_gas_exchange(source):
             if white is not None or drop_out_of_range or average:
                 raise InputError("This is gas exchange, and the options are for spectra. Labelling averages leaves.")
-            return Conversion(with_own_types(_gas_exchange(source, choices), items(data)))
+            table = _gas_exchange(source, choices)
+            return Conversion(with_own_types(table, items(data)), input_counts=InputCounts(len(table)))
 
         if white is None:
             samples = _reflectance(source, wavelengths_nm)
@@ -141,8 +145,10 @@ def convert(
             samples = _without(samples, out_of_range(spectra_of(samples)), "whose reflectance is outside 0 to 1")
         if average:
             samples = _without(samples, no_leaf(spectra_of(samples)), "which show no leaf")
+        counts = samples.input_counts
+        if average:
             samples = _per_plant_and_day(samples, resolve(samples.columns, samples.ids, choices.after_selection()))
-        return Conversion(with_own_types(_table(samples), items(data)), spectra_of(samples).bands)
+        return Conversion(with_own_types(_table(samples), items(data)), spectra_of(samples).bands, counts)
 
 
 def _holds_gas_exchange(source: Source) -> bool:
@@ -212,10 +218,8 @@ def _without(samples: Samples, faults: dict[int, str], which: str) -> Samples:
             f"There are only scans {which}, such as {samples.ids[0]}: {faults[0]}. "
             "Check the white reference. Standardised values can't be checked this way."
         )
-    if faults:
-        lines = "".join(f"\n  {samples.ids[row]}: {fault}" for row, fault in faults.items())
-        note(f"Left out {len(faults):,} of {len(samples):,} scans, {which}:{lines}")
-    return samples[np.delete(np.arange(len(samples)), list(faults))]
+    note_refused((samples.ids[row], fault) for row, fault in faults.items())
+    return samples.without(faults)
 
 
 def _per_plant_and_day(samples: Samples, design: Design) -> Samples:

@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 from turgor.audit import audit_test_set, without_skill_if_leaked
 from turgor.core.errors import InputError
 from turgor.core.finding import Finding, by_severity
+from turgor.core.input_counts import InputCounts
 from turgor.core.progress import OnProgress, note, reporting
 from turgor.core.samples import Samples
 from turgor.core.wording import counted
@@ -19,6 +20,7 @@ from turgor.design.columns import column_called, group_noun
 from turgor.design.resolve import DesignedSamples
 from turgor.design.study import Study, plant_columns
 from turgor.io.tables.table import TableSource
+from turgor.model.assessment import Assessment
 from turgor.model.model import Model
 from turgor.ready_made.loading import load
 from turgor.stats.evaluation import Evaluation, Scored
@@ -42,6 +44,11 @@ class TestResult(Evaluation):
     @property
     def findings(self) -> tuple[Finding, ...]:
         return self.model.findings
+
+    @property
+    def input_counts(self) -> InputCounts | None:
+        """An input is used if it is in the score."""
+        return self.model.input_counts
 
 
 def evaluate(
@@ -151,7 +158,17 @@ def tested_on(model: Model, study: Study, new_plants: bool) -> Model:
         findings=by_severity(findings),
         study=study,
         scored=scored,
+        input_counts=_input_counts(study, readings, rows),
     )
+
+
+def _input_counts(study: Study, readings: Assessment, scored_rows: np.ndarray) -> InputCounts:
+    reasons = np.full(len(study.y), "it may be of a training plant", dtype=object)
+    reasons[~study.named] = f"it has no {study.group!r}"
+    is_invalid = readings.status == "invalid"
+    reasons[is_invalid] = readings.reasons[is_invalid]
+    reasons[scored_rows] = ""
+    return InputCounts.of(study.samples.ids, reasons, study.samples.skipped)
 
 
 def _classes_on_few_plants(evaluation: Evaluation) -> Iterator[Finding]:

@@ -15,6 +15,7 @@ from turgor.audit.inputs import Inputs
 from turgor.audit.probe import AuditedStudy
 from turgor.core.errors import InputError
 from turgor.core.finding import Finding, tally
+from turgor.core.input_counts import InputCounts, Refusal
 from turgor.core.progress import OnProgress, reporting
 from turgor.core.result import Result, figure_of
 from turgor.core.samples import Samples, Spectra
@@ -49,7 +50,7 @@ class Inspection(Result):
     findings: tuple[Finding, ...]
     measured: dict[str, Any] = field(default_factory=dict)
     """Bands, ranges and units."""
-    skipped: tuple[tuple[str, str], ...] = ()
+    skipped: tuple[Refusal, ...] = ()
     target: Target | None = None
     classes: dict[str, int] = field(default_factory=dict)
     group: str | None = None
@@ -58,6 +59,11 @@ class Inspection(Result):
 
     def __repr__(self) -> str:
         return f"<turgor.Inspection of {self.contents}: {tally(self.findings)}>"
+
+    @property
+    def input_counts(self) -> InputCounts:
+        """How many inputs were read, used and refused. Those without a label are checked too."""
+        return InputCounts(self.samples, self.skipped)
 
     @property
     def contents(self) -> str:

@@ -6,16 +6,17 @@ It is written in bounded memory, and an interrupted run with an output file can 
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
-from itertools import islice
+from itertools import islice, starmap
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
 from turgor.core.errors import with_flags
+from turgor.core.input_counts import InputCounts, RunningCounts
 from turgor.core.samples import Samples
 from turgor.design.choices import Choices
-from turgor.model.assessment import Assessment
+from turgor.model.assessment import Assessment, gets_prediction
 from turgor.model.decisions.plants import PlantTable
 from turgor.model.reference.reference import Reference
 from turgor.model.reference.season import compared
@@ -38,17 +39,26 @@ class PredictRun:
     """None for standard output."""
     scheduler: str | None = None
 
-    def write_predictions(self, reference: Reference | None, force: bool = False) -> None:
+    def write_predictions(self, reference: Reference | None, force: bool = False) -> InputCounts:
         """A row for each input."""
-        with self._scored(Chunks(self.data, self.choices)) as scored:
-            chunks = compared(reference, scored, self.choices)
-            tables = (self.model.tabulate(samples, assessment, force) for samples, assessment in chunks)
-            write_pieces((table.assign(reason=table["reason"].map(with_flags)) for table in tables), self.output)
+        chunks = Chunks(self.data, self.choices)
+        counts = RunningCounts()
 
-    def write_decisions(self, plants: PlantTable) -> None:
+        def tabulate(samples: Samples, assessment: Assessment) -> pd.DataFrame:
+            counts.add(samples.ids, gets_prediction(assessment.status, force), assessment.reasons)
+            table = self.model.tabulate(samples, assessment, force)
+            return table.assign(reason=table["reason"].map(with_flags))
+
+        with self._scored(chunks) as scored:
+            write_pieces(starmap(tabulate, compared(reference, scored, self.choices)), self.output)
+        return counts.total(chunks.skipped)
+
+    def write_decisions(self, plants: PlantTable) -> InputCounts:
         """A row for each plant."""
-        with self._scored(Chunks(self.data, self.choices, check_first=plants.check_columns)) as scored:
+        chunks = Chunks(self.data, self.choices, check_first=plants.check_columns)
+        with self._scored(chunks) as scored:
             write_pieces(_as_tables(plants.rows(scored)), self.output)
+        return plants.counts.total(chunks.skipped)
 
     @contextmanager
     def _scored(self, chunks: Chunks) -> Iterator[Iterator[tuple[Samples, Assessment]]]:

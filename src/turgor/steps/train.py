@@ -165,6 +165,7 @@ def _fitted_model(study: Study, options: Options, *, validate: bool, trained_for
         value_range=(float(study.y.min()), float(study.y.max())) if study.target.is_value else None,
         study=study,
         scored=scored,
+        input_counts=study.samples.input_counts,
     )
 
 

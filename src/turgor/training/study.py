@@ -7,6 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from turgor.core.errors import InputError
+from turgor.core.input_counts import note_refused
 from turgor.core.progress import note
 from turgor.core.samples import Samples, Spectra
 from turgor.core.target import Target
@@ -26,8 +27,6 @@ from turgor.training.labels import encode, infer_target, is_labelled, target_col
 from turgor.training.plants import group_codes, group_columns
 
 AnySamples = TypeVar("AnySamples", bound=Samples)
-
-_MOST_NAMED = 50
 
 
 def make_study(
@@ -64,8 +63,7 @@ def labelled(samples: AnySamples, column: str) -> AnySamples:
         raise InputError(f"The column {column!r} is empty. Fill it in, or give `target=` another column.")
     if kept.all():
         return samples
-    note(f"Left out {np.sum(~kept)} of {len(kept)} rows, which have no {column!r}.")
-    return samples[kept]
+    return refusing(samples, dict.fromkeys(np.flatnonzero(~kept).tolist(), f"it has no {column!r}"))
 
 
 def usable(samples: AnySamples, recipe: Recipe | None = None) -> tuple[AnySamples, np.ndarray]:
@@ -74,20 +72,16 @@ def usable(samples: AnySamples, recipe: Recipe | None = None) -> tuple[AnySample
     samples = replace(samples, inputs=inputs)
     if not reasons:
         return samples, copies
-    skipped = tuple((samples.ids[row], reason) for row, reason in reasons.items())
-    note_left_out(skipped)
-    kept = np.setdiff1d(np.arange(len(samples)), list(reasons))
-    if not len(kept):
+    samples = refusing(samples, reasons)
+    if not len(samples):
         raise InputError("None of the inputs can be used, for the reasons above. Check the files.")
-    return replace(samples[kept], skipped=samples.skipped + skipped), copies[kept]
+    return samples, np.delete(copies, list(reasons))
 
 
-def note_left_out(skipped: Sequence[tuple[str, str]]) -> None:
-    """`skipped` has each input's id, with the reason."""
-    for name, reason in skipped[:_MOST_NAMED]:
-        note(f"Left out {name}: {reason}.")
-    if len(skipped) > _MOST_NAMED:
-        note(f"Left out {len(skipped) - _MOST_NAMED} more inputs like those.")
+def refusing(samples: AnySamples, reasons: dict[int, str]) -> AnySamples:
+    """Without the rows that have a reason, each of which is named in a note."""
+    note_refused((samples.ids[row], reason) for row, reason in reasons.items())
+    return samples.without(reasons)
 
 
 def study_of(

@@ -115,6 +115,7 @@ def read_cube(header: Path, file: File, run: Run) -> Samples:
             f"{file.path}: a cube is corrected column by column. Give `Source(data, white=)` in place of `raw=`."
         )
     found = []
+    empty_regions = []
     try:
         with scene_of(header, run.source) as scene:
             if scene.calibration.fault:
@@ -122,12 +123,15 @@ def read_cube(header: Path, file: File, run: Run) -> Samples:
             for region, mask in scene.masks():
                 if mask.any():
                     found.append((region, np.count_nonzero(mask), scene.mean(region, mask)))
-                elif region.name:
-                    run.remarks.skip(f"{file.name}:{region.name}", _NO_PLANT)
+                else:
+                    empty_regions.append(region.name)
         if not found:
             raise InputError(f"{header}: {_NO_PLANT}")
     except InputError as error:
         raise InputError(f"{file.path}: {str(error).removeprefix(f'{header}: ')}") from None
+    # Only now, since a cube that is refused as a whole counts once.
+    for name in empty_regions:
+        run.remarks.skip(f"{file.name}:{name}", _NO_PLANT)
     if scene.calibration.remark:
         run.remarks.add(file.name, scene.calibration.remark)
     regions, pixels, means = zip(*found, strict=True)

@@ -1,13 +1,14 @@
 """One row for each plant, from scored inputs."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import KW_ONLY, dataclass, replace
+from dataclasses import KW_ONLY, dataclass, field, replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from turgor.core.errors import InputError
+from turgor.core.input_counts import RunningCounts
 from turgor.core.progress import note, track
 from turgor.core.samples import Samples, find_column
 from turgor.design.choices import Choices, as_list
@@ -51,6 +52,8 @@ class PlantTable:
     symptoms: str | None = None
     daily: bool = False
     force: bool = False
+    counts: RunningCounts = field(default_factory=RunningCounts, init=False)
+    """Of the inputs that `rows` has pooled or refused."""
 
     def check_columns(self, first: Samples) -> None:
         """Refuse an option that names a column which the first selected chunk lacks."""
@@ -128,6 +131,7 @@ class PlantTable:
         assessment = season.assessment
         if self.policy.reference and self.policy.has_reference:
             assessment = compare_all(self.policy.reference, assessment, design)
+        self.counts.add(season.ids.array, gets_prediction(assessment.status, self.force), assessment.reasons)
         drift, distances = _drift(assessment.distances, design.days.numbers)
         inputs = ScoredInputs(
             scores=assessment.scores,

@@ -3,13 +3,14 @@
 import math
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import repeat
 from typing import Any, Generic, TypeVar
 
 import numpy as np
 
+from turgor.core.input_counts import Refusal
 from turgor.core.progress import note, track
 from turgor.core.samples import Photos, Samples, Spectra
 from turgor.design.choices import Choices
@@ -31,10 +32,11 @@ class Chunks:
     choices: Choices
     check_first: Callable[[Samples], None] | None = None
     """Called with the first chunk, so that a mistyped option is refused before any work is done."""
+    skipped: list[Refusal] = field(default_factory=list, init=False)
+    """What reading has refused so far, also beside rows that were not selected."""
 
     def __iter__(self) -> Iterator[Samples]:
-        parts = read_chunks(*self.data, rows=modality_of("spectra").CHUNK_SIZE)
-        for position, part in enumerate(Selection(self.choices).of_parts(parts)):
+        for position, part in enumerate(Selection(self.choices).of_parts(self._parts())):
             if position == 0 and self.check_first:
                 self.check_first(part)
             chunk_count = math.ceil(len(part) / modality_of(part.kind).CHUNK_SIZE)
@@ -43,6 +45,12 @@ class Chunks:
             else:
                 for rows in np.array_split(np.arange(len(part)), chunk_count):
                     yield part[rows]
+
+    def _parts(self) -> Iterator[Samples]:
+        self.skipped.clear()
+        for part in read_chunks(*self.data, rows=modality_of("spectra").CHUNK_SIZE):
+            self.skipped.extend(part.skipped)
+            yield part
 
     def expected_inputs(self) -> int | None:
         """How many there will be, where the files' names tell. Counting spectra would mean reading them twice."""

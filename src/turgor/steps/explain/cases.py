@@ -12,7 +12,7 @@ from turgor.core.errors import InputError
 from turgor.core.progress import note
 from turgor.core.samples import Photos, Samples, Spectra
 from turgor.core.target import Target
-from turgor.core.wording import file_name
+from turgor.core.wording import file_name, short_names
 from turgor.design.study import Study
 from turgor.model.model import Model
 from turgor.steps.evaluate import label_column
@@ -26,6 +26,8 @@ _VALUE_RANGES = 4
 @dataclass(frozen=True, eq=False)
 class Cases(Generic[Inputs]):
     ids: tuple[str, ...]
+    names: tuple[str, ...]
+    """The ids as pages show them."""
     inputs: Inputs
     truth: np.ndarray
     """Class codes or values, with NaN where there is no label."""
@@ -39,14 +41,15 @@ class Cases(Generic[Inputs]):
 
     def __getitem__(self, rows: np.ndarray) -> Self:
         ids = tuple(self.ids[row] for row in rows)
+        names = tuple(self.names[row] for row in rows)
         predictions = self.predictions[rows] if self.predictions else None
-        return type(self)(ids, self.inputs[rows], self.truth[rows], predictions)
+        return type(self)(ids, names, self.inputs[rows], self.truth[rows], predictions)
 
     def one(self, row: int) -> Self:
         return self[np.array([row])]
 
     def rows_named(self, ids: Sequence[str]) -> np.ndarray:
-        """By id, or by the file name that pages show if only one input has it."""
+        """By id, by the name that pages show, or by the file name if only one input has it."""
         if not ids:
             return np.array([], dtype=int)
         file_names = [file_name(own) for own in self.ids]
@@ -54,6 +57,8 @@ class Cases(Generic[Inputs]):
         for name in ids:
             if name in self.ids:
                 rows.append(self.ids.index(name))
+            elif self.names.count(name) == 1:
+                rows.append(self.names.index(name))
             elif file_names.count(name) == 1:
                 rows.append(file_names.index(name))
             else:
@@ -69,7 +74,7 @@ def cases_of(
     samples: Samples, truth: np.ndarray, study: Study | None = None, predictions: Predictions | None = None
 ) -> Cases[Any]:
     inputs: Any = samples.inputs
-    return Cases(samples.ids, inputs, truth.astype(float), predictions, study)
+    return Cases(samples.ids, tuple(short_names(samples.ids)), inputs, truth.astype(float), predictions, study)
 
 
 def truth_column(model: Model, samples: Samples, given: str | None) -> str | None:

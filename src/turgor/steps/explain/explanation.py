@@ -11,6 +11,7 @@ import pandas as pd
 
 from turgor.core.errors import InputError
 from turgor.core.finding import HOW_TO_NAME_PLANTS, Finding
+from turgor.core.input_counts import InputCounts
 from turgor.core.modality import Kind
 from turgor.core.progress import OnProgress, note, reporting
 from turgor.core.result import Result, figure_of
@@ -44,6 +45,7 @@ class Explanation(Result):
     samples: int
     parts: spectra.SpectraExplanation | photos.PhotosExplanation
     indices: IndexComparison | None = None
+    input_counts: InputCounts | None = None
 
     def __repr__(self) -> str:
         return f"<turgor.Explanation of {self.model.method} on {counted(self.samples, 'input')}: {self.summary}>"
@@ -68,6 +70,7 @@ class Explanation(Result):
             "kind": self.model.kind,
             "method": self.model.method,
             "samples": self.samples,
+            "input_counts": self.input_counts.to_dict() if self.input_counts else None,
             "summary": self.summary,
             "findings": [asdict(finding) for finding in self.findings],
             "indices": [asdict(index) for index in self.indices.scores] if self.indices else [],
@@ -152,7 +155,8 @@ def explain(
         parts = _BY_KIND[model.kind].explain(model, model.recipe, cases, _names(ids), found_layers)
         if isinstance(parts, spectra.SpectraExplanation) and parts.recurrence.outcome == "no_group":
             note(f"No column names the plants, so nothing was refitted. {HOW_TO_NAME_PLANTS}")
-        return Explanation(model, len(cases), parts, _against_indices(model, study) if study else None)
+        comparison = _against_indices(model, study) if study else None
+        return Explanation(model, len(cases), parts, comparison, samples.input_counts)
 
 
 def explain_study(

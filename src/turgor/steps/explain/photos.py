@@ -50,6 +50,8 @@ _SPARING = Budget(occlusion_cells=6, lime_side=4, lime_trials=48, deletion_trial
 @dataclass(frozen=True)
 class Thumbnail:
     id: str
+    name: str
+    """The id as pages show it."""
     truth: str
     predicted: str
     uri: str
@@ -184,7 +186,7 @@ def thumbnails(cases: Cases[Photos], target: Target, longest_px: int = _THUMBNAI
     found = []
     for row, uri in enumerate(uris):
         predicted = prediction_text(target, cases.predictions, row) if cases.predictions else ""
-        found.append(Thumbnail(cases.ids[row], label_text(target, cases.truth[row]), predicted, uri))
+        found.append(Thumbnail(cases.ids[row], cases.names[row], label_text(target, cases.truth[row]), predicted, uri))
     return found
 
 

@@ -33,6 +33,8 @@ _EXAMPLES = 3
 @dataclass(frozen=True, eq=False)
 class ExplainedSpectrum:
     id: str
+    name: str
+    """The id as pages show it."""
     truth: str
     predicted: str
     unfamiliar: str
@@ -188,6 +190,7 @@ def _example(model: Model, case: Cases[Spectra], evidence: np.ndarray) -> Explai
         predicted = "no value until the instrument is calibrated"
     return ExplainedSpectrum(
         id=case.ids[0],
+        name=case.names[0],
         truth=label_text(model.target, case.truth[0]),
         predicted=predicted,
         unfamiliar="" if readings.status[0] == "uncalibrated" else readings.reasons[0],

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -13,7 +13,6 @@ import pandas as pd
 from turgor.core.errors import InputError
 from turgor.core.modality import Kind
 from turgor.core.progress import OnProgress, note, reporting
-from turgor.core.result import figure_of
 from turgor.core.samples import Samples
 from turgor.design.choices import Choices, Where
 from turgor.design.selection import Selection
@@ -28,36 +27,12 @@ from turgor.model.table import with_own_columns
 from turgor.ready_made.registry import models
 from turgor.steps.measure.definition import Measure
 from turgor.steps.measure.design_line import DesignLine
+from turgor.steps.measure.measurements import MeasuredInputs, Measurements
 from turgor.steps.measure.overview import Overview, names_by_reason
 from turgor.steps.measure.values import BY_KIND, Measured, joined, measure_inputs
 
-if TYPE_CHECKING:
-    from matplotlib.figure import Figure
-
 MEASURES: dict[str, Measure] = {each.name: each for module in BY_KIND.values() for each in module.MEASURES}
 _LEADING = ("id", "status", "reason")
-
-
-class Measurements(pd.DataFrame):
-    """The table that `measure` gives: a pandas frame, of which `turgor.report` can make a page.
-
-    Attributes:
-        left_out: Each measure that the input can't give, with the reason.
-    """
-
-    _metadata: ClassVar[list[str]] = ["overview"]
-    overview: Overview
-
-    @property
-    def left_out(self) -> dict[str, str]:
-        return self.overview.left_out
-
-    def to_frame(self) -> pd.DataFrame:
-        return pd.DataFrame(self)
-
-    def figure(self) -> "Figure":
-        """Draw the spectra, or some of the photos beside their masks. `plot` is pandas' own."""
-        return figure_of(self.overview)
 
 
 def measure(
@@ -86,7 +61,8 @@ def measure(
 
     Returns:
         A frame with a row for each input, in order: `id`, `status`, `reason`, the measures, and the input's own
-        columns. For one frame, its index and its columns' types are kept.
+        columns. For one frame, its index and its columns' types are kept. Its `input_counts` also names the
+        files that could not be read.
 
     Example:
         >>> leaves = turgor.measure("scans/")
@@ -143,12 +119,13 @@ class _Run:
         self.chunks = chain([first], later_chunks)
         self.kind = first.kind
         self.model = _ready_made(BY_KIND[self.kind].MODEL)
-        self.overview = Overview(self.kind, chunks.choices.after_selection())
+        self.overview = Overview(self.kind, chunks.choices.after_selection(), skipped=chunks.skipped)
         self.left_out_of_chunks: list[dict[str, str]] = []
 
     def measurements(self, samples: Samples | None = None) -> Measurements:
         """The whole table. If the chunks are those of `samples`, it gets their frame's index and types."""
-        pieces = list(self.tables())
+        inputs = MeasuredInputs(self.overview)
+        pieces = list(self.tables(kept=inputs))
         header = list(dict.fromkeys(name for piece in pieces for name in piece))
         table = pd.concat(self.finished(piece.reindex(columns=header) for piece in pieces), ignore_index=True)
         measures = _columns_of(self.kind)
@@ -158,11 +135,11 @@ class _Run:
             table = table.assign(**users_columns.astype("str").fillna(""))
         else:
             table = with_own_columns({name: table[name].array for name in ours}, samples, reserved=measures)
-        result = Measurements(table)
-        result.overview = self.overview
-        return result
+        return Measurements.of(table, inputs)
 
-    def tables(self, resume: ResumeFile[Measured] | None = None) -> Iterator[pd.DataFrame]:
+    def tables(
+        self, resume: ResumeFile[Measured] | None = None, kept: MeasuredInputs | None = None
+    ) -> Iterator[pd.DataFrame]:
         """One for each chunk, with the columns that the chunk has."""
         worker = local_worker(partial(measure_inputs, model=self.model))
         drift = Drift()
@@ -176,6 +153,8 @@ class _Run:
             left_out = dict(measured.left_out.tolist())
             self.left_out_of_chunks.append(left_out)
             self.overview.add(chunk, table, left_out)
+            if kept:
+                kept.add(chunk, table)
             self.overview.in_training += int(measured.in_training.sum())
             if self.design_line:
                 self.design_line.add(chunk)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
+from turgor.core.input_counts import InputCounts, Refusal, RunningCounts
 from turgor.core.modality import Kind
 from turgor.core.samples import PhotoRegion, Photos, Samples
 from turgor.design.choices import Choices
@@ -16,7 +17,7 @@ from turgor.io.tables.stack import stack_tables
 from turgor.steps.measure.values import BY_KIND
 
 MOST_SAMPLED = 2000
-_MOST_REASONS = 200
+MOST_BANDS_DRAWN = 250
 
 
 @dataclass(eq=False)
@@ -33,10 +34,14 @@ class Overview:
     choices: Choices = field(default_factory=Choices)
     """Those that still apply to the selected rows."""
     statuses: Counter[str] = field(default_factory=Counter)
-    reasons: Counter[tuple[str, str]] = field(default_factory=Counter)
-    """By status and reason."""
-    examples: dict[tuple[str, str], str] = field(default_factory=dict)
-    """The first input with each."""
+    counts: RunningCounts = field(default_factory=RunningCounts)
+    """An input is used if its status is ok."""
+    skipped: list[Refusal] = field(default_factory=list)
+    """What reading refused, and so has no row."""
+    incomplete: Counter[str] = field(default_factory=Counter)
+    """The inputs that are ok but lack a measure, by their reason."""
+    selected_from: int | None = None
+    """How many rows the frame had, if the user has since filtered or sliced it."""
     lacked: dict[str, str] = field(default_factory=dict)
     """Each measure that some of the files can't give, with the first one's reason."""
     columns: set[str] = field(default_factory=set)
@@ -55,6 +60,10 @@ class Overview:
     @property
     def total(self) -> int:
         return self.statuses.total()
+
+    @property
+    def input_counts(self) -> InputCounts:
+        return self.counts.total(self.skipped)
 
     @property
     def left_out(self) -> dict[str, str]:
@@ -92,11 +101,10 @@ class Overview:
         self.statuses.update(table["status"])
         self.lacked |= {name: reason for name, reason in left_out.items() if name not in self.lacked}
         self.columns.update(table.columns)
-        for name, status, reason in table.loc[table["reason"] != "", ["id", "status", "reason"]].to_numpy():
-            if (status, reason) not in self.reasons and len(self.reasons) >= _MOST_REASONS:
-                reason = "other reasons"
-            self.reasons[status, reason] += 1
-            self.examples.setdefault((status, reason), name)
+        is_ok = (table["status"] == "ok").to_numpy()
+        reasons = table["reason"].to_numpy()
+        self.counts.add(samples.ids, is_ok, reasons)
+        self.incomplete.update(reason for reason in reasons[is_ok] if reason)
         self._add_regions(samples, table["status"])
         self.parts.append((samples, table))
         self._draws = np.concatenate([self._draws, self._random.random(len(table))])

@@ -9,6 +9,7 @@ import pandas as pd
 
 from turgor.core.errors import InputError
 from turgor.core.finding import Finding
+from turgor.core.input_counts import Refusal
 from turgor.core.numbers import numbers
 from turgor.core.progress import note
 from turgor.core.samples import Photos, Samples, Spectra, digest_all, digests, find_column
@@ -50,6 +51,11 @@ class Observations:
     """The rows of spectra or photos come first, then gas exchange, then plain tables."""
 
     design: Design
+    ids: list[str] = field(default_factory=list)
+    skipped: tuple[Refusal, ...] = ()
+    """The files that gave no row."""
+    reasons: dict[int, str] = field(default_factory=dict)
+    """Why a row, or one of its values, is left out."""
     values: dict[str, np.ndarray] = field(default_factory=dict)
     titles: dict[str, str] = field(default_factory=dict)
     """For an axis, where the name alone doesn't say it all."""
@@ -85,7 +91,9 @@ def observe(data: Sequence[Any], request: Request) -> Observations:
     table, ids, choices = _one_table(given, request)
     value_columns = _value_columns(table, given, request)
     choices = _with_ranking(table, choices, request.rank)
-    found = Observations(resolve(table, ids, choices, measured=value_columns))
+    design = resolve(table, ids, choices, measured=value_columns)
+    found = Observations(design, [ids[row] for row in design.rows], given.skipped)
+    _note_refused(found, given.skipped, "file")
     _add_own_values(found, value_columns, request)
     if given.gas_exchange is not None:
         found.titles |= {name: f"{name} ({UNITS[name]})" for name in VARIABLES}
@@ -99,7 +107,6 @@ def observe(data: Sequence[Any], request: Request) -> Observations:
         for formula in request.values:
             if is_formula(formula) and not column_called(found.values, formula):
                 found.add(formula, evaluate(formula, samples.inputs), title_of(formula))
-        _note_refused(found, given.samples.skipped, "file")
     if not request.values:
         _note_unanalysed(found)
     for name in request.values:
@@ -226,7 +233,7 @@ def _add_measures(found: Observations, samples: Samples, named: Sequence[str], e
         if only is None and samples.kind == "spectra" and name not in (*LEADING, *named):
             found.exploratory.add(name)
     reasons = table.get("reason", pd.Series("no measure can be taken", table.index))
-    _note_refused(found, [(samples.ids[row], reasons.iloc[row]) for row in np.flatnonzero(~usable)], "input")
+    _refuse_rows(found, reasons[~usable].to_dict())
     if only is None or WHOLE[samples.kind].name in only:
         found.usable = np.flatnonzero(usable)
         found.inputs = samples.inputs if usable.all() else samples.inputs[usable]
@@ -237,8 +244,7 @@ def _add_predictions(found: Observations, samples: Samples, model: Model, new_pl
     uncalibrated = table[table["status"] == "uncalibrated"]
     if len(uncalibrated):
         raise InputError(f"The model gives no values here: {uncalibrated['reason'].iloc[0]}.")
-    refused = table[table["status"] != "ok"]
-    _note_refused(found, list(zip(refused["id"], refused["reason"], strict=True)), "input")
+    _refuse_rows(found, table.loc[table["status"] != "ok", "reason"].to_dict())
     classes = model.target.classes
     if len(classes) == 2:
         classes = model.target.stressed_classes or classes[1:]
@@ -268,8 +274,12 @@ def _add_predictions(found: Observations, samples: Samples, model: Model, new_pl
         found.add(name, column, title)
 
 
-def _note_refused(found: Observations, refused: Sequence[tuple[str, str]], noun: str) -> None:
-    """`refused` has each one's name and reason."""
+def _refuse_rows(found: Observations, reasons: dict[int, str]) -> None:
+    found.reasons |= reasons
+    _note_refused(found, [(found.ids[row], reason) for row, reason in reasons.items()], "input")
+
+
+def _note_refused(found: Observations, refused: Sequence[Refusal], noun: str) -> None:
     if not refused:
         return
     named = "; ".join(f"{name} ({reason.rstrip('.')})" for name, reason in refused[:_MOST_NAMED])

@@ -187,6 +187,7 @@ def _complete_rows(design: Design, within: list[str], observed: Observations) ->
     for what, rows in lacking.items():
         if rows.any():
             observed.leave_out(counted(int(rows.sum()), "row"), f"no {what} is given")
+            observed.reasons |= dict.fromkeys(np.flatnonzero(rows).tolist(), f"no {what} is given")
     kept = ~np.any(list(lacking.values()), axis=0)
     if not kept.any():
         raise InputError("No row has both a plant and a day. Check `plant=` and `day=`.")

@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from turgor.core.errors import InputError
+from turgor.core.input_counts import Refusal
 from turgor.core.numbers import numbers
 from turgor.core.progress import note
 from turgor.core.samples import Samples
@@ -45,10 +46,12 @@ class TrialData:
     gas_exchange: pd.DataFrame | None
     values: pd.DataFrame | None
     """Both as text."""
+    skipped: tuple[Refusal, ...]
 
 
 def read_trial(data: Sequence[Any], request: Request) -> TrialData:
     inputs, logs, tables = [], [], []
+    skipped: list[Refusal] = []
     for item, source in sourced(Source(list(data), date_order=request.choices.date_order)):
         given = replace(source, data=item)
         files = [table for table, _ in sources_at(given, request.sheet)]
@@ -56,7 +59,11 @@ def read_trial(data: Sequence[Any], request: Request) -> TrialData:
         some_files = files[:: max(1, len(files) // _FILES_LOOKED_AT)]
         contents = [_content(file, source, request) for file in some_files]
         if 2 * contents.count("values") > len(contents):
-            tables += [file for file in files if _content(file, source, request) == "values"]
+            for file in files:
+                if _content(file, source, request) == "values":
+                    tables.append(file)
+                elif isinstance(file, Path):
+                    skipped.append((file.as_posix(), "not a table of the values, as most files in its folder are"))
         elif contents and 2 * contents.count("gas exchange") >= len(contents):
             logs.append(given)
         else:
@@ -68,11 +75,12 @@ def read_trial(data: Sequence[Any], request: Request) -> TrialData:
         raise InputError("Give the trial's data.")
     if request.model and not inputs:
         raise InputError("Found no spectra or photos for the model.")
-    return TrialData(
-        read(*inputs) if inputs else None,
-        _gas_exchange(logs, request) if logs else None,
-        stack_tables([_without_bands(table_of(table)) for table in tables]) if tables else None,
-    )
+    samples = read(*inputs) if inputs else None
+    gas_exchange = _gas_exchange(logs, request) if logs else None
+    values = stack_tables([_without_bands(table_of(table)) for table in tables]) if tables else None
+    if samples is not None:
+        skipped += samples.skipped
+    return TrialData(samples, gas_exchange, values, tuple(skipped))
 
 
 def numeric_columns(table: pd.DataFrame) -> list[str]:

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from turgor.core.finding import Finding
+from turgor.core.input_counts import InputCounts
 from turgor.core.result import Result, figure_of, figures_of
 from turgor.core.wording import counted
 from turgor.steps.trial import ranking_tables
@@ -82,6 +83,7 @@ class Trial(Result):
         variances: For each ranking, the variance of each `term`.
         interactions: The `p_value` that the levels of `rank` respond differently to a treatment.
         findings: What limits the answer, the gravest first.
+        input_counts: How many inputs were read, used and refused. One is used if any of its measures is.
     """
 
     tests: pd.DataFrame
@@ -94,6 +96,7 @@ class Trial(Result):
     variances: pd.DataFrame
     interactions: pd.DataFrame
     findings: tuple[Finding, ...]
+    input_counts: InputCounts
     setup: Setup
     maps: tuple[WavelengthMap, ...] = ()
 
@@ -131,11 +134,12 @@ class Trial(Result):
         return self.ranking if self.setup.rank else self.days
 
     def to_dict(self) -> dict[str, Any]:
-        """Every table as a list of rows, with None for a blank, and the findings."""
+        """Every table as a list of rows, with None for a blank, the input counts and the findings."""
         found: dict[str, Any] = {}
         for name in COLUMNS:
             table = getattr(self, name)
             found[name] = table.astype(object).where(table.notna(), None).to_dict("records")
+        found["input_counts"] = self.input_counts.to_dict()
         return found | {"formula": self.formula, "unit": self.unit, "findings": list(self.findings)}
 
 

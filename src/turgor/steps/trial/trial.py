@@ -8,6 +8,7 @@ import numpy as np
 
 from turgor.core.errors import InputError
 from turgor.core.finding import Finding, by_severity
+from turgor.core.input_counts import InputCounts
 from turgor.core.progress import OnProgress, reporting
 from turgor.core.wording import counted, listing
 from turgor.design.choices import Choices, Where, as_list
@@ -133,10 +134,11 @@ def _analyse(observed: Observations, request: Request) -> Trial:
     plan = make_plan(observed, request)
     tables = Tables()
     tables.findings += _drop_training_plants(observed, plan)
-    tables.findings += _drop_wild_values(plan)
+    tables.findings += _drop_wild_values(observed, plan)
     for name in observed.values:
         if name not in plan.measures:
             observed.leave_out(name, "it has no values")
+    counts = _input_counts(observed, plan)
     held_out = list(observed.predicted) if len(observed.held_out) else []
     held_out += add_onsets(tables, plan, observed, held_out)
     if plan.rank:
@@ -159,10 +161,23 @@ def _analyse(observed: Observations, request: Request) -> Trial:
         rank=plan.rank,
         held_out=tuple(held_out),
     )
-    return Trial(**frames, findings=by_severity(tables.findings), setup=setup, maps=tuple(tables.maps))
+    return Trial(
+        **frames, findings=by_severity(tables.findings), input_counts=counts, setup=setup, maps=tuple(tables.maps)
+    )
 
 
-def _drop_wild_values(plan: Plan) -> Iterator[Finding]:
+def _input_counts(observed: Observations, plan: Plan) -> InputCounts:
+    has_value = np.zeros(len(observed.ids), bool)
+    has_value[observed.usable] = True
+    for values in plan.values.values():
+        has_value |= np.isfinite(values)
+    reasons = np.full(len(observed.ids), "", dtype=object)
+    for row in np.flatnonzero(~has_value | (plan.plant_day_of_row < 0)).tolist():
+        reasons[row] = observed.reasons.get(row, "it has no value to analyse")
+    return InputCounts.of(observed.ids, reasons, observed.skipped)
+
+
+def _drop_wild_values(observed: Observations, plan: Plan) -> Iterator[Finding]:
     """One value of -999 would hide any effect."""
     rows = np.flatnonzero(plan.plant_day_of_row >= 0)
     plant_days = plan.plant_days.iloc[plan.plant_day_of_row[rows]].reset_index(drop=True)
@@ -175,6 +190,7 @@ def _drop_wild_values(plan: Plan) -> Iterator[Finding]:
             for row, day, value in zip(wild, plant_days["day"].iloc[wild], values[rows[wild]], strict=True)
         ]
         values[rows[wild]] = np.nan
+        observed.reasons |= dict.fromkeys(rows[wild].tolist(), f"its {name!r} is far from all others")
         examples = [f"{each['value']:g} for {each['plant']} ({each['day']})" for each in named]
         message = (
             f"Left out {counted(len(wild), 'wild value')} of {name!r}, far from all others: {listing(examples, 4)}."
@@ -204,6 +220,7 @@ def _drop_training_plants(observed: Observations, plan: Plan) -> Iterator[Findin
     )
     for name in observed.predicted:
         observed.values[name][seen] = np.nan
+    observed.reasons |= dict.fromkeys(np.flatnonzero(seen).tolist(), "the model was trained on its plant")
     if np.isnan(observed.values[observed.predicted[0]]).all():
         raise InputError(f"The model was trained on these plants, so its predictions for them prove nothing. {remedy}")
     count = len(np.unique(plants[seen]))
