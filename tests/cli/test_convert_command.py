@@ -35,7 +35,7 @@ def spoilt(nm, value):
 
 def test_converted_files_read_back_the_same(cli, data, tmp_path):
     done = cli("convert", data / "instruments/asd", data / "instruments/sed", "-o", tmp_path / "out.csv")
-    assert "v7sample00000.asd: skipped" in done.err
+    assert "v7sample00000.asd" in done.err
     direct, converted = read(data / "instruments/asd", data / "instruments/sed"), read(tmp_path / "out.csv")
     np.testing.assert_array_equal(converted.inputs.values, direct.inputs.values)
     assert converted.ids == direct.ids
@@ -56,13 +56,13 @@ def test_only_a_spoilt_leaf_is_left_out(cli, tmp_path):
     }
     done = cli("convert", save(tmp_path / "a.csv", list(rows.values()), id=list(rows)), "--drop-out-of-range")
     assert table(done.out)["id"].tolist() == ["edges", "vapour"]
-    assert "bright: 1.2 at 800 nm" in done.err
+    assert "bright: " in done.err and "1.2 at 800 nm" in done.err
     assert "negative: -0.1 at 670 nm" in done.err
 
 
 def test_real_leaves_survive_the_range_check(cli, data):
     done = cli("convert", data / "instruments/sig", data / "poplar/spectra.csv", "--drop-out-of-range")
-    assert "Left out 1 of 89 scans" in done.err
+    assert "88 used, 1 refused" in done.err
     assert "ACPL_D2_P1_T_1_WR_000.sig:" in done.err
 
 

@@ -70,7 +70,7 @@ def test_instrument_files_need_no_target(cli, inspect, data):
     assert evidence(inspect(data / "instruments" / "sig"))["white_panel"]["ids"] == ["ACPL_D2_P1_T_1_WR_000.sig"]
     out = cli("inspect", data / "instruments" / "asd").out
     assert all(
-        part in out for part in ("4 spectra", "350 to 2500 nm", "fractions", "v7sample00000.asd (holds radiance")
+        part in out for part in ("4 spectra", "350 to 2500 nm", "fractions", "v7sample00000.asd: holds radiance")
     )
 
 

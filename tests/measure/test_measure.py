@@ -214,7 +214,7 @@ def test_photos_of_nothing_say_so(offline, cli, tmp_path):
     for reason, word in zip(rows["reason"], ["foliage", "dark", "", "damaged", "overexposed"], strict=True):
         assert word in reason
     assert rows["green_cover"].to_numpy() == pytest.approx([0, np.nan, 0.135, np.nan, np.nan], nan_ok=True)
-    assert "Measured 5 photos, with 4 to check" in page.read_text()
+    assert "1 used, 4 refused" in page.read_text()
     assert "Green cover 13.5%" in page.read_text() and "Karcher" in page.read_text()
 
 

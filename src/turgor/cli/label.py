@@ -127,11 +127,13 @@ def water_potential(
 
 
 def _summarise(sheet: "LabelSheet", day: str | None, value: str, for_classes: str) -> None:
+    from turgor.cli.summary import note_input_counts
     from turgor.core.wording import listing
 
     def days(rows: "pd.DataFrame") -> str:
         return f" ({day}: {listing(rows[day].unique(), 12)})" if day else ""
 
+    note_input_counts(sheet.input_counts)
     labels = sheet.table
     has_classes = "stress" in labels
     if has_classes:

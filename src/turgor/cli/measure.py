@@ -28,6 +28,8 @@ def command(data: o.Data, *, output: o.ResumableOutput = None, report: o.Report 
         write_measures_page(overview, report, data)
     if output:
         counts = [f"{count:,} {status}" for status, count in overview.statuses.most_common()]
+        if overview.skipped:
+            counts.append(f"no row for the {len(overview.skipped):,} that could not be read")
         print(f"Wrote {output}: {', '.join(counts)}")
         if report:
             print(f"Wrote {report}")

@@ -43,6 +43,8 @@ def command(
     Example: turgor watch model.turgor orchard.mov -o log.csv
     """
     from turgor.cli.display import Terminal, open_window
+    from turgor.cli.summary import note_input_counts
+    from turgor.core.input_counts import CountedFrame
     from turgor.core.progress import note
     from turgor.steps.watch.update import Update
     from turgor.steps.watch.watch import watch
@@ -73,7 +75,7 @@ def command(
         return window_is_open and not stop
 
     with _stop_requests() as stop, closing(Terminal(sys.stderr if piped else sys.stdout)) as terminal:
-        watch(
+        logged = watch(
             model_file,
             data,
             output="-" if piped else output,
@@ -86,6 +88,8 @@ def command(
             **watered.keywords(data),
             **vars(rows),
         )
+    if isinstance(logged, CountedFrame):
+        note_input_counts(logged.input_counts)
 
 
 @contextmanager

@@ -68,7 +68,7 @@ class RunningCounts:
 
     def add(self, ids: Sequence[str], is_used: np.ndarray, reasons: Sequence[str] | np.ndarray) -> None:
         self.used += int(np.count_nonzero(is_used))
-        self.refused += [(ids[row], reasons[row]) for row in np.flatnonzero(~is_used)]
+        self.refused += [(ids[row], reasons[row]) for row in np.flatnonzero(~is_used).tolist()]
 
     def total(self, skipped: Iterable[Refusal] = ()) -> InputCounts:
         return InputCounts(self.used, (*skipped, *self.refused))

@@ -10,7 +10,7 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator
 from PIL import Image, ImageOps
 
-from turgor.core.wording import counted, short_names
+from turgor.core.wording import capital, counted, listing, short_names
 from turgor.design.days import Days
 from turgor.design.design import Design
 from turgor.photos.outlines import draw_outlines
@@ -119,6 +119,9 @@ def _course(plant: int, points: pd.DataFrame, plotted: Sequence[_Plotted], desig
         _time_axis(panels[-1], points["time"], design.days)
 
     caption = f"{counted(len(own), 'input')}."
+    treatment = design.column("treatment")
+    if treatment:
+        caption += f" {capital(treatment)}: {listing(design.table.loc[own.index, treatment].unique())}."
     return Chart(name, caption, draw, height_in=1.1 + len(plotted), panels=[1] * len(plotted))
 
 

@@ -62,6 +62,8 @@ def write_measures_page(overview: Overview, path: Path, data: Sequence[Any] = ()
     subtitle = count
     if overview.selected_from:
         subtitle += f", selected from the {overview.selected_from:,} that were measured"
+    if overview.skipped:
+        subtitle += f". Another {counted(len(overview.skipped), 'input')} could not be read"
     if len(table) < overview.total:
         subtitle += f". The plots and medians are of {len(table):,}, drawn at random"
     write_page(path, "Measures", subtitle, _verdict(overview, table, given, count), sections, overview.input_counts)
@@ -103,7 +105,7 @@ def _figures(usable: pd.DataFrame, given: list[Measure]) -> list[tuple[str, str,
 def _answers(overview: Overview, given: list[Measure]) -> dict[str, list[str]]:
     module = BY_KIND[overview.kind]
     caution = _BY_KIND[overview.kind].caution
-    answers = {}
+    answers: dict[str, list[str]] = {"Inputs": []}  # The page fills this in, and here it comes first.
     if any(measure.name in module.MODEL_COLUMNS for measure in given):
         answers[f"What does {module.MEASURES[0].title} tell?"] = list(models()[module.MODEL].limits[:2])
         answers["And the others?"] = [caution]
@@ -177,6 +179,8 @@ def _values(overview: Overview, table: pd.DataFrame) -> PageTable:
     ]
     identities = _identities(overview).loc[table.index]
     rows = [[*identity, *row] for identity, *row in zip(identities.to_numpy(), *cells, table["status"], strict=True)]
+    blanks = ["–"] * (len(identities.columns) - 1 + len(names))
+    rows += [[name, *blanks, "not read"] for name in short_names([name for name, _ in overview.skipped])]
     which = "The sampled inputs" if len(table) < overview.total else "Each input"
     caption = "The table from `turgor measure` has every measure."
     if modelled:
@@ -281,7 +285,7 @@ def _gallery(title: str, caption: str, overview: Overview, table: pd.DataFrame, 
     """Some photos with their masks. `table` has sampled rows of one status."""
     status = table["status"].iloc[0]
     table = table.iloc[_evenly_spaced(len(table), most)]
-    caption = f"Shown: {len(table)} of {overview.statuses[status]:,} {status}. {caption}"
+    caption = f"Shown: {len(table)} of {overview.statuses[status]:,} with the status {status}. {caption}"
     sources = [photo for samples, _ in overview.parts for photo in cast(Photos, samples.inputs).sources]
     identities = _identities(overview)
     pictures = []

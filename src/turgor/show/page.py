@@ -98,7 +98,7 @@ def write_page(
         verdict = replace(verdict, answers=verdict.answers | {"Inputs": in_paragraphs(input_counts)})
     if input_counts and input_counts.refused:
         refused = PageTable("Refused inputs", str(input_counts), refused_rows(input_counts), prose=True)
-        sections = [Section("Refused inputs", [refused]), *sections]
+        sections = [*sections, Section("Refused inputs", [refused])]
     filled = [section for section in sections if section.blocks]
     page = render("page.html", title=title, subtitle=subtitle, verdict=verdict, sections=filled)
     with atomic_path(path) as draft:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from turgor.core.errors import InputError
-from turgor.core.input_counts import InputCounts, note_refused
+from turgor.core.input_counts import InputCounts, Refusal, note_refused
 from turgor.core.progress import OnProgress, note, reporting
 from turgor.core.result import Result
 from turgor.core.samples import Samples
@@ -131,8 +131,9 @@ def convert(
         if _holds_gas_exchange(source):
             if white is not None or drop_out_of_range or average:
                 raise InputError("This is gas exchange, and the options are for spectra. Labelling averages leaves.")
-            table = _gas_exchange(source, choices)
-            return Conversion(with_own_types(table, items(data)), input_counts=InputCounts(len(table)))
+            skipped: list[Refusal] = []
+            table = _gas_exchange(read_gas_exchange(source, skipped), choices)
+            return Conversion(with_own_types(table, items(data)), input_counts=InputCounts(len(table), tuple(skipped)))
 
         if white is None:
             samples = _reflectance(source, wavelengths_nm)
@@ -142,7 +143,9 @@ def convert(
         blank_rows = np.flatnonzero(np.isnan(spectra_of(samples).values).all(axis=1)).tolist()
         samples = _without(samples, dict.fromkeys(blank_rows, "no values"), "which are blank")
         if drop_out_of_range or average:
-            samples = _without(samples, out_of_range(spectra_of(samples)), "whose reflectance is outside 0 to 1")
+            worst_values = out_of_range(spectra_of(samples))
+            faults = {row: f"its reflectance is outside 0 to 1 ({worst})" for row, worst in worst_values.items()}
+            samples = _without(samples, faults, "whose reflectance is outside 0 to 1")
         if average:
             samples = _without(samples, no_leaf(spectra_of(samples)), "which show no leaf")
         counts = samples.input_counts
@@ -159,8 +162,7 @@ def _holds_gas_exchange(source: Source) -> bool:
     return any(is_gas_exchange(table, stated) for table, stated in sources[:_FILES_LOOKED_AT])
 
 
-def _gas_exchange(source: Source, choices: Choices) -> pd.DataFrame:
-    table = read_gas_exchange(source)
+def _gas_exchange(table: pd.DataFrame, choices: Choices) -> pd.DataFrame:
     ids = table["id"].tolist()
     # The user's own columns stand before A, and the patterns are sought in those alone.
     found = pattern_columns_that_fit(table.loc[:, :"A"], ids, choices)

@@ -16,7 +16,7 @@ from turgor.audit.probe import AuditedStudy
 from turgor.core.errors import InputError
 from turgor.core.finding import Finding, tally
 from turgor.core.input_counts import InputCounts, Refusal
-from turgor.core.progress import OnProgress, reporting
+from turgor.core.progress import OnProgress, note, reporting
 from turgor.core.result import Result, figure_of
 from turgor.core.samples import Samples, Spectra
 from turgor.core.target import Target
@@ -30,7 +30,7 @@ from turgor.spectra.units import find_scale
 from turgor.training.data import gather
 from turgor.training.labels import infer_target, is_labelled, target_column
 from turgor.training.plants import group_columns
-from turgor.training.study import labelled, study_of, usable
+from turgor.training.study import labelled_rows, study_of, usable
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -155,11 +155,15 @@ def _inspect_samples(
         columns = group_columns(samples.design, target=None, group=group, independent_rows=independent_rows)
         return replace(inspection, findings=run_checks(every_input, None), group=columns[0] if columns else None)
 
-    with_labels = labelled(samples, column)
+    has_label = labelled_rows(samples, column)
+    with_labels = samples
+    if not has_label.all():
+        note(f"{np.sum(~has_label)} of {len(samples)} rows have no {column!r}, so training would refuse them.")
+        with_labels = samples[has_label]
     study = study_of(
         with_labels,
         infer_target(with_labels.columns[column], order),
-        copies[is_labelled(samples.columns[column])],
+        copies[has_label],
         group=group,
         independent_rows=independent_rows,
     )
@@ -205,7 +209,8 @@ def _is_mostly_gas_exchange(data: Source) -> bool:
 
 
 def _inspect_gas_exchange(data: Source, choices: Choices) -> Inspection:
-    readings = read_gas_exchange(data)
+    skipped: list[Refusal] = []
+    readings = read_gas_exchange(data, skipped)
     readings = resolve(readings, readings["id"].tolist(), choices, need_days=False).table
     ranges = {
         name: {"low": float(readings[name].min()), "high": float(readings[name].max()), "units": units}
@@ -218,4 +223,5 @@ def _inspect_gas_exchange(data: Source, choices: Choices) -> Inspection:
         columns=[column for column in readings if column not in UNITS],
         findings=tuple(faulty_readings(readings)),
         measured=ranges,
+        skipped=tuple(skipped),
     )

@@ -56,14 +56,18 @@ def make_study(
     return study
 
 
-def labelled(samples: AnySamples, column: str) -> AnySamples:
-    """The samples that have a label in `column`."""
-    kept = is_labelled(samples.columns[column])
-    if not kept.any():
+def labelled_rows(samples: Samples, column: str) -> np.ndarray:
+    """Whether each has a label in `column`. At least one must."""
+    has_label = is_labelled(samples.columns[column])
+    if not has_label.any():
         raise InputError(f"The column {column!r} is empty. Fill it in, or give `target=` another column.")
-    if kept.all():
-        return samples
-    return refusing(samples, dict.fromkeys(np.flatnonzero(~kept).tolist(), f"it has no {column!r}"))
+    return has_label
+
+
+def labelled(samples: AnySamples, column: str) -> AnySamples:
+    """The samples that have a label in `column`. The others are refused."""
+    unlabelled = np.flatnonzero(~labelled_rows(samples, column)).tolist()
+    return refusing(samples, dict.fromkeys(unlabelled, f"it has no {column!r}"))
 
 
 def usable(samples: AnySamples, recipe: Recipe | None = None) -> tuple[AnySamples, np.ndarray]:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from turgor.core.errors import InputError
+from turgor.core.input_counts import Refusal, note_refused
 from turgor.core.numbers import numbers
 from turgor.core.progress import note, track
 from turgor.core.wording import counted
@@ -57,18 +58,20 @@ def sources_at(data: Any, but: TableSource | None = None) -> list[tuple[TableSou
     return found
 
 
-def read_gas_exchange(data: Any) -> pd.DataFrame:
+def read_gas_exchange(data: Any, skipped: list[Refusal] | None = None) -> pd.DataFrame:
     """A row per observation: `id` and the user's own columns, A, E and gs as numbers, then the instrument's columns.
 
-    Of several files, those that hold no observations are named and left out.
+    Of several files, those that hold no observations are named, left out and added to `skipped`.
     """
-    frame = pd.concat(_read_all(sources_at(data)), axis=1)
+    frame = pd.concat(_read_all(sources_at(data), skipped), axis=1)
     return frame.set_axis(distinct(frame.columns), axis=1)
 
 
-def read_leaves(data: Any, needed: Sequence[str], but: TableSource | None = None) -> pd.DataFrame:
+def read_leaves(
+    data: Any, needed: Sequence[str], but: TableSource | None = None, skipped: list[Refusal] | None = None
+) -> pd.DataFrame:
     """As read_gas_exchange, with only the `needed` of the instrument's columns."""
-    own, values, others = _read_all(sources_at(data, but))
+    own, values, others = _read_all(sources_at(data, but), skipped)
     extra = []
     for wanted in needed:
         name = column_called(others, wanted)
@@ -108,9 +111,11 @@ def is_gas_exchange(table: TableSource, source: Source = UNSTATED) -> bool:
         return False
 
 
-def _read_all(sources: Sequence[tuple[TableSource, Source]]) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
+def _read_all(
+    sources: Sequence[tuple[TableSource, Source]], skipped: list[Refusal] | None
+) -> tuple[pd.DataFrame, pd.DataFrame, pd.DataFrame]:
     """The user's columns, A, E and gs, and the instrument's other columns, with each observation once."""
-    sections, file_of_row = _sections_of_all(sources)
+    sections, file_of_row = _sections_of_all(sources, [] if skipped is None else skipped)
     values = in_common_units([section.gas for section in sections])
     own = stack_tables([section.own for section in sections])
     others = stack_tables([section.others for section in sections])
@@ -132,7 +137,9 @@ def _read_all(sources: Sequence[tuple[TableSource, Source]]) -> tuple[pd.DataFra
     return own, values, others
 
 
-def _sections_of_all(sources: Sequence[tuple[TableSource, Source]]) -> tuple[list[_Section], list[int]]:
+def _sections_of_all(
+    sources: Sequence[tuple[TableSource, Source]], skipped: list[Refusal]
+) -> tuple[list[_Section], list[int]]:
     """The sections, and for each of their rows the number of its file."""
     sections = []
     file_of_row = []
@@ -147,7 +154,9 @@ def _sections_of_all(sources: Sequence[tuple[TableSource, Source]]) -> tuple[lis
             # Without one table's plants, the tests of the others could come out differently.
             if len(sources) == 1 or _is_table_of_leaves(table):
                 raise
-            note(f"Skipped {error}")
+            name = source_name(table)
+            skipped.append((name, str(error).removeprefix(f"{name}: ")))
+            note_refused(skipped[-1:])
             continue
         for section in found:
             sections.append(section)

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from turgor.core.errors import InputError
+from turgor.core.input_counts import InputCounts, Refusal
 from turgor.core.progress import OnProgress, note, reporting
 from turgor.core.result import figure_of
 from turgor.core.wording import listing
@@ -116,7 +117,8 @@ def label_gas_exchange(
         raise InputError("Late drought is a label of treated plants. Name the watered ones with `control=`.")
 
     with reporting(progress):
-        leaves = read_leaves(Source(data, date_order=date_order), named_columns(choices), but=design)
+        skipped: list[Refusal] = []
+        leaves = read_leaves(Source(data, date_order=date_order), named_columns(choices), design, skipped)
         trial = resolve(leaves, leaves["id"].tolist(), choices, read_sheet(design), measured=VARIABLES)
         _check_design(trial, needs_treatment=control is not None)
         measured = trial.table[list(VARIABLES)]
@@ -140,6 +142,8 @@ def label_gas_exchange(
             }
         )
         results = _plant_means(measured, trial, plant_days, chosen)
+        reasons = _why_unused(measured[list(chosen)], results["reason"].to_numpy()[plant_days.of_row])
+        counts = InputCounts.of(leaves["id"].iloc[trial.rows].tolist(), reasons, skipped)
         if control is not None:
             if batch:
                 note(f"Each {batch!r} is tested against its own controls.")
@@ -149,7 +153,9 @@ def label_gas_exchange(
     order = keys.sort_values(["batch", "day"], kind="stable").index.to_numpy()
     table = with_results(own, results).iloc[order].reset_index(drop=True)
     control_name = None if control is None else str(control)
-    return GasExchangeLabels(with_own_types(table, items(data)), days[order], treatment, batch, control_name, chosen)
+    return GasExchangeLabels(
+        with_own_types(table, items(data)), counts, days[order], treatment, batch, control_name, chosen
+    )
 
 
 def _check_design(trial: Design, needs_treatment: bool) -> None:
@@ -208,6 +214,12 @@ def _plant_means(leaves: pd.DataFrame, trial: Design, plant_days: PlantDays, var
         reasons[group] = f"its leaves are too far apart to be replicates{they_differ_in(columns)}"
     about = pd.DataFrame({"reason": reasons, "flags": ["; ".join(raised.columns[row]) for row in raised.to_numpy()]})
     return pd.concat([about, means.where(reasons == "", axis=0)], axis=1).assign(leaves=np.bincount(groups))
+
+
+def _why_unused(leaves: pd.DataFrame, reasons_of_plants: np.ndarray) -> np.ndarray:
+    """For each leaf, why it is in no mean, or a blank."""
+    has_value = np.any([values.between(*POSSIBLE[str(name)]) for name, values in leaves.items()], axis=0)
+    return np.where(has_value, reasons_of_plants, f"it has no possible {' or '.join(leaves)}")
 
 
 def _far_apart(values: pd.Series, groups: np.ndarray) -> np.ndarray:

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pandas as pd
 
+from turgor.core.input_counts import InputCounts
 from turgor.core.result import Result
 from turgor.core.target import GAS_EXCHANGE_LABELS, WATER_POTENTIAL_LABELS
 from turgor.io.tables.write import write_table
@@ -15,6 +16,8 @@ class LabelSheet(Result):
     """A row per plant and day, with its values and any `stress`, or the `reason` why it has none."""
 
     table: pd.DataFrame
+    input_counts: InputCounts
+    """How many readings were read, used and refused. One is used if it is in a plant's mean."""
 
     def to_frame(self) -> pd.DataFrame:
         return self.table.copy()

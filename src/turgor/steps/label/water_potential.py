@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from turgor.core.errors import InputError
+from turgor.core.input_counts import InputCounts
 from turgor.core.numbers import numbers
 from turgor.core.progress import note, reporting
 from turgor.core.samples import find_column
@@ -111,13 +112,13 @@ def label_water_potential(
             raise InputError(f"{source_name(sheet)}: {error}") from None
         used = _period_to_use(read_in[potential.notna()], period)
         in_period = (read_in == used) | read_in.eq("").all()
-        own, results = _plant_means(design, potential, in_period, used)
+        own, results, counts = _plant_means(design, potential, in_period, used)
     if scale and used in (PREDAWN, "night"):
         reason = f"the {scale} scale would make {used} readings look wet; give thresholds of your own, or no scale"
         results["reason"] = results["reason"].replace("", reason)
     if limits:
         results.insert(0, "stress", classify(results["water_potential_mpa"].where(results["reason"] == ""), limits))
-    return WaterPotentialLabels(with_own_types(with_results(own, results), [sheet]), limits)
+    return WaterPotentialLabels(with_own_types(with_results(own, results), [sheet]), counts, limits)
 
 
 def classify(potential_mpa: pd.Series, thresholds_mpa: Sequence[float]) -> np.ndarray:
@@ -199,8 +200,8 @@ def _period_to_use(period: pd.Series, chosen: str | None) -> str:
 
 def _plant_means(
     design: Design, potential: pd.Series, in_period: pd.Series, period: str
-) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The user's columns and ours, with a row per plant and day in the sheet's order."""
+) -> tuple[pd.DataFrame, pd.DataFrame, InputCounts]:
+    """The user's columns and ours, with a row per plant and day in the sheet's order, and what became of each row."""
     plant_days = design.plant_days()
     groups = plant_days.of_row
     if design.plant_column is None:
@@ -237,9 +238,15 @@ def _plant_means(
             "period_used": period,
         }
     )
+    why_unused = np.select(
+        [potential.isna(), impossible, ~in_period],
+        ["no reading", "the reading is impossible", f"not a {period} reading"],
+        reasons.to_numpy()[groups],
+    )
+    counts = InputCounts.of([str(row + 1) for row in design.rows], why_unused)
     order = np.argsort(plant_days.first_rows)
     own = shared_columns(design, plant_days)
-    return own.iloc[order].reset_index(drop=True), results.iloc[order].reset_index(drop=True)
+    return own.iloc[order].reset_index(drop=True), results.iloc[order].reset_index(drop=True), counts
 
 
 def _slipped(tension_mpa: pd.Series, groups: np.ndarray) -> pd.Series:

@@ -76,7 +76,7 @@ def read_trial(data: Sequence[Any], request: Request) -> TrialData:
     if request.model and not inputs:
         raise InputError("Found no spectra or photos for the model.")
     samples = read(*inputs) if inputs else None
-    gas_exchange = _gas_exchange(logs, request) if logs else None
+    gas_exchange = _gas_exchange(logs, request, skipped) if logs else None
     values = stack_tables([_without_bands(table_of(table)) for table in tables]) if tables else None
     if samples is not None:
         skipped += samples.skipped
@@ -132,9 +132,9 @@ def _refuse_table_of_values(item: TableSource, source: Source, request: Request)
     raise InputError(f"{lack}. {value_advice(table)}")
 
 
-def _gas_exchange(logs: list[Source], request: Request) -> pd.DataFrame:
+def _gas_exchange(logs: list[Source], request: Request, skipped: list[Refusal]) -> pd.DataFrame:
     needed = [*named_columns(request.choices), *request.values, *([request.rank] if request.rank else [])]
-    leaves = read_leaves(logs, needed, request.sheet)
+    leaves = read_leaves(logs, needed, request.sheet, skipped)
     for name, (low, high) in POSSIBLE.items():
         impossible = (leaves[name] < low) | (leaves[name] > high)
         if impossible.any():

@@ -16,6 +16,7 @@ import pandas as pd
 from filelock import FileLock, Timeout
 
 from turgor.core.errors import InputError
+from turgor.core.input_counts import RunningCounts
 from turgor.core.progress import note
 from turgor.io.tables import csv_text, read_table, write_csv, write_table
 from turgor.io.tables.write import is_workbook
@@ -38,6 +39,8 @@ class Log:
     repeats: int = 0
     latest: deque[dict[str, Any]] = field(default_factory=lambda: deque(maxlen=KEPT_ROWS))
     """This run's rows, whether or not the log had them already."""
+    counts: RunningCounts | None = None
+    """Of all of this run's rows, where they are counted."""
 
     def key(self, *facts: object) -> str:
         # The letter keeps a spreadsheet from taking it for a number.
@@ -46,6 +49,9 @@ class Log:
     def append(self, rows: pd.DataFrame) -> None:
         names = rows.columns.tolist()
         self.latest.extend(dict(zip(names, cells, strict=True)) for cells in rows.to_numpy(object).tolist())
+        if self.counts:
+            input_names = list(map(_input_name, rows["source"], rows["id"]))
+            self.counts.add(input_names, (rows["status"] == "ok").to_numpy(), rows["reason"].to_numpy())
         keys = rows["key"].tolist()
         if self.keys.intersection(keys):
             rows = rows[[key not in self.keys for key in keys]]
@@ -55,6 +61,14 @@ class Log:
         self.write(csv_text(rows, header=not self.header))
         self.header = list(rows.columns)
         self.keys.update(key for key in keys if key)
+
+
+def _input_name(source: str, input_id: str) -> str:
+    """Such as day1/P1.jpg, day1/bench.jpg:A1 or scans.csv:12."""
+    own_file = source.rpartition("/")[2]
+    if input_id.startswith(own_file):
+        return source + input_id.removeprefix(own_file)
+    return f"{source}:{input_id}"
 
 
 @contextmanager

@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 
 from turgor.core.errors import InputError, require_extra
+from turgor.core.input_counts import CountedFrame, RunningCounts
 from turgor.core.progress import OnProgress, Progress, reporting
 from turgor.design.choices import Choices, Where
 from turgor.io.files import is_photo
@@ -72,7 +73,8 @@ def watch(
         progress: Called as often as `show`. Raise `Cancelled` in it to stop; what is logged stays.
 
     Returns:
-        This run's rows of the log, up to the latest 10,000.
+        This run's rows of the log, up to the latest 10,000. For a folder or a video file, its `input_counts`
+        is of the whole run.
 
     Example:
         >>> rows = turgor.watch("model.turgor", "orchard.mov", output="log.csv")
@@ -109,6 +111,8 @@ def watch(
             suppress(KeyboardInterrupt),
             closing(follow(loaded, policy, feed, log)) as updates,
         ):
+            # A camera's refused frames would pile up without end. The log has each one.
+            log.counts = None if feed.is_live else RunningCounts()
             done = 0
             for update in updates:
                 if update is not None:
@@ -117,7 +121,8 @@ def watch(
                     progress(Progress("Watching", done, None))
                 if show and show(update) is False:
                     break
-    return pd.DataFrame(log.latest) if log.latest else log_rows(loaded, [])
+    rows = pd.DataFrame(log.latest) if log.latest else log_rows(loaded, [])
+    return CountedFrame.of(rows, log.counts.total()) if log.counts else rows
 
 
 def _find_place(model: Model, text: str) -> Path | int | str:
