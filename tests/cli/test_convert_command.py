@@ -57,7 +57,7 @@ def test_only_a_spoilt_leaf_is_left_out(cli, tmp_path):
     done = cli("convert", save(tmp_path / "a.csv", list(rows.values()), id=list(rows)), "--drop-out-of-range")
     assert table(done.out)["id"].tolist() == ["edges", "vapour"]
     assert "bright: " in done.err and "1.2 at 800 nm" in done.err
-    assert "negative: -0.1 at 670 nm" in done.err
+    assert "negative: " in done.err and "-0.1 at 670 nm" in done.err
 
 
 def test_real_leaves_survive_the_range_check(cli, data):

@@ -14,6 +14,7 @@ from PIL import Image
 import turgor
 from turgor.core.wording import short_names
 from turgor.show.page import Gallery
+from turgor.spectra.simulate import drought_trial
 from turgor.steps.measure import measure as measuring
 
 BROKEN = ["day1/x.asd", "day2/x.asd", "z.asd"]
@@ -92,8 +93,7 @@ def test_rows_that_are_not_selected_are_not_refused(folder, small_trial, monkeyp
 
 
 def test_rows_without_a_label_or_a_plant_are_refused_where_they_count_for_nothing(small_trial, small_model):
-    table = small_trial.assign(plant="new " + small_trial["plant"])
-    table.iloc[:, -1] += 0.001
+    table = drought_trial(plants=12, days=2, seed=5)[small_trial.columns]
     table.loc[0, "stress"] = None
     table.loc[1, "plant"] = None
     assert names(turgor.train(table, method="plsda", validate=False).input_counts) == [table["id"][0]]
