@@ -44,6 +44,13 @@ def test_columns_that_only_sound_like_traits(column):
     assert len(turgor.label_water_potential(table, column=value, unit="MPa").to_frame()) == 12
 
 
+@pytest.mark.slow
+def test_repeated_names_beside_a_score_are_no_traits():
+    table = spectra().assign(name=list("abcdef") * 2, score=POTENTIALS)
+    model = turgor.train(table, target="score", group="name", method="plsr", validate=False)
+    np.testing.assert_allclose(model.study.y, POTENTIALS)
+
+
 def test_a_trial_takes_one_trait():
     with pytest.raises(InputError, match="several traits"):
         turgor.trial(long_table(), value="value", control="wet")

@@ -20,7 +20,9 @@ from turgor.design.selection import Selection
 TRAIT = ("(trait|observationvariable)s?(name|id|dbid|code|label)?",)
 VALUE = ("(trait|observation|observed|measured)?val(ue)?s?|result|reading|measurement|score|mean|estimate|response|y",)
 # These may also number replicates or name samples, so their cells must be words that repeat.
-_MAYBE_TRAIT = ("(variable|var|param(eter)?|measure(ment)?|metric|index|attribute|phenotype)(name|type)?|name|key",)
+_MAYBE_TRAIT = ("(variable|var|param(eter)?|measure(ment)?|metric|index|attribute|phenotype)(name|type)?",)
+# R gives these beside `value`. Beside `score` or the like they name plants or genotypes.
+_TRAIT_IN_R = ("name|key",)
 
 
 def refuse_mixed_traits(table: pd.DataFrame, used: Collection[str], design_columns: Collection[str] = ()) -> None:
@@ -66,7 +68,10 @@ def _column_of_several_traits(table: pd.DataFrame, used: Iterable[str], plants: 
             return column
     if not uses_value_column:
         return None
-    for column in columns_like(others, _MAYBE_TRAIT):
+    headings: tuple[str, ...] = _MAYBE_TRAIT
+    if column_called(used, "value"):
+        headings += _TRAIT_IN_R
+    for column in columns_like(others, headings):
         traits = traits_in(table[column])
         if 1 < len(traits) <= len(table) / 2 and not all(map(is_number, traits)):
             return column
