@@ -12,6 +12,7 @@ import pytest
 from PIL import Image
 
 import turgor
+from turgor.audit.evidence import short_ids
 from turgor.core.wording import short_names
 from turgor.show.page import Gallery
 from turgor.spectra.simulate import drought_trial
@@ -138,6 +139,11 @@ def test_a_full_path_keeps_only_the_folders_that_tell_it_apart():
     assert short_names([r"C:\ann\day1\top\1.jpg", r"C:\ann\day2\top\1.jpg"]) == ["day1/top/1.jpg", "day2/top/1.jpg"]
 
 
+def test_a_finding_names_a_folder_only_where_it_must():
+    assert short_ids(["day1/P1.jpg", "day2/P1.jpg"], np.array([1])) == ["day2/P1.jpg"]
+    assert short_ids(["day1/P1.jpg", "day2/P2.jpg"], np.array([1])) == ["P2.jpg"]
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("ids", ["distinct", "repeated"])
 def test_a_filtered_frame_is_reported_and_plotted(small_trial, tmp_path, monkeypatch, ids):
@@ -153,3 +159,12 @@ def test_a_filtered_frame_is_reported_and_plotted(small_trial, tmp_path, monkeyp
     for unknown in (leaves.describe(), leaves[["plant"]], leaves[:0], pd.concat([leaves, leaves]).assign(id="x")):
         with pytest.raises(turgor.InputError):
             turgor.report(unknown, tmp_path / "page.html")
+
+
+@pytest.mark.slow
+def test_watch_counts_a_folder(small_model, small_trial, tmp_path):
+    table = small_trial[:4].copy()
+    table.loc[0, [name for name in table if name.isdigit()]] = 0.98
+    table.to_csv(tmp_path / "leaves.csv", index=False)
+    counts = turgor.watch(small_model, tmp_path, show=lambda update: update is None).input_counts
+    assert (counts.used, names(counts)) == (3, [f"leaves.csv:{table['id'][0]}"])

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from turgor.core.wording import file_name, listing
+from turgor.core.wording import file_name, listing, short_names
 from turgor.design.names import group_key, name_keys
 
 LISTED = 50
@@ -17,8 +17,15 @@ _PLAIN_ID = re.compile(r"\w[\w .:/+-]*")
 
 
 def short_ids(ids: Sequence[str], rows: np.ndarray) -> list[str]:
-    """The ids of the first of `rows`, without their folders."""
-    return [file_name(ids[row]) for row in rows[:LISTED]]
+    """The ids of the first of `rows`, without their folders unless those tell two files apart."""
+    listed = [ids[row] for row in rows[:LISTED]]
+    names = tuple(file_name(name) for name in listed)
+    # `endswith` first, since this is asked many times of all the ids.
+    namesakes = list({name for name in ids if name.endswith(names) and file_name(name) in names} | set(listed))
+    if len(namesakes) == len(set(names)):
+        return list(names)
+    with_folders = dict(zip(namesakes, short_names(namesakes), strict=True))
+    return [with_folders[name] for name in listed]
 
 
 def first_few(names: Sequence[str], total: int | None = None) -> str:

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from turgor.core.errors import InputError
+from turgor.core.input_counts import refusal_lines
 from turgor.core.samples import Photos, Samples
 from turgor.design.columns import column_like
 from turgor.io.cubes.captures import captures, cube_header
@@ -121,7 +122,7 @@ def _parts(given: Sequence[tuple[Any, Source]], wavelengths_nm: Any, run: Run) -
             found = True
             yield part
     if not found:
-        reasons = "".join(f"\n  {name}: {reason}" for name, reason in run.remarks.skipped[:20])
+        reasons = "".join(f"\n  {line}" for line in refusal_lines(run.remarks.skipped))
         names = _path_names([item for item, _ in given])
         raise InputError(f"Found no spectra or photos in {names}.{reasons or ' Name a folder that holds some.'}")
 
