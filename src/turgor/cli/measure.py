@@ -29,7 +29,7 @@ def command(data: o.Data, *, output: o.ResumableOutput = None, report: o.Report 
     if output:
         counts = [f"{count:,} {status}" for status, count in overview.statuses.most_common()]
         if overview.skipped:
-            counts.append(f"no row for the {len(overview.skipped):,} that could not be read")
+            counts.append(f"{len(overview.skipped):,} refused without a row")
         print(f"Wrote {output}: {', '.join(counts)}")
         if report:
             print(f"Wrote {report}")

@@ -63,7 +63,7 @@ def write_measures_page(overview: Overview, path: Path, data: Sequence[Any] = ()
     if overview.selected_from:
         subtitle += f", selected from the {overview.selected_from:,} that were measured"
     if overview.skipped:
-        subtitle += f". Another {counted(len(overview.skipped), 'input')} could not be read"
+        subtitle += f". Another {counted(len(overview.skipped), 'input')} gave no row"
     if len(table) < overview.total:
         subtitle += f". The plots and medians are of {len(table):,}, drawn at random"
     write_page(path, "Measures", subtitle, _verdict(overview, table, given, count), sections, overview.input_counts)
@@ -85,6 +85,8 @@ def _verdict(overview: Overview, table: pd.DataFrame, given: list[Measure], coun
         return Verdict("bad", f"Nothing could be measured from {count}", answers, figures)
     if counts.refused:
         headline = f"Measured {counts.used:,} of {counted(counts.read, 'input')}, and refused {len(counts.refused):,}"
+        if overview.partly_measured:
+            headline += f", of which {overview.partly_measured:,} only in part"
         return Verdict("doubtful", headline, answers, figures)
     return Verdict("good", f"Measured {count}", answers, figures)
 
@@ -114,6 +116,11 @@ def _answers(overview: Overview, given: list[Measure]) -> dict[str, list[str]]:
     to_look_at = []
     for reason, count in overview.incomplete.most_common(3):
         to_look_at.append(f"{count:,} of those that were used: {as_sentence(reason)}")
+    if overview.partly_measured:
+        to_look_at.append(
+            f"The table still has the formulas' values for {overview.partly_measured:,} of the refused inputs. "
+            "They are in none of the medians."
+        )
     if overview.drifted:
         to_look_at.append(overview.drift_warning())
     answers["What needs a look?"] = to_look_at
@@ -180,7 +187,7 @@ def _values(overview: Overview, table: pd.DataFrame) -> PageTable:
     identities = _identities(overview).loc[table.index]
     rows = [[*identity, *row] for identity, *row in zip(identities.to_numpy(), *cells, table["status"], strict=True)]
     blanks = ["–"] * (len(identities.columns) - 1 + len(names))
-    rows += [[name, *blanks, "not read"] for name in short_names([name for name, _ in overview.skipped])]
+    rows += [[name, *blanks, "refused"] for name in short_names([name for name, _ in overview.skipped])]
     which = "The sampled inputs" if len(table) < overview.total else "Each input"
     caption = "The table from `turgor measure` has every measure."
     if modelled:

@@ -40,6 +40,8 @@ class Overview:
     """What reading refused, and so has no row."""
     incomplete: Counter[str] = field(default_factory=Counter)
     """The inputs that are ok but lack a measure, by their reason."""
+    partly_measured: int = 0
+    """How many of the refused inputs, such as canopies, still have the formulas' values."""
     selected_from: int | None = None
     """How many rows the frame had, if the user has since filtered or sliced it."""
     lacked: dict[str, str] = field(default_factory=dict)
@@ -104,6 +106,8 @@ class Overview:
         is_ok = (table["status"] == "ok").to_numpy()
         reasons = table["reason"].to_numpy()
         self.counts.add(samples.ids, is_ok, reasons)
+        measures = table.filter([measure.name for measure in BY_KIND[self.kind].MEASURES])
+        self.partly_measured += int(measures[~is_ok].notna().any(axis=1).sum())
         self.incomplete.update(reason for reason in reasons[is_ok] if reason)
         self._add_regions(samples, table["status"])
         self.parts.append((samples, table))
