@@ -113,8 +113,9 @@ def test_flashes_are_left_out_in_one_note_however_many(tmp_path, caplog):
         turgor.convert(tmp_path)
     log = with_column(LI600, 6, "flashId", ["PSF-00001_0", "PSF-00001_1"])
     saved(tmp_path / "survey PSF-00001_20250520101000.csv", log)
-    assert len(turgor.convert(tmp_path).to_frame()) == 2
-    assert "25 files" in caplog.text and "Skipped" not in caplog.text
+    converted = turgor.convert(tmp_path)
+    assert len(converted.to_frame()) == 2 and len(converted.input_counts.refused) == 25
+    assert caplog.text.count("Refused") == 1 and "25 files" in caplog.text
 
 
 @pytest.mark.parametrize(("opened", "told"), [("2025-06-12 09:30:11", True), ("2024-07-31 09:00:00", False)])

@@ -143,11 +143,11 @@ def _sections_of_all(
     """The sections, and for each of their rows the number of its file."""
     sections = []
     file_of_row = []
-    flashes = 0
+    flashes = []
     for number, (table, source) in enumerate(track(sources, "Reading files")):
         try:
             if isinstance(table, Path) and is_flash_file(table):
-                flashes += 1
+                flashes.append(source_name(table))
                 continue
             found = _sections_of(table, source)
         except InputError as error:
@@ -163,8 +163,10 @@ def _sections_of_all(
             file_of_row += [number] * len(section.own)
     if flashes and not sections:
         raise InputError("These are an LI-600's fluorescence flashes, which hold no gas exchange. Give its log.")
-    if flashes:
-        note(f"Left out {counted(flashes, 'file')} of the LI-600's fluorescence flashes, which hold no gas exchange.")
+    reason = f"the LI-600's fluorescence flashes ({counted(len(flashes), 'file')}) hold no gas exchange"
+    refused = [(name, reason) for name in flashes]
+    note_refused(refused)
+    skipped += refused
     if not sections:
         raise InputError("None of the files holds gas exchange. Give LI-COR logs, or a table with A, E and gs.")
     return sections, file_of_row
