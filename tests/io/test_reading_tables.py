@@ -77,6 +77,17 @@ def test_decimal_commas_under_a_title_with_commas(tmp_path):
     assert numbers(table["a"]).tolist() == [0.5, 0.25]
 
 
+def test_a_title_with_more_commas_than_the_table_has_columns(tmp_path):
+    table = read(tmp_path, "Trial 3, bench 2, July, west side\nplant,psi\nP1,0.5\nP2,0.25\n")
+    assert table.to_dict("list") == {"plant": ["P1", "P2"], "psi": ["0.5", "0.25"]}
+
+
+@pytest.mark.parametrize("second_row", ["P0,NA", "-,MPa", "P0,dead,"])
+def test_headings_whose_last_column_is_blank_are_no_title(tmp_path, second_row):
+    table = read(tmp_path, f"plant,psi,notes\n{second_row}\nP1,0.5\nP2,0.25\n")
+    assert list(table)[:2] == ["plant", "psi"]
+
+
 def test_workbook_cells_read_as_they_look(tmp_path):
     book = openpyxl.Workbook()
     book.active.append(["About this trial"])

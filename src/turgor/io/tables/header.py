@@ -97,6 +97,9 @@ def _header_row(sample: list[list[str]]) -> int:
         candidates = [index for index in range(start) if 2 * filled[index] >= max(usual_filled, 3)]
         return candidates[-1] if candidates else start
 
+    if _is_title_wider_than_its_table(sample[start:]):
+        start += 1
+
     # A row that heads groups of columns, or a title with a comma in it, has a fuller row of words below it.
     while start + 2 < len(sample):
         headed = filled[start] if sample[start][0] else filled[start] + 1  # The first heading may be blank.
@@ -104,6 +107,15 @@ def _header_row(sample: list[list[str]]) -> int:
             break
         start += 1
     return start
+
+
+def _is_title_wider_than_its_table(rows: list[list[str]]) -> bool:
+    """Whether the first row, cut at its commas, has more cells than any other, and headings and numbers follow it."""
+    if len(rows) < 3 or _width(rows[0]) <= max(len(row) for row in rows[1:]):
+        return False
+    below = rows[1]
+    are_words = not _has_number(below) and not any(cell.lower() in BLANKS for cell in below[1:])
+    return are_words and not _holds_units(below) and all(_has_number(row) for row in rows[2:4])
 
 
 def _cannot_be_headings(row: list[str]) -> bool:
