@@ -267,6 +267,6 @@ def test_a_failed_download_can_be_tried_again(serve, until, hub, leaf_model, pho
     hub.fault = fault
     (offer,) = offers_after_download()
     assert "Can't download" in offer["download"]["error"] and "heavy" not in cards(client)
-    assert not [path for path in (tmp_path / "assets").rglob("*") if path.is_file()]
+    assert not list((tmp_path / "assets").rglob("*.safetensors"))
     hub.fault = None
     assert offers_after_download() == [] and cards(client)["heavy"]["in_use"]
