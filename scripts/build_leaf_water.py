@@ -2,7 +2,7 @@
 
 python scripts/build_leaf_water.py
 
-docs/ready-made.md describes the method. benchmarks/leaf_water.py scores it.
+docs/methods.md describes the method. benchmarks/leaf_water.py scores it.
 """
 
 import os

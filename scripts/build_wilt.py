@@ -4,7 +4,7 @@ pip install transformers sentencepiece
 python scripts/build_wilt.py
 
 It downloads SigLIP with its text tower, and needs no photos.
-docs/ready-made.md describes the method. benchmarks/wilt.py scores it.
+docs/methods.md describes the method. benchmarks/wilt.py scores it.
 """
 
 import numpy as np

@@ -2,10 +2,11 @@
 
 import inspect
 import re
-import runpy
 import shlex
+import signal
 import subprocess
 import sys
+import tomllib
 from operator import attrgetter
 from pathlib import Path
 
@@ -54,6 +55,20 @@ def blocks(page, language):
     return re.findall(rf"^```{language}\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
 
 
+def section(page_name, heading):
+    text = (ROOT / "docs" / page_name).read_text(encoding="utf-8")
+    return text.split(f"\n## {heading}\n")[1].split("\n## ")[0]
+
+
+def code_words(text):
+    return set(re.findall(r"`(\w+)`", text))
+
+
+def first_column(text):
+    """The names in backticks, or the numbers, that start a table's rows."""
+    return set(re.findall(r"^\| (?:`|(?=\d))(\w+)", text, re.MULTILINE))
+
+
 @pytest.mark.parametrize("command", list(leaves(APP)), ids=lambda command: command.name)
 def test_help_has_an_example_that_parses(command):
     assert parse(re.search(r"Example: (.*)", command.help)[1]) is command
@@ -80,9 +95,9 @@ def test_a_page_s_commands_parse_and_its_links_lead_somewhere(page):
             assert anchor in [re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings]
 
 
-def test_the_reference_is_current():
-    script = runpy.run_path(str(ROOT / "docs" / "make_reference.py"))
-    assert script["PAGE"].read_text(encoding="utf-8") == script["reference"](), "run: python docs/make_reference.py"
+def test_the_python_page_has_every_public_name():
+    assert set(turgor.__all__) <= code_words(section("python.md", "All public names"))
+    assert set(turgor.estimators.__all__) <= code_words(section("python.md", "scikit-learn"))
 
 
 @pytest.mark.parametrize("name", [*turgor.__all__, "Model.predict", "Model.decide"])
@@ -98,8 +113,25 @@ def test_a_public_function_documents_its_parameters_its_result_and_an_example(na
 
 
 def test_the_list_of_commands_has_them_all():
-    page = (ROOT / "docs" / "commands.md").read_text(encoding="utf-8")
-    assert set(re.findall(r"^\| `(\w+)", page, re.MULTILINE)) >= set(APP.commands)
+    assert first_column(section("commands.md", "The commands")) == set(APP.commands)
+
+
+def test_the_list_of_exit_codes_has_them_all():
+    source = "".join(path.read_text(encoding="utf-8") for path in (ROOT / "src").rglob("*.py"))
+    codes = {"0", str(128 + signal.SIGTERM), *re.findall(r"sys\.exit\((\d+)\)", source)}
+    assert first_column(section("commands.md", "Output and exit codes")) == codes
+
+
+def test_the_list_of_extras_has_them_all():
+    project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
+    for_users = set(project["optional-dependencies"]) - {"test", "dev"}
+    assert for_users <= first_column(section("commands.md", "Installing"))
+
+
+def test_the_list_of_instruments_has_every_reader():
+    from turgor.io.instruments import FORMATS
+
+    assert set(FORMATS) <= code_words(section("data.md", "Instrument files"))
 
 
 @pytest.fixture(scope="module")
