@@ -31,15 +31,16 @@ def margin_of(model: Model, predictions: Predictions, baseline: np.ndarray) -> M
     """The log-odds of the classes in `predictions`, which unlike probabilities still move when a model is sure.
 
     For a value it is the value itself, signed so that it grows away from the prediction for the input `baseline`.
-    `predictions` has one row, or one for each row of the batches to come.
+    A batch holds altered copies of the inputs in `predictions`: one of each in their order, and so any number of times.
     """
+    inputs, classes = len(predictions.predicted), model.target.width
     if model.target.is_value:
         side = np.where(predictions.predicted >= predict(model, baseline[None]).predicted, 1, -1)
-        return lambda altered: side * predict(model, altered).predicted
-    chosen = predictions.predicted[:, None] == np.arange(model.target.width)
+        return lambda altered: (side * predict(model, altered).predicted.reshape(-1, inputs)).ravel()
+    chosen = predictions.predicted[:, None] == np.arange(classes)
 
     def log_odds(altered: np.ndarray) -> np.ndarray:
-        probabilities = predict(model, altered).probabilities.clip(1e-300)
-        return np.log((probabilities * chosen).sum(axis=1) / (probabilities * ~chosen).sum(axis=1))
+        probabilities = predict(model, altered).probabilities.clip(1e-300).reshape(-1, inputs, classes)
+        return np.log((probabilities * chosen).sum(axis=2) / (probabilities * ~chosen).sum(axis=2)).ravel()
 
     return log_odds

@@ -7,8 +7,10 @@ import numpy as np
 from turgor.core.progress import track
 from turgor.core.threads import in_threads
 from turgor.model.model import Model
+from turgor.spectra.modality import BATCH
 from turgor.spectra.recipe import SpectraRecipe
 from turgor.steps.explain.margin import Deletion, Margin, margin_of, predict
+from turgor.steps.explain.precision import in_single_precision
 
 SPECTRA = 80
 """How many spectra `importance` is given."""
@@ -55,6 +57,7 @@ def evidence(model: Model, recipe: SpectraRecipe, values: np.ndarray) -> np.ndar
 
 def importance(model: Model, recipe: SpectraRecipe, values: np.ndarray) -> np.ndarray:
     """The mean evidence of many spectra, from 0 to 1. It is signed, so what is only noise in each averages out."""
+    model = in_single_precision(model, values)
     margin, deviations = _against_typical(model, values)
     relevant = deviations - _nuisance(model, values, deviations)
     mean = _effects(recipe, values, margin, relevant).mean(axis=0).clip(0)
@@ -117,10 +120,22 @@ def _effects(recipe: SpectraRecipe, values: np.ndarray, margin: Margin, deviatio
     """
     tapers = windows(recipe.axis, window_width(recipe))
 
-    def effect(taper: np.ndarray) -> np.ndarray:
-        return (margin(values + taper * deviations) - margin(values - taper * deviations)) / 2
+    # Each call of the network has a cost of its own, so it gets as many windows as fit into one batch.
+    windows_per_batch = max(1, BATCH // (2 * len(values)))
+    batches = [tapers[start : start + windows_per_batch] for start in range(0, len(tapers), windows_per_batch)]
 
-    effects = np.transpose(list(track(in_threads(effect, tapers), "Altering windows", len(tapers))))
+    def effects_of(batch: np.ndarray) -> np.ndarray:
+        """Windows by spectra."""
+        altered = np.tile(values, (2, len(batch), 1, 1))
+        for window, taper in enumerate(batch):
+            bands = np.flatnonzero(taper)
+            change = taper[bands] * deviations[:, bands]
+            altered[0, window][:, bands] += change
+            altered[1, window][:, bands] -= change
+        doubled, removed = margin(altered.reshape(-1, values.shape[1])).reshape(2, len(batch), len(values))
+        return (doubled - removed) / 2
+
+    effects = np.vstack(list(track(in_threads(effects_of, batches), "Altering windows", len(batches)))).T
     per_band = effects / tapers.sum(axis=1)
     return per_band @ (tapers / tapers.sum(axis=0))
 
