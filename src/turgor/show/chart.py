@@ -11,13 +11,18 @@ from typing import Any
 
 import matplotlib
 import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.backend_bases import RendererBase
 from matplotlib.backends.backend_svg import FigureCanvasSVG
+from matplotlib.cm import ScalarMappable
+from matplotlib.colorbar import Colorbar
 from matplotlib.colors import LinearSegmentedColormap, to_hex
 from matplotlib.figure import Figure
+from matplotlib.transforms import ScaledTranslation, blended_transform_factory
 
 from turgor.core.target import Target
 from turgor.core.wording import printable
+from turgor.show.layout import POINTS_PER_IN, lay_out
 
 # Okabe and Ito's colours. Lines and markers differ as well, for print in grey.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#222222")
@@ -70,6 +75,13 @@ class StyledFigure(Figure):
         return png.getvalue()
 
 
+@dataclass(frozen=True)
+class Drawing:
+    svg: str
+    points: list[tuple[float, float]]
+    """The clickable places, in percent of the drawing from its top left corner."""
+
+
 @dataclass(frozen=True, eq=False)
 class Chart:
     title: str
@@ -86,26 +98,39 @@ class Chart:
     clickable: np.ndarray | None = None
     """Where each of the section's photos lies on the first panel."""
 
-    def figure(self, narrow: bool = False) -> Figure:
-        width_in = _WIDE_IN if self.wide and not narrow else _NARROW_IN
+    def figure(self) -> Figure:
+        """For Python users, who may go on to change it."""
         with _styled():
-            figure = StyledFigure(figsize=(width_in, self.height_in), layout="constrained")
+            figure = StyledFigure(layout="constrained")
             FigureCanvasSVG(figure)
-            panels = figure.subplots(len(self.panels), sharex=True, squeeze=False, height_ratios=self.panels)
-            self.draw(*panels[:, 0])
-            names = [name for axes in figure.axes for name in axes.get_legend_handles_labels()[1]]
-            if names:
-                entry_letters = max(len(name) for name in names) + _LETTERS_PER_HANDLE
-                columns = max(1, int(width_in * _LETTERS_PER_IN / entry_letters))
-                figure.legend(loc="outside upper center", ncols=columns)
-                figure.set_figheight(self.height_in + _LEGEND_LINE_IN * math.ceil(len(names) / columns))
-            # Laid out once and for all, or saving would draw it twice.
-            figure.get_layout_engine().execute(figure)
-            figure.set_layout_engine(None)
+            self._fill(figure, narrow=False)
+            figure.align_ylabels()
         return figure
 
-    def points(self, figure: Figure) -> list[tuple[float, float]]:
-        """The clickable places, in percent of the figure from its top left corner."""
+    def drawing(self, narrow: bool = False) -> Drawing:
+        """For a page."""
+        text = io.StringIO()
+        with _styled():
+            figure = Figure(dpi=POINTS_PER_IN)
+            self._fill(figure, narrow)
+            lay_out(figure, self.panels)
+            # The dots per inch are those of the parts that are rasterised.
+            figure.savefig(text, format="svg", dpi=100, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
+        return Drawing(text.getvalue(), self._points(figure))
+
+    def _fill(self, figure: Figure, narrow: bool) -> None:
+        width_in = _WIDE_IN if self.wide and not narrow else _NARROW_IN
+        figure.set_size_inches(width_in, self.height_in)
+        panels = figure.subplots(len(self.panels), sharex=True, squeeze=False, height_ratios=self.panels)
+        self.draw(*panels[:, 0])
+        names = [name for axes in figure.axes for name in axes.get_legend_handles_labels()[1]]
+        if names:
+            entry_letters = max(len(name) for name in names) + _LETTERS_PER_HANDLE
+            columns = max(1, int(width_in * _LETTERS_PER_IN / entry_letters))
+            figure.legend(loc="outside upper center", ncols=columns)
+            figure.set_figheight(self.height_in + _LEGEND_LINE_IN * math.ceil(len(names) / columns))
+
+    def _points(self, figure: Figure) -> list[tuple[float, float]]:
         if self.clickable is None:
             return []
         across, up = (figure.axes[0].transData - figure.transFigure).transform(self.clickable).T
@@ -131,11 +156,11 @@ class Figures(Mapping[str, Figure]):
         return f"<figures: {list(self)}>"
 
 
-def as_svg(figure: Figure) -> str:
-    text = io.StringIO()
-    with _styled():
-        figure.savefig(text, format="svg", metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
-    return text.getvalue()
+def colour_bar(axes: Axes, mapped: ScalarMappable, **options: Any) -> Colorbar:
+    """To the right of a panel, and a part of it, so that the two are laid out as one."""
+    beside = axes.figure.dpi_scale_trans + ScaledTranslation(1, 0, axes.transAxes)
+    place = axes.inset_axes((0.1, 0, 0.12, 1), transform=blended_transform_factory(beside, axes.transAxes))
+    return axes.figure.colorbar(mapped, cax=place, **options)
 
 
 def label(name: str, whole: bool = False) -> str:

@@ -19,7 +19,7 @@ from turgor.core.finding import Finding
 from turgor.core.input_counts import InputCounts
 from turgor.core.wording import printable
 from turgor.io.tables.write import csv_text
-from turgor.show.chart import Chart, Rows, as_svg
+from turgor.show.chart import Chart, Rows
 from turgor.show.input_counts import in_paragraphs, refused_rows
 from turgor.stats.evaluation import NumberCell
 
@@ -123,7 +123,6 @@ def render(template: str, **values: Any) -> str:
         "cell": _cell_text,
         "code": _code,
         "python": _python,
-        "as_svg": as_svg,
     }
     return templates.get_template(template).render(values)
 

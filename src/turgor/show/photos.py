@@ -9,7 +9,7 @@ from turgor.design.columns import group_noun
 from turgor.design.study import Study
 from turgor.model.model import Model
 from turgor.photos.recipe import PhotoRecipe
-from turgor.show.chart import GREY, Chart, class_label, dot, label
+from turgor.show.chart import GREY, Chart, class_label, colour_bar, dot, label
 from turgor.show.page import Block, Gallery, PageTable, Picture, Section, Viewer
 from turgor.steps.explain.cases import cases_of, stratified_order
 from turgor.steps.explain.explanation import Explanation
@@ -135,7 +135,7 @@ def _tsne(target: Target, parts: PhotosExplanation, layer: str) -> Chart:
         style = {"s": 17, "alpha": 0.85, "linewidths": 0}
         if target.is_value:
             dots = axes.scatter(*places.T, c=codes, cmap="cividis", **style)
-            axes.figure.colorbar(dots, label=label(target.column))
+            colour_bar(axes, dots, label=label(target.column))
         for code in range(len(target.classes)):
             axes.scatter(*places[codes == code].T, label=class_label(target, code), **style, **dot(code, target))
         if np.isnan(codes).any():

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
+from matplotlib.transforms import offset_copy
 
 from turgor.core.samples import Spectra
 from turgor.core.wording import capital, counted, plural
@@ -285,24 +286,24 @@ def _annotate(recipe: SpectraRecipe, *panels: Axes) -> None:
     """Label the shared axis, shade the known features on every panel and name them above the first."""
     start, stop = recipe.axis[[0, -1]]
     panels[-1].set(xlim=(start, stop), xlabel="Wavelength (nm)" if recipe.wavelengths_nm else "Band (number)")
-    panels[0].figure.align_ylabels()
     if recipe.multispectral:
         panels[-1].set(xticks=recipe.axis, xticklabels=recipe.bands, xlabel="Band")
     if recipe.wavelengths_nm is None:
         return
     name_nm = _NAME_WIDTH_IN * (stop - start) / (panels[0].figure.get_figwidth() - 0.8)
     names: dict[float, str] = {}
+    spans_nm, tints = [], []
     for feature in wavelengths.FEATURES:
         centre = (feature.start_nm + feature.stop_nm) / 2
         if start <= centre <= stop:
-            tint = "#e3f0f9" if feature.name == "water" else "#f0f1f2"
-            for panel in panels:
-                panel.axvspan(feature.start_nm, feature.stop_nm, color=tint, linewidth=0, zorder=0)
+            spans_nm.append((feature.start_nm, feature.stop_nm - feature.start_nm))
+            tints.append("#e3f0f9" if feature.name == "water" else "#f0f1f2")
             # A name may step aside for the one before it, but not so far that it leaves its feature.
             place = max(centre, max(names, default=-np.inf) + name_nm)
             if place - centre < 0.6 * name_nm:
                 names[place] = feature.name
-    top = panels[0].secondary_xaxis("top")
-    top.set_xticks(list(names), list(names.values()), rotation=90, size=8, color="#4d555b")
-    top.tick_params(length=0)
-    top.spines["top"].set_visible(False)
+    for panel in panels:
+        panel.broken_barh(spans_nm, (0, 1), color=tints, linewidth=0, zorder=0, transform=panel.get_xaxis_transform())
+    above = offset_copy(panels[0].get_xaxis_transform(), panels[0].figure, y=3.5, units="points")
+    for place, name in names.items():
+        panels[0].text(place, 1, name, transform=above, rotation=90, ha="center", va="bottom", size=8, color="#4d555b")

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from turgor.core.wording import printable
 from turgor.show import trial_answer as answer
-from turgor.show.chart import BLUE, GREY, GUIDE, RED, Chart, Rows, dot, label
+from turgor.show.chart import BLUE, GREY, GUIDE, RED, Chart, Rows, colour_bar, dot, label
 from turgor.show.trial_answer import contrast_name, contrasts, of_course, spoken
 from turgor.steps.trial.result import BASELINE, DIFFERENT, NOT_SIGNIFICANT, UNTESTED, Trial, WavelengthMap
 
@@ -171,9 +171,7 @@ def wavelength_chart(found: WavelengthMap) -> Chart:
         step = math.ceil(len(days) / 12) or 1
         axes.set_yticks(rows[::step], [label(day) for day in days[::step]])
         axes.set(xlabel="Wavelength (nm)", ylabel="Day", ylim=(len(days) - 0.5, -0.5))
-        axes.figure.colorbar(
-            mesh, ax=axes, label="Difference (standard errors)", extend="both", pad=0.02
-        ).outline.set_visible(False)
+        colour_bar(axes, mesh, label="Difference (standard errors)", extend="both").outline.set_visible(False)
 
     caption = (
         "Red where the treated plants reflect more than the controls, and blue where less. It shows where to look: "
