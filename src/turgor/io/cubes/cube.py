@@ -4,13 +4,13 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from turgor.core.errors import InputError
 from turgor.io.instruments.envi import EnviHeader, data_file, read_header
 from turgor.io.instruments.scans import cut_off
+from turgor.io.tables.text import head
 
 MAX_PIXELS = 50_000_000
 MAX_BANDS = 5000
@@ -20,6 +20,8 @@ _BLOCK_PIXELS = 250_000
 # So many 16-bit counts add up exactly in a 32-bit float.
 _BLOCK_LINES = 256
 _PLANES_AT_ONCE = 32
+# By interleave, the order in the file of lines (0), columns (1) and bands (2).
+_STORED_AXES = {"bip": (0, 1, 2), "bil": (0, 2, 1), "bsq": (2, 0, 1)}
 _EXPOSURES = ("tint", "tint1", "exposure", ";exposure (ms)", "exposure time", "shutter", "integration time")
 
 
@@ -28,17 +30,10 @@ class Cube:
     header: EnviHeader
     path: Path
     """Of the data."""
-    image: Any
-    """Spectral Python's."""
-
-    @property
-    def shape(self) -> tuple[int, int, int]:
-        """Lines, columns and bands."""
-        return self.image.shape
-
-    @property
-    def dtype(self) -> np.dtype:
-        return np.dtype(self.image.dtype)
+    shape: tuple[int, int, int]
+    """Lines, columns and bands."""
+    dtype: np.dtype
+    offset_bytes: int
 
     @property
     def exposure(self) -> float | None:
@@ -61,10 +56,13 @@ class Cube:
 
     def stored(self) -> np.ndarray:
         """A new map of the file. What is read through one stays in memory until it is dropped, so keep none."""
-        mapped = self.image.open_memmap(interleave="bip")
-        if mapped is None:
-            raise InputError(f"{self.path}: can't be mapped into memory. Copy it to a local disk.")
-        return np.asarray(mapped)
+        axes = _STORED_AXES[self.header.interleave]
+        stored_shape = tuple(self.shape[axis] for axis in axes)
+        try:
+            mapped = np.memmap(self.path, self.dtype, "r", self.offset_bytes, stored_shape)
+        except (OSError, ValueError) as error:
+            raise InputError(f"{self.path}: can't be mapped into memory. Copy it to a local disk.") from error
+        return np.asarray(mapped).transpose(np.argsort(axes))
 
     def blocks(self) -> Iterator[slice]:
         """The lines, as many at a time as fit in bounded memory."""
@@ -120,16 +118,13 @@ class Cube:
 
 
 def open_cube(header_path: Path) -> Cube:
-    from spectral.io import bilfile, bipfile, bsqfile, envi
-
     header = read_header(header_path)
     path = data_file(header_path)
     if path is None:
         raise InputError(f"{header_path}: the cube's data file, such as {header_path.stem}.raw, is not beside it.")
     sizes = {name: int(header.number(name, 0)) for name in ("lines", "samples", "bands", "header offset")}
     lines, columns, bands, offset = sizes.values()
-    reader = {"bil": bilfile.BilFile, "bip": bipfile.BipFile, "bsq": bsqfile.BsqFile}.get(header.interleave)
-    if min(lines, columns, bands) < 1 or offset < 0 or reader is None or header.dtype is None:
+    if min(lines, columns, bands) < 1 or offset < 0 or header.interleave not in _STORED_AXES or header.dtype is None:
         raise cut_off(header_path, "its header lacks the size, the interleave or a data type of real numbers")
     if lines * columns > MAX_PIXELS or bands > MAX_BANDS or columns * bands > MAX_LINE_VALUES:
         raise InputError(
@@ -146,10 +141,5 @@ def open_cube(header_path: Path) -> Cube:
     # With a line to spare, the type or a size is wrong, and every value would be another's.
     if not declared <= size < declared + max(line_bytes, 512):
         raise cut_off(header_path, f"{path.name} has {size:,} bytes, and its header describes {declared:,}")
-    layout = envi.gen_params(sizes | {"data type": 1, "byte order": 0})
-    layout.filename = str(path)
-    layout.dtype = header.dtype.str
-    try:
-        return Cube(header, path, reader(layout))
-    except OSError as error:
-        raise InputError(f"{path}: can't be opened ({error.strerror}).") from error
+    head(path)  # Refuses a file that can't be opened.
+    return Cube(header, path, (lines, columns, bands), header.dtype, offset)

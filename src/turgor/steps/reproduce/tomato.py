@@ -3,14 +3,14 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from hashlib import sha256
 from pathlib import Path
 
 import numpy as np
-import pooch
 from sklearn.ensemble import RandomForestClassifier
 
 from turgor.core.errors import InputError, require_extra
-from turgor.core.files import cache_folder, file_digest
+from turgor.core.files import atomic_path, cache_folder, file_digest
 from turgor.core.progress import OnProgress, note, reporting, track
 from turgor.core.task import Options, Task
 from turgor.design.study import Study
@@ -33,6 +33,7 @@ SHA256 = {
     10: "9a1c699ae98de2c41cc35556a597ce72695f7f6775c843d4aa32b42fca91488a",
     50: "18bbe5f347eff3ba83317753ad49757e28ca0ce3b2905b30bc53f85a51e56c4b",
 }
+_DOWNLOAD_TIMEOUT_S = 30
 TEST_SHARE = 0.2
 TUNING_FOLDS = 10
 # The authors' script runs 1,000. The training rows are learnt by heart long before.
@@ -261,14 +262,26 @@ def _file_name(ratio: int) -> str:
 
 
 def _download(ratio: int) -> Path:
-    name, folder = _file_name(ratio), cache_folder("tomato")
-    if not (folder / name).exists():
-        note(f"Downloading {URL}{name}")
+    from huggingface_hub import get_session
+
+    path = cache_folder("tomato") / _file_name(ratio)
+    if path.exists() and file_digest(path) == SHA256[ratio]:
+        return path
+    url = URL + path.name
+    note(f"Downloading {url}")
     try:
-        return Path(pooch.create(folder, URL, registry={name: SHA256[ratio]}).fetch(name))
-    except (OSError, ValueError) as error:
-        # pooch's only sign of a wrong checksum is a plain ValueError.
-        cause = "it has the wrong checksum" if type(error) is ValueError else type(error).__name__
-        raise InputError(
-            f"Can't download {URL}{name} ({cause}). Fetch the four files yourself, and give their folder as `data=`."
-        ) from error
+        response = get_session().get(url, follow_redirects=True, timeout=_DOWNLOAD_TIMEOUT_S)
+        response.raise_for_status()
+    except Exception as error:  # the hub's errors and its HTTP client's share no other base
+        raise _not_downloaded(url, type(error).__name__) from error
+    if sha256(response.content).hexdigest() != SHA256[ratio]:
+        raise _not_downloaded(url, "it has the wrong checksum")
+    with atomic_path(path) as draft:
+        draft.write_bytes(response.content)
+    return path
+
+
+def _not_downloaded(url: str, cause: str) -> InputError:
+    return InputError(
+        f"Can't download {url} ({cause}). Fetch the four files yourself, and give their folder as `data=`."
+    )
