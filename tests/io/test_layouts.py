@@ -68,6 +68,8 @@ SAVERS = {
 @pytest.mark.parametrize("name", SAVERS)
 @pytest.mark.parametrize("layout", LAYOUTS)
 def test_every_layout_in_every_format(tmp_path, layout, name):
+    if name.endswith(".parquet"):
+        pytest.importorskip("pyarrow")
     SAVERS[name](LAYOUTS[layout](wide()), tmp_path / name)
     assert_is_the_trial(read(tmp_path / name))
 

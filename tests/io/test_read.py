@@ -53,6 +53,8 @@ def test_each_table_has_its_own_units_and_columns(tmp_path):
 
 @pytest.mark.parametrize("suffix", [".csv", ".parquet"])
 def test_chunks_are_the_rows_of_read(tmp_path, suffix):
+    if suffix == ".parquet":
+        pytest.importorskip("pyarrow")
     frame = pd.read_csv(table(tmp_path / "long.csv", 10_500, 100, plant="P1"))
     frame.loc[10_000:, BANDS] = LEAF  # Very dark leaves in percent, which on their own would pass for fractions.
     paths = [tmp_path / f"long{suffix}", table(tmp_path / "short.csv", 3, day=3)]
@@ -72,9 +74,18 @@ def test_a_file_skipped_after_the_last_row_is_in_a_chunk(tmp_path):
 
 
 def test_a_damaged_table_that_was_named_is_never_skipped(tmp_path):
+    pytest.importorskip("pyarrow")
     (tmp_path / "cut.parquet").write_bytes(b"PAR1 and no more")
     with pytest.raises(InputError, match="can't be read"):
         read(tmp_path / "cut.parquet", table(tmp_path / "whole.csv", 3))
+
+
+def test_parquet_without_its_extra_is_refused_before_any_file_is_read(tmp_path, monkeypatch):
+    monkeypatch.setattr("turgor.io.tables.table.find_spec", lambda name: None)
+    table(tmp_path / "a.csv", 5)
+    (tmp_path / "z.parquet").write_bytes(b"PAR1")
+    with pytest.raises(InputError, match=r"(?s)z\.parquet.*\.\[parquet\]"):
+        next(read_chunks(tmp_path, rows=2))
 
 
 def test_a_phones_folder(tmp_path, caplog):

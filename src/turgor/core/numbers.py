@@ -1,11 +1,11 @@
 """From cells to numbers."""
 
 import re
+import unicodedata
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from turgor.core.errors import InputError
 
@@ -13,7 +13,11 @@ BLANKS = ("", "-", "--", ".", "–", "—", "na", "n/a", "n.a.", "nan", "-nan", 
 SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!")
 NUMBER = r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?"
 _NUMBER_PATTERN = re.compile(NUMBER, re.ASCII)
-_MISSING = pa.array([*BLANKS, *SPREADSHEET_ERRORS, "inf", "-inf", "+inf", "infinity", "-infinity", "∞", "-∞"])
+_NOT_FINITE = ("inf", "-inf", "+inf", "infinity", "-infinity", "∞", "-∞", "nan(ind)", "-nan(ind)", "nan(snan)")
+_MISSING = frozenset({*BLANKS, *SPREADSHEET_ERRORS, *_NOT_FINITE})
+_HUNDREDS = re.compile(r"[-−]?[1-9]\d\d([.,]\d+)?", re.ASCII)
+_THOUSANDS = re.compile(r"[-−]?[1-9][.,]\d{3}", re.ASCII)
+_DIGIT = re.compile("[0-9]")
 
 
 class NotANumber(InputError):
@@ -28,36 +32,54 @@ def is_number(text: str) -> bool:
     return _NUMBER_PATTERN.fullmatch(text.strip()) is not None
 
 
-def parse_numbers(cells: pa.Array) -> np.ndarray:
+def parse_numbers(cells: Sequence[str]) -> np.ndarray:
     """Float64, with NaN for a blank. A comma is a decimal mark."""
-    try:
-        # Tidy cells take this path, which is four times as fast.
-        values = pc.cast(pc.if_else(pc.equal(cells, ""), None, cells), pa.float64())
-    except pa.ArrowInvalid:
-        values = _parse_untidy(cells)
-    array = values.to_numpy(zero_copy_only=False, writable=True)
-    array[np.isinf(array)] = np.nan
-    return array
+    values = []
+    for position, cell in enumerate(cells):
+        try:
+            values.append(_parse_number(cell))
+        except ValueError:
+            raise NotANumber(position, cell) from None
+    return _finite(np.array(values, float))
 
 
-def _parse_untidy(cells: pa.Array) -> pa.Array:
-    text = pc.utf8_trim_whitespace(pc.utf8_normalize(cells, "NFKC"))
-    text = pc.replace_substring(text, ",", ".")
-    text = pc.replace_substring(text, "−", "-")
+def _parse_number(cell: str) -> float:
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFKC", cell).replace("−", "-")
+    text = cell.strip().replace(",", ".").lower()
+    if text in _MISSING:
+        return np.nan
+    # Python would read 1_2, which is a name, as 12.
+    if "_" in text or not text.isascii():
+        raise ValueError(text)
     # A spreadsheet saves a cell that is formatted as a percentage with its sign.
-    divisor = pc.if_else(pc.ends_with(text, "%"), 100.0, 1.0)
-    is_missing = pc.is_in(pc.ascii_lower(text), _MISSING)
-    text = pc.if_else(is_missing, None, pc.utf8_rtrim(text, "% "))
+    if text[-1] == "%":
+        return float(text.rstrip("% ")) / 100
+    return float(text)
+
+
+def parse_tidy_rows(
+    rows: Iterable[str], separator: str | None, columns: Sequence[int] | None = None
+) -> np.ndarray | None:
+    """As parse_numbers, but several times as fast, or None unless the rows are all alike and hold plain numbers.
+
+    There must be a row, and none may be empty. Without a `separator`, white space is one.
+    """
+    with_points = (row.replace(",", ".") for row in rows)
     try:
-        return pc.divide(pc.cast(text, pa.float64()), divisor)
-    except pa.ArrowInvalid:
-        position = pc.index(pc.match_substring_regex(text, f"^{NUMBER}$"), False).as_py()
-        raise NotANumber(position, cells[position].as_py()) from None
+        return _finite(np.loadtxt(with_points, delimiter=separator, usecols=columns, comments=None, ndmin=2))
+    except ValueError:
+        return None
+
+
+def _finite(values: np.ndarray) -> np.ndarray:
+    values[np.isinf(values)] = np.nan
+    return values
 
 
 def numbers(series: pd.Series) -> np.ndarray:
     """A column of text as floats, with NaN for a blank."""
-    cells = series.astype("str").fillna("")
+    cells = series.astype("str").to_numpy(object, na_value="").tolist()
     ambiguous = _with_thousands_mark(cells)
     if ambiguous:
         raise InputError(
@@ -65,21 +87,20 @@ def numbers(series: pd.Series) -> np.ndarray:
             "Save the numbers without thousands marks."
         )
     try:
-        return parse_numbers(pa.array(cells.tolist(), pa.string()))
+        return parse_numbers(cells)
     except NotANumber as error:
         raise InputError(
             f"Column {series.name!r}, data row {error.position + 1}: {error}. Correct the cell or leave it blank."
         ) from None
 
 
-def _with_thousands_mark(cells: pd.Series) -> str | None:
+def _with_thousands_mark(cells: Sequence[str]) -> str | None:
     """Beside 950, a cell such as 1,650 or 1.650, if every cell with that mark is like it."""
-    cells = cells.str.strip()
-    hundreds = cells.str.fullmatch(r"[-−]?[1-9]\d\d([.,]\d+)?")
     for mark in ",.":
-        marked = cells.str.contains(mark, regex=False) & cells.str.contains(r"\d")
-        if not marked.any() or not hundreds[~marked].any():
+        marked = (cell.strip() for cell in cells if mark in cell and _DIGIT.search(cell))
+        first = next(marked, "")
+        if not _THOUSANDS.fullmatch(first) or not all(_THOUSANDS.fullmatch(cell) for cell in marked):
             continue
-        if cells[marked].str.fullmatch(r"[-−]?[1-9][.,]\d{3}").all():
-            return str(cells[marked].iloc[0])
+        if any(_HUNDREDS.fullmatch(cell.strip()) for cell in cells if mark not in cell):
+            return first
     return None

@@ -23,7 +23,7 @@ from turgor.io.layouts.headings import has_wavelength_column
 from turgor.io.reflectance import from_scans, from_table, row_ids
 from turgor.io.run import Run
 from turgor.io.source import GAS_EXCHANGE_FORMATS
-from turgor.io.tables.table import SUFFIXES, Table, distinct, open_table
+from turgor.io.tables.table import SUFFIXES, Table, distinct, open_table, require_parquet
 from turgor.io.tables.text import head
 from turgor.io.traits import checked_for_traits
 from turgor.spectra.bands import find_bands
@@ -40,6 +40,10 @@ def read_files(files: Sequence[File], run: Run) -> Iterator[Samples]:
     if _mostly_photos(files):
         yield from _read_photos(files, in_folders, run)
         return
+    # Now, and not once the files before it have been worked through.
+    for file in files:
+        if file.path.suffix.lower() == ".parquet":
+            require_parquet(file.path)
     is_only_file = len(files) == 1
     run = replace(run, paths=[file.path for file in files], alone=run.alone and is_only_file)
     partners = {}

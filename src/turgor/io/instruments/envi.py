@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 
 from turgor.core.errors import InputError
 from turgor.core.numbers import NotANumber, parse_numbers
@@ -69,7 +68,7 @@ class EnviHeader:
 
     def numbers(self, name: str) -> np.ndarray:
         try:
-            return parse_numbers(pa.array(self.get(name).replace(",", " ").split(), pa.string()))
+            return parse_numbers(self.get(name).replace(",", " ").split())
         except NotANumber as error:
             raise cut_off(self.path, f"in '{name}', {error}") from None
 

@@ -4,7 +4,6 @@ import re
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 
 from turgor.core.errors import InputError
 from turgor.core.numbers import NotANumber, is_number, parse_numbers
@@ -80,7 +79,7 @@ def _columns(path: Path, rows: list[list[str]], times: list[str]) -> np.ndarray:
         if len(cells) != scans + 1:
             raise cut_off(path, f"at {cells[0]} nm it has {len(cells) - 1} values for {scans} scans")
     try:
-        values = parse_numbers(pa.array([cell for cells in rows for cell in cells]))
+        values = parse_numbers([cell for cells in rows for cell in cells])
     except NotANumber as error:
         row = rows[error.position // (scans + 1)]
         raise cut_off(path, f"at {row[0]} nm, {error}") from None

@@ -8,11 +8,9 @@ from itertools import takewhile
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from turgor.core.errors import InputError
-from turgor.core.numbers import NotANumber, parse_numbers
+from turgor.core.numbers import NotANumber, parse_numbers, parse_tidy_rows
 from turgor.core.samples import Spectra
 from turgor.io.tables.text import lines, separator_of
 from turgor.spectra.bands import to_nanometres
@@ -21,6 +19,7 @@ from turgor.spectra.grid import on_wavelengths
 MAX_TEXT_BYTES = 20_000_000
 _LINES_FOR_SEPARATOR = 40
 _MOST_DETECTOR_JOINS = 8
+_FEWEST_ROWS = 3
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,9 +91,9 @@ def read_text_export(path: Path, first_heading: str) -> TextExport:
     width = len(names)
     if data and width > 3 and len(data[0]) == width - 1:
         width -= 1  # AvaSoft heads a last column that it leaves empty.
-    wavelengths_nm, *columns = _columns(path, pa.array(data, pa.list_(pa.string())), width)
+    positions, *columns = parsed_columns(path, data, width)
     header = [" ".join(cell for cell in row if cell) for row in rows[:start] if row]
-    return TextExport(header or [""], wavelengths_nm, list(zip(names[1:], columns, strict=False)))
+    return TextExport(header or [""], in_nanometres(path, positions), list(zip(names[1:], columns, strict=False)))
 
 
 def text_cells(path: Path) -> list[list[str]]:
@@ -170,25 +169,25 @@ def settings(header: Iterable[str], mark: str) -> dict[str, str]:
 
 def columns_of(path: Path, rows: Sequence[str], fewest: int) -> np.ndarray:
     """Rows of numbers as columns, of which the first is the wavelength in nm."""
-    return _columns(path, pc.ascii_split_whitespace(pa.array(rows, pa.string())), fewest)
-
-
-def _columns(path: Path, cells: pa.Array, fewest: int) -> np.ndarray:
-    columns = parsed_columns(path, cells, fewest)
+    values = parse_tidy_rows(rows, None) if len(rows) >= _FEWEST_ROWS else None
+    if values is not None and values.shape[1] >= fewest:
+        columns = values.T
+    else:
+        columns = parsed_columns(path, [row.split() for row in rows], fewest)
     columns[0] = in_nanometres(path, columns[0])
     return columns
 
 
-def parsed_columns(path: Path, cells: pa.Array, fewest: int) -> np.ndarray:
-    """`cells` has a list for each row. All must be as long, and hold `fewest` numbers or more."""
-    if len(cells) < 3:
+def parsed_columns(path: Path, rows: Sequence[Sequence[str]], fewest: int) -> np.ndarray:
+    """All rows must be as long, and hold `fewest` numbers or more."""
+    if len(rows) < _FEWEST_ROWS:
         raise cut_off(path, "it ends before its data")
-    widths = cells.value_lengths().to_numpy()
+    widths = np.array([len(row) for row in rows])
     if widths[0] < fewest or (widths != widths[0]).any():
-        row = int(np.argmax(widths != widths[0]))
-        raise cut_off(path, f"data row {row + 1} has {widths[row]} values, not {max(widths[0], fewest)}")
+        odd_row = int(np.argmax(widths != widths[0]))
+        raise cut_off(path, f"data row {odd_row + 1} has {widths[odd_row]} values, not {max(widths[0], fewest)}")
     try:
-        return parse_numbers(cells.flatten()).reshape(len(cells), -1).T
+        return parse_numbers([cell for row in rows for cell in row]).reshape(len(rows), -1).T
     except NotANumber as error:
         raise cut_off(path, f"in data row {error.position // widths[0] + 1}, {error}") from None
 

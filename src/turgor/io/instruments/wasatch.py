@@ -3,7 +3,6 @@
 from pathlib import Path
 
 import numpy as np
-import pyarrow as pa
 
 from turgor.core.errors import InputError
 from turgor.core.numbers import is_number
@@ -34,7 +33,7 @@ def read(path: Path) -> Scans:
     data = [row for row in rows[start + 1 :] if row and is_number(row[0])]
     wanted = [headings.index("wavelength"), *processed, *raw]
     cells = [[row[column] for column in wanted if column < len(row)] for row in data]
-    positions, *columns = parsed_columns(path, pa.array(cells, pa.list_(pa.string())), len(wanted))
+    positions, *columns = parsed_columns(path, cells, len(wanted))
     values = np.array(columns[: len(processed)])
     raw_counts = np.array(columns[len(processed) :])
     pixels = of_each_scan("pixel count")[0]

@@ -31,7 +31,8 @@ from turgor.io.layouts.rows import spectra_in_rows
 from turgor.io.layouts.table_spectra import TableSpectra, quantity_of
 from turgor.io.quantities import RATIOS, channel_in
 from turgor.io.source import UNSTATED, Source
-from turgor.io.tables.table import Block, Table
+from turgor.io.tables.blocks import Block
+from turgor.io.tables.table import Table
 from turgor.spectra.bands import Bands, find_bands
 
 _MOST_BANDS_AS_TRAITS = 20

@@ -22,7 +22,8 @@ from turgor.io.layouts.table_spectra import (
 )
 from turgor.io.quantities import channel_in
 from turgor.io.source import Source
-from turgor.io.tables.table import Block, Table, distinct
+from turgor.io.tables.blocks import Block
+from turgor.io.tables.table import Table, distinct
 from turgor.spectra.bands import to_nanometres
 
 _ROWS_LOOKED_AT = 50

@@ -13,7 +13,8 @@ from turgor.io.layouts.axes import FEW_BANDS, number_the_bands, repeat_the_wavel
 from turgor.io.layouts.headings import BANDWIDTH, WAVELENGTH, columns_headed, fits, speaks_of_wavelengths
 from turgor.io.layouts.table_spectra import TableSpectra, as_spectra, is_headed_percent, unit_of
 from turgor.io.quantities import quantity_in, quantity_of_band
-from turgor.io.tables.table import Block, Table
+from turgor.io.tables.blocks import Block
+from turgor.io.tables.table import Table
 from turgor.spectra.bands import Bands, to_nanometres
 
 _MOST_EXTRA_HEADER_ROWS = 3

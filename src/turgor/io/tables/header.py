@@ -6,13 +6,11 @@ from dataclasses import dataclass
 from itertools import chain, islice
 from statistics import median_low
 
-import pyarrow as pa
-
 from turgor.core.errors import InputError
 from turgor.core.numbers import BLANKS, is_number
 from turgor.core.progress import note
+from turgor.io.tables.escaping import unescaped
 from turgor.io.tables.text import CELL, SAMPLE_ROWS, Row
-from turgor.io.tables.write import unescape
 
 MAX_COLUMNS = 200_000
 _TITLE_CHARACTERS = 2000
@@ -51,7 +49,7 @@ def find_header(table_name: str, rows: Iterable[Row]) -> tuple[Header, Iterator[
     # A table on a sheet need not start in column A.
     margin = min(_leading_blanks(row) for row in cells)
     width = max(_width(row) for row in cells)
-    names = unescape(pa.array(names[margin:width], pa.string())).to_pylist()
+    names = [unescaped(name) for name in names[margin:width]]
     if _has_unheaded_row_numbers(cells, len(names)):
         names.insert(0, "")
 

@@ -3,7 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from importlib.util import find_spec
 from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
@@ -11,18 +12,16 @@ from typing import Protocol, TypeAlias
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from turgor.core.errors import InputError
-from turgor.core.numbers import NotANumber, parse_numbers
+from turgor.core.numbers import NotANumber
 from turgor.core.progress import note
 from turgor.core.wording import listing
+from turgor.io.tables.blocks import Block, FrameBlock, TextBlock
 from turgor.io.tables.damage import CELLS_MISSING, CUT_OFF, last_row_is_short, rows_with_cells_missing
 from turgor.io.tables.header import find_header
 from turgor.io.tables.text import CELL, SAMPLE_ROWS, Row, cell_text, ends_mid_line, head, sheet_rows, text_rows
 from turgor.io.tables.workbook import is_workbook, workbook_sheets
-from turgor.io.tables.write import unescape
 
 SUFFIXES = frozenset({".csv", ".tsv", ".tab", ".txt", ".dat", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet"})
 MAX_WHOLE_CELLS = 100_000_000
@@ -37,65 +36,6 @@ class Tabular(Protocol):
 
 TableSource: TypeAlias = str | PathLike[str] | pd.DataFrame | Tabular
 """A file, a frame, or a result such as that of `convert`."""
-
-
-@dataclass(frozen=True, eq=False)
-class TextBlock:
-    """Rows of a text file or a sheet."""
-
-    cells: pa.Array
-    starts: np.ndarray
-    """Where each row begins in `cells`."""
-    row_numbers: np.ndarray
-    damage: dict[int, str] = field(default_factory=dict)
-    """By its number, what is wrong with each row whose cells can't be trusted."""
-
-    def only(self, rows: np.ndarray) -> "TextBlock":
-        return TextBlock(self.cells, self.starts[rows], self.row_numbers[rows])
-
-    def text(self, columns: Sequence[int]) -> np.ndarray:
-        cells = unescape(pc.utf8_trim_whitespace(self._take(columns)))
-        return cells.to_numpy(zero_copy_only=False).reshape(len(self.row_numbers), len(columns))
-
-    def numbers(self, columns: Sequence[int]) -> np.ndarray:
-        return parse_numbers(self._take(columns)).reshape(len(self.row_numbers), len(columns))
-
-    def _take(self, columns: Sequence[int]) -> pa.Array:
-        """The cells of these columns, row by row."""
-        positions = np.add.outer(self.starts, np.asarray(columns, int))
-        return self.cells.take(positions.ravel())
-
-
-@dataclass(frozen=True, eq=False)
-class FrameBlock:
-    """Typed columns, from Parquet or from pandas."""
-
-    frame: pd.DataFrame
-    row_numbers: np.ndarray
-    damage: dict[int, str] = field(default_factory=dict)
-
-    def only(self, rows: np.ndarray) -> "FrameBlock":
-        return FrameBlock(self.frame.iloc[rows], self.row_numbers[rows])
-
-    def text(self, columns: Sequence[int]) -> np.ndarray:
-        cells = np.empty((len(self.frame), len(columns)), object)
-        for place, column in enumerate(columns):
-            series = self.frame.iloc[:, column]
-            cells[:, place] = [
-                "" if missing else cell_text(value).strip()
-                for value, missing in zip(series, series.isna(), strict=True)
-            ]
-        return cells
-
-    def numbers(self, columns: Sequence[int]) -> np.ndarray:
-        part = self.frame.iloc[:, list(columns)]
-        if not all(dtype.kind in "fiu" for dtype in set(part.dtypes)):
-            return parse_numbers(pa.array(self.text(columns).ravel(), pa.string())).reshape(part.shape)
-        values = part.to_numpy(float, na_value=np.nan)
-        return np.where(np.isinf(values), np.nan, values)
-
-
-Block = TextBlock | FrameBlock
 
 
 @dataclass(frozen=True, eq=False)
@@ -251,9 +191,8 @@ def _text_blocks(name: str, data: Iterator[Row], header: tuple[str, ...], may_be
             last_number, _ = rows[-1]
             damage[last_number] = CUT_OFF
 
-        cells = pc.split_pattern(pa.array(lines, pa.string()), CELL).flatten()
         row_numbers = np.array([number for number, _ in rows])
-        yield TextBlock(cells, np.arange(len(rows)) * width, row_numbers, damage)
+        yield TextBlock(np.array(lines, object), width, row_numbers, damage)
 
 
 def _padded(name: str, row: Row, width: int) -> str:
@@ -296,7 +235,16 @@ def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.copy().reset_index(names=[name or "" for name in frame.index.names], allow_duplicates=True)
 
 
+def require_parquet(path: Path) -> None:
+    if not find_spec("pyarrow"):
+        raise InputError(
+            f"{path}: reading Parquet needs the 'parquet' extra. In turgor's folder, install it with:\n"
+            '  pip install ".[parquet]"'
+        )
+
+
 def _from_parquet(path: Path) -> Table:
+    require_parquet(path)
     frames = _parquet_frames(path)
     first = next(frames, None)
     if first is None:
@@ -305,6 +253,7 @@ def _from_parquet(path: Path) -> Table:
 
 
 def _parquet_frames(path: Path) -> Iterator[pd.DataFrame]:
+    from pyarrow import ArrowException
     from pyarrow.parquet import ParquetFile
 
     try:
@@ -314,7 +263,7 @@ def _parquet_frames(path: Path) -> Iterator[pd.DataFrame]:
             for group in range(file.num_row_groups):
                 for batch in file.iter_batches(rows, [group], use_threads=False):
                     yield _with_index(batch.to_pandas(use_threads=False))
-    except (pa.ArrowException, OSError, ValueError, KeyError) as error:
+    except (ArrowException, OSError, ValueError, KeyError) as error:
         raise InputError(f"{path}: the Parquet file can't be read ({error}). Write it again.") from error
 
 

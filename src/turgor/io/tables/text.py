@@ -62,10 +62,11 @@ def _unopenable(path: Path, error: OSError) -> InputError:
 def _encoding(path: Path) -> str | None:
     """Only the lines that go beyond ASCII say anything about it."""
     with path.open("rb") as file:
+        if all(block.isascii() for block in iter(lambda: file.read(_HEAD_BYTES), b"")):
+            return "ascii"
+        file.seek(0)
         raw_lines = iter(lambda: file.readline(MAX_LINE_CHARACTERS), b"")
         sample = b"".join(islice((line for line in raw_lines if not line.isascii()), _SAMPLE_LINES))
-    if not sample:
-        return "ascii"
     import chardet
 
     return chardet.detect(sample, include_encodings=_ENCODINGS)["encoding"]

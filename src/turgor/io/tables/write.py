@@ -4,6 +4,7 @@ import math
 import sys
 import time
 from collections.abc import Iterable, Iterator
+from functools import cache
 from itertools import groupby
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -11,18 +12,15 @@ from typing import BinaryIO
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from turgor.core.errors import InputError
 from turgor.core.files import atomic_path, check_output, replacing_only
-from turgor.core.numbers import NUMBER, numbers
+from turgor.core.numbers import numbers
 from turgor.design.columns import holds_names
+from turgor.io.tables.decimals import as_float64, decimal_rows
+from turgor.io.tables.escaping import escaped
 from turgor.io.tables.workbook import MAX_CELLS
 
-# An apostrophe makes a spreadsheet take the cell as text. Text that already starts so gets another, to read back whole.
-_FORMULA = r"^('*(?:\s*[=+\-@]|[\t\r]))"
-_NOT_PLAIN = r"""^['\s=+\-@#]|[",;|\t\r\n]"""
 # A leading zero marks a name, and Excel keeps only 15 digits.
 _WHOLE_NUMBER = r"0|[1-9][0-9]{0,14}"
 _MEASURED_NUMBER = rf"-?(?:{_WHOLE_NUMBER})(?:[.,][0-9]+)?(?:[eE][+-][0-9]{{1,2}})?"
@@ -113,9 +111,7 @@ def _python_values(cells: pd.Series) -> list[object]:
         return _with_numbers(cells)
     if cells.dtype != np.float32:
         return cells.tolist()
-    # By way of text, a float32 of 0.1 doesn't become 0.100000001.
-    as_text = pa.array(cells.to_numpy()).cast(pa.string())
-    return as_text.cast(pa.float64()).to_numpy().tolist()
+    return as_float64(cells.to_numpy()).tolist()
 
 
 def _with_numbers(cells: pd.Series) -> list[object]:
@@ -181,8 +177,7 @@ def csv_text(frame: pd.DataFrame, header: bool = True) -> str:
     """The frame as CSV, for writers that append."""
     header_line = ""
     if header:
-        names = _escaped(pa.array([str(name) for name in frame.columns], pa.string()))
-        header_line = ",".join(names.to_pylist()) + "\n"
+        header_line = ",".join(escaped(str(name)) for name in frame.columns) + "\n"
     if frame.empty:
         return header_line
     # Neighbouring columns of one type are formatted in one call: spectra have thousands.
@@ -190,42 +185,20 @@ def csv_text(frame: pd.DataFrame, header: bool = True) -> str:
     start = 0
     for float_type, dtypes in groupby(frame.dtypes, _float_type):
         stop = start + len(list(dtypes))
-        pieces.append(_joined_cells(frame.iloc[:, start:stop], are_floats=float_type is not None))
+        part = frame.iloc[:, start:stop]
+        pieces.append(decimal_rows(part.to_numpy()) if float_type else _text_rows(part))
         start = stop
-    lines = pc.binary_join_element_wise(*pieces, ",")
-    return header_line + "\n".join(lines.to_pylist()) + "\n"
+    lines = [",".join(cells) for cells in zip(*pieces, strict=True)]
+    return header_line + "\n".join(lines) + "\n"
 
 
 def _float_type(dtype: object) -> str | None:
     return dtype.name if isinstance(dtype, np.dtype) and dtype.kind == "f" else None
 
 
-def _joined_cells(frame: pd.DataFrame, *, are_floats: bool) -> pa.Array:
+def _text_rows(frame: pd.DataFrame) -> list[str]:
     """For each row, its cells with commas between them."""
-    if are_floats:
-        values = pa.array(frame.to_numpy().ravel(), from_pandas=True)
-        cells = pc.cast(values, pa.string()).fill_null("")
-    else:
-        texts = frame.astype("str").to_numpy(object).ravel()
-        cells = _escaped(pa.array(texts, pa.string(), from_pandas=True))
-    row_starts = np.arange(0, frame.size + 1, frame.shape[1], dtype=np.int32)
-    return pc.binary_join(pa.ListArray.from_arrays(row_starts, cells), ",")
-
-
-def unescape(cells: pa.Array) -> pa.Array:
-    """Undo what writing did to text that looked like a formula."""
-    if not pc.any(pc.starts_with(cells, "'")).as_py():
-        return cells
-    return pc.replace_substring_regex(cells, f"^'{_FORMULA[1:]}", r"\1")
-
-
-def _escaped(cells: pa.Array) -> pa.Array:
-    """With an apostrophe before what a spreadsheet would run, and quotes around what it would cut."""
-    cells = cells.fill_null("")
-    if not pc.any(pc.match_substring_regex(cells, _NOT_PLAIN)).as_py():
-        return cells
-    formula = pc.and_not(pc.match_substring_regex(cells, _FORMULA), pc.match_substring_regex(cells, f"^{NUMBER}$"))
-    cells = pc.if_else(formula, pc.binary_join_element_wise("'", cells, ""), cells)
-    # Spreadsheets in much of Europe cut at semicolons, which would start a new cell inside unquoted text.
-    quoted = pc.binary_join_element_wise('"', pc.replace_substring(cells, '"', '""'), '"', "")
-    return pc.if_else(pc.match_substring_regex(cells, '[",;|\t\r\n]|^# '), quoted, cells)
+    rows = frame.astype("str").to_numpy(object, na_value="").tolist()
+    # Names repeat down a column, and each need be looked at only once.
+    escaped_once = cache(escaped)
+    return [",".join(map(escaped_once, row)) for row in rows]

@@ -1,11 +1,11 @@
 """Writing a table that is too large for memory, piece by piece."""
 
+import pickle
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from tempfile import TemporaryFile
 
 import pandas as pd
-import pyarrow as pa
 
 from turgor.core.errors import InputError
 from turgor.io.tables.write import check_table_size, write_frames
@@ -31,11 +31,10 @@ def write_pieces(
                 check_table_size(output, row_count, piece.shape[1])
                 piece = _spelt_as_in(header, piece)
                 header += [name for name in piece.columns if name not in header]
-                table = pa.Table.from_pandas(piece, preserve_index=False, nthreads=1)
-                with pa.ipc.new_stream(spool, table.schema) as stream:
-                    stream.write(table)
+                # Safe to unpickle, since the file has no name by which anything else could reach it.
+                pickle.dump(piece.infer_objects(), spool)
             spool.seek(0)
-            spooled = (pa.ipc.open_stream(spool).read_pandas(use_threads=False) for _ in range(piece_count))
+            spooled = (pickle.load(spool) for _ in range(piece_count))
             write_frames(finish(piece.reindex(columns=header) for piece in spooled), output)
     except BrokenPipeError:
         raise
