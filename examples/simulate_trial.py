@@ -8,24 +8,22 @@ from datetime import datetime, timedelta
 from pathlib import Path
 
 import numpy as np
-
-from turgor.spectra.simulate import leaf_reflectance
+from leaf_optics import WAVELENGTHS_NM, reflectance
 
 PLANTS = [f"P{number:02d}" for number in range(1, 17)]
 DRY = np.arange(len(PLANTS)) % 2 == 1
-# Watering stops on the first day, and the drought builds up over the next ones.
-DEFICIT_BY_DAY = (0.0, 0.5, 0.8, 1.0)
+# Watering stops on the second day. The plants feel it from the fourth.
+DEFICIT_BY_DAY = (0.0, 0.0, 0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
 FIRST_DAY = datetime(2025, 6, 2, 10)
 LEAVES = 3
-WAVELENGTHS_NM = np.arange(400, 2401, 5)
 
 
-def sed_text(time: datetime, reflectance: np.ndarray) -> str:
+def sed_text(time: datetime, spectrum: np.ndarray) -> str:
     """One scan, as a Spectral Evolution spectrometer saves it."""
-    rows = "".join(f"{nm:.1f}\t{100 * value:.4f}\n" for nm, value in zip(WAVELENGTHS_NM, reflectance, strict=True))
+    rows = "".join(f"{nm:.1f}\t{100 * value:.4f}\n" for nm, value in zip(WAVELENGTHS_NM, spectrum, strict=True))
     return (
         f"Comment: simulated\nInstrument: simulated\nDate: {time:%m/%d/%Y},{time:%m/%d/%Y}\n"
-        f"Time: {time:%H:%M:%S},{time:%H:%M:%S}\nChannels: {len(reflectance)}\nData:\nWvl\tReflect. %\n{rows}"
+        f"Time: {time:%H:%M:%S},{time:%H:%M:%S}\nChannels: {len(spectrum)}\nData:\nWvl\tReflect. %\n{rows}"
     )
 
 
@@ -49,14 +47,16 @@ def simulate(folder: Path) -> None:
     for day, severity in enumerate(DEFICIT_BY_DAY):
         for turn, plant in enumerate(rng.permutation(len(PLANTS))):
             deficit = severity * DRY[plant] * rng.lognormal(0, 0.15)
-            traits = chlorophyll[plant] * (1 - 0.1 * deficit), water[plant] * (1 - 0.25 * deficit), thickness[plant]
-            leaves = leaf_reflectance(*(trait * rng.lognormal(0, 0.03, LEAVES) for trait in traits), WAVELENGTHS_NM)
-            for leaf, reflectance in enumerate(leaves + rng.normal(0, 0.001, leaves.shape)):
+            # Stomata close first, and the leaves lose their water later.
+            water_g_m2 = 140 * water[plant] * (1 - 0.25 * deficit**2)
+            traits = np.array([chlorophyll[plant] * (1 - 0.1 * deficit**2), water_g_m2, 1.5 * thickness[plant]])
+            for leaf in range(LEAVES):
+                spectrum = reflectance(*traits * rng.lognormal(0, 0.03, 3)) + rng.normal(0, 0.0005, len(WAVELENGTHS_NM))
                 time = FIRST_DAY + timedelta(days=day, minutes=6 * turn + 2 * leaf)
                 if (day, turn, leaf) == (1, 0, 0):
-                    reflectance = reflectance * 3  # A stale white reference, for convert to catch.
+                    spectrum = spectrum * 3  # A stale white reference, for turgor to catch.
                 name = f"{PLANTS[plant]}_{len(observations):04d}.sed"
-                (folder / "scans" / name).write_text(sed_text(time, reflectance))
+                (folder / "scans" / name).write_text(sed_text(time, spectrum))
                 gs = 0.4 * vigour[plant] * np.exp(-1.6 * deficit) * rng.lognormal(0, 0.1)
                 observations.append((time, PLANTS[plant], 32 * gs / (gs + 0.2), 18 * gs / (gs + 0.9), gs))
     (folder / "li6800-log").write_text(log_text(observations), encoding="utf-8")
