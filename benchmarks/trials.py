@@ -29,7 +29,7 @@ DAY = "days_into_treatment"
 
 
 def show(result):
-    for question in ("Did the treatment differ?", "When?", "Recovery", "What wasn't proven"):
+    for question in ("Did the treatment differ?", "When?", "Recovery", "Not significant"):
         for text in answers(result).get(question, ()):
             print(" ", text)
 

@@ -13,7 +13,7 @@ GENOTYPES, REPLICATES, PLOTS_PER_BLOCK = 20, 3, 5
 
 
 def field_book() -> pd.DataFrame:
-    """Each treatment has three replicates of four incomplete blocks. Genotypes differ in yield and in what they lose."""
+    """Each treatment has three replicates of four incomplete blocks. Genotypes differ in yield and in its loss."""
     rng = np.random.default_rng(0)
     watered_t_ha = rng.normal(6, 0.6, GENOTYPES)
     share_lost = rng.normal(0.35, 0.09, GENOTYPES)

@@ -14,7 +14,9 @@ from turgor.spectra.simulate import drought_trial
 def season(prefix: str, plants: int, days: int, first_day: str, seed: int) -> pd.DataFrame:
     table = drought_trial(plants, days, seed).drop(columns="id")
     dates = pd.to_datetime(table["date"])
-    return table.assign(plant=table["plant"].str.replace("P", prefix), date=dates - dates.min() + pd.Timestamp(first_day))
+    return table.assign(
+        plant=table["plant"].str.replace("P", prefix), date=dates - dates.min() + pd.Timestamp(first_day)
+    )
 
 
 def simulate(folder: Path) -> None:
@@ -26,7 +28,7 @@ def simulate(folder: Path) -> None:
     new_site.rename(columns=lambda name: int(name) + 3 if name.isdigit() else name).to_csv(
         folder / "new-site.csv", index=False
     )
-    today = season("D", 6, 1, "2026-07-01", seed=3).drop(columns=["tray", "stress", "water_potential_mpa"])
+    today = season("D", 6, 1, "2026-07-01", seed=4).drop(columns=["tray", "stress", "water_potential_mpa"])
     today.sort_values("plant").to_csv(folder / "today.csv", index=False)
 
 

@@ -43,10 +43,12 @@ def simulate(folder: Path) -> None:
     rng = np.random.default_rng(0)
     (folder / "scans").mkdir(parents=True)
     water, chlorophyll, thickness, vigour = rng.lognormal(0, [[0.05], [0.12], [0.07], [0.1]], (4, len(PLANTS)))
-    observations = []
+    observations, chamber = [], ["plant,date,psi (MPa)"]
     for day, severity in enumerate(DEFICIT_BY_DAY):
         for turn, plant in enumerate(rng.permutation(len(PLANTS))):
             deficit = severity * DRY[plant] * rng.lognormal(0, 0.15)
+            water_potential_mpa = -(0.4 + 1.4 * deficit) * vigour[plant]
+            chamber.append(f"{PLANTS[plant]},{FIRST_DAY + timedelta(days=day):%Y-%m-%d},{water_potential_mpa:.2f}")
             # Stomata close first, and the leaves lose their water later.
             water_g_m2 = 140 * water[plant] * (1 - 0.25 * deficit**2)
             traits = np.array([chlorophyll[plant] * (1 - 0.1 * deficit**2), water_g_m2, 1.5 * thickness[plant]])
@@ -60,6 +62,7 @@ def simulate(folder: Path) -> None:
                 gs = 0.4 * vigour[plant] * np.exp(-1.6 * deficit) * rng.lognormal(0, 0.1)
                 observations.append((time, PLANTS[plant], 32 * gs / (gs + 0.2), 18 * gs / (gs + 0.9), gs))
     (folder / "li6800-log").write_text(log_text(observations), encoding="utf-8")
+    (folder / "chamber.csv").write_text("\n".join(chamber) + "\n")
     design = (f"{plant},{'drought' if dry else 'watered'}\n" for plant, dry in zip(PLANTS, DRY, strict=True))
     (folder / "design.csv").write_text("plant,treatment\n" + "".join(design))
 

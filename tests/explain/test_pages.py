@@ -80,7 +80,7 @@ def phone(browser):
 def test_a_report_has_its_parts_in_order(pages, spectra_model):
     text, made = text_of(pages["spectra"]), spectra_model.provenance
     parts = (
-        f"MCC is {spectra_model.validation.metrics['mcc']}|How sure that is|What threatens it|Findings|"
+        f"MCC is {spectra_model.validation.metrics['mcc']}|How sure that is|Reasons for doubt|Findings|"
         "Spectra by stress|Confusion matrix|Scores by class|ROC curves|Precision and recall|Calibration.|"
         "Score by number of species|Score of each species|Importance by wavelength|standard indices|Spectrum simulated|"
         f"seed 7|numpy {np.__version__}|{made.data_sha256}"
@@ -152,7 +152,7 @@ def test_the_verdict_says_first_what_undermines_it(small_model):
     serious = Finding("confounding", "serious", "The tray alone predicts the label.", "")
     undermined = opening(evaluation, target, [serious])
     assert undermined.tone == "bad" and next(iter(undermined.answers.values()))[0] == serious.message
-    assert "no skill" in opening(replace(evaluation, skill=False), target, []).headline
+    assert "not significantly better than chance" in opening(replace(evaluation, skill=False), target, []).headline
     assert "at least 8" in opening(replace(evaluation, skill=False, plants_needed=8), target, []).headline
     rescans = opening(replace(evaluation, skill=False, same_plants=True), target, [serious])
     assert "nothing about new plants" in rescans.headline and "With other plants" not in str(rescans)
@@ -162,7 +162,7 @@ def test_the_verdict_says_first_what_undermines_it(small_model):
 
 def test_a_comparison_has_the_figures_of_both_papers(pages):
     wanted = {"mcc-in-training-and-held-out.svg", "f1-by-imbalance.svg", "gap-in-loss.svg", "scores-at-3-to-1.csv"}
-    assert wanted <= downloads(pages["comparison"]).keys() and "Is the lead real" in text_of(pages["comparison"])
+    assert wanted <= downloads(pages["comparison"]).keys() and "Is the lead significant" in text_of(pages["comparison"])
 
 
 def test_a_comparison_shows_the_data_and_the_best_method_s_rows_where_it_has_them(leaf_marked, tmp_path):

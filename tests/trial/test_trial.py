@@ -63,7 +63,7 @@ def test_the_command_gives_onsets_days_and_a_page(cli, tmp_path):
     assert (day["low"], day["high"]) == pytest.approx((low, high))
     assert len(pd.read_csv(tmp_path / "days.csv")) == 12
     page = (tmp_path / "t.html").read_text(encoding="utf-8")
-    assert "y was lower by D4" in page and "No difference was proven in z." in page and "<b>dry" not in page
+    assert "y was lower by D4" in page and "no significant difference in z." in page and "<b>dry" not in page
 
 
 @pytest.mark.slow
@@ -351,7 +351,7 @@ def test_scans_and_a_gas_exchange_log_are_set_side_by_side(tmp_path):
         folder / "scans", folder / "li6800-log", design=folder / "design.csv", plant_pattern="^(P[0-9]+)_"
     )
     days = result.onsets.set_index("measure")["day"]
-    assert days["gs"] == "2025-06-03" and {"ndvi", "whole_spectrum"} < set(days.index)
+    assert days["gs"] == "2025-06-05" and {"ndvi", "whole_spectrum"} < set(days.index)
     assert result.setup.plants == 16
 
 

@@ -20,7 +20,7 @@ def command(
     trained_for: o.TrainedFor = "",
     as_json: o.Json = False,
 ) -> None:
-    """Take a model to a new season, site or instrument, from 10 to 50 labelled samples.
+    """Recalibrate a model for a new season, site or instrument, with 10 to 50 labelled samples.
 
     \b
     Example: turgor adapt model.turgor new-site.csv -o new-site.turgor
@@ -41,9 +41,9 @@ def command(
         return
     print_findings(finding for finding in new.findings if finding.severity == "serious")
     print_input_counts(new.input_counts)
-    choice = "The predictor was corrected" if new.corrected else "Correcting didn't help, so the old predictor is kept"
-    say(f"{choice}. Its plausible answers and its guards were set anew. On the new samples, each held out:\n")
-    plausible = ["truth was plausible", f"{before.coverage:.0%}", f"{after.coverage:.0%}"]
+    choice = "The model was corrected" if new.corrected else "A correction didn't help, so none was made"
+    say(f"{choice}. Its uncertainty and its input checks were recalibrated. Cross-validated on the new samples:\n")
+    plausible = ["coverage (aim: 90%)", f"{before.coverage:.0%}", f"{after.coverage:.0%}"]
     print_table([["", "before", "after"], *metric_table(before, after), plausible])
     for sentence in verdict(after, new.target):
         say(sentence)

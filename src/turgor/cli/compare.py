@@ -18,10 +18,11 @@ def command(
     labelling: Labelling,
     order: o.Order = None,
     methods: Annotated[
-        str | None, Option(metavar="A,B", help="Default: all that are installed for spectra; auto and fast for photos.")
+        str | None,
+        Option(metavar="A,B", help="The methods to run. Default: all for spectra; auto and fast for photos."),
     ] = None,
     imbalance: Annotated[
-        str | None, Option(metavar="1,10,50", help="Repeat with the training folds thinned to each class ratio.")
+        str | None, Option(metavar="1,10,50", help="Repeat at each ratio of common to rare class in training.")
     ] = None,
     seed: o.Seed = 0,
     report: o.Report = None,
@@ -30,7 +31,7 @@ def command(
     spectra: ForSpectra,
     networks: Networks,
 ) -> None:
-    """Run several methods on the same folds, and say whether a lead is real.
+    """Compare methods on the same cross-validation folds, and test whether the best is significantly better.
 
     \b
     Example: turgor compare spectra.csv --methods auto,plsda --imbalance 1,10

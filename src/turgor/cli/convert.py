@@ -11,7 +11,7 @@ def command(
     *,
     data: Annotated[list[Path], Argument(metavar="FILES", help="Instrument files, tables, or folders of them.")],
     output: Annotated[
-        Path | None, Option("--output", "-o", metavar="TABLE.csv", help="Default: standard output.")
+        Path | None, Option("--output", "-o", metavar="TABLE.csv", help="The table to write. Default: standard output.")
     ] = None,
     white: Annotated[
         Path | None, Option(metavar="PATH", help="Scans of the white panel, to correct raw counts.")
@@ -26,7 +26,7 @@ def command(
     ] = False,
     naming: Naming,
 ) -> None:
-    """Make one table of spectra, or of gas exchange, from the instruments' own files.
+    """Turn instrument files into one table of spectra or of gas exchange.
 
     \b
     Example: turgor convert scans/ --average --plant-pattern '^([^_]+)_' -o spectra.csv

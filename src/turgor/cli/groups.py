@@ -25,12 +25,12 @@ class Rows:
         ),
     ] = None
     plant_pattern: Annotated[
-        str | None, Option(metavar="REGEX", help="Finds the plant in a column or file name, such as '^([^_]+)_'.")
+        str | None, Option(metavar="REGEX", help="Finds the plant in a name: '^([^_]+)_' finds P7 in P7_a.jpg.")
     ] = None
     day_pattern: Annotated[
-        str | None, Option(metavar="REGEX", help=r"Finds the day in a column or file name, such as '_D(\d+)'.")
+        str | None, Option(metavar="REGEX", help=r"Finds the day in a name: '_D(\d+)' finds 12 in P7_D12.jpg.")
     ] = None
-    date_order: Annotated[str | None, Option(metavar="dmy|mdy|ymd", help="How to read 7/8/21.")] = None
+    date_order: Annotated[str | None, Option(metavar="dmy|mdy|ymd", help="How to read a date such as 7/8/21.")] = None
     in_year: Annotated[int | None, Option(metavar="2024", help="The year of dates that are written without one.")] = (
         None
     )
@@ -41,9 +41,9 @@ class Naming(Rows):
     """Also the columns of plants and days."""
 
     plant: Annotated[
-        str | None, Option(metavar="COL", help="The column that names the plants. Default: one called so.")
+        str | None, Option(metavar="COL", help="The column that names the plants. Default: found by its heading.")
     ] = None
-    day: Annotated[str | None, Option(metavar="COL", help="The column of days. Default: one called so.")] = None
+    day: Annotated[str | None, Option(metavar="COL", help="The column of days. Default: by its heading.")] = None
 
 
 @dataclass(frozen=True)
@@ -54,12 +54,12 @@ class Labelling(Naming):
         str | None, Option(metavar="COL", help="The column to predict. Default: `stress`, or the subfolders.")
     ] = None
     group: Annotated[
-        str | None, Option(metavar="COL", help="The column whose rows are held out together. Default: the plants.")
+        str | None, Option(metavar="COL", help="Cross-validate by this column, such as plot. Default: by plant.")
     ] = None
     independent_rows: Annotated[
-        bool, Option("--independent-rows", help="With no column of plants: each row is another plant.")
+        bool, Option("--independent-rows", help="Each row is a different plant, though no column names it.")
     ] = False
-    labels: Annotated[Path | None, Option(metavar="SHEET", help="Labels to join by plant and day.")] = None
+    labels: Annotated[Path | None, Option(metavar="SHEET", help="A table of labels, matched by plant and day.")] = None
 
 
 @dataclass(frozen=True)
@@ -79,10 +79,10 @@ class Reading:
     """The keywords of Source."""
 
     format: Annotated[
-        str | None, Option(metavar="NAME", help="Of the files, such as table, asd or ciras. Default: by their content.")
+        str | None, Option(metavar="NAME", help="The files' format, such as table, asd or ciras. Default: detected.")
     ] = None
     layout: Annotated[
-        str | None, Option(metavar="rows|columns|long", help="Where a table has its spectra. Default: looked for.")
+        str | None, Option(metavar="rows|columns|long", help="How a table holds its spectra. Default: detected.")
     ] = None
     quantity: Annotated[
         str | None, Option(metavar="NAME", help="What the spectra are: reflectance, absorbance or transmittance.")
@@ -90,7 +90,7 @@ class Reading:
     unit: Annotated[
         str | None, Option(metavar="NAME", help="Where a file doesn't say: fraction or percent; for gs, mol or mmol.")
     ] = None
-    date_order: Annotated[str | None, Option(metavar="dmy|mdy|ymd", help="How to read 7/8/21.")] = None
+    date_order: Annotated[str | None, Option(metavar="dmy|mdy|ymd", help="How to read a date such as 7/8/21.")] = None
     correct_steps: Annotated[
         bool, Option("--correct-steps", help="Remove the steps in a spectrum where its detectors join.")
     ] = False

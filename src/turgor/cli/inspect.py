@@ -27,7 +27,7 @@ def command(
     verbose: o.Verbose = False,
     as_json: o.Json = False,
 ) -> None:
-    """Say what the data holds, and what could make a score on it misleading.
+    """Describe the data, and check it for faulty inputs, duplicates and confounding.
 
     \b
     Example: turgor inspect spectra.csv --target stress --group plant

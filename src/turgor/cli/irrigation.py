@@ -16,7 +16,7 @@ From = Annotated[
 ]
 Below = Annotated[
     str | None,
-    Option("--irrigate-below", metavar="VALUE", help="Irrigate at this value and below. With a reference: 85%."),
+    Option("--irrigate-below", metavar="VALUE", help="Irrigate at or below this value, or a % of watered plants."),
 ]
 Above = Annotated[float | None, Option("--irrigate-above", metavar="VALUE", help="Irrigate at this value and above.")]
 
@@ -27,13 +27,13 @@ class Watered:
 
     reference: Annotated[
         list[str] | None,
-        Option(metavar="DATA|self", help="Ready-made models: watered plants to compare with, or a plant's own past."),
+        Option(metavar="DATA|self", help="Compare with these watered plants, or (self) each plant's own past."),
     ] = None
     control: Annotated[
-        str | None, Option(metavar="VALUE", help="Ready-made models: compare with this treatment, on the same day.")
+        str | None, Option(metavar="VALUE", help="Compare with this treatment's plants on the same day.")
     ] = None
     treatment: Annotated[
-        str | None, Option(metavar="COL", help="The column that holds --control. Default: one called so.")
+        str | None, Option(metavar="COL", help="The column of treatments. Default: by its heading.")
     ] = None
 
     def keywords(self, data: Any = None) -> dict[str, Any]:

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from turgor.steps.label.sheet import LabelSheet
 
 command = Typer(
-    help="Label plants by their physiology: with its values, or with the papers' classes.\n\n\b\n"
+    help="Make a table of stress labels from gas exchange or water potential.\n\n\b\n"
     "Example: turgor label water-potential chamber.csv --column psi --unit MPa --scale peach",
     no_args_is_help=True,
     rich_markup_mode=None,
@@ -33,11 +33,11 @@ def gas_exchange(
     ] = None,
     naming: Naming,
     treatment: Annotated[
-        str | None, Option(metavar="COL", help="The column of treatments. Default: one called so.")
+        str | None, Option(metavar="COL", help="The column of treatments. Default: by its heading.")
     ] = None,
     design: Annotated[Path | None, Option(metavar="SHEET", help="A row per plant, with its treatment.")] = None,
-    batch: Annotated[str | None, Option(metavar="COL", help="Test each batch apart. Default: one called so.")] = None,
-    variables: Annotated[str, Option(metavar="A,E,gs", help="Those that must all be lower.")] = "A,E,gs",
+    batch: Annotated[str | None, Option(metavar="COL", help="Test each batch against its own controls.")] = None,
+    variables: Annotated[str, Option(metavar="A,E,gs", help="Those that must be below the controls'.")] = "A,E,gs",
     symptoms_from: Annotated[
         list[str] | None,
         Option(metavar="[BATCH=]DAY", help="The first day of visible symptoms: from then on it is late_drought."),
@@ -47,7 +47,7 @@ def gas_exchange(
     ] = None,
     output: Output = None,
 ) -> None:
-    """Average A, E and gs per plant and day. With --control, label early drought: days when all are below it.
+    """Average A, E and gs per plant and day. With --control, label the days when all three are below the controls'.
 
     \b
     Example: turgor label gas-exchange logs/ --design trial.csv --plant plant --control watered -o labels.csv
@@ -95,9 +95,9 @@ def water_potential(
     *,
     sheet: Annotated[Path, Argument(metavar="SHEET", help="Pressure-chamber readings, one per row.")],
     column: Annotated[str, Option(metavar="COL", help="The column of readings.")],
-    scale: Annotated[str | None, Option(metavar="peach", help="The paper's thresholds, for peach stems.")] = None,
+    scale: Annotated[str | None, Option(metavar="peach", help="Use the thresholds for peach stems.")] = None,
     thresholds: Annotated[
-        str | None, Option(metavar="A,B,C,D", help="Your own, between the five classes, in the readings' unit.")
+        str | None, Option(metavar="A,B,C,D", help="Your own four limits between the classes, in the readings' unit.")
     ] = None,
     unit: Annotated[str | None, Option(metavar="MPa|bar", help="Default: the one in the column's heading.")] = None,
     period: Annotated[

@@ -4,7 +4,7 @@ from turgor.cli.groups import Rows, grouped
 
 @grouped
 def command(data: o.Data, *, output: o.ResumableOutput = None, report: o.Report = None, rows: Rows) -> None:
-    """Measure leaf water and indices, or wilt, green cover and colour. It needs no labels.
+    """Measure leaf water and indices from spectra, or wilt, green cover and colour from photos.
 
     \b
     Example: turgor measure scans/ -o measures.csv --report measures.html

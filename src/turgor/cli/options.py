@@ -21,22 +21,20 @@ ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A .turgor file, or a
 Order = Annotated[str | None, Option("--order", metavar="A,B,C", help="The classes, from least to most stressed.")]
 Seed = Annotated[int, Option("--seed", min=0, max=2**32 - 1, help="The same data and seed give the same model.")]
 NewPlants = Annotated[
-    bool, Option("--new-plants", help="These are other plants than in training, even if their names are the same.")
+    bool, Option("--new-plants", help="These are not the training plants, even where the names are the same.")
 ]
 TrainedFor = Annotated[
     str, Option("--trained-for", metavar="TEXT", help="The crop and conditions, shown with predictions.")
 ]
 Report = Annotated[
-    Path | None, Option("--report", metavar="PAGE.html", callback=page_path, help="Also write a report.")
+    Path | None, Option("--report", metavar="PAGE.html", callback=page_path, help="Also write a report with figures.")
 ]
 ResumableOutput = Annotated[
     Path | None,
-    Option(
-        "--output", "-o", metavar="OUT.csv", help="Or .xlsx. Lets an interrupted run resume. Default: standard output."
-    ),
+    Option("--output", "-o", metavar="OUT.csv", help="CSV or .xlsx. A stopped run resumes. Default: standard output."),
 ]
 Json = Annotated[bool, Option("--json", help="Print one JSON object in place of the summary.")]
-Verbose = Annotated[bool, Option("--verbose", "-v", help="Print every figure and finding.")]
+Verbose = Annotated[bool, Option("--verbose", "-v", help="Print every score and finding.")]
 Epochs = Annotated[int | None, Option("--epochs", min=1, help="Networks: the most epochs. Default: fits the data.")]
 Schedule = Annotated[str, Option("--schedule", metavar="auto|paper", help="Networks: how to train.")]
 

@@ -15,7 +15,7 @@ def command(
     data: o.Data,
     *,
     output: o.ResumableOutput = None,
-    force: Annotated[bool, Option("--force", help="Predict for unfamiliar inputs too.")] = False,
+    force: Annotated[bool, Option("--force", help="Predict even for inputs unlike the training data.")] = False,
     by: Annotated[
         str | None, Option(metavar="COL", help="Give one row and a decision for each plant that this column names.")
     ] = None,
@@ -24,7 +24,7 @@ def command(
     irrigate_from: irrigation.From = None,
     irrigate_below: irrigation.Below = None,
     irrigate_above: irrigation.Above = None,
-    min_inputs: Annotated[int, Option(min=1, help=f"{_BY}the fewest distinct usable inputs for a decision.")] = 1,
+    min_inputs: Annotated[int, Option(min=1, help=f"{_BY}the fewest different photos or scans for a decision.")] = 1,
     day: Annotated[
         str | None, Option(metavar="COL", help=f"{_BY}dates or day numbers. Default: by its heading.")
     ] = None,

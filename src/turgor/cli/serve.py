@@ -12,12 +12,12 @@ def command(
     models: Annotated[
         list[Path] | None,
         Argument(
-            metavar="MODEL", help="Default: those in this folder and its subfolders. The ready-made ones come too."
+            metavar="MODEL", help="Model files. Default: any in this folder or its subfolders, and the ready-made ones."
         ),
     ] = None,
-    port: Annotated[int, Option(min=0, max=65535, help="0 takes any free one.")] = 8750,
+    port: Annotated[int, Option(min=0, max=65535, help="The network port; 0 takes any free one.")] = 8750,
     host: Annotated[
-        str, Option(metavar="ADDRESS", help="0.0.0.0 lets phones on your network in, with a token.")
+        str, Option(metavar="ADDRESS", help="0.0.0.0 lets phones on your network connect, by a private link.")
     ] = "127.0.0.1",
     history: Annotated[Path, Option(metavar="FILE", help="Where readings are kept.")] = Path("turgor-history.sqlite"),
     certificate: Annotated[
@@ -40,7 +40,7 @@ def command(
     *,
     watered: Watered,
 ) -> None:
-    """Serve a page for taking readings with a phone or laptop, and a JSON API.
+    """Start a web page for checking plants with a phone or laptop. It also has a JSON API.
 
     \b
     Example: turgor serve model.turgor --host 0.0.0.0

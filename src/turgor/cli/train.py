@@ -17,10 +17,10 @@ class ForSpectra:
     """The keywords of `train` and `compare` that concern spectra alone."""
 
     bands: Annotated[
-        str | None, Option(metavar="500-2400", help="Use only these nm, or a camera's: blue,green,red,rededge,nir.")
+        str | None, Option(metavar="500-2400", help="Use only this range in nm, or bands such as red,rededge,nir.")
     ] = None
     exclude: Annotated[str | None, Option(metavar="1340-1480,...", help="Train without these bands.")] = None
-    components: Annotated[int | None, Option(min=1, help="PLS: their number. Default: tuned.")] = None
+    components: Annotated[int | None, Option(min=1, help="PLS: the number of components. Default: tuned.")] = None
     preprocessing: Annotated[
         str | None,
         Option(
@@ -39,11 +39,11 @@ def command(
     labelling: Labelling,
     order: o.Order = None,
     method: Annotated[str, Option(help=_METHODS)] = "auto",
-    validate: Annotated[bool, Option(help="Estimate the score on new plants. The model is the same without.")] = True,
+    validate: Annotated[bool, Option(help="Cross-validate. Skipping it is quicker, and gives the same model.")] = True,
     trained_for: o.TrainedFor = "",
     seed: o.Seed = 0,
     held_out: Annotated[
-        Path | None, Option(metavar="OUT.csv", help="Also write each scored row's held-out prediction (or .xlsx).")
+        Path | None, Option(metavar="OUT.csv", help="Also write the cross-validated predictions, as CSV or .xlsx.")
     ] = None,
     report: o.Report = None,
     verbose: o.Verbose = False,
@@ -51,7 +51,7 @@ def command(
     spectra: ForSpectra,
     networks: Networks,
 ) -> None:
-    """Train a model, and say how it will do on new plants.
+    """Train a model on labelled plants, and cross-validate it.
 
     \b
     Example: turgor train spectra.csv --target stress --group plant -o model.turgor

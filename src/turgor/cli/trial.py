@@ -15,12 +15,13 @@ def _column(text: str) -> object:
 def command(
     *,
     data: o.Data,
-    treatment: Annotated[str | None, _column("The column of treatments. Default: one called so.")] = None,
+    treatment: Annotated[str | None, _column("The column of treatments. Default: by its heading.")] = None,
     control: Annotated[str | None, Option(metavar="VALUE", help="The treatment of the watered plants.")] = None,
-    rank: Annotated[str | None, _column("Put these genotypes, plots or treatments in order.")] = None,
-    within: Annotated[str | None, _column("Analyse each of these species or sites apart.")] = None,
+    rank: Annotated[str | None, _column("The column to rank: genotypes, plots or treatments.")] = None,
+    within: Annotated[str | None, _column("Analyse each species or site in this column separately.")] = None,
     value: Annotated[
-        str | None, Option(metavar="COL,COL", help="Columns, measures, wavelengths or formulas, as gs,1450,R900/R970.")
+        str | None,
+        Option(metavar="COL,COL", help="What to analyse: columns, indices or formulas, as gs,ndvi,R900/R970."),
     ] = None,
     model: Annotated[Path | None, Option("--model", metavar="MODEL", help="Analyse this model's predictions.")] = None,
     measures: Annotated[
@@ -31,16 +32,18 @@ def command(
     start: Annotated[
         str | None, Option(metavar="DAY", help="The treatment's first day. Earlier days are each plant's baseline.")
     ] = None,
-    tray: Annotated[str | None, _column("The trays or plots that were watered as one. Default: one called so.")] = None,
+    tray: Annotated[
+        str | None, _column("The experimental unit: what was watered as one. Default: by its heading.")
+    ] = None,
     block: Annotated[
-        str | None, Option(metavar="COL,COL", help="The blocks, from the outside in. Default: those called so.")
+        str | None, Option(metavar="COL,COL", help="The blocks, largest first, as rep,block. Default: by heading.")
     ] = None,
     site: Annotated[
-        str | None, Option(metavar="COL,COL", help="What names an environment, as site,year. Default: those called so.")
+        str | None, Option(metavar="COL,COL", help="The environments, as site,year. Default: by heading.")
     ] = None,
-    row: Annotated[str | None, _column("The plots' rows in the field. Default: one called so.")] = None,
-    col: Annotated[str | None, _column("The plots' columns in the field. Default: one called so.")] = None,
-    better: Annotated[str | None, Option(metavar="high|low", help="Which end of a ranking is the good one.")] = None,
+    row: Annotated[str | None, _column("The plots' rows in the field. Default: by its heading.")] = None,
+    col: Annotated[str | None, _column("The plots' columns in the field. Default: by its heading.")] = None,
+    better: Annotated[str | None, Option(metavar="high|low", help="Whether high or low values are better.")] = None,
     naming: Naming,
     output: Annotated[
         Path | None,
@@ -49,7 +52,7 @@ def command(
     page: o.Report = None,
     as_json: o.Json = False,
 ) -> None:
-    """Find when each treatment first differs from its control, and rank genotypes or plots, without labels.
+    """Find when each treatment first differs from the control, or rank genotypes.
 
     \b
     Example: turgor trial scans.csv --treatment treatment --control watered --report trial.html

@@ -17,18 +17,18 @@ from turgor.cli.groups import Rows, grouped
 def command(
     model_file: o.ModelFile,
     data: Annotated[
-        str, Argument(metavar="SOURCE", help="A webcam's number, a stream's URL, a video file, or a folder that fills.")
+        str, Argument(metavar="SOURCE", help="A webcam's number, a stream's URL, a video file, or a folder to watch.")
     ],
     *,
     output: Annotated[
-        Path | None, Option("--output", "-o", metavar="OUT.csv", help="The log. One that exists is added to.")
+        Path | None, Option("--output", "-o", metavar="OUT.csv", help="The log. An existing one is added to.")
     ] = None,
     every: Annotated[
         float | None,
         Option(min=0, max=86400, metavar="SECONDS", help="Between frames. Default: 0.2 for a file, 0 for a camera."),
     ] = None,
     smooth: Annotated[
-        float | None, Option(min=0, metavar="SECONDS", help="How far back to pool. Default: 2, or 0 for a folder.")
+        float | None, Option(min=0, metavar="SECONDS", help="Average over this time. Default: 2, or 0 for a folder.")
     ] = None,
     window: Annotated[bool, Option(help="Show the picture, where there is a screen.")] = True,
     rows: Rows,
@@ -37,7 +37,7 @@ def command(
     irrigate_above: irrigation.Above = None,
     watered: irrigation.Watered,
 ) -> None:
-    """Score a camera, a video or a filling folder as it goes. Ctrl-C stops it.
+    """Keep judging the plants seen by a camera, in a video or in a folder's new files. Ctrl-C stops it.
 
     \b
     Example: turgor watch model.turgor orchard.mov -o log.csv

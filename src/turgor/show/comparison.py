@@ -30,8 +30,10 @@ def write_comparison(comparison: Comparison, path: str | Path) -> None:
     best = entries[0]
     verdict = opening(best.held_out, target, comparison.findings, f"The best method{_at_ratio(best)}, {best.method},")
     if len(entries) > 1:
-        lead = " ".join([*leads(entries), "The best was picked on these same folds, so its score flatters a little."])
-        verdict = replace(verdict, answers=verdict.answers | {"Is the lead real": [lead]})
+        lead = " ".join(
+            [*leads(entries), "The best was picked on these same folds, so its score is slightly too high."]
+        )
+        verdict = replace(verdict, answers=verdict.answers | {"Is the lead significant": [lead]})
 
     by_epoch = [chart for entry in entries for chart in scores.by_epoch(entry.curves, entry.method)]
     sections = [
@@ -60,7 +62,7 @@ def ranking(entries: Sequence[MethodResult]) -> Chart:
     series: dict[str, dict[str, Estimate]] = {}
     for entry in entries:
         series.setdefault(f"held out{_at_ratio(entry)}", {})[entry.method] = entry.held_out.score
-    measure = f"{capital(METRIC_NAMES[headline])}, held out (0 is no skill)"
+    measure = f"{capital(METRIC_NAMES[headline])}, held out (0 is chance)"
     return by_method("Ranking", "Bars are 95% intervals.", measure, series, zero=True, wide=True)
 
 

@@ -12,7 +12,7 @@ def score_table(entries: Sequence[MethodResult]) -> list[list[str]]:
     rarest = min(best.classes, key=lambda name: best.classes[name].samples, default=None)
     other_headings = ["RMSE"] if rarest is None else ["accuracy", f"recall of {rarest}"]
     headline = METRIC_NAMES[best.headline]
-    rows = [["method", f"held-out {headline}", "in training", "gap", *other_headings, "seconds a fit"]]
+    rows = [["method", f"held-out {headline}", "in training", "gap", *other_headings, "seconds per fit"]]
     for entry in entries:
         held_out = entry.held_out
         row = [entry.method, held_out.score.cell(), f"{entry.training[best.headline]:.2f}", f"{entry.gap:.2f}"]
@@ -52,7 +52,7 @@ def leads(entries: Sequence[MethodResult]) -> list[str]:
     sentences = []
     for entry in entries[1:]:
         assert entry.behind
-        meaning = "a real lead" if entry.behind.low > 0 else "which could be chance"
+        meaning = "a significant lead" if entry.behind.low > 0 else "which could be chance"
         sentences.append(f"{best.method} leads {entry.method} by {entry.behind}, {meaning}.")
     return sentences
 

@@ -110,7 +110,7 @@ def _answers(overview: Overview, given: list[Measure]) -> dict[str, list[str]]:
     answers: dict[str, list[str]] = {"Inputs": []}  # The page fills this in, and here it comes first.
     if any(measure.name in module.MODEL_COLUMNS for measure in given):
         answers[f"What does {module.MEASURES[0].title} tell?"] = list(models()[module.MODEL].limits[:2])
-        answers["And the others?"] = [caution]
+        answers["And the other measures?"] = [caution]
     elif given:
         answers["What do they tell?"] = [caution]
     to_look_at = []

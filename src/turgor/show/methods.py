@@ -88,7 +88,7 @@ def intervals(evaluation: Evaluation) -> str:
         return f"The 95% intervals are percentiles of bootstrap resamples of the {drawn}, widened as a t interval is."
     return (
         f"The 95% intervals rest on jackknife standard errors over the {drawn}. "
-        "Skill was judged by a permutation test of the labels among them."
+        "Significance was judged by a permutation test of the labels among them."
     )
 
 

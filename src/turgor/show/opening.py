@@ -28,7 +28,7 @@ def opening(
     """The box at the top of a report. `subject` is that of its headline."""
     threats = [finding for finding in by_severity(findings) if finding.severity != "note"]
     is_undermined = any(finding.severity == "serious" for finding in threats)
-    dangers = {"What threatens it": _in_paragraphs(threats)}
+    dangers = {"Reasons for doubt": _in_paragraphs(threats)}
     headline = in_brief(evaluation, target, subject)
     if evaluation is None:
         return Verdict("doubtful", headline, {"How well it does": verdict(None, target)} | dangers)
@@ -46,7 +46,7 @@ def opening(
     if is_undermined:
         return Verdict("bad", "Don't take this score at face value.", dangers | answers, figures)
     if threats:
-        headline += f" Mind the {counted(len(threats), 'warning')}."
+        headline += f" See the {counted(len(threats), 'warning')}."
     return Verdict("doubtful" if threats else "good", headline, answers | dangers, figures)
 
 
@@ -92,7 +92,7 @@ def _in_paragraphs(threats: Sequence[Finding]) -> list[str]:
     if hidden:
         closing = f"The findings below name {len(hidden)} more. {closing}"
     elif not threats:
-        closing = f"The checks found no threat in this data. {closing}"
+        closing = f"The checks found none in this data. {closing}"
     return [*paragraphs, closing]
 
 

@@ -45,7 +45,7 @@ def sections(why: Explanation, parts: PhotosExplanation, held_out: bool) -> list
         if photos:
             galleries.append(Gallery(f"{name} predictions", caption, [_picture(photo) for photo in photos]))
     return [
-        Section("What the model goes by", [overview(why.model, parts, held_out), _checks(target, parts.examples)]),
+        Section("What the model relies on", [overview(why.model, parts, held_out), _checks(target, parts.examples)]),
         Section("Inside the network", _inside_the_network(target, parts, held_out)),
         Section("Layers", [_layer(view, parts.examples[0].photo) for view in parts.layers]),
         Section("Right and wrong", galleries),
@@ -60,7 +60,7 @@ def _inside_the_network(target: Target, parts: PhotosExplanation, held_out: bool
         "The layers are its first and last convolution or block. Click a point to see its photo."
     )
     if parts.trained_on:
-        introduction += " The points come from a model that was trained on photos among these, so they flatter it."
+        introduction += " The points come from a model that was trained on photos among these, so they look too good."
     if held_out:
         introduction += " The prediction shown on a click is the held-out one."
     charts = [_tsne(target, parts, layer) for layer in parts.tsne]

@@ -47,10 +47,10 @@ def answers(result: Trial) -> dict[str, list[str]]:
     found = {
         "Ranking": _paragraphs(result, result.repeatability, _ranking_answer),
         "Losses": _paragraphs(result, result.interactions, _loss_answer),
-        "Ranking's model": list(_formulas(result, _MOST_NAMED)),
+        "Mixed model": list(_formulas(result, _MOST_NAMED)),
     }
     if result.repeatability["significant"].any() or result.interactions["significant"].any():
-        found["Ranking's model"].append(_risk(result))
+        found["Mixed model"].append(_risk(result))
     return {question: paragraphs for question, paragraphs in found.items() if paragraphs}
 
 
@@ -69,8 +69,8 @@ def blocks(result: Trial) -> list[Block]:
             "first. The tables have every value, and the result in Python has every chart."
         )
     captions = {
-        "Ranking": "Rank 1 is the lowest. The value is the BLUP, with its 95% interval, and blue is the unshrunk mean.",
-        "Losses": "The value is the share lost or the difference, as the scale says, with its 95% interval. "
+        "Ranking": "Rank 1 is the lowest. The value is the BLUP, with its 95% interval. `blue` is the BLUE.",
+        "Losses": "The value is the relative loss or the difference, as the scale says, with its 95% interval. "
         "sti is the stress tolerance index.",
         "Heritability": "The reliability is Cullis's generalised heritability. The repeatability is that of one value.",
         "Variances": "In the square of the measure's unit.",
@@ -95,7 +95,7 @@ def methods(result: Trial) -> list[str]:
         found.append(
             f"{capital(nouns)} were ranked{apart} by their best linear unbiased predictions (BLUPs) from a linear "
             "mixed model, fitted by REML. Their 95% intervals allow for the uncertainty of the variances (Kackar and "
-            f"Harville 1984). Unshrunk means (BLUEs) took the {noun} as fixed, at the same variances."
+            f"Harville 1984). Adjusted means (BLUEs) took the {noun} as fixed, at the same variances."
         )
     if fitted < len(summary):
         which = "Where there were too few repeats to estimate variances" if fitted else "With too few repeats"
@@ -116,7 +116,7 @@ def methods(result: Trial) -> list[str]:
             names = _joined(list(rows["measure"].unique()), len(rows))
             if scale == "share":
                 found.append(
-                    f"Shares lost, 1 - stressed / control, were given for {names}, with intervals by the delta "
+                    f"Relative losses, 1 - stressed / control, were given for {names}, with intervals by the delta "
                     "method, and with Fernandez's (1992) stress tolerance index."
                 )
             else:
@@ -178,7 +178,7 @@ def _paragraphs(result: Trial, summary: pd.DataFrame, answer: Callable[[Trial, A
 
 
 def _not_shown(p_value: float) -> str:
-    return _p(p_value) + (", which is not enough among several measures" if p_value <= 0.05 else "")
+    return _p(p_value) + (", before correction for multiple testing" if p_value <= 0.05 else "")
 
 
 def _ranking_answer(result: Trial, row: Any) -> str:
@@ -192,7 +192,7 @@ def _ranking_answer(result: Trial, row: Any) -> str:
         )
     sentences = [f"The {ranked} differ in {what} ({_p(row.p_value)}), with a heritability of {row.reliability:.2f}."]
     if pd.notna(row.better):
-        sentences.append(f"{capital(row.better)} is good.")
+        sentences.append(f"{capital(row.better)}er is better.")
     sides = _sides(result, row)
     if row.better == "low":
         sides = dict(reversed(sides.items()))
@@ -214,9 +214,9 @@ def _loss_answer(result: Trial, row: Any) -> str:
     change = table["difference"].mean()
     size = f"{change / table['control_mean'].mean():.0%}" if as_share else _figure(change, change)
     sentences = [
-        f"The mean of {row.measure}{_where(result, row)} is {size} {'higher' if rises else 'lower'} than the controls'."
+        f"Mean {row.measure}{_where(result, row)} is {size} {'higher' if rises else 'lower'} than in the controls."
     ]
-    loss = ("share gained" if rises else "share lost") if as_share else first.direction
+    loss = ("relative gain" if rises else "relative loss") if as_share else first.direction
     if pd.isna(row.loss_p_value):
         return f"{sentences[0]} This trial can't tell whether the {nouns} differ in that."
     if row.significant:
@@ -232,7 +232,7 @@ def _loss_answer(result: Trial, row: Any) -> str:
             "it may be chance."
         )
     if as_share:
-        sentences.append(f"In the measure's own unit, {noun} by treatment has {_p(row.p_value)}.")
+        sentences.append(f"The {noun} by treatment interaction has {_p(row.p_value)}.")
     return " ".join(sentences)
 
 
@@ -240,7 +240,7 @@ def _standing_out(table: pd.DataFrame, sides: dict[str, str], noun: str, as_shar
     """Those that really differ from the mean, the farthest first."""
     span = np.ptp(table["value"].to_numpy())
     if table["differs"].isna().all():
-        yield f"No single {noun} is shown to differ from the mean."
+        yield f"No single {noun} differs significantly from the mean."
     for side, words in sides.items():
         rows = table[table["differs"] == side].sort_values("value", ascending=side == "lower")
         figures = [f"{value:z.0%}" if as_share else _figure(value, span) for value in rows["value"]]
@@ -286,10 +286,10 @@ def _ranking_chart(result: Trial, row: Any) -> Chart:
         caption += f" These are the {_MOST_LEVELS // 2} at each end, of {len(table):,}."
         table = pd.concat([table.head(_MOST_LEVELS // 2), table.tail(_MOST_LEVELS // 2)])
     if not row.significant:
-        caption += f" The {plural(noun)} are not shown to differ, so they are in the order of their names."
+        caption += f" The {plural(noun)} don't differ significantly, so they are sorted by name."
         table = table.sort_values("name")
     elif pd.notna(row.better):
-        caption += f" {capital(row.better)} is good, and is at the top."
+        caption += " The best are at the top."
     names = [label(name, whole=True) for name in table["name"]]
     lines = max(name.count("\n") for name in names) + 1
 
@@ -337,8 +337,8 @@ def _loss_chart(result: Trial, row: Any) -> Chart:
         axes.margins(0.08)
 
     caption = (
-        f"Each point is one {noun}'s two unshrunk means. On the dashed line, it changes by the average "
-        f"{'share' if as_share else 'amount'}."
+        f"Each point is one {noun}'s two adjusted means (BLUEs). The dashed line shows the average "
+        f"{'relative change' if as_share else 'change'}."
     )
     heading = f"{title}{_where(result, row)}, against the controls"
     return Chart(heading, caption, draw, 3.4, rows=_as_rows(result, table))
@@ -348,7 +348,7 @@ def _marked(table: pd.DataFrame, words: dict[str, str]) -> Iterator[tuple[np.nda
     """For each kind of point: which rows are of it, its style, and its name in the legend."""
     alike = table["differs"].isna().to_numpy()
     if alike.any():
-        yield alike, _PLAIN, None if alike.all() else "Not shown to differ"
+        yield alike, _PLAIN, None if alike.all() else "Not significant"
     for side, name in words.items():
         chosen = (table["differs"] == side).to_numpy()
         if chosen.any():

@@ -23,7 +23,7 @@ from turgor.steps.trial.result import Trial
 
 _WITHOUT_DATA = (
     "A model's file holds none of its data. For the spectra or photos, the scores of each plant and what the model "
-    "goes by, make the report on a model that has just been trained, or on its evaluation or explanation."
+    "relies on, make the report on a model that has just been trained, or on its evaluation or explanation."
 )
 
 
@@ -124,7 +124,7 @@ def _subtitle(model: Model) -> str:
 
 def _verdict(model: Model, why: Explanation | None) -> Verdict:
     verdict = opening(model.validation, model.target, why.findings if why else model.findings)
-    return replace(verdict, answers=verdict.answers | {"What it goes by": [why.summary] if why else []})
+    return replace(verdict, answers=verdict.answers | {"What it relies on": [why.summary] if why else []})
 
 
 def _calibration_and_learning(model: Model) -> Section:

@@ -46,7 +46,7 @@ def _tomato_verdict(runs: Runs) -> Verdict:
             f"MCC is {ours[method]} under our protocol and {theirs:.2f} under the paper's. "
             f"The paper gives {published_score(method, 'mcc'):.2f}."
         ]
-    answers["What threatens it"] = ["The files name no plants, so no figure here is a score on new plants."]
+    answers["Reasons for doubt"] = ["The files name no plants, so no figure here is a score on new plants."]
     best = max(ours, key=lambda method: ours[method].value)
     headline = f"On spectra that it had not seen, the best method, {best}, reaches an MCC of {ours[best]}."
     return Verdict("doubtful", headline, answers)
@@ -103,7 +103,7 @@ def _peach_verdict(runs: Runs) -> Verdict:
     threats.append("These are not the paper's photos, so its figures can't be matched or refuted.")
     answers = {
         "On a random split": [f"Split as in the paper, it gets {theirs[best]:.0%}."],
-        "What threatens it": threats,
+        "Reasons for doubt": threats,
     }
     return Verdict("doubtful" if held_out["skill"] else "bad", headline, answers)
 

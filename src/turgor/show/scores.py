@@ -42,7 +42,7 @@ def departures_from_textbook(evaluation: Evaluation, cross_validated: bool) -> l
     """For a methods paragraph: the constants behind the scores that simulation chose, and no published method."""
     if evaluation.p_value is None:  # a file of format version 1, whose intervals were made in another way
         return []
-    sentences = [f"Skill required p ≤ {SKILL_LEVEL}."]
+    sentences = [f"Significance required p ≤ {SKILL_LEVEL}."]
     if cross_validated:
         groups = plural(group_noun(evaluation.group))
         sentences.append(
@@ -263,7 +263,7 @@ def _by_plants(finding: Finding, groups: str) -> Chart:
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
         axes.grid(axis="y")
 
-    caption = f"From a quick probe model, so go by its slope and not its height. {finding.remedy}"
+    caption = f"From a quick ridge regression, so go by its slope and not its height. {finding.remedy}"
     return Chart(f"Score by number of {groups}", caption, draw, rows=[(groups, metric), *rows])
 
 

@@ -97,7 +97,7 @@ def sections(why: Explanation, parts: SpectraExplanation, held_out: bool) -> lis
     if why.indices and why.indices.scores:
         blocks.append(_indices(model, why.indices))
     examples = [_example(model, parts.recipe, each) for each in parts.examples]
-    return [Section("What the model goes by", blocks), Section("Single spectra", examples)]
+    return [Section("What the model relies on", blocks), Section("Single spectra", examples)]
 
 
 def overview(model: Model, parts: SpectraExplanation) -> Chart:

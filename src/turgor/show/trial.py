@@ -80,7 +80,7 @@ def _courses(result: Trial) -> list[Block]:
     if result.days["low"].notna().any():
         introduction = (
             "Above, the groups' means. Below, the difference from the controls, in the same unit, with each day's 95% "
-            "interval as a band. Filled points lie in a spell in which it is proven."
+            "interval as a band. Filled points mark the period in which it is significant."
         )
     table = PageTable("Each day's differences", "", table_rows(result, result.days), shown=5)
     return [introduction, *_first_few(course_charts(result), _MOST_COURSES), table]
@@ -90,13 +90,13 @@ def _onset_tables(result: Trial) -> Iterator[PageTable]:
     if result.tests.empty:
         return
     caption = (
-        "day is the day by which the difference is proven. estimate is that on which it most likely began, with its "
-        "95% interval. A difference of the detectable size, on one day alone, is proven in four trials of five."
+        "`day` is the day by which the difference is significant. `estimate` is the day on which it most likely began, "
+        "with its 95% interval. `detectable` is the difference on a single day that is found with 80% power."
     )
     yield PageTable("Onsets", caption, table_rows(result, answer.in_order(result, result.onsets)), shown=20)
     if result.spells["recovery"].notna().any():
-        yield PageTable("Spells", "Each period in which a measure differed.", table_rows(result, result.spells), 10)
-    caption = "The p-value allows for the number of days, leading measures and treatments."
+        yield PageTable("Periods", "Each period in which a measure differed.", table_rows(result, result.spells), 10)
+    caption = "The p-value allows for the number of days, primary measures and treatments."
     yield PageTable("Tests", caption, table_rows(result, result.tests), shown=10)
 
 
@@ -148,7 +148,7 @@ def _onset_methods(result: Trial) -> Iterator[str]:
         yield (
             "The day on which a difference began is the posterior median of a change point with a flat prior, after "
             "which the daily differences rise linearly to a plateau. Recovery was the first day whose difference was "
-            "not significant, and significantly less than the spell's mean."
+            "not significant, and significantly less than its mean since the onset."
         )
     held_out = [name for name in result.setup.held_out if name in set(onsets["measure"])]
     for name in held_out:

@@ -83,13 +83,13 @@ def headline(result: Trial) -> str:
         return f"{_opening(result, within)}{treatment!r} differed from the controls{_by(result, day)}, in {names}"
     if all(_is_too_small(result, test) for test in result.tests.itertuples()):
         return "This trial is too small to show an effect"
-    return "No difference from the controls was proven"
+    return "No significant difference from the controls was found"
 
 
 def answers(result: Trial) -> dict[str, list[str]]:
     """Paragraphs, under the question that they answer."""
     when = "When?" if len(result.setup.days) > 1 else "In what?"
-    found: dict[str, list[str]] = {"Did the treatment differ?": [], when: [], "Recovery": [], "What wasn't proven": []}
+    found: dict[str, list[str]] = {"Did the treatment differ?": [], when: [], "Recovery": [], "Not significant": []}
     for test in result.tests.itertuples():
         rows = _of_contrast(result.onsets, test)
         spells = _of_contrast(result.spells, test)
@@ -153,7 +153,7 @@ def _test(result: Trial, test: Any) -> str:
         return f"Yes ({p_text(test.p_value)})."
     if _is_too_small(result, test):
         return f"The trial is too small to tell ({p_text(test.p_value)})."
-    return f"That is not proven ({p_text(test.p_value)})."
+    return f"Not significantly ({p_text(test.p_value)})."
 
 
 def _onsets(result: Trial, rows: pd.DataFrame) -> str:
@@ -192,7 +192,7 @@ def _recoveries(result: Trial, spells: pd.DataFrame) -> str:
                 way = "" if is_whole(spell.measure) else f" ({spell.direction})"
                 steps.append(f"differed again{way}{_by(result, spell.day)}")
             if pd.notna(spell.recovery):
-                steps.append(f"came back to the controls{_by(result, spell.recovery)}")
+                steps.append(f"returned to the controls' level{_by(result, spell.recovery)}")
         if steps:
             measures_by_course.setdefault(", then ".join(steps), []).append(measure)
     sentences = [f"{_subject(names)} {course}." for course, names in measures_by_course.items()]
@@ -206,11 +206,11 @@ def _unproven(result: Trial, rows: pd.DataFrame) -> str:
     never = _leading(rows[rows["day"].isna()])
     if never.empty:
         return ""
-    text = f"No difference was proven in {_named(never['measure'])}."
+    text = f"There was no significant difference in {_named(never['measure'])}."
     amounts = [row for row in never.itertuples() if not is_whole(row.measure)]
     sizes = [f"{detectable(row)} in {spoken(row.measure)}" for row in amounts[:_MOST_NAMED]]
     if sizes:
-        text += f" On a single day, it would have taken {'; '.join(sizes)}. Less may have gone unseen."
+        text += f" The smallest detectable difference on a single day was {'; '.join(sizes)}."
     for row in amounts:
         days = of_course(result.days, row)
         days = days[days["low"].notna() & ~days["state"].isin(["baseline", DIFFERENT])]
@@ -233,7 +233,5 @@ def _models(result: Trial) -> Iterator[str]:
         yield f"The model{which} is {formula}{each_day}. The replicates are {plural(unit)}{counts}."
     if not each_day:
         return
-    measures = "leading measures" if result.onsets["exploratory"].any() else "measures"
-    yield (
-        f"The chance of any onset that is false or too early, over all days, {measures} and treatments, is at most 5%."
-    )
+    measures = "primary measures" if result.onsets["exploratory"].any() else "measures"
+    yield f"Over all days, {measures} and treatments, the risk of any false or too early onset is at most 5%."

@@ -63,9 +63,9 @@ def _course(result: Trial, days: pd.DataFrame) -> Chart:
 
     words = []
     if onsets["day"].notna().any():
-        words.append("The dashed line is the day by which the difference is proven. The triangle is when it began.")
+        words.append("The dashed line is the onset of a significant difference. The triangle is its likeliest start.")
     if onsets["baseline"].any():
-        words.append("After the baseline, the difference allows for each unit's own.")
+        words.append("Later differences are adjusted for the baseline.")
     if len(onsets) and onsets["exploratory"].all():
         words.append("This measure is exploratory.")
     where = "" if pd.isna(first.within) else f", {first.within}"
@@ -121,7 +121,7 @@ def _onset_chart(result: Trial, onsets: pd.DataFrame, which: str) -> Chart:
             if pd.notna(row.day):
                 axes.plot([at[row.estimate_low], at[row.estimate_high]], [y - 0.3] * 2, color=RED, linewidth=0.8)
                 marks["most likely began"].append((at[row.estimate], y - 0.3))
-            words = "not proven" if pd.isna(row.day) else answer.day_phrase(result, row.day)
+            words = "no onset" if pd.isna(row.day) else answer.day_phrase(result, row.day)
             axes.text(
                 1.01,
                 y,
@@ -151,7 +151,7 @@ def _onset_chart(result: Trial, onsets: pd.DataFrame, which: str) -> Chart:
         "back with the controls": {"marker": "D", "color": BLUE, "markersize": 5},
     }
     caption = (
-        "A mark for each day, and at the right the day by which the difference is proven. First signs are the days "
+        "A mark for each day, and at the right the onset of a significant difference. First signs are the days "
         "just before that whose ordinary 95% interval already excludes 0. The thin line is the 95% interval of the "
         "day on which it began."
     )

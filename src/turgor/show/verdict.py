@@ -33,9 +33,9 @@ def in_brief(evaluation: Evaluation | None, target: Target, subject: str = "The 
         case "same_plants":
             return "This score may say nothing about new plants."
         case "too_few_plants":
-            return f"There are too few {groups} to show skill: that takes at least {evaluation.plants_needed}."
+            return f"There are too few {groups} for a test: that takes at least {evaluation.plants_needed}."
         case "no_skill":
-            return f"{subject} has shown no skill on {tested}."
+            return f"{subject} was not significantly better than chance on {tested}."
         case "skill":
             return f"{subject} {_achievement(evaluation, target)} {tested}."
 
@@ -92,9 +92,9 @@ def performance(evaluation: Evaluation, target: Target) -> Iterator[str]:
         "and 1 is perfect. Brackets are 95% intervals."
     )
     if evaluation.within_dates is not None:
-        yield f"Within dates, where the season is no help, it is {evaluation.within_dates:.2f}."
+        yield f"Comparing only plants of the same date, it is {evaluation.within_dates:.2f}."
     if evaluation.skill and evaluation.score.low <= 0:
-        yield "Chance hardly explains these predictions, but the data is too little to say how good they are."
+        yield "The predictions are better than chance, but there is too little data to say by how much."
     yield _expectation(evaluation, target)
     if hardest and hardest != rare:
         sensitivity = evaluation.classes[hardest].metrics["sensitivity"]
@@ -133,7 +133,7 @@ def basis(evaluation: Evaluation) -> str:
         return f"{source}."
     if evaluation.independent_rows:
         return f"That is from {samples}, each said to be of another plant."
-    return f"That is from {samples} of plants that are not named, so this score may flatter."
+    return f"That is from {samples} of plants that are not named, so this score may be too high."
 
 
 def coverage(evaluation: Evaluation) -> str:
@@ -190,4 +190,4 @@ def _expectation(evaluation: Evaluation, target: Target) -> str:
     if "within_one" in evaluation.telling_metrics:
         sentence += f", and {metrics['within_one'].value:.0%} {were} within one class"
     commonest = max(score.samples for score in evaluation.classes.values()) / evaluation.samples
-    return f"{sentence}. Always naming the commonest class would get {commonest:.0%}."
+    return f"{sentence}. Always predicting the commonest class would get {commonest:.0%}."
