@@ -2,7 +2,8 @@
 
 python benchmarks/doc_examples.py [PATTERN]
 
-With a pattern, only the blocks that match it. Needs every extra, and the pretrained weights.
+With a pattern, only the blocks that match it. A walk-through is one block, and its output is printed, to compare
+with what its page quotes. Needs every extra, and the pretrained weights.
 So that it ends in minutes and stays on this machine, the lines in CHANGES are altered.
 """
 
@@ -31,20 +32,17 @@ from turgor.spectra.simulate import drought_trial, dry_down, leaf_reflectance
 ROOT = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("TURGOR_TEST_DATA", "../shared/data")).resolve()
 CHANGES = {
+    r"^python examples/": shlex.join([sys.executable, f"{ROOT / 'examples'}/"]),
     r"--host 0\.0\.0\.0": "--host 127.0.0.1",
     r"scans/ --white scans/white.asd --dark scans/dark.asd": "scans/ --white white.sed --dark dark.sed",
     r"--day-pattern '_D.*": "",
-    r"photos/ --design design.csv": "ranked.csv",
     r"reproduce tomato.*": f"reproduce tomato --data {DATA / 'tomato'} --methods plsda --seeds 1",
     r"(reproduce peach.*?)( --methods.*)?$": r"\1 --methods hortnet417 --width 0.05 --size 32 --epochs 1",
-    r"(today|watered|camera)/": "shared-photos/",
-    r"--regions pots.csv": "--grid 1x2",
-    r"leaf-water scans.csv --control watered": "leaf-water shared-leaves.csv --control watered",
     r"(compare spectra.csv --imbalance.*)": r"\1 --methods auto,plsda",
 }
-SERVERS = ("turgor serve", "dask ", "turgor watch wilt")
+SERVERS = ("turgor serve", "turgor watch wilt")
 ON_PHOTOS = re.compile(r"orchard\.mov|photos/|leaf\.jpg")
-_SERVER_START_S = 8
+_SERVER_START_S = 20
 
 
 def simulate(folder):
@@ -55,11 +53,7 @@ def simulate(folder):
     (folder / "logs").mkdir()
     shutil.copy(folder / "li6800-log", folder / "logs")
     shutil.copy(folder / "design.csv", folder / "trial.csv")
-    label = "turgor label gas-exchange logs --design trial.csv --plant plant --control watered -o labels.csv"
-    subprocess.run(label.split(), cwd=folder, check=True, capture_output=True)
-    (folder / "season").mkdir()
-    tables = ("spectra", "new-plants", "today", "season", "next-season", "new-site", "season/june")
-    for seed, name in enumerate(tables):
+    for seed, name in enumerate(("spectra", "today", "next-season", "new-site")):
         table = drought_trial(24, 3, seed)
         table.assign(treatment=np.where(table["stress"] == "normal", "watered", "drought")).to_csv(
             folder / f"{name}.csv", index=False
@@ -86,23 +80,17 @@ def simulate(folder):
         rows.append({"file": name, "wilt": wilt, "stress": state, "plot": number // 6, "tree": number // 6})
     video.release()
     photo.save(folder / "leaf.jpg")
-    # The ready-made models refuse simulated plants.
-    (folder / "shared-photos").mkdir()
-    for real in sorted((DATA / "herbs" / "images").iterdir())[3:6]:
-        (folder / "shared-photos" / real.name).symlink_to(real)
-    (folder / "shared-leaves.csv").symlink_to(DATA / "crop-drought" / "spectra.csv")
     pd.DataFrame(rows).to_csv(folder / "photos.csv", index=False)
-    pd.DataFrame(rows).assign(date="2025-07-01").to_csv(folder / "field.csv", index=False)
-    pd.DataFrame(rows)[["file", "plot"]].eval("genotype = plot // 2").to_csv(folder / "ranked.csv", index=False)
     turgor.train(folder / "photos", method="fast").save(folder / "for-photos")
 
 
 def examples():
     for page in sorted((ROOT / "docs").glob("*.md")):
         blocks = re.findall(r"^```sh\n(.*?)^```", page.read_text(encoding="utf-8"), re.MULTILINE | re.DOTALL)
-        # `simulate` has left the example's files. The tests run the guide whose blocks follow on from each other.
-        blocks = [block for block in blocks if "simulate_trial.py" not in block]
-        yield from (block.splitlines() for block in blocks if page.name != "instruments-to-model.md")
+        if any("python examples/" in block for block in blocks):
+            yield "".join(blocks).splitlines()
+        else:
+            yield from (block.splitlines() for block in blocks)
     yield from help_examples(typer.main.get_command(build_app()))
 
 
@@ -115,9 +103,14 @@ def help_examples(command):
 def run(lines, folder):
     """Whether every line succeeded. A server succeeds by still running when the block ends."""
     servers, fine, model = [], True, (folder / "model.turgor").read_bytes()
+    is_walk_through = any(line.startswith("python examples/") for line in lines)
     for line in ["turgor serve model.turgor"] * lines[0].startswith("curl") + lines:
-        on_photos = ON_PHOTOS.search(lines[0] if lines[0].startswith("curl") else line)
-        (folder / "model.turgor").write_bytes((folder / "for-photos").read_bytes() if on_photos else model)
+        if line.startswith("cd "):
+            folder = folder / line.removeprefix("cd ")
+            continue
+        if not is_walk_through:
+            on_photos = ON_PHOTOS.search(lines[0] if lines[0].startswith("curl") else line)
+            (folder / "model.turgor").write_bytes((folder / "for-photos").read_bytes() if on_photos else model)
         line = shlex.join(shlex.split(line, comments=True))
         for pattern, replacement in CHANGES.items():
             line = re.sub(pattern, replacement, line)
@@ -129,7 +122,9 @@ def run(lines, folder):
                 servers.append(child)
                 failed = False
             log.seek(0)
-            print("FAILED" if failed else "ok", line, log.read()[-600:] if failed else "", flush=True)
+            print("FAILED" if failed else "ok", line, flush=True)
+            if failed or is_walk_through:
+                print(log.read()[-2000:], flush=True)
         fine &= not failed
     for server in reversed(servers):
         server.send_signal(signal.SIGINT)

@@ -37,7 +37,7 @@ def save(name: str, *rows: list[Image.Image], background: str = "white") -> None
         for part in row:
             sheet.paste(part, (left, GAP_PX + sum(heights[:number])))
             left += part.width + GAP_PX
-    sheet.quantize(method=Image.Quantize.MAXCOVERAGE).save(IMAGES / name, optimize=True)
+    sheet.quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=50).save(IMAGES / name, optimize=True)
 
 
 def report(browser: Browser, result: object, width_px: int = 960) -> Page:

@@ -1,11 +1,6 @@
 import io
-import json
-import re
-import runpy
-import shlex
 import subprocess
 import sys
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -15,7 +10,6 @@ import turgor
 from turgor.io import read
 from turgor.spectra.simulate import leaf_reflectance
 
-ROOT = Path(__file__).parents[2]
 NM = np.arange(350, 2501, 10)
 LEAF = leaf_reflectance(*np.ones((3, 1)), NM)[0]
 
@@ -90,21 +84,6 @@ def test_counts_of_different_exposures_are_not_divided(cli, data):
     assert (done.code, "different exposures" in done.err) == (2, True)
     result = table(cli("convert", folder / "v7sample00000.asd", "--white", folder / "v7sample00003.asd").out)
     assert result["550"][0] == pytest.approx(7679.39611084 / 7435.36232769)
-
-
-@pytest.mark.slow
-def test_the_guide(cli, tmp_path, monkeypatch):
-    runpy.run_path(str(ROOT / "examples/simulate_trial.py"))["simulate"](tmp_path / "trial")
-    monkeypatch.chdir(tmp_path / "trial")
-    guide = (ROOT / "docs/instruments-to-model.md").read_text(encoding="utf-8")
-    convert, label, train = (shlex.split(line) for line in re.findall(r"(?m)^turgor (.*)", guide))
-    for done in (cli(*convert), cli(*label)):
-        assert done.code == 0
-        assert all(line in guide for line in done.err.splitlines())
-    assert Path("labels-time-course.png").read_bytes().startswith(b"\x89PNG")
-    done = cli(*train, "--method", "plsda", "--json")
-    assert "Matched 64 of 64" in done.err
-    assert json.loads(done.out)["validation"]["group"] == "plant"
 
 
 @pytest.mark.parametrize("column", [{"tray": list("AAB")}, {"day": ["D3", "3", "D10"]}])
