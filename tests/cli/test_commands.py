@@ -9,6 +9,7 @@ import sys
 import tomllib
 from operator import attrgetter
 from pathlib import Path
+from typing import get_args
 
 import pandas as pd
 import pytest
@@ -16,6 +17,8 @@ import typer.main
 
 import turgor
 from turgor.cli import build_app
+from turgor.io.instruments import FORMATS
+from turgor.model.decisions.doubts import DoubtCode
 
 pytestmark = pytest.mark.slow
 
@@ -125,13 +128,15 @@ def test_the_list_of_exit_codes_has_them_all():
 def test_the_list_of_extras_has_them_all():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text(encoding="utf-8"))["project"]
     for_users = set(project["optional-dependencies"]) - {"test", "dev"}
-    assert for_users <= first_column(section("commands.md", "Installing"))
+    assert for_users == first_column(section("commands.md", "Installing"))
 
 
 def test_the_list_of_instruments_has_every_reader():
-    from turgor.io.instruments import FORMATS
-
     assert set(FORMATS) <= code_words(section("data.md", "Instrument files"))
+
+
+def test_the_list_of_reasons_for_check_has_them_all():
+    assert set(get_args(DoubtCode)) <= code_words(section("trust.md", "Every reason for check"))
 
 
 @pytest.fixture(scope="module")
