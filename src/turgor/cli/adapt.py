@@ -20,7 +20,7 @@ def command(
     trained_for: o.TrainedFor = "",
     as_json: o.Json = False,
 ) -> None:
-    """Recalibrate a model for a new season, site or instrument, with 10 to 50 labelled samples.
+    """Recalibrate a model for a new season, site or instrument. It takes 10 to 50 labelled samples.
 
     \b
     Example: turgor adapt model.turgor new-site.csv -o new-site.turgor

@@ -31,7 +31,7 @@ def command(
     spectra: ForSpectra,
     networks: Networks,
 ) -> None:
-    """Compare methods on the same cross-validation folds, and test whether the best is significantly better.
+    """Compare methods by cross-validation. It tests whether the best is significantly better.
 
     \b
     Example: turgor compare spectra.csv --methods auto,plsda --imbalance 1,10

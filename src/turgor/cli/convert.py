@@ -26,7 +26,7 @@ def command(
     ] = False,
     naming: Naming,
 ) -> None:
-    """Turn instrument files into one table of spectra or of gas exchange.
+    """Turn instrument files into one table. They may hold spectra or gas exchange.
 
     \b
     Example: turgor convert scans/ --average --plant-pattern '^([^_]+)_' -o spectra.csv

@@ -5,7 +5,7 @@ from typer import Argument
 
 
 def command(folder: Annotated[Path, Argument(help="Where to leave the files.")] = Path("turgor-demo")) -> None:
-    """Try turgor on a simulated drought trial: train a model, and predict for new plants.
+    """Try turgor on a simulated drought trial. It trains a model, and predicts for new plants.
 
     \b
     Example: turgor demo

@@ -13,7 +13,7 @@ def command(
     verbose: o.Verbose = False,
     as_json: o.Json = False,
 ) -> None:
-    """Score a model on an independent test set: other labelled plants, or later dates.
+    """Score a model on an independent test set. That is other labelled plants, or the same ones on later dates.
 
     \b
     Example: turgor evaluate model.turgor next-season.csv

@@ -27,7 +27,7 @@ def command(
     labelling: Labelling,
     as_json: o.Json = False,
 ) -> None:
-    """Show which wavelengths, or which parts of a photo, a model relies on. Labels are optional.
+    """Show which wavelengths or parts of a photo a model uses. Labels are optional.
 
     \b
     Example: turgor explain model.turgor spectra.csv -o why.html

@@ -41,7 +41,7 @@ class Naming(Rows):
     """Also the columns of plants and days."""
 
     plant: Annotated[
-        str | None, Option(metavar="COL", help="The column that names the plants. Default: found by its heading.")
+        str | None, Option(metavar="COL", help="The column that names the plants. Default: by its heading.")
     ] = None
     day: Annotated[str | None, Option(metavar="COL", help="The column of days. Default: by its heading.")] = None
 

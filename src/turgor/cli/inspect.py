@@ -27,7 +27,7 @@ def command(
     verbose: o.Verbose = False,
     as_json: o.Json = False,
 ) -> None:
-    """Describe the data, and check it for faulty inputs, duplicates and confounding.
+    """Describe the data, and check it for faults and confounding.
 
     \b
     Example: turgor inspect spectra.csv --target stress --group plant

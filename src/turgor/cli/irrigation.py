@@ -27,10 +27,10 @@ class Watered:
 
     reference: Annotated[
         list[str] | None,
-        Option(metavar="DATA|self", help="Compare with these watered plants, or (self) each plant's own past."),
+        Option(metavar="DATA|self", help="Ready-made models: watered plants to compare with. self: each one's past."),
     ] = None
     control: Annotated[
-        str | None, Option(metavar="VALUE", help="Compare with this treatment's plants on the same day.")
+        str | None, Option(metavar="VALUE", help="Ready-made models: compare with this treatment, on the same day.")
     ] = None
     treatment: Annotated[
         str | None, Option(metavar="COL", help="The column of treatments. Default: by its heading.")

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from turgor.steps.label.sheet import LabelSheet
 
 command = Typer(
-    help="Make a table of stress labels from gas exchange or water potential.\n\n\b\n"
+    help="Label stress from gas exchange or water potential.\n\n\b\n"
     "Example: turgor label water-potential chamber.csv --column psi --unit MPa --scale peach",
     no_args_is_help=True,
     rich_markup_mode=None,
@@ -47,7 +47,7 @@ def gas_exchange(
     ] = None,
     output: Output = None,
 ) -> None:
-    """Average A, E and gs per plant and day. With --control, label the days when all three are below the controls'.
+    """Label early drought from A, E and gs. Without --control, it only averages them per plant and day.
 
     \b
     Example: turgor label gas-exchange logs/ --design trial.csv --plant plant --control watered -o labels.csv
@@ -107,7 +107,7 @@ def water_potential(
     time: Annotated[str | None, Option(metavar="COL", help="The column of clock times, or of predawn/midday.")] = None,
     output: Output = None,
 ) -> None:
-    """Average water potential per plant and day. With --scale or --thresholds, label five classes of stress.
+    """Label five classes of water potential. Without --scale or --thresholds, it only averages the readings.
 
     \b
     Example: turgor label water-potential chamber.csv --column psi --unit MPa --scale peach -o labels.csv

@@ -4,7 +4,7 @@ from turgor.cli.groups import Rows, grouped
 
 @grouped
 def command(data: o.Data, *, output: o.ResumableOutput = None, report: o.Report = None, rows: Rows) -> None:
-    """Measure leaf water and indices from spectra, or wilt, green cover and colour from photos.
+    """Measure leaf water and indices, or wilt and green cover. It takes spectra or photos, and needs no labels.
 
     \b
     Example: turgor measure scans/ -o measures.csv --report measures.html

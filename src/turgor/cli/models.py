@@ -2,7 +2,7 @@ from turgor.cli import options as o
 
 
 def command(as_json: o.Json = False) -> None:
-    """List the ready-made models: what they were made from, how they scored and where they fail.
+    """List the ready-made models, with their scores and limits.
 
     \b
     Example: turgor models

@@ -34,7 +34,7 @@ def command(
     daily: Annotated[bool, Option("--daily", help=f"{_BY}give a row for each plant and day.")] = False,
     scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Spread the work over a Dask cluster.")] = None,
 ) -> None:
-    """Predict for new spectra or photos, or decide which plants to irrigate.
+    """Decide which plants to irrigate, or predict for each input. With --by, each plant gets a decision.
 
     \b
     Example: turgor predict model.turgor today.csv --by plant -o decisions.csv

@@ -52,7 +52,7 @@ def command(
     page: o.Report = None,
     as_json: o.Json = False,
 ) -> None:
-    """Find when each treatment first differs from the control, or rank genotypes.
+    """Find when drought began, or rank genotypes. It tests on which days each treatment differs from the control.
 
     \b
     Example: turgor trial scans.csv --treatment treatment --control watered --report trial.html

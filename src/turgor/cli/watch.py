@@ -37,7 +37,7 @@ def command(
     irrigate_above: irrigation.Above = None,
     watered: irrigation.Watered,
 ) -> None:
-    """Keep judging the plants seen by a camera, in a video or in a folder's new files. Ctrl-C stops it.
+    """Watch plants through a camera, a video or a folder. Ctrl-C stops it.
 
     \b
     Example: turgor watch model.turgor orchard.mov -o log.csv
