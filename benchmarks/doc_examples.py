@@ -13,6 +13,7 @@ import re
 import shlex
 import shutil
 import signal
+import socket
 import subprocess
 import sys
 import tempfile
@@ -31,7 +32,12 @@ from turgor.spectra.simulate import drought_trial, dry_down, leaf_reflectance
 
 ROOT = Path(__file__).resolve().parents[1]
 DATA = Path(os.environ.get("TURGOR_TEST_DATA", "../shared/data")).resolve()
+# Not the usual port, where a server with real readings may be running.
+with socket.create_server(("127.0.0.1", 0)) as free:
+    PORT = free.getsockname()[1]
 CHANGES = {
+    r"^turgor serve": f"turgor serve --port {PORT}",
+    r":8750/": f":{PORT}/",
     r"^python examples/": shlex.join([sys.executable, f"{ROOT / 'examples'}/"]),
     r"--host 0\.0\.0\.0": "--host 127.0.0.1",
     r"scans/ --white scans/white.asd --dark scans/dark.asd": "scans/ --white white.sed --dark dark.sed",

@@ -10,7 +10,8 @@ if TYPE_CHECKING:
     from turgor.steps.reproduce.reproduction import Reproduction
 
 command = Typer(
-    help="Repeat a paper's experiments. They run with its own data split, and with turgor's.\n\nExample: turgor reproduce tomato",
+    help="Repeat a paper's experiments. They run with its own data split, and with turgor's."
+    "\n\nExample: turgor reproduce tomato",
     no_args_is_help=True,
     rich_markup_mode=None,
 )
