@@ -20,6 +20,7 @@ from turgor.model.manifest import Manifest
 from turgor.model.runtime import Graph
 from turgor.model.seen import SEEN, fitted_on
 from turgor.model.table import answer_columns, reference_columns, with_own_columns
+from turgor.photos.sizes import may_be_seen
 
 # A change of this share of the answers' spread turns about 3% of them, where the classes overlap most.
 _TOLERATED_CHANGE = 0.08
@@ -104,8 +105,10 @@ class Scorer(Manifest):
                 unfamiliar[row] = unfamiliar[row] or _TOO_DRY
         in_training = np.zeros(len(inputs), bool)
         if not live:
-            valid = np.array([not reason for reason in invalid], dtype=bool)
-            in_training[valid] = fitted_on(inputs[valid], prepared[valid], self.arrays)
+            sought = np.array([not reason for reason in invalid], dtype=bool)
+            if isinstance(inputs, Photos):
+                sought &= may_be_seen(inputs, self.arrays)
+            in_training[sought] = fitted_on(inputs[sought], prepared[sought], self.arrays)
         return Assessment.of(
             scores, invalid=invalid, unfamiliar=unfamiliar, distances=distances, in_training=in_training
         )

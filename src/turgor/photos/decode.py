@@ -29,6 +29,8 @@ MAX_PIXELS = 250_000_000
 _DAMAGE = (OSError, ValueError, SyntaxError, EOFError, RuntimeError, struct.error, Image.DecompressionBombError)
 _HIGH_DEPTH_MODES = ("I", "F")
 _FEWEST_GREYS = 16
+# After each read, a thread waits for the interpreter's lock. Pillow's own 64 kB would make that 40 times a photo.
+_READ_BYTES = 2**20
 _XMP_TAKEN = re.compile(r"(?:exif:DateTimeOriginal|photoshop:DateCreated)\W{1,3}(\d[\d:T-]{18})")
 
 _UPRIGHT = {
@@ -118,6 +120,7 @@ def decode(photo: Photo, at_least_px: int | None = None) -> Image.Image:
             if at_least_px:
                 image.draft(None, (at_least_px, at_least_px))
             convert = to_srgb(image)
+            image.decodermaxblock = _READ_BYTES
             image.load()
             # Pillow's exif_transpose also writes every tag anew, and fails on any that a camera got wrong.
             turn = _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))

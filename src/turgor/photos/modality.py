@@ -15,6 +15,7 @@ from turgor.photos import copies
 from turgor.photos.quality import RULES as RULES
 from turgor.photos.quality import photo_measures, quality
 from turgor.photos.recipe import PhotoRecipe
+from turgor.photos.sizes import seen_sizes
 
 # Quantised networks scale by the batch's range, so each photo runs alone.
 BATCH = 1
@@ -115,8 +116,8 @@ def as_in_training(inputs: Photos, prepared: np.ndarray) -> Photos:
 
 
 def fingerprints(inputs: Photos, earlier: Mapping[str, np.ndarray]) -> dict[str, np.ndarray]:
-    """A photo needs none: unlike a table, its file isn't rounded."""
-    return {}
+    """Only their sizes, which save time. Unlike a table, a photo's file isn't rounded, so its digest finds it."""
+    return seen_sizes(inputs, earlier)
 
 
 def has_known_fingerprint(prepared: np.ndarray, arrays: Mapping[str, np.ndarray]) -> np.ndarray:
