@@ -120,7 +120,8 @@ def decode(photo: Photo, at_least_px: int | None = None) -> Image.Image:
             if at_least_px:
                 image.draft(None, (at_least_px, at_least_px))
             convert = to_srgb(image)
-            image.decodermaxblock = _READ_BYTES
+            if isinstance(image, JpegImageFile):
+                image.decodermaxblock = _READ_BYTES
             image.load()
             # Pillow's exif_transpose also writes every tag anew, and fails on any that a camera got wrong.
             turn = _UPRIGHT.get(image.getexif().get(ExifTags.Base.Orientation, 1))
