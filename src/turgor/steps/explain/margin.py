@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
-from turgor.core.calibration import Predictions
+from turgor.core.calibration import ClassCalibration, Predictions
 from turgor.model.model import Model
 
 Margin = Callable[[np.ndarray], np.ndarray]
@@ -38,9 +39,11 @@ def margin_of(model: Model, predictions: Predictions, baseline: np.ndarray) -> M
         side = np.where(predictions.predicted >= predict(model, baseline[None]).predicted, 1, -1)
         return lambda altered: (side * predict(model, altered).predicted.reshape(-1, inputs)).ravel()
     chosen = predictions.predicted[:, None] == np.arange(classes)
+    calibration = cast(ClassCalibration, model.calibration)
 
     def log_odds(altered: np.ndarray) -> np.ndarray:
-        probabilities = predict(model, altered).probabilities.clip(1e-300).reshape(-1, inputs, classes)
+        (scores,) = model.outputs(altered, "scores")
+        probabilities = calibration.probabilities(scores).clip(1e-300).reshape(-1, inputs, classes)
         return np.log((probabilities * chosen).sum(axis=2) / (probabilities * ~chosen).sum(axis=2)).ravel()
 
     return log_odds

@@ -17,6 +17,8 @@ SPECTRA = 80
 WINDOW_NM = 30
 """The width of a window at half its height."""
 _MOST_WINDOWS = 75
+# Beyond its ends, a taper is 0 only to within rounding.
+_NEGLIGIBLE_TAPER = 1e-12
 _WINDOWS_WITHOUT_WAVELENGTHS = 40
 _NUISANCE_COMPONENTS = 5
 _FEWEST_SPECTRA_FOR_NUISANCE = 30
@@ -128,10 +130,11 @@ def _effects(recipe: SpectraRecipe, values: np.ndarray, margin: Margin, deviatio
         """Windows by spectra."""
         altered = np.tile(values, (2, len(batch), 1, 1))
         for window, taper in enumerate(batch):
-            bands = np.flatnonzero(taper)
+            first, last = np.flatnonzero(taper > _NEGLIGIBLE_TAPER)[[0, -1]]
+            bands = slice(first, last + 1)
             change = taper[bands] * deviations[:, bands]
-            altered[0, window][:, bands] += change
-            altered[1, window][:, bands] -= change
+            altered[0, window, :, bands] += change
+            altered[1, window, :, bands] -= change
         doubled, removed = margin(altered.reshape(-1, values.shape[1])).reshape(2, len(batch), len(values))
         return (doubled - removed) / 2
 
