@@ -13,6 +13,7 @@ import statsmodels.formula.api as smf
 import turgor
 from turgor.design.columns import better_end
 from turgor.show import ranking as show
+from turgor.show import ranking_charts
 from turgor.show.chart import Chart
 from turgor.show.page import PageTable
 
@@ -348,14 +349,14 @@ def test_an_order_that_is_only_chance_names_nobody():
     assert not chance.repeatability["significant"][0] and chance.ranking["differs"].isna().all()
     assert "line" not in " ".join([show.headline(chance), *show.answers(chance)["Ranking"]])
     assert "line5" in show.answers(real)["Ranking"][0] and real.repeatability["better"][0] == "low"
-    names = [each.get_text() for each in show.charts(chance)[0].figure().axes[0].get_yticklabels()]
+    names = [each.get_text() for each in ranking_charts.charts(chance)[0].figure().axes[0].get_yticklabels()]
     assert names == sorted(names)
 
 
 @pytest.mark.slow
 def test_every_chart_is_there_for_python_and_the_page_says_when_it_has_fewer(drought):
     result = rank(drought.assign(z=-drought["y"], w=drought["y"] ** 2), value="y,z,w")
-    charts, blocks = show.charts(result), show.blocks(result)
+    charts, blocks = ranking_charts.charts(result), ranking_charts.blocks(result)
     assert len(charts) == 9 and sum(isinstance(block, Chart) for block in blocks) == 7
     assert "7 of 9" in next(block for block in blocks if isinstance(block, str))
     for chart in (charts[0], charts[-1]):
@@ -375,7 +376,7 @@ def test_every_chart_is_there_for_python_and_the_page_says_when_it_has_fewer(dro
     ],
 )
 def test_the_legend_is_true_of_the_points_above_the_line(drought, change, above):
-    *points, line = show.charts(rank(drought.assign(y=change(drought["y"]))))[-1].figure().axes[0].lines
+    *points, line = ranking_charts.charts(rank(drought.assign(y=change(drought["y"]))))[-1].figure().axes[0].lines
     (named,) = (each for each in points if each.get_label() == above)
     assert (named.get_ydata() > np.interp(named.get_xdata(), *line.get_data())).all()
 
@@ -411,4 +412,4 @@ def test_untidy_trials_get_a_ranking_or_a_reason(seed):
     json.dumps(result.to_dict() | {"findings": []}, allow_nan=False)
     for table in (result.ranking, result.losses):
         assert table["value"].notna().all() and not (table["low"] > table["high"]).any()
-    show.blocks(result)
+    ranking_charts.blocks(result)

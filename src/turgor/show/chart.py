@@ -18,6 +18,7 @@ from matplotlib.cm import ScalarMappable
 from matplotlib.colorbar import Colorbar
 from matplotlib.colors import LinearSegmentedColormap, to_hex
 from matplotlib.figure import Figure
+from matplotlib.ticker import FixedFormatter, FixedLocator
 from matplotlib.transforms import ScaledTranslation, blended_transform_factory
 
 from turgor.core.target import Target
@@ -161,6 +162,11 @@ def colour_bar(axes: Axes, mapped: ScalarMappable, **options: Any) -> Colorbar:
     beside = axes.figure.dpi_scale_trans + ScaledTranslation(1, 0, axes.transAxes)
     place = axes.inset_axes((0.1, 0, 0.12, 1), transform=blended_transform_factory(beside, axes.transAxes))
     return axes.figure.colorbar(mapped, cax=place, **options)
+
+
+def name_rows(axes: Axes, places: Sequence[float], names: Sequence[str]) -> None:
+    """As `set_yticks`, but it leaves the limits as they are, and builds no tick before one is needed."""
+    axes.yaxis.set(major_locator=FixedLocator(places), major_formatter=FixedFormatter(names))
 
 
 def label(name: str, whole: bool = False) -> str:

@@ -147,7 +147,10 @@ def _histogram(measure: Measure, values: pd.Series) -> Chart:
 
     def draw(axes: Axes) -> None:
         span = (0, 1) if measure.topic == "wilt" else None
-        axes.hist(shown, min(max(len(shown) // 5, 10), 30), range=span, color=BLUE, rwidth=0.9)
+        counts, edges = np.histogram(shown, min(max(len(shown) // 5, 10), 30), range=span)
+        # One outline that white lines divide is drawn much sooner than a rectangle for each bar.
+        axes.stairs(counts, edges, fill=True, color=BLUE)
+        axes.vlines(edges, 0, counts.max(), color="white", linewidth=0.8)
         axes.set(xlabel=measure.name, ylabel="Inputs")
         axes.xaxis.set_major_locator(MaxNLocator(5))
         axes.yaxis.set_major_locator(MaxNLocator(4, integer=True))

@@ -5,10 +5,12 @@ import re
 from base64 import b64encode
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from html import escape
 from pathlib import Path
 from typing import Any, Literal
 
+import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
@@ -106,6 +108,11 @@ def write_page(
 
 
 def render(template: str, **values: Any) -> str:
+    return _templates().get_template(template).render(values)
+
+
+@cache
+def _templates() -> Environment:
     """Every value is escaped, so users' text stays text."""
     templates = Environment(
         loader=PackageLoader("turgor.show"),
@@ -124,7 +131,7 @@ def render(template: str, **values: Any) -> str:
         "code": _code,
         "python": _python,
     }
-    return templates.get_template(template).render(values)
+    return templates
 
 
 def _code(text: str) -> Markup:
@@ -165,15 +172,18 @@ def _csv_uri(rows: Rows) -> str:
     columns = []
     for place, heading in enumerate(header):
         columns += _csv_columns(heading, [row[place] for row in body], is_first=place == 0)
+    # Headings may repeat, so they can't be the keys.
+    table = pd.DataFrame({place: cells for place, (_, cells) in enumerate(columns)})
+    table.columns = [heading for heading, _ in columns]
     # The byte-order mark makes Excel read it as UTF-8.
-    content = csv_text(pd.concat(columns, axis=1)).encode("utf-8-sig")
+    content = csv_text(table).encode("utf-8-sig")
     return "data:text/csv;base64," + b64encode(content).decode()
 
 
-def _csv_columns(heading: str, cells: list[Any], is_first: bool) -> list[pd.Series]:
+def _csv_columns(heading: str, cells: list[Any], is_first: bool) -> list[tuple[str, Any]]:
     """A value and the ends of its interval get a column each, so that a spreadsheet takes them as numbers."""
     if all(cell is None or isinstance(cell, float) for cell in cells):
-        return [pd.Series(cells, dtype=float, name=heading)]
+        return [(heading, np.array(cells, dtype=float))]
     parts: list[dict[str, Any]] = []
     for cell in cells:
         if isinstance(cell, NumberCell):
@@ -184,6 +194,6 @@ def _csv_columns(heading: str, cells: list[Any], is_first: bool) -> list[pd.Seri
             parts.append({"value": cell})
     columns = []
     for name in dict.fromkeys(["value", *(name for part in parts for name in part)]):
-        column = pd.Series([part.get(name) for part in parts], dtype="str")
-        columns.append(column.rename(heading if name == "value" else f"{heading}: {name}"))
+        column = pd.array([part.get(name) for part in parts], dtype="str")
+        columns.append((heading if name == "value" else f"{heading}: {name}", column))
     return columns

@@ -7,7 +7,7 @@ from typing import Literal
 from turgor.core.errors import InputError
 from turgor.core.version import VERSION
 from turgor.core.wording import counted, plural
-from turgor.show import ranking
+from turgor.show import ranking, ranking_charts
 from turgor.show import trial_answer as answer
 from turgor.show.chart import Chart
 from turgor.show.page import Block, PageTable, Section, Verdict, write_page
@@ -39,7 +39,7 @@ def write_trial(result: Trial, path: Path) -> None:
         Section("Days by wavelength", _first_few([wavelength_chart(each) for each in result.maps], _MOST_WIDE_CHARTS)),
     ]
     sections = [
-        Section("Ranking", ranking.blocks(result)),
+        Section("Ranking", ranking_charts.blocks(result)),
         *onsets,
         Section("Findings", [each for each in result.findings if each.severity != "serious"]),
         Section("Methods", [" ".join(_methods(result))]),
@@ -56,7 +56,7 @@ def write_trial(result: Trial, path: Path) -> None:
 def charts(result: Trial) -> list[Chart]:
     """Every one, the most telling first."""
     maps = [wavelength_chart(each) for each in result.maps]
-    return [*ranking.charts(result), *course_charts(result), *onset_charts(result), *maps]
+    return [*ranking_charts.charts(result), *course_charts(result), *onset_charts(result), *maps]
 
 
 def overview(result: Trial) -> Chart:

@@ -52,8 +52,10 @@ def contrasts(table: pd.DataFrame) -> Iterator[tuple[Any, str, pd.DataFrame]]:
 
 def of_course(table: pd.DataFrame, row: Any) -> pd.DataFrame:
     """The rows of the same time course as `row`."""
-    same = table["treatment"].eq(row.treatment) & table["measure"].eq(row.measure)
-    return table[same & table["within"].isin([row.within])]
+    same = table["within"].isin([row.within]).to_numpy()
+    for column in ("treatment", "measure"):
+        same = same & (table[column].to_numpy() == getattr(row, column))
+    return table[same]
 
 
 def is_whole(measure: str) -> bool:

@@ -11,7 +11,7 @@ from matplotlib.ticker import MaxNLocator
 
 from turgor.core.wording import printable
 from turgor.show import trial_answer as answer
-from turgor.show.chart import BLUE, GREY, GUIDE, RED, Chart, Rows, colour_bar, dot, label
+from turgor.show.chart import BLUE, GREY, GUIDE, RED, Chart, Rows, colour_bar, dot, label, name_rows
 from turgor.show.trial_answer import contrast_name, contrasts, of_course, spoken
 from turgor.steps.trial.result import BASELINE, DIFFERENT, NOT_SIGNIFICANT, UNTESTED, Trial, WavelengthMap
 
@@ -134,7 +134,7 @@ def _onset_chart(result: Trial, onsets: pd.DataFrame, which: str) -> Chart:
             if points:
                 axes.plot(*np.transpose(points), linestyle="", label=name, **styles[name])
         named = {y: _measure_label(row) for y, row in enumerate(lines) if not isinstance(row, str)}
-        axes.set_yticks(list(named), list(named.values()))
+        name_rows(axes, list(named), list(named.values()))
         axes.set_ylim(len(lines) - 0.4, -0.6)
         axes.tick_params(axis="y", length=0)
         axes.spines["left"].set_visible(False)
@@ -169,7 +169,7 @@ def wavelength_chart(found: WavelengthMap) -> Chart:
         style = {"cmap": "RdBu_r", "vmin": -_T_LIMIT, "vmax": _T_LIMIT, "shading": "nearest", "rasterized": True}
         mesh = axes.pcolormesh(nm, rows, t_values, **style)
         step = math.ceil(len(days) / 12) or 1
-        axes.set_yticks(rows[::step], [label(day) for day in days[::step]])
+        name_rows(axes, rows[::step].tolist(), [label(day) for day in days[::step]])
         axes.set(xlabel="Wavelength (nm)", ylabel="Day", ylim=(len(days) - 0.5, -0.5))
         colour_bar(axes, mesh, label="Difference (standard errors)", extend="both").outline.set_visible(False)
 

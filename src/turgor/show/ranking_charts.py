@@ -1,0 +1,140 @@
+"""A trial's rankings and losses: their charts and tables."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+
+from turgor.core.wording import plural
+from turgor.show.chart import BLUE, GREY, GUIDE, RED, Chart, Rows, label, name_rows
+from turgor.show.page import Block, PageTable
+from turgor.show.ranking import OPPOSITE, noun_of, rows_of, sides_of, telling_first, where
+from turgor.steps.trial.result import Trial
+
+_MOST_CHARTS = 4
+_MOST_LEVELS = 40
+_MARKS = {"higher": {"color": BLUE, "marker": "^"}, "lower": {"color": RED, "marker": "v"}}
+_PLAIN = {"color": GREY, "marker": "o"}
+
+
+def charts(result: Trial) -> list[Chart]:
+    """Of every ranking, and then of every treatment against its control. None is drawn until it is asked for."""
+    return [*_ranking_charts(result), *_loss_charts(result)]
+
+
+def blocks(result: Trial) -> list[Block]:
+    """For the page."""
+    rankings, losses = _ranking_charts(result), _loss_charts(result)
+    found: list[Block] = [*rankings[:_MOST_CHARTS], *losses[:_MOST_CHARTS]]
+    if len(found) < len(rankings) + len(losses):
+        found.append(
+            f"These are {len(found)} of {len(rankings) + len(losses)} charts, with those that show a difference "
+            "first. The tables have every value, and the result in Python has every chart."
+        )
+    captions = {
+        "Ranking": "Rank 1 is the lowest. The value is the BLUP, with its 95% interval. `blue` is the BLUE.",
+        "Losses": "The value is the relative loss or the difference, as the scale says, with its 95% interval. "
+        "sti is the stress tolerance index.",
+        "Heritability": "The reliability is Cullis's generalised heritability. The repeatability is that of one value.",
+        "Variances": "In the square of the measure's unit.",
+        "Interactions": "p_value tests the interaction with the treatment, and loss_p_value whether the losses differ.",
+    }
+    tables = (result.ranking, result.losses, result.repeatability, result.variances, result.interactions)
+    for (title, caption), table in zip(captions.items(), tables, strict=True):
+        if len(table):
+            found.append(PageTable(title, caption, _as_rows(result, table), shown=10))
+    return found
+
+
+def _ranking_charts(result: Trial) -> list[Chart]:
+    return [_ranking_chart(result, row) for row in telling_first(result.repeatability)]
+
+
+def _loss_charts(result: Trial) -> list[Chart]:
+    return [_loss_chart(result, row) for row in telling_first(result.interactions)]
+
+
+def _ranking_chart(result: Trial, row: Any) -> Chart:
+    whole, noun, title = rows_of(result.ranking, row), noun_of(result), result.setup.titles[row.measure]
+    caption = "BLUPs with 95% intervals." if whole["low"].notna().any() else "Adjusted values, with no intervals."
+    caption += " The dashed line is their mean."
+    table = whole[::-1] if row.better == "high" else whole
+    if len(table) > _MOST_LEVELS:
+        caption += f" These are the {_MOST_LEVELS // 2} at each end, of {len(table):,}."
+        table = pd.concat([table.head(_MOST_LEVELS // 2), table.tail(_MOST_LEVELS // 2)])
+    if not row.significant:
+        caption += f" The {plural(noun)} don't differ significantly, so they are sorted by name."
+        table = table.sort_values("name")
+    elif pd.notna(row.better):
+        caption += " The best are at the top."
+    names = [label(name, whole=True) for name in table["name"]]
+    lines = max(name.count("\n") for name in names) + 1
+
+    def draw(axes: Axes) -> None:
+        y = np.arange(len(table))
+        for chosen, style, name in _marked(table, sides_of(result, row)):
+            rows = table[chosen]
+            axes.hlines(y[chosen], rows["low"], rows["high"], color=style["color"], alpha=0.45, linewidth=2)
+            axes.plot(rows["value"], y[chosen], linestyle="", label=name, **style)
+        axes.axvline(whole["value"].mean(), **GUIDE)
+        if len(table) < len(whole) and row.significant:
+            axes.axhline(len(table) / 2 - 0.5, color=GREY, linewidth=0.8)
+        name_rows(axes, y.tolist(), names)
+        axes.set(xlabel=label(title, whole=True), ylabel=label(str(result.setup.rank), whole=True))
+        axes.set_ylim(len(table) - 0.4, -0.6)
+        axes.grid(axis="x")
+
+    height_in = 0.9 + (0.04 + 0.15 * lines) * len(table)
+    return Chart(f"{title}{where(result, row)}", caption, draw, height_in, rows=_as_rows(result, whole))
+
+
+def _loss_chart(result: Trial, row: Any) -> Chart:
+    table, noun, title = rows_of(result.losses, row), noun_of(result), result.setup.titles[row.measure]
+    first, wet, dry = table.iloc[0], table["control_mean"], table["stressed_mean"]
+    as_share, rises = first.scale == "share", first.direction == "rise"
+    verb = "Rises" if rises else "Falls"
+    words = {"higher": f"{verb} more", "lower": f"{verb} less"}
+    if not rises:
+        words = {side: words[other] for side, other in OPPOSITE.items()}
+    # A point above the line has the lower loss, unless the loss is a rise.
+    sides = table if rises and not as_share else table.assign(differs=table["differs"].map(OPPOSITE))
+
+    def draw(axes: Axes) -> None:
+        for chosen, style, name in _marked(sides, words):
+            axes.plot(wet[chosen], dry[chosen], linestyle="", alpha=0.8, label=name, **style)
+        ends = np.array([wet.min(), wet.max()])
+        axes.plot(ends, ends * dry.mean() / wet.mean() if as_share else ends + dry.mean() - wet.mean(), **GUIDE)
+        farthest = [table[table["differs"] == "lower"].head(1), table[table["differs"] == "higher"].tail(1)]
+        for end in pd.concat(farthest).itertuples():
+            side = "right" if end.control_mean > ends.mean() else "left"
+            place: dict[str, Any] = {"xytext": (0, 5), "textcoords": "offset points", "ha": side, "size": 8.5}
+            axes.annotate(label(end.name, whole=True), (end.control_mean, end.stressed_mean), **place)
+        axes.set_xlabel(label(f"{title} under {result.setup.control}", whole=True))
+        axes.set_ylabel(label(f"{title} under {row.treatment}", whole=True))
+        axes.margins(0.08)
+
+    caption = (
+        f"Each point is one {noun}'s two adjusted means (BLUEs). The dashed line shows the average "
+        f"{'relative change' if as_share else 'change'}."
+    )
+    heading = f"{title}{where(result, row)}, against the controls"
+    return Chart(heading, caption, draw, 3.4, rows=_as_rows(result, table))
+
+
+def _marked(table: pd.DataFrame, words: dict[str, str]) -> Iterator[tuple[np.ndarray, Any, str | None]]:
+    """For each kind of point: which rows are of it, its style, and its name in the legend."""
+    alike = table["differs"].isna().to_numpy()
+    if alike.any():
+        yield alike, _PLAIN, None if alike.all() else "Not significant"
+    for side, name in words.items():
+        chosen = (table["differs"] == side).to_numpy()
+        if chosen.any():
+            yield chosen, _MARKS[side], name
+
+
+def _as_rows(result: Trial, table: pd.DataFrame) -> Rows:
+    """With each measure's unit beside its name."""
+    table = table.assign(measure=table["measure"].map(result.setup.titles)).dropna(axis="columns", how="all")
+    return [list(table), *table.astype(object).where(table.notna(), None).to_numpy().tolist()]
