@@ -1,16 +1,19 @@
 """CPU time and peak memory of each command, from the command line, Python and the web API, at two sizes.
 
-    python benchmarks/speed.py [ROW ...] [--against CHECKOUT] [--scale 10]
+    python benchmarks/speed.py [ROW ...] [--scale 10]
 
-All inputs are simulated, and the larger is ten times the smaller. A ROW is a name or a pattern: cli-predict, 'web-*'.
-`cli` rows are whole processes. `py` rows are one call, on a frame where that is possible, after the imports. `web` rows
-are what the server spends on the requests. The photo rows need the pretrained weights, and `watch-video` the `video`
-extra. `reproduce` is left out, since a paper sets its size. Needs Linux.
+It prints a Markdown table. The larger input is ten times the smaller. A ROW is a name or a pattern: cli-predict,
+'web-*'. `cli` rows are whole processes. `py` rows are one call, on a frame where that is possible, after the imports.
+`web` rows are what the server spends on the requests. `reproduce` is left out, since a paper sets its size.
+
+Inputs are simulated, except for `wilt`, which refuses all but real plants: it gets soybean photos from
+$TURGOR_TEST_DATA. The photo rows need the pretrained weights, and `watch-video` the `video` extra. Needs Linux.
 """
 
 import argparse
 import multiprocessing
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -22,6 +25,8 @@ from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
+DATA = Path(os.environ.get("TURGOR_TEST_DATA", Path(__file__).parents[2] / "shared" / "data")).resolve()
+SOURCE = Path(__file__).resolve().parents[1] / "src"
 TURGOR = [sys.executable, "-m", "turgor"]
 LABELS = "--target stress --group plant"
 LABELLED = "target='stress', group='plant'"
@@ -34,6 +39,12 @@ COMMANDS = {
     "predict": ("spectra.csv", 2000, "predict {model} {data} -o out.csv", "load(model).predict(data)"),
     "predict-xlsx": ("spectra.csv", 2000, "predict {model} {data} -o out.xlsx", ""),
     "predict-by": ("spectra.csv", 2000, "predict {model} {data} --by plant", "load(model).decide(data, by='plant')"),
+    "predict-where": (
+        "spectra.csv",
+        2000,
+        "predict {model} {data} --where treatment=drought --where date>=2024-07-03 -o out.csv",
+        "load(model).predict(data, where=['treatment=drought', 'date>=2024-07-03'])",
+    ),
     "predict-leaf-water": ("spectra.csv", 2000, "predict leaf-water {data}", "load('leaf-water').predict(data)"),
     "measure": ("spectra.csv", 2000, "measure {data} -o out.csv", "measure(data)"),
     "measure-report": ("spectra.csv", 200, "measure {data} -o out.csv --report out.html", ""),
@@ -58,6 +69,12 @@ COMMANDS = {
         "trial {data} --treatment treatment --control watered --report out.html",
         f"trial(data, {TRIAL})",
     ),
+    "trial-formula": (
+        "spectra.csv",
+        200,
+        "trial {data} --control watered --value R1300/R1450",
+        f"trial(data, {TRIAL}, value='R1300/R1450')",
+    ),
     "trial-rank": (
         "readings.csv",
         400,
@@ -78,6 +95,30 @@ COMMANDS = {
     ),
     "train-photos": ("photos.csv", 20, f"train {{data}} {LABELS} --method fast -o out.turgor", ""),
     "predict-photos": ("photos.csv", 20, "predict {photo_model} {data} -o out.csv", "load(photo_model).predict(data)"),
+    "predict-grid": (
+        "photos.csv",
+        2,
+        "predict {photo_model} {data} --grid 3x4 -o out.csv",
+        "load(photo_model).predict(Source(data, grid='3x4'))",
+    ),
+    "predict-regions": (
+        "photos.csv",
+        2,
+        "predict {photo_model} {data} --regions {regions} -o out.csv",
+        "load(photo_model).predict(Source(data, regions=regions))",
+    ),
+    "wilt-reference": (
+        "soybean-photos.csv",
+        4,
+        "predict wilt {data} --reference {watered} -o out.csv",
+        "load('wilt').predict(data, reference=watered)",
+    ),
+    "wilt-self": (
+        "soybean-photos.csv",
+        4,
+        "predict wilt {data} --reference self -o out.csv",
+        "load('wilt').predict(data, reference='self')",
+    ),
     "measure-photos": ("photos.csv", 2, "measure {data} -o out.csv", ""),
     "watch-video": (
         "frames.avi",
@@ -98,6 +139,8 @@ REQUESTS = {
     "export-xlsx": "api/export/readings.xlsx",
 }
 MODELS = {"model": ("spectra.csv", 300, "auto"), "photo_model": ("photos.csv", 20, "fast")}
+# What commands name besides their data and model: the kind of input, and its size.
+OTHER_INPUTS = {"regions": ("regions.csv", 12), "watered": ("soybean-photos.csv", 5)}
 # Reads a call from each line, and runs it in a fork, so that no call pays for the imports or gains from another.
 SESSION = """
 import os, sys, pandas, turgor
@@ -173,6 +216,14 @@ def simulate(path, kind, count, seed):
         for row, name in enumerate(table["file"]):
             Image.fromarray(photo(row)).save(path.with_name(name), quality=90)
         write_table(table, path)
+    elif kind == "soybean-photos.csv":
+        # As if one plant were photographed daily.
+        files = rng.choice(sorted((DATA / "soybean").glob("*/*.jpg")), count, replace=False)
+        dates = np.datetime64("2024-07-01") + np.arange(count)
+        write_table(pd.DataFrame({"file": files.astype(str), "plant": f"S{seed}", "date": dates.astype(str)}), path)
+    elif kind == "regions.csv":
+        row, column = np.divmod(np.arange(count), 4)
+        write_table(pd.DataFrame({"x": 200 * column, "y": 200 * row, "width": 190, "height": 190}), path)
     else:
         import cv2
 
@@ -218,16 +269,16 @@ def measure(*command, until=None, **options):
     return SimpleNamespace(wall_s=wall_s, cpu_s=cpu_s, peak_mb=usage.ru_maxrss / 1024)
 
 
-class Checkout:
-    """One version of turgor, with the models that it trains for itself."""
+class Interfaces:
+    """Measures turgor through each of its three interfaces. The folder keeps the inputs and the models."""
 
-    def __init__(self, root, work):
-        self.inputs, self.folder = work, work / root.name
+    def __init__(self, folder):
+        self.folder = folder
         self.folder.mkdir(parents=True, exist_ok=True)
-        self.environment = os.environ | {"PYTHONPATH": str(root / "src")}
+        self.environment = os.environ | {"PYTHONPATH": str(SOURCE)}
         self.session, self.served = None, {}
         # As an install does.
-        measure(sys.executable, "-m", "compileall", root / "src")
+        measure(sys.executable, "-m", "compileall", SOURCE)
 
     @contextmanager
     def scratch(self):
@@ -235,25 +286,31 @@ class Checkout:
         with tempfile.TemporaryDirectory() as folder:
             yield {"cwd": folder, "env": self.environment | {"TURGOR_CACHE": folder}}
 
-    def models(self, command):
-        """The files of those that `command` may name."""
-        name = "photo_model" if "photo_model" in command else "model"
-        if "model" in command and not (path := self.folder / f"{name}.turgor").exists():
+    def model(self, name):
+        if not (path := self.folder / f"{name}.turgor").exists():
             kind, count, method = MODELS[name]
-            data, options = simulated(self.inputs, kind, count, seed=1), [*LABELS.split(), "--method", method]
+            data, options = simulated(self.folder, kind, count, seed=1), [*LABELS.split(), "--method", method]
             with self.scratch() as place:
                 measure(*TURGOR, "train", data, *options, "--no-validate", "-o", path, **place)
-        return {name: self.folder / f"{name}.turgor"}
+        return path
+
+    def paths(self, command, kind, count):
+        """Of the data, and of the models and other inputs that a command or a call names."""
+        named = set(re.findall(r"(?<=[{(=])\w+", command))
+        found = {name: self.model(name) for name in named & set(MODELS)}
+        for name in named & set(OTHER_INPUTS):
+            found[name] = simulated(self.folder, *OTHER_INPUTS[name], seed=2)
+        return found | {"data": kind and simulated(self.folder, kind, count)}
 
     def cli(self, command, kind, count):
-        paths = self.models(command) | {"data": kind and simulated(self.inputs, kind, count)}
+        paths = self.paths(command, kind, count)
         with self.scratch() as place:
             log = Path(place["cwd"], "log.csv")
             logged = (lambda: log.exists() and log.read_text().count("\n") > count) if log.name in command else None
             return measure(*TURGOR, *(word.format(**paths) for word in command.split()), until=logged, **place)
 
     def py(self, call, kind, count):
-        paths = self.models(call) | {"data": kind and simulated(self.inputs, kind, count)}
+        paths = self.paths(call, kind, count)
         setup = "; ".join(f"{name} = {str(path)!r}" for name, path in paths.items())
         if kind in ("spectra.csv", "readings.csv"):
             setup += "; data = pandas.read_csv(data)"
@@ -275,8 +332,8 @@ class Checkout:
     def requests(self, kind, count):
         import httpx
 
-        command = [*TURGOR, "serve", self.models("model")["model"], "--port", 0]
-        header, *rows = simulated(self.inputs, kind, count).read_text().splitlines(keepends=True)
+        command = [*TURGOR, "serve", self.model("model"), "--port", 0]
+        header, *rows = simulated(self.folder, kind, count).read_text().splitlines(keepends=True)
         tables = [header + "".join(rows[at : at + 2000]) for at in range(0, count, 2000)]
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True}
         with self.scratch() as place, running(*command, **pipes, **place) as server:
@@ -299,44 +356,43 @@ def cpu_so_far_s(process):
 
 
 def rows():
-    """Name: the input, its smaller size, and the function that measures a checkout."""
+    """Name: the input, its smaller size, and the method of `Interfaces` that measures it."""
     found = {}
     for name, (kind, count, command, call) in COMMANDS.items():
-        found[f"cli-{name}"] = kind, count, partial(Checkout.cli, command=command)
+        found[f"cli-{name}"] = kind, count, partial(Interfaces.cli, command=command)
         if call:
-            found[f"py-{name}"] = kind, count, partial(Checkout.py, call=call)
+            found[f"py-{name}"] = kind, count, partial(Interfaces.py, call=call)
     for name, address in REQUESTS.items():
-        found[f"web-{name}"] = "spectra.csv", UPLOADED, partial(Checkout.web, address=address)
+        found[f"web-{name}"] = "spectra.csv", UPLOADED, partial(Interfaces.web, address=address)
     return found
 
 
-def main(patterns, roots, work, scale):
-    checkouts = [Checkout(root.resolve(), work.resolve()) for root in roots]
-    headings = ["Row", "Input"] + [f"{root.resolve().name}: {what}" for root in roots for what in ("CPU s", "MB")]
-    print("|", " | ".join(headings), "|\n" + "|---" * len(headings) + "|")
+def main(patterns, work, scale):
+    interfaces = Interfaces(work.resolve())
+    print("| Row | Input | CPU seconds | Peak MB |\n|---|---|---|---|")
+    failed = []
     for name, (kind, count, run) in rows().items():
         if not any(fnmatch(name, pattern) for pattern in patterns):
             continue
         sizes = [round(count * scale) * times for times in ((1, 10) if kind else (1,))]
-        cells = [name, kind and f"{'; '.join(f'{size:,}' for size in sizes)} {Path(kind).stem.replace('-', ' ')}"]
-        for checkout in checkouts:
-            try:
-                runs = [run(checkout, kind=kind, count=size) for size in sizes]
-                cells += ["; ".join(f"{r.cpu_s:.2f}" for r in runs), "; ".join(f"{r.peak_mb:.0f}" for r in runs)]
-            except RuntimeError as error:
-                # Another version may lack the command.
-                print(f"{name}, {checkout.folder.name}: {error}", file=sys.stderr)
-                cells += ["", ""]
-        print("|", " | ".join(cells), "|", flush=True)
+        try:
+            runs = [run(interfaces, kind=kind, count=size) for size in sizes]
+        except RuntimeError as error:
+            failed.append(f"{name} failed: {error}")
+            continue
+        inputs = kind and f"{'; '.join(f'{size:,}' for size in sizes)} {Path(kind).stem.replace('-', ' ')}"
+        cpu_s = "; ".join(f"{each.cpu_s:.2f}" for each in runs)
+        peak_mb = "; ".join(f"{each.peak_mb:.0f}" for each in runs)
+        print(f"| `{name}` | {inputs} | {cpu_s} | {peak_mb} |", flush=True)
+    if failed:
+        sys.exit("\n".join(failed))
 
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("rows", nargs="*", default=["*"], metavar="ROW", help=", ".join(rows()))
-    parser.add_argument("--against", type=Path, metavar="CHECKOUT", help="Another version, to measure beside this one.")
     parser.add_argument("--scale", type=float, default=1, help="Multiplies both sizes.")
     parser.add_argument("--work", type=Path, help="A folder that keeps the inputs and models between runs.")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as temporary:
-        versions = list(filter(None, [Path(__file__).parents[1], given.against]))
-        main(given.rows, versions, given.work or Path(temporary), given.scale)
+        main(given.rows, given.work or Path(temporary), given.scale)
