@@ -9,7 +9,6 @@ from turgor.core.numbers import NotANumber, parse_numbers
 from turgor.io.tables import csv_text
 from turgor.io.tables.blocks import TextBlock
 from turgor.io.tables.text import CELL
-from turgor.model.streaming.output import write_pieces
 
 SPELLINGS = {
     "0.25": 0.25,
@@ -58,11 +57,3 @@ def test_floats_are_written_with_numpys_shortest_digits(values):
 def test_the_spelling_of_floats(dtype):
     values = np.array([[10, 0.1, np.nan, 2e-6, 1.5e-7, 2e6, 1e10, -np.inf, 7]], dtype)
     assert csv_text(pd.DataFrame(values), header=False) == "10,0.1,,0.000002,1.5e-7,2000000,1e+10,-inf,7\n"
-
-
-@pytest.mark.parametrize("storage", ["python", "auto"])
-def test_missing_text_stays_missing_in_a_table_written_in_pieces(tmp_path, storage):
-    with pd.option_context("mode.string_storage", storage):
-        piece = pd.DataFrame({"remark": pd.Series(["dry", None], dtype="str"), "p": [0.5, 1]})
-        write_pieces([piece], tmp_path / "a.csv", lambda pieces: (each.fillna("none") for each in pieces))
-    assert (tmp_path / "a.csv").read_text() == "remark,p\ndry,0.5\nnone,1\n"

@@ -1,3 +1,4 @@
+import pickle
 import shutil
 import subprocess
 
@@ -88,3 +89,10 @@ def test_the_users_numbers_are_stored_as_numbers_and_names_as_text(tmp_path, hea
     write.write_table(pd.DataFrame({heading: cells, "a": 1.0}), tmp_path / "out.xlsx")
     sheet = openpyxl.load_workbook(tmp_path / "out.xlsx").active
     assert [cell.value for cell in sheet["A"][1:]] == stored
+
+
+def test_writing_leaves_an_unpickled_frame_as_it_was(tmp_path):
+    with pd.option_context("mode.string_storage", "python"):
+        frame = pickle.loads(pickle.dumps(pd.DataFrame({"weight": ["1.5", "dead"]})))
+        write.write_table(frame, tmp_path / "a.xlsx")
+    assert frame.weight.tolist() == ["1.5", "dead"]

@@ -116,7 +116,8 @@ def _python_values(cells: pd.Series) -> list[object]:
 
 def _with_numbers(cells: pd.Series) -> list[object]:
     """The user's own columns are carried along as text, but a spreadsheet can only calculate with numbers."""
-    values = cells.to_numpy(object, copy=True)
+    # pandas ignores copy=True for strings that have been pickled.
+    values = cells.to_numpy(object).copy()
     texts = cells.astype("str")
     # In a column of names, 1.10 may be the tenth plant of row 1.
     pattern = _WHOLE_NUMBER if holds_names(str(cells.name)) else _MEASURED_NUMBER

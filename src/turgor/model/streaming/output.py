@@ -4,7 +4,6 @@ import pickle
 from collections.abc import Callable, Iterable, Iterator
 from pathlib import Path
 from tempfile import TemporaryFile
-from typing import IO
 
 import pandas as pd
 
@@ -32,28 +31,16 @@ def write_pieces(
                 check_table_size(output, row_count, piece.shape[1])
                 piece = _spelt_as_in(header, piece)
                 header += [name for name in piece.columns if name not in header]
-                _put_aside(piece, spool)
+                # Safe to unpickle, since the file has no name by which anything else could reach it.
+                pickle.dump(piece.infer_objects(), spool)
             spool.seek(0)
-            spooled = (_take_back(spool) for _ in range(piece_count))
+            spooled = (pickle.load(spool) for _ in range(piece_count))
             write_frames(finish(piece.reindex(columns=header) for piece in spooled), output)
     except BrokenPipeError:
         raise
     except OSError as error:
         place = output or "the table"
         raise InputError(f"Can't write {place}: {error.strerror or error}. Check the folder and its space.") from error
-
-
-def _put_aside(piece: pd.DataFrame, spool: IO[bytes]) -> None:
-    piece = piece.infer_objects()
-    # Without pyarrow, pandas' own strings no longer know their missing values once they have been pickled.
-    text_columns = [name for name, dtype in piece.dtypes.items() if dtype == "str"]
-    pickle.dump((piece.astype(dict.fromkeys(text_columns, object)), text_columns), spool)
-
-
-def _take_back(spool: IO[bytes]) -> pd.DataFrame:
-    """Unpickling is safe here, since the file has no name by which anything else could reach it."""
-    piece, text_columns = pickle.load(spool)
-    return piece.astype(dict.fromkeys(text_columns, "str"))
 
 
 def _spelt_as_in(header: list[str], piece: pd.DataFrame) -> pd.DataFrame:
