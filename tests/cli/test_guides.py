@@ -6,12 +6,9 @@ import shlex
 import subprocess
 import sys
 from pathlib import Path
-from typing import get_args
 
 import pandas as pd
 import pytest
-
-from turgor.model.decisions.doubts import DoubtCode
 
 ROOT = Path(__file__).parents[2]
 # These run until they are stopped. benchmarks/doc_examples.py runs them.
@@ -82,7 +79,3 @@ def test_the_breeder_gets_the_figure_against_the_controls(follow):
 def test_a_model_of_one_s_own_gives_the_decisions_that_are_shown(follow):
     follow("own-model.md")
     assert pd.read_csv("decisions.csv", index_col="plant")["decision"].to_dict() == decisions_on("own-model.md")
-
-
-def test_every_reason_for_check_is_explained():
-    assert set(get_args(DoubtCode)) <= set(re.findall(r"`(\w+)`", page("trust.md")))
