@@ -8,10 +8,13 @@ from sklearn.feature_selection import f_classif
 
 import turgor
 from turgor.core.samples import Spectra
+from turgor.model.builder import GraphBuilder
+from turgor.model.runtime import Graph
 from turgor.spectra.simulate import drought_trial
 from turgor.steps.explain import wavelengths
 from turgor.steps.explain.explanation import explain, explain_one, explain_study
 from turgor.steps.explain.indices import indices
+from turgor.steps.explain.precision import in_single_precision
 
 
 @pytest.fixture(scope="module")
@@ -258,3 +261,16 @@ def test_a_band_s_relation_to_unordered_classes_is_that_of_anova():
     found = explain(model, values, target=names, wavelengths_nm=nm).to_frame()
     assert found.correlation.to_numpy() ** 2 == pytest.approx(2 * f / (2 * f + 57), abs=1e-4)
     assert {"coefficient_a", "coefficient_c_high"} < set(found)
+
+
+def test_single_precision_is_used_only_where_it_gives_the_same_scores(small_model, small_trial):
+    values = small_trial[[column for column in small_trial if column.isdigit()]].to_numpy(np.float32)
+    quick = in_single_precision(small_model, values)
+    assert quick.outputs(values, "scores")[0].dtype == np.float32
+
+    builder = GraphBuilder.for_spectra(values.shape[1])
+    large = builder.affine(builder.floats(), np.ones((values.shape[1], 2)), np.full(2, 1e9))
+    cancelling = replace(
+        small_model, graph=Graph(builder.model(scores=builder.op("Sub", large, 1e9)).SerializeToString())
+    )
+    assert in_single_precision(cancelling, values) is cancelling

@@ -4,9 +4,13 @@ Matplotlib builds five artists for each tick, and works the ticks out anew at ev
 That took half of a chart's time. Here the axis's first tick is moved to each place in turn.
 """
 
+from collections.abc import Iterator
+
+import numpy as np
 from matplotlib.artist import Artist
-from matplotlib.axis import Axis, Tick
+from matplotlib.axis import Axis
 from matplotlib.backend_bases import RendererBase
+from matplotlib.text import Text
 from matplotlib.transforms import Bbox
 
 
@@ -32,22 +36,28 @@ class QuickAxis(Artist):
         self.ticks = [(place, text) for place, text in labelled if low - slack <= place <= high + slack]
         self.axis.offsetText.set_text(formatter.get_offset())
 
-        panel = self.axes.bbox
-        boxes = [panel]
-        for place, text in self.ticks:
-            tick = self._tick_at(place, text)
-            if tick.label1.get_visible():
-                boxes.append(tick.label1.get_window_extent(renderer))
-        return Bbox.union(boxes)
+        return Bbox.union([self.axes.bbox, *(label.get_window_extent(renderer) for label in self._labels())])
 
     def draw(self, renderer: RendererBase) -> None:
-        for place, text in self.ticks:
-            self._tick_at(place, text).draw(renderer)
+        tick = self.axis.majorTicks[0]
+        places = [place for place, _ in self.ticks]
+        for place in places:
+            tick.update_position(place)
+            tick.gridline.draw(renderer)
+        edge = np.zeros(len(places))
+        tick.tick1line.set_data((places, edge) if self.axis.axis_name == "x" else (edge, places))
+        tick.tick1line.draw(renderer)
+        for label in self._labels():
+            label.draw(renderer)
         self.axis.label.draw(renderer)
         self.axis.offsetText.draw(renderer)
 
-    def _tick_at(self, place: float, text: str) -> Tick:
-        tick = self.axis.majorTicks[0]
-        tick.update_position(place)
-        tick.label1.set_text(text)
-        return tick
+    def _labels(self) -> Iterator[Text]:
+        """The same text each time, as each tick's label in turn. An upper panel has none along its bottom."""
+        label = self.axis.majorTicks[0].label1
+        move_to = label.set_x if self.axis.axis_name == "x" else label.set_y
+        if label.get_visible():
+            for place, text in self.ticks:
+                move_to(place)
+                label.set_text(text)
+                yield label

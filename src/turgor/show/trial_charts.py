@@ -45,12 +45,14 @@ def _course(result: Trial, days: pd.DataFrame) -> Chart:
         means.plot(controls.index, controls, **dot(0), label=label(str(result.setup.control), whole=True))
         for number, (_, treatment, rows) in enumerate(contrasts(days), 1):
             x, style, in_spell = rows["day"].map(at).to_numpy(), dot(number), (rows["state"] == DIFFERENT).to_numpy()
+            # Matplotlib is slow to read pandas' columns.
+            mean, difference, low, high = (rows[name].to_numpy() for name in ("mean", "difference", "low", "high"))
             colour = style["color"]
-            means.plot(x, rows["mean"], **style, label=label(treatment, whole=True))
-            differences.fill_between(x, rows["low"], rows["high"], color=colour, alpha=0.16, linewidth=0)
-            differences.vlines(x, rows["low"], rows["high"], color=colour, alpha=0.35, linewidth=0.8)
-            differences.plot(x, rows["difference"], **style, markerfacecolor="white")
-            differences.plot(x[in_spell], rows["difference"][in_spell], **style, linestyle="")
+            means.plot(x, mean, **style, label=label(treatment, whole=True))
+            differences.fill_between(x, low, high, color=colour, alpha=0.16, linewidth=0)
+            differences.vlines(x, low, high, color=colour, alpha=0.35, linewidth=0.8)
+            differences.plot(x, difference, **style, markerfacecolor="white")
+            differences.plot(x[in_spell], difference[in_spell], **style, linestyle="")
             for day in of_course(result.spells, rows.iloc[0])["day"]:
                 for axes in (means, differences):
                     axes.axvline(at[day], **GUIDE | {"color": colour})
