@@ -1,6 +1,7 @@
 import pickle
 import shutil
 import subprocess
+import sys
 
 import numpy as np
 import openpyxl
@@ -24,6 +25,37 @@ def test_cells_keep_their_types_across_pieces(tmp_path, monkeypatch):
     values = np.array([0.1, np.nan] * 4, np.float32)
     write.write_table(pd.DataFrame({"plant": NAMES, 400: values, "seen": True}), path := tmp_path / "a.XLSX")
     assert cells(path) == [("plant", "400", "seen"), *zip(NAMES, [0.1, None] * 4, [True] * 8, strict=True)]
+
+
+def test_only_columns_of_names_or_words_are_formatted_as_text(tmp_path):
+    frame = pd.DataFrame({"plant": ["007", "12"], "remark": ["5-27", ""], "weight": ["1.5", "dead"], "p": [0.1, 0.2]})
+    write.write_table(frame, tmp_path / "a.xlsx")
+    sheet = openpyxl.load_workbook(tmp_path / "a.xlsx").active
+    assert [cell.number_format for cell in sheet[2]] == ["@", "@", "General", "General"]
+
+
+def test_no_heading_is_lost(tmp_path):
+    frame = pd.DataFrame([[1.0, -np.inf, None]], columns=["a", "a", "=b"])
+    write.write_table(frame, path := tmp_path / "a.xlsx")
+    assert cells(path) == [("a", "a_2", "=b"), (1, "-inf", None)]
+    write.write_table(frame.head(0), path)
+    assert cells(path) == [("a", "a_2", "=b")]
+
+
+@pytest.mark.parametrize("rows", [1, 50_000])
+@pytest.mark.skipif(sys.platform == "win32", reason="there is no limit on a file's size")
+def test_a_full_disk_leaves_the_earlier_workbook(tmp_path, rows):
+    import resource
+
+    (path := tmp_path / "a.xlsx").write_text("earlier")
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (3000, limits[1]))
+    try:
+        with pytest.raises(InputError, match="Can't write"):
+            write.write_table(pd.DataFrame({"value": np.arange(rows) / 7}), path)
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
 
 
 def test_a_table_over_the_limit_leaves_no_file(tmp_path, monkeypatch):

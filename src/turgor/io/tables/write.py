@@ -1,13 +1,11 @@
 """Writing CSV and workbooks that a spreadsheet opens as data, never as formulas."""
 
-import math
 import sys
 import time
 from collections.abc import Iterable, Iterator
 from functools import cache
-from itertools import groupby
+from itertools import chain, groupby
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import BinaryIO
 
 import numpy as np
@@ -19,6 +17,7 @@ from turgor.core.numbers import numbers
 from turgor.design.columns import holds_names
 from turgor.io.tables.decimals import as_float64, decimal_rows
 from turgor.io.tables.escaping import escaped
+from turgor.io.tables.table import distinct
 from turgor.io.tables.workbook import MAX_CELLS
 
 # A leading zero marks a name, and Excel keeps only 15 digits.
@@ -28,8 +27,6 @@ _BLOCK_CELLS = 1_000_000
 _SHEET_ROWS = 1_048_576
 _SHEET_COLUMNS = 16_384
 _CELL_CHARACTERS = 32_767
-_BOOLEANS = (bool, np.bool_)
-_NUMBERS = (float, int, np.number)
 
 
 def check_table_output(path: Path | None, inputs: Iterable[Path | None]) -> None:
@@ -68,50 +65,73 @@ def write_frames(frames: Iterable[pd.DataFrame], path: str | Path | None) -> Non
 
 def write_workbook(frames: Iterable[pd.DataFrame], file: BinaryIO) -> None:
     """Numbers are stored as numbers, and names such as 007, 1.10 or 5-27 as text."""
-    from xlsxwriter import Workbook
-    from xlsxwriter.exceptions import FileCreateError
+    from rustpy_xlsxwriter import Format, write_worksheet
 
-    with TemporaryDirectory() as scratch:
-        book = Workbook(file, {"constant_memory": True, "tmpdir": scratch, "use_zip64": True})
-        # Without the format @, a spreadsheet turns text into a number as soon as its cell is edited.
-        text_format = book.add_format({"num_format": "@"})
-        sheet = book.add_worksheet()
-        sheet.freeze_panes(1, 0)
-        for row, cells in enumerate(_sheet_rows(frames)):
-            for column, cell in enumerate(cells):
-                if isinstance(cell, _BOOLEANS):
-                    sheet.write_boolean(row, column, cell)
-                elif isinstance(cell, _NUMBERS) and math.isfinite(cell):
-                    sheet.write_number(row, column, cell)
-                elif not pd.isna(cell) and cell != "":
-                    text = str(cell)
-                    if len(text) > _CELL_CHARACTERS:
-                        raise _too_large(f"{_CELL_CHARACTERS:,} characters in a cell")
-                    sheet.write_string(row, column, text, text_format)
-        sheet.set_column(0, sheet.dim_colmax or 0, 18)
-        try:
-            book.close()
-        except FileCreateError as error:
-            raise error.args[0] from None
+    frames = iter(frames)
+    first = next(frames, pd.DataFrame())
+    # The writer takes a row as a dictionary, in which a repeated heading would cost a column.
+    headings = distinct(str(name) for name in first.columns)
+    # Without the format @, a spreadsheet turns text into a number as soon as its cell is edited.
+    text_format = Format().set_num_format("@")
+    formats = {
+        heading: text_format for heading, (_, cells) in zip(headings, first.items(), strict=True) if _is_text(cells)
+    }
+    rows = (dict(zip(headings, row, strict=True)) for row in _sheet_rows(chain([first], frames)))
+    try:
+        write_worksheet(
+            rows,
+            file,
+            freeze_row=1,
+            column_width=18,
+            column_formats=formats,
+            header_format=text_format,
+            inf_value="inf",
+        )
+    except BaseException as error:
+        # The writer's sign that it couldn't fill its temporary file. It has no class that could be imported.
+        if type(error).__name__ == "PanicException":
+            raise OSError(f"the workbook couldn't be put together in the temporary folder ({error})") from None
+        raise
 
 
 def _sheet_rows(frames: Iterable[pd.DataFrame]) -> Iterator[Iterable[object]]:
     rows = 0
-    for index, frame in enumerate(frames):
+    for frame in frames:
         rows += len(frame)
         _check_sheet_size(rows, frame.shape[1])
-        if index == 0:
-            yield [str(name) for name in frame.columns]
         columns = [_python_values(cells) for _, cells in frame.items()]
         yield from zip(*columns, strict=True)
+    if rows == 0:
+        # The headings are written with the first row.
+        yield [None] * frame.shape[1]
+
+
+def _is_text(cells: pd.Series) -> bool:
+    """Whether the column holds names, or words and no numbers."""
+    if cells.dtype.kind != "O":
+        return False
+    types = {type(value) for value in _python_values(cells) if value is not None}
+    return types == {str} or (str in types and holds_names(str(cells.name)))
 
 
 def _python_values(cells: pd.Series) -> list[object]:
-    if cells.dtype.kind == "O":
-        return _with_numbers(cells)
-    if cells.dtype != np.float32:
-        return cells.tolist()
-    return as_float64(cells.to_numpy()).tolist()
+    if isinstance(cells.dtype, np.dtype) and cells.dtype.kind == "f":
+        return as_float64(cells.to_numpy()).tolist()
+    values = _with_numbers(cells) if cells.dtype.kind == "O" else cells.tolist()
+    return [_sheet_cell(value) for value in values]
+
+
+def _sheet_cell(value: object) -> bool | float | str | None:
+    if isinstance(value, bool | np.bool_):
+        return bool(value)
+    if isinstance(value, float | int | np.number):
+        return float(value)
+    if pd.isna(value) or value == "":
+        return None
+    text = str(value)
+    if len(text) > _CELL_CHARACTERS:
+        raise _too_large(f"{_CELL_CHARACTERS:,} characters in a cell")
+    return text
 
 
 def _with_numbers(cells: pd.Series) -> list[object]:
