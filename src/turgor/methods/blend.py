@@ -12,7 +12,7 @@ from scipy.optimize import nnls
 from turgor.core.task import Task
 
 _FOLDS = 10
-_EVENNESS = 0.3
+_EVENNESS = 1.0
 # Three priors, each of the strength (this number / the rows that there are)². They favour even shares among members,
 _ROWS_FOR_EVEN_SHARES = 100
 # high penalties once there is a starting line,

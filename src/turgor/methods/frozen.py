@@ -46,12 +46,21 @@ def inner_maps(backbone: Backbone, side_px: int) -> FeatureBlock:
 
 
 def hidden_units(backbone: Backbone, side_px: int, block: int) -> FeatureBlock:
-    """The mean of a transformer's hidden units."""
+    """The standard deviation of a transformer's hidden units among the patches."""
 
     def pool(graph: GraphBuilder, blocks: list[Block]) -> list[str]:
-        return [graph.op("ReduceMean", blocks[block].inner, [1], keepdims=0)]
+        return _mean_and_sd(graph, _channels_first(graph, blocks[block].inner))[1:]
 
     return FeatureBlock(backbone, side_px, pool, width=backbone.inner_width)
+
+
+def mean_token(backbone: Backbone, side_px: int, block: int) -> FeatureBlock:
+    """The mean of a transformer block's output."""
+
+    def pool(graph: GraphBuilder, blocks: list[Block]) -> list[str]:
+        return [_mean(graph, _channels_first(graph, blocks[block].output))]
+
+    return FeatureBlock(backbone, side_px, pool, width=backbone.output_width)
 
 
 WILT_EMBEDDING = FeatureBlock(
@@ -166,10 +175,15 @@ TWO_BACKBONES = Frozen(
         inner_maps(MOBILENET_V3, 448),
         inner_maps(MOBILENET_V3, 224),
         hidden_units(SIGLIP_BASE, wilt.SIZE_PX, block=8),
+        mean_token(SIGLIP_BASE, wilt.SIZE_PX, block=10),
         WILT_EMBEDDING,
     ),
     mirrored=True,
 )
+
+
+def _channels_first(graph: GraphBuilder, tokens: str) -> str:
+    return graph.op("Transpose", tokens, perm=[0, 2, 1])
 
 
 def _mean(graph: GraphBuilder, maps: str) -> str:

@@ -41,7 +41,7 @@ def tune(
 
     Args:
         task: Its `x` holds the features.
-        widths: The number of features in each block.
+        widths: The number of features in each block, from those that describe texture to those that tell what is shown.
         zero_shot: Weights that turn features into a score that was learnt elsewhere. That score gets as large a share
             as held-out plants support.
     """
@@ -99,17 +99,17 @@ def ridges(task: Task, widths: Sequence[int], penalties: Sequence[float]) -> lis
 def _candidates(task: Task, widths: Sequence[int], zero_shot: np.ndarray | None, shares: np.ndarray) -> list[Head]:
     """A head for each penalty or, given a zero-shot score, its blends with a straight line in that score.
 
-    The blends are in order of the line's share, then with and without the last block, then by penalty.
+    The blends are in order of the line's share, then by the blocks that they use, then by penalty.
     """
     heads = ridges(task, widths, PENALTIES)
     if zero_shot is None:
         return heads
     centre, offset = heads[0].centre, heads[0].offset
 
-    # The score reads the last block: what the photo shows. That tells much of varied plants, little of one crop.
-    without_last = np.zeros((sum(widths), 1), dtype=np.float32)
-    without_last[: -widths[-1]] = len(widths) / (len(widths) - 1)
-    heads += [Head(centre, head.weights * without_last, offset) for head in heads]
+    # Texture tells most within one crop, and what the photo shows tells most among varied plants.
+    middle = len(widths) // 2
+    halves = (slice(0, middle + 1), slice(middle, None))
+    heads += [_with_blocks(head, widths, half) for half in halves for head in heads]
 
     score, weights = (task.x - centre) @ zero_shot, task.weights()
     slopes = (weights * score) @ (task.columns() - offset) / (weights @ score**2 + _TINY)
@@ -118,6 +118,13 @@ def _candidates(task: Task, widths: Sequence[int], zero_shot: np.ndarray | None,
     for share in shares.tolist():
         blends += [Head(centre, (1 - share) * head.weights + share * line, offset) for head in heads]
     return blends
+
+
+def _with_blocks(head: Head, widths: Sequence[int], blocks: slice) -> Head:
+    """The mean of only these blocks' ridge regressions."""
+    factors = np.zeros(len(widths), dtype=np.float32)
+    factors[blocks] = len(widths) / len(widths[blocks])
+    return Head(head.centre, head.weights * np.repeat(factors, widths)[:, None], head.offset)
 
 
 def _unexplained_share(task: Task, held_out: np.ndarray) -> np.ndarray:

@@ -32,6 +32,8 @@ _FEWEST_FOLDS = 10
 # Small folds are the quickest to leave out.
 _ROWS_PER_FOLD = 40
 _SHIFTED_ROWS = 200
+# The share of a shift's effect that counts as an error. The whole of it costs accuracy, and steadies little more.
+_SHIFT_SHARE = 0.5
 _ROWS_AT_ONCE = 1000
 
 
@@ -166,7 +168,7 @@ def _fit_members(
         response_changes = np.zeros_like(responses[shifted_rows])
         response_changes[:, -1:] = _water(head_start, shifted) - water[shifted_rows]
 
-    for view in fit_views(binned[landmark_rows]):
+    for view in fit_views(binned[landmark_rows], for_classes=not task.target.is_value):
         transformed = view(binned)
         # Any points will do as landmarks, and rounded ones take a quarter of the room in the file.
         landmarks = transformed[landmark_rows].astype(np.float16).astype(float)
@@ -175,7 +177,8 @@ def _fit_members(
             features = kernel.features(transformed)
             perturbations = None
             if shifted is not None:
-                perturbations = (kernel.features(view(shifted)) - features[shifted_rows], response_changes)
+                feature_changes = kernel.features(view(shifted)) - features[shifted_rows]
+                perturbations = (_SHIFT_SHARE * feature_changes, _SHIFT_SHARE * response_changes)
             path = ridge_path(features, responses, task.weights(), _PENALTIES, fold_of, perturbations)
             yield _Member(view, kernel, path)
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from turgor.core.vectors import principal_axes
 from turgor.methods.kernel_ridge import LINEAR
-from turgor.methods.preprocessing import mean_and_sd, snv, snv_node
+from turgor.methods.preprocessing import mean_and_sd
 from turgor.model.builder import GraphBuilder
 from turgor.spectra.binning import MAX_BINS, Bins
 from turgor.spectra.savitzky_golay import savitzky_golay
@@ -27,7 +27,6 @@ class _Filter(NamedTuple):
 
 _UNFILTERED = (_Filter(derivative=0, window=1),)
 _SLOPE = (_Filter(derivative=1, window=5),)
-_CURVATURE = (_Filter(derivative=2, window=3),)
 _MANY_SCALES = (
     _Filter(derivative=0, window=1, stride=4),
     _Filter(derivative=1, window=3, stride=2),
@@ -42,12 +41,11 @@ _FEW_BINS = 100
 
 @dataclass(frozen=True, eq=False)
 class View:
-    """Perhaps SNV or a logarithm, then a linear map, then perhaps tanh."""
+    """Perhaps a logarithm, then a linear map, then perhaps tanh."""
 
     name: str
     weights: np.ndarray
     offset: np.ndarray
-    snv: bool = False
     log_floor: float | None = None
     """Where it is given, the logarithm is taken, of values no lower than this."""
     squashed: bool = False
@@ -56,8 +54,6 @@ class View:
     """Of the kernels that it is tried with."""
 
     def __call__(self, x: np.ndarray) -> np.ndarray:
-        if self.snv:
-            x = snv(x)
         if self.log_floor:
             x = np.log(np.maximum(x, self.log_floor))
         features = x @ self.weights + self.offset
@@ -65,8 +61,6 @@ class View:
 
     def node(self, graph: GraphBuilder, x: str) -> str:
         """Add `self(x)` to a graph."""
-        if self.snv:
-            x = snv_node(graph, x)
         if self.log_floor:
             x = graph.op("Log", graph.op("Max", x, self.log_floor))
         features = graph.affine(x, self.weights, self.offset)
@@ -86,22 +80,19 @@ def bins_for(bands: int) -> Bins:
     return Bins.by_width(bands, math.ceil(bands / MAX_BINS))
 
 
-def fit_views(binned: np.ndarray) -> list[View]:
-    """The views of binned spectra like these. Labels play no part."""
+def fit_views(binned: np.ndarray, for_classes: bool) -> list[View]:
+    """The views of binned spectra like these. The rows' labels play no part."""
     bins = binned.shape[1]
-    many_scales = replace(_filtered("derivatives at many scales", bins, _MANY_SCALES), gammas=(LINEAR, 0.3))
-    slope_after_snv = replace(_filtered("slope after SNV", bins, _SLOPE), snv=True)
-    views = [
-        _squashed(many_scales, binned),
-        _half_whitened(_filtered("half-whitened", bins, _UNFILTERED), binned),
-        _standardised(slope_after_snv, binned),
-        _standardised(_filtered("curvature", bins, _CURVATURE), binned),
-    ]
+    many_scales = replace(_filtered("derivatives at many scales", bins, _MANY_SCALES), gammas=(0.3,))
+    views = [_squashed(many_scales, binned), _half_whitened(_filtered("half-whitened", bins, _UNFILTERED), binned)]
     if has_absorbance(binned):
         floor = 0.003 * float(np.median(binned))
         slope = replace(_filtered("slope of absorbance", bins, _SLOPE), log_floor=floor, gammas=(LINEAR, 0.05))
-        absorbance = replace(_filtered("half-whitened absorbance", bins, _UNFILTERED), log_floor=floor)
-        views += [_standardised(slope, binned), _half_whitened(absorbance, binned)]
+        views.append(_standardised(slope, binned))
+        # This one draws good boundaries between classes, but carries a value poorly to new species.
+        if for_classes:
+            absorbance = _filtered("half-whitened absorbance", bins, _UNFILTERED)
+            views.append(_half_whitened(replace(absorbance, log_floor=floor, gammas=(0.3,)), binned))
     return views
 
 
