@@ -66,6 +66,19 @@ def test_auto_pools_mobilenet_at_two_sizes_with_the_mirror_image():
     assert errors(replace(TWO_BACKBONES, blocks=TWO_BACKBONES.blocks[:2]), pixels, expected).max() < 1e-4
 
 
+@pytest.mark.slow
+def test_auto_pools_siglips_patches():
+    graph, siglip_blocks = GraphBuilder.for_photos(448), TWO_BACKBONES.blocks[2:4]
+    planes = framing.zoomed(graph, framing.pixels(graph), 448, 224)
+    tower = SIGLIP_BASE.write(graph, framing.standardised(graph, planes, SIGLIP_BASE.colours))
+    spread, mean = (block.pool(graph, tower)[0] for block in siglip_blocks)
+    hidden, tokens = graph.op("Flatten", tower[8].inner), graph.op("Flatten", tower[10].output)
+    network = Graph(graph.model(spread=spread, mean=mean, hidden=hidden, tokens=tokens).SerializeToString())
+    spread, mean, hidden, tokens = network.run(pattern(448)[None], ["spread", "mean", "hidden", "tokens"])
+    np.testing.assert_allclose(spread[0], hidden.reshape(196, -1).std(axis=0), atol=1e-3)
+    np.testing.assert_allclose(mean[0], tokens.reshape(196, -1).mean(axis=0), atol=1e-3)
+
+
 def siglip_embedding(pixels, **changes):
     graph, backbone = GraphBuilder.for_photos(224), replace(SIGLIP_BASE, writer=replace(SIGLIP_BASE.writer, **changes))
     last = backbone.write(graph, framing.standardised(graph, framing.pixels(graph), backbone.colours))[-1][1]

@@ -91,6 +91,16 @@ def test_ten_labels_gain_from_a_start_whatever_the_target_and_its_direction(form
     assert np.corrcoef(helped, task.y)[0, 1] > 0.8 > np.corrcoef(without, task.y)[0, 1]
 
 
+@pytest.mark.parametrize("telling, idle", [(slice(0, 20), slice(30, 50)), (slice(30, 50), slice(0, 20))])
+def test_the_blocks_at_one_end_are_dropped_where_only_those_at_the_other_tell(telling, idle):
+    rng = np.random.default_rng(0)
+    y, x = rng.normal(size=300), rng.normal(size=(300, 50)).astype(np.float32)
+    x[:, telling] += y[:, None]
+    start = np.eye(50, dtype=np.float32)[25]
+    head, _, _ = tune(Task(x, y, np.arange(300), Target("potential_mpa", "value")), [10] * 5, start)
+    assert np.abs(head.weights[idle]).max() < 1e-3 * np.abs(head.weights[telling]).mean()
+
+
 def test_a_start_that_does_not_help_gets_hardly_a_share():
     task, start = with_start(as_value(simulated(60, 20)), related=False)
     assert tune(task, VIEWS, start)[2]["wilt_share"] < 0.05
