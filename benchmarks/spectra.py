@@ -1,7 +1,7 @@
 """Speed, accuracy, size and imbalance of `auto` for spectra.
 
 python benchmarks/spectra.py speed|accuracy|imbalance
-python benchmarks/spectra.py against_release EARLIER/src [SET | COUNT ...]
+python benchmarks/spectra.py whole_command [SET | COUNT ...]
 """
 
 import argparse
@@ -45,21 +45,24 @@ TASKS = {
 
 
 def speed():
-    """`auto` on tomato with validation and audit, against five folds of the tuned PLS that comes with the data."""
+    """`auto` with reading, validation and audit, against five folds of the tuned PLS that comes with the data."""
     sys.path.append(str(DATA.parent / "benchmark"))
     from baselines import tuned_pls
 
-    fold_of = pd.read_csv(DATA / "tomato" / "folds.csv", index_col="row")["fold_a"]
-    table = pd.read_csv(TOMATO).loc[fold_of.index]
-    x, y, rows = table.drop(columns="y").to_numpy(), table["y"].to_numpy(), table.index.to_numpy()
-    start = time.process_time()
-    for fold in fold_of.unique():
-        test = (fold_of == fold).to_numpy()
-        tuned_pls(x[~test], y[~test], rows[~test], x[test], classify=True)
-    baseline_s, start = time.process_time() - start, time.process_time()
-    turgor.train(TOMATO, target="y", independent_rows=True)
-    auto_s = time.process_time() - start
-    print(f"baseline {baseline_s:.1f} s, auto {auto_s:.1f} s, ratio {auto_s / baseline_s:.1f}")
+    for name, file, target, group in (
+        ("tomato", "prospe_IR2.csv", "y", None),
+        ("fft-forests", "spectra.csv", "water_g_m2", "site"),
+    ):
+        path = DATA / name / file
+        _, task = task_for(make_study(turgor.read(path), target, group), Options())
+        x = task.x.astype(float)
+        start = time.process_time()
+        for train, test in folds(task.y, task.plants, seed=0):
+            tuned_pls(x[train], task.y[train], task.plants[train], x[test], classify=not task.target.is_value)
+        baseline_s, start = time.process_time() - start, time.process_time()
+        turgor.train(path, target=target, group=group, independent_rows=group is None)
+        auto_s = time.process_time() - start
+        print(f"{name}: baseline {baseline_s:.1f} CPU s, auto {auto_s:.1f} CPU s, ratio {auto_s / baseline_s:.2f}")
 
 
 def accuracy():
@@ -94,36 +97,21 @@ def simulate(path, count):
     table.join(pd.DataFrame({"plant": plant, "dry": plant % 2})).to_parquet(path)
 
 
-def against_release(earlier_source, *cases):
-    """The whole `train` command, validation included, here and in the `src` folder of an earlier version.
-
-    A case is a data set's name, or a number of simulated spectra of 2,151 bands.
-    """
-    sources = {"earlier": Path(earlier_source).resolve(), "now": Path(turgor.__file__).parents[1]}
+def whole_command(*cases):
+    """`turgor train` with its validation. A case is a data set's name, or a number of simulated spectra."""
     with tempfile.TemporaryDirectory() as folder:
         for case in cases or (*SETS, "3000", "30000"):
             if case.isdigit():
                 subprocess.run([sys.executable, Path(__file__).resolve(), "simulate", "t.parquet", case], cwd=folder)
-            data = (
-                ["t.parquet", "--target", "dry"]
-                if case.isdigit()
-                else [DATA / case / SETS[case][0], "--target", *SETS[case][1:]]
-            )
-            costs = {}
-            for name, source in sources.items():
-                command = [sys.executable, "-m", "turgor", "train", *data, "-o", "m.turgor"]
-                quiet = {"stdout": subprocess.DEVNULL, "stderr": subprocess.DEVNULL}
-                child = subprocess.Popen(command, cwd=folder, env=os.environ | {"PYTHONPATH": str(source)}, **quiet)
-                _, status, usage = os.wait4(child.pid, 0)
-                assert status == 0, command
-                size = Path(folder, "m.turgor").stat().st_size
-                costs[name] = {
-                    "CPU s": usage.ru_utime + usage.ru_stime,
-                    "GB": usage.ru_maxrss / 2**20,
-                    "file MB": size / 1e6,
-                }
-            table = pd.DataFrame(costs)
-            print(f"{case}\n{table.assign(ratio=table.earlier / table.now).round(2)}", flush=True)
+                data = ["t.parquet", "--target", "dry"]
+            else:
+                data = [DATA / case / SETS[case][0], "--target", *SETS[case][1:]]
+            command = [sys.executable, "-m", "turgor", "train", *data, "-o", "m.turgor"]
+            child = subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+            _, status, usage = os.wait4(child.pid, 0)
+            assert status == 0, command
+            cpu_s, file_mb = usage.ru_utime + usage.ru_stime, Path(folder, "m.turgor").stat().st_size / 1e6
+            print(f"{case}: {cpu_s:.1f} CPU s, {usage.ru_maxrss / 2**20:.2f} GB, file {file_mb:.1f} MB", flush=True)
 
 
 def imbalance():
@@ -140,4 +128,4 @@ def imbalance():
 if __name__ == "__main__":
     argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter).parse_known_args()
     logging.disable(logging.WARNING)
-    {job.__name__: job for job in (speed, accuracy, simulate, against_release, imbalance)}[sys.argv[1]](*sys.argv[2:])
+    {job.__name__: job for job in (speed, accuracy, simulate, whole_command, imbalance)}[sys.argv[1]](*sys.argv[2:])
