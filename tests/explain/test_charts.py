@@ -6,6 +6,7 @@ import pytest
 from matplotlib.text import Text
 
 from turgor.show.chart import Chart, _styled, colour_bar, name_rows
+from turgor.show.features import mark_features
 
 
 def two_panels(upper, lower):
@@ -30,7 +31,7 @@ def test_a_page_has_the_ticks_that_matplotlib_gives():
     with _styled():
         chart.figure().savefig(file := io.StringIO(), format="svg")
     expected = sorted(text.text for text in svg_texts(file.getvalue()))
-    assert sorted(text.text for text in svg_texts(chart.drawing().svg)) == expected
+    assert sorted(text.text for text in svg_texts(chart.drawings()[0].svg)) == expected
     assert {"1e−7", "−20000", "Day", "a series"} <= set(expected)
 
 
@@ -44,5 +45,15 @@ def test_every_text_is_within_the_drawing(chart, monkeypatch):
         draw(text, renderer)
 
     monkeypatch.setattr(Text, "draw", record)
-    chart.drawing(narrow=True)
+    chart.drawings()
     assert len(boxes) > 8 and np.min(boxes) >= 0 and np.max(boxes) <= 1
+
+
+def test_a_range_without_known_features_is_drawn():
+    def draw(axes):
+        axes.plot([1000, 1100], [0.4, 0.5])
+        mark_features([axes], [])
+
+    chart = Chart("", "", draw)
+    assert "1100" in [text.text for text in svg_texts(chart.drawings()[0].svg)]
+    assert chart.figure().axes[0].get_xlim() == pytest.approx((995, 1105))

@@ -24,6 +24,7 @@ from matplotlib.transforms import ScaledTranslation, blended_transform_factory
 from turgor.core.target import Target
 from turgor.core.wording import printable
 from turgor.show.layout import POINTS_PER_IN, lay_out
+from turgor.show.quick_axis import quick_axes
 
 # Okabe and Ito's colours. Lines and markers differ as well, for print in grey.
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#222222")
@@ -37,6 +38,7 @@ _LETTERS_PER_IN = 15
 _LETTERS_PER_HANDLE = 9
 _LEGEND_LINE_IN = 0.19
 _LONGEST_LABEL, _LONGEST_LINE = 26, 34
+_NO_METADATA = dict.fromkeys(("Creator", "Date", "Format", "Type"))
 _STYLE = {
     "svg.fonttype": "none",
     "svg.hashsalt": "turgor",
@@ -104,26 +106,35 @@ class Chart:
         with _styled():
             figure = StyledFigure(layout="constrained")
             FigureCanvasSVG(figure)
-            self._fill(figure, narrow=False)
+            self._fill(figure)
+            self._set_width(figure, _WIDE_IN if self.wide else _NARROW_IN)
             figure.align_ylabels()
         return figure
 
-    def drawing(self, narrow: bool = False) -> Drawing:
-        """For a page."""
-        text = io.StringIO()
+    def drawings(self) -> list[Drawing]:
+        """For a page. A wide chart has a second, for narrow screens."""
+        found = []
         with _styled():
             figure = Figure(dpi=POINTS_PER_IN)
-            self._fill(figure, narrow)
-            lay_out(figure, self.panels)
-            # The dots per inch are those of the parts that are rasterised.
-            figure.savefig(text, format="svg", dpi=100, metadata=dict.fromkeys(("Creator", "Date", "Format", "Type")))
-        return Drawing(text.getvalue(), self._points(figure))
+            self._fill(figure)
+            axes_of_panels = quick_axes(figure)
+            for width_in in (_WIDE_IN, _NARROW_IN) if self.wide else (_NARROW_IN,):
+                text = io.StringIO()
+                self._set_width(figure, width_in)
+                lay_out(figure, axes_of_panels, self.panels)
+                # The dots per inch are those of the parts that are rasterised.
+                figure.savefig(text, format="svg", dpi=100, metadata=_NO_METADATA)
+                found.append(Drawing(text.getvalue(), self._points(figure)))
+        return found
 
-    def _fill(self, figure: Figure, narrow: bool) -> None:
-        width_in = _WIDE_IN if self.wide and not narrow else _NARROW_IN
-        figure.set_size_inches(width_in, self.height_in)
+    def _fill(self, figure: Figure) -> None:
         panels = figure.subplots(len(self.panels), sharex=True, squeeze=False, height_ratios=self.panels)
         self.draw(*panels[:, 0])
+
+    def _set_width(self, figure: Figure, width_in: float) -> None:
+        """With a legend in as many columns as fit, and the height that it then needs."""
+        figure.set_size_inches(width_in, self.height_in)
+        figure.legends.clear()
         names = [name for axes in figure.axes for name in axes.get_legend_handles_labels()[1]]
         if names:
             entry_letters = max(len(name) for name in names) + _LETTERS_PER_HANDLE

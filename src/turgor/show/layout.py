@@ -26,9 +26,8 @@ _LEAST_SHARE = 0.9
 _RENDERER = RendererSVG(1, 1, io.StringIO())
 
 
-def lay_out(figure: Figure, heights: Sequence[float]) -> None:
+def lay_out(figure: Figure, axes_of_panels: Sequence[tuple[QuickAxis, QuickAxis]], heights: Sequence[float]) -> None:
     """The figure has a pixel to the point, and any legend at its top. `heights` are relative."""
-    axes_of_panels = [(QuickAxis(panel.xaxis), QuickAxis(panel.yaxis)) for panel in figure.axes]
     top = min([figure.bbox.y1, *(legend.get_window_extent(_RENDERER).y0 for legend in figure.legends)])
     assumed = _place(figure, heights, np.tile(_USUAL_MARGINS, (len(heights), 1)), top)
     size = _place(figure, heights, _margins(axes_of_panels), top)
@@ -72,6 +71,7 @@ def _with_labels(panel: Axes, left: float, tick_margins: np.ndarray) -> np.ndarr
 
     unclipped = [line for line in panel.lines if not line.get_clip_on()]
     others = [panel.xaxis.offsetText, panel.yaxis.offsetText, *panel.texts, *panel.child_axes, *unclipped]
+    others += [artist for artist in panel.artists if not isinstance(artist, QuickAxis)]
     whole = panel.get_tightbbox(_RENDERER, bbox_extra_artists=others, for_layout_only=True)
     margins = np.maximum(tick_margins, _beyond(panel, whole))
     # A label that is longer than its panel may jut out at the ends: no margin would help.

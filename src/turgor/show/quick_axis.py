@@ -10,6 +10,7 @@ import numpy as np
 from matplotlib.artist import Artist
 from matplotlib.axis import Axis
 from matplotlib.backend_bases import RendererBase
+from matplotlib.figure import Figure
 from matplotlib.text import Text
 from matplotlib.transforms import Bbox
 
@@ -61,3 +62,8 @@ class QuickAxis(Artist):
                 move_to(place)
                 label.set_text(text)
                 yield label
+
+
+def quick_axes(figure: Figure) -> list[tuple[QuickAxis, QuickAxis]]:
+    """Replaces each panel's x and y axis."""
+    return [(QuickAxis(panel.xaxis), QuickAxis(panel.yaxis)) for panel in figure.axes]

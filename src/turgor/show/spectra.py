@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
-from matplotlib.transforms import offset_copy
 
 from turgor.core.samples import Spectra
 from turgor.core.wording import capital, counted, plural
@@ -14,6 +13,7 @@ from turgor.design.columns import group_noun
 from turgor.design.study import Study
 from turgor.model.model import Model
 from turgor.show.chart import BLUE, GREY, GUIDE, RED, Chart, class_label, colour, label, line
+from turgor.show.features import mark_features
 from turgor.show.page import Block, PageTable, Section
 from turgor.spectra.named_bands import PASSBANDS_NM, band_key
 from turgor.spectra.recipe import SpectraRecipe
@@ -30,7 +30,6 @@ _MOST_SHADED_CLASSES = 6
 _MOST_EQUATIONS = 6
 _MOST_POINTS = 700
 _GAP_STEPS = 8
-_NAME_WIDTH_IN = 0.115
 _INK = "#33414b"
 
 
@@ -290,20 +289,5 @@ def _annotate(recipe: SpectraRecipe, *panels: Axes) -> None:
         panels[-1].set(xticks=recipe.axis, xticklabels=recipe.bands, xlabel="Band")
     if recipe.wavelengths_nm is None:
         return
-    name_nm = _NAME_WIDTH_IN * (stop - start) / (panels[0].figure.get_figwidth() - 0.8)
-    names: dict[float, str] = {}
-    spans_nm, tints = [], []
-    for feature in wavelengths.FEATURES:
-        centre = (feature.start_nm + feature.stop_nm) / 2
-        if start <= centre <= stop:
-            spans_nm.append((feature.start_nm, feature.stop_nm - feature.start_nm))
-            tints.append("#e3f0f9" if feature.name == "water" else "#f0f1f2")
-            # A name may step aside for the one before it, but not so far that it leaves its feature.
-            place = max(centre, max(names, default=-np.inf) + name_nm)
-            if place - centre < 0.6 * name_nm:
-                names[place] = feature.name
-    for panel in panels:
-        panel.broken_barh(spans_nm, (0, 1), color=tints, linewidth=0, zorder=0, transform=panel.get_xaxis_transform())
-    above = offset_copy(panels[0].get_xaxis_transform(), panels[0].figure, y=3.5, units="points")
-    for place, name in names.items():
-        panels[0].text(place, 1, name, transform=above, rotation=90, ha="center", va="bottom", size=8, color="#4d555b")
+    shown = [feature for feature in wavelengths.FEATURES if start <= (feature.start_nm + feature.stop_nm) / 2 <= stop]
+    mark_features(panels, shown)
