@@ -93,7 +93,7 @@ def write_measures(data: Sequence[Any], output: Path | None, choices: Choices) -
 
 
 def measure_samples(samples: Samples, only: Sequence[str] | None = None) -> tuple[pd.DataFrame, int]:
-    """A row of measures for each sample, and how many samples the ready-made model was fitted on.
+    """Each sample's status, reason and measures, and how many samples the ready-made model was fitted on.
 
     That model is neither fetched nor run if `only` names none of its measures.
     """
@@ -104,7 +104,8 @@ def measure_samples(samples: Samples, only: Sequence[str] | None = None) -> tupl
     tables = []
     for chunk in chunks:
         measured = measure_inputs(chunk.inputs, "It was not asked for.")
-        tables.append(pd.DataFrame(measured.values, columns=measured.names))
+        table = pd.DataFrame(measured.values, columns=measured.names)
+        tables.append(table.assign(status=measured.status, reason=measured.reasons))
     return pd.concat(tables, ignore_index=True), 0
 
 

@@ -37,14 +37,15 @@ _NO_WAVELENGTHS = "the bands have no wavelengths: head each with its wavelength 
 _NO_VALUES = "the spectrum has no values: its row is blank, cut off or has cells missing"
 _NEGATIVE = "much of the spectrum is below zero, so it isn't reflectance: give it as measured"
 _NO_RED_EDGE = "the spectrum has no red edge, like that of soil or dead leaves: is it of a green leaf?"
+# No leaf reflects more than a white panel does.
+_HIGHEST_REFLECTANCE = 1.0
 # Each is far beyond any leaf in the public sets, on any of their instruments' ranges.
 _LOWEST_REFLECTANCE = 0.012
-_HIGHEST_REFLECTANCE = 1.5
 _LEAST_CONTRAST = 0.15
 _MOST_NOISE = 0.12
 _MOST_CLIPPED_SHARE = 0.25
-# Only between these is a leaf as flat as a panel.
-_PLATEAU_NM = (730, 1350)
+# Only between the red edge and the depth of the water band is a leaf, above all a dry one, as flat as a panel.
+_PLATEAU_NM = (730, 1450)
 # R700 over R675. Soil gives about 1.05, and a leaf with any chlorophyll far more.
 _RED_EDGE = 1.15
 
@@ -102,11 +103,14 @@ def _first_broken_limit(values: np.ndarray, wavelengths_nm: np.ndarray) -> np.nd
     measured = quality.measure(values)
     has_shape = wavelengths_nm[0] < _PLATEAU_NM[0] or wavelengths_nm[-1] > _PLATEAU_NM[1]
     has_detail = has_shape and np.median(np.diff(wavelengths_nm)) <= 10
+    is_flat = measured["contrast"] < _LEAST_CONTRAST
+    is_white = low > 0.9
+    is_panel = is_flat & is_white
     broken = {
         _NEGATIVE: low < -0.1,
         quality.RULES["dark"].reason: high < _LOWEST_REFLECTANCE,
-        quality.RULES["bright"].reason: high > _HIGHEST_REFLECTANCE,
-        quality.RULES["flat"].reason: (has_shape & (measured["contrast"] < _LEAST_CONTRAST)) | (low > 0.9),
+        quality.RULES["bright"].reason: (high > _HIGHEST_REFLECTANCE) & ~is_panel,
+        quality.RULES["flat"].reason: (has_shape & is_flat) | is_white,
         quality.RULES["noisy"].reason: has_detail & (measured["noise"] > _MOST_NOISE),
         quality.RULES["clipped"].reason: has_detail & (measured["plateau"] > _MOST_CLIPPED_SHARE),
     }

@@ -104,9 +104,6 @@ def observe(data: Sequence[Any], request: Request) -> Observations:
         samples = given.samples[found.design.rows[found.design.rows < len(given.samples)]]
         whole = WHOLE[samples.kind].name
         _add_computed_values(found, samples, computed, request)
-        for formula in request.values:
-            if is_formula(formula) and not column_called(found.values, formula):
-                found.add(formula, evaluate(formula, samples.inputs), title_of(formula))
     if not request.values:
         _note_unanalysed(found)
     for name in request.values:
@@ -140,7 +137,12 @@ def _one_table(given: TrialData, request: Request) -> tuple[pd.DataFrame, list[s
         if sheet is not None:
             table, choices = attach_sheet(table, ids, sheet, request.choices.after_patterns())
         tables.append(table)
-    return stack_tables(tables), [name for _, ids in parts for name in ids], choices
+    table = stack_tables(tables)
+    ids = [name for _, own_ids in parts for name in own_ids]
+    if len(parts) > 1 and "id" in table:
+        # A log has its ids in a column, while scans have theirs in their files' names.
+        table["id"] = table["id"].mask(table["id"] == "", ids)
+    return table, ids, choices
 
 
 def _value_columns(table: pd.DataFrame, given: TrialData, request: Request) -> list[str]:
@@ -205,21 +207,26 @@ def _add_own_values(found: Observations, columns: list[str], request: Request) -
 def _add_computed_values(found: Observations, samples: Samples, named: list[str], request: Request) -> None:
     if not len(samples):
         return
-    if request.measures or not (request.values or request.model):
-        _add_measures(found, samples, named, every=True)
-    elif set(named) & {*MEASURES, WHOLE[samples.kind].name}:
-        _add_measures(found, samples, named, every=False)
+    formulas = [name for name in request.values if is_formula(name) and not column_called(found.values, name)]
+    every = request.measures or not (request.values or request.model)
+    if every or formulas or set(named) & {*MEASURES, WHOLE[samples.kind].name}:
+        _add_measures(found, samples, named, formulas, every)
     if request.model:
         _add_predictions(found, samples, request.model, request.new_plants)
 
 
-def _add_measures(found: Observations, samples: Samples, named: Sequence[str], every: bool) -> None:
-    """The measures that are `named`, or `every` one."""
+def _add_measures(
+    found: Observations, samples: Samples, named: Sequence[str], formulas: Sequence[str], every: bool
+) -> None:
+    """The formulas, and the measures that are `named` or `every` one."""
     only = None if every else named
     table, found.in_ready_made = measure_samples(samples, only)
     names = [name for name in table if name in MEASURES]
+    has_measures = table[names].notna().any(axis=1).to_numpy()
+    # A merely unusual input is unfamiliar too, but keeps its indices.
+    impossible = (table["status"] == "unfamiliar").to_numpy() & ~has_measures
     # Bands with no wavelengths give no measures, but can still be compared whole.
-    usable = table[names].notna().any(axis=1).to_numpy() if names else np.ones(len(samples), bool)
+    usable = has_measures if names else ~impossible
     for name in names:
         if only is not None and name not in only:
             continue
@@ -232,8 +239,14 @@ def _add_measures(found: Observations, samples: Samples, named: Sequence[str], e
         found.add(name, table[name].to_numpy(float), capital(title))
         if only is None and samples.kind == "spectra" and name not in (*LEADING, *named):
             found.exploratory.add(name)
-    reasons = table.get("reason", pd.Series("no measure can be taken", table.index))
-    _refuse_rows(found, reasons[~usable].to_dict())
+    has_value = usable.copy()
+    for formula in formulas:
+        values = np.where(impossible, np.nan, evaluate(formula, samples.inputs))
+        found.add(formula, values, title_of(formula))
+        has_value |= np.isfinite(values)
+    reasons = table["reason"]
+    found.reasons |= reasons[table["status"] == "unfamiliar"].to_dict()
+    _refuse_rows(found, reasons[~has_value].to_dict())
     if only is None or WHOLE[samples.kind].name in only:
         found.usable = np.flatnonzero(usable)
         found.inputs = samples.inputs if usable.all() else samples.inputs[usable]
