@@ -39,6 +39,8 @@ class Condition:
     """The column's first few values, for messages."""
     found: dict[str, bool] = field(default_factory=dict)
     """For each value that it lists, whether any row so far has it."""
+    near: dict[str, None] = field(default_factory=dict)
+    """The column's first few values that contain one that wasn't found."""
 
     @classmethod
     def parse(cls, text: str) -> "Condition":
@@ -122,6 +124,8 @@ class Selection:
 
 
 def _values_seen(condition: Condition) -> str:
+    if condition.near and len(condition.seen) > _MOST_LISTED:
+        return f"{', '.join(list(condition.near)[:_MOST_LISTED])} and more"
     values = [value or "blanks" for value in condition.seen]
     more = " and more" if len(values) > _MOST_LISTED else ""
     return ", ".join(values[:_MOST_LISTED]) + more
@@ -146,6 +150,9 @@ def _meets(condition: Condition, table: pd.DataFrame, ids: Sequence[str], choice
             equal = _equal(value, cells, days, choices)
             condition.found[value] = condition.found.get(value, False) or bool(equal.any())
             met |= equal
+            if not condition.found[value] and len(condition.near) <= _MOST_LISTED:
+                near = cells[cells.str.contains(value, case=False, regex=False)]
+                condition.near |= dict.fromkeys(near.unique()[: _MOST_LISTED + 1])
         if condition.relation == "!=":
             met = ~met
     condition.met = condition.met or bool(met.any())
