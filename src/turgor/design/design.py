@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from turgor.core.wording import counted
-from turgor.design.columns import Role, key_for
+from turgor.design.columns import Role, group_noun, key_for
 from turgor.design.days import Days
 from turgor.design.names import name_keys
 
@@ -80,6 +80,15 @@ class Design:
         return self.column("plant")
 
     @property
+    def plant_noun(self) -> str:
+        """`plot` in a field book, which names its plots or else has a row for each genotype in each block."""
+        columns = self.columns("plant")
+        roles = {self.role_of(name) for name in columns}
+        by_genotype_and_block = "genotype" in roles and not roles.isdisjoint({"block", "replicate"})
+        nouns = {group_noun(name) for name in columns if self.role_of(name) == "plant"}
+        return "plot" if nouns == {"plot"} or (by_genotype_and_block and not nouns) else "plant"
+
+    @property
     def names(self) -> pd.DataFrame:
         """The columns that together name the plant, as written. None, where no column names it."""
         named = pd.Series(self.plants >= 0)
@@ -118,7 +127,7 @@ class Design:
         """The line that says which columns were taken for what."""
         plants = "no plant column"
         if self.plant_column:
-            plants = f"{counted(self.plant_count, 'plant')} by {_quoted(self.columns('plant'))}"
+            plants = f"{counted(self.plant_count, self.plant_noun)} by {_quoted(self.columns('plant'))}"
         if self.numbered_within:
             plants += f" within {_quoted(self.numbered_within)}"
         days = "no day column"

@@ -44,7 +44,11 @@ def write_trial(result: Trial, path: Path) -> None:
         Section("Findings", [each for each in result.findings if each.severity != "serious"]),
         Section("Methods", [" ".join(_methods(result))]),
     ]
-    counts = [counted(setup.plants, "plant"), counted(len(setup.days), "day"), counted(len(setup.titles), "measure")]
+    counts = [
+        counted(setup.plants, setup.plant_noun),
+        counted(len(setup.days), "day"),
+        counted(len(setup.titles), "measure"),
+    ]
     title = f"Ranking by {setup.rank}" if setup.rank else f"Treatments against {setup.control!r}"
     if setup.within:
         counts.append(f"each {setup.within} apart")
@@ -104,8 +108,8 @@ def _methods(result: Trial) -> Iterator[str]:
     setup = result.setup
     apart = f", and each {setup.within} was analysed apart" if setup.within else ""
     yield (
-        f"Measurements of {counted(setup.plants, 'plant')} on {counted(len(setup.days), 'day')} were averaged per "
-        f"plant and day{apart}."
+        f"Measurements of {counted(setup.plants, setup.plant_noun)} on {counted(len(setup.days), 'day')} were "
+        f"averaged per {setup.plant_noun} and day{apart}."
     )
     yield from (finding.message for finding in result.findings if finding.code in _OMISSIONS)
     if len(result.tests):

@@ -1,4 +1,4 @@
-"""The day on which a difference most likely began, which is often well before it is proven.
+"""The day on which a difference most likely began, which is often well before it is significant.
 
 It is a change point with a flat prior. The daily differences are taken as zero before it, and as rising after it along
 a straight line that levels off: at once, or after any number of days.

@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 
 from turgor.core.finding import Finding
-from turgor.core.wording import listing, plural
+from turgor.core.wording import capital, listing, plural
 from turgor.design.replicates import they_differ_in, varying_columns
 from turgor.steps.trial.contrast import Contrast
 from turgor.steps.trial.plan import Plan
-from turgor.steps.trial.units import unknown_nested_columns
+from turgor.steps.trial.units import MAIN_PLOT, unknown_nested_columns
 
 _UNEQUAL_LOSS, _UNEQUAL_BLANKS = 0.25, 0.15
 _FAR_APART_SD = 5
@@ -60,11 +60,13 @@ def _time_of_day(contrast: Contrast, column: str | None) -> Iterator[Finding]:
     later_share = (ranks - counts["sum"] * (counts["sum"] + 1) / 2).sum() / pairs
     if max(later_share, 1 - later_share) >= _ALWAYS_LATER:
         order = "after" if later_share > 0.5 else "before"
+        plants = plural(contrast.units.plant_noun)
         yield Finding(
             "time_of_day",
             "warning",
-            f"By {column!r}, the plants of {contrast.treatment!r}{contrast.where} were nearly always measured {order} "
-            "the controls. A value that changes through the day would look like an effect of the treatment.",
+            f"By {column!r}, the {plants} of {contrast.treatment!r}{contrast.where} were nearly always "
+            f"measured {order} the controls. A value that changes through the day would look like an effect of the "
+            "treatment.",
             "Measure the treatments in turn, or in a random order.",
             {"within": contrast.within, "treatment": contrast.treatment, "columns": [column]},
         )
@@ -78,11 +80,12 @@ def _dropout(contrast: Contrast) -> Iterator[Finding]:
         treated, controls = (
             f"{gone['sum'][arm]} of {gone['size'][arm]}" for arm in (contrast.treatment, contrast.control)
         )
+        plants = plural(contrast.units.plant_noun)
         yield Finding(
             "dropout",
             "warning",
-            f"By the last day, {treated} plants of {contrast.treatment!r}{contrast.where} were no longer measured, "
-            f"and {controls} controls.",
+            f"By the last day, {treated} {plants} of {contrast.treatment!r}{contrast.where} were no "
+            f"longer measured, and {controls} controls.",
             "If they died, later days compare only survivors, which can hide an effect or look like recovery.",
             {"within": contrast.within, "treatment": contrast.treatment},
         )
@@ -112,12 +115,13 @@ def _nested_columns(plan: Plan) -> Iterator[Finding]:
     traits = plan.traits.drop(columns=list(plan.values), errors="ignore")
     names = unknown_nested_columns(plan.design, traits, arms)
     if names:
+        plants = plural(plan.design.plant_noun)
         yield Finding(
             "nested_column",
             "warning",
-            f"Each level of {listing(map(repr, names), 5)} holds plants of one treatment only. The analysis "
+            f"Each level of {listing(map(repr, names), 5)} holds {plants} of one treatment only. The analysis "
             "doesn't use that.",
-            f"If such plants were watered or handled together, give `tray={names[0]!r}`.",
+            f"If such {plants} were watered or handled together, give `tray={names[0]!r}`.",
             {"columns": names},
         )
 
@@ -163,13 +167,14 @@ def _pooled_species(plan: Plan) -> Iterator[Finding]:
 
 def _shared_units(plan: Plan) -> Iterator[Finding]:
     shared = [each.units for each in plan.contrasts if each.units.columns and not each.confounding]
-    if shared and plan.trays is None:
+    if shared and plan.trays is None and shared[0].noun != MAIN_PLOT:
         units = shared[0]
+        plants = plural(units.plant_noun)
         yield Finding(
             "shared_unit",
             "note",
-            f"Plants that share {listing(map(repr, units.columns))} and a treatment count as one unit, so the "
-            f"replicates are {plural(units.noun)} and not plants.",
-            f"If each plant was treated by itself, give `tray={plan.design.plant_column!r}`.",
+            f"{capital(plants)} that share {listing(map(repr, units.columns))} and a treatment count as one unit, "
+            f"so the replicates are {plural(units.noun)} and not {plants}.",
+            f"If each {units.plant_noun} was treated by itself, give `tray={plan.design.plant_column!r}`.",
             {"columns": list(units.columns)},
         )

@@ -115,18 +115,20 @@ class Contrast:
             )
         if min(self.unit_counts) > 1:
             return None
-        noun = self.units.noun
+        noun, plant = self.units.noun, self.units.plant_noun
         treated_units, control_units = self.unit_counts
         if treated_units == control_units:
-            who, each = f"The plants of {self.treatment!r} and the controls", " each"
+            who, each = f"The {plural(plant)} of {self.treatment!r} and the controls", " each"
         elif treated_units == 1:
-            who, each = f"The plants of {self.treatment!r}", ""
+            who, each = f"The {plural(plant)} of {self.treatment!r}", ""
         else:
             who, each = "The controls", ""
-        place, remedy = "are one plant", f"Give each treatment at least three {plural(noun)}."
+        place, remedy = f"are one {plant}", f"Give each treatment at least three {plural(noun)}."
         if self.units.columns:
             place = f"all share one {noun} ({listing(map(repr, self.units.columns))})"
-            remedy += " Only if each plant was treated by itself, and their places don't matter, give `tray='plant'`."
+            remedy += (
+                f" Only if each {plant} was treated by itself, and their places don't matter, give `tray={plant!r}`."
+            )
         message = f"{who}{self.where} {place}{each}, so this trial can't tell the treatment from the {noun}."
         evidence["columns"] = list(self.units.columns)
         return Finding("confounding", "serious", f"{message} It has no onset.", remedy, evidence)

@@ -1,4 +1,4 @@
-"""Whether a treatment differed from its control, by which day that is proven, and when it came back.
+"""Whether a treatment differed from its control, by which day that is significant, and when it came back.
 
 A window of days tests the claim "this measure had not differed up to the window's last day". These claims are nested,
 so they can be rejected from the last day backwards, each at the full error rate. Across windows and measures that is
@@ -83,7 +83,7 @@ def detectable(course: Course, critical_p: float, lasting: bool = False) -> floa
 def _step_down(
     courses: Sequence[Course], first_days: Sequence[int], alpha: float
 ) -> tuple[float, float, list[int | None]]:
-    """The p-value of all windows together, the first critical p-value, and each course's earliest proven day."""
+    """The p-value of all windows together, the first critical p-value, and each course's first significant day."""
     windows = [course.windows(first_day) for course, first_day in zip(courses, first_days, strict=True)]
     by_chance = ByChance(courses, windows)
     never = courses[0].values.shape[1]

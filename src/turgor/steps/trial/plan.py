@@ -293,4 +293,4 @@ def _add_arms(plan: Plan, start: str | None) -> None:
             )
     untreated = table["plant"][table["arm"] == ""].nunique()
     if plan.control and untreated:
-        note(f"{counted(untreated, 'plant')} with no treatment can't be compared.")
+        note(f"{counted(untreated, plan.design.plant_noun)} with no treatment can't be compared.")

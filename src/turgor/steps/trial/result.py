@@ -52,6 +52,8 @@ class Setup:
     """How the trial was understood."""
 
     plants: int
+    plant_noun: str
+    """`plot` in a field trial."""
     days: dict[str, float]
     """Each day as it was written, and its number, in order."""
     day_column: str | None
@@ -73,8 +75,8 @@ class Trial(Result):
     Attributes:
         tests: A row for each treatment: the `p_value` that it differed from the control at all, the model's `formula`
             and the experimental `unit`.
-        onsets: A row for each treatment and measure: the `day` by which it is proven to differ, if it is, the
-            `estimate` of the day on which that began, and the difference that would have been `detectable`.
+        onsets: A row for each treatment and measure: the `day` by which it differed significantly, if it did,
+            the `estimate` of the day on which that began, and the difference that would have been `detectable`.
         spells: A row for each period in which it differed, with its `last_day` and any `recovery`.
         days: Each day's `difference` from the control, with its 95% interval from `low` to `high`.
         ranking: For each treatment and measure, the levels of `rank` from the lowest BLUP (`value`) to the highest.
@@ -101,7 +103,7 @@ class Trial(Result):
     maps: tuple[WavelengthMap, ...] = ()
 
     def __repr__(self) -> str:
-        facts = [counted(self.setup.plants, "plant"), counted(len(self.setup.days), "day")]
+        facts = [counted(self.setup.plants, self.setup.plant_noun), counted(len(self.setup.days), "day")]
         if len(self.onsets):
             facts.append(f"an onset in {self.onsets['day'].count()} of {counted(len(self.onsets), 'time course')}")
         if len(self.ranking):

@@ -151,6 +151,7 @@ def _analyse(observed: Observations, request: Request) -> Trial:
         raise InputError("There is nothing to compare: no measure has values for two groups of plants. Check `value=`.")
     setup = Setup(
         plants=plan.design.plant_count,
+        plant_noun=plan.design.plant_noun,
         days={name: number for number, name in plan.day_names.items()},
         day_column=plan.design.days.column,
         calendar=plan.design.days.calendar,

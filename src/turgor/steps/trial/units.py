@@ -10,19 +10,25 @@ from turgor.design.columns import circumstance_of, group_noun, is_room, role_of
 from turgor.design.design import Design
 from turgor.steps.trial.layout import Layout
 
+MAIN_PLOT = "main plot"
+"""All the plots of one replicate and treatment, as in a split-plot design."""
+
 
 @dataclass(frozen=True, eq=False)
 class Units:
     of_plant: pd.Series
     """An integer for each plant."""
+    plant_noun: str
     columns: tuple[str, ...] = ()
     """Those that name the units, from the outside in. None, where the plant is the unit."""
 
     @property
     def noun(self) -> str:
         if not self.columns:
-            return "plant"
-        return "plot" if role_of(self.columns[-1]) in ("block", "replicate") else group_noun(self.columns[-1])
+            return self.plant_noun
+        if role_of(self.columns[-1]) in ("block", "replicate"):
+            return MAIN_PLOT if self.plant_noun == "plot" else "plot"
+        return group_noun(self.columns[-1])
 
 
 @dataclass(frozen=True, eq=False)
@@ -60,11 +66,11 @@ def find_units(
         trays: The columns that the user named for the units. None to go by the headings.
     """
     traits = traits.loc[arms.index]
-    found = [Units(pd.Series(np.arange(len(arms)), arms.index))]
+    found = [Units(pd.Series(np.arange(len(arms)), arms.index), design.plant_noun)]
     if trays is None:
-        found += [_units(traits, arms, columns) for columns in _stated_units(design, traits, layout, arms)]
+        found += [_units(design, traits, arms, columns) for columns in _stated_units(design, traits, layout, arms)]
     elif trays:
-        found.append(_units(traits, arms, tuple(trays)))
+        found.append(_units(design, traits, arms, tuple(trays)))
     return min(found, key=lambda units: units.of_plant.nunique())
 
 
@@ -127,11 +133,11 @@ def _stated_units(design: Design, traits: pd.DataFrame, layout: Layout, groups: 
             yield (name,)
 
 
-def _units(traits: pd.DataFrame, groups: pd.Series, columns: tuple[str, ...]) -> Units:
+def _units(design: Design, traits: pd.DataFrame, groups: pd.Series, columns: tuple[str, ...]) -> Units:
     places = [traits[name] for name in columns]
     # A plant whose tray is unknown shares none.
     alone = pd.Series(np.arange(len(groups)), groups.index).where(places[-1] == "", -1)
-    return Units(groups.groupby([groups, alone, *places]).ngroup(), columns)
+    return Units(groups.groupby([groups, alone, *places]).ngroup(), design.plant_noun, columns)
 
 
 def _is_nested(levels: pd.Series, groups: pd.Series) -> bool:

@@ -9,7 +9,7 @@ from scipy.special import fdtrc, stdtr, stdtrit
 from turgor.stats.mixed import NO_VARIANCE, MixedModel, Solution
 from turgor.steps.trial.ranking.terms import Terms
 
-_UNSHRUNK = 1e6
+_AS_FIXED = 1e6
 """At this many times the variance of their errors, the genotypes are as good as fixed."""
 
 
@@ -28,7 +28,7 @@ class Estimates:
             self.fit = Solution(model, _without_places(terms, y - self._centre), none)
             self._noise = np.nan
         error = self.fit.ratios[1:].sum() + 1 / np.bincount(terms.genotype.codes).min()
-        self._unshrunk = self.fit.with_ratio(0, _UNSHRUNK * error)
+        self._as_fixed = self.fit.with_ratio(0, _AS_FIXED * error)
 
     @property
     def can_test(self) -> bool:
@@ -36,7 +36,7 @@ class Estimates:
 
     @cached_property
     def blues(self) -> np.ndarray:
-        return self._means(self._unshrunk)
+        return self._means(self._as_fixed)
 
     @property
     def blups(self) -> np.ndarray:
@@ -70,8 +70,8 @@ class Estimates:
         if not self.terms.has_error:
             return np.nan, np.nan
         alike = self.fit.with_ratio(0, NO_VARIANCE)
-        squares = max(alike.squares - self._unshrunk.squares, 0)
-        slopes = alike.squares_slopes - self._unshrunk.squares_slopes
+        squares = max(alike.squares - self._as_fixed.squares, 0)
+        slopes = alike.squares_slopes - self._as_fixed.squares_slopes
         slopes[0] = 0
         spread = slopes @ self.fit.covariance @ slopes
         most = self.terms.model.degrees_of_freedom
@@ -84,7 +84,7 @@ class Estimates:
     @property
     def p_value(self) -> float:
         """Wald's F test that the genotypes differ at all."""
-        comparisons = round(np.sum(1 - self._unshrunk_diagonal / self._unshrunk.ratios[0]))
+        comparisons = round(np.sum(1 - self._as_fixed_diagonal / self._as_fixed.ratios[0]))
         if not self.can_test or comparisons < 1:
             return np.nan
         return float(fdtrc(comparisons, self.degrees_of_freedom, self._wald[0] / self._noise / comparisons))
@@ -100,7 +100,7 @@ class Estimates:
             return np.full(len(self._columns), np.nan)
         fit, t_value = self.fit, stdtrit(self.degrees_of_freedom, 0.975)
         half = fit.ratios[0] / 2
-        raised = fit.with_ratio(0, min(half + np.sqrt(half**2 + fit.covariance[0, 0] / 2), self._unshrunk.ratios[0]))
+        raised = fit.with_ratio(0, min(half + np.sqrt(half**2 + fit.covariance[0, 0] / 2), self._as_fixed.ratios[0]))
         errors = self._errors(raised, raised.factors.inverse_diagonal(self._columns))
 
         effect_slopes = -fit.effects_of(fit.variates)
@@ -114,38 +114,38 @@ class Estimates:
     @property
     def deviations(self) -> np.ndarray:
         """Of each BLUE from the mean of those that it can be compared with."""
-        return self._unshrunk.effects[self._columns]
+        return self._as_fixed.effects[self._columns]
 
     @property
     def deviation_variances(self) -> np.ndarray:
         sizes = np.bincount(self._sets)[self._sets]
-        found = self._noise * (self._unshrunk_diagonal - self._unshrunk.ratios[0] / sizes)
+        found = self._noise * (self._as_fixed_diagonal - self._as_fixed.ratios[0] / sizes)
         return np.where((sizes > 1) & (found > 0), found, np.nan)
 
     @cached_property
     def blue_variances(self) -> np.ndarray:
         if self._sets.any():
             return np.full(len(self._columns), np.nan)
-        return self._errors(self._unshrunk, self._unshrunk_diagonal)
+        return self._errors(self._as_fixed, self._as_fixed_diagonal)
 
     def covariances(self, genotypes: np.ndarray, contrast: np.ndarray) -> np.ndarray:
         """Of these genotypes' BLUEs with a contrast among them."""
         right = np.zeros(self.terms.model.design.shape[1])
         right[self._columns[genotypes]] = contrast
-        return self._noise * self._unshrunk.factors.solve(right)[self._columns[genotypes]]
+        return self._noise * self._as_fixed.factors.solve(right)[self._columns[genotypes]]
 
     def departures(self) -> np.ndarray:
         """Of each row from its genotype's BLUE, when sites, days, blocks, rows and columns are allowed for."""
-        terms, effects = self.terms, self._unshrunk.effects
-        found = self._unshrunk.residuals.copy()
+        terms, effects = self.terms, self._as_fixed.effects
+        found = self._as_fixed.residuals.copy()
         for term, columns in zip(terms.random[1:], terms.model.random[1:], strict=True):
             if term.lies_in(terms.genotype):
                 found += effects[columns][term.codes]
         return found
 
     @cached_property
-    def _unshrunk_diagonal(self) -> np.ndarray:
-        return self._unshrunk.factors.inverse_diagonal(self._columns)
+    def _as_fixed_diagonal(self) -> np.ndarray:
+        return self._as_fixed.factors.inverse_diagonal(self._columns)
 
     def _means(self, solution: Solution) -> np.ndarray:
         return self._centre + self.terms.average @ solution.effects + solution.effects[self._columns]

@@ -1,4 +1,4 @@
-"""What each genotype loses under a treatment, from its unshrunk means under that and under the control."""
+"""What each genotype loses under a treatment, from its BLUEs under that and under the control."""
 
 import numpy as np
 import pandas as pd
