@@ -1,3 +1,4 @@
+import gc
 from importlib.metadata import version
 from threading import Thread
 
@@ -23,6 +24,11 @@ def test_an_option_given_twice_is_refused(cli, line, option):
 
 def test_an_option_that_takes_several_may_be_repeated(cli):
     assert "no such file" in cli("explain", "absent.turgor", "t.csv", "--id", "1", "--id", "2", "--json").err
+
+
+def test_predict_collects_garbage_again_after_its_imports(cli):
+    assert cli("predict", "absent.turgor", "t.csv").code == 2
+    assert gc.isenabled()
 
 
 def test_the_version(cli):

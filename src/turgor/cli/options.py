@@ -18,6 +18,7 @@ def page_path(path: Path | None) -> Path | None:
 
 Data = Annotated[list[Path], Argument(metavar="DATA", help="Tables, instrument files, cubes, photos or folders.")]
 ModelFile = Annotated[Path, Argument(metavar="MODEL", help="A .turgor file, or a name from `turgor models`.")]
+Design = Annotated[Path | None, Option("--design", metavar="SHEET", help="A row per plant, with its treatment.")]
 Order = Annotated[str | None, Option("--order", metavar="A,B,C", help="The classes, from least to most stressed.")]
 Seed = Annotated[int, Option("--seed", min=0, max=2**32 - 1, help="The same data and seed give the same model.")]
 NewPlants = Annotated[

@@ -1,4 +1,6 @@
-from typing import Annotated
+import gc
+from collections.abc import Sequence
+from typing import Annotated, Any
 
 from typer import Option
 
@@ -20,6 +22,7 @@ def command(
         str | None, Option(metavar="COL", help="Give one row and a decision for each plant that this column names.")
     ] = None,
     watered: irrigation.Watered,
+    design: o.Design = None,
     rows: Rows,
     irrigate_from: irrigation.From = None,
     irrigate_below: irrigation.Below = None,
@@ -39,16 +42,23 @@ def command(
     \b
     Example: turgor predict model.turgor today.csv --by plant -o decisions.csv
     """
+    # Searching the imports for garbage would take a tenth of a short run.
+    gc.disable()
     from turgor.cli.summary import note_input_counts
     from turgor.core.errors import InputError
     from turgor.design.choices import Choices, as_list
-    from turgor.io import input_files
+    from turgor.design.resolve import with_sheet
+    from turgor.io import input_files, read
+    from turgor.io.sheets import read_sheet
     from turgor.io.tables import check_table_output
     from turgor.model.decisions.plants import PlantTable
     from turgor.model.decisions.policy import announced_policy
     from turgor.model.reference.options import OWN_PAST, reference_for, with_treatment
     from turgor.ready_made.loading import with_digest
     from turgor.steps.predict import PredictRun
+
+    gc.freeze()
+    gc.enable()
 
     if by and not as_list(by):
         raise InputError(f"`by={by!r}` names no column. Name the column of plants.")
@@ -59,10 +69,16 @@ def command(
     given = watered.keywords(data)
     # Listing the inputs reads their tables, and only an output that exists can be one of them.
     inputs = [*data, *([] if given["reference"] in (None, OWN_PAST) else [given["reference"]])]
-    check_table_output(output, [model_file, *input_files(*inputs)] if output and output.exists() else [])
+    check_table_output(output, [model_file, design, *input_files(*inputs)] if output and output.exists() else [])
     model, digest = with_digest(model_file)
     reference = reference_for(model, given["reference"], watered.control, watered.treatment, choices)
-    run = PredictRun(model=model, model_digest=digest, data=data, choices=choices, output=output, scheduler=scheduler)
+    to_score: Sequence[Any] = data
+    if design:
+        samples, choices = with_sheet(read(*data), choices, read_sheet(design))
+        to_score = [samples]
+    run = PredictRun(
+        model=model, model_digest=digest, data=to_score, choices=choices, output=output, scheduler=scheduler
+    )
     if by:
         policy = announced_policy(model, irrigate_from, irrigate_below, irrigate_above, min_inputs, reference)
         counts = run.write_decisions(PlantTable(model, policy, choices, symptoms=symptoms, daily=daily, force=force))

@@ -28,7 +28,7 @@ def command(
         bool, Option("--measures", help="With --value or --model: analyse turgor's own measures too.")
     ] = False,
     new_plants: o.NewPlants = False,
-    design: Annotated[Path | None, Option(metavar="SHEET", help="A row per plant, with its treatment.")] = None,
+    design: o.Design = None,
     start: Annotated[
         str | None, Option(metavar="DAY", help="The treatment's first day. Earlier days are each plant's baseline.")
     ] = None,
@@ -61,6 +61,7 @@ def command(
     from turgor.core.files import check_outputs
     from turgor.io import input_files
     from turgor.io.tables import check_table_output, write_table
+    from turgor.model.table import rounded
     from turgor.show.trial_answer import answers, headline
     from turgor.steps.trial.trial import trial
 
@@ -89,7 +90,8 @@ def command(
         **vars(naming),
     )
     if output:
-        write_table(result.to_frame(), output)
+        table = result.to_frame()
+        write_table(table.assign(**{name: rounded(table[name]) for name in table.select_dtypes(float)}), output)
     if page:
         from turgor.show.report import report
 

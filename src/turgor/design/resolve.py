@@ -45,6 +45,15 @@ def with_design(
     return DesignedSamples(samples.ids, samples.inputs, design.table, samples.skipped, samples.frame, design=design)
 
 
+def with_sheet(samples: Samples, choices: Choices, sheet: Sheet | None) -> tuple[Samples, Choices]:
+    """All the samples, with the columns of the patterns and any sheet, and the choices as they apply to those."""
+    if sheet is None:
+        return samples, choices
+    table = with_patterns(samples.columns, samples.ids, choices)
+    table, choices = attach_sheet(table, samples.ids, sheet, choices.after_patterns())
+    return replace(samples, columns=table), choices
+
+
 def resolve(
     table: pd.DataFrame,
     ids: Sequence[str],

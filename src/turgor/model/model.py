@@ -16,10 +16,13 @@ from turgor.core.progress import OnProgress, reporting
 from turgor.core.result import Result, figure_of
 from turgor.core.samples import Photos, Samples, Spectra
 from turgor.design.choices import Choices, Where
+from turgor.design.resolve import with_sheet
 from turgor.design.selection import Selection
 from turgor.design.study import Study
 from turgor.io import read
+from turgor.io.sheets import read_sheet
 from turgor.io.source import Source, items
+from turgor.io.tables.table import TableSource
 from turgor.model import file
 from turgor.model.assessment import gets_prediction
 from turgor.model.decisions.plants import PlantTable
@@ -100,6 +103,7 @@ class Model(Scorer, Result):
         reference: Any = None,
         control: str | None = None,
         treatment: str | None = None,
+        design: TableSource | None = None,
         where: Where = None,
         plant_pattern: str | None = None,
         day_pattern: str | None = None,
@@ -117,6 +121,7 @@ class Model(Scorer, Result):
                 For a fixed camera, "self" compares each plant with its own recent past.
             control: Or compare with the plants of this treatment, on the same day.
             treatment: The column that holds `control`. By default it is found by its heading.
+            design: A sheet with a row per plant and its treatment, for data that names only the plant.
             where: Use only the rows that meet this condition, such as `"day=3,4"`, or all of a list of them.
             plant_pattern: A regular expression that finds the plant in a file's name, for the column `plant`.
             day_pattern: The same for the column `day`.
@@ -136,11 +141,11 @@ class Model(Scorer, Result):
         choices = Choices(
             where=where, plant_pattern=plant_pattern, day_pattern=day_pattern, date_order=date_order, in_year=in_year
         )
-        selection = Selection(choices)
         with reporting(progress):
             watered = reference_for(self, reference, control, treatment, choices, wavelengths_nm)
             samples = read(Source(data, date_order=date_order), wavelengths_nm=wavelengths_nm)
-            samples = selection.of_samples(samples)
+            samples, choices = with_sheet(samples, choices, read_sheet(design))
+            samples = Selection(choices).of_samples(samples)
             assessment = self.assess(samples.inputs)
             self.warn(assessment.distances, assessment.reasons)
             ((samples, assessment),) = compared(watered, [(samples, assessment)], with_treatment(choices, treatment))
@@ -158,6 +163,7 @@ class Model(Scorer, Result):
         reference: Any = None,
         control: str | None = None,
         treatment: str | None = None,
+        design: TableSource | None = None,
         min_inputs: int = 1,
         where: Where = None,
         plant_pattern: str | None = None,
@@ -186,6 +192,7 @@ class Model(Scorer, Result):
                 For a fixed camera, "self" compares each plant with its own recent past.
             control: Or compare with the plants of this treatment, on the same day.
             treatment: The column that holds `control`. By default it is found by its heading.
+            design: A sheet with a row per plant and its treatment, for data that names only the plant.
             min_inputs: The fewest distinct usable inputs for a decision.
             where: Use only the rows that meet this condition, such as `"day=3,4"`, or all of a list of them.
             plant_pattern: A regular expression that finds the plant in a file's name or a column.
@@ -211,12 +218,12 @@ class Model(Scorer, Result):
         """
         with reporting(progress):
             source = Source(data, date_order=date_order)
-            # Files are read a chunk at a time, unless an array of plants must be matched with all their rows.
+            # Files are read a chunk at a time, unless a sheet or an array of plants must be matched with all rows.
             samples = None
             if isinstance(by, np.ndarray | pd.Series):
                 samples = _with_plants(read(source, wavelengths_nm=wavelengths_nm), by)
                 by = "plant"
-            elif not all(isinstance(item, Path) for item in items(source)):
+            elif design is not None or not all(isinstance(item, Path) for item in items(source)):
                 samples = read(source, wavelengths_nm=wavelengths_nm)
             choices = Choices(
                 plant=by,
@@ -229,6 +236,8 @@ class Model(Scorer, Result):
             )
             choices = with_treatment(choices, treatment)
             watered = reference_for(self, reference, control, treatment, choices, wavelengths_nm)
+            if samples is not None:
+                samples, choices = with_sheet(samples, choices, read_sheet(design))
             policy = announced_policy(self, irrigate_from, irrigate_below, irrigate_above, min_inputs, watered)
             plants = PlantTable(self, policy, choices, symptoms=symptoms, daily=daily, force=force)
             chunks = Chunks([source if samples is None else samples], choices, check_first=plants.check_columns)
