@@ -59,6 +59,15 @@ def test_adapting_mends_a_model_and_its_guards(small_trial, tmp_path, target, me
 
 
 @pytest.mark.slow
+def test_adapting_does_not_advise_adapting(small_trial, caplog):
+    old, new = turgor.train(small_trial, target="stress", validate=False), other_instrument(20, seed=1)
+    turgor.adapt(old, new)
+    assert "turgor adapt" not in caplog.text
+    turgor.evaluate(old, new)
+    assert "turgor adapt" in caplog.text
+
+
+@pytest.mark.slow
 def test_the_old_predictor_stays_where_correcting_does_not_help(small_trial, cli, tmp_path):
     old, new = turgor.train(small_trial, target="water_potential_mpa", validate=False), drought_trial(12, 1, seed=1)
     predicted = old.predict(new, force=True)["prediction"]
