@@ -73,8 +73,6 @@ def phone(browser: Browser) -> None:
 
 def bench(browser: Browser) -> None:
     page = report(browser, turgor.measure(turgor.Source("plants/camera", regions="plants/pots.csv")), 700)
-    # Without the padding around the photo.
-    page.add_style_tag(content=".gallery img { aspect-ratio: auto }")
     courses = [shot(chart) for chart in page.locator("#each-plant-over-time .plot").all()]
     page.set_viewport_size({"width": 1030, "height": 900})
     save("bench.png", [shot(page.locator("#regions img"))], courses)

@@ -57,3 +57,12 @@ def test_spectra_have_a_course_only_over_several_days():
     assert len(charts) == 4
     assert list(charts[0].figure().axes[0].lines[0].get_ydata()) == pytest.approx(list(first.groupby("date").wi.mean()))
     assert not bench.courses_section(turgor.measure(trial[trial["date"] == trial["date"].iloc[0]]).overview).blocks
+
+
+@pytest.mark.slow
+def test_a_wide_bench_keeps_its_shape_on_the_page(photos, phones):
+    turgor.report(turgor.measure(turgor.Source(photos, grid="1x2")), photos / "page.html")
+    page = phones()
+    page.set_content((photos / "page.html").read_text(encoding="utf-8"))
+    box = page.locator("#regions img").bounding_box()
+    assert box["width"] / box["height"] == pytest.approx(320 / 120, rel=0.02)
