@@ -81,7 +81,7 @@ def test_a_damaged_table_that_was_named_is_never_skipped(tmp_path):
 
 
 def test_parquet_without_its_extra_is_refused_before_any_file_is_read(tmp_path, monkeypatch):
-    monkeypatch.setattr("turgor.io.tables.table.find_spec", lambda name: None)
+    monkeypatch.setattr("turgor.core.errors.find_spec", lambda name: None)
     table(tmp_path / "a.csv", 5)
     (tmp_path / "z.parquet").write_bytes(b"PAR1")
     with pytest.raises(InputError, match=r"(?s)z\.parquet.*\.\[parquet\]"):

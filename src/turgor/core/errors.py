@@ -7,7 +7,12 @@ Errors, notes and findings name a parameter as Python does, in backticks: `group
 import re
 from importlib.util import find_spec
 
-_EXTRAS = {"deep": ("torch", "timm", "pytorchcv", "onnxscript"), "video": ("cv2",), "cluster": ("distributed",)}
+_EXTRAS = {
+    "deep": ("torch", "timm", "pytorchcv", "onnxscript"),
+    "video": ("cv2",),
+    "cluster": ("distributed",),
+    "parquet": ("pyarrow",),
+}
 _PARAMETER = re.compile(r"`(?:Source\(data, )?([a-z_]+)=([^`]*?)\)?`")
 
 

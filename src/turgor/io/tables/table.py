@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from importlib.util import find_spec
 from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
@@ -13,7 +12,7 @@ from typing import Protocol, TypeAlias
 import numpy as np
 import pandas as pd
 
-from turgor.core.errors import InputError
+from turgor.core.errors import InputError, require_extra
 from turgor.core.numbers import NotANumber
 from turgor.core.progress import note
 from turgor.core.wording import listing
@@ -236,11 +235,7 @@ def _with_index(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def require_parquet(path: Path) -> None:
-    if not find_spec("pyarrow"):
-        raise InputError(
-            f"{path}: reading Parquet needs the 'parquet' extra. In turgor's folder, install it with:\n"
-            '  pip install ".[parquet]"'
-        )
+    require_extra("parquet", f"{path}: reading Parquet")
 
 
 def _from_parquet(path: Path) -> Table:
