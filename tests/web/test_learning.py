@@ -132,7 +132,7 @@ def test_a_model_from_adapt_takes_over_but_another_crops_does_not(serve, value_m
 
 
 def test_an_empty_folder_serves_leaf_water_and_downloads_only_on_request(
-    serve, until, photo_model, tmp_path, monkeypatch
+    serve, until, photo_model, tmp_path, monkeypatch, caplog
 ):
     monkeypatch.chdir(tmp_path)
     leaf_water, loads = registry.models()["leaf-water"], []
@@ -147,6 +147,7 @@ def test_an_empty_folder_serves_leaf_water_and_downloads_only_on_request(
     client = serve()
     (card,), (offer,) = cards(client, ready_made=True).values(), client.get("/api/offers").json()
     assert (card["name"], card["line"], offer["download_mb"], loads) == ("leaf-water", None, 300, ["leaf-water"])
+    assert "(300 MB) are downloaded only if you choose it and this computer doesn't have them" in caplog.text
     client.post("/api/offers/heavy")
     until(lambda: not client.get("/api/offers").json())
     assert cards(serve())["heavy"]["limits"] == ["It sees visible wilt."]

@@ -132,8 +132,8 @@ def _tested_on_unseen_levels(audited: AuditedStudy, confounder: Confounder) -> F
         severity = "warning" if confounder.kind == "unknown" else "serious"
         verdict = f"The score may come from recognising {name}, and not stress."
     message = (
-        f"{verdict} It alone predicts the label, with {audited.metric} {confounder.score:.2f}, and a quick probe model "
-        f"gets {by_level:.2f} where each {name} is held out whole."
+        f"{verdict} It alone predicts the label, with {audited.metric} {confounder.score:.2f}, and a simple linear "
+        f"model gets {by_level:.2f} where each {name} is held out whole."
     )
     remedy = f"For a score that can't rest on it, give `group={confounder.parts[0].column!r}`."
     evidence = {"metric": audited.metric, "scores": [confounder.evidence()], "held_out_whole": round(by_level, 3)}
@@ -255,7 +255,7 @@ def _model_score(audited: AuditedStudy) -> tuple[float | None, str]:
         return round(score, 3), f" The model gets {score:.2f}{without}."
     if audited.can_probe:
         score = audited.probe.score(audited.probe.by_plant)
-        return round(score, 3), f" A quick probe model gets {score:.2f} from the {audited.study.samples.kind}."
+        return round(score, 3), f" A simple linear model gets {score:.2f} from the {audited.study.samples.kind}."
     return None, ""
 
 

@@ -61,7 +61,7 @@ def shared_plants(audited: AuditedStudy) -> Iterator[Finding]:
 
     crossed = changing[0] if changing and study.group in (*own_columns, *changing) else study.group
     message = (
-        f"The score rests on plants that are in more than one {crossed!r}. A quick probe model gets "
+        f"The score rests on plants that are in more than one {crossed!r}. A simple linear model gets "
         f"{audited.metric} {by_group:.2f} as the rows were split, and {by_plant:.2f} when each {column!r} is held out."
     )
     if crossed in changing:
@@ -83,7 +83,7 @@ def random_split(audited: AuditedStudy) -> Iterator[Finding]:
     at_random = probe.score_by(np.arange(len(probe.rows)))
     held_out = f"whole {plural(audited.noun)} are held out" if audited.study.group else "copies are kept together"
     message = (
-        f"A quick probe model gets {audited.metric} {at_random:.2f} when rows are split at random, "
+        f"A simple linear model gets {audited.metric} {at_random:.2f} when rows are split at random, "
         f"and {by_plant:.2f} when {held_out}."
     )
     leaks = at_random - by_plant >= _SLIGHT_FALL

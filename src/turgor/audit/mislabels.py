@@ -31,7 +31,7 @@ def mislabels(audited: AuditedStudy) -> Iterator[Finding]:
     worst_first = np.argsort(-excess, kind="stable")
     suspects = rows[worst_first[: np.sum(excess > 1)]]
     if len(suspects):
-        judge = "the model" if audited.scored else "a quick probe model"
+        judge = "the model" if audited.scored else "a simple linear model"
         message = (
             f"{len(suspects)} of {len(rows)} labels are contradicted by {judge}, when it hasn't seen them "
             f"(the most doubtful first: {ids_in_words(ids, suspects)})."

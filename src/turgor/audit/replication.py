@@ -94,9 +94,9 @@ def learning_curve(audited: AuditedStudy) -> Iterator[Finding]:
     elif with_all >= _SOME_SIGNAL:
         remedy = "It has levelled off, so more plants would help mainly the intervals, and any class that has few."
     else:
-        remedy = "The probe finds little signal at any size. Check the labels and measurements before adding plants."
+        remedy = "That model finds little signal at any size. Check the labels and measurements before adding plants."
     points = ", ".join(f"{point['score']:.2f} with {point['plants']}" for point in curve)
-    message = f"By the number of training {plants}, a quick probe model's {audited.metric} is {points}."
+    message = f"By the number of training {plants}, a simple linear model's {audited.metric} is {points}."
     evidence = {"metric": audited.metric, "curve": curve, "rising": rising}
     yield Finding("learning_curve", "note", message, remedy, evidence)
 

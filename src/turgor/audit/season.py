@@ -66,7 +66,7 @@ def forward_in_time(audited: AuditedStudy) -> Iterator[Finding]:
     all_days = probe.score(np.where(np.isfinite(held_out), probe.by_plant, np.nan))
     day = audited.days.day_name(cut)
     message = (
-        f"On new {plural(audited.noun)} from {day} on, a quick probe model gets {audited.metric} {forward:.2f} "
+        f"On new {plural(audited.noun)} from {day} on, a simple linear model gets {audited.metric} {forward:.2f} "
         f"when trained on earlier days only, and {all_days:.2f} when trained on all days."
     )
     classes = audited.study.target.classes

@@ -142,7 +142,10 @@ def serve(
     names = ", ".join(model.name for model in station.models.in_use().values())
     note(f"Serving {names}. Readings are kept in {history.resolve()}.")
     for offer in station.models.offers.values():
-        note(f"The page also offers {offer.name}, which downloads {offer.download_mb} MB if you choose it.")
+        note(
+            f"The page also offers {offer.name}. Its weights ({offer.download_mb} MB) are downloaded "
+            "only if you choose it and this computer doesn't have them yet."
+        )
     if access.token and not certificate:
         note("Without `certificate=`, traffic isn't encrypted, and phones can send photos but not live video.")
     addresses = links(address, port, name, access, secure=certificate is not None)
