@@ -15,9 +15,9 @@ from turgor.core.robust import robust_sd
 from turgor.core.task import Fit, Task
 from turgor.methods.blend import blend
 from turgor.methods.head_start import HeadStart, line_priors, line_slopes
-from turgor.methods.kernel_ridge import Kernel
+from turgor.methods.kernel_ridge import LINEAR, Kernel
 from turgor.methods.preprocessing import shifted_by_1_nm
-from turgor.methods.views import View, bins_for, fit_views
+from turgor.methods.views import View, bins_for, bounded_view, fit_views
 from turgor.model.builder import GraphBuilder
 from turgor.spectra.binning import Bins
 from turgor.stats.ridge import RidgePath, ridge_path
@@ -101,7 +101,7 @@ def fit(task: Task) -> Fit:
     binned = _binned(bins, spectra)
     fold_count = max(_FEWEST_FOLDS, len(task) // _ROWS_PER_FOLD)
     fold_of = assign_folds(task.y, task.plants, task.options.seed, fold_count)
-    task = _with_outliers_clipped(task, bins, binned, fold_of)
+    task = _with_outliers_clipped(task, binned, fold_of)
 
     head_start = HeadStart.of(task.wavelengths_nm, bins.matrix) if task.head_start else None
     water = _water(head_start, binned)
@@ -142,12 +142,15 @@ def _blended(by_penalty: np.ndarray, shares: np.ndarray, line_slopes: np.ndarray
     return for_target.sum(axis=0) - for_water.T @ line_slopes
 
 
-def _with_outliers_clipped(task: Task, bins: Bins, binned: np.ndarray, fold_of: np.ndarray) -> Task:
+def _with_outliers_clipped(task: Task, binned: np.ndarray, fold_of: np.ndarray) -> Task:
     """With values such as a slipped decimal pulled towards their held-out predictions, as in Huber's loss."""
     if not task.target.is_value or len(task) < _FEWEST_ROWS_FOR_OUTLIERS:
         return task
-    first_member = next(_fit_members(task, bins, binned, None, fold_of))
-    by_penalty = task.y - first_member.path.held_out[..., 0]
+    landmark_rows = _landmark_rows(task)
+    transformed = bounded_view(binned[landmark_rows])(binned)
+    features = Kernel(transformed[landmark_rows], LINEAR).features(transformed)
+    path = ridge_path(features, task.columns(), task.weights(), _PENALTIES, fold_of)
+    by_penalty = task.y - path.held_out[..., 0]
     residuals = by_penalty[np.abs(by_penalty).sum(axis=1).argmin()]
     limit = _OUTLIER_SDS * robust_sd(residuals, centre=0)
     return replace(task, y=task.y - residuals + residuals.clip(-limit, limit))

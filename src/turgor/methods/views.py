@@ -83,8 +83,7 @@ def bins_for(bands: int) -> Bins:
 def fit_views(binned: np.ndarray, for_classes: bool) -> list[View]:
     """The views of binned spectra like these. The rows' labels play no part."""
     bins = binned.shape[1]
-    many_scales = replace(_filtered("derivatives at many scales", bins, _MANY_SCALES), gammas=(0.3,))
-    views = [_squashed(many_scales, binned), _half_whitened(_filtered("half-whitened", bins, _UNFILTERED), binned)]
+    views = [bounded_view(binned), _half_whitened(_filtered("half-whitened", bins, _UNFILTERED), binned)]
     if has_absorbance(binned):
         floor = 0.003 * float(np.median(binned))
         slope = replace(_filtered("slope of absorbance", bins, _SLOPE), log_floor=floor, gammas=(LINEAR, 0.05))
@@ -94,6 +93,12 @@ def fit_views(binned: np.ndarray, for_classes: bool) -> list[View]:
             absorbance = _filtered("half-whitened absorbance", bins, _UNFILTERED)
             views.append(_half_whitened(replace(absorbance, log_floor=floor, gammas=(0.3,)), binned))
     return views
+
+
+def bounded_view(binned: np.ndarray) -> View:
+    """The view that a fault in a few bands of one spectrum moves least."""
+    many_scales = _filtered("derivatives at many scales", binned.shape[1], _MANY_SCALES)
+    return _squashed(replace(many_scales, gammas=(0.3,)), binned)
 
 
 def slope_view(spectra: np.ndarray) -> View:
