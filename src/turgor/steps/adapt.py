@@ -1,9 +1,6 @@
 """Taking a model to a new season, site or instrument with a few labelled samples."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import asdict, dataclass, fields, replace
-from logging import LogRecord
 from pathlib import Path
 from typing import Any
 
@@ -14,7 +11,7 @@ from numpy.typing import ArrayLike
 from turgor.audit import without_skill_if_leaked
 from turgor.core.errors import InputError
 from turgor.core.finding import by_severity
-from turgor.core.progress import OnProgress, log, note, reporting
+from turgor.core.progress import OnProgress, note, reporting
 from turgor.core.wording import counted
 from turgor.design.choices import Choices, Where
 from turgor.design.columns import PLANT, column_like, group_noun
@@ -178,8 +175,7 @@ def _in_enough_groups(study: Study, independent_rows: bool) -> Study:
 
 def _adapted(model: Model, study: Study, prepared: np.ndarray, *, new_plants: bool, trained_for: str) -> AdaptedModel:
     # The old model's test tells which rows may be of its training plants. They would set too narrow a range.
-    with _no_advice_to_adapt():
-        old = tested_on(model, study, new_plants)
+    old = tested_on(model, study, new_plants, drift_expected=True)
     assert old.scored and old.validation
     kept = ~study.named
     kept[old.scored.rows] = True
@@ -233,20 +229,6 @@ def _adapted(model: Model, study: Study, prepared: np.ndarray, *, new_plants: bo
     )
     of_model = {field.name: getattr(new, field.name) for field in fields(Model)}
     return AdaptedModel(**of_model, before=old.validation, after=after, corrected=adaptation.corrected)
-
-
-@contextmanager
-def _no_advice_to_adapt() -> Iterator[None]:
-    """The samples are expected to be unlike the training data, so a note which says that is of no use."""
-
-    def is_useful(record: LogRecord) -> bool:
-        return "`turgor adapt`" not in record.getMessage()
-
-    log.addFilter(is_useful)
-    try:
-        yield
-    finally:
-        log.removeFilter(is_useful)
 
 
 def _widened_range(model: Model, site: NewSite) -> tuple[float, float] | None:

@@ -130,10 +130,13 @@ def label_column(model: Model, samples: Samples, given: str | None) -> str:
     return target_column(samples, None)
 
 
-def tested_on(model: Model, study: Study, new_plants: bool) -> Model:
+def tested_on(model: Model, study: Study, new_plants: bool, *, drift_expected: bool = False) -> Model:
     """The model with the validation, findings and scored rows of this test in place of its training's."""
     readings = model.assess(study.samples.inputs)
-    model.warn(readings.distances)
+    if drift_expected:
+        model.warn_of_flaws()
+    else:
+        model.warn(readings.distances)
     scorable = study.named & (readings.status != "invalid")
     if not scorable.any():
         raise InputError("No row has a usable input, a label and a plant name. Check the data and `group=`.")
