@@ -3,6 +3,8 @@ import sys
 
 
 def main() -> None:
+    # At Python's own 700, searching the libraries' objects for garbage takes a tenth of a report's time.
+    gc.set_threshold(20_000)
     # The import is inside, so that Ctrl-C during start-up ends as quietly as later on.
     try:
         from turgor import cli
