@@ -28,22 +28,22 @@ class Bins:
 
 def roc(scored: Scored) -> dict[int, Curve]:
     """Sensitivity against the false-positive rate, for each class against the rest."""
-    from sklearn.metrics import roc_curve  # slow to import, and most reports have no curves
-
     curves = {}
     for code, (truth, p) in _against_the_rest(scored).items():
-        false_positives, sensitivity, _ = roc_curve(truth, p)
-        curves[code] = Curve(false_positives, sensitivity, float(np.trapezoid(sensitivity, false_positives)), 0.5)
+        true_positives, false_positives = _positives_by_threshold(truth, p)
+        x, y = np.append(0, false_positives / false_positives[-1]), np.append(0, true_positives / true_positives[-1])
+        curves[code] = Curve(x, y, float(np.trapezoid(y, x)), 0.5)
     return curves
 
 
 def precision_recall(scored: Scored) -> dict[int, Curve]:
     """Precision against sensitivity. The area is the average precision, which takes steps and never interpolates."""
-    from sklearn.metrics import precision_recall_curve
-
     curves = {}
     for code, (truth, p) in _against_the_rest(scored).items():
-        precision, recall, _ = precision_recall_curve(truth, p)
+        true_positives, false_positives = _positives_by_threshold(truth, p)
+        # From the lowest threshold up, and last one that nothing reaches.
+        precision = np.append((true_positives / (true_positives + false_positives))[::-1], 1)
+        recall = np.append(true_positives[::-1] / true_positives[-1], 0)
         curves[code] = Curve(recall, precision, float(-np.diff(recall) @ precision[:-1]), float(truth.mean()))
     return curves
 
@@ -81,6 +81,12 @@ def _against_the_rest(scored: Scored) -> dict[int, tuple[np.ndarray, np.ndarray]
     if len(present) < 2:
         return {}
     return {code: (scored.truth == code, scored.predictions.probabilities[:, code]) for code in present}
+
+
+def _positives_by_threshold(truth: np.ndarray, p: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """The true and the false positives at each distinct `p`, highest first. scikit-learn is too slow to import."""
+    _, threshold_of = np.unique(-p, return_inverse=True)
+    return np.bincount(threshold_of, truth).cumsum(), np.bincount(threshold_of, ~truth).cumsum()
 
 
 def _binned(bin_of: np.ndarray, predicted: np.ndarray, held: np.ndarray) -> Bins:
