@@ -7,8 +7,6 @@ dearer, and a new pattern in the input dearest. For leaf water there is also a s
 from dataclasses import dataclass, replace
 
 import numpy as np
-import onnx
-from onnx import TensorProto, helper, numpy_helper
 from scipy.optimize import minimize
 
 from turgor.core.calibration import softmax
@@ -16,6 +14,7 @@ from turgor.core.modality import Kind
 from turgor.core.task import Task
 from turgor.core.vectors import unit
 from turgor.methods.views import slope_view
+from turgor.model.onnx_messages import ModelProto, TensorProto, make_node, make_tensor
 
 # Prior variances of the offset, slope and pattern: for a value in units of the noise, for classes in log odds.
 _VALUE_PRIOR = (3.0, 0.1, 0.3)
@@ -141,7 +140,7 @@ def fit_correction(kind: Kind, task: Task, boldness: float = 1.0) -> Correction:
 
 def corrected_graph(graph: bytes, correction: Correction) -> bytes:
     """`graph` with `correction` applied to its scores and embedding."""
-    model = onnx.ModelProto.FromString(graph)
+    model = ModelProto.FromString(graph)
     body = model.graph
     embedding = "embedding" if any(output.name == "embedding" for output in body.output) else "input"
     # The count keeps names apart when a model is adapted again.
@@ -150,15 +149,15 @@ def corrected_graph(graph: bytes, correction: Correction) -> bytes:
     for node in body.node:
         node.input[:] = [old if name == "scores" else name for name in node.input]
         node.output[:] = [old if name == "scores" else name for name in node.output]
-    body.initializer.append(numpy_helper.from_array(correction.weights, weights))
-    body.initializer.append(numpy_helper.from_array(correction.offset, offset))
+    body.initializer.append(make_tensor(correction.weights, weights))
+    body.initializer.append(make_tensor(correction.offset, offset))
     body.node.extend(
         [
-            helper.make_node("Cast", [old], [prefix + "scores"], to=TensorProto.DOUBLE),
-            helper.make_node("Cast", [embedding], [prefix + "embedding"], to=TensorProto.DOUBLE),
-            helper.make_node("Concat", [prefix + "scores", prefix + "embedding"], [prefix + "joined"], axis=1),
-            helper.make_node("MatMul", [prefix + "joined", weights], [prefix + "product"]),
-            helper.make_node("Add", [prefix + "product", offset], ["scores"]),
+            make_node("Cast", [old], [prefix + "scores"], to=TensorProto.DOUBLE),
+            make_node("Cast", [embedding], [prefix + "embedding"], to=TensorProto.DOUBLE),
+            make_node("Concat", [prefix + "scores", prefix + "embedding"], [prefix + "joined"], axis=1),
+            make_node("MatMul", [prefix + "joined", weights], [prefix + "product"]),
+            make_node("Add", [prefix + "product", offset], ["scores"]),
         ]
     )
     for value in (*body.output, *body.value_info):

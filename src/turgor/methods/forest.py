@@ -1,11 +1,11 @@
 """`forest`: the tomato paper's random forest, with R's defaults and balanced classes."""
 
 import numpy as np
-import onnx
 from sklearn.ensemble import RandomForestRegressor
 
 from turgor.core.task import Fit, Task
 from turgor.model.builder import ML, GraphBuilder
+from turgor.model.onnx_messages import ModelProto
 from turgor.stats.splits import folds
 
 TREES = 500
@@ -48,7 +48,7 @@ def _scores(forest: RandomForestRegressor, x: np.ndarray) -> np.ndarray:
     return forest.predict(x).reshape(len(x), -1)
 
 
-def _graph(forest: RandomForestRegressor) -> onnx.ModelProto:
+def _graph(forest: RandomForestRegressor) -> ModelProto:
     trees = [estimator.tree_ for estimator in forest.estimators_]
     tree_of = np.repeat(np.arange(len(trees)), [tree.node_count for tree in trees])
     node = np.concatenate([np.arange(tree.node_count) for tree in trees])

@@ -7,7 +7,6 @@ from hashlib import sha256
 from importlib.metadata import version
 
 import numpy as np
-import onnx
 
 from turgor.core.errors import InputError
 from turgor.core.files import cache_folder
@@ -19,6 +18,7 @@ from turgor.methods import framing, wilt
 from turgor.methods.backbones import MOBILENET_V3, SIGLIP_BASE, Backbone, Block
 from turgor.methods.photo_head import Head, tune
 from turgor.model.builder import GraphBuilder
+from turgor.model.onnx_messages import ModelProto
 from turgor.model.runtime import Graph
 from turgor.photos.cache import FeatureCache
 from turgor.photos.recipe import PhotoRecipe
@@ -161,7 +161,7 @@ class Frozen:
             "last": one_row(_mean(graph, first_backbone[-1].output)),
         }
 
-    def _graph(self, head: Head, embedding_width: int) -> onnx.ModelProto:
+    def _graph(self, head: Head, embedding_width: int) -> ModelProto:
         graph, outputs = self.write()
         features = outputs.pop("features")
         scores = graph.op("Gemm", graph.op("Sub", features, head.centre), head.weights, head.offset)

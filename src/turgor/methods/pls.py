@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import onnx
 from scipy.special import stdtrit
 
 from turgor.core.calibration import lift
@@ -12,6 +11,7 @@ from turgor.core.errors import InputError
 from turgor.core.task import Fit, Task
 from turgor.methods.preprocessing import Preprocessing, mean_and_sd, shifted_by_1_nm, snv_node
 from turgor.model.builder import GraphBuilder
+from turgor.model.onnx_messages import ModelProto
 from turgor.spectra.recipe import breaks
 from turgor.stats.splits import Split, folds
 
@@ -132,7 +132,7 @@ def fit(task: Task) -> Fit:
     coefficients = preprocessing.absorb(final.coefficients(best.count))
     intercept = final.y_mean - final.x_mean @ final.coefficients(best.count)
 
-    def graph() -> onnx.ModelProto:
+    def graph() -> ModelProto:
         builder = GraphBuilder.for_spectra(len(coefficients))
         spectra = builder.floats()
         if preprocessing.snv:

@@ -9,7 +9,6 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
-import onnx
 
 from turgor.core.robust import robust_sd
 from turgor.core.task import Fit, Task
@@ -19,6 +18,7 @@ from turgor.methods.kernel_ridge import LINEAR, Kernel
 from turgor.methods.preprocessing import shifted_by_1_nm
 from turgor.methods.views import View, bins_for, bounded_view, fit_views
 from turgor.model.builder import GraphBuilder
+from turgor.model.onnx_messages import ModelProto
 from turgor.spectra.binning import Bins
 from turgor.stats.ridge import RidgePath, ridge_path
 from turgor.stats.splits import assign_folds
@@ -83,7 +83,7 @@ class _Ensemble:
         from_members = np.sum([term(binned) for term in self.terms], axis=0)
         return from_members + self.intercept + _water(self.head_start, binned) @ self.water_slopes
 
-    def graph(self) -> onnx.ModelProto:
+    def graph(self) -> ModelProto:
         builder = GraphBuilder.for_spectra(len(self.bins.matrix))
         binned = builder.op("MatMul", builder.floats(), self.bins.matrix)
         first, *others = [term.node(builder, binned) for term in self.terms]

@@ -3,8 +3,8 @@
 from typing import Any, Self
 
 import numpy as np
-import onnx
-from onnx import TensorProto, helper, numpy_helper
+
+from turgor.model.onnx_messages import ModelProto, NodeProto, TensorProto, make_node, make_tensor
 
 OPSET = 18
 IR_VERSION = 10
@@ -21,10 +21,10 @@ class GraphBuilder:
     """A graph from a batch called `input` to outputs that have one vector a row."""
 
     def __init__(self, input_type: int, shape: list[int], float_type: int) -> None:
-        self._input = helper.make_tensor_value_info("input", input_type, ["rows", *shape])
+        self._input = _declared("input", input_type, [{"dim_value": length} for length in shape])
         self._float_type = float_type
-        self._nodes: list[onnx.NodeProto] = []
-        self._constants: list[onnx.TensorProto] = []
+        self._nodes: list[NodeProto] = []
+        self._constants: list[TensorProto] = []
 
     @classmethod
     def for_spectra(cls, bands: int) -> Self:
@@ -38,7 +38,7 @@ class GraphBuilder:
     def op(self, kind: str, *inputs: Any, **attributes: Any) -> str:
         """Add a node and return its output's name. An input is such a name, or a constant."""
         names = [value if isinstance(value, str) else self._constant(np.asarray(value)) for value in inputs]
-        self._nodes.append(helper.make_node(kind, names, [f"node{len(self._nodes)}"], **attributes))
+        self._nodes.append(make_node(kind, names, [f"node{len(self._nodes)}"], **attributes))
         return self._nodes[-1].output[0]
 
     def floats(self, x: str = "input") -> str:
@@ -51,7 +51,7 @@ class GraphBuilder:
     def include(self, graph: bytes, x: str) -> str:
         """The `scores` that another graph from this builder gives for `x`."""
         prefix = f"included{len(self._nodes)}/"
-        other = onnx.ModelProto.FromString(graph).graph
+        other = ModelProto.FromString(graph).graph
         for node in other.node:
             node.input[:] = [x if name == "input" else prefix + name for name in node.input]
             node.output[:] = [prefix + name for name in node.output]
@@ -61,16 +61,18 @@ class GraphBuilder:
         self._constants += other.initializer
         return prefix + "scores"
 
-    def model(self, **outputs: str) -> onnx.ModelProto:
-        nodes = [*self._nodes, *(helper.make_node("Identity", [x], [name]) for name, x in outputs.items())]
-        declared = [helper.make_tensor_value_info(name, self._float_type, ["rows", None]) for name in outputs]
-        graph = helper.make_graph(nodes, "turgor", [self._input], declared, self._constants)
-        opsets = [helper.make_opsetid(domain, version) for domain, version in OPSETS.items()]
-        return helper.make_model(graph, opset_imports=opsets, ir_version=IR_VERSION)
+    def model(self, **outputs: str) -> ModelProto:
+        nodes = [*self._nodes, *(make_node("Identity", [x], [name]) for name, x in outputs.items())]
+        declared = [_declared(name, self._float_type, [{}]) for name in outputs]
+        opsets = [{"domain": domain, "version": version} for domain, version in OPSETS.items()]
+        graph = {"name": "turgor", "node": nodes, "input": [self._input], "output": declared}
+        model = ModelProto(graph=graph, opset_import=opsets, ir_version=IR_VERSION)
+        model.graph.initializer.extend(self._constants)
+        return model
 
     def _constant(self, value: np.ndarray) -> str:
         if value.dtype.kind == "f":
-            value = value.astype(helper.tensor_dtype_to_np_dtype(self._float_type))
+            value = value.astype(np.float64 if self._float_type == TensorProto.DOUBLE else np.float32)
         if value.dtype == np.float64 and value.ndim == 2 and value.size > _SMALL_MATRIX_SIZE:
             return self._compact(value)
         return self._stored(value)
@@ -89,5 +91,11 @@ class GraphBuilder:
         return self._stored(matrix)
 
     def _stored(self, value: np.ndarray) -> str:
-        self._constants.append(numpy_helper.from_array(value, f"constant{len(self._constants)}"))
+        self._constants.append(make_tensor(value, f"constant{len(self._constants)}"))
         return self._constants[-1].name
+
+
+def _declared(name: str, element_type: int, row_shape: list[dict[str, int]]) -> dict[str, Any]:
+    """An input or output with any number of rows. An empty dimension may have any length."""
+    shape = {"dim": [{"dim_param": "rows"}, *row_shape]}
+    return {"name": name, "type": {"tensor_type": {"elem_type": element_type, "shape": shape}}}

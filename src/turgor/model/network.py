@@ -1,23 +1,18 @@
 """What a model file's network may hold. The file may be a stranger's, so this is checked before anything is run."""
 
-import runpy
-from importlib.util import find_spec
-from pathlib import Path
-from types import SimpleNamespace
 from typing import Any
 
 from google.protobuf.message import Message
 
-_package: Any = find_spec("onnx")
-# Only onnx's message types, from its own file. Importing the package would double the time that `predict` takes.
-_onnx = SimpleNamespace(**runpy.run_path(str(Path(_package.origin).with_name("onnx_ml_pb2.py"))))
+from turgor.model.onnx_messages import ModelProto, TensorProto
+
 _DOMAINS = {"", "ai.onnx", "ai.onnx.ml", "com.microsoft"}
-_OUTPUT_TYPES = {_onnx.TensorProto.FLOAT, _onnx.TensorProto.DOUBLE}
+_OUTPUT_TYPES = {TensorProto.FLOAT, TensorProto.DOUBLE}
 
 
 def check_network(graph: bytes) -> None:
     """Raises ValueError or DecodeError."""
-    network = _onnx.ModelProto.FromString(graph)
+    network = ModelProto.FromString(graph)
     _check_graph(network)
     # The runtime holds each output to the type that is declared for it.
     if {output.type.tensor_type.elem_type for output in network.graph.output} - _OUTPUT_TYPES:
@@ -28,7 +23,7 @@ def _check_graph(part: Any) -> None:
     """Refuse what could read files or run without end, wherever in the graph it is."""
     kind = part.DESCRIPTOR.name
     if kind == "TensorProto":
-        if part.external_data or part.data_location == _onnx.TensorProto.EXTERNAL:
+        if part.external_data or part.data_location == TensorProto.EXTERNAL:
             raise ValueError("its network refers to other files")
         return
     if kind == "NodeProto" and (part.domain not in _DOMAINS or part.op_type == "EPContext"):

@@ -3,11 +3,10 @@
 from dataclasses import replace
 
 import numpy as np
-import onnx
-from onnx import TensorProto, numpy_helper
 
 from turgor.core.errors import InputError
 from turgor.model.model import Model
+from turgor.model.onnx_messages import ModelProto, TensorProto
 from turgor.model.runtime import Graph
 
 # As a share of the scores' standard deviation.
@@ -30,11 +29,11 @@ def in_single_precision(model: Model, values: np.ndarray) -> Model:
 
 
 def _as_float32(graph: bytes) -> bytes:
-    network = onnx.ModelProto.FromString(graph)
+    network = ModelProto.FromString(graph)
     for constant in network.graph.initializer:
         if constant.data_type == TensorProto.DOUBLE:
-            rounded = numpy_helper.to_array(constant).astype(np.float32)
-            constant.CopyFrom(numpy_helper.from_array(rounded, constant.name))
+            constant.raw_data = np.frombuffer(constant.raw_data, "<f8").astype("<f4").tobytes()
+            constant.data_type = TensorProto.FLOAT
     for node in network.graph.node:
         for attribute in node.attribute:
             if node.op_type == "Cast" and attribute.name == "to" and attribute.i == TensorProto.DOUBLE:
