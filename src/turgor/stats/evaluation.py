@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Self
 import numpy as np
 import pandas as pd
 
-from turgor.core.calibration import Predictions
+from turgor.core.calibration import Calibration, Predictions
 from turgor.core.result import Result, figure_of
 from turgor.core.target import Target
 from turgor.core.wording import counted
@@ -156,3 +156,5 @@ class Scored:
     predictions: Predictions
     folds: np.ndarray | None = None
     """The fold that held each row out, from 0; None where one finished model scored them all."""
+    fold_models: tuple[tuple[bytes, Calibration], ...] = ()
+    """Each fold's ONNX graph and calibration, where they were kept."""

@@ -23,7 +23,13 @@ from turgor.training.data import gather, with_bands
 from turgor.training.guards import fit_guard
 from turgor.training.provenance import provenance, training_digests
 from turgor.training.study import make_study, task_for
-from turgor.training.validate import cross_validate, fit_calibrated, outer_splits, summarise_folds
+from turgor.training.validate import (
+    MOST_SPECTRA_REFITTED,
+    cross_validate,
+    fit_calibrated,
+    outer_splits,
+    summarise_folds,
+)
 
 # How many inputs the saved file is checked on.
 _CHECKED_SPECTRA, _CHECKED_PHOTOS = 64, 4
@@ -140,7 +146,9 @@ def _fitted_model(study: Study, options: Options, *, validate: bool, trained_for
     recipe, task = task_for(study, options)
     scored, validation = None, None
     if validate:
-        scored = cross_validate(kind, task, outer_splits(study, options.seed))
+        # The report's explanation would fit these very folds again.
+        keep_models = kind == "spectra" and options.method == "auto" and len(task) <= MOST_SPECTRA_REFITTED
+        scored = cross_validate(kind, task, outer_splits(study, options.seed), keep_models=keep_models)
         validation = summarise_folds(scored, study.group, independent_rows=study.independent_rows)
     findings = audit(study, task, scored, validation)
 

@@ -17,6 +17,9 @@ from turgor.stats.evaluation import Evaluation, Scored
 from turgor.stats.splits import Split, folds
 from turgor.stats.summary import summarise
 
+MOST_SPECTRA_REFITTED = 500
+"""An explanation refits the method to no more than these, to see which bands recur."""
+
 
 @dataclass(frozen=True, eq=False)
 class Fitted:
@@ -41,12 +44,16 @@ def outer_splits(study: Study, seed: int) -> list[Split]:
     return [(rows[train], rows[test]) for train, test in folds(study.y[rows], study.plants[rows], seed)]
 
 
-def cross_validate(kind: Kind, task: Task, splits: Iterable[Split], label: str = "Testing on unseen plants") -> Scored:
-    parts = []
+def cross_validate(
+    kind: Kind, task: Task, splits: Iterable[Split], label: str = "Testing on unseen plants", keep_models: bool = False
+) -> Scored:
+    parts, fold_models = [], []
     for train, test in track(splits, label):
         fitted = fit_calibrated(kind, task[train])
         parts.append((test, fitted.predict(task.x[test])))
-    return pool(task, parts)
+        if keep_models:
+            fold_models.append((fitted.fit.graph().SerializeToString(), fitted.calibration))
+    return replace(pool(task, parts), fold_models=tuple(fold_models))
 
 
 def pool(task: Task, parts: list[tuple[np.ndarray, Predictions]]) -> Scored:

@@ -1,29 +1,29 @@
 """Which wavelengths a method goes by every time, and not only in one fit."""
 
 from dataclasses import dataclass, replace
-from typing import Literal
+from typing import Literal, cast
 
 import numpy as np
 
 from turgor.audit.probe import bounded
-from turgor.core.progress import track
+from turgor.core.samples import Spectra
 from turgor.core.task import Options
 from turgor.design.study import Study
 from turgor.methods.registry import methods_for
 from turgor.model.model import Model
 from turgor.model.runtime import Graph
 from turgor.spectra.recipe import SpectraRecipe, breaks
+from turgor.stats.evaluation import Scored
 from turgor.stats.summary import MIN_PLANTS
 from turgor.steps.explain import wavelengths
 from turgor.steps.explain.cases import stratified_order
 from turgor.training.study import task_for
-from turgor.training.validate import fit_calibrated, outer_splits, pool, summarise_folds
+from turgor.training.validate import MOST_SPECTRA_REFITTED, cross_validate, outer_splits, summarise_folds
 
 Outcome = Literal["not_refitted", "no_group", "no_skill", "no_region", "recurs"]
 """Whether any region recurs in refits, or else why none does."""
 
 _FEWEST_SPECTRA = 30
-_MOST_SPECTRA = 500
 # Folds share most of their plants, so they agree more easily than two trials would. The bar is high to make up for it.
 _TIMES_MEAN_IMPORTANCE = 4
 
@@ -52,7 +52,8 @@ def recurrence(model: Model, recipe: SpectraRecipe, study: Study | None, importa
     # A network, which needs an extra, would take too long.
     if study is None or method is None or method.extra or "adaptations" in model.details:
         return Recurrence("not_refitted")
-    study = study[bounded(study.plants, 0, _MOST_SPECTRA)]
+    validated = model.scored if study is model.study else None
+    study = study[bounded(study.plants, 0, MOST_SPECTRA_REFITTED)]
     options = Options(method=model.method, seed=model.provenance.seed, **model.details.get("given", {}))
     enough_spectra = study.named.sum() >= max(_FEWEST_SPECTRA, 3 * (options.components or 0))
     if not enough_spectra or study.plant_count < MIN_PLANTS or not np.ptp(study.y):
@@ -61,7 +62,7 @@ def recurrence(model: Model, recipe: SpectraRecipe, study: Study | None, importa
         # One plant's spectra could be in every fold, and what sets it apart would recur.
         return Recurrence("no_group")
 
-    curves, has_skill = _refit(model, recipe, study, options)
+    curves, has_skill = _refit(model, recipe, study, options, validated)
     folds = np.array([curve * importance.mean() / (curve.mean() or 1.0) for curve in curves])
     if not has_skill:  # what recurs is then the same noise
         return Recurrence("no_skill", folds)
@@ -74,18 +75,24 @@ def least_importance(bands: int) -> float:
     return min(_TIMES_MEAN_IMPORTANCE, bands**0.5)
 
 
-def _refit(model: Model, recipe: SpectraRecipe, study: Study, options: Options) -> tuple[list[np.ndarray], bool]:
-    """Each refit's importance, and whether the refits show skill on their held-out plants."""
-    _, task = task_for(study, options)
-    x = np.asarray(task.x)
-    curves, held_out = [], []
-    for train, test in track(outer_splits(study, options.seed), "Refitting, to see which bands recur"):
-        fitted = fit_calibrated(model.kind, task[train])
-        refit = replace(model, graph=Graph(fitted.fit.graph().SerializeToString()), calibration=fitted.calibration)
+def _refit(
+    model: Model, recipe: SpectraRecipe, study: Study, options: Options, validated: Scored | None
+) -> tuple[list[np.ndarray], bool]:
+    """Each refit's importance, and whether the refits show skill on their held-out plants.
+
+    `validated` is the model's own cross-validation on this study, which may have kept its fits.
+    """
+    splits = outer_splits(study, options.seed)
+    if not (validated and validated.fold_models):
+        _, task = task_for(study, options)
+        validated = cross_validate(model.kind, task, splits, "Refitting, to see which bands recur", keep_models=True)
+    spectra = cast(Spectra, study.samples.inputs).values
+    curves = []
+    for (train, _), (graph, calibration) in zip(splits, validated.fold_models, strict=True):
+        refit = replace(model, graph=Graph(graph), calibration=calibration)
         drawn = train[stratified_order(study.y[train], study.target)[: wavelengths.SPECTRA]]
-        curves.append(wavelengths.importance(refit, recipe, x[drawn]))
-        held_out.append((test, fitted.predict(x[test])))
-    evaluation = summarise_folds(pool(task, held_out), study.group, independent_rows=study.independent_rows)
+        curves.append(wavelengths.importance(refit, recipe, spectra[drawn]))
+    evaluation = summarise_folds(validated, study.group, independent_rows=study.independent_rows)
     return curves, evaluation.skill
 
 
