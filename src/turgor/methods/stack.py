@@ -85,7 +85,7 @@ class _Ensemble:
 
     def graph(self) -> ModelProto:
         builder = GraphBuilder.for_spectra(len(self.bins.matrix))
-        binned = builder.op("MatMul", builder.floats(), self.bins.matrix)
+        binned = _binned_node(builder, self.bins, builder.floats())
         first, *others = [term.node(builder, binned) for term in self.terms]
         if self.head_start:
             others.append(builder.op("MatMul", self.head_start.node(builder, binned), self.water_slopes))
@@ -190,6 +190,14 @@ def _binned(bins: Bins, spectra: np.ndarray) -> np.ndarray:
     """Summed in float64, as in the graph, but a part at a time, to spare a float64 copy of all the spectra."""
     parts = np.array_split(spectra, len(spectra) // _ROWS_AT_ONCE + 1)
     return np.vstack([bins.mean(part, dtype=float) for part in parts])
+
+
+def _binned_node(graph: GraphBuilder, bins: Bins, spectra: str) -> str:
+    """Add `_binned(bins, spectra)` to a graph. On 2,151 bands, the bins' matrix would take six times as long."""
+    widths = np.diff(bins.edges)
+    padded = graph.op("Pad", spectra, [0, 0, 0, widths[0] - widths[-1]])
+    by_bin = graph.op("Reshape", padded, [-1, len(widths), widths[0]])
+    return graph.op("Div", graph.op("ReduceSum", by_bin, [2], keepdims=0), widths.astype(float))
 
 
 def _water(head_start: HeadStart | None, binned: np.ndarray) -> np.ndarray:
