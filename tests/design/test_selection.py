@@ -97,3 +97,10 @@ def test_numbers_are_compared_as_python_compares_them(values, limit, relation, h
     else:
         with pytest.raises(InputError, match="No row meets"):
             rows(where, table=table, ids=())
+
+
+def test_a_long_list_of_values_is_taken_up_to_the_limit(monkeypatch):
+    monkeypatch.setattr("turgor.design.selection.MAX_VALUES", 3)
+    assert rows("height=9,10", "treatment=drought") == [0, 1]
+    with pytest.raises(InputError, match="over 3 values"):
+        rows("height=9,10", "treatment=drought,watered")

@@ -24,6 +24,7 @@ _CONDITION = re.compile(r"(?P<column>.+?)\s*(?P<relation>!=|<=|>=|==|=|<|>)\s*(?
 _ORDERINGS = {"<": operator.lt, "<=": operator.le, ">": operator.gt, ">=": operator.ge}
 _EXTENSION = re.compile(r"\.[A-Za-z]\w*$")
 _MOST_LISTED = 30
+MAX_VALUES = 1000
 
 
 @dataclass
@@ -69,6 +70,11 @@ class Selection:
         self.choices = choices
         texts = [choices.where] if isinstance(choices.where, str) else choices.where or ()
         self.conditions = [Condition.parse(text) for text in texts]
+        if sum(condition.values.count(",") + 1 for condition in self.conditions) > MAX_VALUES:
+            raise InputError(
+                f"`where=` lists over {MAX_VALUES:,} values, which is the limit. "
+                "Mark those rows in a column of their own, and select by that."
+            )
         self.read = self.kept = 0
 
     def of_whole(self, table: pd.DataFrame, ids: Sequence[str]) -> np.ndarray:

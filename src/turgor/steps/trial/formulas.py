@@ -29,8 +29,10 @@ def title_of(formula: str) -> str:
 
 def evaluate(formula: str, inputs: Spectra | Photos) -> np.ndarray:
     """For each spectrum, with NaN where a band is blank or the result is no number."""
+    if len(formula) > _LONGEST:
+        raise InputError(f"A formula of {len(formula):,} characters is over the limit of {_LONGEST}. Shorten it.")
     mistake = InputError(
-        f"{formula[:_LONGEST]!r} is no formula of wavelengths. Use bands such as R1450, numbers, + - * / ^, brackets, "
+        f"{formula!r} is no formula of wavelengths. Use bands such as R1450, numbers, + - * / ^, brackets, "
         "log, log10 and sqrt."
     )
     text = f"R{formula}" if _WAVELENGTH.fullmatch(formula) else formula
@@ -57,8 +59,6 @@ def evaluate(formula: str, inputs: Spectra | Photos) -> np.ndarray:
                 return _FUNCTIONS[name](value_of(argument))
         raise mistake
 
-    if len(text) > _LONGEST:
-        raise mistake
     try:
         tree = ast.parse(_BAND.sub(name_of_band, text).replace("^", "**").replace("−", "-"), mode="eval")
     except SyntaxError:
