@@ -27,6 +27,7 @@ class _Filter(NamedTuple):
 
 _UNFILTERED = (_Filter(derivative=0, window=1),)
 _SLOPE = (_Filter(derivative=1, window=5),)
+_CURVATURE = (_Filter(derivative=2, window=3),)
 _MANY_SCALES = (
     _Filter(derivative=0, window=1, stride=4),
     _Filter(derivative=1, window=3, stride=2),
@@ -84,6 +85,9 @@ def fit_views(binned: np.ndarray, for_classes: bool) -> list[View]:
     """The views of binned spectra like these. The rows' labels play no part."""
     bins = binned.shape[1]
     views = [bounded_view(binned), _half_whitened(_filtered("half-whitened", bins, _UNFILTERED), binned)]
+    # This one carries a value to another season, but adds only noise to classes.
+    if not for_classes:
+        views.append(_standardised(_filtered("curvature", bins, _CURVATURE), binned))
     if has_absorbance(binned):
         floor = 0.003 * float(np.median(binned))
         slope = replace(_filtered("slope of absorbance", bins, _SLOPE), log_floor=floor, gammas=(LINEAR, 0.05))
