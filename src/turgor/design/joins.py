@@ -73,7 +73,7 @@ def attach_sheet(
     listed = sheet.table[name_keys(sheet.table[sheet_plant]) != ""].drop_duplicates()
     sheet = replace(sheet, table=listed.reset_index(drop=True))
 
-    keys = [_name_key("plant", cells, sheet.table[column]) for column, cells in plant_pairs.items()]
+    keys = [_names_as_key("plant", cells, sheet.table[column]) for column, cells in plant_pairs.items()]
     day_key = _day_key(table, ids, sheet, choices, keys)
     if day_key:
         keys.append(day_key)
@@ -159,7 +159,7 @@ def _advice(table: pd.DataFrame, ids: Sequence[str], known: pd.Series) -> str:
     )
 
 
-def _name_key(role: Role, in_data: pd.Series, in_sheet: pd.Series) -> _Key:
+def _names_as_key(role: Role, in_data: pd.Series, in_sheet: pd.Series) -> _Key:
     description = repr(in_sheet.name)
     if in_data.name != in_sheet.name:
         description += f" with {in_data.name!r}"
@@ -220,28 +220,39 @@ def _enclosing_keys(
     table: pd.DataFrame, ids: Sequence[str], sheet: Sheet, choices: Choices, keys: list[_Key], day_key: _Key | None
 ) -> list[_Key]:
     """The blocks, trays and the like that both sides have, and that either needs to tell its plants apart."""
-    taken = [key.sheet_column for key in keys]
+    rest_of_sheet = sheet.table.drop(columns=[key.sheet_column for key in keys])
     shared: dict[Role, _Key] = {}
     for role in (*LASTING, *CHANGING):
         named = getattr(choices, role, None)
-        in_data, in_sheet = (_role_column(side, role, named) for side in (table, sheet.table.drop(columns=taken)))
+        in_data = _role_column(table, role, named)
+        in_sheet = _role_column(rest_of_sheet, role, named)
         if in_data and in_sheet:
-            shared[role] = _name_key(role, table[in_data], sheet.table[in_sheet])
+            shared[role] = _names_as_key(role, table[in_data], sheet.table[in_sheet])
 
-    if day_key:
-        days = {"in_data": day_key.in_data, "in_sheet": day_key.in_sheet}
-    else:
-        days = {"in_data": _written_days(table, ids, choices), "in_sheet": pd.Series("", sheet.table.index)}
     plant_keys = [key for key in keys if key is not day_key]
-    needed: set[str] = set()
-    for side in ("in_data", "in_sheet"):
-        names = [getattr(key, side) for key in plant_keys]
-        plants = numbered(names, (names[0] != "").to_numpy())
-        columns = pd.DataFrame({role: getattr(key, side) for role, key in shared.items()}, names[0].index)
-        _, within = numbered_afresh(plants, pd.factorize(days[side])[0], columns, {role: [role] for role in shared})
-        needed.update(within)
+    needed_by_data = _roles_that_tell_plants_apart(
+        names=[key.in_data for key in plant_keys],
+        days=day_key.in_data if day_key else _written_days(table, ids, choices),
+        cells_by_role={role: key.in_data for role, key in shared.items()},
+    )
+    needed_by_sheet = _roles_that_tell_plants_apart(
+        names=[key.in_sheet for key in plant_keys],
+        days=day_key.in_sheet if day_key else pd.Series("", sheet.table.index),
+        cells_by_role={role: key.in_sheet for role, key in shared.items()},
+    )
     # Each batch is a trial of its own.
-    return [key for role, key in shared.items() if role in needed or role == "batch"]
+    needed = {*needed_by_data, *needed_by_sheet, "batch"}
+    return [key for role, key in shared.items() if role in needed]
+
+
+def _roles_that_tell_plants_apart(
+    names: list[pd.Series], days: pd.Series, cells_by_role: dict[Role, pd.Series]
+) -> tuple[str, ...]:
+    """Such as `block`, where each block has its own plant 1."""
+    plants = numbered(names, (names[0] != "").to_numpy())
+    table = pd.DataFrame(cells_by_role, names[0].index)
+    _, roles = numbered_afresh(plants, pd.factorize(days)[0], table, {role: [role] for role in cells_by_role})
+    return roles
 
 
 def _written_days(table: pd.DataFrame, ids: Sequence[str], choices: Choices) -> pd.Series:
