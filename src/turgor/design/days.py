@@ -259,7 +259,8 @@ def plainly_holds_dates(cells: pd.Series) -> bool:
 
 def day_columns(table: pd.DataFrame) -> list[str]:
     """Those whose headings say the day, the plainest first."""
-    ranks: dict[str, tuple[int, int]] = {}
+    plainly_headed: dict[str, int] = {}
+    of_dates, of_day_numbers, of_weeks = [], [], []
     for name in table:
         rank = day_rank(name)
         if rank is None and not may_mean_day(name):
@@ -267,17 +268,18 @@ def day_columns(table: pd.DataFrame) -> list[str]:
         if table[name].dtype != "str" or not _some_texts(table[name]):
             continue
         if rank is not None:
-            ranks[name] = (0, rank)
+            plainly_headed[name] = rank
         elif role_of(name) == "time":
             if plainly_holds_dates(table[name]):
-                ranks[name] = (1, 0)
+                of_dates.append(name)
         elif holds_dates(table[name]):
-            ranks[name] = (1, 0)
+            of_dates.append(name)
         elif name.casefold() == "week":
-            ranks[name] = (3, 0)
+            of_weeks.append(name)
         elif day_numbers(_some_texts(table[name])) is not None:
-            ranks[name] = (2, 0)
-    return sorted(ranks, key=lambda name: ranks[name])
+            of_day_numbers.append(name)
+    by_rank = sorted(plainly_headed, key=lambda name: plainly_headed[name])
+    return [*by_rank, *of_dates, *of_day_numbers, *of_weeks]
 
 
 def stated_days(table: pd.DataFrame, ids: Sequence[str]) -> list[pd.Series]:
