@@ -147,22 +147,28 @@ def _meets(condition: Condition, table: pd.DataFrame, ids: Sequence[str], choice
 
     if condition.relation in _ORDERINGS:
         met = _ORDERINGS[condition.relation](*_as_numbers(condition, cells, days))
+    elif condition.relation == "!=":
+        met = ~_equal_to_any_value(condition, cells, days, choices)
     else:
-        # A value such as `Acer rubrum, L.` has a comma of its own.
-        whole = _unquoted(condition.values)
-        values = [whole] if cells.eq(whole).any() else [_unquoted(part) for part in condition.values.split(",")]
-        met = np.zeros(len(cells), bool)
-        for value in values:
-            equal = _equal(value, cells, days, choices)
-            condition.found[value] = condition.found.get(value, False) or bool(equal.any())
-            met |= equal
-            if not condition.found[value] and len(condition.near) <= _MOST_LISTED:
-                near = cells[cells.str.contains(value, case=False, regex=False)]
-                condition.near |= dict.fromkeys(near.unique()[: _MOST_LISTED + 1])
-        if condition.relation == "!=":
-            met = ~met
+        met = _equal_to_any_value(condition, cells, days, choices)
     condition.met = condition.met or bool(met.any())
     return met
+
+
+def _equal_to_any_value(condition: Condition, cells: pd.Series, days: Days | None, choices: Choices) -> np.ndarray:
+    """Also records in `condition` which of its values were found, and the cells that come near the others."""
+    # A value such as `Acer rubrum, L.` has a comma of its own.
+    whole = _unquoted(condition.values)
+    values = [whole] if cells.eq(whole).any() else [_unquoted(part) for part in condition.values.split(",")]
+    equal_to_any = np.zeros(len(cells), bool)
+    for value in values:
+        equal = _equal(value, cells, days, choices)
+        equal_to_any |= equal
+        condition.found[value] = condition.found.get(value, False) or bool(equal.any())
+        if not condition.found[value] and len(condition.near) <= _MOST_LISTED:
+            near = cells[cells.str.contains(value, case=False, regex=False)]
+            condition.near |= dict.fromkeys(near.unique()[: _MOST_LISTED + 1])
+    return equal_to_any
 
 
 def _unquoted(value: str) -> str:
