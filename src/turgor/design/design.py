@@ -90,7 +90,7 @@ class Design:
 
     @property
     def names(self) -> pd.DataFrame:
-        """The columns that together name the plant, as written. None, where no column names it."""
+        """The columns that together name the plant, as written. The frame has no columns if none does."""
         named = pd.Series(self.plants >= 0)
         columns = [*self.columns("plant"), *self.numbered_within]
         return pd.DataFrame({name: self.table[name].str.strip().where(named, "") for name in columns}, self.table.index)
@@ -114,13 +114,17 @@ class Design:
 
     def plant_days(self, pool_nameless: bool = False) -> PlantDays:
         """A row that names no plant is a plant-day by itself, unless `pool_nameless` gathers them as one plant."""
-        nameless = -1 if pool_nameless else -1 - np.arange(len(self))
-        plants = pd.factorize(np.where(self.plants < 0, nameless, self.plants))[0]
-        days = np.unique(np.nan_to_num(self.days.numbers, nan=-np.inf), return_inverse=True)[1]
-        plant_and_day = plants * (days.max(initial=0) + 1) + days
+        codes_for_nameless = -1 if pool_nameless else -1 - np.arange(len(self))
+        plant_codes, _ = pd.factorize(np.where(self.plants < 0, codes_for_nameless, self.plants))
+        undated_first = np.nan_to_num(self.days.numbers, nan=-np.inf)
+        _, day_codes = np.unique(undated_first, return_inverse=True)
+        # One integer for both, which sorts by plant and then by day.
+        plant_and_day = plant_codes * (day_codes.max(initial=0) + 1) + day_codes
         _, first_rows, of_row = np.unique(plant_and_day, return_index=True, return_inverse=True)
-        first_row_of_plant = np.unique(plants, return_index=True)[1]
-        names = self.names.iloc[first_row_of_plant[plants[first_rows]]].reset_index(drop=True)
+
+        _, first_row_of_plant = np.unique(plant_codes, return_index=True)
+        naming_rows = first_row_of_plant[plant_codes[first_rows]]
+        names = self.names.iloc[naming_rows].reset_index(drop=True)
         return PlantDays(of_row, first_rows, self.plants[first_rows], self.days.numbers[first_rows], names)
 
     def describe(self) -> str:

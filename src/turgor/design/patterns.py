@@ -66,7 +66,9 @@ def extractor(pattern: str, role: str) -> Callable[[str], str]:
         # The slashes of a date such as 7/8/2024 part no folders.
         file = name.rpartition("/")[2] if _EXTENSION.search(name) else name
         match = compiled.search(file) or compiled.search(name)
-        return match[group] or "" if match else ""
+        if match is None:
+            return ""
+        return match[group] or ""
 
     return extract
 
