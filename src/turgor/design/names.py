@@ -68,11 +68,16 @@ def numbered(keys: Sequence[pd.Series], named: np.ndarray) -> np.ndarray:
     """An integer for each combination of keys, in the order of first appearance, and -1 where not `named`."""
     codes = np.zeros(named.sum(), int)
     for key in keys:
-        levels, distinct = pd.factorize(key[named])
-        codes = pd.factorize(codes * len(distinct) + levels)[0]
+        codes = subdivided(codes, key[named])
     numbers = np.full(len(named), -1)
     numbers[named] = codes
     return numbers
+
+
+def subdivided(groups: np.ndarray, cells: pd.Series) -> np.ndarray:
+    """An integer for each combination of a group and a cell, in the order of first appearance."""
+    levels, distinct = pd.factorize(cells)
+    return pd.factorize(groups * len(distinct) + levels)[0]
 
 
 def split_groups(keys: pd.Series) -> np.ndarray:

@@ -7,7 +7,7 @@ from turgor.core.errors import InputError
 from turgor.core.progress import note
 from turgor.core.wording import counted, listing
 from turgor.design.columns import columns_like, key_for, role_of
-from turgor.design.names import name_keys
+from turgor.design.names import name_keys, subdivided
 from turgor.io.layouts.headings import ID
 from turgor.io.layouts.table_spectra import (
     TableSpectra,
@@ -75,24 +75,19 @@ def _spectrum_of_each_row(others: pd.DataFrame, band_of_row: np.ndarray) -> tupl
     spectrum_of_row = np.zeros(len(others), int)
     for name in naming:
         keys = name_keys(others[name], key_for(role_of(name)))
-        spectrum_of_row = _subdivided(spectrum_of_row, keys)
+        spectrum_of_row = subdivided(spectrum_of_row, keys)
     scans = _fewest_scans(spectrum_of_row, band_of_row)
 
     varying = []
     for name in others:
-        subdivided = _subdivided(spectrum_of_row, others[name])
-        if subdivided.max() == spectrum_of_row.max():
+        finer = subdivided(spectrum_of_row, others[name])
+        if finer.max() == spectrum_of_row.max():
             continue
-        if _fewest_scans(subdivided, band_of_row) == scans:
-            spectrum_of_row = subdivided
+        if _fewest_scans(finer, band_of_row) == scans:
+            spectrum_of_row = finer
         elif name not in naming:
             varying.append(name)
     return spectrum_of_row, varying
-
-
-def _subdivided(groups: np.ndarray, cells: pd.Series) -> np.ndarray:
-    levels, distinct_cells = pd.factorize(cells)
-    return pd.factorize(groups * len(distinct_cells) + levels)[0]
 
 
 def _fewest_scans(groups: np.ndarray, band_of_row: np.ndarray) -> int:
