@@ -13,6 +13,7 @@ _PERCENT_FROM_WITHOUT_WAVELENGTHS = 8.0
 _Z_SCORES_UP_TO = 8
 _COUNTS_FROM = 200.0
 _LEAF_PEAK_FROM, _LEAF_PEAK_UP_TO = 0.15, 1.0
+_LOW_QUANTILE, _HIGH_QUANTILE = 0.2, 0.9
 _ROWS_LOOKED_AT = 200
 _BANDS_LOOKED_AT = 64
 
@@ -39,10 +40,7 @@ def find_scale(values: np.ndarray, has_wavelengths: bool) -> Scale | None:
 
 def are_counts(values: np.ndarray) -> np.ndarray:
     """For each row, whether it is far above any percentage, by the same measure as a whole table."""
-    ordered = np.sort(values, axis=1)  # blanks come last
-    known = np.isfinite(ordered).sum(axis=1)
-    high = ordered[np.arange(len(ordered)), np.round((known - 1) * 0.9).astype(int)]
-    return high > _COUNTS_FROM
+    return _row_quantile(np.sort(values, axis=1), _HIGH_QUANTILE) > _COUNTS_FROM
 
 
 def is_doubtful(values: np.ndarray) -> bool:
@@ -97,14 +95,15 @@ def _some_rows(values: np.ndarray) -> np.ndarray:
 
 def _low_and_high(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """The 20th and 90th percentile of some rows. Not their extremes: noise at a detector's edge takes any value."""
-    ordered = np.sort(_some_rows(values), axis=1)  # blanks come last
+    rows = _some_rows(values)
+    ordered = np.sort(rows[np.isfinite(rows).any(axis=1)], axis=1)
+    return _row_quantile(ordered, _LOW_QUANTILE), _row_quantile(ordered, _HIGH_QUANTILE)
+
+
+def _row_quantile(ordered: np.ndarray, share: float) -> np.ndarray:
+    """Of each sorted row, without its blanks, which come last."""
     counts = np.isfinite(ordered).sum(axis=1)
-    rows = np.flatnonzero(counts)
-
-    def quantile(share: float) -> np.ndarray:
-        return ordered[rows, np.round((counts[rows] - 1) * share).astype(int)]
-
-    return quantile(0.2), quantile(0.9)
+    return ordered[np.arange(len(ordered)), np.round((counts - 1) * share).astype(int)]
 
 
 def _has_contrast(low: np.ndarray, high: np.ndarray) -> np.ndarray:
