@@ -7,11 +7,12 @@ import numpy as np
 Scale = Literal["fraction", "percent", "standardised", "counts"]
 
 FRACTION_UP_TO = 1.2
+PERCENT_UP_TO = 200.0
+"""Higher values are counts, or reflectance on a scale such as 10000."""
 # A leaf's brightest bands pass 6% even without the infrared, which a fraction or a z-score hardly does.
 _PERCENT_FROM = 4.5
 _PERCENT_FROM_WITHOUT_WAVELENGTHS = 8.0
 _Z_SCORES_UP_TO = 8
-_COUNTS_FROM = 200.0
 _LEAF_PEAK_FROM, _LEAF_PEAK_UP_TO = 0.15, 1.0
 _LOW_QUANTILE, _HIGH_QUANTILE = 0.2, 0.9
 _ROWS_LOOKED_AT = 200
@@ -32,7 +33,7 @@ def find_scale(values: np.ndarray, has_wavelengths: bool) -> Scale | None:
         return "standardised"
     # The upper median, since the mean of a fraction and a percentage is neither.
     level = np.sort(high)[len(high) // 2]
-    if level > _COUNTS_FROM:
+    if level > PERCENT_UP_TO:
         return "counts"
     percent_from = _PERCENT_FROM if has_wavelengths else _PERCENT_FROM_WITHOUT_WAVELENGTHS
     return "percent" if level > percent_from else "fraction"
@@ -40,7 +41,7 @@ def find_scale(values: np.ndarray, has_wavelengths: bool) -> Scale | None:
 
 def are_counts(values: np.ndarray) -> np.ndarray:
     """For each row, whether it is far above any percentage, by the same measure as a whole table."""
-    return _row_quantile(np.sort(values, axis=1), _HIGH_QUANTILE) > _COUNTS_FROM
+    return _row_quantile(np.sort(values, axis=1), _HIGH_QUANTILE) > PERCENT_UP_TO
 
 
 def is_doubtful(values: np.ndarray) -> bool:

@@ -8,13 +8,13 @@ import numpy as np
 from turgor.core.errors import InputError
 from turgor.io.cubes.cube import Cube, open_cube
 from turgor.io.cubes.references import Reference, reference_of
-from turgor.io.instruments.envi import FRACTIONS_UP_TO, Gains, high_value
+from turgor.io.instruments.envi import MAX_REFLECTANCE, Gains, high_value
 from turgor.io.quantities import first_quantity_in
 from turgor.io.source import Source
+from turgor.spectra.units import PERCENT_UP_TO
 
 # Where detectors of 8 to 16 bits saturate; the last is one of 12 bits, shifted.
 CEILINGS = (255, 1023, 4095, 16383, 65535, 65520)
-_PERCENT_UP_TO = 200.0
 _ENDINGS = {"rf": "reflectance", "rfl": "reflectance", "refl": "reflectance", "rd": "radiance", "rad": "radiance"}
 _SAMPLED_LINES = 16
 _SAMPLED_BANDS = 8
@@ -81,7 +81,7 @@ def calibration_of(cube: Cube, source: Source) -> Calibration:
         return _uniform(cube, gains, level, fault=_why_no_reflectance(quantity))
 
     remark = "" if source.white is None else "is reflectance already, so the references were not applied."
-    holds_fractions = _holds_decimals(cube, gains) and level <= FRACTIONS_UP_TO
+    holds_fractions = _holds_decimals(cube, gains) and level <= MAX_REFLECTANCE
     # A unit such as 10000 describes what is stored, which the gains have scaled already.
     if holds_fractions and (gains.change_values or not source.unit):
         return _uniform(cube, gains, 1, remark=remark)
@@ -98,11 +98,11 @@ def _holds_decimals(cube: Cube, gains: Gains) -> bool:
 def _is_corrected_already(cube: Cube, gains: Gains, level: float, white: Reference, source: Source) -> bool:
     """Software leaves the references beside what it has turned into reflectance or radiance."""
     holds_decimals = _holds_decimals(cube, gains)
-    if holds_decimals and level <= FRACTIONS_UP_TO < np.nanmax(white.gains.applied(white.means)):
+    if holds_decimals and level <= MAX_REFLECTANCE < np.nanmax(white.gains.applied(white.means)):
         return True
     if source.white is not None or not white.is_whole_numbers or white.gains.change_values:
         return False
-    return (holds_decimals and level <= _PERCENT_UP_TO) or _quantity(cube) == "radiance"
+    return (holds_decimals and level <= PERCENT_UP_TO) or _quantity(cube) == "radiance"
 
 
 def _why_no_reflectance(quantity: str) -> str:
@@ -139,7 +139,7 @@ def _declared_scale(cube: Cube, level: float) -> float | None:
     scale = cube.header.reflectance_scale
     # Resonon writes the detector's ceiling here for raw counts, and 1 for radiance.
     is_ceiling = scale in CEILINGS and _quantity(cube) != "reflectance"
-    if level <= FRACTIONS_UP_TO * scale and not is_ceiling:
+    if level <= MAX_REFLECTANCE * scale and not is_ceiling:
         return scale
     return 1 if cube.header.has_reflectance_gains else None
 

@@ -13,7 +13,8 @@ from turgor.io.instruments.scans import Scans, cut_off, in_nanometres
 from turgor.io.quantities import quantity_in
 from turgor.io.tables.text import head, lines
 
-FRACTIONS_UP_TO = 2.0
+MAX_REFLECTANCE = 2.0
+"""As a fraction. Data whose `high_value` is above this are on another scale."""
 MAX_VALUES = 100_000_000
 MAX_HEADER_BYTES = 5_000_000
 _OF_LIBRARIES = (".sli", ".slb", ".lib", ".spl", ".esl")
@@ -288,10 +289,10 @@ def _library_scale(header: EnviHeader, values: np.ndarray) -> float | None:
     """The value that stands for 100%; None if the header doesn't say, or if the values are far above what it says."""
     level = high_value(values)
     scale = header.reflectance_scale
-    if level <= FRACTIONS_UP_TO:
+    if level <= MAX_REFLECTANCE:
         # The gains, or the program that copied the header, have done the scaling.
         return 1 if scale or header.gains().change_values else None
-    return scale if level <= FRACTIONS_UP_TO * scale else None
+    return scale if level <= MAX_REFLECTANCE * scale else None
 
 
 def _library_values(path: Path, header: EnviHeader, data_path: Path) -> np.ndarray:

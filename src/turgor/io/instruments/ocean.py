@@ -8,10 +8,10 @@ import numpy as np
 
 from turgor.io.instruments.scans import Scans, columns_of, cut_off, line_index, settings, text_lines
 from turgor.io.quantities import first_quantity_in, quantity_in
+from turgor.spectra.units import PERCENT_UP_TO
 
 _MARK = ">>>>>"
 _TITLES = (b"SpectraSuite Data File", b"OOIBase32", b"Jaz Data File")
-_MOST_PERCENT = 200
 # OceanView names a file after its mode, with the user's own words before it and only numbers after.
 _MODE_IN_NAME = re.compile(
     r"(?<![a-z])(reflect(?:ion|ance)|transmi(?:ssion|ttance)|absorbance|(?:absolute|relative) ?irradiance)[\W\d_]*$"
@@ -43,7 +43,7 @@ def read(path: Path) -> Scans:
     quantity = mode or "reflectance"
     has_no_reference = _setting(header, "^referen[cz]").lower().startswith("n") or names[-1:] == ["S"]
     # OceanView's header doesn't say which mode it was in, but no percentage stays this high for long.
-    if quantity == "reflectance" and (has_no_reference or np.mean(values > _MOST_PERCENT) > 0.2):
+    if quantity == "reflectance" and (has_no_reference or np.mean(values > PERCENT_UP_TO) > 0.2):
         quantity = "counts"
     return Scans(
         wavelengths_nm=columns[0],
