@@ -73,6 +73,11 @@ def to_nanometres(positions: np.ndarray) -> np.ndarray | None:
     return None
 
 
+def nearly_in_order(positions: np.ndarray) -> bool:
+    """Whether nearly all steps rise, or nearly all fall. Detectors may overlap, and so step back a few times."""
+    return bool(abs(np.sign(np.diff(positions)).mean()) > 0.9)
+
+
 def band_names(wavelengths_nm: np.ndarray) -> tuple[str, ...]:
     """Such as `400` and `400.5`."""
     return tuple(f"{nm:.3f}".rstrip("0").rstrip(".") for nm in wavelengths_nm.tolist())
@@ -128,8 +133,7 @@ def _may_be_reflectances(positions: np.ndarray) -> bool:
     """The first row of a table with no header looks like micrometres, but it rises and falls, or stays low."""
     if positions.max() > _MOST_MICROMETRES:
         return False
-    is_ordered = abs(np.sign(np.diff(positions)).mean()) > 0.9
-    return not (is_ordered and positions.max() > 0.65)
+    return not (nearly_in_order(positions) and positions.max() > 0.65)
 
 
 def _parsed(written: dict[int, str]) -> dict[int, float]:

@@ -33,7 +33,7 @@ from turgor.io.quantities import RATIOS, channel_in
 from turgor.io.source import UNSTATED, Source
 from turgor.io.tables.blocks import Block
 from turgor.io.tables.table import Table
-from turgor.spectra.bands import Bands, find_bands
+from turgor.spectra.bands import Bands, find_bands, nearly_in_order
 
 _MOST_BANDS_AS_TRAITS = 20
 # A first column with fewer or narrower wavelengths than these more likely numbers pots or rows.
@@ -137,9 +137,7 @@ def _first_column_looks_like_bands(table: Table, first: Block) -> bool:
         return False
     if down.wavelengths_nm is None:
         return down.plainly_named
-    # Detectors may overlap, and so step back a few times.
-    in_order = abs(np.sign(np.diff(down.wavelengths_nm)).mean()) > 0.9
-    return bool(in_order and np.ptp(down.wavelengths_nm) >= _LEAST_UNHEADED_RANGE_NM)
+    return nearly_in_order(down.wavelengths_nm) and bool(np.ptp(down.wavelengths_nm) >= _LEAST_UNHEADED_RANGE_NM)
 
 
 def _bands_in_most_cells(table: Table, first: Block, column: int) -> Bands | None:
