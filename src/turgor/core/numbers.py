@@ -11,8 +11,10 @@ from turgor.core.errors import InputError
 
 BLANKS = ("", "-", "--", ".", "–", "—", "na", "n/a", "n.a.", "nan", "-nan", "null", "none", "<na>", "nd", "n.d.")
 SPREADSHEET_ERRORS = ("#n/a", "#div/0!", "#value!", "#num!", "#ref!", "#name?", "#null!")
-NUMBER = r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?"
-_NUMBER_PATTERN = re.compile(NUMBER, re.ASCII)
+NUMBER = re.compile(r"[+-]?(?:\d+[.,]?\d*|[.,]\d+)(?:[eE][+-]?\d+)?", re.ASCII)
+LARGEST_MEASUREMENT = 1e30
+"""Anything larger marks a missing value, as -1.23e34 does in the USGS's spectral libraries."""
+LOGGERS_BLANK = -9999
 _NOT_FINITE = ("inf", "-inf", "+inf", "infinity", "-infinity", "∞", "-∞", "nan(ind)", "-nan(ind)", "nan(snan)")
 _MISSING = frozenset({*BLANKS, *SPREADSHEET_ERRORS, *_NOT_FINITE})
 _HUNDREDS = re.compile(r"[-−]?[1-9]\d\d([.,]\d+)?", re.ASCII)
@@ -29,7 +31,7 @@ class NotANumber(InputError):
 
 
 def is_number(text: str) -> bool:
-    return _NUMBER_PATTERN.fullmatch(text.strip()) is not None
+    return NUMBER.fullmatch(text.strip()) is not None
 
 
 def parse_numbers(cells: Sequence[str]) -> np.ndarray:

@@ -7,6 +7,7 @@ from functools import lru_cache
 import numpy as np
 
 from turgor.core.errors import InputError
+from turgor.core.numbers import LARGEST_MEASUREMENT, LOGGERS_BLANK
 from turgor.core.progress import note
 from turgor.core.samples import Spectra
 from turgor.spectra.bands import band_names
@@ -28,7 +29,7 @@ def on_wavelengths(values: np.ndarray, wavelengths_nm: np.ndarray) -> Spectra:
 
 def as_float32(values: np.ndarray) -> np.ndarray:
     """With NaN for the markers of missing values: a logger's -9999, and numbers too large for float32."""
-    measured = (np.abs(values) < 1e30) & (values != -9999)
+    measured = (np.abs(values) < LARGEST_MEASUREMENT) & (values != LOGGERS_BLANK)
     return np.where(measured, values, np.nan).astype(np.float32, order="C")
 
 

@@ -8,6 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from turgor.core.errors import InputError
+from turgor.core.numbers import LARGEST_MEASUREMENT
 from turgor.io.instruments.envi import EnviHeader, data_file, read_header
 from turgor.io.instruments.scans import cut_off
 from turgor.io.tables.text import head
@@ -96,7 +97,7 @@ class Cube:
             has_gaps = bool(self.header.get("data ignore value"))
             if not has_gaps:
                 sums[:, bands] = np.einsum("lcb,lc->cb", block, weights)
-                has_gaps = not (np.abs(sums[:, bands]) < 1e30).all()
+                has_gaps = not (np.abs(sums[:, bands]) < LARGEST_MEASUREMENT).all()
             if has_gaps:
                 block = self._with_nan_for_missing(block)
                 known = np.isfinite(block) & taken[..., None]
@@ -110,7 +111,7 @@ class Cube:
     def _with_nan_for_missing(self, stored: np.ndarray) -> np.ndarray:
         values = stored.astype(np.float32)
         if self.dtype.kind == "f":
-            values[np.abs(values) > 1e30] = np.nan
+            values[np.abs(values) > LARGEST_MEASUREMENT] = np.nan
         ignored = self.header.number("data ignore value", np.nan)
         if np.isfinite(ignored):
             values[values == np.float32(ignored)] = np.nan

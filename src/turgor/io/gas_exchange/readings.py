@@ -12,7 +12,7 @@ import pandas as pd
 
 from turgor.core.errors import InputError
 from turgor.core.input_counts import Refusal, note_refused
-from turgor.core.numbers import numbers
+from turgor.core.numbers import LOGGERS_BLANK, numbers
 from turgor.core.progress import note, track
 from turgor.core.wording import counted
 from turgor.design.columns import FILE, column_called, column_like, is_label_sheet
@@ -31,7 +31,6 @@ from turgor.io.tables.text import head
 
 UNITS = {"A": "µmol m⁻² s⁻¹", "E": "mmol m⁻² s⁻¹", "gs": "mol m⁻² s⁻¹"}
 _PREFIXES = {"": "", "m": "m", "milli": "m", "µ": "µ", "μ": "µ", "u": "µ", "micro": "µ"}
-_MISSING = -9999
 
 
 @dataclass(frozen=True, eq=False)
@@ -229,7 +228,7 @@ def _values(name: str, text: GasTable, columns: dict[str, str | None]) -> pd.Dat
             values[variable] = numbers(text.measured[column])
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
-    values = values.mask(values == _MISSING)
+    values = values.mask(values == LOGGERS_BLANK)
     if (values.fillna(0) == 0).all(axis=None):
         raise InputError(
             f"{name}: every A, E and gs is 0 or blank. If it is a workbook, give its text log, or recalculate it "

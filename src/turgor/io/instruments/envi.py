@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from turgor.core.errors import InputError
-from turgor.core.numbers import NotANumber, parse_numbers
+from turgor.core.numbers import LARGEST_MEASUREMENT, NotANumber, parse_numbers
 from turgor.io.instruments.scans import Scans, cut_off, in_nanometres
 from turgor.io.quantities import quantity_in
 from turgor.io.tables.text import head, lines
@@ -312,8 +312,9 @@ def _library_values(path: Path, header: EnviHeader, data_path: Path) -> np.ndarr
 
     stored = np.fromfile(data_path, dtype, count * bands, offset=offset).reshape(count, bands)
     with np.errstate(all="ignore"):
-        # The USGS marks a missing value with -1.23e34, and doesn't declare it.
-        missing = ~(np.abs(stored) < np.float64(1e30)) | (stored == header.number("data ignore value", np.nan))
+        # The USGS doesn't declare its marker in the header.
+        missing = ~(np.abs(stored) < np.float64(LARGEST_MEASUREMENT))
+        missing |= stored == header.number("data ignore value", np.nan)
         values = header.gains().applied(np.where(missing, np.nan, stored)).astype(np.float32)
     values[:, ~header.good_bands()] = np.nan
     return values

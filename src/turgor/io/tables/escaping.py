@@ -6,14 +6,13 @@ from turgor.core.numbers import NUMBER
 
 # An apostrophe makes a spreadsheet take the cell as text. Text that already starts so gets another, to read back whole.
 _FORMULA = re.compile(r"'*(?:\s*[=+\-@]|[\t\r])", re.ASCII)
-_NUMBER = re.compile(NUMBER, re.ASCII)
 # Spreadsheets in much of Europe cut at semicolons, which would start a new cell inside unquoted text.
 _SEPARATING = re.compile(r'[",;|\t\r\n]')
 
 
 def escaped(cell: str) -> str:
     """With an apostrophe before what a spreadsheet would run, and quotes around what it would cut."""
-    if _FORMULA.match(cell) and not _NUMBER.fullmatch(cell):
+    if _FORMULA.match(cell) and not NUMBER.fullmatch(cell):
         cell = "'" + cell
     if _SEPARATING.search(cell) or cell.startswith("# "):
         cell = '"' + cell.replace('"', '""') + '"'
