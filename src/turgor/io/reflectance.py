@@ -37,7 +37,7 @@ def from_scans(scans: Scans, file: File, format: str, run: Run) -> Samples:
         spectra = scans.spectra(scans.signal)
         quantity = scans.quantity
     else:
-        spectra, quantity = _reflectance_of_scans(scans, file, run)
+        spectra, quantity = _reflectance_of_scans(scans, file, format, run)
     times = run.clocks.times(scans, format, run.source.date_order)
     rows = [
         [time, scans.instrument, comment, scans.quantity_as_written or quantity, scans.error_codes]
@@ -51,7 +51,7 @@ def from_scans(scans: Scans, file: File, format: str, run: Run) -> Samples:
     return Samples(tuple(scans.names or numbered), spectra, columns)
 
 
-def _reflectance_of_scans(scans: Scans, file: File, run: Run) -> tuple[Spectra, str]:
+def _reflectance_of_scans(scans: Scans, file: File, format: str, run: Run) -> tuple[Spectra, str]:
     """The spectra as fractions, and their quantity: reflectance, unless the user asked for transmittance."""
     marks = [scans.quantity if scans.states_quantity else ""]
     usable, quantity = usable_spectra(marks, run.source.quantity, may_overrule=run.alone)
@@ -65,7 +65,7 @@ def _reflectance_of_scans(scans: Scans, file: File, run: Run) -> tuple[Spectra, 
     full_scale = (scans.full_scale or stated_scale) if scans.states_quantity else (stated_scale or scans.full_scale)
     if full_scale is None:
         scale = _scale_of(spectra)
-        if scale == "counts" and scans.instrument.startswith("ENVI"):
+        if scale == "counts" and format == "envi":
             raise InputError(f"{file.path}: it holds scaled values. Give the scale, as in `Source(data, unit=10000)`.")
         if scale == "counts":
             raise InputError(f"{file.path}: {why_unusable('counts', None)}")
