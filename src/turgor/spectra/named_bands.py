@@ -23,7 +23,7 @@ def band_key(heading: str) -> str:
     return named_band(heading) or heading.strip().casefold()
 
 
-def averaged(values: np.ndarray, wavelengths_nm: np.ndarray, name: str) -> np.ndarray:
+def passband_mean(values: np.ndarray, wavelengths_nm: np.ndarray, name: str) -> np.ndarray:
     """Each spectrum's mean over a named band's filter; NaN where part of that is blank."""
     low, high = PASSBANDS_NM[band_key(name)]
     inside = (wavelengths_nm >= low) & (wavelengths_nm <= high)

@@ -9,7 +9,7 @@ import numpy as np
 from turgor.core.errors import InputError
 from turgor.core.modality import Kind
 from turgor.core.samples import Spectra
-from turgor.spectra.named_bands import averaged, band_key, named_band
+from turgor.spectra.named_bands import band_key, named_band, passband_mean
 
 MAX_BLANK_SHARE = 0.1
 MIN_BANDS = 2
@@ -79,7 +79,7 @@ class SpectraRecipe:
 
     def _by_name(self, spectra: Spectra) -> np.ndarray:
         if spectra.wavelengths_nm is not None and self.multispectral:
-            return np.column_stack([averaged(spectra.values, spectra.wavelengths_nm, band) for band in self.bands])
+            return np.column_stack([passband_mean(spectra.values, spectra.wavelengths_nm, band) for band in self.bands])
         key = band_key if self.multispectral else str.casefold
         position = {key(band): column for column, band in enumerate(spectra.bands)}
         columns = np.array([position.get(key(band), -1) for band in self.bands])

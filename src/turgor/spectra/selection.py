@@ -8,7 +8,7 @@ import numpy as np
 
 from turgor.core.errors import InputError
 from turgor.core.samples import Spectra
-from turgor.spectra.named_bands import PASSBANDS_NM, averaged, band_key, named_band
+from turgor.spectra.named_bands import PASSBANDS_NM, band_key, named_band, passband_mean
 from turgor.spectra.recipe import MIN_BANDS, breaks
 
 BandChoice = str | Sequence[str | float | Sequence[float]]
@@ -58,7 +58,7 @@ def _camera_bands(spectra: Spectra, wavelengths_nm: np.ndarray, wanted: list[str
     names = tuple(name for name in PASSBANDS_NM if name in asked)
     if any((_matching(spectra, name, "bands") & excluded).any() for name in names):
         raise InputError("`exclude=` cuts into a named band, which no camera could match. Leave that band out.")
-    return Spectra(np.column_stack([averaged(spectra.values, wavelengths_nm, name) for name in names]), names)
+    return Spectra(np.column_stack([passband_mean(spectra.values, wavelengths_nm, name) for name in names]), names)
 
 
 def _own_bands(spectra: Spectra, wanted: list[str], excluded: np.ndarray) -> Spectra:

@@ -18,7 +18,7 @@ from turgor.io.gas_exchange.formulas import computed_sheets
 from turgor.io.gas_exchange.sections import LogSection, day_opened, log_sections, remarks_by_time
 from turgor.io.tables.table import distinct
 from turgor.io.tables.text import cell_text, ends_mid_line, head, lines
-from turgor.io.tables.workbook import is_workbook
+from turgor.io.tables.workbook import looks_like_workbook
 
 # A log's first line, its row of groups, or the LI-6400's headings. The owner's columns may stand anywhere among them.
 _LOG = re.compile(
@@ -54,7 +54,7 @@ def is_flash_file(path: Path) -> bool:
 def read_log(path: Path) -> list[GasTable]:
     """The observations of each section; none if the file is no LI-COR log."""
     start = head(path)
-    if is_workbook(start):
+    if looks_like_workbook(start):
         sections = _workbook_sections(path)
     elif looks_like_log(start):
         sections = log_sections(path, _text_rows(path), may_be_cut=ends_mid_line(path))

@@ -20,7 +20,7 @@ from turgor.io.tables.blocks import Block, FrameBlock, TextBlock
 from turgor.io.tables.damage import CELLS_MISSING, CUT_OFF, last_row_is_short, rows_with_cells_missing
 from turgor.io.tables.header import find_header
 from turgor.io.tables.text import CELL, SAMPLE_ROWS, Row, cell_text, ends_mid_line, head, sheet_rows, text_rows
-from turgor.io.tables.workbook import is_workbook, workbook_sheets
+from turgor.io.tables.workbook import looks_like_workbook, workbook_sheets
 
 SUFFIXES = frozenset({".csv", ".tsv", ".tab", ".txt", ".dat", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet"})
 MAX_WHOLE_CELLS = 100_000_000
@@ -132,7 +132,7 @@ def open_table(path: Path) -> Table:
     start = head(path)
     if start.startswith(b"PAR1"):
         return _from_parquet(path)
-    if is_workbook(start):
+    if looks_like_workbook(start):
         return _from_workbook(path)
     return _from_rows(str(path), text_rows(path), may_be_cut=ends_mid_line(path))
 

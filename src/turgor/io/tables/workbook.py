@@ -18,7 +18,7 @@ _REPEATED_COLUMNS = re.compile(rb"number-columns-repeated=.(\d{1,18})")
 _SMALL_SHEET_BYTES = 5_000_000
 
 
-def is_workbook(head: bytes) -> bool:
+def looks_like_workbook(head: bytes) -> bool:
     return head.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0"))
 
 
