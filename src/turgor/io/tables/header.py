@@ -82,14 +82,7 @@ def _header_row(sample: list[list[str]]) -> int:
         if is_number(row[width - 1]):
             usual_filled = max(usual_filled, count)
 
-    start = 0
-    for index in range(len(sample) - 1):
-        # A header of three or more names may lack its last one.
-        least_width = usual_width - 1 if filled[index] > 2 else usual_width
-        if widths[index] >= least_width and 2 * filled[index] >= usual_filled:
-            start = index
-            break
-
+    start = _first_full_row(widths, filled, usual_width, usual_filled)
     if _cannot_be_headings(sample[start]):
         # These are data, which their decimal commas have made wider than the header above them.
         candidates = [index for index in range(start) if 2 * filled[index] >= max(usual_filled, 3)]
@@ -98,7 +91,21 @@ def _header_row(sample: list[list[str]]) -> int:
     if _is_title_wider_than_its_table(sample[start:]):
         start += 1
 
-    # A row that heads groups of columns, or a title with a comma in it, has a fuller row of words below it.
+    return _past_group_headings(sample, filled, start)
+
+
+def _first_full_row(widths: list[int], filled: list[int], usual_width: int, usual_filled: int) -> int:
+    """The first that is as wide as usual and at least half as full, or else the top one. The last is no header."""
+    for index in range(len(widths) - 1):
+        # A header of three or more names may lack its last one.
+        least_width = usual_width - 1 if filled[index] > 2 else usual_width
+        if widths[index] >= least_width and 2 * filled[index] >= usual_filled:
+            return index
+    return 0
+
+
+def _past_group_headings(sample: list[list[str]], filled: list[int], start: int) -> int:
+    """A row that heads groups of columns, or a title with a comma in it, has a fuller row of words below it."""
     while start + 2 < len(sample):
         headed = filled[start] if sample[start][0] else filled[start] + 1  # The first heading may be blank.
         if filled[start + 1] <= headed or _has_number(sample[start + 1]):
