@@ -272,6 +272,14 @@ def test_pages_show_each_cube(tmp_path, cli):
     assert np.nanmedian(view.indices["wi"]) == pytest.approx(48 / 46, abs=2e-3) and len(view.plot().axes) == 6
 
 
+def test_a_page_does_not_replace_a_cube_that_has_no_suffix(tmp_path, cli):
+    header = save(tmp_path / "leaf.hdr", scene(), suffix="")
+    pixels = (tmp_path / "leaf").read_bytes()
+    done = cli("inspect", header, "--report", tmp_path / "leaf")
+    assert (tmp_path / "leaf").read_bytes() == pixels
+    assert done.code == 2 and "also an input" in done.err
+
+
 def test_real_cubes(data):
     pixel = read(Source(data / "cubes/maize-kernel", regions={"one": (21, 15, 1, 1)}, unmasked=True)).to_frame()
     assert pixel[["549.908", "799.671"]].to_numpy()[0] == pytest.approx([0.511659, 0.886087], abs=1e-5)

@@ -66,6 +66,15 @@ def test_the_command_gives_onsets_days_and_a_page(cli, tmp_path):
     assert "y was lower by D4" in page and "no significant difference in z." in page and "<b>dry" not in page
 
 
+def test_the_page_does_not_replace_a_table_that_has_no_suffix(cli, drying, tmp_path):
+    path = tmp_path / "readings"
+    drying.to_csv(path, index=False)
+    readings = path.read_bytes()
+    done = cli("trial", path, "--control", "watered", "--value", "ndvi", "--report", path)
+    assert path.read_bytes() == readings
+    assert done.code == 2 and "also an input" in done.err
+
+
 @pytest.mark.slow
 def test_the_risk_is_shared_among_groups_treatments_and_measures():
     rng, alarms = np.random.default_rng(2), 0

@@ -36,9 +36,12 @@ def command(
     from turgor.steps.inspect import inspect
 
     if report:
+        from turgor.core.files import check_output
         from turgor.core.progress import note
+        from turgor.io import input_files
         from turgor.show.cubes import write_cubes_page
 
+        check_output(report, [*input_files(*data), labelling.labels])
         # First, as the page is needed most where a cube gives no spectrum.
         write_cubes_page(data, report)
         note(f"Wrote {report}.")

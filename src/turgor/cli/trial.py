@@ -66,7 +66,8 @@ def command(
     from turgor.steps.trial.trial import trial
 
     # Listing the inputs reads their tables, and only an output that exists can be one of them.
-    inputs = [design, model, *input_files(*data)] if output and output.exists() else []
+    any_exists = any(path and path.exists() for path in (output, page))
+    inputs = [design, model, *input_files(*data)] if any_exists else []
     check_table_output(output, inputs)
     check_outputs([output, page], inputs)
     result = trial(
