@@ -17,7 +17,7 @@ from turgor.web.history.watered import takes_marks, uses_marks
 from turgor.web.station.jobs import Job
 from turgor.web.station.learning import MIN_LABELS
 from turgor.web.station.station import Station
-from turgor.web.station.trust import limits, track_record, warnings
+from turgor.web.station.trust import track_record, warnings
 
 router = APIRouter(prefix="/api")
 
@@ -109,7 +109,7 @@ def _card(station: Station, model: StoredModel, *, served: bool, in_use: bool) -
         value_range=policy.known_range(station.history.extremes(model.id)),
         scope=model.scope,
         caveat=CAVEAT,
-        limits=limits(ready_made) if ready_made else (),
+        limits=ready_made.limits if ready_made else (),
         no_skill=policy.no_skill,
         track_record="",
         warnings=[],
@@ -162,7 +162,7 @@ def list_offers(station: CurrentStation) -> list[Offer]:
             name=record.name,
             kind=record.kind,
             predicts=record.predicts,
-            limits=limits(record),
+            limits=record.limits,
             download_mb=record.download_mb,
             download=station.jobs.latest.get(record.name),
         )

@@ -2,7 +2,6 @@
 
 from turgor.core.errors import without_parameters
 from turgor.model.model import Model
-from turgor.ready_made.record import ReadyMade
 from turgor.show.verdict import in_brief
 
 _OTHER_CAUSE = "Its dry and its watered plants differed in other ways too, so it may have learnt those, and not thirst."
@@ -34,11 +33,6 @@ def warnings(model: Model) -> list[str]:
     findings = [finding for finding in model.findings if finding.severity != "note"]
     meanings = [_MEANINGS.get(finding.code) or without_parameters(finding.message) for finding in findings]
     return list(dict.fromkeys(meanings))
-
-
-def limits(model: ReadyMade) -> tuple[str, ...]:
-    """The page calls adapting "learning"."""
-    return tuple(limit.replace("`turgor adapt`", "learning") for limit in model.limits)
 
 
 def track_record(model: Model) -> str:
