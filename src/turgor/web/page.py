@@ -6,9 +6,13 @@ from pathlib import Path
 
 from fastapi import APIRouter, HTTPException, Response
 
+from turgor.model.reference import wilt
+
 _TYPES = {".html": "text/html", ".js": "text/javascript", ".css": "text/css", ".svg": "image/svg+xml"}
 _FOLDER = Path(__file__).with_name("static")
 _FILES = {path.name: path.read_bytes() for path in sorted(_FOLDER.iterdir()) if path.suffix in _TYPES}
+# Numbers that the page must share with the models.
+_FILES["limits.js"] = f"export const WILT_LIMITS_SD = {json.dumps(wilt.LIMITS_SD)};\n".encode()
 # Over plain HTTP there is no service worker, so the browser's cache must hold the page.
 _KEPT = {"Cache-Control": f"private, max-age={365 * 86400}"}
 

@@ -1,10 +1,11 @@
 // The well-watered plants: marking them, and showing a plant against them.
 
 import { count, el, save } from "./common.js";
+import { WILT_LIMITS_SD } from "./limits.js"; // The server writes this file, in web/page.py.
 
 const ENOUGH_WATERED = 5;
-// In standard deviations above the watered plants, as LIMITS_SD in model/reference/wilt.py.
-const LIKE_WATERED_SD = 0.75, WILTED_SD = 1.85;
+// In standard deviations above the watered plants.
+const [LIKE_WATERED_SD, WILTED_SD] = WILT_LIMITS_SD;
 const WILT_SCALE_SD = [-1.2, 3.8];
 const WATER_SCALE_PERCENT = [50, 125];
 const WIDTH = 330, MARGIN = 10;
