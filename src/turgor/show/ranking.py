@@ -1,13 +1,14 @@
 """A trial's rankings and losses: their sentences and methods."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from turgor.core.wording import capital, counted, decimals, listing, plural
+from turgor.core.wording import capital, counted, decimals, plural
 from turgor.design.columns import ranked_noun
+from turgor.show.phrases import joined, p_text
 from turgor.steps.trial.result import Trial
 
 _KEY = ["within", "treatment", "measure"]
@@ -24,12 +25,13 @@ def headline(result: Trial) -> str:
         first = shown.iloc[0]
         rows = shown[(shown["measure"] == first.measure) & shown["within"].isin([first.within])]
         treatments = [repr(name) for name in rows["treatment"].dropna()]
-        under = f" under {_joined(treatments)}" if treatments else ""
+        under = f" under {joined(treatments, _MOST_NAMED)}" if treatments else ""
         return f"The {nouns} differ in {first.measure}{under}{_within(result, first)}"
     tested = summary.dropna(subset="p_value")
     if tested.empty:
         return f"This trial can't show whether the {nouns} differ"
-    return f"The {nouns} don't differ significantly in {_joined(list(tested['measure'].unique()))}"
+    measures = joined(list(tested["measure"].unique()), _MOST_NAMED)
+    return f"The {nouns} don't differ significantly in {measures}"
 
 
 def answers(result: Trial) -> dict[str, list[str]]:
@@ -76,7 +78,7 @@ def methods(result: Trial) -> list[str]:
             "sites and days that had both, where any did."
         )
         for scale, rows in result.losses.groupby("scale"):
-            names = _joined(list(rows["measure"].unique()), len(rows))
+            names = joined(list(rows["measure"].unique()), len(rows))
             if scale == "share":
                 found.append(
                     f"Relative losses, 1 - stressed / control, were given for {names}, with intervals by the delta "
@@ -91,10 +93,6 @@ def methods(result: Trial) -> list[str]:
 
 def noun_of(result: Trial) -> str:
     return ranked_noun(result.setup.rank, result.setup.treatment)
-
-
-def _joined(names: Sequence[str], most: int = _MOST_NAMED) -> str:
-    return f"{', '.join(names[:-1])} and {names[-1]}" if 1 < len(names) <= most else listing(names, most)
 
 
 def _within(result: Trial, row: Any) -> str:
@@ -117,10 +115,6 @@ def telling_first(summary: pd.DataFrame) -> list[Any]:
     return sorted(summary.itertuples(), key=lambda row: not row.significant)
 
 
-def _p(p_value: float) -> str:
-    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"
-
-
 def _risk(result: Trial) -> str:
     measures = " and measures" if len(result.setup.titles) > 1 else ""
     text = f"The risk of any false difference from the mean is 5%, over all {plural(noun_of(result))}{measures}"
@@ -141,7 +135,7 @@ def _paragraphs(result: Trial, summary: pd.DataFrame, answer: Callable[[Trial, A
 
 
 def _not_shown(p_value: float) -> str:
-    return _p(p_value) + (", before correction for multiple testing" if p_value <= 0.05 else "")
+    return p_text(p_value) + (", before correction for multiple testing" if p_value <= 0.05 else "")
 
 
 def _ranking_answer(result: Trial, row: Any) -> str:
@@ -153,7 +147,9 @@ def _ranking_answer(result: Trial, row: Any) -> str:
         return (
             f"The {ranked} don't differ significantly in {what} ({_not_shown(row.p_value)}). Any order may be chance."
         )
-    sentences = [f"The {ranked} differ in {what} ({_p(row.p_value)}), with a heritability of {row.reliability:.2f}."]
+    sentences = [
+        f"The {ranked} differ in {what} ({p_text(row.p_value)}), with a heritability of {row.reliability:.2f}."
+    ]
     if pd.notna(row.better):
         sentences.append(f"{capital(row.better)}er is better.")
     sides = sides_of(result, row)
@@ -183,7 +179,7 @@ def _loss_answer(result: Trial, row: Any) -> str:
     if pd.isna(row.loss_p_value):
         return f"{sentences[0]} This trial can't tell whether the {nouns} differ in that."
     if row.significant:
-        sentences.append(f"The {nouns} differ in the {loss} ({_p(row.loss_p_value)}).")
+        sentences.append(f"The {nouns} differ in the {loss} ({p_text(row.loss_p_value)}).")
         sides = {"lower": f"{capital(loss)} below the average", "higher": f"{capital(loss)} above the average"}
         if as_share and rises:
             # The table has a gain as a loss below 0.
@@ -195,7 +191,7 @@ def _loss_answer(result: Trial, row: Any) -> str:
             "it may be chance."
         )
     if as_share:
-        sentences.append(f"The {noun} by treatment interaction has {_p(row.p_value)}.")
+        sentences.append(f"The {noun} by treatment interaction has {p_text(row.p_value)}.")
     return " ".join(sentences)
 
 
@@ -208,7 +204,8 @@ def _standing_out(table: pd.DataFrame, sides: dict[str, str], noun: str, as_shar
         rows = table[table["differs"] == side].sort_values("value", ascending=side == "lower")
         figures = [f"{value:z.0%}" if as_share else _figure(value, span) for value in rows["value"]]
         if len(rows):
-            yield f"{words}: {_joined([f'{name} ({text})' for name, text in zip(rows['name'], figures, strict=True)])}."
+            names = [f"{name} ({text})" for name, text in zip(rows["name"], figures, strict=True)]
+            yield f"{words}: {joined(names, _MOST_NAMED)}."
 
 
 def _figure(value: float, like: float) -> str:
@@ -223,7 +220,7 @@ def _formulas(result: Trial, most: int) -> Iterator[str]:
     for (_, unit, in_time), rows in groups[:most]:
         names = [f"{row.measure}{where(result, row)}" for row in rows.itertuples()]
         if len(groups) > 1:
-            which = f"The model for {_joined(names, max(most, _MOST_NAMED))} has the terms of"
+            which = f"The model for {joined(names, max(most, _MOST_NAMED))} has the terms of"
         else:
             which = "Each ranking's model has the terms of" if rows["measure"].nunique() > 1 else "The model is"
         errors = f", and the residuals of a {unit}'s days are correlated (AR1)" if in_time else ""

@@ -11,7 +11,8 @@ from turgor.show import ranking, ranking_charts
 from turgor.show import trial_answer as answer
 from turgor.show.chart import Chart
 from turgor.show.page import Block, PageTable, Section, Verdict, write_page
-from turgor.show.trial_answer import joined, spoken
+from turgor.show.phrases import joined
+from turgor.show.trial_answer import spoken
 from turgor.show.trial_charts import course_charts, onset_charts, table_rows, wavelength_chart
 from turgor.steps.trial.course import LEARNT_VARIANCE
 from turgor.steps.trial.result import Trial

@@ -7,8 +7,9 @@ import numpy as np
 import pandas as pd
 
 from turgor.core.numbers import is_number
-from turgor.core.wording import capital, counted, decimals, listing, plural
+from turgor.core.wording import capital, counted, decimals, plural
 from turgor.show import ranking
+from turgor.show.phrases import joined, p_text
 from turgor.steps.measure.measure import MEASURES
 from turgor.steps.trial.plan import UNDATED
 from turgor.steps.trial.result import DIFFERENT, Trial
@@ -26,10 +27,6 @@ def spoken(measure: str) -> str:
 def _named(measures: Iterable[str], most: int = 5) -> str:
     """Such as `gs, leaf water and NDVI`."""
     return joined([spoken(measure) for measure in measures], most)
-
-
-def joined(names: Sequence[str], most: int = 5) -> str:
-    return f"{', '.join(names[:-1])} and {names[-1]}" if 1 < len(names) <= most else listing(names, most)
 
 
 def figure(value: float, like: float | None = None) -> str:
@@ -66,10 +63,6 @@ def in_order(result: Trial, onsets: pd.DataFrame) -> pd.DataFrame:
     """The leading measures first. Among those, the earliest first, and those with no onset last."""
     keyed = onsets.assign(number=onsets["day"].map(result.setup.days).astype(float))
     return onsets.loc[keyed.sort_values(["exploratory", "number"], kind="stable").index]
-
-
-def p_text(p_value: float) -> str:
-    return "p < 0.001" if p_value < 0.001 else f"p = {p_value:.2g}"
 
 
 def headline(result: Trial) -> str:
