@@ -8,9 +8,10 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from turgor.core.wording import plural
-from turgor.show.chart import BLUE, GREY, GUIDE, RED, Chart, Rows, label, name_rows
+from turgor.show.chart import BLUE, GREY, GUIDE, RED, Chart, label, name_rows
 from turgor.show.page import Block, PageTable
 from turgor.show.ranking import OPPOSITE, noun_of, rows_of, sides_of, telling_first, where
+from turgor.show.trial_charts import table_rows
 from turgor.steps.trial.result import Trial
 
 _MOST_CHARTS = 4
@@ -44,7 +45,7 @@ def blocks(result: Trial) -> list[Block]:
     tables = (result.ranking, result.losses, result.repeatability, result.variances, result.interactions)
     for (title, caption), table in zip(captions.items(), tables, strict=True):
         if len(table):
-            found.append(PageTable(title, caption, _as_rows(result, table), shown=10))
+            found.append(PageTable(title, caption, table_rows(result, table), shown=10))
     return found
 
 
@@ -87,7 +88,7 @@ def _ranking_chart(result: Trial, row: Any) -> Chart:
         axes.grid(axis="x")
 
     height_in = 0.9 + (0.04 + 0.15 * lines) * len(table)
-    return Chart(f"{title}{where(result, row)}", caption, draw, height_in, rows=_as_rows(result, whole))
+    return Chart(f"{title}{where(result, row)}", caption, draw, height_in, rows=table_rows(result, whole))
 
 
 def _loss_chart(result: Trial, row: Any) -> Chart:
@@ -120,7 +121,7 @@ def _loss_chart(result: Trial, row: Any) -> Chart:
         f"{'relative change' if as_share else 'change'}."
     )
     heading = f"{title}{where(result, row)}, against the controls"
-    return Chart(heading, caption, draw, 3.4, rows=_as_rows(result, table))
+    return Chart(heading, caption, draw, 3.4, rows=table_rows(result, table))
 
 
 def _marked(table: pd.DataFrame, words: dict[str, str]) -> Iterator[tuple[np.ndarray, Any, str | None]]:
@@ -132,9 +133,3 @@ def _marked(table: pd.DataFrame, words: dict[str, str]) -> Iterator[tuple[np.nda
         chosen = (table["differs"] == side).to_numpy()
         if chosen.any():
             yield chosen, _MARKS[side], name
-
-
-def _as_rows(result: Trial, table: pd.DataFrame) -> Rows:
-    """With each measure's unit beside its name."""
-    table = table.assign(measure=table["measure"].map(result.setup.titles)).dropna(axis="columns", how="all")
-    return [list(table), *table.astype(object).where(table.notna(), None).to_numpy().tolist()]
