@@ -111,7 +111,7 @@ def rows_of(table: pd.DataFrame, row: Any) -> pd.DataFrame:
     return table
 
 
-def telling_first(summary: pd.DataFrame) -> list[Any]:
+def significant_first(summary: pd.DataFrame) -> list[Any]:
     return sorted(summary.itertuples(), key=lambda row: not row.significant)
 
 
@@ -126,7 +126,7 @@ def _risk(result: Trial) -> str:
 
 
 def _paragraphs(result: Trial, summary: pd.DataFrame, answer: Callable[[Trial, Any], str]) -> list[str]:
-    rows = telling_first(summary)
+    rows = significant_first(summary)
     found = [answer(result, row) for row in rows[:_MOST_PARAGRAPHS]]
     if rest := rows[_MOST_PARAGRAPHS:]:
         significant = sum(row.significant for row in rest)
@@ -134,7 +134,7 @@ def _paragraphs(result: Trial, summary: pd.DataFrame, answer: Callable[[Trial, A
     return found
 
 
-def _not_shown(p_value: float) -> str:
+def _not_significant(p_value: float) -> str:
     return p_text(p_value) + (", before correction for multiple testing" if p_value <= 0.05 else "")
 
 
@@ -144,9 +144,8 @@ def _ranking_answer(result: Trial, row: Any) -> str:
     if pd.isna(row.p_value):
         return f"The table puts {ranked} in order of {what}, but this trial can't tell that order from chance."
     if not row.significant:
-        return (
-            f"The {ranked} don't differ significantly in {what} ({_not_shown(row.p_value)}). Any order may be chance."
-        )
+        p = _not_significant(row.p_value)
+        return f"The {ranked} don't differ significantly in {what} ({p}). Any order may be chance."
     sentences = [
         f"The {ranked} differ in {what} ({p_text(row.p_value)}), with a heritability of {row.reliability:.2f}."
     ]
@@ -186,9 +185,9 @@ def _loss_answer(result: Trial, row: Any) -> str:
             table = table.assign(value=-table["value"], differs=table["differs"].map(OPPOSITE))
         sentences += _standing_out(table, sides, noun, as_share)
     else:
+        p = _not_significant(row.loss_p_value)
         sentences.append(
-            f"The {nouns} don't differ significantly in the {loss} ({_not_shown(row.loss_p_value)}), so any order by "
-            "it may be chance."
+            f"The {nouns} don't differ significantly in the {loss} ({p}), so any order by it may be chance."
         )
     if as_share:
         sentences.append(f"The {noun} by treatment interaction has {p_text(row.p_value)}.")
@@ -215,15 +214,15 @@ def _figure(value: float, like: float) -> str:
 
 def _formulas(result: Trial, most: int) -> Iterator[str]:
     summary = result.repeatability
-    models = [summary["formula"].str.rpartition(" ~ ")[2], summary["unit"], summary["day_correlation"].notna()]
-    groups = list(summary.groupby(models, sort=False))
-    for (_, unit, in_time), rows in groups[:most]:
+    terms = summary["formula"].str.rpartition(" ~ ")[2]
+    groups = list(summary.groupby([terms, summary["unit"], summary["day_correlation"].notna()], sort=False))
+    for (_, unit, days_are_correlated), rows in groups[:most]:
         names = [f"{row.measure}{where(result, row)}" for row in rows.itertuples()]
         if len(groups) > 1:
             which = f"The model for {joined(names, max(most, _MOST_NAMED))} has the terms of"
         else:
             which = "Each ranking's model has the terms of" if rows["measure"].nunique() > 1 else "The model is"
-        errors = f", and the residuals of a {unit}'s days are correlated (AR1)" if in_time else ""
+        errors = f", and the residuals of a {unit}'s days are correlated (AR1)" if days_are_correlated else ""
         yield f"{which} {rows['formula'].iloc[0]}, in lme4's notation. The unit is the {unit}{errors}."
     if len(groups) > most:
         yield "The table of heritabilities has the other formulas."

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from turgor.core.wording import plural
 from turgor.show.chart import BLUE, GREY, GUIDE, RED, Chart, label, name_rows
 from turgor.show.page import Block, PageTable
-from turgor.show.ranking import OPPOSITE, noun_of, rows_of, sides_of, telling_first, where
+from turgor.show.ranking import OPPOSITE, noun_of, rows_of, sides_of, significant_first, where
 from turgor.show.trial_charts import table_rows
 from turgor.steps.trial.result import Trial
 
@@ -50,11 +50,11 @@ def blocks(result: Trial) -> list[Block]:
 
 
 def _ranking_charts(result: Trial) -> list[Chart]:
-    return [_ranking_chart(result, row) for row in telling_first(result.repeatability)]
+    return [_ranking_chart(result, row) for row in significant_first(result.repeatability)]
 
 
 def _loss_charts(result: Trial) -> list[Chart]:
-    return [_loss_chart(result, row) for row in telling_first(result.interactions)]
+    return [_loss_chart(result, row) for row in significant_first(result.interactions)]
 
 
 def _ranking_chart(result: Trial, row: Any) -> Chart:

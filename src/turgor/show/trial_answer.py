@@ -55,12 +55,13 @@ def of_course(table: pd.DataFrame, row: Any) -> pd.DataFrame:
     return table[same]
 
 
-def is_whole(measure: str) -> bool:
+def is_whole_input(measure: str) -> bool:
+    """Whether it is the score of the whole spectrum or photo, which has no unit and no direction."""
     return measure in _SPOKEN
 
 
 def in_order(result: Trial, onsets: pd.DataFrame) -> pd.DataFrame:
-    """The leading measures first. Among those, the earliest first, and those with no onset last."""
+    """The primary measures first. Among those, the earliest first, and those with no onset last."""
     keyed = onsets.assign(number=onsets["day"].map(result.setup.days).astype(float))
     return onsets.loc[keyed.sort_values(["exploratory", "number"], kind="stable").index]
 
@@ -70,7 +71,7 @@ def headline(result: Trial) -> str:
         return ranking.headline(result)
     if result.tests.empty:
         return "This trial's design allows no answer"
-    onsets = in_order(result, _leading(result.onsets).dropna(subset="day"))
+    onsets = in_order(result, _primary(result.onsets).dropna(subset="day"))
     if len(onsets):
         within, treatment, rows = next(contrasts(onsets))
         day = rows["day"].iloc[0]
@@ -88,7 +89,7 @@ def answers(result: Trial) -> dict[str, list[str]]:
     for test in result.tests.itertuples():
         rows = _of_contrast(result.onsets, test)
         spells = _of_contrast(result.spells, test)
-        spells = spells[spells["measure"].isin(_leading(rows)["measure"])]
+        spells = spells[spells["measure"].isin(_primary(rows)["measure"])]
         lead = f"{contrast_name(test.within, test.treatment)}: " if len(result.tests) > 1 else ""
         texts = (_test(result, test), _onsets(result, rows), _recoveries(result, spells), _unproven(result, rows))
         for paragraphs, text in zip(found.values(), texts, strict=True):
@@ -106,7 +107,7 @@ def detectable(row: Any) -> str:
     return figure(row.detectable) + (f" ({share:.0%} of the controls' mean)" if 0.005 < share < 3 else "")
 
 
-def _leading(onsets: pd.DataFrame) -> pd.DataFrame:
+def _primary(onsets: pd.DataFrame) -> pd.DataFrame:
     return onsets[~onsets["exploratory"].astype(bool)]
 
 
@@ -116,8 +117,8 @@ def _of_contrast(table: pd.DataFrame, test: Any) -> pd.DataFrame:
 
 
 def _is_too_small(result: Trial, test: Any) -> bool:
-    """Whether it couldn't show a fall to zero in any of its leading measures."""
-    measures = {name for name in _leading(_of_contrast(result.onsets, test))["measure"] if not is_whole(name)}
+    """Whether it couldn't show a fall to zero in any of its primary measures."""
+    measures = {name for name in _primary(_of_contrast(result.onsets, test))["measure"] if not is_whole_input(name)}
     within = None if pd.isna(test.within) else test.within
     for finding in result.findings:
         facts = finding.evidence
@@ -140,7 +141,7 @@ def _by(result: Trial, day: str) -> str:
 def _subject(measures: Sequence[str]) -> str:
     """To start a sentence. A user's name such as `gs` keeps its case."""
     names = _named(measures)
-    return capital(names) if measures[0] in MEASURES or is_whole(measures[0]) else names
+    return capital(names) if measures[0] in MEASURES or is_whole_input(measures[0]) else names
 
 
 def _test(result: Trial, test: Any) -> str:
@@ -154,15 +155,15 @@ def _test(result: Trial, test: Any) -> str:
 def _onsets(result: Trial, rows: pd.DataFrame) -> str:
     """A sentence for each measure, since each has its own days."""
     proven = in_order(result, rows.dropna(subset="day"))
-    leading = _leading(proven)
+    primary = _primary(proven)
     sentences = []
-    for row in leading.head(_MOST_NAMED).itertuples():
-        verb = "differed" if is_whole(row.measure) else f"was {row.direction}"
+    for row in primary.head(_MOST_NAMED).itertuples():
+        verb = "differed" if is_whole_input(row.measure) else f"was {row.direction}"
         sentences.append(f"{_subject([row.measure])} {verb}{_by(result, row.day)}{_beginning(result, row)}.")
-    if len(leading) > _MOST_NAMED:
-        sentences.append(f"{_subject(list(leading['measure'][_MOST_NAMED:]))} differed too.")
-    if len(proven) > len(leading):
-        sentences.append(f"Of the exploratory measures, {_named(proven['measure'][len(leading) :])} differed.")
+    if len(primary) > _MOST_NAMED:
+        sentences.append(f"{_subject(list(primary['measure'][_MOST_NAMED:]))} differed too.")
+    if len(proven) > len(primary):
+        sentences.append(f"Of the exploratory measures, {_named(proven['measure'][len(primary) :])} differed.")
     return " ".join(sentences)
 
 
@@ -184,7 +185,7 @@ def _recoveries(result: Trial, spells: pd.DataFrame) -> str:
         steps = []
         for number, spell in enumerate(own.itertuples()):
             if number > 0:
-                way = "" if is_whole(spell.measure) else f" ({spell.direction})"
+                way = "" if is_whole_input(spell.measure) else f" ({spell.direction})"
                 steps.append(f"differed again{way}{_by(result, spell.day)}")
             if pd.notna(spell.recovery):
                 steps.append(f"returned to the controls' level{_by(result, spell.recovery)}")
@@ -198,18 +199,21 @@ def _recoveries(result: Trial, spells: pd.DataFrame) -> str:
 
 
 def _unproven(result: Trial, rows: pd.DataFrame) -> str:
-    never = _leading(rows[rows["day"].isna()])
+    never = _primary(rows[rows["day"].isna()])
     if never.empty:
         return ""
     text = f"There was no significant difference in {_named(never['measure'])}."
-    amounts = [row for row in never.itertuples() if not is_whole(row.measure)]
+    amounts = [row for row in never.itertuples() if not is_whole_input(row.measure)]
     sizes = [f"{detectable(row)} in {spoken(row.measure)}" for row in amounts[:_MOST_NAMED]]
     if sizes:
         text += f" The smallest detectable difference on a single day was {'; '.join(sizes)}."
     for row in amounts:
         days = of_course(result.days, row)
         days = days[days["low"].notna() & ~days["state"].isin(["baseline", DIFFERENT])]
-        count, side = max((int((days["high"] < 0).sum()), "lower"), (int((days["low"] > 0).sum()), "higher"))
+        days_lower = int((days["high"] < 0).sum())
+        days_higher = int((days["low"] > 0).sum())
+        count = max(days_lower, days_higher)
+        side = "lower" if days_lower >= days_higher else "higher"
         if count >= max(3, len(days) / 2):
             return f"{text} There is a hint in {spoken(row.measure)}, which was {side} on {count} of {len(days)} days."
     return text

@@ -20,7 +20,7 @@ _T_LIMIT = 6
 
 
 def course_charts(result: Trial) -> list[Chart]:
-    """The leading measures first and, among those, the earliest onset first. None is drawn until it is asked for."""
+    """The primary measures first and, among those, the earliest onset first. None is drawn until it is asked for."""
     order = answer.in_order(result, result.onsets)[["within", "measure"]]
     keys = pd.concat([order, result.days[["within", "measure"]]]).fillna("").drop_duplicates()
     days_by_key = dict(list(result.days.groupby([result.days["within"].fillna(""), "measure"], sort=False)))
@@ -36,15 +36,18 @@ def table_rows(result: Trial, table: pd.DataFrame) -> Rows:
 
 
 def _course(result: Trial, days: pd.DataFrame) -> Chart:
-    first, at = days.iloc[0], result.setup.days
+    first = days.iloc[0]
+    x_of_day = result.setup.days
     title = result.setup.titles[first.measure]
     onsets = pd.concat([of_course(result.onsets, rows.iloc[0]) for _, _, rows in contrasts(days)])
 
     def draw(means: Axes, differences: Axes) -> None:
-        controls = days.assign(x=days["day"].map(at)).groupby("x")["control_mean"].first()
+        controls = days.assign(x=days["day"].map(x_of_day)).groupby("x")["control_mean"].first()
         means.plot(controls.index, controls, **dot(0), label=label(str(result.setup.control), whole=True))
         for number, (_, treatment, rows) in enumerate(contrasts(days), 1):
-            x, style, in_spell = rows["day"].map(at).to_numpy(), dot(number), (rows["state"] == DIFFERENT).to_numpy()
+            x = rows["day"].map(x_of_day).to_numpy()
+            in_spell = (rows["state"] == DIFFERENT).to_numpy()
+            style = dot(number)
             # Matplotlib is slow to read pandas' columns.
             mean, difference, low, high = (rows[name].to_numpy() for name in ("mean", "difference", "low", "high"))
             colour = style["color"]
@@ -55,9 +58,10 @@ def _course(result: Trial, days: pd.DataFrame) -> Chart:
             differences.plot(x[in_spell], difference[in_spell], **style, linestyle="")
             for day in of_course(result.spells, rows.iloc[0])["day"]:
                 for axes in (means, differences):
-                    axes.axvline(at[day], **GUIDE | {"color": colour})
+                    axes.axvline(x_of_day[day], **GUIDE | {"color": colour})
             for onset in of_course(onsets, rows.iloc[0]).dropna(subset="day").itertuples():
-                _mark_beginning(means, at[onset.estimate], [at[onset.estimate_low], at[onset.estimate_high]], number)
+                interval = [x_of_day[onset.estimate_low], x_of_day[onset.estimate_high]]
+                _mark_beginning(means, x_of_day[onset.estimate], interval, number)
         differences.axhline(0, color=GREY, linewidth=0.8, zorder=1)
         means.set_ylabel(label(title, whole=True))
         differences.set_ylabel("Difference")
@@ -90,9 +94,9 @@ def _measure_label(row: Any) -> str:
 def onset_charts(result: Trial) -> list[Chart]:
     if len(result.onsets) <= _MOST_ROWS_IN_ONE:
         return [_onset_chart(result, result.onsets, "")] if len(result.onsets) else []
-    every = list(contrasts(result.onsets))
-    each = [one for one in every if one[2]["day"].notna().any()] or every[:1]
-    return [_onset_chart(result, rows, f": {contrast_name(within, treatment)}") for within, treatment, rows in each]
+    named = [(contrast_name(within, treatment), rows) for within, treatment, rows in contrasts(result.onsets)]
+    with_an_onset = [(name, rows) for name, rows in named if rows["day"].notna().any()]
+    return [_onset_chart(result, rows, f": {name}") for name, rows in with_an_onset or named[:1]]
 
 
 def _onset_chart(result: Trial, onsets: pd.DataFrame, which: str) -> Chart:
@@ -102,7 +106,7 @@ def _onset_chart(result: Trial, onsets: pd.DataFrame, which: str) -> Chart:
         if len(groups) > 1:
             lines.append(contrast_name(within, treatment))
         lines += answer.in_order(result, rows).itertuples()
-    at = result.setup.days
+    x_of_day = result.setup.days
 
     def draw(axes: Axes) -> None:
         marks: dict[str, list[tuple[float, float]]] = {name: [] for name in styles}
@@ -111,18 +115,18 @@ def _onset_chart(result: Trial, onsets: pd.DataFrame, which: str) -> Chart:
                 axes.text(0, y, f" {printable(row)}", transform=axes.get_yaxis_transform(), weight="bold", va="center")
                 continue
             days = of_course(result.days, row)
-            x, states = days["day"].map(at).to_numpy(), days["state"].to_numpy(object, copy=True)
+            x, states = days["day"].map(x_of_day).to_numpy(), days["state"].to_numpy(object, copy=True)
             for spell in of_course(result.spells, row).itertuples():
-                axes.plot(
-                    [at[spell.day], at[spell.last_day]], [y, y], color=RED, lw=7, alpha=0.25, solid_capstyle="round"
-                )
-                states[(x >= at[spell.first_sign]) & (x < at[spell.day])] = "first signs"
-                states[x == at.get(spell.recovery)] = "back with the controls"
+                period = [x_of_day[spell.day], x_of_day[spell.last_day]]
+                axes.plot(period, [y, y], color=RED, lw=7, alpha=0.25, solid_capstyle="round")
+                states[(x >= x_of_day[spell.first_sign]) & (x < x_of_day[spell.day])] = "first signs"
+                states[x == x_of_day.get(spell.recovery)] = "back with the controls"
             for day, state in zip(x, states, strict=True):
                 marks.get(state, []).append((day, y))
             if pd.notna(row.day):
-                axes.plot([at[row.estimate_low], at[row.estimate_high]], [y - 0.3] * 2, color=RED, linewidth=0.8)
-                marks["most likely began"].append((at[row.estimate], y - 0.3))
+                interval = [x_of_day[row.estimate_low], x_of_day[row.estimate_high]]
+                axes.plot(interval, [y - 0.3] * 2, color=RED, linewidth=0.8)
+                marks["most likely began"].append((x_of_day[row.estimate], y - 0.3))
             words = "no onset" if pd.isna(row.day) else answer.day_phrase(result, row.day)
             axes.text(
                 1.01,
