@@ -6,7 +6,6 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator
 from PIL import Image, ImageOps
 
@@ -14,7 +13,7 @@ from turgor.core.wording import capital, counted, listing, short_names
 from turgor.design.days import Days
 from turgor.design.design import Design
 from turgor.photos.outlines import draw_outlines
-from turgor.show.chart import BLUE, COLOURS, RED, Chart, label
+from turgor.show.chart import BLUE, COLOURS, RED, Chart, label, mark_dates
 from turgor.show.page import Gallery, Picture, Section
 from turgor.steps.explain.pictures import data_uri, shrunk
 from turgor.steps.measure.overview import Overview
@@ -128,10 +127,7 @@ def _course(plant: int, points: pd.DataFrame, plotted: Sequence[_Plotted], desig
 def _time_axis(axes: Axes, times: pd.Series, days: Days) -> None:
     axes.set_xlim(_with_margin(times.min(), times.max()))
     if days.calendar:
-        # Matplotlib too counts days from 1970.
-        locator = AutoDateLocator(minticks=2, maxticks=6)
-        axes.xaxis.set_major_locator(locator)
-        axes.xaxis.set_major_formatter(ConciseDateFormatter(locator))
+        mark_dates(axes, most_ticks=6)
     else:
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True))
         axes.set_xlabel(label(days.column or "day"))

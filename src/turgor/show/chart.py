@@ -17,6 +17,7 @@ from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.cm import ScalarMappable
 from matplotlib.colorbar import Colorbar
 from matplotlib.colors import LinearSegmentedColormap, to_hex
+from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 from matplotlib.ticker import FixedFormatter, FixedLocator
 from matplotlib.transforms import ScaledTranslation, blended_transform_factory
@@ -173,6 +174,12 @@ def colour_bar(axes: Axes, mapped: ScalarMappable, **options: Any) -> Colorbar:
     beside = axes.figure.dpi_scale_trans + ScaledTranslation(1, 0, axes.transAxes)
     place = axes.inset_axes((0.1, 0, 0.12, 1), transform=blended_transform_factory(beside, axes.transAxes))
     return axes.figure.colorbar(mapped, cax=place, **options)
+
+
+def mark_dates(axes: Axes, most_ticks: int) -> None:
+    """Label the x axis with dates. Matplotlib takes plain numbers for days since 1970, as turgor counts them."""
+    locator = AutoDateLocator(minticks=2, maxticks=most_ticks)
+    axes.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
 
 
 def name_rows(axes: Axes, places: Sequence[float], names: Sequence[str]) -> None:

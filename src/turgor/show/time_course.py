@@ -5,12 +5,12 @@ from pathlib import Path
 import pandas as pd
 from matplotlib import rc_context
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.figure import Figure
 
 from turgor.core.files import atomic_path
 from turgor.design.names import name_key, name_keys
 from turgor.io.gas_exchange.readings import UNITS
+from turgor.show.chart import mark_dates
 from turgor.steps.label.early_drought import ALPHA, EARLY, LATE
 from turgor.steps.label.gas_exchange import GasExchangeLabels
 
@@ -53,9 +53,7 @@ def time_course(labels: GasExchangeLabels) -> Figure:
         panels[0].set_title(f"{labels.batch} {batch}" if labels.batch else "")
         panels[-1].set_xlabel(days.column or "date")
         if rows["_x"].dtype.kind == "M":
-            locator = AutoDateLocator(minticks=2, maxticks=9)
-            panels[-1].xaxis.set_major_locator(locator)
-            panels[-1].xaxis.set_major_formatter(ConciseDateFormatter(locator))
+            mark_dates(panels[-1], most_ticks=9)
     for axes, variable in zip(grid[:, 0], variables, strict=True):
         axes.set_ylabel(f"{variable} ({UNITS[variable]})")
     entries = {name: mark for axes in grid[0] for mark, name in zip(*axes.get_legend_handles_labels(), strict=True)}

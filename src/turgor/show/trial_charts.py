@@ -6,12 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.ticker import MaxNLocator
 
 from turgor.core.wording import printable
 from turgor.show import trial_answer as answer
-from turgor.show.chart import BLUE, GREY, GUIDE, RED, Chart, Rows, colour_bar, dot, label, name_rows
+from turgor.show.chart import BLUE, GREY, GUIDE, RED, Chart, Rows, colour_bar, dot, label, mark_dates, name_rows
 from turgor.show.trial_answer import contrast_name, contrasts, of_course, spoken
 from turgor.steps.trial.result import BASELINE, DIFFERENT, NOT_SIGNIFICANT, UNTESTED, Trial, WavelengthMap
 
@@ -196,11 +195,10 @@ def _day_axis(axes: Axes, result: Trial) -> None:
     if len(numbers) == 1:
         axes.set_xticks(numbers, map(label, result.setup.days))
     elif result.setup.calendar:
-        # Days count from 1970, as Matplotlib's do. A span of one would be marked in hours.
+        # A span of one day would be marked in hours.
         axes.update_datalim([(numbers[0] - 0.5, 0), (numbers[-1] + 0.5, 0)], updatey=False)
         axes.autoscale(axis="x")
-        locator = AutoDateLocator(minticks=2, maxticks=7)
-        axes.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
+        mark_dates(axes, most_ticks=7)
     else:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set_xlabel("Date" if result.setup.calendar else label(result.setup.day_column or "day", whole=True))
