@@ -31,6 +31,8 @@ from turgor.show.quick_axis import quick_axes
 COLOURS = ("#0072B2", "#D55E00", "#009E73", "#CC79A7", "#E69F00", "#56B4E9", "#222222")
 BLUE, RED, GREY = COLOURS[0], COLOURS[1], "#70777d"
 GUIDE = {"color": GREY, "linewidth": 0.8, "linestyle": (0, (3, 3)), "zorder": 1}
+# For the pixels that a mask leaves out. No leaf is this colour, and it differs from green in brightness too.
+LEFT_OUT_RGB = np.array([236, 222, 245], np.uint8)
 _WET_TO_DRY = LinearSegmentedColormap.from_list("", ["#00508C", "#56B4E9", "#E6B400", "#D55E00", "#5c1a00"])
 _LINES = ("-", (0, (5, 1.5)), (0, (1.2, 1.2)), (0, (5, 1.2, 1.2, 1.2)))
 _MARKERS = "os^Dv<>PX"

@@ -11,6 +11,7 @@ from PIL import Image, ImageDraw
 from turgor.core.errors import InputError, with_flags, without_parameters
 from turgor.core.input_counts import InputCounts
 from turgor.core.wording import capital, counted
+from turgor.show.chart import LEFT_OUT_RGB, RED
 from turgor.show.page import Block, Gallery, Picture, Section, Verdict, write_page
 from turgor.spectra.indices import INDICES
 from turgor.steps.explain.pictures import data_uri
@@ -20,8 +21,6 @@ MOST_SHOWN = 200
 _SHOWN_LARGE = 4
 _PICTURE_PX = 360
 _BAR_PX = 12
-# No leaf is this colour.
-_LEFT_OUT = np.array([236, 222, 245], np.uint8)
 _CHECK = "Check that each mask holds the plant, and no soil, pot, shadow or glare. Its pixels' mean is the spectrum."
 
 ColourRanges = dict[str, tuple[float, float]]
@@ -105,7 +104,7 @@ def gallery(view: CubeView, ranges: ColourRanges | None = None, columns: int = 3
     empty_regions = [name for name, count in view.pixels.items() if name and not count]
     if empty_regions:
         mask_caption.append(f"No plant in {', '.join(empty_regions)}")
-    masked = np.where(view.mask[..., None], view.colour, _LEFT_OUT)
+    masked = np.where(view.mask[..., None], view.colour, LEFT_OUT_RGB)
     pictures = [Picture(_picture(view.colour, view), colour_caption), Picture(_picture(masked, view), mask_caption)]
 
     ranges = ranges or _colour_ranges([view])
@@ -124,7 +123,7 @@ def gallery(view: CubeView, ranges: ColourRanges | None = None, columns: int = 3
 def _index_picture(view: CubeView, index: str, low: float, high: float) -> Picture:
     values = view.indices[index]
     colours = _viridis((values - low) / (high - low or 1))
-    pixels = np.where(np.isfinite(values)[..., None], colours, _LEFT_OUT)
+    pixels = np.where(np.isfinite(values)[..., None], colours, LEFT_OUT_RGB)
     caption = [index.upper(), capital(INDICES[index].title), f"{low:.3f} to {high:.3f}"]
     return Picture(_picture(pixels, view, with_bar=True), caption)
 
@@ -145,7 +144,7 @@ def _picture(pixels: np.ndarray, view: CubeView, *, with_bar: bool = False) -> s
     x_scale = width / across
     y_scale = height / lines
     for name, (left, top, right, bottom) in view.boxes.items():
-        draw.rectangle((left * x_scale, top * y_scale, right * x_scale, bottom * y_scale), outline="#D55E00")
+        draw.rectangle((left * x_scale, top * y_scale, right * x_scale, bottom * y_scale), outline=RED)
         corner = (left * x_scale + 3, top * y_scale + 1)
         draw.text(corner, name[:12], "black", font_size=12, stroke_width=2, stroke_fill="white")
     # Every picture has the strip, so that they line up.

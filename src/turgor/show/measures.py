@@ -18,7 +18,7 @@ from turgor.core.threads import in_threads
 from turgor.core.wording import capital, counted, decimals, short_names
 from turgor.ready_made.registry import models
 from turgor.show.bench import courses_section, regions_section
-from turgor.show.chart import BLUE, GREY, RED, Chart
+from turgor.show.chart import BLUE, GREY, LEFT_OUT_RGB, RED, Chart
 from turgor.show.cubes import cubes_section
 from turgor.show.page import Block, Gallery, PageTable, Picture, Section, Verdict, write_page
 from turgor.steps.explain.pictures import data_uri, shrunk
@@ -311,8 +311,7 @@ def _gallery(title: str, caption: str, overview: Overview, table: pd.DataFrame, 
 
 def _photo_and_mask(photo: Photo) -> tuple[str, str]:
     pixels, mask = masked(photo)
-    # No leaf is this colour, and it differs from green in brightness too, for those who can't tell the hues apart.
-    alone = np.where(mask[..., None], pixels, np.array([236, 222, 245], np.uint8))
+    alone = np.where(mask[..., None], pixels, LEFT_OUT_RGB)
     return data_uri(shrunk(pixels, _PHOTO_PX)), data_uri(shrunk(alone, _PHOTO_PX))
 
 
