@@ -3,6 +3,7 @@
 import { api } from "./api.js";
 
 const DONE_MS = 4000;
+const DAY_MS = 86_400_000;
 
 export const $ = (id) => document.getElementById(id);
 
@@ -47,7 +48,9 @@ export function fill(parent, ...parts) {
     nodes.set(key, old.get(key) ?? make(data));
   }
   for (const [key, node] of old) if (!nodes.has(key)) node.remove();
-  [...nodes.values()].forEach((node, at) => parent.children[at] === node || parent.insertBefore(node, parent.children[at] ?? null));
+  for (const [at, node] of [...nodes.values()].entries()) {
+    if (parent.children[at] !== node) parent.insertBefore(node, parent.children[at] ?? null);
+  }
   drawn.set(parent, nodes);
 }
 
@@ -141,6 +144,9 @@ export function shortDate(day) {
 }
 
 export function age(day) {
-  const days = isDate(day) && Math.round((new Date().setHours(12, 0, 0, 0) - noon(day)) / 864e5);
-  return days === 0 ? "today" : days === 1 ? "yesterday" : days > 1 && days <= 30 ? `${days} days ago` : shortDate(day);
+  if (!isDate(day)) return shortDate(day);
+  const days = Math.round((new Date().setHours(12, 0, 0, 0) - noon(day)) / DAY_MS);
+  if (days === 0) return "today";
+  if (days === 1) return "yesterday";
+  return days > 1 && days <= 30 ? `${days} days ago` : shortDate(day);
 }

@@ -88,7 +88,8 @@ function answerParts(readings, answers, single) {
 }
 
 function drawResult() {
-  const { readings = [], answers = [] } = sent?.key === batch?.key ? sent ?? {} : {}, key = batch?.key;
+  const key = batch?.key;
+  const { readings, answers } = sent && sent.key === key ? sent : { readings: [], answers: [] };
   const waiting = outbox.items().filter((item) => item.batch === key), [answer] = answers;
   // Once another plant is named, the last one's answer must not pass for its own.
   const single = answers.length === 1 && batch.plant === typed();

@@ -74,7 +74,9 @@ function comparison(model) {
   const { samples, plants, metric, before, after, against } = model.comparison, error = metric === "rmse";
   const rival = models.get(against ?? model.origin).name;
   const [was, is] = [before, after].map((value) => (error ? figure(value) : `${Math.round(100 * value)}%`));
-  const outcome = was === is ? "It does no better." : after < before === error ? "It does better." : "It does worse.";
+  const improved = error ? after < before : after > before;
+  let outcome = improved ? "It does better." : "It does worse.";
+  if (was === is) outcome = "It does no better.";
   return [
     el("div.scores", {}, el("div", {}, rival, el("strong", {}, was)), el("div", {}, model.name, el("strong", {}, is))),
     el("p", {}, el("b", {}, outcome), ` That is ${error ? "the typical error" : "how often it was right"} on your ${count(samples, "label")}, with each of the ${count(plants, "plant")} held out from the learning.`),

@@ -43,8 +43,14 @@ const announce = () => dispatchEvent(new Event("outbox"));
 
 // One transaction, so that a correction can't leave both the old item and the new, or neither.
 async function change(put, remove = []) {
-  for (const item of put) held.set(item.key, item), unkept.add(item.key);
-  for (const { key } of remove) held.delete(key), unkept.delete(key);
+  for (const item of put) {
+    held.set(item.key, item);
+    unkept.add(item.key);
+  }
+  for (const { key } of remove) {
+    held.delete(key);
+    unkept.delete(key);
+  }
   announce();
   try {
     await stored((store) => {
@@ -105,8 +111,15 @@ export const awaitsDownload = (item) => offers.has(item.fields?.model);
 // Takes up what an earlier visit or another tab left, and sends at once.
 export async function retry() {
   const kept = await stored((store) => store.getAll()).catch(() => null);
-  for (const key of kept ? held.keys() : []) if (!unkept.has(key) && !kept.some((item) => item.key === key)) held.delete(key);
-  for (const item of kept ?? []) if (!unkept.has(item.key)) held.set(item.key, { ...item, turn: held.get(item.key)?.turn });
+  if (kept) {
+    const keptKeys = new Set(kept.map((item) => item.key));
+    for (const key of held.keys()) {
+      if (!unkept.has(key) && !keptKeys.has(key)) held.delete(key);
+    }
+    for (const item of kept) {
+      if (!unkept.has(item.key)) held.set(item.key, { ...item, turn: held.get(item.key)?.turn });
+    }
+  }
   pauseMs = 0;
   send();
 }

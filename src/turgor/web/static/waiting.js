@@ -86,10 +86,15 @@ function card(item) {
 
 export const waitingParts = (items) => items.slice(0, MAX_SHOWN).map((item) => [[item.key, item.refusal], () => card(item)]);
 
+function stateOf(items) {
+  if (!items.length) return "Everything has been sent.";
+  if (items.every((item) => item.refusal)) return "The server refused these. Correct or remove each.";
+  return `${outbox.trouble} These are kept on this phone, and are sent by themselves while this page is open.`;
+}
+
 function draw() {
   const items = outbox.items();
-  const state = !items.length ? "Everything has been sent." : items.every((item) => item.refusal) ? "The server refused these. Correct or remove each."
-    : `${outbox.trouble} These are kept on this phone, and are sent by themselves while this page is open.`;
+  const state = stateOf(items);
   fill($("outbox-view"), [state, () => el("div.card", {}, el("h1", {}, "Outbox"), el("p", {}, state))], ...unusable().map((note) => [note, unusableCard]), ...waitingParts(items));
 }
 
