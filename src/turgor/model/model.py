@@ -1,7 +1,7 @@
 """A trained model, as users call it: to predict, to decide, and to be saved."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, fields, replace
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -267,6 +267,11 @@ class Model(Scorer, Result):
 def read_model(path: Path) -> Model:
     manifest, graph, arrays = file.read(path)
     return Model(**vars(manifest), graph=Graph(graph), arrays=arrays)
+
+
+def model_fields(model: Model) -> dict[str, Any]:
+    """Its fields by name, from which to make a subclass of Model."""
+    return {field.name: getattr(model, field.name) for field in fields(Model)}
 
 
 def _with_plants(samples: Samples, plants: np.ndarray | pd.Series) -> Samples:

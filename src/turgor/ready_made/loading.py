@@ -25,6 +25,11 @@ def load(path: str | Path) -> Model:
     return ready_made.load() if ready_made else read_model(Path(path))
 
 
+def as_model(given: Model | str | Path) -> Model:
+    """For the functions that take a model, its file or a ready-made model's name."""
+    return given if isinstance(given, Model) else load(given)
+
+
 def with_digest(given: Model | str | Path) -> tuple[Model, str]:
     """The model, and the SHA-256 by which logs and histories know it: that of its file, where one is given."""
     if isinstance(given, Model):

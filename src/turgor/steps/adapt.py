@@ -1,6 +1,6 @@
 """Taking a model to a new season, site or instrument with a few labelled samples."""
 
-from dataclasses import asdict, dataclass, fields, replace
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any
 
@@ -18,9 +18,9 @@ from turgor.design.columns import PLANT, column_like, group_noun
 from turgor.design.study import Study, plant_columns
 from turgor.io.tables.table import TableSource
 from turgor.methods.correction import corrected_graph, water_factor
-from turgor.model.model import Model
+from turgor.model.model import Model, model_fields
 from turgor.model.runtime import Graph
-from turgor.ready_made.loading import load
+from turgor.ready_made.loading import as_model
 from turgor.stats.evaluation import Evaluation
 from turgor.stats.summary import MIN_PLANTS, on_later_dates, summarise
 from turgor.steps.evaluate import study_for, tested_on
@@ -95,7 +95,7 @@ def adapt(
         >>> new.save("new-site.turgor")
     """
     with reporting(progress):
-        model = model if isinstance(model, Model) else load(model)
+        model = as_model(model)
         choices = Choices(
             plant=plant,
             plant_pattern=plant_pattern,
@@ -227,8 +227,7 @@ def _adapted(model: Model, study: Study, prepared: np.ndarray, *, new_plants: bo
         input_counts=study.samples.input_counts,
         ready_made="",
     )
-    of_model = {field.name: getattr(new, field.name) for field in fields(Model)}
-    return AdaptedModel(**of_model, before=old.validation, after=after, corrected=adaptation.corrected)
+    return AdaptedModel(**model_fields(new), before=old.validation, after=after, corrected=adaptation.corrected)
 
 
 def _widened_range(model: Model, site: NewSite) -> tuple[float, float] | None:

@@ -22,7 +22,7 @@ from turgor.design.study import Study, plant_columns
 from turgor.io.tables.table import TableSource
 from turgor.model.assessment import Assessment
 from turgor.model.model import Model
-from turgor.ready_made.loading import load
+from turgor.ready_made.loading import as_model
 from turgor.stats.evaluation import Evaluation, Scored
 from turgor.stats.summary import MIN_PLANTS, on_later_dates, summarise
 from turgor.training.data import gather
@@ -86,7 +86,7 @@ def evaluate(
         >>> turgor.evaluate("model.turgor", "next-season.csv").to_frame()
     """
     with reporting(progress):
-        model = model if isinstance(model, Model) else load(model)
+        model = as_model(model)
         choices = Choices(
             plant=plant,
             plant_pattern=plant_pattern,

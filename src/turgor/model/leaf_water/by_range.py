@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any, Self, cast
+from typing import Self, cast
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from turgor.core.calibration import ValueCalibration
 from turgor.core.errors import InputError
 from turgor.core.samples import Photos, Spectra
 from turgor.model.assessment import Assessment
-from turgor.model.model import Model
+from turgor.model.model import Model, model_fields
 from turgor.model.reference.leaf_water import LEAST_G_M2
 from turgor.spectra.bands import band_names
 from turgor.spectra.recipe import MAX_BLANK_SHARE, SpectraRecipe
@@ -94,7 +94,7 @@ class ByRange(Model):
         parts = [_as_part(part) for part in parts]
         recipe = AnyRange(*_bands(_KEPT_NM), tuple(cast(SpectraRecipe, part.recipe) for part in parts))
         first = replace(parts[0], recipe=recipe, ready_made=parts[0].method)
-        return cls(**_fields(first), parts=tuple(parts))
+        return cls(**model_fields(first), parts=tuple(parts))
 
     def suited_to(self, inputs: Spectra | Photos) -> Model:
         """The part that scores most of these inputs."""
@@ -126,11 +126,7 @@ def _as_part(model: Model) -> Model:
     calibration = replace(cast(ValueCalibration, model.calibration), least=LEAST_G_M2, least_trusted=LEAST_G_M2)
     model = replace(model, calibration=calibration)
     is_short_range = cast(SpectraRecipe, model.recipe).axis[-1] < _SHORT_RANGE_END_NM
-    return UncalibratedPart(**_fields(model)) if is_short_range else model
-
-
-def _fields(model: Model) -> dict[str, Any]:
-    return {field.name: getattr(model, field.name) for field in fields(Model)}
+    return UncalibratedPart(**model_fields(model)) if is_short_range else model
 
 
 def _bands(wavelengths_nm: np.ndarray) -> tuple[tuple[str, ...], tuple[float, ...]]:

@@ -20,7 +20,7 @@ from turgor.core.wording import counted
 from turgor.design.choices import Choices, Where
 from turgor.design.study import Study
 from turgor.model.model import Model
-from turgor.ready_made.loading import load
+from turgor.ready_made.loading import as_model
 from turgor.stats.evaluation import Evaluation, Scored
 from turgor.steps.evaluate import study_for, tested_on
 from turgor.steps.explain import photos, spectra
@@ -124,7 +124,7 @@ def explain(
         >>> why = turgor.explain("model.turgor", "spectra.csv")
         >>> why.to_frame().nlargest(3, "importance")
     """
-    model = model if isinstance(model, Model) else load(model)
+    model = as_model(model)
     if not data:
         raise InputError("Name the spectra or photos to explain, after the model.")
     with reporting(progress):

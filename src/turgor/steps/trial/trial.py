@@ -14,7 +14,7 @@ from turgor.core.wording import counted, listing
 from turgor.design.choices import Choices, Where, as_list
 from turgor.io.tables.table import TableSource
 from turgor.model.model import Model
-from turgor.ready_made.loading import load
+from turgor.ready_made.loading import as_model
 from turgor.steps.trial.checks import check_plan
 from turgor.steps.trial.courses import add_onsets
 from turgor.steps.trial.observations import Observations, observe
@@ -124,7 +124,7 @@ def trial(
             start=None if start is None else str(start),
             values=as_list(value),
             measures=measures,
-            model=model if model is None or isinstance(model, Model) else load(model),
+            model=None if model is None else as_model(model),
             new_plants=new_plants,
         )
         return _analyse(observe(data, request), request)
