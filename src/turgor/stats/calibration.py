@@ -70,15 +70,15 @@ def margin_of(errors: np.ndarray, plants: np.ndarray) -> float:
     return min(conformal_quantile(sizes, plants), float(sizes.max())) * small_sample_widening(errors, plants)
 
 
-def conformal_quantile(errors: np.ndarray, plants: np.ndarray, coverage: float = COVERAGE) -> float:
-    """The error that a new plant's row stays within with `coverage`; infinite where there are too few to tell.
+def conformal_quantile(errors: np.ndarray, plants: np.ndarray) -> float:
+    """The error that a new plant's row stays within with a chance of COVERAGE; infinite if too few to tell.
 
     Every plant weighs the same however often it was measured. With a row a plant, this is split conformal prediction.
     """
     _, plant_of, rows_per_plant = np.unique(plants, return_inverse=True, return_counts=True)
     order = np.argsort(errors)
     cumulative_weight = np.cumsum(1 / rows_per_plant[plant_of[order]]) / len(rows_per_plant)
-    rank = np.searchsorted(cumulative_weight, coverage * (len(errors) + 1) / len(errors) - 1e-9)
+    rank = np.searchsorted(cumulative_weight, COVERAGE * (len(errors) + 1) / len(errors) - 1e-9)
     return float(errors[order[rank]]) if rank < len(errors) else np.inf
 
 

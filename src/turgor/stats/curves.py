@@ -7,6 +7,8 @@ import numpy as np
 from turgor.stats.evaluation import Evaluation, Scored
 from turgor.stats.metrics import confidence_bins, metrics, plant_sums
 
+_COVERAGE_BINS = 5
+
 
 @dataclass(frozen=True, eq=False)
 class Curve:
@@ -53,11 +55,11 @@ def reliability(scored: Scored) -> Bins:
     return _binned(*confidence_bins(scored.predictions.probabilities, scored.truth))
 
 
-def range_coverage(scored: Scored, bins: int = 5) -> Bins:
+def range_coverage(scored: Scored) -> Bins:
     """How often the plausible range holds the measured value, from low predictions to high ones."""
     predicted = scored.predictions.predicted
     low, high = scored.predictions.plausible.T
-    edges = np.quantile(predicted, np.arange(1, bins) / bins)
+    edges = np.quantile(predicted, np.arange(1, _COVERAGE_BINS) / _COVERAGE_BINS)
     return _binned(np.searchsorted(edges, predicted), predicted, (low <= scored.truth) & (scored.truth <= high))
 
 
