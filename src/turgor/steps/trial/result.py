@@ -12,28 +12,35 @@ from turgor.core.finding import Finding
 from turgor.core.input_counts import InputCounts
 from turgor.core.result import Result, figure_of, figures_of
 from turgor.core.wording import counted
-from turgor.steps.trial import ranking_tables
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 BASELINE, DIFFERENT, NOT_SIGNIFICANT, UNTESTED = "baseline", "different", "not significant", "untested"
 """The `state` of a day."""
-COURSE = ["within", "treatment", "measure"]
+_KEY = ["within", "treatment", "measure"]
+_RANKED = [*_KEY, "name", "rank", "value", "low", "high", "differs", "plants", "units"]
 COLUMNS = {
     "tests": ["within", "treatment", "p_value", "formula", "unit", "units", "control_units"],
     "onsets": [
-        *COURSE,
+        *_KEY,
         *("day", "estimate", "estimate_low", "estimate_high", "first_sign", "direction"),
         *("detectable", "control_mean", "baseline", "exploratory"),
     ],
-    "spells": [*COURSE, "day", "first_sign", "last_day", "recovery", "direction"],
+    "spells": [*_KEY, "day", "first_sign", "last_day", "recovery", "direction"],
     "days": [
-        *COURSE,
+        *_KEY,
         *("day", "difference", "low", "high", "plants", "controls", "units", "control_units"),
         *("mean", "control_mean", "state"),
     ],
-    **ranking_tables.COLUMNS,
+    "ranking": [*_RANKED, "blue"],
+    "losses": [*_RANKED, "scale", "difference", "direction", "stressed_mean", "control_mean", "sti"],
+    "repeatability": [
+        *_KEY,
+        *("repeatability", "reliability", "p_value", "significant", "better", "formula", "unit", "day_correlation"),
+    ],
+    "variances": [*_KEY, "term", "variance"],
+    "interactions": [*_KEY, "p_value", "loss_p_value", "significant"],
 }
 
 
@@ -121,7 +128,8 @@ class Trial(Result):
         return self._first("unit")
 
     def _first(self, column: str) -> str | None:
-        return next(iter([*self.repeatability[column].dropna(), *self.tests[column]]), None)
+        entries = [*self.repeatability[column].dropna(), *self.tests[column]]
+        return entries[0] if entries else None
 
     def plot(self) -> "Figure":
         """Draw the leading time course with its onset, or else the ranking."""
