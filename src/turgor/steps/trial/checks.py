@@ -68,7 +68,7 @@ def _time_of_day(contrast: Contrast, column: str | None) -> Iterator[Finding]:
             f"measured {order} the controls. A value that changes through the day would look like an effect of the "
             "treatment.",
             "Measure the treatments in turn, or in a random order.",
-            {"within": contrast.within, "treatment": contrast.treatment, "columns": [column]},
+            contrast.key | {"columns": [column]},
         )
 
 
@@ -87,7 +87,7 @@ def _dropout(contrast: Contrast) -> Iterator[Finding]:
             f"By the last day, {treated} {plants} of {contrast.treatment!r}{contrast.where} were no "
             f"longer measured, and {controls} controls.",
             "If they died, later days compare only survivors, which can hide an effect or look like recovery.",
-            {"within": contrast.within, "treatment": contrast.treatment},
+            contrast.key,
         )
 
 
@@ -104,7 +104,7 @@ def _unequal_blanks(contrast: Contrast, measures: dict[str, np.ndarray]) -> Iter
                 "warning",
                 f"Far more values of {listing(names, 5)} are blank in {group}{contrast.where} than in the other group.",
                 "Only the rest are compared. If the driest leaves gave no value, the effect is larger than it looks.",
-                {"within": contrast.within, "treatment": contrast.treatment, "measures": names},
+                contrast.key | {"measures": names},
             )
 
 

@@ -60,6 +60,11 @@ class Contrast:
         return int(self.groups.treated.sum()), int((~self.groups.treated).sum())
 
     @property
+    def key(self) -> dict[str, Any]:
+        """What names it in a table's row or a finding's evidence."""
+        return {"within": self.within, "treatment": self.treatment}
+
+    @property
     def where(self) -> str:
         return f" in {self.within}" if self.within else ""
 
@@ -100,7 +105,7 @@ class Contrast:
     @cached_property
     def confounding(self) -> Finding | None:
         """Why no difference could be put down to the treatment, if none can."""
-        evidence: dict[str, Any] = {"within": self.within, "treatment": self.treatment, "columns": []}
+        evidence: dict[str, Any] = self.key | {"columns": []}
         begun = self.plant_days[self.plant_days["day"] >= self.start]
         has_dates = begun.dropna(subset="date")["arm"].nunique() == 2
         if begun.groupby(["day", "date"] if has_dates else ["day"])["arm"].nunique().max() != 2:

@@ -54,7 +54,7 @@ def add_onsets(tables: Tables, plan: Plan, observed: Observations, held_out: Seq
     contrast_count = sum(bool(own) for own in testable.values())
 
     for contrast, own in track(list(comparisons.items()), "Comparing"):
-        days = [plan.day_names[day] for day in contrast.days]
+        days = _day_names(plan, contrast)
         if testable[contrast]:
             _test(tables, plan, contrast, sorted(testable[contrast], key=lambda each: each.exploratory), contrast_count)
         elif not contrast.confounding:
@@ -81,8 +81,7 @@ def _test(tables: Tables, plan: Plan, contrast: Contrast, comparisons: list[_Com
 
     treated_units, control_units = contrast.unit_counts
     test = {
-        "within": contrast.within,
-        "treatment": contrast.treatment,
+        **contrast.key,
         "p_value": min(outcome.p_value * contrast_count, 1.0),
         "formula": contrast.formula(leading[0].measure if len(comparisons) == 1 else "value", str(plan.treatment)),
         "unit": contrast.units.noun,
@@ -90,7 +89,7 @@ def _test(tables: Tables, plan: Plan, contrast: Contrast, comparisons: list[_Com
         "control_units": control_units,
     }
     tables.rows["tests"].append(pd.DataFrame([test]))
-    days = [plan.day_names[day] for day in contrast.days]
+    days = _day_names(plan, contrast)
     for comparison in comparisons:
         _add_spells(tables, contrast, comparison, days, outcome.critical_p)
     tables.findings += _cautions(contrast, leading, outcome.critical_p, several_days=len(plan.day_names) > 1)
@@ -115,9 +114,13 @@ def _whole_inputs(tables: Tables, plan: Plan, observed: Observations) -> Iterato
         if course:
             yield contrast, _Comparison(whole.name, features[:, 0], course)
         if wavelengths_nm is not None:
-            days = [plan.day_names[day] for day in contrast.days]
+            days = _day_names(plan, contrast)
             t_values = contrast.t_values(features)
             tables.maps.append(WavelengthMap(contrast.within, contrast.treatment, days, wavelengths_nm, t_values))
+
+
+def _day_names(plan: Plan, contrast: Contrast) -> list[str]:
+    return [plan.day_names[day] for day in contrast.days]
 
 
 def _untestable(contrast: Contrast) -> Finding:
@@ -126,7 +129,7 @@ def _untestable(contrast: Contrast) -> Finding:
         "warning",
         f"No day has enough values of {contrast.treatment!r} and the controls{contrast.where} for a test.",
         "Measure at least three units of each, on the same days and in the same blocks.",
-        {"within": contrast.within, "treatment": contrast.treatment, "measures": []},
+        contrast.key | {"measures": []},
     )
 
 
@@ -145,22 +148,21 @@ def _cautions(
             too_small.append(each.measure)
 
     who = f"{contrast.treatment!r}{contrast.where}"
-    evidence = {"within": contrast.within, "treatment": contrast.treatment}
     if too_small:
         message = f"For {who}, this trial is too small to show even a fall to zero in {listing(too_small, 5)}."
         remedy = "That it has no onset says nothing about the treatment. It needs more units."
-        yield Finding("too_small", "warning", message, remedy, evidence | {"measures": too_small})
+        yield Finding("too_small", "warning", message, remedy, contrast.key | {"measures": too_small})
     if differed_before:
         message = f"{who} differed from the controls before the treatment, in {listing(differed_before, 5)}."
         remedy = "Only the change from the baseline counts there. Check that the plants were assigned at random."
-        yield Finding("differed_before", "warning", message, remedy, evidence | {"measures": differed_before})
+        yield Finding("differed_before", "warning", message, remedy, contrast.key | {"measures": differed_before})
     if apart_at_once:
         message = (
             f"{who} differed from the controls on the first day that was compared ({listing(apart_at_once, 5)}). "
             "The difference may have begun earlier, or even before the treatment."
         )
         remedy = "If the first days came before the treatment, give its first day as `start=`."
-        yield Finding("apart_at_once", "warning", message, remedy, evidence | {"measures": apart_at_once})
+        yield Finding("apart_at_once", "warning", message, remedy, contrast.key | {"measures": apart_at_once})
 
 
 def _control_mean(course: Course) -> float:
@@ -168,7 +170,7 @@ def _control_mean(course: Course) -> float:
 
 
 def _key(contrast: Contrast, comparison: _Comparison) -> dict[str, Any]:
-    return {"within": contrast.within, "treatment": contrast.treatment, "measure": comparison.measure}
+    return contrast.key | {"measure": comparison.measure}
 
 
 def _add_spells(
