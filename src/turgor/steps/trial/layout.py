@@ -30,19 +30,21 @@ def find_layout(design: Design, traits: pd.DataFrame, choices: Choices, apart: S
         known = [name for name in dict.fromkeys(names) if name in traits and name not in apart]
         return [name for name in known if traits[name][traits[name] != ""].nunique() > 1]
 
-    def named(given: str | Sequence[str] | None) -> list[str]:
-        return [find_column(design.table, name) for name in as_list(given, list(design.table))]
-
     rooms = [name for name in design.columns("tray") if is_room(name)]
-    sites = varying(named(choices.site) or [*design.columns("site", "year", "batch"), *rooms])
-    blocks = varying(named(choices.block))
+    sites = varying(given_columns(design, choices.site) or [*design.columns("site", "year", "batch"), *rooms])
+    blocks = varying(given_columns(design, choices.block))
     if not choices.block:
         replicates, blocks = varying(design.columns("replicate"))[:1], varying(design.columns("block"))[:1]
         groups = [name for name in [*sites, *apart, *design.columns("treatment", "genotype")] if name in traits]
         if replicates and not (blocks and _counts_plants(traits, [*groups, *replicates], blocks[0])):
             blocks = replicates + blocks
-    row, column = (next(iter(varying(names)), None) for names in (design.columns("row"), design.columns("column")))
-    return Layout(tuple(sites), tuple(blocks), row, column)
+    rows, columns = varying(design.columns("row")), varying(design.columns("column"))
+    return Layout(tuple(sites), tuple(blocks), row=rows[0] if rows else None, column=columns[0] if columns else None)
+
+
+def given_columns(design: Design, given: str | Sequence[str] | None) -> list[str]:
+    """The columns that an option such as `block="rep,block"` names, spelt as in the table."""
+    return [find_column(design.table, name) for name in as_list(given, list(design.table))]
 
 
 def _counts_plants(traits: pd.DataFrame, group_and_replicate: list[str], block: str) -> bool:

@@ -12,7 +12,6 @@ from turgor.core.errors import InputError
 from turgor.core.progress import note
 from turgor.core.samples import find_column
 from turgor.core.wording import counted, listing
-from turgor.design.choices import as_list
 from turgor.design.columns import CLOCK, columns_like, role_of
 from turgor.design.dates import day_fraction
 from turgor.design.days import plainly_holds_dates, read_days
@@ -21,7 +20,7 @@ from turgor.design.treatments import find_control, refuse_stray_treatments
 from turgor.stats.fixed_effects import group_means
 from turgor.steps.trial.arms import assign_arms
 from turgor.steps.trial.contrast import Contrast
-from turgor.steps.trial.layout import Layout, find_layout
+from turgor.steps.trial.layout import Layout, find_layout, given_columns
 from turgor.steps.trial.observations import Observations
 from turgor.steps.trial.request import Request
 from turgor.steps.trial.units import find_blocks, find_genotypes, find_units, plant_traits
@@ -122,7 +121,7 @@ class Plan:
 def make_plan(observed: Observations, request: Request) -> Plan:
     design = observed.design
     rank = find_column(design.table, request.rank) if request.rank else None
-    within = [find_column(design.table, name) for name in as_list(request.choices.within, list(design.table))]
+    within = given_columns(design, request.choices.within)
     control = _control(design, request, rank, within)
     design.days.require_order()
     refuse_stray_treatments(design)
@@ -196,7 +195,7 @@ def _complete_rows(design: Design, within: list[str], observed: Observations) ->
 
 def _named_trays(design: Design, request: Request) -> list[str] | None:
     """As `Plan.trays`."""
-    names = [find_column(design.table, name) for name in as_list(request.choices.tray, list(design.table))]
+    names = given_columns(design, request.choices.tray)
     if not names:
         return None
     return [] if names[-1] == design.plant_column else names
