@@ -10,7 +10,7 @@ from turgor.core.errors import InputError
 from turgor.core.input_counts import InputCounts
 from turgor.core.result import figure_of
 from turgor.core.samples import Samples, Spectra
-from turgor.steps.measure.overview import MOST_BANDS_DRAWN, Overview
+from turgor.steps.measure.overview import MOST_BANDS_DRAWN, Overview, Part, kept_rows
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -23,7 +23,7 @@ class MeasuredInputs:
     """Every input of one call of `measure`, with its row of the table."""
 
     overview: Overview
-    parts: list[tuple[Samples, pd.DataFrame]] = field(default_factory=list)
+    parts: list[Part] = field(default_factory=list)
 
     def add(self, samples: Samples, table: pd.DataFrame) -> None:
         if isinstance(samples.inputs, Spectra):
@@ -32,7 +32,9 @@ class MeasuredInputs:
 
     def overview_of(self, frame: pd.DataFrame) -> Overview:
         """Of those inputs that have a row in `frame`."""
-        is_kept = self._have_rows_in(frame.reset_index() if "id" in frame.index.names and "id" not in frame else frame)
+        if "id" in frame.index.names and "id" not in frame:
+            frame = frame.reset_index()
+        is_kept = self._have_rows_in(frame)
         if not is_kept.any():
             raise InputError("This frame has no rows left. Select some.")
         whole = self.overview
@@ -41,12 +43,8 @@ class MeasuredInputs:
         overview = Overview(
             whole.kind, whole.choices, skipped=whole.skipped, drifted=whole.drifted, selected_from=whole.total
         )
-        start = 0
-        for samples, table in self.parts:
-            rows = is_kept[start : start + len(table)]
-            start += len(table)
-            if rows.any():
-                overview.add(samples[rows], table[rows].reset_index(drop=True), whole.lacked)
+        for samples, table in kept_rows(self.parts, is_kept):
+            overview.add(samples, table, whole.lacked)
         return overview
 
     def _have_rows_in(self, frame: pd.DataFrame) -> np.ndarray:

@@ -19,6 +19,9 @@ from turgor.steps.measure.values import BY_KIND
 MOST_SAMPLED = 2000
 MOST_BANDS_DRAWN = 250
 
+Part = tuple[Samples, pd.DataFrame]
+"""Inputs on the same bands, with their rows of the table."""
+
 
 @dataclass(eq=False)
 class CutPhoto:
@@ -51,8 +54,8 @@ class Overview:
     """Whether the inputs as a whole are unlike those that the ready-made model knows."""
     in_training: int = 0
     """How many of the inputs the ready-made model was fitted on."""
-    parts: list[tuple[Samples, pd.DataFrame]] = field(default_factory=list)
-    """The sampled inputs, each part on its own bands, with their rows of the table."""
+    parts: list[Part] = field(default_factory=list)
+    """The sampled inputs."""
     cut_photo: CutPhoto | None = None
     """Of the readable photos that were cut into regions, the first with the most that are ok."""
     _latest_photo: CutPhoto | None = None
@@ -134,17 +137,22 @@ class Overview:
     def _thin(self) -> None:
         """The rows with the lowest draws are a fair sample, in whatever order the inputs came."""
         kept = self._draws < np.partition(self._draws, MOST_SAMPLED)[MOST_SAMPLED]
-        parts = []
-        start = 0
-        for samples, table in self.parts:
-            rows = kept[start : start + len(table)]
-            start += len(table)
-            if rows.all():
-                parts.append((samples, table))
-            elif rows.any():
-                parts.append((samples[rows], table[rows].reset_index(drop=True)))
-        self.parts = parts
+        self.parts = kept_rows(self.parts, kept)
         self._draws = self._draws[kept]
+
+
+def kept_rows(parts: list[Part], is_kept: np.ndarray) -> list[Part]:
+    """`is_kept` has a flag for each row of all the parts in turn. A part with no row left is dropped."""
+    kept = []
+    start = 0
+    for samples, table in parts:
+        rows = is_kept[start : start + len(table)]
+        start += len(table)
+        if rows.all():
+            kept.append((samples, table))
+        elif rows.any():
+            kept.append((samples[rows], table[rows].reset_index(drop=True)))
+    return kept
 
 
 def names_by_reason(left_out: dict[str, str]) -> dict[str, list[str]]:
