@@ -103,11 +103,11 @@ class Cholesky:
         last = (matrix[order.shared, order.shared] if order.parts else matrix).toarray()
         self._parts: list[tuple[slice, np.ndarray, np.ndarray]] = []
         for part, (own, to_shared) in zip(order.parts, self._blocks, strict=True):
-            lower = _lower(own.copy(), added[part])
-            links = _divided(lower, to_shared)
+            lower = _lower_factor(own.copy(), added[part])
+            links = _solve_lower(lower, to_shared)
             last -= links.T @ links
             self._parts.append((part, lower, links))
-        self._last = _lower(last, added[order.shared])
+        self._last = _lower_factor(last, added[order.shared])
 
         roots = [stage.roots for stage in self._absorbed] + [np.diag(lower) for _, lower, _ in self._parts]
         self.log_determinant = 2 * float(np.log(np.concatenate([*roots, np.diag(self._last)])).sum())
@@ -121,9 +121,9 @@ class Cholesky:
             rest = rest[size:] - stage.links.T @ halfway[-1]
         found, shared = self._forward(rest), self._order.shared
 
-        found[shared] = _divided(self._last, found[shared], "T")
+        found[shared] = _solve_lower(self._last, found[shared], transposed=True)
         for part, lower, links in self._parts:
-            found[part] = _divided(lower, found[part] - links @ found[shared], "T")
+            found[part] = _solve_lower(lower, found[part] - links @ found[shared], transposed=True)
         for stage, own in zip(self._absorbed[::-1], halfway[::-1], strict=True):
             found = np.vstack([(own - stage.links @ found) / stage.roots[:, None], found])
         return found.reshape(right.shape)
@@ -149,9 +149,9 @@ class Cholesky:
         found, shared = right.copy(), self._order.shared
         for part, lower, links in self._parts:
             if found[part].any():
-                found[part] = _divided(lower, found[part])
+                found[part] = _solve_lower(lower, found[part])
                 found[shared] -= links.T @ found[part]
-        found[shared] = _divided(self._last, found[shared])
+        found[shared] = _solve_lower(self._last, found[shared])
         return found
 
 
@@ -171,11 +171,11 @@ def _products(links: sparse.csr_array) -> sparse.csr_array:
     return sparse.csr_array(dense.T @ dense)
 
 
-def _lower(matrix: np.ndarray, added: np.ndarray) -> np.ndarray:
-    """The factor, which overwrites the matrix."""
+def _lower_factor(matrix: np.ndarray, added: np.ndarray) -> np.ndarray:
+    """Of the matrix with `added` on its diagonal. The matrix is overwritten."""
     matrix.flat[:: len(matrix) + 1] += added
     return cholesky(matrix.T, lower=True, overwrite_a=True, check_finite=False)
 
 
-def _divided(lower: np.ndarray, right: np.ndarray, transposed: str = "N") -> np.ndarray:
-    return solve_triangular(lower, right, transposed, lower=True, check_finite=False)
+def _solve_lower(lower: np.ndarray, right: np.ndarray, transposed: bool = False) -> np.ndarray:
+    return solve_triangular(lower, right, "T" if transposed else "N", lower=True, check_finite=False)

@@ -24,7 +24,8 @@ _MOST_RATIO, _MOST_CORRELATION = 1e7, 0.99
 _MOST_ROUNDS, _MOST_HALVINGS = 60, 8
 _SETTLED = 1e-4
 """A fall in the deviance that isn't worth another round."""
-_NUDGE = 1e-5
+_DIFFERENCE_STEP = 1e-5
+"""For slopes by finite differences."""
 
 
 def linked_sets(first: np.ndarray, second: np.ndarray) -> np.ndarray:
@@ -74,9 +75,10 @@ class MixedModel:
         terms = np.split(np.arange(ends[-1]), ends[:-1])
         design = sparse.hstack(columns, format="csr")
 
-        met = design if lags is None else abs(self._whitening(0.5)) @ design
+        # Correlated residuals link more unknowns. Only which ones matters here, so any correlation will do.
+        pattern = design if lags is None else abs(self._whitening(0.5)) @ design
         shared = [0] if by_site else [0, *range(len(random), len(terms))]
-        self.order = find_order(met.T.tocsr() @ met, terms, shared)
+        self.order = find_order(pattern.T.tocsr() @ pattern, terms, shared)
         self.design = design[:, self.order.unknowns]
         places = np.argsort(self.order.unknowns)
         self.random = [places[term] for term in terms[: len(random)]]
@@ -135,21 +137,21 @@ class Solution:
         self.factors: Cholesky = Cholesky(self._equations.products, self._shrinkage, model.order, lent)
 
     @cached_property
-    def _white_y(self) -> np.ndarray:
+    def _whitened_y(self) -> np.ndarray:
         whitening = self._equations.whitening
         return self.y if whitening is None else whitening @ self.y
 
     @cached_property
     def effects(self) -> np.ndarray:
         """For each column of the design."""
-        return self.effects_of(self._white_y)
+        return self.effects_of(self._whitened_y)
 
-    def effects_of(self, white: np.ndarray) -> np.ndarray:
-        return self.factors.solve(self._equations.transposed @ white)
+    def effects_of(self, whitened: np.ndarray) -> np.ndarray:
+        return self.factors.solve(self._equations.transposed @ whitened)
 
     @cached_property
     def residuals(self) -> np.ndarray:
-        return self._white_y - self._equations.design @ self.effects
+        return self._whitened_y - self._equations.design @ self.effects
 
     @cached_property
     def squares(self) -> float:
@@ -194,7 +196,7 @@ class Solution:
         found = [equations.design @ by_term, self.residuals]
         if equations.whitening is not None:
             whitening = equations.whitening
-            slope = (self.model._whitening(self.correlation + _NUDGE) - whitening) / _NUDGE
+            slope = (self.model._whitening(self.correlation + _DIFFERENCE_STEP) - whitening) / _DIFFERENCE_STEP
             forward = slope @ spsolve_triangular(whitening, self.residuals)
             found.append(-forward - spsolve_triangular(whitening.T.tocsr(), slope.T @ self.residuals, lower=False))
         return np.column_stack(found)
@@ -221,10 +223,10 @@ class Solution:
         """Towards the best parameters of the `variates`, with no variance falling below 0."""
         count = len(self.ratios)
         observed, expected = self.squares_slopes / self.residual_variance, self._traces()
-        # Far from the best, the average information is off by the ratio of these two. Mending that saves rounds.
-        mending = np.ones(len(observed))
-        mending[: count + 1] = np.sqrt(np.clip(expected / np.maximum(observed, 1e-12), 1e-6, 1e6)[: count + 1])
-        root, sizes = _root(self._information * np.outer(mending, mending))
+        # Far from the best, the average information is off by the ratio of these two. Correcting it saves rounds.
+        correction = np.ones(len(observed))
+        correction[: count + 1] = np.sqrt(np.clip(expected / np.maximum(observed, 1e-12), 1e-6, 1e6)[: count + 1])
+        root, sizes = _root(self._information * np.outer(correction, correction))
         lowest = np.array([*-self.ratios, -0.99, -self.correlation][: len(sizes)])
         highest = np.array([*[np.inf] * (count + 1), _MOST_CORRELATION - self.correlation][: len(sizes)])
         aim = np.linalg.solve(root.T, (observed - expected) / sizes)
@@ -236,18 +238,18 @@ class Solution:
         return np.append(ratios, np.clip(self.correlation + step[count + 1 :].sum(), 0, _MOST_CORRELATION))
 
     def _traces(self) -> np.ndarray:
-        """The slopes of the log determinant. Nudging each parameter spares inverting the equations."""
+        """The slopes of the log determinant. Taking finite differences spares inverting the equations."""
 
-        def slope(number: int, nudge: float) -> float:
-            nudged = self.with_ratio(number, self.parameters[number] + nudge)
-            return (nudged._log_determinant - self._log_determinant) / nudge
+        def slope(number: int, step: float) -> float:
+            shifted = self.with_ratio(number, self.parameters[number] + step)
+            return (shifted._log_determinant - self._log_determinant) / step
 
         rows, found = len(self.y), []
         for number, columns in enumerate(self.model.random):
-            found.append(slope(number, _NUDGE * (self.ratios[number] + len(columns) / rows)))
+            found.append(slope(number, _DIFFERENCE_STEP * (self.ratios[number] + len(columns) / rows)))
         found.append(self.model.degrees_of_freedom - self.ratios @ found)
         if self.model.lags is not None:
-            found.append(slope(-1, _NUDGE / 10))
+            found.append(slope(-1, _DIFFERENCE_STEP / 10))
         return np.array(found)
 
 
