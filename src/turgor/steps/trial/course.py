@@ -81,12 +81,12 @@ class Course:
             p_values = found.p_value()
         signs = np.sign(found.value)
         # A day that leans the other way is no onset, whatever came before it.
-        counts = signs == np.sign(self.daily.value[last])
+        may_be_onset = signs == np.sign(self.daily.value[last])
         if self.only_higher:
-            counts &= signs > 0
+            may_be_onset &= signs > 0
         # Drought lasts, and builds up. So a window counts by its days, and more if it ends on the last one.
         weights = (stops - starts) * np.where(stops == len(days), last_day_weight(len(days)), 1)
-        weighted_p = np.where(counts, p_values / weights, 1)
+        weighted_p = np.where(may_be_onset, p_values / weights, 1)
         return Windows(last, weights, weighted_p, np.nan_to_num(self.groups.residuals(scores)))
 
     def _test_windows(

@@ -38,11 +38,11 @@ class ByChance:
             dimensions = _MOST_UNITS
         self._windows = windows
 
+        treatments = _normalised(treatments)
         # For each course and day: in each rotation, the least weighted p-value up to that day.
-        treatments = _unit_columns(treatments)
         self._least = []
         for each in windows:
-            correlations = np.abs(_unit_columns(each.residuals[units]).T @ treatments)
+            correlations = np.abs(_normalised(each.residuals[units]).T @ treatments)
             weighted_p = _p_values(correlations, max(dimensions - 1, 1)) / each.weights[:, None]
             ends = np.flatnonzero(np.diff(each.last_days, append=-1))
             self._least.append(np.minimum.accumulate(weighted_p, axis=0)[ends].astype(np.float32))
@@ -59,11 +59,14 @@ class ByChance:
 
 def _p_values(correlations: np.ndarray, degrees_of_freedom: int) -> np.ndarray:
     """Of the t-tests that go with these correlations. They are looked up in a table, since there are millions."""
+    # A correlation of sin(angle) has a t-value of tan(angle) times the root of the degrees of freedom.
     angles = (np.arange(_TABLE_ROWS + 1) + 0.5) / (_TABLE_ROWS + 1) * np.pi / 2
     table = 2 * stdtr(degrees_of_freedom, -np.sqrt(degrees_of_freedom) * np.tan(angles))
-    return table[(np.arcsin(np.minimum(correlations, 1)) * (2 / np.pi * _TABLE_ROWS)).round().astype(np.int16)]
+    rows = (np.arcsin(np.minimum(correlations, 1)) * (2 / np.pi * _TABLE_ROWS)).round().astype(np.int16)
+    return table[rows]
 
 
-def _unit_columns(matrix: np.ndarray) -> np.ndarray:
+def _normalised(matrix: np.ndarray) -> np.ndarray:
+    """Each column scaled to length 1, or all zeros if it has next to none."""
     lengths = np.linalg.norm(matrix, axis=0)
     return (matrix / np.where(lengths > 1e-9, lengths, np.inf)).astype(np.float32)

@@ -22,11 +22,11 @@ class Estimates:
         self._columns, self._sets = model.random[0], terms.apart[0]
         if terms.has_error:
             self.fit = model.fit(y - self._centre)
-            self._noise = self.fit.residual_variance
+            self._residual_variance = self.fit.residual_variance
         else:
             none = np.append(np.full(len(model.random), NO_VARIANCE), 0)
             self.fit = Solution(model, _without_places(terms, y - self._centre), none)
-            self._noise = np.nan
+            self._residual_variance = np.nan
         error = self.fit.ratios[1:].sum() + 1 / np.bincount(terms.genotype.codes).min()
         self._as_fixed = self.fit.with_ratio(0, _AS_FIXED * error)
 
@@ -45,7 +45,7 @@ class Estimates:
     @property
     def variances(self) -> np.ndarray:
         """Of each random term, and last of the residual."""
-        return self._noise * np.append(np.where(self.fit.ratios > NO_VARIANCE, self.fit.ratios, 0), 1)
+        return self._residual_variance * np.append(np.where(self.fit.ratios > NO_VARIANCE, self.fit.ratios, 0), 1)
 
     @property
     def repeatability(self) -> float:
@@ -87,7 +87,7 @@ class Estimates:
         comparisons = round(np.sum(1 - self._as_fixed_diagonal / self._as_fixed.ratios[0]))
         if not self.can_test or comparisons < 1:
             return np.nan
-        return float(fdtrc(comparisons, self.degrees_of_freedom, self._wald[0] / self._noise / comparisons))
+        return float(fdtrc(comparisons, self.degrees_of_freedom, self._wald[0] / self._residual_variance / comparisons))
 
     def margins(self) -> np.ndarray:
         """Half of each BLUP's 95% interval.
@@ -119,7 +119,7 @@ class Estimates:
     @property
     def deviation_variances(self) -> np.ndarray:
         sizes = np.bincount(self._sets)[self._sets]
-        found = self._noise * (self._as_fixed_diagonal - self._as_fixed.ratios[0] / sizes)
+        found = self._residual_variance * (self._as_fixed_diagonal - self._as_fixed.ratios[0] / sizes)
         return np.where((sizes > 1) & (found > 0), found, np.nan)
 
     @cached_property
@@ -132,7 +132,7 @@ class Estimates:
         """Of these genotypes' BLUEs with a contrast among them."""
         right = np.zeros(self.terms.model.design.shape[1])
         right[self._columns[genotypes]] = contrast
-        return self._noise * self._as_fixed.factors.solve(right)[self._columns[genotypes]]
+        return self._residual_variance * self._as_fixed.factors.solve(right)[self._columns[genotypes]]
 
     def departures(self) -> np.ndarray:
         """Of each row from its genotype's BLUE, when sites, days, blocks, rows and columns are allowed for."""
@@ -154,7 +154,7 @@ class Estimates:
         """The variances of the errors of `_means`."""
         with_average = solution.factors.solve(self.terms.average)
         found = diagonal + 2 * with_average[self._columns] + self.terms.average @ with_average
-        return self._noise * np.maximum(found, 0)
+        return self._residual_variance * np.maximum(found, 0)
 
 
 def _without_places(terms: Terms, y: np.ndarray) -> np.ndarray:

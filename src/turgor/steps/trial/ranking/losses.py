@@ -6,6 +6,7 @@ from scipy.sparse.linalg import LinearOperator, cg
 from scipy.special import fdtrc, stdtrit
 
 from turgor.steps.trial.ranking.estimates import Estimates, differing, in_order
+from turgor.steps.trial.ranking.terms import Term
 
 _MOST_CORRELATION = 0.999
 
@@ -34,19 +35,24 @@ class Losses:
         """The rows for `losses` and for `interactions`."""
         dry, wet = self._dry_means, self._wet_means
         rises = dry.mean() > wet.mean()
-        sign = 1 if rises else -1
-        difference = sign * (dry - wet)
+        sign_of_change = 1 if rises else -1
+        difference = sign_of_change * (dry - wet)
         if self._as_share:
-            values, kept, sign = 1 - dry / wet, dry.mean() / wet.mean(), -1
+            values = 1 - dry / wet
             errors = self._errors(dry / wet) / wet
+            kept = dry.mean() / wet.mean()
+            sign_of_loss = -1
         else:
-            values, kept, errors = difference, 1.0, self._errors(1.0)
+            values = difference
+            errors = self._errors(1.0)
+            kept = 1.0
+            sign_of_loss = sign_of_change
 
         p_value = self._p_value(1.0)
         loss_p_value = self._p_value(kept) if self._as_share else p_value
         degrees_of_freedom = self._degrees_of_freedom(kept)
         margins = stdtrit(degrees_of_freedom, 0.975) * errors
-        t_values = sign * self._excess(kept) / np.sqrt(self._excess_variances(kept))
+        t_values = sign_of_loss * self._excess(kept) / np.sqrt(self._excess_variances(kept))
         table = pd.DataFrame(
             {
                 "name": self.names,
@@ -54,8 +60,8 @@ class Losses:
                 "low": values - margins,
                 "high": values + margins,
                 "differs": differing(t_values, degrees_of_freedom, risk) if loss_p_value <= risk else None,
-                "plants": self._counts("plant"),
-                "units": self._counts("unit"),
+                "plants": self._counts(self._stressed.terms.plant, self._control.terms.plant),
+                "units": self._counts(self._stressed.terms.unit, self._control.terms.unit),
                 "scale": "share" if self._as_share else "difference",
                 "difference": difference,
                 "direction": "rise" if rises else "fall",
@@ -68,9 +74,11 @@ class Losses:
         tests = {"p_value": p_value, "loss_p_value": loss_p_value, "significant": bool(loss_p_value <= risk)}
         return in_order(table, "value"), pd.DataFrame([tests])
 
-    def _counts(self, term: str) -> np.ndarray:
-        dry, wet = (each.terms.counts(getattr(each.terms, term)) for each in (self._stressed, self._control))
-        return dry[self._dry] + wet[self._wet]
+    def _counts(self, dry_term: Term, wet_term: Term) -> np.ndarray:
+        """Each genotype's levels of a term, under both treatments together."""
+        dry = self._stressed.terms.counts(dry_term)[self._dry]
+        wet = self._control.terms.counts(wet_term)[self._wet]
+        return dry + wet
 
     def _errors(self, kept: np.ndarray | float) -> np.ndarray:
         """The standard errors of the stressed means less this share of the controls'."""
