@@ -55,9 +55,8 @@ def extreme_values(audited: AuditedStudy) -> Iterator[Finding]:
             f"Most values of {study.target.column!r} lie between {low:.3g} and {high:.3g}, but {len(rows)} of "
             f"{len(study.y)} are far outside, such as {study.y[rows[0]]:g} ({ids_in_words(ids, rows)})."
         )
-        remedy = "Look for a slipped decimal point, another unit, or a code for a missing value. " + how_to_leave_out(
-            ids, rows
-        )
+        remedy = "Look for a slipped decimal point, another unit, or a code for a missing value. "
+        remedy += how_to_leave_out(ids, rows)
         yield Finding("extreme_values", "warning", message, remedy, rows_evidence(ids, rows))
 
 

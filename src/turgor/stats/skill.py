@@ -39,8 +39,8 @@ def p_value(scored: Scored, dates: np.ndarray | None = None) -> float:
 
     orders, signs = _permutations_and_signs(plants)
     null_distribution = signs @ within
-    for labels, predicted in zip(labels_between.T, predicted_between.T, strict=True):
-        null_distribution += labels[orders] @ predicted
+    for label_means, predicted_means in zip(labels_between.T, predicted_between.T, strict=True):
+        null_distribution += label_means[orders] @ predicted_means
     p = max(float(np.mean(null_distribution >= observed - 1e-9 * abs(observed))), 1 / len(orders))
 
     large = _large_groups(scored)

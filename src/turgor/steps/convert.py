@@ -200,7 +200,9 @@ def _table(samples: Samples) -> pd.DataFrame:
     columns = samples.columns.drop(columns=column_called(samples.columns, "id") or []).assign(id=samples.ids)
     columns = columns[["id", *columns.columns[:-1]]]
     table = pd.concat([columns, pd.DataFrame(spectra.values, columns=spectra.bands, copy=False)], axis=1)
-    return table.set_axis([*distinct([*spectra.bands, *columns])[len(spectra.bands) :], *spectra.bands], axis=1)
+    # Where a column has a band's name, it is the column that gets a number.
+    headings = distinct([*spectra.bands, *columns])[len(spectra.bands) :]
+    return table.set_axis([*headings, *spectra.bands], axis=1)
 
 
 def _without_references(samples: Samples, source: Source, references: Sequence[Path]) -> Samples:

@@ -261,9 +261,10 @@ def _add_predictions(found: Observations, samples: Samples, model: Model, new_pl
     classes = model.target.classes
     if len(classes) == 2:
         classes = model.target.stressed_classes or classes[1:]
-    titles = {f"p_{name}": f"Chance of {name}" for name in classes} or {
-        "prediction": f"Predicted {model.target.column}"
-    }
+    if classes:
+        titles = {f"p_{name}": f"Chance of {name}" for name in classes}
+    else:
+        titles = {"prediction": f"Predicted {model.target.column}"}
     found.predicted = list(titles)
     values = table[found.predicted].to_numpy(float, copy=True)
     trained = table["in_training"].to_numpy(bool)
@@ -274,8 +275,10 @@ def _add_predictions(found: Observations, samples: Samples, model: Model, new_pl
         place_of_digest = place_of_digest[~place_of_digest.index.duplicated()]
         as_trained = model.modality.survey(samples.inputs[trained], model.recipe)[0]
         places = place_of_digest.reindex(digests(as_trained)).to_numpy()
-        found.held_out = np.flatnonzero(trained)[~np.isnan(places)]
-        values[found.held_out] = model.held_out[found.predicted].to_numpy(float)[places[~np.isnan(places)].astype(int)]
+        was_scored = ~np.isnan(places)
+        held_out_values = model.held_out[found.predicted].to_numpy(float)
+        found.held_out = np.flatnonzero(trained)[was_scored]
+        values[found.held_out] = held_out_values[places[was_scored].astype(int)]
 
     group = column_called(found.design.table, model.provenance.group or "")
     if group and not new_plants:
