@@ -46,6 +46,12 @@ def test_blocks_are_removed_as_in_least_squares():
     assert (result.formula, result.unit) == ("y ~ treatment + block", "plant") and result.onsets["day"].notna().all()
 
 
+@pytest.mark.parametrize("heading", ["repeat", "_block"])
+def test_the_formula_quotes_a_heading_that_is_no_name_in_r(heading):
+    rows = planted(crossed(block=range(6), treatment=ARMS)).rename(columns={"block": heading})
+    assert turgor.trial(rows, value="y", block=heading).formula == f"y ~ treatment + `{heading}`"
+
+
 def test_the_plants_of_a_block_and_a_treatment_are_one_plot_unless_each_was_treated_alone():
     rows = planted(crossed(block=range(4), treatment=ARMS, rep=range(3)))
     result = turgor.trial(rows, value="y")

@@ -13,6 +13,7 @@ from turgor.core.wording import listing, plural
 from turgor.stats.fixed_effects import fit_effects, group_means
 from turgor.steps.trial.course import Course
 from turgor.steps.trial.difference import Groups, difference
+from turgor.steps.trial.r_names import quoted
 from turgor.steps.trial.units import Factor, Units
 from turgor.steps.trial.whole import held_out_scores
 
@@ -169,4 +170,4 @@ class Contrast:
 
 
 def _term(columns: Sequence[str]) -> str:
-    return ":".join(name if name.replace(".", "_").isidentifier() else f"`{name}`" for name in columns)
+    return ":".join(quoted(name) for name in columns)

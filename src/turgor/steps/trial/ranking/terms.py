@@ -1,6 +1,5 @@
 """The terms of a ranking's mixed model. They follow from the stated design, and never from the measured values."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,8 +11,7 @@ from turgor.core.numbers import is_number
 from turgor.design.columns import group_noun, is_room, role_of
 from turgor.stats.mixed import MixedModel, linked_sets
 from turgor.steps.trial.plan import Plan
-
-_R_WORDS = {"if", "else", "repeat", "while", "function", "for", "in", "next", "break", "TRUE", "FALSE", "NULL", "NA"}
+from turgor.steps.trial.r_names import quoted
 
 
 @dataclass(frozen=True, eq=False)
@@ -170,14 +168,14 @@ class Terms:
                 is_text = term.columns != (self._day,) and not self._is_numbered(term.columns[0])
                 fixed.append(names[0] if is_text else f"factor({names[0]})")
         terms = self.random if self.has_error else self.places
-        random = [f"(1|{':'.join(map(_quoted, term.columns))})" for term in terms]
-        return f"{_quoted(measure)} ~ {' + '.join([*fixed, *random]) or 1}"
+        random = [f"(1|{':'.join(map(quoted, term.columns))})" for term in terms]
+        return f"{quoted(measure)} ~ {' + '.join([*fixed, *random]) or 1}"
 
     def _in_r(self, name: str) -> str:
         days = self.plan.design.days
         if name == days.column and self.plan.design.table[name].str.match(r"\d{4}-\d\d-\d\d.+").any():
-            return f"as.Date({_quoted(name)})"
-        return _quoted(name)
+            return f"as.Date({quoted(name)})"
+        return quoted(name)
 
     def _is_numbered(self, name: str) -> bool:
         return any(is_number(key) for key in self.plan.traits[name].unique())
@@ -262,10 +260,3 @@ def _crossed(factors: Sequence[np.ndarray]) -> np.ndarray:
     for factor in factors[1:]:
         codes = pd.factorize(codes * (factor.max() + 1) + factor, sort=True)[0]
     return codes
-
-
-def _quoted(name: str) -> str:
-    """As a name in R."""
-    if re.fullmatch(r"[A-Za-z][A-Za-z0-9._]*", name) and name not in _R_WORDS:
-        return name
-    return "`" + name.replace("\\", "\\\\").replace("`", "\\`") + "`"
