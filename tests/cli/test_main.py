@@ -53,3 +53,12 @@ def test_a_limit_on_threads_is_named(cli, leaves, tmp_path, monkeypatch):
     monkeypatch.setattr(Thread, "start", refused)
     result = cli("measure", table)
     assert result.code == 2 and "Error: The system allows no more threads" in result.err
+
+
+@pytest.mark.parametrize(("given", "expected"), [({}, "1"), ({"OPENBLAS_NUM_THREADS": "4"}, "4")])
+def test_numpy_gets_one_thread_unless_the_user_says_otherwise(monkeypatch, given, expected):
+    environment = dict(given)
+    monkeypatch.setattr("os.environ", environment)
+    monkeypatch.setattr("turgor.cli.main", lambda: None)
+    __main__.main()
+    assert environment["OPENBLAS_NUM_THREADS"] == expected
