@@ -85,9 +85,10 @@ def fit_views(binned: np.ndarray, for_classes: bool) -> list[View]:
     """The views of binned spectra like these. The rows' labels play no part."""
     bins = binned.shape[1]
     views = [bounded_view(binned), _half_whitened(_filtered("half-whitened", bins, _UNFILTERED), binned)]
-    # This one carries a value to another season, but adds only noise to classes.
+    # This one carries a value to another season, but adds only noise to classes. Unbounded, a few leaves' noise
+    # could throw it far off.
     if not for_classes:
-        views.append(_standardised(_filtered("curvature", bins, _CURVATURE), binned))
+        views.append(_squashed(_filtered("curvature", bins, _CURVATURE), binned))
     if has_absorbance(binned):
         floor = 0.003 * float(np.median(binned))
         slope = replace(_filtered("slope of absorbance", bins, _SLOPE), log_floor=floor, gammas=(LINEAR, 0.05))
