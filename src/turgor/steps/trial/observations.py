@@ -30,7 +30,7 @@ from turgor.model.model import Model
 from turgor.model.seen import SEEN_NAMES
 from turgor.steps.measure.measure import MEASURES, measure_samples
 from turgor.steps.trial.formulas import evaluate, is_formula, title_of
-from turgor.steps.trial.reading import TrialData, numeric_columns, read_trial, value_advice
+from turgor.steps.trial.reading import TrialData, numeric_columns, read_trial, value_advice, value_column
 from turgor.steps.trial.request import Request
 from turgor.steps.trial.whole import WHOLE
 
@@ -89,6 +89,7 @@ class Observations:
 def observe(data: Sequence[Any], request: Request) -> Observations:
     given = read_trial(data, request)
     table, ids, choices = _one_table(given, request)
+    request = replace(request, values=[value_column(list(table), name) or name for name in request.values])
     value_columns = _value_columns(table, given, request)
     choices = _with_ranking(table, choices, request.rank)
     design = resolve(table, ids, choices, measured=value_columns)

@@ -19,6 +19,7 @@ from turgor.design.columns import column_called
 from turgor.design.plants import find_plant_column
 from turgor.design.selection import named_columns
 from turgor.io import read
+from turgor.io.gas_exchange.exports import VARIABLES, variable_column
 from turgor.io.gas_exchange.licor import heads_a_log, looks_like_log
 from turgor.io.gas_exchange.limits import POSSIBLE
 from turgor.io.gas_exchange.readings import is_gas_exchange, read_leaves, sources_at
@@ -83,6 +84,15 @@ def read_trial(data: Sequence[Any], request: Request) -> TrialData:
     return TrialData(samples, gas_exchange, values, tuple(skipped))
 
 
+def value_column(header: Sequence[str], name: str) -> str | None:
+    """The column that `value=` means. A, E and gs also find such headings as `Photo` or `gs_mol_m2_s`."""
+    column = column_called(header, name)
+    variable = column_called(VARIABLES, name)
+    if column is None and variable:
+        return variable_column(header, variable)
+    return column
+
+
 def numeric_columns(table: pd.DataFrame) -> list[str]:
     numeric = []
     for name in table:
@@ -106,7 +116,9 @@ def _content(item: TableSource, source: Source, request: Request) -> Content:
     except InputError:
         return "gas exchange" if is_gas else "inputs"
 
-    has_value = [column_called(table.header, name) is not None for name in request.values]
+    # A gas-exchange table that has its own heading for gs is read as one, so that its unit is converted.
+    find = column_called if is_gas else value_column
+    has_value = [find(table.header, name) is not None for name in request.values]
     has_all_values = bool(has_value) and all(has_value)
     if is_gas:
         needs_converting = heads_a_log(table.header) or source.unit is not None
