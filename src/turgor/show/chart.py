@@ -17,7 +17,7 @@ from matplotlib.backends.backend_svg import FigureCanvasSVG
 from matplotlib.cm import ScalarMappable
 from matplotlib.colorbar import Colorbar
 from matplotlib.colors import LinearSegmentedColormap, to_hex
-from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
+from matplotlib.dates import AutoDateFormatter, AutoDateLocator
 from matplotlib.figure import Figure
 from matplotlib.ticker import FixedFormatter, FixedLocator
 from matplotlib.transforms import ScaledTranslation, blended_transform_factory
@@ -180,8 +180,12 @@ def colour_bar(axes: Axes, mapped: ScalarMappable, **options: Any) -> Colorbar:
 
 def mark_dates(axes: Axes, most_ticks: int) -> None:
     """Label the x axis with dates. Matplotlib takes plain numbers for days since 1970, as turgor counts them."""
-    locator = AutoDateLocator(minticks=2, maxticks=most_ticks)
-    axes.xaxis.set(major_locator=locator, major_formatter=ConciseDateFormatter(locator))
+    # Evenly spaced, since the labels of a month's 29th and the next month's 1st would overlap.
+    locator = AutoDateLocator(minticks=2, maxticks=most_ticks, interval_multiples=False)
+    formatter = AutoDateFormatter(locator, defaultfmt="%d %b\n%Y")
+    hour_in_days = 1 / 24
+    formatter.scaled = {hour_in_days: "%d %b\n%H:%M"}
+    axes.xaxis.set(major_locator=locator, major_formatter=formatter)
 
 
 def name_rows(axes: Axes, places: Sequence[float], names: Sequence[str]) -> None:

@@ -39,6 +39,17 @@ class PageTable:
     wide: bool = True
     prose: bool = False
     """Whether its cells are sentences, which are set to the left."""
+    excerpt: Rows = ()
+    """What the page shows, if not the first of the `rows`."""
+
+    def cells_on_page(self) -> list[list[str]]:
+        """With the header. The first column has names, which are never rounded."""
+        header, *body = (self.excerpt or self.rows)[: self.shown + 1]
+        lines = [[_cell_text(heading) for heading in header]]
+        for name, *cells in body:
+            texts = [_cell_text(cell, heading) for cell, heading in zip(cells, lines[0][1:], strict=False)]
+            lines.append([str(name), *texts])
+        return lines
 
 
 @dataclass(frozen=True)
@@ -127,7 +138,6 @@ def _templates() -> Environment:
         "svg": _svg_uri,
         "csv": _csv_uri,
         "printable": printable,
-        "cell": _cell_text,
         "code": _code,
         "python": _python,
     }
@@ -150,10 +160,14 @@ def _python(text: str) -> Markup:
     return Markup(_CODE.sub(lambda match: f"<code>{match[0][1:-1]}</code>", escape(text, quote=False)))
 
 
-def _cell_text(cell: Any) -> str:
+def _cell_text(cell: Any, heading: str = "") -> str:
     """A page rounds numbers. Its downloads keep them whole."""
     if cell is None or (isinstance(cell, float) and math.isnan(cell)):
         return "–"
+    if isinstance(cell, NumberCell):
+        return cell.replace(" to ", "\u00a0to\u00a0")
+    if isinstance(cell, float) and heading.endswith("p_value") and cell < 0.001:
+        return "<\u00a00.001"
     if isinstance(cell, float):
         return f"{cell:.0f}" if 1000 <= abs(cell) < 1e9 else f"{cell:.4g}"
     return str(cell)
