@@ -6,8 +6,8 @@ from turgor.core.wording import listing
 
 
 def joined(names: Sequence[str], most: int = 5) -> str:
-    """Such as `a, b and c`, or `a, b, c and 17 more`."""
-    if 1 < len(names) <= most:
+    """Such as `a, b and c`, or `a, b, c and 17 more`. One name beyond `most` is given, as `1 more` saves nothing."""
+    if 1 < len(names) <= most + 1:
         return f"{', '.join(names[:-1])} and {names[-1]}"
     return listing(names, most)
 

@@ -16,6 +16,7 @@ from turgor.steps.trial.result import Trial
 
 _MOST_CHARTS = 4
 _MOST_LEVELS = 40
+_MOST_ROWS, _FEWEST_ROWS_EACH = 20, 3
 _MARKS = {"higher": {"color": BLUE, "marker": "^"}, "lower": {"color": RED, "marker": "v"}}
 _PLAIN = {"color": GREY, "marker": "o"}
 
@@ -34,19 +35,40 @@ def blocks(result: Trial) -> list[Block]:
             f"These are {len(found)} of {len(rankings) + len(losses)} charts, with those that show a difference "
             "first. The tables have every value, and the result in Python has every chart."
         )
+    if len(result.ranking):
+        found.append(_ranking_table(result))
     captions = {
-        "Ranking": "Rank 1 is the lowest. The value is the BLUP, with its 95% interval. `blue` is the BLUE.",
         "Losses": "The value is the relative loss or the difference, as the scale says, with its 95% interval. "
         "sti is the stress tolerance index.",
         "Heritability": "The reliability is Cullis's generalised heritability. The repeatability is that of one value.",
         "Variances": "In the square of the measure's unit.",
         "Interactions": "p_value tests the interaction with the treatment, and loss_p_value whether the losses differ.",
     }
-    tables = (result.ranking, result.losses, result.repeatability, result.variances, result.interactions)
+    tables = (result.losses, result.repeatability, result.variances, result.interactions)
     for (title, caption), table in zip(captions.items(), tables, strict=True):
         if len(table):
             found.append(PageTable(title, caption, table_rows(result, table), shown=10))
     return found
+
+
+def _ranking_table(result: Trial) -> PageTable:
+    """The page shows the top of each ranking. The download has them whole, from rank 1 on."""
+    rankings = significant_first(result.repeatability)[:_MOST_ROWS]
+    rows_each = max(_MOST_ROWS // len(rankings), _FEWEST_ROWS_EACH)
+    tops = pd.concat([_best_first(result, row).head(rows_each) for row in rankings])
+    caption = "Rank 1 is the lowest. The value is the BLUP, with its 95% interval, and blue is the BLUE."
+    has_good_end = [pd.notna(row.better) for row in rankings]
+    if all(has_good_end):
+        caption = f"The best come first. {caption}"
+    elif any(has_good_end):
+        caption = f"The best come first, where it is known which end is good. {caption}"
+    return PageTable("Ranking", caption, table_rows(result, result.ranking), excerpt=table_rows(result, tops))
+
+
+def _best_first(result: Trial, row: Any) -> pd.DataFrame:
+    """The lowest first, where it is not known which end is good."""
+    table = rows_of(result.ranking, row)
+    return table[::-1] if row.better == "high" else table
 
 
 def _ranking_charts(result: Trial) -> list[Chart]:
@@ -61,7 +83,7 @@ def _ranking_chart(result: Trial, row: Any) -> Chart:
     whole, noun, title = rows_of(result.ranking, row), noun_of(result), result.setup.titles[row.measure]
     caption = "BLUPs with 95% intervals." if whole["low"].notna().any() else "Adjusted values, with no intervals."
     caption += " The dashed line is their mean."
-    table = whole[::-1] if row.better == "high" else whole
+    table = _best_first(result, row)
     if len(table) > _MOST_LEVELS:
         caption += f" These are the {_MOST_LEVELS // 2} at each end, of {len(table):,}."
         table = pd.concat([table.head(_MOST_LEVELS // 2), table.tail(_MOST_LEVELS // 2)])
@@ -70,6 +92,7 @@ def _ranking_chart(result: Trial, row: Any) -> Chart:
         table = table.sort_values("name")
     elif pd.notna(row.better):
         caption += " The best are at the top."
+    heading = f"{title}{where(result, row)}"
     names = [label(name, whole=True) for name in table["name"]]
     lines = max(name.count("\n") for name in names) + 1
 
@@ -83,12 +106,12 @@ def _ranking_chart(result: Trial, row: Any) -> Chart:
         if len(table) < len(whole) and row.significant:
             axes.axhline(len(table) / 2 - 0.5, color=GREY, linewidth=0.8)
         name_rows(axes, y.tolist(), names)
-        axes.set(xlabel=label(title, whole=True), ylabel=label(str(result.setup.rank), whole=True))
+        axes.set(xlabel=label(heading, whole=True), ylabel=label(str(result.setup.rank), whole=True))
         axes.set_ylim(len(table) - 0.4, -0.6)
         axes.grid(axis="x")
 
     height_in = 0.9 + (0.04 + 0.15 * lines) * len(table)
-    return Chart(f"{title}{where(result, row)}", caption, draw, height_in, rows=table_rows(result, whole))
+    return Chart(heading, caption, draw, height_in, rows=table_rows(result, whole))
 
 
 def _loss_chart(result: Trial, row: Any) -> Chart:
@@ -112,8 +135,8 @@ def _loss_chart(result: Trial, row: Any) -> Chart:
             side = "right" if end.control_mean > ends.mean() else "left"
             place: dict[str, Any] = {"xytext": (0, 5), "textcoords": "offset points", "ha": side, "size": 8.5}
             axes.annotate(label(end.name, whole=True), (end.control_mean, end.stressed_mean), **place)
-        axes.set_xlabel(label(f"{title} under {result.setup.control}", whole=True))
-        axes.set_ylabel(label(f"{title} under {row.treatment}", whole=True))
+        axes.set_xlabel(label(f"{title} under {result.setup.control!r}", whole=True))
+        axes.set_ylabel(label(f"{title}{where(result, row)}", whole=True))
         axes.margins(0.08)
 
     caption = (

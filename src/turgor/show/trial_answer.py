@@ -18,6 +18,11 @@ _SPOKEN = {"whole_spectrum": "the whole spectrum", "whole_photo": "the whole pho
 _MOST_NAMED = 3
 
 
+def has_several_days(result: Trial) -> bool:
+    """Without them, the treatments are compared once, and nothing has an onset."""
+    return len(result.setup.days) > 1
+
+
 def spoken(measure: str) -> str:
     if measure not in MEASURES:
         return _SPOKEN.get(measure, measure)
@@ -84,7 +89,7 @@ def headline(result: Trial) -> str:
 
 def answers(result: Trial) -> dict[str, list[str]]:
     """Paragraphs, under the question that they answer."""
-    when = "When?" if len(result.setup.days) > 1 else "In what?"
+    when = "When?" if has_several_days(result) else "In what?"
     found: dict[str, list[str]] = {"Did the treatment differ?": [], when: [], "Recovery": [], "Not significant": []}
     for test in result.tests.itertuples():
         rows = _of_contrast(result.onsets, test)
@@ -135,7 +140,9 @@ def _opening(result: Trial, within: Any) -> str:
 
 
 def _by(result: Trial, day: str) -> str:
-    return "" if day == UNDATED else f" by {day_phrase(result, day)}"
+    if day == UNDATED:
+        return ""
+    return f" {'by' if has_several_days(result) else 'on'} {day_phrase(result, day)}"
 
 
 def _subject(measures: Sequence[str]) -> str:
@@ -174,8 +181,10 @@ def _beginning(result: Trial, row: Any) -> str:
         return ""
     if row.estimate_low == row.estimate_high:
         return f", and that most likely began on {day_phrase(result, row.estimate)}"
-    earliest = f"{row.estimate_low} or before" if row.estimate_low == first_tested else row.estimate_low
-    interval = f"95% interval: {earliest} to {row.estimate_high}"
+    earliest, latest = day_phrase(result, row.estimate_low), day_phrase(result, row.estimate_high)
+    interval = f"95% interval: {earliest} to {latest}"
+    if row.estimate_low == first_tested:
+        interval += "; an earlier start can't be ruled out"
     return f", and that most likely began on {day_phrase(result, row.estimate)} ({interval})"
 
 
@@ -206,7 +215,8 @@ def _unproven(result: Trial, rows: pd.DataFrame) -> str:
     amounts = [row for row in never.itertuples() if not is_whole_input(row.measure)]
     sizes = [f"{detectable(row)} in {spoken(row.measure)}" for row in amounts[:_MOST_NAMED]]
     if sizes:
-        text += f" The smallest detectable difference on a single day was {'; '.join(sizes)}."
+        when = " on a single day" if has_several_days(result) else ""
+        text += f" The smallest detectable difference{when} was {'; '.join(sizes)}."
     for row in amounts:
         days = of_course(result.days, row)
         days = days[days["low"].notna() & ~days["state"].isin(["baseline", DIFFERENT])]
@@ -220,7 +230,7 @@ def _unproven(result: Trial, rows: pd.DataFrame) -> str:
 
 
 def _models(result: Trial) -> Iterator[str]:
-    each_day = ", on each day" if len(result.setup.days) > 1 else ""
+    each_day = ", on each day" if has_several_days(result) else ""
     for (formula, unit), tests in result.tests.groupby(["formula", "unit"], sort=False):
         which = ""
         if len(tests) < len(result.tests):

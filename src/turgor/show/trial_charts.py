@@ -16,14 +16,27 @@ from turgor.steps.trial.result import BASELINE, DIFFERENT, NOT_SIGNIFICANT, UNTE
 
 _MOST_ROWS_IN_ONE = 18
 _T_LIMIT = 6
+_LONE_INTERVAL_PT = 3
 
 
 def course_charts(result: Trial) -> list[Chart]:
-    """The primary measures first and, among those, the earliest onset first. None is drawn until it is asked for."""
-    order = answer.in_order(result, result.onsets)[["within", "measure"]]
-    keys = pd.concat([order, result.days[["within", "measure"]]]).fillna("").drop_duplicates()
+    """The most telling first. None is drawn until it is asked for. With one day, each has only the differences."""
+    key_columns = ["within", "measure"]
+    keys = pd.concat([_groups_in_turn(result)[key_columns], result.days[key_columns]]).fillna("").drop_duplicates()
     days_by_key = dict(list(result.days.groupby([result.days["within"].fillna(""), "measure"], sort=False)))
-    return [_course(result, days_by_key[key]) for key in keys.itertuples(index=False, name=None) if key in days_by_key]
+    chart_of = _course if answer.has_several_days(result) else _differences
+    return [chart_of(result, days_by_key[key]) for key in keys.itertuples(index=False, name=None) if key in days_by_key]
+
+
+def _groups_in_turn(result: Trial) -> pd.DataFrame:
+    """The primary measures with an onset, then the other primary ones, then the exploratory ones likewise.
+
+    The species or sites take turns, so that the one that differed first doesn't fill the page.
+    """
+    onsets = answer.in_order(result, result.onsets).drop_duplicates(["within", "measure"])
+    onsets = onsets.assign(no_onset=onsets["day"].isna())
+    onsets["turn"] = onsets.groupby(["exploratory", "within"], dropna=False).cumcount()
+    return onsets.sort_values(["exploratory", "no_onset", "turn"], kind="stable")
 
 
 def table_rows(result: Trial, table: pd.DataFrame) -> Rows:
@@ -34,10 +47,35 @@ def table_rows(result: Trial, table: pd.DataFrame) -> Rows:
     return [list(table), *table.astype(object).where(table.notna(), None).to_numpy().tolist()]
 
 
-def _course(result: Trial, days: pd.DataFrame) -> Chart:
+def _title(result: Trial, days: pd.DataFrame) -> str:
     first = days.iloc[0]
-    x_of_day = result.setup.days
     title = result.setup.titles[first.measure]
+    return title if pd.isna(first.within) else f"{title}, {first.within}"
+
+
+def _differences(result: Trial, rows: pd.DataFrame) -> Chart:
+    """Of a trial with one day, whose rows are its treatments."""
+    title = _title(result, rows)
+    names = [label(name, whole=True) for name in rows["treatment"]]
+
+    def draw(axes: Axes) -> None:
+        y, differences = np.arange(len(rows)), rows["difference"].to_numpy()
+        significant = (rows["state"] == DIFFERENT).to_numpy()
+        axes.hlines(y, rows["low"], rows["high"], color=RED, alpha=0.45, linewidth=_LONE_INTERVAL_PT)
+        axes.plot(differences, y, "o", color=RED, markersize=7, markerfacecolor="white")
+        axes.plot(differences[significant], y[significant], "o", color=RED, markersize=7)
+        axes.axvline(0, **GUIDE)
+        name_rows(axes, y.tolist(), names)
+        axes.set_ylim(len(rows) - 0.4, -0.6)
+        axes.set_xlabel(f"{label(title, whole=True)}\n{label(f'Difference from {result.setup.control!r}', whole=True)}")
+
+    caption = "This measure is exploratory." if of_course(result.onsets, rows.iloc[0])["exploratory"].any() else ""
+    return Chart(title, caption, draw, 1.1 + 0.35 * len(rows), rows=table_rows(result, rows.drop(columns="day")))
+
+
+def _course(result: Trial, days: pd.DataFrame) -> Chart:
+    x_of_day = result.setup.days
+    title = _title(result, days)
     onsets = pd.concat([of_course(result.onsets, rows.iloc[0]) for _, _, rows in contrasts(days)])
 
     def draw(means: Axes, differences: Axes) -> None:
@@ -52,7 +90,11 @@ def _course(result: Trial, days: pd.DataFrame) -> Chart:
             colour = style["color"]
             means.plot(x, mean, **style, label=label(treatment, whole=True))
             differences.fill_between(x, low, high, color=colour, alpha=0.16, linewidth=0)
-            differences.vlines(x, low, high, color=colour, alpha=0.35, linewidth=0.8)
+            # A day with no interval beside it gets no band, so its own line has to show.
+            has_interval = np.pad(np.isfinite(low), 1)
+            in_band = has_interval[:-2] | has_interval[2:]
+            widths = np.where(in_band, 0.8, _LONE_INTERVAL_PT)
+            differences.vlines(x, low, high, color=colour, alpha=0.35, linewidth=widths)
             differences.plot(x, difference, **style, markerfacecolor="white")
             differences.plot(x[in_spell], difference[in_spell], **style, linestyle="")
             for day in of_course(result.spells, rows.iloc[0])["day"]:
@@ -73,8 +115,7 @@ def _course(result: Trial, days: pd.DataFrame) -> Chart:
         words.append("Later differences are adjusted for the baseline.")
     if len(onsets) and onsets["exploratory"].all():
         words.append("This measure is exploratory.")
-    where = "" if pd.isna(first.within) else f", {first.within}"
-    return Chart(f"{title}{where}", " ".join(words), draw, 3.9, panels=(3, 2), rows=table_rows(result, days))
+    return Chart(title, " ".join(words), draw, 3.9, panels=(3, 2), rows=table_rows(result, days))
 
 
 def _mark_beginning(axes: Axes, day: float, interval: list[float], number: int) -> None:
@@ -91,8 +132,10 @@ def _measure_label(row: Any) -> str:
 
 
 def onset_charts(result: Trial) -> list[Chart]:
+    if result.onsets.empty or not answer.has_several_days(result):
+        return []
     if len(result.onsets) <= _MOST_ROWS_IN_ONE:
-        return [_onset_chart(result, result.onsets, "")] if len(result.onsets) else []
+        return [_onset_chart(result, result.onsets, "")]
     named = [(contrast_name(within, treatment), rows) for within, treatment, rows in contrasts(result.onsets)]
     with_an_onset = [(name, rows) for name, rows in named if rows["day"].notna().any()]
     return [_onset_chart(result, rows, f": {name}") for name, rows in with_an_onset or named[:1]]
@@ -165,7 +208,30 @@ def _onset_chart(result: Trial, onsets: pd.DataFrame, which: str) -> Chart:
     return Chart(f"When each measure differed{which}", caption, draw, 0.85 + 0.27 * len(lines), wide=True)
 
 
-def wavelength_chart(found: WavelengthMap) -> Chart:
+def wavelength_charts(result: Trial) -> list[Chart]:
+    chart_of = _wavelength_map if answer.has_several_days(result) else _wavelength_curve
+    return [chart_of(each) for each in result.maps]
+
+
+def _wavelength_curve(found: WavelengthMap) -> Chart:
+    """Of a trial with one day."""
+    nm, t_values = found.wavelengths_nm, found.t_values[0]
+
+    def draw(axes: Axes) -> None:
+        axes.plot(nm, t_values, color=RED)
+        axes.axhline(0, **GUIDE)
+        axes.set(xlabel="Wavelength (nm)", ylabel="Difference (standard errors)")
+
+    caption = (
+        "Above 0, the treated plants reflect more than the controls. It shows where to look: among so many bands, "
+        "some reach 2 standard errors by chance."
+    )
+    rows = [["Wavelength (nm)", "t"], *np.column_stack([nm, t_values]).tolist()]
+    title = f"Difference by wavelength: {contrast_name(found.within, found.treatment)}"
+    return Chart(title, caption, draw, 2.4, wide=True, rows=rows)
+
+
+def _wavelength_map(found: WavelengthMap) -> Chart:
     known = np.isfinite(found.t_values).any(axis=1)
     days, t_values = np.array(found.days)[known], found.t_values[known]
 
@@ -192,13 +258,11 @@ def wavelength_chart(found: WavelengthMap) -> Chart:
 
 def _day_axis(axes: Axes, result: Trial) -> None:
     numbers = list(result.setup.days.values())
-    if len(numbers) == 1:
-        axes.set_xticks(numbers, map(label, result.setup.days))
-    elif result.setup.calendar:
+    if result.setup.calendar:
         # A span of one day would be marked in hours.
         axes.update_datalim([(numbers[0] - 0.5, 0), (numbers[-1] + 0.5, 0)], updatey=False)
         axes.autoscale(axis="x")
-        mark_dates(axes, most_ticks=7)
+        mark_dates(axes, most_ticks=6)
     else:
         axes.xaxis.set_major_locator(MaxNLocator(integer=True))
     axes.set_xlabel("Date" if result.setup.calendar else label(result.setup.day_column or "day", whole=True))

@@ -43,7 +43,7 @@ def _missing_controls(plan: Plan) -> Iterator[Finding]:
             yield Finding(
                 "no_control",
                 "warning" if compared else "serious",
-                f"{within or 'The trial'} doesn't have both controls and treated plants, so it has no onset.",
+                f"{within or 'The trial'} doesn't have both controls and treated plants, so it was not tested.",
                 "Check its treatments.",
             )
 

@@ -115,7 +115,7 @@ class Contrast:
                 "serious",
                 f"{self.treatment!r} and the controls{self.where} were never measured on the same "
                 f"{'date' if has_dates else 'day'}, so this trial can't tell the treatment from the day. "
-                "It has no onset.",
+                "It was not tested.",
                 "Measure both side by side, on the same dates.",
                 evidence,
             )
@@ -137,7 +137,7 @@ class Contrast:
             )
         message = f"{who}{self.where} {place}{each}, so this trial can't tell the treatment from the {noun}."
         evidence["columns"] = list(self.units.columns)
-        return Finding("confounding", "serious", f"{message} It has no onset.", remedy, evidence)
+        return Finding("confounding", "serious", f"{message} It was not tested.", remedy, evidence)
 
     @cached_property
     def _plants(self) -> pd.DataFrame:

@@ -150,7 +150,7 @@ def _cautions(
     who = f"{contrast.treatment!r}{contrast.where}"
     if too_small:
         message = f"For {who}, this trial is too small to show even a fall to zero in {listing(too_small, 5)}."
-        remedy = "That it has no onset says nothing about the treatment. It needs more units."
+        remedy = "That it shows no difference says nothing about the treatment. It needs more units."
         yield Finding("too_small", "warning", message, remedy, contrast.key | {"measures": too_small})
     if differed_before:
         message = f"{who} differed from the controls before the treatment, in {listing(differed_before, 5)}."
