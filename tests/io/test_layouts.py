@@ -270,3 +270,11 @@ def test_too_large_a_table_is_refused_by_name(limit, turned, monkeypatch, tmp_pa
     monkeypatch.setattr(f"turgor.{limit}", 3)
     with pytest.raises(InputError, match=r"big\.csv.* limits? (of|are)"):
         read(tmp_path / "big.csv")
+
+
+def test_a_workbook_of_gas_exchange_is_sent_to_label(tmp_path):
+    readings = pd.DataFrame({"obs": [1, 2], "elapsed": [0, 60], "A": [20.1, 18.3], "gsw": [0.3, 0.2]})
+    readings.to_excel(tmp_path / "log.xlsx", index=False)
+    with pytest.raises(InputError, match="turgor label"):
+        read(tmp_path / "log.xlsx")
+    assert len(read(wide().assign(obs=1, gsw=0.3))) == 4

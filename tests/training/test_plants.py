@@ -220,3 +220,9 @@ def test_a_small_but_faultless_trial_shows_skill(marked_plants, plants, dry):
     is_dry = table.stress != "normal"
     model = train(table[table.plant <= np.where(is_dry, 2 * dry, 2 * (plants - dry))])
     assert (model.validation.plants, model.validation.skill, serious(model)) == (plants, True, [])
+
+
+def test_blocks_that_stand_in_for_plants_are_counted_as_blocks(in_blocks, caplog):
+    table = in_blocks.assign(treatment=np.where(in_blocks["plant"] % 2, "control", "drought")).drop(columns="plant")
+    train(table, group="block", validate=False)
+    assert "Design: no plant column" in caplog.text and "held out whole: 5 blocks" in caplog.text

@@ -18,7 +18,7 @@ from turgor.io.files import File, is_photo
 from turgor.io.gas_exchange.licor import heads_a_log, looks_like_log
 from turgor.io.instruments import FORMATS, envi, format_of
 from turgor.io.instruments.pen_pairs import joined_scans, pen_pairs
-from turgor.io.layouts import are_plainly_bands, spectra_in
+from turgor.io.layouts import A_LOG, are_plainly_bands, spectra_in
 from turgor.io.layouts.headings import has_wavelength_column
 from turgor.io.reflectance import from_scans, from_table, row_ids
 from turgor.io.run import Run
@@ -31,7 +31,6 @@ from turgor.spectra.bands import find_bands
 FILE_COLUMN = ("file", *FILE, "(file)?path", "(image|photo)(path|file)?")
 _VIDEO_SUFFIXES = (".mov", ".mp4", ".avi", ".mkv", ".webm")
 _PHOTOS_AT_ONCE = 500
-_A_LOG = "a gas-exchange log, not spectra. It goes to `turgor label`."
 
 
 def read_files(files: Sequence[File], run: Run) -> Iterator[Samples]:
@@ -89,7 +88,7 @@ def read_file(file: File, run: Run, is_only_file: bool = False) -> Iterator[Samp
         must_load = must_load or (file.named and suffix != ".txt")
         table = open_table(file.path)
         if heads_a_log(table.header):
-            raise InputError(f"{file.path}: {_A_LOG}")
+            raise InputError(f"{file.path}: {A_LOG}")
         if not file.named and file_column(table) and not is_only_file:
             raise InputError(f"{file.path}: a list of files. To read them with its columns, give it as the data.")
         for part in read_rows(table, file.name, file.path.parent, run):
@@ -105,7 +104,7 @@ def _refuse_videos_and_logs(path: Path, run: Run) -> None:
     if path.suffix.lower() in _VIDEO_SUFFIXES:
         raise InputError(f"{path}: a video. It goes to `turgor watch`.")
     if looks_like_log(head(path)) or run.source.format in GAS_EXCHANGE_FORMATS:
-        raise InputError(f"{path}: {_A_LOG}")
+        raise InputError(f"{path}: {A_LOG}")
 
 
 def read_rows(table: Table, name: str, folder: Path, run: Run) -> Iterator[Samples]:

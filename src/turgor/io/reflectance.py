@@ -1,6 +1,7 @@
 """From the values in an instrument's file or a table to Samples of reflectance, as a fraction."""
 
-from collections.abc import Iterator, Sequence
+import re
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +9,7 @@ import pandas as pd
 
 from turgor.core.errors import InputError
 from turgor.core.numbers import is_number
+from turgor.core.progress import note
 from turgor.core.samples import Samples, Spectra
 from turgor.core.wording import listing
 from turgor.design.columns import column_like
@@ -26,6 +28,8 @@ from turgor.spectra.steps import without_steps
 from turgor.spectra.units import FRACTION_UP_TO, Scale, find_scale, is_doubtful, looks_like_absorbance
 
 _INSTRUMENT_COLUMNS = pd.Index(["datetime", "instrument", "comment", "quantity", "error_codes"])
+# As `_table_ids` writes them.
+_ROW_NUMBER = re.compile(r"(.+\.(csv|tsv|txt|xlsx?|parquet):)?\d+", re.IGNORECASE)
 _SCALE_REMARKS = {
     "percent": "the values are in percent, and were turned into fractions.",
     "counts": "the values are far above 100, so they are not reflectance. For raw counts, use convert with `white=`.",
@@ -164,6 +168,14 @@ def row_ids(columns: pd.DataFrame, otherwise: list[str]) -> tuple[str, ...]:
     if name is None:
         return tuple(otherwise)
     return tuple(given or other for given, other in zip(columns[name].tolist(), otherwise, strict=True))
+
+
+def note_row_numbers(ids: Iterable[str], samples: Samples) -> None:
+    """Say what the numbers among these ids are, unless they are names that the user gave to `samples`."""
+    has_own_ids = samples.frame is not None or column_like(samples.columns, ID) is not None
+    numbered = next((name for name in ids if _ROW_NUMBER.fullmatch(name)), None)
+    if numbered and not has_own_ids:
+        note(f"An id such as {numbered} counts data rows, not lines of the file: the first below the header is 1.")
 
 
 def _full_scale(table: Table, name: str, part: TableSpectra, run: Run) -> float | None:

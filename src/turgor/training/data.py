@@ -9,11 +9,13 @@ import pandas as pd
 
 from turgor.core.errors import InputError
 from turgor.core.progress import note
-from turgor.core.samples import Spectra, find_column
+from turgor.core.samples import Samples, Spectra, find_column
+from turgor.core.wording import counted
 from turgor.design.choices import Choices
-from turgor.design.columns import column_called, label_workings, role_of
+from turgor.design.columns import column_called, group_noun, label_workings, role_of
+from turgor.design.names import split_groups
 from turgor.design.plants import CHANGING, LASTING, find_plant_column
-from turgor.design.resolve import DesignedSamples, with_design
+from turgor.design.resolve import DesignedSamples, resolve, with_design
 from turgor.io import read
 from turgor.io.sheets import read_sheet
 from turgor.io.source import Source
@@ -45,7 +47,10 @@ def gather(
         samples = samples.with_column(heading, _cells(group, len(samples), "group"))
         group = heading
     # A label sheet names the plants itself.
-    if group is not None and not plants_are_named and (labels is None or group_is_array):
+    if group is not None and not plants_are_named and not group_is_array and labels is None:
+        designed = _with_group_as_plants(samples, choices, group)
+        return designed, target, find_column(designed.columns, group)
+    if group_is_array and not plants_are_named:
         choices = replace(choices, plant=[group])
 
     designed = with_design(samples, choices, read_sheet(labels, "the label sheet"), need_days=False)
@@ -65,6 +70,19 @@ def with_bands(samples: DesignedSamples, bands: BandChoice | None, exclude: Band
     kept = spanned(chosen.bands, chosen.wavelengths_nm)
     note(f"Of {len(samples.inputs.bands):,} bands, the model gets {len(chosen.bands):,}: {kept}.")
     return replace(samples, inputs=chosen)
+
+
+def _with_group_as_plants(samples: Samples, choices: Choices, group: str) -> DesignedSamples:
+    """The group stands in for the plants, but the user is told the design without it: a block is no plant."""
+    design = resolve(samples.columns, samples.ids, replace(choices, plant=[group]), need_days=False, quiet=True)
+    if len(design) < len(samples):
+        samples = samples[design.rows]
+    resolve(design.table, samples.ids, choices.after_selection(), need_days=False)  # Only for its notes.
+    group = find_column(design.table, group)
+    codes = split_groups(design.keys(group))
+    held_out = counted(len(np.unique(codes[codes >= 0])), group_noun(group))
+    note(f"No column names the plants, so each {group!r} is held out whole: {held_out}.")
+    return DesignedSamples(samples.ids, samples.inputs, design.table, samples.skipped, samples.frame, design=design)
 
 
 def _is_array(given: Any) -> bool:

@@ -15,6 +15,7 @@ from turgor.core.task import Options, Task
 from turgor.design.choices import Choices
 from turgor.design.resolve import DesignedSamples, with_design
 from turgor.design.study import Study
+from turgor.io.reflectance import note_row_numbers
 from turgor.kinds import modality_of
 from turgor.methods.head_start import may_start
 from turgor.methods.registry import find_method
@@ -85,6 +86,7 @@ def usable(samples: AnySamples, recipe: Recipe | None = None) -> tuple[AnySample
 def refusing(samples: AnySamples, reasons: dict[int, str]) -> AnySamples:
     """Without the rows that have a reason, each of which is named in a note."""
     note_refused((samples.ids[row], reason) for row, reason in reasons.items())
+    note_row_numbers((samples.ids[row] for row in reasons), samples)
     return samples.without(reasons)
 
 

@@ -35,6 +35,7 @@ from turgor.io.tables.blocks import Block
 from turgor.io.tables.table import Table
 from turgor.spectra.bands import Bands, find_bands, nearly_in_order
 
+A_LOG = "a gas-exchange log, not spectra. It goes to `turgor label`."
 _MOST_BANDS_AS_TRAITS = 20
 # A first column with fewer or narrower wavelengths than these more likely numbers pots or rows.
 _FEWEST_UNHEADED_BANDS = 10
@@ -68,6 +69,9 @@ def band_columns(header: Sequence[str]) -> list[str]:
 
 def _bands_across(table: Table) -> Bands:
     bands = find_bands(table.name, table.header)
+    # Only without bands, since a table of spectra may have had a log's columns joined to it.
+    if bands is None and "gsw" in table.header and not {"obs", "Obs#"}.isdisjoint(table.header):
+        raise InputError(f"{table.name}: {A_LOG}")
     if bands is None:
         headings = ", ".join(repr(name[:30]) for name in table.header[:8])
         raise InputError(
