@@ -1,9 +1,10 @@
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 
 import turgor
-from turgor.show import bench
+from turgor.show import bench, measures
 from turgor.spectra.simulate import drought_trial
 from turgor.steps.measure import measure as measuring
 
@@ -66,3 +67,29 @@ def test_a_wide_bench_keeps_its_shape_on_the_page(photos, phones):
     page.set_content((photos / "page.html").read_text(encoding="utf-8"))
     box = page.locator("#regions img").bounding_box()
     assert box["width"] / box["height"] == pytest.approx(320 / 120, rel=0.02)
+
+
+def test_pots_that_are_followed_are_not_ranked_against_each_other(photos, monkeypatch):
+    overview = turgor.measure(turgor.Source(photos, grid="1x2")).overview
+    ((_, table),) = overview.parts
+    # A1 always scores high, and only A2 wilts.
+    table["wilt"] = [np.nan, np.nan, 0.6, 0.1, 0.7, 0.1, 0.6, 0.4]
+    values = measures._values(overview, overview.sample)
+    assert [row[0] for row in values.rows[1:3]] == ["20210518_1800.png:A1", "20210518_1800.png:A2"]
+    monkeypatch.setattr(bench, "MOST_COURSES", 1)
+    words, chart = bench.courses_section(overview).blocks
+    assert chart.title == "A2"
+    for text in (words, values.caption, measures.inputs_overview(overview).caption):
+        assert "no watered plant to compare with" in text
+
+
+def test_of_too_many_plants_the_driest_of_each_species_are_drawn(monkeypatch):
+    trial = drought_trial(plants=6, days=2)
+    latest = turgor.measure(trial[trial["date"] == trial["date"].max()]).groupby("plant")["wi"].mean()
+    driest_first = list(latest.sort_values().index)
+    species = pd.Series(["radish"] * 3 + ["poplar"] * 3, driest_first)
+    monkeypatch.setattr(bench, "MOST_COURSES", 2)
+    section = bench.courses_section(turgor.measure(trial.assign(species=trial["plant"].map(species))).overview)
+    words, *charts = section.blocks
+    assert section.title == "2 of the 6 plants over time" and "lowest wi, within each species" in words
+    assert {chart.title for chart in charts} == {driest_first[0], driest_first[3]}

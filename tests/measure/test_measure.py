@@ -16,6 +16,7 @@ from turgor.spectra import modality
 from turgor.spectra.indices import INDICES, reflectance_at
 from turgor.steps.measure import measure as measuring
 from turgor.steps.measure import overview
+from turgor.steps.measure.values import joined
 
 LEAF_RGB = (60, 130, 40)
 
@@ -177,7 +178,7 @@ def test_blank_water_bands_cost_only_the_measures_that_need_them(leaves, offline
     table = leaves.copy()
     table.loc[1, "1350":"1480"] = np.nan
     found = turgor.measure(table)
-    assert (found["status"] == "ok").all() and found["reason"][1].startswith("no lwi: ")
+    assert (found["status"] == "ok").all() and found["reason"][1].startswith("lwi can't be calculated")
     assert found.filter(INDICES).isna().sum().sum() == 1
 
 
@@ -225,7 +226,7 @@ def test_wilt_is_what_predict_gives_and_an_empty_bench_has_none(data, tmp_path):
     assert found["status"].tolist() == ["ok", "unfamiliar"] and "no plant" in found["reason"][1]
     assert found["wilt"][0] == turgor.load("wilt").predict(photos[0])["p_wilted"][0] and np.isnan(found["wilt"][1])
     page = turgor.report(found, tmp_path / "page.html").read_text()
-    assert f"Wilt {found['wilt'][0]:.2f}" in page and "not early stress" in page
+    assert f"Wilt {found['wilt'][0]:.2f}" in page and "not early stress" in page and "no watered plant" in page
 
 
 def test_an_interrupted_run_resumes_to_the_same_table(leaves, cli, tmp_path, monkeypatch):
@@ -283,3 +284,22 @@ def test_no_real_leaf_is_taken_for_a_panel_or_for_soil(data, offline):
                 found = turgor.measure(table.loc[:, kept])
                 assert found[green].filter(INDICES).notna().all(axis=None), (name, low)
                 assert (found["status"][green] == "ok").all() or not found.filter(INDICES).size, (name, low)
+
+
+def test_a_mineral_that_passes_as_a_leaf_has_a_remark(data):
+    found = turgor.measure(data / "instruments/envi/usgs_splib06a_aviris95_envi.hdr")
+    passed = found[found["id"].str.startswith("Vermiculite") & (found["status"] == "ok")]
+    assert len(passed) and passed["reason"].str.contains("no red edge").all()
+
+
+def test_a_reason_that_is_a_question_ends_its_sentence():
+    assert joined("is it of a leaf?", "wi is blank") == "is it of a leaf? Also, wi is blank"
+
+
+@pytest.mark.parametrize("has_ids", [False, True])
+def test_a_refused_row_s_number_is_explained(leaves, offline, cli, tmp_path, has_ids):
+    table = leaves.assign(id=range(101, 113)) if has_ids else leaves.copy()
+    table.loc[2, leaves.columns[2:]] = 0
+    table.to_csv(tmp_path / "leaves.csv", index=False)
+    notes = cli("measure", tmp_path / "leaves.csv").err
+    assert "Refused" in notes and ("counts data rows" in notes) != has_ids

@@ -17,6 +17,7 @@ from turgor.show.chart import BLUE, COLOURS, RED, Chart, label, mark_dates
 from turgor.show.page import Gallery, Picture, Section
 from turgor.steps.explain.pictures import data_uri, shrunk
 from turgor.steps.measure.overview import Overview
+from turgor.steps.measure.photos import NO_REFERENCE
 
 MOST_COURSES = 12
 _FRAME_PX = 1000
@@ -64,36 +65,71 @@ def regions_section(overview: Overview) -> Section:
 
 def courses_section(overview: Overview) -> Section:
     """Empty unless some plant was measured at more than one time."""
-    table = overview.sample
-    is_photos = overview.kind == "photos"
-    candidates = _OF_PHOTOS if is_photos else _OF_SPECTRA
-    plotted = [each for each in candidates if each.column in table and table[each.column].notna().any()]
-    plotted = plotted if is_photos else plotted[:1]
     design = overview.design()
-    if not plotted or design.days.unordered:
-        return Section("", [])
-    # A plant's scans of one day are repeats, of several leaves.
-    times = design.days.times() if is_photos else design.days.numbers
-    columns = [each.column for each in plotted]
-    points = table[columns].assign(plant=design.plants, time=times)[(design.plants >= 0) & np.isfinite(times)]
-    points = points.dropna(subset=columns, how="all")
-    points = points[points.groupby("plant")["time"].transform("nunique") > 1]
+    plotted = _plotted(overview)
+    points = course_points(overview)
     if points.empty:
         return Section("", [])
 
-    first = plotted[0]
-    latest = points.groupby(["plant", "time"])[first.column].mean().groupby("plant").last()
-    drawn = sorted(latest.sort_values(ascending=not first.rises_with_dryness, kind="stable").index[:MOST_COURSES])
+    title = "Each plant over time"
     words = ["A point for each input, and a line through each time's mean. All plants have the same axes."]
-    if len(drawn) < len(latest):
-        end = "highest" if first.rises_with_dryness else "lowest"
-        words.append(f"Of {counted(len(latest), 'plant')}, these {len(drawn)} end with the {end} {first.column}.")
-    if len(table) < overview.total:
+    plant_count = points["plant"].nunique()
+    if plant_count > MOST_COURSES:
+        chosen, which = _driest(points, plotted[0], design)
+        points = points[points["plant"].isin(chosen)]
+        title = f"{len(chosen)} of the {plant_count:,} plants over time"
+        words.insert(0, f"Shown are only those {which}.")
+    if plotted[0].column == "wilt":
+        words += ["Compare each plant with its own past, not with another plant.", NO_REFERENCE]
+    if len(overview.sample) < overview.total:
         words.append("Only the sampled inputs are drawn, so a plant's latest may be missing.")
-    points = points[points["plant"].isin(drawn)]
-    return Section(
-        "Each plant over time", [" ".join(words), *(_course(each, points, plotted, design) for each in drawn)]
-    )
+    charts = [_course(plant, points, plotted, design) for plant in sorted(points["plant"].unique())]
+    return Section(title, [" ".join(words), *charts])
+
+
+def course_points(overview: Overview) -> pd.DataFrame:
+    """The `plant`, `time` and plotted measures of the sampled inputs whose plant was measured more than once."""
+    columns = [each.column for each in _plotted(overview)]
+    design = overview.design()
+    if not columns or design.days.unordered:
+        return pd.DataFrame()
+    # A plant's scans of one day are repeats, of several leaves.
+    times = design.days.times() if overview.kind == "photos" else design.days.numbers
+    points = overview.sample[columns].assign(plant=design.plants, time=times)
+    points = points[(design.plants >= 0) & np.isfinite(times)].dropna(subset=columns, how="all")
+    return points[points.groupby("plant")["time"].transform("nunique") > 1]
+
+
+def _plotted(overview: Overview) -> list[_Plotted]:
+    table = overview.sample
+    is_photos = overview.kind == "photos"
+    candidates = _OF_PHOTOS if is_photos else _OF_SPECTRA
+    given = [each for each in candidates if each.column in table and table[each.column].notna().any()]
+    return given if is_photos else given[:1]
+
+
+def _driest(points: pd.DataFrame, measure: _Plotted, design: Design) -> tuple[pd.Index, str]:
+    """The plants to draw when there are too many, and the words that say which they are."""
+    courses = points.groupby(["plant", "time"])[measure.column].mean().groupby("plant")
+    if measure.column == "wilt":
+        # With no reference, one plant's score says nothing about another's.
+        dryness = courses.last() - courses.first()
+        which = "whose wilt rose most from their own first photo to their last"
+    elif measure.rises_with_dryness:
+        dryness = courses.last()
+        which = f"that end with the highest {measure.column}"
+    else:
+        dryness = -courses.last()
+        which = f"that end with the lowest {measure.column}"
+    dryness = dryness.sort_values(ascending=False, kind="stable")
+    species = design.column("species")
+    if species:
+        # Otherwise the species with the thinnest leaves would take every place.
+        species_of_plant = design.keys(species).groupby(design.plants).first()
+        place_in_species = dryness.groupby(species_of_plant).cumcount()
+        dryness = dryness.loc[place_in_species.sort_values(kind="stable").index]
+        which += ", within each species"
+    return dryness.index[:MOST_COURSES], which
 
 
 def _course(plant: int, points: pd.DataFrame, plotted: Sequence[_Plotted], design: Design) -> Chart:
@@ -118,9 +154,9 @@ def _course(plant: int, points: pd.DataFrame, plotted: Sequence[_Plotted], desig
         _time_axis(panels[-1], points["time"], design.days)
 
     caption = f"{counted(len(own), 'input')}."
-    treatment = design.column("treatment")
-    if treatment:
-        caption += f" {capital(treatment)}: {listing(design.table.loc[own.index, treatment].unique())}."
+    for column in (design.column("species"), design.column("treatment")):
+        if column:
+            caption += f" {capital(column)}: {listing(design.table.loc[own.index, column].unique())}."
     return Chart(name, caption, draw, height_in=1.1 + len(plotted), panels=[1] * len(plotted))
 
 

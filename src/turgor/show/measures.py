@@ -17,14 +17,14 @@ from turgor.core.samples import Photo, Photos, Spectra
 from turgor.core.threads import in_threads
 from turgor.core.wording import capital, counted, decimals, short_names
 from turgor.ready_made.registry import models
-from turgor.show.bench import courses_section, regions_section
+from turgor.show.bench import course_points, courses_section, regions_section
 from turgor.show.chart import BLUE, GREY, LEFT_OUT_RGB, RED, Chart
 from turgor.show.cubes import cubes_section
 from turgor.show.page import Block, Gallery, PageTable, Picture, Section, Verdict, write_page
 from turgor.steps.explain.pictures import data_uri, shrunk
 from turgor.steps.measure.definition import Measure
 from turgor.steps.measure.overview import MOST_BANDS_DRAWN, Overview
-from turgor.steps.measure.photos import masked
+from turgor.steps.measure.photos import NO_REFERENCE, masked
 from turgor.steps.measure.values import BY_KIND
 
 _MOST_LINES = 40
@@ -50,8 +50,8 @@ def write_measures_page(overview: Overview, path: Path, data: Sequence[Any] = ()
     given = [each for each in BY_KIND[overview.kind].MEASURES if _has_values(table, each.name)]
     sections = [
         cubes_section(data),
-        regions_section(overview),
         courses_section(overview),
+        regions_section(overview),
         *kind.sections(overview),
         Section("Each measure", [_histogram(each, table[each.name].dropna()) for each in given]),
         Section("Values", [_values(overview, table), _definitions(given)] if given else []),
@@ -77,9 +77,15 @@ def _has_values(table: pd.DataFrame, column: str) -> bool:
     return column in table and table[column].notna().any()
 
 
+def _followed_pots(overview: Overview) -> pd.DataFrame:
+    """The `plant` and `time` of photos that follow plants over time. Such plants are not ranked against each other."""
+    return course_points(overview) if overview.kind == "photos" else pd.DataFrame()
+
+
 def _verdict(overview: Overview, table: pd.DataFrame, given: list[Measure], count: str) -> Verdict:
     answers = _answers(overview, given)
-    figures = _figures(table[table["status"] == "ok"], given)
+    # A median of all pots and days would hide the one pot that wilts.
+    figures = _figures(table[table["status"] == "ok"], given) if _followed_pots(overview).empty else []
     counts = overview.input_counts
     if not given:
         return Verdict("bad", f"Nothing could be measured from {count}", answers, figures)
@@ -109,13 +115,16 @@ def _answers(overview: Overview, given: list[Measure]) -> dict[str, list[str]]:
     caution = _BY_KIND[overview.kind].caution
     answers: dict[str, list[str]] = {"Inputs": []}  # The page fills this in, and here it comes first.
     if any(measure.name in module.MODEL_COLUMNS for measure in given):
-        answers[f"What does {module.MEASURES[0].title} tell?"] = list(models()[module.MODEL].limits[:2])
+        limits = list(models()[module.MODEL].limits[:2])
+        if overview.kind == "photos":
+            limits = [NO_REFERENCE, limits[0]]
+        answers[f"What does {module.MEASURES[0].title} tell?"] = limits
         answers["And the other measures?"] = [caution]
     elif given:
         answers["What do they tell?"] = [caution]
     to_look_at = []
     for reason, count in overview.incomplete.most_common(3):
-        to_look_at.append(f"{count:,} of those that were used: {as_sentence(reason)}")
+        to_look_at.append(f"Measured, but with a remark on {counted(count, 'input')}: {as_sentence(reason)}")
     if overview.partly_measured:
         to_look_at.append(
             f"The table still has the formulas' values for {overview.partly_measured:,} of the refused inputs. "
@@ -181,8 +190,16 @@ def _described(identity: pd.Series) -> str:
 def _values(overview: Overview, table: pd.DataFrame) -> PageTable:
     modelled = [name for name in BY_KIND[overview.kind].MODEL_COLUMNS if name in table]
     names = list(dict.fromkeys([*modelled, *(name for name in _MAIN if name in table)]))
-    if modelled:
+    caption = "The table from `turgor measure` has every measure."
+    followed = _followed_pots(overview)
+    if not followed.empty:
+        table = table.assign(time=followed["time"]).sort_values("time", ascending=False, kind="stable")
+        caption = f"The latest first. {caption}"
+    elif modelled:
         table = table.sort_values(modelled[0], ascending=modelled[0] != "wilt", kind="stable")
+        caption = f"{_BY_KIND[overview.kind].order} {caption}"
+    if "wilt" in modelled:
+        caption += f" {NO_REFERENCE}"
     cells = [
         ["–" if np.isnan(value) else _number(value, top) for value in table[name]]
         for name, top in table[names].abs().max().items()
@@ -192,9 +209,6 @@ def _values(overview: Overview, table: pd.DataFrame) -> PageTable:
     blanks = ["–"] * (len(identities.columns) - 1 + len(names))
     rows += [[name, *blanks, "refused"] for name in short_names([name for name, _ in overview.skipped])]
     which = "The sampled inputs" if len(table) < overview.total else "Each input"
-    caption = "The table from `turgor measure` has every measure."
-    if modelled:
-        caption = f"{_BY_KIND[overview.kind].order} {caption}"
     return PageTable(which, caption, [[*identities, *names, "status"], *rows], _SHOWN_ROWS)
 
 
@@ -280,14 +294,22 @@ def _masks(overview: Overview) -> Gallery:
     if table.empty:
         raise InputError("None of the photos could be read, so there is nothing to show.")
     by_wilt = _has_values(table, "wilt")
-    table = table.sort_values("wilt" if by_wilt else "green_cover", ascending=not by_wilt, kind="stable")
-    order = "the most wilted to the least" if by_wilt else "the least green cover to the most"
+    followed = _followed_pots(overview)
+    if not followed.empty:
+        table = table.assign(plant=followed["plant"], time=followed["time"]).sort_values(["plant", "time"])
+        order = "Plant by plant, in order of time"
+    elif by_wilt:
+        table = table.sort_values("wilt", ascending=False, kind="stable")
+        order = "From the highest wilt score to the lowest"
+    else:
+        table = table.sort_values("green_cover", kind="stable")
+        order = "From the least green cover to the most"
     caption = (
-        f"From {order}. Beside each photo is what its mask keeps. Green cover and colour are of those pixels, "
+        f"{order}. Beside each photo is what its mask keeps. Green cover and colour are of those pixels, "
         "so check that they are the plant's."
     )
     if by_wilt:
-        caption += " Wilt doesn't depend on the mask."
+        caption += f" Wilt doesn't depend on the mask. {NO_REFERENCE}"
     return _gallery("What was measured", caption, overview, table, _PHOTOS)
 
 
@@ -339,7 +361,7 @@ _BY_KIND: dict[Kind, _KindOfPage] = {
     ),
     "photos": _KindOfPage(
         "photo",
-        "The most wilted first.",
+        "The highest wilt score first.",
         "Green cover and colour change with the light, the camera and its distance. Compare photos taken alike.",
         _masks,
         _photo_sections,

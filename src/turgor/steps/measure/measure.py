@@ -17,6 +17,7 @@ from turgor.core.samples import Samples
 from turgor.design.choices import Choices, Where
 from turgor.design.selection import Selection
 from turgor.io import read
+from turgor.io.reflectance import note_row_numbers
 from turgor.io.source import Source, items
 from turgor.model.drift import Drift
 from turgor.model.model import Model
@@ -29,6 +30,7 @@ from turgor.steps.measure.definition import Measure
 from turgor.steps.measure.design_line import DesignLine
 from turgor.steps.measure.measurements import MeasuredInputs, Measurements
 from turgor.steps.measure.overview import Overview, names_by_reason
+from turgor.steps.measure.photos import NO_REFERENCE
 from turgor.steps.measure.values import BY_KIND, Measured, joined, measure_inputs
 
 MEASURES: dict[str, Measure] = {each.name: each for module in BY_KIND.values() for each in module.MEASURES}
@@ -89,6 +91,9 @@ def write_measures(data: Sequence[Any], output: Path | None, choices: Choices) -
     identity = "measure" if isinstance(run.model, Model) else "measure without a model"
     with open_resume_file(output, identity, Measured) as resume:
         write_pieces(run.tables(resume), output, run.finished)
+    if "wilt" in run.overview.columns and run.kind == "photos":
+        note(NO_REFERENCE)
+    note_row_numbers([name for name, _ in run.overview.input_counts.refused], run.overview.parts[0][0])
     return run.overview
 
 

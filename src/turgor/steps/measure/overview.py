@@ -42,7 +42,7 @@ class Overview:
     skipped: list[Refusal] = field(default_factory=list)
     """What reading refused, and so has no row."""
     incomplete: Counter[str] = field(default_factory=Counter)
-    """The inputs that are ok but lack a measure, by their reason."""
+    """The inputs that are ok but have a remark, such as that they lack a measure, by that remark."""
     partly_measured: int = 0
     """How many of the refused inputs, such as canopies, still have the formulas' values."""
     selected_from: int | None = None

@@ -16,9 +16,17 @@ from turgor.steps.measure.definition import Computed, Measure
 
 MODEL = "wilt"
 MODEL_COLUMNS = ("wilt",)
+NO_REFERENCE = (
+    "Wilt is judged here with no watered plant to compare with, and some healthy crops score high: to compare, use "
+    "`turgor predict wilt --reference`, or `turgor watch wilt --reference self` with a fixed camera."
+)
 MEASURES = (
     Measure(
-        "wilt", "visible wilt", "wilt", "The probability that the plant is wilted", f"The ready-made model {MODEL}"
+        "wilt",
+        "visible wilt",
+        "wilt",
+        "The chance of wilt, judged with no watered plant to compare with",
+        f"The ready-made model {MODEL}",
     ),
     Measure(
         "green_cover",

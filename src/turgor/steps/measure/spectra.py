@@ -122,5 +122,6 @@ def _blanks(values: dict[str, np.ndarray], rows: int) -> np.ndarray:
     blank = np.isnan(np.reshape(list(values.values()), (-1, rows))).T
     reasons = np.full(rows, "", dtype=object)
     for row in np.flatnonzero(blank.any(axis=1)):
-        reasons[row] = f"no {', '.join(names[blank[row]])}: the bands for that are blank, noise, or not above zero"
+        lacking = ", ".join(names[blank[row]])
+        reasons[row] = f"{lacking} can't be calculated, as the bands needed are blank, noisy or not above zero"
     return reasons

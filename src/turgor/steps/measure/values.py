@@ -71,7 +71,7 @@ def measure_inputs(inputs: Spectra | Photos, model: Model | str) -> Measured:
 def joined(first: str, second: str) -> str:
     """Two reasons as one. Either may be ""."""
     if first and second and first != second:
-        return f"{first}; {second}"
+        return f"{first} Also, {second}" if first.endswith("?") else f"{first}; {second}"
     return first or second
 
 
@@ -81,7 +81,7 @@ def _without_model(computed: Computed, module: ModuleType, message: str) -> Comp
 
 
 def _with_model(computed: Computed, module: ModuleType, model: Model, assessment: Assessment) -> Computed:
-    """With the model's measures first. Where it could judge an input, its word on that input replaces the doubt."""
+    """With the model's measures first. Where it could judge an input, its word decides the status."""
     predicted = module.from_model(model.interpret(assessment.scores), model.target)
     predicted = np.where((assessment.status == "ok")[:, None], predicted, np.nan)
     is_uncalibrated = assessment.status == "uncalibrated"
@@ -96,6 +96,9 @@ def _with_model(computed: Computed, module: ModuleType, model: Model, assessment
     doubts = computed.doubts.astype(object)
     blanks = computed.blanks.astype(object)
     is_vouched_for = (assessment.status == "ok") | is_uncalibrated
+    # The model takes some wet minerals for leaves, so the doubt stays as a remark.
+    for row in np.flatnonzero(is_vouched_for & (doubts != "")):
+        blanks[row] = joined(doubts[row], blanks[row])
     doubts[is_vouched_for] = ""
     for row in np.flatnonzero(~is_vouched_for if is_left_out else assessment.status != "ok"):
         refusal = f"{module.MODEL_COLUMNS[0]} is left out: {assessment.reasons[row]}"
