@@ -158,7 +158,8 @@ def test_the_learning_curve_is_level_for_an_easy_task_and_rises_for_a_hard_one(f
         + np.random.default_rng(0).normal(0, 0.02, (len(dry), len(BANDS)))
         + np.outer(dry, 0.004 * (WAVELENGTHS_NM < 1400))
     )
-    assert findings(faint)["learning_curve"].evidence["rising"]
+    found = findings(faint)["learning_curve"]
+    assert found.evidence["rising"] and f"to {found.evidence['curve'][-1]['plants']} plants raised it" in found.remedy
     frame.loc[dry, BANDS[80:100]] += 0.1
     evidence = findings(frame)["learning_curve"].evidence
     assert not evidence["rising"] and [point["plants"] for point in evidence["curve"]] == pytest.approx(

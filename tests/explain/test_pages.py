@@ -16,6 +16,7 @@ import turgor
 from turgor.core.finding import Finding
 from turgor.core.samples import Photos
 from turgor.show import notebook
+from turgor.show.chart import COLOURS
 from turgor.show.opening import opening
 from turgor.show.page import PageTable, Section, Verdict, write_page
 from turgor.spectra.simulate import drought_trial
@@ -262,3 +263,8 @@ def test_a_report_on_25000_photos_stays_under_20_mb(leaf_marked, tmp_path, monke
     scored = replace(model.scored, rows=each, truth=study.y, plants=each, predictions=model.scored.predictions[rows])
     turgor.report(replace(model, study=study, scored=scored), tmp_path / "page.html")
     assert 5e6 < (tmp_path / "page.html").stat().st_size < 20e6
+
+
+def test_evidence_has_no_class_s_colour(pages):
+    drawings = [svg.lower() for svg in downloads(pages["spectra"]).values() if ">against<" in svg]
+    assert drawings and not any(colour.lower() in svg for svg in drawings for colour in COLOURS[:6])

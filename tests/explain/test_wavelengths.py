@@ -221,7 +221,7 @@ def test_only_a_region_that_recurs_is_named(seed, depth):
     frame = why.to_frame()
     assert [region["peak"] for region in why.to_dict()["regions"]] == ([1200] if depth else [])
     assert why.to_dict()["outcome"] == ("recurs" if depth else "no_skill")
-    assert ("1200 nm" in why.summary) == bool(depth)
+    assert ("1200 nm" in why.summary) == bool(depth) and "strongest" not in why.summary
     assert frame.recurs.any() == bool(depth) and (frame.importance_low < frame.importance_high).any()
     assert frame.correlation.to_numpy() == pytest.approx(np.corrcoef(values.T, y)[-1, :-1], abs=1e-4)
     equation = values @ frame.coefficient + why.to_dict()["pls"]["intercepts"]["coefficient"]

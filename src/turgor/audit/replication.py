@@ -87,10 +87,14 @@ def learning_curve(audited: AuditedStudy) -> Iterator[Finding]:
         return
     plants = plural(audited.noun)
     with_all = curve[-1]["score"]
-    gain = with_all - curve[(len(curve) - 1) // 2]["score"]
+    halfway = curve[(len(curve) - 1) // 2]
+    gain = with_all - halfway["score"]
     rising = with_all >= _SOME_SIGNAL and gain >= _SOME_GAIN
     if rising:
-        remedy = f"The second half of the {plants} added {gain:.2f}, so measuring more should help."
+        remedy = (
+            f"Going from {halfway['plants']} to {curve[-1]['plants']} {plants} raised it by {gain:.2f}, "
+            "so measuring more should help."
+        )
     elif with_all >= _SOME_SIGNAL:
         remedy = "It has levelled off, so more plants would help mainly the intervals, and any class that has few."
     else:

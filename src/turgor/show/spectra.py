@@ -31,6 +31,7 @@ _MOST_EQUATIONS = 6
 _MOST_POINTS = 700
 _GAP_STEPS = 8
 _INK = "#33414b"
+_PALE_INK = "#a3acb3"
 
 
 class _ClassSpectrum(NamedTuple):
@@ -84,11 +85,14 @@ def inputs(study: Study, spectra: Spectra, classes: dict[str, np.ndarray]) -> Ch
 
 def sections(why: Explanation, parts: SpectraExplanation, held_out: bool) -> list[Section]:
     model, test = why.model, parts.deletion
-    lost = "pulls the prediction back" if model.target.is_value else "lowers the log-odds of the prediction"
+    if model.target.is_value:
+        change = f"moves the predicted {model.target.column} towards the average"
+    else:
+        change = "lowers the model's confidence (in log-odds)"
     check = (
-        f"As a check, making the top {test.share:.0%} of the bands typical {lost} by {test.ranked:.3g}, "
-        f"against {test.random:.3g} for as many bands elsewhere. "
-        "No leaf has such a spectrum, so only the comparison counts."
+        f"To check this figure, the most important {test.share:.0%} of each spectrum's bands were replaced with those "
+        f"of an average leaf. That {change} by {test.ranked:.3g}. Replacing as many bands at random places gives "
+        f"{test.random:.3g}. If the model does rely on the important bands, the first number is well above the second."
     )
     if test.ranked <= max(test.random, 0):
         check += " So this ranking is no better than chance: don't read much into it."
@@ -118,7 +122,7 @@ def overview(model: Model, parts: SpectraExplanation) -> Chart:
             importance.plot(*_drawable(recipe, parts.importance), color=_INK, linewidth=1.1)
             peaks = parts.peaks
             if peaks:
-                importance.plot(recipe.axis[peaks], parts.importance[peaks], "v", color=RED, ms=7, label="recurs")
+                importance.plot(recipe.axis[peaks], parts.importance[peaks], "v", color="black", ms=7, label="recurs")
         else:
             importance.fill_between(*_drawable(recipe, parts.importance), color=_INK, linewidth=0)
         importance.set(ylabel="Importance (top = 1)", ylim=(0, None))
@@ -248,8 +252,9 @@ def _example(model: Model, recipe: SpectraRecipe, one: ExplainedSpectrum) -> Cha
         level.plot(*_drawable(recipe, one.values), label="this spectrum", color="black", linewidth=1.1)
         level.set_ylabel("Reflectance" if _is_reflectance(recipe, one.values) else "Value")
         scaled = one.evidence / (np.abs(one.evidence).max() or 1.0)
-        evidence.fill_between(*_drawable(recipe, scaled.clip(min=0)), color=RED, linewidth=0, label="for")
-        evidence.fill_between(*_drawable(recipe, scaled.clip(max=0)), color=BLUE, linewidth=0, label="against")
+        # In greys, since colours stand for classes elsewhere on the page.
+        evidence.fill_between(*_drawable(recipe, scaled.clip(min=0)), color=_INK, linewidth=0, label="for")
+        evidence.fill_between(*_drawable(recipe, scaled.clip(max=0)), color=_PALE_INK, linewidth=0, label="against")
         evidence.set_ylabel("Evidence (top = 1)")
         _annotate(recipe, level, evidence)
 

@@ -187,7 +187,7 @@ def announced_policy(
     policy = Policy.of(model, threshold, min_distinct, reference)
     note(scope(model))
     if threshold:
-        note(f"Irrigating where {model.target.column!r} is {threshold}. {CAVEAT}")
+        note(f"The advice is to irrigate where {model.target.column!r} is {threshold}. {CAVEAT}")
     else:
         parameter = "`irrigate_below=` or `irrigate_above=`" if model.target.is_value else "`irrigate_from=`"
         note(f"Every decision is `check` until you say where irrigation starts, with {parameter}. {CAVEAT}")

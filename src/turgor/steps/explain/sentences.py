@@ -28,7 +28,7 @@ def of_spectra(outcome: Outcome, recipe: SpectraRecipe, peaks: Sequence[int]) ->
         case "no_region":
             return "No region recurs: none stands out in every fold, so none should be named."
         case "recurs":
-            return f"{strongest}, which recurs in every fold."
+            return f"The evidence that recurs in every fold is {around(recipe, peaks)}; other peaks may be higher."
 
 
 def of_one_spectrum(prediction: str, recipe: SpectraRecipe, peaks: Sequence[int]) -> str:
