@@ -21,9 +21,9 @@ export function objection(model) {
 
 export function lineText(model) {
   const { classes, below, above } = model.line;
-  if (classes.length) return `Irrigating at: ${classes.map((name) => className(model, name)).join(", ")}.`;
-  if (model.line.percent) return `Irrigating at ${below}% of the watered plants' leaf water and below.`;
-  return `Irrigating at ${words(model.target.column)} ${below ?? above} and ${below === null ? "above" : "below"}.`;
+  if (classes.length) return `The advice is to irrigate at: ${classes.map((name) => className(model, name)).join(", ")}.`;
+  if (model.line.percent) return `The advice is to irrigate at ${below}% of the watered plants' leaf water and below.`;
+  return `The advice is to irrigate at ${words(model.target.column)} ${below ?? above} and ${below === null ? "above" : "below"}.`;
 }
 
 function lineFields(model) {
