@@ -26,7 +26,7 @@ MAX_ROWS = 2000
 FEATURES = 128
 _ROWS_PER_PLANT = 25
 # An input is wild if its prediction lies outside the measured values by this share of their range.
-_WILD_RANGES = 0.5
+_WILD_RANGES = 0.25
 _MOST_WILD = 0.05
 _PENALTIES = np.logspace(-3, 4, 8)
 
