@@ -38,11 +38,13 @@ def test_an_adapted_model_s_ranges_hold_the_truth():
 
 def test_the_corrections_for_small_samples_are_needed(monkeypatch):
     def held():
-        return bench.simulate(bench.trial, [("none", 6), ("weak", 6)], 15, ["value"])[["rmse", "covered"]].mean()
+        found = bench.simulate(bench.trial, [("none", 6), ("weak", 6)], 60, ["value", "classes"])
+        means = found.groupby("kind")[["headline", "covered"]].mean()
+        return {"interval": means.loc["classes", "headline"], "covered": means.loc["value", "covered"]}
 
     corrected = held()
     for constant in ("intervals.INFLATION_PER_PLANT", "calibration.WIDENING_PER_PLANT", "calibration.WIDENING_PER_ROW"):
         monkeypatch.setattr(f"turgor.stats.{constant}", 0)
     textbook = held()
-    assert textbook["rmse"] < 0.95 <= corrected["rmse"]
+    assert textbook["interval"] < 0.95 <= corrected["interval"]
     assert textbook["covered"] < 0.9 <= corrected["covered"]
