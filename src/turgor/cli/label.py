@@ -3,6 +3,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
+from turgor.cli import options as o
 from turgor.cli.groups import Naming, grouped
 from turgor.core.errors import InputError
 from turgor.core.files import check_outputs
@@ -35,7 +36,7 @@ def gas_exchange(
     treatment: Annotated[
         str | None, Option(metavar="COL", help="The column of treatments. Default: by its heading.")
     ] = None,
-    design: Annotated[Path | None, Option(metavar="SHEET", help="A row per plant, with its treatment.")] = None,
+    design: o.Design = None,
     batch: Annotated[str | None, Option(metavar="COL", help="Test each batch against its own controls.")] = None,
     variables: Annotated[str, Option(metavar="A,E,gs", help="Those that must be below the controls'.")] = "A,E,gs",
     symptoms_from: Annotated[
