@@ -190,12 +190,20 @@ class Features:
         """The intercept and slopes for water, from sets of leaves that each have a total weight."""
         x = np.vstack([self(leaves.reflectance) for leaves, _ in weighted_sets])[:, 1:]
         water = np.concatenate([leaves.water_g_m2 for leaves, _ in weighted_sets])
-        shares = [np.full(len(leaves.water_g_m2), total / len(leaves.water_g_m2)) for leaves, total in weighted_sets]
-        # Wetter leaves have larger errors, so they weigh less.
-        weights = np.concatenate(shares) * 130 / water.clip(50)
+        shares = np.concatenate(
+            [np.full(len(leaves.water_g_m2), total / len(leaves.water_g_m2)) for leaves, total in weighted_sets]
+        )
         penalty = PENALTY if NM[self.bands][-1] > 1000 else PENALTY_BELOW_1000_NM
-        path = ridge_path(x, water[:, None], weights, np.array([penalty]))
-        return np.append(path.intercepts, path.slopes)
+
+        def fit(weights: np.ndarray) -> np.ndarray:
+            path = ridge_path(x, water[:, None], weights, np.array([penalty]))
+            return np.append(path.intercepts, path.slopes)
+
+        # Wetter leaves have larger errors, so they weigh less. A first fit says which they are: by the weighed water,
+        # a leaf that was weighed too low would count for more, and the model would read low.
+        first = fit(shares)
+        estimated_water = first[0] + x @ first[1:]
+        return fit(shares * 130 / estimated_water.clip(50))
 
     def graph(self, slopes: np.ndarray, share: float) -> Graph:
         """Gives the water, never below 0, and its margin."""

@@ -261,6 +261,13 @@ def test_it_holds_on_studies_that_never_trained_it(data):
         assert (found.status == "ok").mean() > 0.95 and not found.in_training.any()
 
 
+@pytest.mark.parametrize("study", ["china-forests", "panama"])
+def test_its_estimates_add_up_to_the_water_of_its_training_leaves(data, study):
+    found = predict(data / study / "spectra.csv", force=True)
+    weighed = pd.to_numeric(found.water_g_m2, errors="coerce").dropna()
+    assert found.prediction[weighed.index].sum() == pytest.approx(weighed.sum(), rel=0.01)
+
+
 def test_it_knows_its_training_leaves_and_holds_none_of_them(data):
     samples = turgor.read(data / "crop-water" / "spectra.csv")
     assert predict(samples).in_training.all()

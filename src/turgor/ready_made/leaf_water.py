@@ -47,9 +47,9 @@ RECORD = ReadyMade(
         ),
     ),
     scores=(
-        Score("R2, full range or 900-1700 nm", 0.765, _LEFT_OUT),
-        Score("R2, 1350-2500 nm", 0.727, _LEFT_OUT),
-        Score("R2, 400-1000 nm, adapted with ten leaves", 0.64, _LEFT_OUT),
+        Score("R2, full range or 900-1700 nm", 0.769, _LEFT_OUT),
+        Score("R2, 1350-2500 nm", 0.708, _LEFT_OUT),
+        Score("R2, 400-1000 nm, adapted with ten leaves", 0.63, _LEFT_OUT),
         Score("Share in the 90% range, full range", 0.95, _LEFT_OUT),
         Score("Share that is ok, full range", 0.99, _LEFT_OUT),
     ),
