@@ -54,7 +54,7 @@ def test_the_graph_gives_the_fitted_answers(canopies, method):
     scores, embedding, first, last = graph.run(pixels, ["scores", "embedding", "first", "last"])
     assert np.allclose(scores[0], fit.scores(task.x)[3], atol=1e-5)
     assert np.allclose(embedding[0], fit.embed(task.x)[3], atol=1e-5)
-    assert (first.shape, last.shape) == ((1, 16), (1, 112))
+    assert first.shape == (1, 16) and np.array_equal(last, embedding)
 
 
 @pytest.mark.parametrize("method", ["fast", "auto"])

@@ -132,7 +132,7 @@ class Frozen:
         )
 
     def write(self) -> tuple[GraphBuilder, dict[str, str]]:
-        """A graph from one photo to its `features`, and the pooled `first` and `last` block of the first backbone."""
+        """A graph from one photo to its `features`, and to the pooled `first` block of the first backbone."""
         graph = GraphBuilder.for_photos(self.size_px)
         pixels = framing.pixels(graph)
 
@@ -158,15 +158,14 @@ class Frozen:
         return graph, {
             "features": graph.op("Concat", *map(one_row, pooled), axis=1),
             "first": one_row(_mean(graph, first_backbone[0].output)),
-            "last": one_row(_mean(graph, first_backbone[-1].output)),
         }
 
     def _graph(self, head: Head, embedding_width: int) -> ModelProto:
         graph, outputs = self.write()
-        features = outputs.pop("features")
+        features = outputs["features"]
         scores = graph.op("Gemm", graph.op("Sub", features, head.centre), head.weights, head.offset)
         embedding = graph.op("Slice", features, [0], [embedding_width], [1])
-        return graph.model(scores=scores, embedding=embedding, **outputs)
+        return graph.model(scores=scores, embedding=embedding, first=outputs["first"], last=embedding)
 
 
 ONE_BACKBONE = Frozen((inner_maps(MOBILENET_V3, 320),))

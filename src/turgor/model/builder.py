@@ -62,12 +62,18 @@ class GraphBuilder:
         return prefix + "scores"
 
     def model(self, **outputs: str) -> ModelProto:
-        nodes = [*self._nodes, *(make_node("Identity", [x], [name]) for name, x in outputs.items())]
+        """Without what no output needs, since the runtime would compute that too."""
+        needed = set(outputs.values())
+        for node in reversed(self._nodes):
+            if node.output[0] in needed:
+                needed.update(node.input)
+        nodes = [node for node in self._nodes if node.output[0] in needed]
+        nodes += [make_node("Identity", [x], [name]) for name, x in outputs.items()]
         declared = [_declared(name, self._float_type, [{}]) for name in outputs]
         opsets = [{"domain": domain, "version": version} for domain, version in OPSETS.items()]
         graph = {"name": "turgor", "node": nodes, "input": [self._input], "output": declared}
         model = ModelProto(graph=graph, opset_import=opsets, ir_version=IR_VERSION)
-        model.graph.initializer.extend(self._constants)
+        model.graph.initializer.extend(tensor for tensor in self._constants if tensor.name in needed)
         return model
 
     def _constant(self, value: np.ndarray) -> str:
