@@ -14,7 +14,7 @@ from sklearn.metrics import cohen_kappa_score, matthews_corrcoef
 from turgor.core.samples import Photos
 from turgor.core.target import Target
 from turgor.core.task import Options, Task
-from turgor.methods.frozen import TWO_BACKBONES
+from turgor.methods.frozen import THREE_BACKBONES
 from turgor.stats.splits import folds
 from turgor.training.validate import fit_calibrated
 
@@ -24,7 +24,7 @@ DATA = Path(os.environ.get("TURGOR_TEST_DATA", Path(__file__).parents[2] / "shar
 def labelled(name):
     """The set's features under `auto`, its class codes, and its plots or areas."""
     table = pd.read_csv(DATA / name / "labels.csv").dropna()
-    features = TWO_BACKBONES.encode(Photos(tuple(DATA / name / file for file in table["file"])), Options())
+    features = THREE_BACKBONES.encode(Photos(tuple(DATA / name / file for file in table["file"])), Options())
     y, groups = (table["wilt"], table["plot"]) if name == "soybean" else (table["state"] == "stressed", table["area"])
     return features, y.to_numpy(dtype=int), pd.factorize(groups)[0]
 

@@ -11,8 +11,8 @@ timm = pytest.importorskip("timm")
 torch = pytest.importorskip("torch")
 
 from turgor.methods import framing
-from turgor.methods.backbones import MOBILENET_V3, SIGLIP_BASE
-from turgor.methods.frozen import ONE_BACKBONE, TWO_BACKBONES
+from turgor.methods.backbones import DINOV2_SMALL, MOBILENET_V3, SIGLIP_BASE
+from turgor.methods.frozen import ONE_BACKBONE, THREE_BACKBONES, Frozen, class_token, hidden_units, inner_maps
 from turgor.model.builder import GraphBuilder
 from turgor.model.runtime import Graph
 
@@ -25,9 +25,9 @@ def pattern(size_px):
 
 
 @cache
-def timm_network(backbone):
+def timm_network(backbone, **options):
     name, file = backbone.weights.repository.removeprefix("timm/"), str(backbone.weights.fetch())
-    return timm.create_model(name, pretrained=True, pretrained_cfg_overlay={"file": file}).eval()
+    return timm.create_model(name, pretrained=True, pretrained_cfg_overlay={"file": file}, **options).eval()
 
 
 def activations(net, pixels, *layers):
@@ -59,24 +59,22 @@ def test_fast_pools_mobilenets_twelfth_block():
     assert errors(ONE_BACKBONE, pattern(320), [mobilenet_block(pattern(320))]) < 1e-4
 
 
-def test_auto_pools_mobilenet_at_two_sizes_with_the_mirror_image():
+def test_auto_pools_mobilenet_with_the_mirror_image():
     pixels = pattern(448)
+    expected = (mobilenet_block(pixels) + mobilenet_block(pixels[:, ::-1])) / 2
+    assert errors(replace(THREE_BACKBONES, blocks=THREE_BACKBONES.blocks[:1]), pixels, [expected]) < 1e-4
+
+
+@pytest.mark.parametrize(("quantised", "bound"), [(False, 1e-4), (True, 0.15)])
+def test_auto_pools_dinov2s_eleventh_block_and_its_class_token(quantised, bound):
+    pixels = pattern(448)
+    # The pattern fills the frame, so nothing is cut off.
     halved = pixels.reshape(224, 2, 224, 2, 3).mean(axis=(1, 3))
-    expected = [(mobilenet_block(each) + mobilenet_block(each[:, ::-1])) / 2 for each in (pixels, halved)]
-    assert errors(replace(TWO_BACKBONES, blocks=TWO_BACKBONES.blocks[:2]), pixels, expected).max() < 1e-4
-
-
-@pytest.mark.slow
-def test_auto_pools_siglips_patches():
-    graph, siglip_blocks = GraphBuilder.for_photos(448), TWO_BACKBONES.blocks[2:4]
-    planes = framing.zoomed(graph, framing.pixels(graph), 448, 224)
-    tower = SIGLIP_BASE.write(graph, framing.standardised(graph, planes, SIGLIP_BASE.colours))
-    spread, mean = (block.pool(graph, tower)[0] for block in siglip_blocks)
-    hidden, tokens = graph.op("Flatten", tower[8].inner), graph.op("Flatten", tower[10].output)
-    network = Graph(graph.model(spread=spread, mean=mean, hidden=hidden, tokens=tokens).SerializeToString())
-    spread, mean, hidden, tokens = network.run(pattern(448)[None], ["spread", "mean", "hidden", "tokens"])
-    np.testing.assert_allclose(spread[0], hidden.reshape(196, -1).std(axis=0), atol=1e-3)
-    np.testing.assert_allclose(mean[0], tokens.reshape(196, -1).mean(axis=0), atol=1e-3)
+    hidden, tokens = activations(timm_network(DINOV2_SMALL, img_size=224), halved, "blocks.10.mlp.act", "norm")
+    expected = [mobilenet_block(pixels), hidden.std(0, correction=0).numpy(), tokens[0].numpy()]
+    dinov2 = replace(DINOV2_SMALL, writer=replace(DINOV2_SMALL.writer, quantised=quantised))
+    design = Frozen(448, (inner_maps(MOBILENET_V3), hidden_units(dinov2, block=10), class_token(dinov2)))
+    assert errors(design, pixels, expected).max() < bound
 
 
 def siglip_embedding(pixels, **changes):

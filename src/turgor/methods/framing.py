@@ -23,13 +23,10 @@ def standardised(graph: GraphBuilder, planes: str, colours: Colours) -> str:
     return graph.op("Mul", graph.op("Sub", planes, mean), 1 / spread)
 
 
-def shrunk(graph: GraphBuilder, planes: str, step: int) -> str:
-    return graph.op("AveragePool", planes, kernel_shape=[step] * 2, strides=[step] * 2) if step > 1 else planes
-
-
 def zoomed(graph: GraphBuilder, planes: str, size_px: int, side_px: int) -> str:
     """One photo's `pixels`, cut to the square that holds its foliage. A photo with no plain margin stays whole."""
-    foliage = _foliage(graph, shrunk(graph, planes, size_px // _CELLS))
+    cell_px = [size_px // _CELLS] * 2
+    foliage = _foliage(graph, graph.op("AveragePool", planes, kernel_shape=cell_px, strides=cell_px))
     across = graph.op("ReduceSum", foliage, [0, 1, 2], keepdims=0)
     down = graph.op("ReduceSum", foliage, [0, 1, 3], keepdims=0)
     profiles = graph.op("Reshape", graph.op("Concat", across, down, axis=0), [2, _CELLS])

@@ -15,7 +15,7 @@ from turgor.core.samples import Photo, Photos
 from turgor.core.task import Fit, Options, Task
 from turgor.core.threads import in_threads
 from turgor.methods import framing, wilt
-from turgor.methods.backbones import MOBILENET_V3, SIGLIP_BASE, Backbone, Block
+from turgor.methods.backbones import DINOV2_SMALL, MOBILENET_V3, SIGLIP_BASE, Backbone, Block
 from turgor.methods.photo_head import Head, tune
 from turgor.model.builder import GraphBuilder
 from turgor.model.onnx_messages import ModelProto
@@ -31,53 +31,49 @@ class FeatureBlock:
     """Features that get a ridge regression of their own: one of a backbone's blocks, pooled over the photo."""
 
     backbone: Backbone
-    side_px: int
     pool: Callable[[GraphBuilder, list[Block]], list[str]]
     width: int
 
 
-def inner_maps(backbone: Backbone, side_px: int) -> FeatureBlock:
+def inner_maps(backbone: Backbone) -> FeatureBlock:
     """The mean and standard deviation of a convolutional network's last inner activations."""
 
     def pool(graph: GraphBuilder, blocks: list[Block]) -> list[str]:
         return _mean_and_sd(graph, blocks[-1].inner)
 
-    return FeatureBlock(backbone, side_px, pool, width=2 * backbone.inner_width)
+    return FeatureBlock(backbone, pool, width=2 * backbone.inner_width)
 
 
-def hidden_units(backbone: Backbone, side_px: int, block: int) -> FeatureBlock:
-    """The standard deviation of a transformer's hidden units among the patches."""
+def hidden_units(backbone: Backbone, block: int) -> FeatureBlock:
+    """The standard deviation of a transformer's hidden units among its tokens."""
 
     def pool(graph: GraphBuilder, blocks: list[Block]) -> list[str]:
         return _mean_and_sd(graph, _channels_first(graph, blocks[block].inner))[1:]
 
-    return FeatureBlock(backbone, side_px, pool, width=backbone.inner_width)
+    return FeatureBlock(backbone, pool, width=backbone.inner_width)
 
 
-def mean_token(backbone: Backbone, side_px: int, block: int) -> FeatureBlock:
-    """The mean of a transformer block's output."""
+def class_token(backbone: Backbone) -> FeatureBlock:
+    """A transformer's own embedding of the photo."""
 
     def pool(graph: GraphBuilder, blocks: list[Block]) -> list[str]:
-        return [_mean(graph, _channels_first(graph, blocks[block].output))]
+        return [graph.op("Flatten", blocks[-1].output)]
 
-    return FeatureBlock(backbone, side_px, pool, width=backbone.output_width)
+    return FeatureBlock(backbone, pool, width=backbone.output_width)
 
 
 WILT_EMBEDDING = FeatureBlock(
-    SIGLIP_BASE, wilt.SIZE_PX, lambda graph, blocks: [wilt.embedding(graph, blocks)], SIGLIP_BASE.output_width
+    SIGLIP_BASE, lambda graph, blocks: [wilt.embedding(graph, blocks)], SIGLIP_BASE.output_width
 )
 
 
 @dataclass(frozen=True)
 class Frozen:
+    size_px: int
     blocks: tuple[FeatureBlock, ...]
-    """The first is of a convolutional network, and its side is a multiple of the others'."""
+    """The first is of MobileNetV3, which sees the whole photo. Transformers see only the plant, at `wilt`'s size."""
     mirrored: bool = False
-    """Whether a convolutional network also takes the mirror image, which shows the same plant with other noise."""
-
-    @property
-    def size_px(self) -> int:
-        return self.blocks[0].side_px
+    """Whether MobileNetV3 also takes the mirror image, which shows the same plant with other noise."""
 
     def recipe(self, options: Options) -> PhotoRecipe:
         return PhotoRecipe(self.size_px)
@@ -134,18 +130,16 @@ class Frozen:
     def write(self) -> tuple[GraphBuilder, dict[str, str]]:
         """A graph from one photo to its `features`, and to the pooled `first` block of the first backbone."""
         graph = GraphBuilder.for_photos(self.size_px)
-        pixels = framing.pixels(graph)
+        whole = framing.pixels(graph)
+        zoomed = framing.zoomed(graph, whole, self.size_px, wilt.SIZE_PX)
+        if self.mirrored:
+            mirror_image = graph.op("Gather", whole, np.arange(self.size_px)[::-1], axis=3)
+            whole = graph.op("Concat", whole, mirror_image, axis=0)
 
         @cache
-        def run(backbone: Backbone, side_px: int) -> list[Block]:
-            if backbone is SIGLIP_BASE:
-                planes = framing.zoomed(graph, pixels, self.size_px, side_px)
-                return backbone.write(graph, framing.standardised(graph, planes, backbone.colours))
-            x = framing.standardised(graph, pixels, backbone.colours)
-            if self.mirrored:
-                mirror_image = graph.op("Gather", x, np.arange(self.size_px)[::-1], axis=3)
-                x = graph.op("Concat", x, mirror_image, axis=0)
-            return backbone.write(graph, framing.shrunk(graph, x, self.size_px // side_px))
+        def run(backbone: Backbone) -> list[Block]:
+            planes = whole if backbone is MOBILENET_V3 else zoomed
+            return backbone.write(graph, framing.standardised(graph, planes, backbone.colours))
 
         def one_row(values: str) -> str:
             # A photo runs alone, so any second row is its mirror image.
@@ -153,8 +147,8 @@ class Frozen:
 
         pooled = []
         for block in self.blocks:
-            pooled += block.pool(graph, run(block.backbone, block.side_px))
-        first_backbone = run(self.blocks[0].backbone, self.size_px)
+            pooled += block.pool(graph, run(block.backbone))
+        first_backbone = run(self.blocks[0].backbone)
         return graph, {
             "features": graph.op("Concat", *map(one_row, pooled), axis=1),
             "first": one_row(_mean(graph, first_backbone[0].output)),
@@ -168,13 +162,14 @@ class Frozen:
         return graph.model(scores=scores, embedding=embedding, first=outputs["first"], last=embedding)
 
 
-ONE_BACKBONE = Frozen((inner_maps(MOBILENET_V3, 320),))
-TWO_BACKBONES = Frozen(
-    (
-        inner_maps(MOBILENET_V3, 448),
-        inner_maps(MOBILENET_V3, 224),
-        hidden_units(SIGLIP_BASE, wilt.SIZE_PX, block=8),
-        mean_token(SIGLIP_BASE, wilt.SIZE_PX, block=10),
+ONE_BACKBONE = Frozen(size_px=320, blocks=(inner_maps(MOBILENET_V3),))
+THREE_BACKBONES = Frozen(
+    size_px=448,
+    blocks=(
+        inner_maps(MOBILENET_V3),
+        hidden_units(DINOV2_SMALL, block=10),
+        hidden_units(SIGLIP_BASE, block=8),
+        class_token(DINOV2_SMALL),
         WILT_EMBEDDING,
     ),
     mirrored=True,

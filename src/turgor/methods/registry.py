@@ -74,8 +74,8 @@ REGISTRY = [
     Method(
         "photos",
         "auto",
-        "turgor.methods.frozen:TWO_BACKBONES",
-        "a linear model on the frozen features of pretrained MobileNetV3 and SigLIP networks",
+        "turgor.methods.frozen:THREE_BACKBONES",
+        "a linear model on the frozen features of pretrained MobileNetV3, DINOv2 and SigLIP networks",
     ),
     Method(
         "photos",

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from safetensors.numpy import load_file
 
-from turgor.methods.backbones import mobilenet_v3, siglip
+from turgor.methods.backbones import dinov2, mobilenet_v3, siglip
 from turgor.methods.backbones.vision_transformer import VisionTransformer
 from turgor.model.builder import GraphBuilder, Weights
 from turgor.photos.pretrained import CENTRED, IMAGENET, Colours, HubPart, HubWeights
@@ -31,17 +31,17 @@ class Backbone:
     layers, trained to tell one object from another, learn to ignore."""
     inner_width: int
     output_width: int
-    renamed: Callable[[Weights], Weights] = dict
-    """From the file's names to those that the writer reads."""
+    converted: Callable[[Weights], Weights] = dict
+    """From the file's weights to those that the writer reads."""
 
     def write(self, graph: GraphBuilder, planes: str) -> list[Block]:
         """Add the first `depth` blocks to a graph."""
-        weights = self.renamed(load_file(self.weights.fetch()))
+        weights = self.converted(load_file(self.weights.fetch()))
         blocks = islice(self.writer(graph, weights, planes), self.depth)
         return [Block(inner, output) for inner, output in blocks]
 
 
-# Both are under the Apache-2.0 licence.
+# All are under the Apache-2.0 licence.
 MOBILENET_V3 = Backbone(
     HubWeights(
         "timm/mobilenetv3_large_100.ra_in1k",
@@ -55,6 +55,20 @@ MOBILENET_V3 = Backbone(
     output_width=112,
 )
 
+DINOV2_SMALL = Backbone(
+    HubWeights(
+        "timm/vit_small_patch14_dinov2.lvd142m",
+        revision="4610ca143709d58a633b6397a74412c2c3842454",
+        sha256="04d27f3400d059fc0cfd7d17dd1909a75bf3ea8fb3eeb48b97cb99e57ee20081",
+    ),
+    colours=IMAGENET,
+    writer=VisionTransformer(heads=6, activation="Gelu"),
+    depth=13,
+    inner_width=1536,
+    output_width=384,
+    converted=dinov2.as_plain_transformer,
+)
+
 SIGLIP_BASE = Backbone(
     HubPart(
         "google/siglip-base-patch16-224",
@@ -63,9 +77,9 @@ SIGLIP_BASE = Backbone(
         prefix=siglip.PREFIX,
     ),
     colours=CENTRED,
-    writer=VisionTransformer(heads=12),
+    writer=VisionTransformer(heads=12, activation="FastGelu"),
     depth=13,
     inner_width=3072,
     output_width=768,
-    renamed=siglip.with_timm_names,
+    converted=siglip.with_timm_names,
 )

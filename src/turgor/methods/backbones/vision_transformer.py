@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import Literal
 
 import numpy as np
 
@@ -14,16 +15,18 @@ _WEIGHT_STEPS = 63
 
 @dataclass(frozen=True)
 class VisionTransformer:
-    """With the tanh form of GELU, and no class token. The weights say the width, the depth and the patch size."""
+    """The weights say the width, the depth, the patch size, and whether it has a class token or attention pooling."""
 
     heads: int
+    activation: Literal["Gelu", "FastGelu"]
+    """FastGelu is the approximation by tanh."""
     quantised: bool = True
     """Whether its products are of 8-bit numbers."""
 
     def __call__(self, graph: GraphBuilder, weights: Weights, planes: str) -> Iterator[tuple[str, str]]:
         """Each block's hidden units and its output, as (1, tokens, channels), for one photo of its own size.
 
-        Attention pooling comes last, as a block with one token.
+        The photo's embedding comes last, as a block with one token.
         """
 
         def norm(x: str, name: str) -> str:
@@ -51,7 +54,7 @@ class VisionTransformer:
             return graph.op("MultiHeadAttention", query, key, value, num_heads=self.heads, domain=FUSED)
 
         def perceptron(x: str, name: str, first_norm: str) -> tuple[str, str]:
-            inner = graph.op("FastGelu", layer(norm(x, f"{name}.{first_norm}"), f"{name}.mlp.fc1"), domain=FUSED)
+            inner = graph.op(self.activation, layer(norm(x, f"{name}.{first_norm}"), f"{name}.mlp.fc1"), domain=FUSED)
             return inner, graph.op("Add", x, layer(inner, f"{name}.mlp.fc2"))
 
         x = _tokens(graph, weights, planes)
@@ -62,13 +65,20 @@ class VisionTransformer:
             x = graph.op("Add", x, layer(attend(query, key, value), f"{name}.attn.proj"))
             inner, x = perceptron(x, name, "norm2")
             yield inner, x
-        query = layer(graph.op("Identity", weights["attn_pool.latent"]), "attn_pool.q")
-        key, value = layers(norm(x, "norm"), "attn_pool.kv", 2)
-        yield perceptron(layer(attend(query, key, value), "attn_pool.proj"), "attn_pool", "norm")
+        x = norm(x, "norm")
+        if "cls_token" in weights:
+            class_token = graph.op("Slice", x, [0], [1], [1])
+            yield class_token, class_token
+        else:
+            query = layer(graph.op("Identity", weights["attn_pool.latent"]), "attn_pool.q")
+            key, value = layers(x, "attn_pool.kv", 2)
+            yield perceptron(layer(attend(query, key, value), "attn_pool.proj"), "attn_pool", "norm")
 
 
 def _tokens(graph: GraphBuilder, weights: Weights, planes: str) -> str:
     kernel, bias = weights["patch_embed.proj.weight"], weights["patch_embed.proj.bias"]
     patches = graph.op("Conv", planes, kernel, bias, strides=[kernel.shape[-1]] * 2)
-    patches = graph.op("Transpose", graph.op("Reshape", patches, [0, len(kernel), -1]), perm=[0, 2, 1])
-    return graph.op("Add", patches, weights["pos_embed"])
+    tokens = graph.op("Transpose", graph.op("Reshape", patches, [0, len(kernel), -1]), perm=[0, 2, 1])
+    if "cls_token" in weights:
+        tokens = graph.op("Concat", weights["cls_token"], tokens, axis=1)
+    return graph.op("Add", tokens, weights["pos_embed"])
