@@ -69,19 +69,23 @@ def test_adapting_does_not_advise_adapting(small_trial, caplog):
 
 @pytest.mark.slow
 def test_the_old_predictor_stays_where_correcting_does_not_help(small_trial, cli, tmp_path):
-    old, new = turgor.train(small_trial, target="water_potential_mpa", validate=False), drought_trial(12, 1, seed=1)
-    predicted = old.predict(new, force=True)["prediction"]
-    new.assign(water_potential_mpa=predicted + np.tile([0.1, -0.1], 6)[np.argsort(np.argsort(predicted))]).to_csv(
-        tmp_path / "new.csv", index=False
-    )
-    old.save(tmp_path / "old.turgor")
-    done = cli(
-        "adapt", tmp_path / "old.turgor", tmp_path / "new.csv", "--new-plants", "--json", "-o", tmp_path / "new.turgor"
-    )
-    assert json.loads(done.out)["corrected"] is False
-    kept = turgor.load(tmp_path / "new.turgor").predict(new, force=True)
-    np.testing.assert_allclose(kept["prediction"], predicted)
-    assert (kept["high"] - kept["low"]).between(0.2, 0.25).all()
+    old = turgor.train(small_trial, target="water_potential_mpa", validate=False)
+    old_file, labels, new_file = tmp_path / "old.turgor", tmp_path / "new.csv", tmp_path / "new.turgor"
+    old.save(old_file)
+    kept_count = 0
+    for seed in range(1, 21):
+        new = drought_trial(12, 1, seed=seed)
+        predicted = old.predict(new, force=True)["prediction"]
+        errors = np.tile([0.1, -0.1], 6)[np.argsort(np.argsort(predicted))]
+        new.assign(water_potential_mpa=predicted + errors).to_csv(labels, index=False)
+        done = cli("adapt", old_file, labels, "--new-plants", "--json", "-o", new_file)
+        if json.loads(done.out)["corrected"] is False:
+            kept_count += 1
+            kept = turgor.load(new_file).predict(new, force=True)
+            np.testing.assert_allclose(kept["prediction"], predicted)
+            assert (kept["high"] - kept["low"]).between(0.2, 0.25).all()
+    # In about one trial of ten, twelve errors follow the spectra by chance.
+    assert kept_count >= 16
 
 
 @pytest.mark.parametrize(
