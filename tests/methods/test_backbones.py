@@ -12,7 +12,7 @@ torch = pytest.importorskip("torch")
 
 from turgor.methods import framing
 from turgor.methods.backbones import DINOV2_SMALL, MOBILENET_V3, SIGLIP_BASE
-from turgor.methods.frozen import ONE_BACKBONE, THREE_BACKBONES, Frozen, class_token, hidden_units, inner_maps
+from turgor.methods.frozen import ONE_BACKBONE, THREE_BACKBONES
 from turgor.model.builder import GraphBuilder
 from turgor.model.runtime import Graph
 
@@ -73,8 +73,20 @@ def test_auto_pools_dinov2s_eleventh_block_and_its_class_token(quantised, bound)
     hidden, tokens = activations(timm_network(DINOV2_SMALL, img_size=224), halved, "blocks.10.mlp.act", "norm")
     expected = [mobilenet_block(pixels), hidden.std(0, correction=0).numpy(), tokens[0].numpy()]
     dinov2 = replace(DINOV2_SMALL, writer=replace(DINOV2_SMALL.writer, quantised=quantised))
-    design = Frozen(448, (inner_maps(MOBILENET_V3), hidden_units(dinov2, block=10), class_token(dinov2)))
+    blocks = [replace(block, backbone=dinov2) for block in THREE_BACKBONES.blocks if block.backbone is DINOV2_SMALL]
+    design = replace(THREE_BACKBONES, blocks=(THREE_BACKBONES.blocks[0], *blocks), mirrored=False)
     assert errors(design, pixels, expected).max() < bound
+
+
+@pytest.mark.slow
+def test_auto_pools_siglips_patches():
+    graph = GraphBuilder.for_photos(448)
+    planes = framing.zoomed(graph, framing.pixels(graph), 448, 224)
+    tower = SIGLIP_BASE.write(graph, framing.standardised(graph, planes, SIGLIP_BASE.colours))
+    (spread,) = THREE_BACKBONES.blocks[2].pool(graph, tower)
+    network = Graph(graph.model(spread=spread, hidden=graph.op("Flatten", tower[8].inner)).SerializeToString())
+    spread, hidden = network.run(pattern(448)[None], ["spread", "hidden"])
+    np.testing.assert_allclose(spread[0], hidden.reshape(196, -1).std(axis=0), atol=1e-3)
 
 
 def siglip_embedding(pixels, **changes):
