@@ -108,7 +108,8 @@ class Scorer(Manifest):
             sought = np.array([not reason for reason in invalid], dtype=bool)
             if isinstance(inputs, Photos):
                 sought &= may_be_seen(inputs, self.arrays)
-            in_training[sought] = fitted_on(inputs[sought], prepared[sought], self.arrays)
+            if sought.any():
+                in_training[sought] = fitted_on(inputs[sought], prepared[sought], self.arrays)
         return Assessment.of(
             scores, invalid=invalid, unfamiliar=unfamiliar, distances=distances, in_training=in_training
         )
