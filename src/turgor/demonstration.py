@@ -21,7 +21,7 @@ model.turgor     turgor train spectra.csv --report report.html -o model.turgor
 report.html      how the model does, and why
 predictions.csv  turgor predict model.turgor new-plants.csv -o predictions.csv
 dry-down.csv     spectra of watered and droughted plants over two weeks, without labels
-trial.html       turgor trial dry-down.csv --value {measures} --report trial.html
+trial.html       turgor trial dry-down.csv {options} --report trial.html
 """
 # Not leaf water: its model can tell these simple leaves from real ones, and refuses them.
 _MEASURES = "water_potential_mpa,wi,ndwi,lwi,ndvi,pri,whole_spectrum"
@@ -77,7 +77,7 @@ def demo(folder: str | Path = "turgor-demo", *, progress: OnProgress | None = No
         write_table(table, folder / name)
     write_table(model.predict(folder / "new-plants.csv"), folder / "predictions.csv")
     with atomic_path(folder / "README.txt") as draft:
-        draft.write_text(_README.format(measures=_MEASURES))
+        draft.write_text(_README.format(options=f"--control watered --start 1 --tray plant --value {_MEASURES}"))
     return Demo(folder, model)
 
 

@@ -157,6 +157,20 @@ def test_the_demo_leaves_a_template(demo):
     assert "simulated" in (demo / "report.html").read_text(encoding="utf-8")
 
 
+def test_the_demo_s_readme_gives_the_commands_that_make_its_files(demo, cli, tmp_path, monkeypatch):
+    for name in ("spectra.csv", "new-plants.csv", "dry-down.csv"):
+        (tmp_path / name).write_bytes((demo / name).read_bytes())
+    monkeypatch.chdir(tmp_path)
+    commands = re.findall(r" {2}turgor (.+)", (demo / "README.txt").read_text())
+    assert [cli(*command.split()).code for command in commands] == [0, 0, 0]
+    pd.testing.assert_frame_equal(pd.read_csv("predictions.csv"), pd.read_csv(demo / "predictions.csv"), atol=1e-4)
+
+    def onsets(folder):
+        return re.findall(r"\w+ was \w+ by day \d+", (folder / "trial.html").read_text(encoding="utf-8"))
+
+    assert onsets(demo) and onsets(tmp_path) == onsets(demo)
+
+
 def test_predicting_imports_nothing_heavy(demo):
     heavy = "torch,sklearn,scipy,matplotlib,fastapi,dask,onnx,PIL,turgor.cli.train"
     command = [sys.executable, "-c", WATCHED, heavy, "predict", "model.turgor", "new-plants.csv"]
