@@ -240,6 +240,14 @@ def test_percentages_with_and_without_their_sign_are_refused(small_trial):
         train(small_trial, target=[f"{20 + row}{'%' * (row % 2 == 0)}" for row in range(72)])
 
 
+def test_water_potentials_need_one_sign_and_either_will_do(small_trial):
+    potential = small_trial["water_potential_mpa"]
+    one_day_as_on_the_gauge = potential.mask(small_trial["date"] == small_trial["date"].max(), -potential)
+    with pytest.raises(turgor.InputError, match="water potentials of both signs"):
+        train(small_trial.assign(psi=one_day_as_on_the_gauge), target="psi")
+    assert train(small_trial.assign(psi=-potential), target="psi", validate=False).value_range[0] > 0
+
+
 @pytest.mark.slow
 def test_held_out_rows_have_their_plant_and_day_but_not_a_sheet_s_workings(small_trial):
     gs = np.where(small_trial.stress == "normal", 0.4, 0.1) + np.random.default_rng(0).normal(0, 0.01, len(small_trial))

@@ -106,6 +106,43 @@ def test_huge_effects_and_skewed_values_are_not_wild(change):
     assert "wild_values" not in codes(turgor.trial(rows.assign(y=change(rows["y"], on_last_day)), value="y"))
 
 
+@pytest.mark.parametrize("heading", ["psi (MPa)", "Stem water potential", "pdLWP", "Ψleaf"])
+def test_water_potentials_of_both_signs_are_refused(heading):
+    rows = planted(PLAIN, 4)
+    rows[heading] = np.where(rows["day"] == 5, 1, -1) * rows.pop("y") / 20
+    with pytest.raises(turgor.InputError, match="water potentials of both signs"):
+        turgor.trial(rows, value=heading)
+
+
+@pytest.mark.parametrize(
+    ("heading", "written", "direction"),
+    [
+        ("psi", lambda y: -y / 20, "lower"),
+        ("psi", lambda y: y / 20, "higher"),
+        ("psi", lambda y: (y / 20).mask(y.index == 3, -999), "higher"),
+        ("delta_psi", lambda y: y - 20, "higher"),
+        ("turgor_potential", lambda y: 22 - y, "lower"),
+    ],
+)
+def test_water_potentials_of_one_sign_and_differences_of_both_are_analysed(heading, written, direction):
+    rows = planted(PLAIN, 4)
+    rows[heading] = written(rows.pop("y"))
+    onsets = turgor.trial(rows, value=heading).onsets
+    assert onsets[["day", "direction"]].to_numpy().tolist() == [["4", direction]]
+
+
+def test_one_scan_with_a_stale_white_reference_does_not_hide_the_whole_spectrum_s_difference(data):
+    table = pd.read_csv(data / "milkweed" / "spectra.csv").groupby("treatment").sample(24, random_state=0)
+    bands = [str(nm) for nm in range(400, 2401, 10)]
+    sound = table[["treatment", *bands]].reset_index(names="plant")
+    spoilt = sound.copy()
+    spoilt.loc[0, bands] *= 1.8
+    results = [turgor.trial(each, value="whole_spectrum") for each in (sound, spoilt)]
+    assert results[1].input_counts.used == 48
+    assert results[0].tests["p_value"][0] < 0.05
+    assert results[1].tests["p_value"][0] == pytest.approx(results[0].tests["p_value"][0])
+
+
 @pytest.mark.parametrize("written", ["09:{:02}", "9.{:02}"])
 def test_controls_that_are_always_measured_first_are_a_finding(written):
     rows = planted(PLAIN)

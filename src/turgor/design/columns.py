@@ -95,6 +95,9 @@ _GROUP_NOUNS = (
 _BETTER = {"high": "yield gy biomass vigour vigor survival rwc", "low": "wilt wilting wilted senescence rolling"}
 _NEUTRAL = "grain seed dry fresh shoot total leaf canopy plant plot mean score p pct percent t ha kg g m bu ac acre"
 _NO_TRUE_ZERO = "temp temperature tleaf ct hue potential psi mpa lwp swp wilt score nm"
+# With any other word, as in `delta_psi` or `turgor_potential`, it may rightly have either sign.
+_WATER_POTENTIAL = "potential psi lwp swp wp pdlwp mdlwp"
+_BESIDE_WATER_POTENTIAL = "water w leaf stem xylem predawn midday pd md mpa kpa bar bars"
 _LONGEST_HEADING = 60
 _LABEL_WORKINGS = re.compile(r"reason|flags|leaves|readings|period_used|((n_)?(control|treated)|p)_(A|E|gs)")
 
@@ -126,6 +129,11 @@ def names_leaf_water(heading: str) -> bool | None:
     if re.search("%|pct|percent|relative|rwc|lma|dry|soil|potential", heading, re.IGNORECASE):
         return False
     return True if re.search("water|h2[o0]|ewt", heading, re.IGNORECASE) else None
+
+
+def names_water_potential(heading: str) -> bool:
+    words = set(heading_words(re.sub("[Ψψ]", " psi ", heading))) - set(_BESIDE_WATER_POTENTIAL.split())
+    return bool(words) and words <= set(_WATER_POTENTIAL.split())
 
 
 def is_other_day(heading: str) -> bool:

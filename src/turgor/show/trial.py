@@ -19,7 +19,10 @@ from turgor.steps.trial.result import Trial
 from turgor.steps.trial.rotation import ROTATIONS
 
 _MOST_COURSES, _MOST_WIDE_CHARTS = 8, 6
-_WHOLE = {"whole_spectrum": "Whole spectra, in up to 120 bands,", "whole_photo": "Photos' MobileNetV3 features"}
+_WHOLE = {
+    "whole_spectrum": "Whole spectra, in up to 120 bands and at equal brightness where they had wavelengths,",
+    "whole_photo": "Photos' MobileNetV3 features",
+}
 _OMISSIONS = ("left_out", "refused_inputs", "wild_values")
 
 

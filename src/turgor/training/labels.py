@@ -11,6 +11,7 @@ from turgor.core.progress import note
 from turgor.core.samples import Samples, find_column
 from turgor.core.target import GAS_EXCHANGE_LABELS, WATER_POTENTIAL_LABELS, WILT_LABELS, Target
 from turgor.design.columns import column_called
+from turgor.design.signs import refuse_mixed_signs
 from turgor.design.traits import refuse_mixed_traits
 
 MAX_CLASSES = 50
@@ -124,6 +125,7 @@ def _values(labels: pd.Series) -> np.ndarray:
                 f"The column {labels.name!r} has both {labels[has_sign].iloc[0]!r} and {labels[lacks_sign].iloc[0]!r}, "
                 "which would be read a hundred times apart. Write all its values with a % sign, or all without."
             )
+    refuse_mixed_signs(str(labels.name), values)
     return values.astype(float)
 
 

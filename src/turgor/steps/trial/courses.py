@@ -10,6 +10,7 @@ import pandas as pd
 from turgor.core.errors import InputError
 from turgor.core.finding import Finding
 from turgor.core.progress import track
+from turgor.core.vectors import unit
 from turgor.core.wording import listing
 from turgor.steps.trial.beginning import beginning
 from turgor.steps.trial.contrast import Contrast
@@ -109,8 +110,10 @@ def _whole_inputs(tables: Tables, plan: Plan, observed: Observations) -> Iterato
         return
     features = plan.means(of_inputs, observed.usable)
     observed.titles[whole.name] = f"{whole.name.replace('_', ' ').capitalize()} (held-out score)"
+    # Only a spectrum's shape is scored: one scan with a stale white reference would else hide the difference.
+    shapes = features if wavelengths_nm is None else unit(features)
     for contrast in sound:
-        course = contrast.whole_course(features)
+        course = contrast.whole_course(shapes)
         if course:
             yield contrast, _Comparison(whole.name, features[:, 0], course)
         if wavelengths_nm is not None:

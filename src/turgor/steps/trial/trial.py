@@ -12,6 +12,7 @@ from turgor.core.input_counts import InputCounts
 from turgor.core.progress import OnProgress, reporting
 from turgor.core.wording import counted, listing
 from turgor.design.choices import Choices, Where, as_list
+from turgor.design.signs import refuse_mixed_signs
 from turgor.io.tables.table import TableSource
 from turgor.model.model import Model
 from turgor.ready_made.loading import as_model
@@ -135,6 +136,8 @@ def _analyse(observed: Observations, request: Request) -> Trial:
     tables = Tables()
     tables.findings += _drop_training_plants(observed, plan)
     tables.findings += _drop_wild_values(observed, plan)
+    for name, values in plan.values.items():
+        refuse_mixed_signs(name, values)
     for name in observed.values:
         if name not in plan.measures:
             observed.leave_out(name, "it has no values")
