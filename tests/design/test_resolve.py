@@ -168,6 +168,13 @@ def test_headings_of_days():
     assert set(day_columns(sheet(**{name: [1, 3] for name in days + others}))) == set(days)
 
 
+def test_the_date_of_a_growth_stage_is_a_trait_and_not_the_day_of_measuring():
+    stages = ["heading_date", "Date of flowering", "anthesis_date", "silking date", "maturity_date", "emergence_date"]
+    days = ["date", "scan_date", "days after emergence"]
+    table = sheet(**{name: ["2025-06-01", "2025-06-03"] for name in stages + days})
+    assert set(day_columns(table)) == set(days)
+
+
 def test_the_plant_by_day_table(caplog):
     table = sheet(plant=["b", "a", "B", "b", "b"], day=["D10", "2", "D2", "", "10"], trt="xyxxx")
     design = read_design(table)

@@ -67,6 +67,17 @@ def outcome(frames, by="day", **choices):
     return labels[labels["treatment"] != "Control"].groupby(by, sort=False)["stress"].agg(set).map(set.pop).to_dict()
 
 
+def test_each_species_is_tested_against_its_own_controls(data):
+    table = pd.read_csv(data / "crop-drought" / "spectra.csv").filter(regex=r"^\D")
+    together = label_gas_exchange(table, control="watered")
+    for species, own in table.groupby("species"):
+        alone = label_gas_exchange(own, control="watered").to_frame()
+        found = together.to_frame().query("species == @species")
+        assert found["stress"].tolist() == alone["stress"].tolist(), species
+        np.testing.assert_allclose(found["p_gs"].astype(float), alone["p_gs"].astype(float))
+    assert [axes.get_title() for axes in together.plot().axes[:3]] == sorted("species " + table["species"].unique())
+
+
 def test_all_three_must_be_lower():
     days = [leaves("10"), leaves("2", (0.5, 1, 0.5)), leaves("3", (2, 2, 2)), leaves("4", plants=1)]
     assert list(outcome(days).items()) == [("2", "normal"), ("3", "normal"), ("4", ""), ("10", "early_drought")]

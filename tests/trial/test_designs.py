@@ -131,6 +131,74 @@ def test_water_potentials_of_one_sign_and_differences_of_both_are_analysed(headi
     assert onsets[["day", "direction"]].to_numpy().tolist() == [["4", direction]]
 
 
+def test_predawn_and_daytime_water_potentials_are_two_measures():
+    """The controls' midday round was missed on day 2, and the drought acts from day 4."""
+    predawn, midday = planted(PLAIN, 4, seed=1), planted(PLAIN, 4, seed=2)
+    midday = midday[(midday["treatment"] == "dry") | (midday["day"] != 2)]
+    rows = pd.concat(
+        [
+            predawn.assign(time=[f"05:{n:02}" for n in predawn.index % 60], psi=-predawn["y"] / 100),
+            midday.assign(time=[f"13:{n:02}" for n in midday.index % 60], psi=-midday["y"] / 20),
+        ]
+    )
+    onsets = turgor.trial(rows, value="psi").onsets
+    assert dict(zip(onsets["measure"], onsets["day"], strict=True)) == {"predawn psi": "4", "daytime psi": "4"}
+    by_day_only = rows[rows["time"] > "12"]
+    assert turgor.trial(by_day_only, value="psi").onsets["measure"].tolist() == ["psi"]
+    named = rows.assign(time=np.where(rows["time"] > "12", "midday", "predawn"))
+    assert turgor.trial(named, value="psi", within="time").onsets["measure"].tolist() == ["psi", "psi"]
+
+
+@pytest.mark.parametrize(("day", "written"), [(1, "dry"), (3, "dry"), (6, "dry"), (3, "contrl")])
+def test_a_slip_in_one_plant_s_treatment_is_refused(day, written):
+    rows = planted(PLAIN, -4)
+    plant = rows["plant"][rows["treatment"] != "dry"].iloc[0]
+    rows.loc[(rows["plant"] == plant) & (rows["day"] == day), "treatment"] = written
+    with pytest.raises(turgor.InputError, match=f"'{plant}' has the treatment '{written}' only on day {day}"):
+        turgor.trial(rows, value="y")
+
+
+@pytest.mark.parametrize("dry_days", [[4], [4, 5], [6]])
+def test_a_treatment_that_is_written_only_while_it_lasts_is_no_slip(dry_days):
+    rows = planted(PLAIN, -4)
+    control = rows["treatment"][rows["treatment"] != "dry"].iloc[0]
+    rows["treatment"] = rows["treatment"].where(rows["day"].isin(dry_days), control)
+    assert turgor.trial(rows, value="y").tests[["units", "control_units"]].to_numpy().tolist() == [[8, 8]]
+
+
+@pytest.fixture
+def two_weeks(tmp_path):
+    """Writes the days before and from day 4 to two files. `change` is applied to the second."""
+
+    def write(change):
+        rows = planted(PLAIN, -4)
+        rows["gs"] = rows.pop("y") / 60
+        rows[rows["day"] < 4].to_csv(tmp_path / "first.csv", index=False)
+        change(rows[rows["day"] >= 4]).to_csv(tmp_path / "second.csv", index=False)
+        return tmp_path / "first.csv", tmp_path / "second.csv"
+
+    return write
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        lambda rows: rows.rename(columns={"plant": "Plant ID"}),
+        lambda rows: rows.rename(columns={"plant": "tree"}),
+        lambda rows: rows.assign(gs=1000 * rows["gs"]).rename(columns={"gs": "gs (mmol)"}),
+    ],
+)
+def test_a_second_file_with_other_headings_gives_the_same_answer(two_weeks, change):
+    expected = turgor.trial(*two_weeks(lambda rows: rows), value="gs").days
+    assert len(expected) == 6
+    pd.testing.assert_frame_equal(turgor.trial(*two_weeks(change), value="gs").days, expected)
+
+
+def test_a_second_file_in_mmol_that_does_not_say_so_is_refused(two_weeks):
+    with pytest.raises(turgor.InputError, match="in mol or in mmol"):
+        turgor.trial(*two_weeks(lambda rows: rows.assign(gs=1000 * rows["gs"])), value="gs")
+
+
 def test_one_scan_with_a_stale_white_reference_does_not_hide_the_whole_spectrum_s_difference(data):
     table = pd.read_csv(data / "milkweed" / "spectra.csv").groupby("treatment").sample(24, random_state=0)
     bands = [str(nm) for nm in range(400, 2401, 10)]

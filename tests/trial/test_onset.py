@@ -54,6 +54,9 @@ UNCHANGED = {
     "gaps and deaths": lambda rng: course(with_gaps(rng, plants(rng, 6)), with_gaps(rng, plants(rng, 9))),
     "harvested": lambda rng: course(on_one_day_each(rng, 3), on_one_day_each(rng, 3)),
     "blocks": in_blocks,
+    "blocks with gaps": lambda rng: course(
+        with_gaps(rng, plants(rng, 8)), with_gaps(rng, plants(rng, 5)), [np.array([*range(8), *range(5)])]
+    ),
     "a baseline": lambda rng: course(plants(rng, 8), plants(rng, 8), before=1),
     "unlike from the start": lambda rng: course(plants(rng, 8) + 2, plants(rng, 8), before=2),
 }
@@ -64,6 +67,14 @@ def test_the_interval_is_welchs():
     treated, control = with_gaps(rng, plants(rng, 7, 2)), with_gaps(rng, plants(rng, 11))
     found = course(treated, control).daily
     low, high = stats.ttest_ind(treated, control, equal_var=False, nan_policy="omit").confidence_interval()
+    np.testing.assert_allclose([found.value - found.margin(), found.value + found.margin()], [low, high])
+
+
+def test_in_blocks_of_two_it_is_the_paired_test_whatever_stands_alone():
+    rng = np.random.default_rng(0)
+    treated, control = plants(rng, 6), plants(rng, 3)
+    found = course(treated, control, [np.array([*range(6), *range(3)])]).daily
+    low, high = stats.ttest_rel(treated[:3], control).confidence_interval()
     np.testing.assert_allclose([found.value - found.margin(), found.value + found.margin()], [low, high])
 
 

@@ -81,6 +81,24 @@ def test_plants_on_several_days_are_ranked_as_statsmodels_does():
     np.testing.assert_allclose(result.variances["variance"], [fit.cov_re.iloc[0, 0], *fit.vcomp, fit.scale], rtol=0.01)
 
 
+@pytest.mark.parametrize("column", ["rep", "block"])
+def test_a_block_that_is_left_blank_is_refused_but_a_border_needs_none(data, column):
+    plots = pd.read_csv(data / "oats-lattice" / "plots.tsv", sep="\t")
+    only_where_it_changes = plots[column].mask(plots[column] == plots[column].shift())
+    for cells in (only_where_it_changes, plots[column].mask(plots.index == 2)):
+        with pytest.raises(turgor.InputError, match=f"'{column}' is blank for"):
+            rank(plots.assign(**{column: cells}), "gen", value="yield")
+    others = pd.DataFrame({"plot": [98, 99], "gen": ["border", None], "yield": [None, 4.0]})
+    with_borders = rank(pd.concat([plots, others]), "gen", value="yield").ranking
+    np.testing.assert_allclose(with_borders["value"], rank(plots, "gen", value="yield").ranking["value"])
+
+
+def test_a_site_may_do_without_the_blocks_that_another_has(data):
+    plots = pd.read_csv(data / "oats-lattice" / "plots.tsv", sep="\t")
+    second = plots.assign(site="B", block=None, **{"yield": plots["yield"] + np.sin(plots.index) / 5})
+    assert len(rank(pd.concat([plots.assign(site="A"), second]), "gen", value="yield").ranking) == 24
+
+
 def test_oats_have_their_published_heritability(data):
     result = rank(data / "oats-lattice" / "plots.tsv", "gen", value="yield")
     expected = pd.read_csv(data / "oats-lattice" / "expected_blups.csv").set_index("gen")["blup"]

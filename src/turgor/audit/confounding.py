@@ -28,6 +28,7 @@ _ROWS_PER_BIN = 5
 _MOST_JACKKNIFE_GROUPS = 200
 _REMEDY = (
     "Measure stressed and unstressed plants side by side: on the same days, in the same trays, by the same person. "
+    "If some days have only one class, as the first days of a dry-down do, leave them out with `where=`. "
     "To test on trays or days that the model hasn't seen, give that column as `group=`."
 )
 

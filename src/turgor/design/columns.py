@@ -70,7 +70,9 @@ _LOOSE_DAY = re.compile(
     r"|(.* )?(date|datetime|timestamp)( .*)?"
 )
 _OTHER_DAY = re.compile(
-    r"^(?!days?[\W_]*(after|since|post|from)).*(sow|planting|planted|germin|start|harvest|match|symptom)", re.IGNORECASE
+    r"^(?!days?[\W_]*(after|since|post|from)).*(sow|planting|planted|germin|start|harvest|match|symptom|"
+    r"emerg|booting|heading|flower|bloom|anthesis|silk|tassel|matur|ripen|senesc)",
+    re.IGNORECASE,
 )
 DAY_OF_YEAR = (r"doy|dayofyear|julian(day|date)?",)
 ELAPSED_TIME = (r"\w*(hours?|hrs?|minutes?|mins?|weeks?|time)\w*|h",)
@@ -94,10 +96,13 @@ _GROUP_NOUNS = (
 # Words in a measure's name. Any word that isn't here, as in `yield_loss`, leaves the good end untold.
 _BETTER = {"high": "yield gy biomass vigour vigor survival rwc", "low": "wilt wilting wilted senescence rolling"}
 _NEUTRAL = "grain seed dry fresh shoot total leaf canopy plant plot mean score p pct percent t ha kg g m bu ac acre"
-_NO_TRUE_ZERO = "temp temperature tleaf ct hue potential psi mpa lwp swp wilt score nm"
+_NO_TRUE_ZERO = (
+    "temp temperature tleaf ct hue potential psi mpa lwp swp nm "
+    "score rating scale wilt wilting rolling senescence lodging vigour vigor stay staygreen"
+)
 # With any other word, as in `delta_psi` or `turgor_potential`, it may rightly have either sign.
 _WATER_POTENTIAL = "potential psi lwp swp wp pdlwp mdlwp"
-_BESIDE_WATER_POTENTIAL = "water w leaf stem xylem predawn midday pd md mpa kpa bar bars"
+_BESIDE_WATER_POTENTIAL = "water w leaf stem xylem predawn midday daytime pd md mpa kpa bar bars"
 _LONGEST_HEADING = 60
 _LABEL_WORKINGS = re.compile(r"reason|flags|leaves|readings|period_used|((n_)?(control|treated)|p)_(A|E|gs)")
 
@@ -137,7 +142,7 @@ def names_water_potential(heading: str) -> bool:
 
 
 def is_other_day(heading: str) -> bool:
-    """Whether it names a day such as that of sowing or harvest."""
+    """Whether it names a day such as that of sowing, flowering or harvest."""
     return _OTHER_DAY.search(heading) is not None
 
 

@@ -30,7 +30,7 @@ def save_time_course(labels: GasExchangeLabels, path: Path) -> None:
 
 @rc_context(_STYLE)
 def time_course(labels: GasExchangeLabels) -> Figure:
-    """A row of panels per variable, and a column per batch."""
+    """A row of panels per variable, and a column per batch and species."""
     table, days, variables = labels.table, labels.days, labels.variables
     if days.words:
         x = days.names()
@@ -42,15 +42,16 @@ def time_course(labels: GasExchangeLabels) -> Figure:
     if labels.treatment:
         names = table[labels.treatment].astype("str").fillna("")
     table = table.assign(_x=x, _name=names, _treatment=name_keys(names))[days.names().ne("") & names.ne("")]
-    batches = list(table.groupby(labels.batch))[:_MOST_BATCHES] if labels.batch else [("", table)]
+    apart = [column for column in (labels.batch, labels.species) if column]
+    batches = list(table.groupby(apart))[:_MOST_BATCHES] if apart else [((), table)]
     treated = sorted(set(table["_treatment"]) - {name_key(labels.control or "all plants")})
     colours = {name: _TREATED[place % len(_TREATED)] for place, name in enumerate(treated)}
     figure = Figure((3 + 5 * len(batches), 1.2 + 2.1 * len(variables)), layout="constrained")
     grid = figure.subplots(len(variables), len(batches), sharex="col", sharey="row", squeeze=False)
-    for panels, (batch, rows) in zip(grid.T, batches, strict=True):
+    for panels, (levels, rows) in zip(grid.T, batches, strict=True):
         for axes, variable in zip(panels, variables, strict=True):
             _panel(axes, rows, variable, colours)
-        panels[0].set_title(f"{labels.batch} {batch}" if labels.batch else "")
+        panels[0].set_title(", ".join(f"{column} {level}" for column, level in zip(apart, levels, strict=True)))
         panels[-1].set_xlabel(days.column or "date")
         if rows["_x"].dtype.kind == "M":
             mark_dates(panels[-1], most_ticks=9)

@@ -5,6 +5,8 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from turgor.design.columns import HEADINGS, columns_like
+
 
 def stack_tables(frames: Sequence[pd.DataFrame], known: Sequence[str] = ()) -> pd.DataFrame:
     """The columns are `known`, then any others; each is blank where a frame lacks it."""
@@ -23,4 +25,15 @@ def stack_tables(frames: Sequence[pd.DataFrame], known: Sequence[str] = ()) -> p
                 columns[name] = np.full(rows, "", object)
             columns[name][start : start + len(frame)] = cells
         start += len(frame)
+    _share_plant_names(frames, columns)
     return pd.DataFrame(columns, range(rows), dtype="str")
+
+
+def _share_plant_names(frames: Sequence[pd.DataFrame], columns: dict[str, np.ndarray]) -> None:
+    """Where one file says `plant` and the next `Plant ID`, both columns get all the names."""
+    headings = columns_like(columns, HEADINGS["plant"])
+    if len(headings) < 2 or any(len(columns_like(frame, HEADINGS["plant"])) > 1 for frame in frames):
+        return
+    # Each row has a name in one of them at most.
+    names = np.sum([columns[heading] for heading in headings], axis=0)
+    columns |= dict.fromkeys(headings, names)

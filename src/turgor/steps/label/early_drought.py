@@ -20,7 +20,7 @@ def label_plant_days(keys: pd.DataFrame, means: pd.DataFrame, control: str, vari
     """`means` with each plant-day's label and tests.
 
     Args:
-        keys: Each plant-day's `batch`, `day`, `plant` and `treatment`, and whether it is `late`: a day of symptoms.
+        keys: Each plant-day's `batch`, `species`, `day`, `plant` and `treatment`, and whether symptoms make it `late`.
         means: Its values, its `flags`, and the `reason` if it has no values.
         control: As in `keys`.
         variables: Those that must all be lower.
@@ -30,7 +30,7 @@ def label_plant_days(keys: pd.DataFrame, means: pd.DataFrame, control: str, vari
     reasons[keys["day"].isna()] = "no day is given"
     reasons[keys["plant"] < 0] = "no plant is given"
     rows = {row: {"stress": "", "reason": reason} for row, reason in reasons[reasons != ""].items()}
-    for _, day in keys[reasons == ""].groupby(["batch", "day"]):
+    for _, day in keys[reasons == ""].groupby(["batch", "species", "day"]):
         rows |= _label_day(day, means, control, variables)
 
     statistics = [f"{name}_{variable}" for variable in variables for name in _STATISTICS]

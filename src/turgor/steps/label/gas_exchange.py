@@ -45,6 +45,7 @@ class GasExchangeLabels(LabelSheet):
     """Of each row."""
     treatment: str | None
     batch: str | None
+    species: str | None
     """The names of those columns."""
     control: str | None
     """None for a sheet of values alone."""
@@ -74,7 +75,7 @@ def label_gas_exchange(
 ) -> GasExchangeLabels:
     """Average gas exchange per plant and day and, given controls, label the days of early drought.
 
-    Those are the days when a treatment's A, E and gs are all significantly below the controls'.
+    Those are the days when a treatment's A, E and gs are all significantly below those of the controls of its species.
 
     Args:
         data: LI-COR logs, tables or folders of them, or frames, with a row per leaf.
@@ -123,7 +124,7 @@ def label_gas_exchange(
         _check_design(trial, needs_treatment=control is not None)
         measured = trial.table[list(VARIABLES)]
         trial = _without_instrument_columns(trial)
-        treatment, batch = trial.column("treatment"), trial.column("batch")
+        treatment, batch, species = (trial.column(role) for role in ("treatment", "batch", "species"))
         if control is None or treatment is None:
             chosen = tuple(variable for variable in chosen if measured[variable].notna().any()) or chosen
         else:
@@ -132,10 +133,11 @@ def label_gas_exchange(
 
         plant_days = trial.plant_days()
         days = trial.days[plant_days.first_rows]
-        own = shared_columns(trial, plant_days, [name for name in (treatment, batch) if name])
+        own = shared_columns(trial, plant_days, [name for name in (treatment, batch, species) if name])
         keys = pd.DataFrame(
             {
                 "batch": name_keys(own[batch]) if batch else "",
+                "species": name_keys(own[species]) if species else "",
                 "day": days.numbers,
                 "plant": plant_days.plants,
                 "treatment": name_keys(own[treatment]) if treatment else "",
@@ -145,8 +147,8 @@ def label_gas_exchange(
         reasons = _why_unused(measured[list(chosen)], results["reason"].to_numpy()[plant_days.of_row])
         counts = InputCounts.of(leaves["id"].iloc[trial.rows].tolist(), reasons, skipped)
         if control is not None:
-            if batch:
-                note(f"Each {batch!r} is tested against its own controls.")
+            for column in filter(None, (batch, species)):
+                note(f"Each {column!r} is tested against its own controls.")
             keys["late"] = _shows_symptoms(days, keys["batch"], symptoms_from)
             results = label_plant_days(keys, results, name_key(str(control)), chosen)
 
@@ -154,7 +156,7 @@ def label_gas_exchange(
     table = with_results(own, results).iloc[order].reset_index(drop=True)
     control_name = None if control is None else str(control)
     return GasExchangeLabels(
-        with_own_types(table, items(data)), counts, days[order], treatment, batch, control_name, chosen
+        with_own_types(table, items(data)), counts, days[order], treatment, batch, species, control_name, chosen
     )
 
 

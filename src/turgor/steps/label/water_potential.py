@@ -17,11 +17,11 @@ from turgor.core.wording import listing
 from turgor.design.choices import Choices, Where
 from turgor.design.columns import column_like
 from turgor.design.design import Design
+from turgor.design.periods import MIDDAY, PERIODS, PREDAWN, period_named, period_of_each
 from turgor.design.replicates import shared_columns, they_differ_in, varying_columns
 from turgor.design.resolve import resolve
 from turgor.io.layouts import band_columns
 from turgor.io.tables.table import TableSource, read_table, source_name, with_own_types
-from turgor.steps.label.periods import MIDDAY, PERIODS, PREDAWN, period_named, period_of_each
 from turgor.steps.label.sheet import LabelSheet, with_results
 
 SCALES_MPA = {"peach": (-0.5, -1.0, -1.5, -2.0)}

@@ -32,6 +32,15 @@ def assign_arms(plant_days: pd.DataFrame, control: str | None) -> tuple[pd.Serie
     return plant_days["plant"].map(arms).fillna(""), first_day if has_days_before else -np.inf
 
 
+def lone_changes(plant_days: pd.DataFrame, control: str | None) -> pd.DataFrame:
+    """The plant-days on which one plant alone has a treatment that it has on none of its other days."""
+    known = plant_days[plant_days["treatment"] != ""]
+    days_in_all = known.groupby("plant")["day"].transform("size")
+    days_in_treatment = known.groupby(["plant", "treatment"])["day"].transform("size")
+    changes = known[(days_in_treatment == 1) & (days_in_all > 1) & (known["treatment"] != control)]
+    return changes.drop_duplicates(["treatment", "day"], keep=False)
+
+
 def _treated_arms(treated: pd.DataFrame) -> pd.Series:
     """Each plant's first treatment. Plants that then go different ways, as when half are rewatered, are two arms."""
     arms = treated.groupby("plant")["treatment"].first()

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from scipy.special import stdtr, stdtrit
 
-from turgor.stats.fixed_effects import effect_count, fit_effects
+from turgor.stats.fixed_effects import effect_count, fit_effects, indicators
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,6 +69,10 @@ def difference(
     all columns together, which must then be on one scale.
     """
     known = np.isfinite(values)
+    for codes in groups.factors:
+        # A unit that is alone in its block tells nothing, and would only thin out its group's degrees of freedom.
+        known &= (indicators(codes).T @ known.astype(float))[codes] > 1
+    values = np.where(known, values, np.nan)
     y = np.nan_to_num(groups.residuals(values))
     x = np.nan_to_num(groups.residuals(np.where(known, groups.treated[:, None], np.nan)))
     both = np.array([groups.treated, ~groups.treated], float)

@@ -1,6 +1,7 @@
 """Whatever was measured in a trial, as one table: its design, and a number for each measure."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -15,11 +16,12 @@ from turgor.core.progress import note
 from turgor.core.samples import Photos, Samples, Spectra, digest_all, digests, find_column
 from turgor.core.wording import capital, counted, listing
 from turgor.design.choices import Choices, as_list
-from turgor.design.columns import ENVIRONMENT, HEADINGS, column_called, columns_like, role_of
+from turgor.design.columns import ENVIRONMENT, HEADINGS, column_called, columns_like, names_water_potential, role_of
 from turgor.design.design import Design
 from turgor.design.joins import attach_sheet
 from turgor.design.names import group_key, name_keys
 from turgor.design.patterns import pattern_columns, with_patterns
+from turgor.design.periods import before_dawn
 from turgor.design.plants import find_plant_column
 from turgor.design.resolve import resolve
 from turgor.io.gas_exchange.exports import VARIABLES, variable_column
@@ -74,6 +76,14 @@ class Observations:
     """The measures that nobody asked for, and that don't follow water."""
     findings: list[Finding] = field(default_factory=list)
 
+    def has_value(self) -> np.ndarray:
+        """For each row, whether it has anything to analyse."""
+        found = np.zeros(len(self.ids), bool)
+        found[self.usable] = True
+        for values in self.values.values():
+            found |= np.isfinite(values)
+        return found
+
     def leave_out(self, what: str, reason: str) -> None:
         message = f"Left out {what}: {reason.rstrip('.')}."
         self.findings.append(Finding("left_out", "note", message, "", {"what": what}))
@@ -111,7 +121,23 @@ def observe(data: Sequence[Any], request: Request) -> Observations:
         if not column_called(found.values, name) and name.casefold() != whole:
             lack = f"This data can't give {name}" if name.casefold() in MEASURES else f"There is no column {name!r}"
             raise InputError(f"{lack}. {value_advice(table)}")
+    for name in filter(names_water_potential, list(found.values)):
+        # Times that can't be read leave the readings together, and `check_plan` warns if they are far apart.
+        with suppress(InputError):
+            _part_predawn_from_daytime(found, name, request.choices)
     return found
+
+
+def _part_predawn_from_daytime(found: Observations, name: str, choices: Choices) -> None:
+    """Each becomes a measure of its own. In their mean, a missed round would pass for drought."""
+    table, values = found.design.table.select_dtypes("str"), found.values[name]
+    within = [find_column(table, column) for column in as_list(choices.within, list(table))]
+    is_predawn = before_dawn(table.drop(columns=within), name).to_numpy()
+    predawn, daytime = np.where(is_predawn, values, np.nan), np.where(is_predawn, np.nan, values)
+    if np.isfinite(predawn).any() and np.isfinite(daytime).any():
+        del found.values[name]
+        found.values |= {f"predawn {name}": predawn, f"daytime {name}": daytime}
+        note(f"The predawn and daytime readings of {name!r} are analysed as two measures.")
 
 
 def _one_table(given: TrialData, request: Request) -> tuple[pd.DataFrame, list[str], Choices]:

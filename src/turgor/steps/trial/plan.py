@@ -18,7 +18,7 @@ from turgor.design.days import plainly_holds_dates, read_days
 from turgor.design.design import Design
 from turgor.design.treatments import find_control, refuse_stray_treatments
 from turgor.stats.fixed_effects import group_means
-from turgor.steps.trial.arms import assign_arms
+from turgor.steps.trial.arms import assign_arms, lone_changes
 from turgor.steps.trial.contrast import Contrast
 from turgor.steps.trial.layout import Layout, find_layout, given_columns
 from turgor.steps.trial.observations import Observations
@@ -132,7 +132,8 @@ def make_plan(observed: Observations, request: Request) -> Plan:
     trays = _named_trays(design, request)
     for name in trays or ():
         traits[name] = _first_entries(design.keys(name), design.plants)
-    layout = find_layout(design, traits, request.choices, [*within, *([rank] if rank else [])])
+    apart = [*within, rank] if rank else within
+    layout = find_layout(design, traits, request.choices, apart, measured=design.plants[observed.has_value()[kept]])
 
     plant_day_of_row = np.full(len(kept), -1)
     plant_days, plant_day_of_row[kept] = _plant_day_table(design, within, rank)
@@ -166,10 +167,11 @@ def _control(design: Design, request: Request, rank: str | None, within: list[st
     if treatment is None:
         if rank and request.control is None:
             return None
-        raise InputError(
-            f"No column is called treatment, among {listing(design.table)}. Name it with `treatment=`, give a sheet of "
-            "each plant's treatment as `design=`, or ask for a ranking with `rank=`."
+        message = (
+            f"No column is called treatment, among {listing(design.table)}. Name it with `treatment=`, or give a sheet "
+            "of each plant's treatment as `design=`."
         )
+        raise InputError(message if rank else f"{message} For a ranking alone, give `rank=`.")
     treatments = design.levels(treatment)
     control = find_control(treatments, request.control)
     if control is None and not rank:
@@ -267,6 +269,19 @@ def _check_size(plan: Plan) -> None:
         )
 
 
+def _refuse_lone_changes(plan: Plan, plant_days: pd.DataFrame) -> None:
+    """One slip would move a plant to another treatment for the whole trial."""
+    slips = lone_changes(plant_days, plan.control)
+    if len(slips):
+        plant, treatment, day = slips.iloc[0][["plant", "treatment", "day"]]
+        name = plan.design.names[plan.design.plants == plant].iloc[0, 0]
+        raise InputError(
+            f"The {plan.design.plant_noun} {name!r} has the treatment {treatment!r} only on day "
+            f"{plan.day_names[day]}, and another on its other days. Correct that row. If it is right, write "
+            f"{treatment!r} on all its rows."
+        )
+
+
 def _add_arms(plan: Plan, start: str | None) -> None:
     """Give each plant-day its `arm`, and the day of the `start` of its part of the trial."""
     table, days = plan.plant_days, plan.design.days
@@ -276,6 +291,7 @@ def _add_arms(plan: Plan, start: str | None) -> None:
 
     table["arm"], table["start"] = "", -np.inf
     for _, part in plan.parts():
+        _refuse_lone_changes(plan, part)
         arms, first_day = assign_arms(part, plan.control)
         has_day_zero = not days.calendar and part["day"].min() <= 0 < part["day"].max()
         if stated_start is not None:

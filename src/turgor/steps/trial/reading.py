@@ -62,7 +62,7 @@ def read_trial(data: Sequence[Any], request: Request) -> TrialData:
         if 2 * contents.count("values") > len(contents):
             for file in files:
                 if _content(file, source, request) == "values":
-                    tables.append(file)
+                    tables.append(replace(source, data=file))
                 elif isinstance(file, Path):
                     skipped.append((file.as_posix(), "not a table of the values, as most files in its folder are"))
         elif contents and 2 * contents.count("gas exchange") >= len(contents):
@@ -72,13 +72,16 @@ def read_trial(data: Sequence[Any], request: Request) -> TrialData:
                 _refuse_table_of_values(files[0], source, request)
             inputs.append(given)
 
+    if _need_common_units(tables, request):
+        logs += tables
+        tables = []
     if not (inputs or logs or tables):
         raise InputError("Give the trial's data.")
     if request.model and not inputs:
         raise InputError("Found no spectra or photos for the model.")
     samples = read(*inputs) if inputs else None
     gas_exchange = _gas_exchange(logs, request, skipped) if logs else None
-    values = stack_tables([_without_bands(table_of(table)) for table in tables]) if tables else None
+    values = stack_tables([_without_bands(table_of(table.data)) for table in tables]) if tables else None
     if samples is not None:
         skipped += samples.skipped
     return TrialData(samples, gas_exchange, values, tuple(skipped))
@@ -105,6 +108,12 @@ def numeric_columns(table: pd.DataFrame) -> list[str]:
 def value_advice(table: pd.DataFrame) -> str:
     names = listing(numeric_columns(table), 30) or "none"
     return f"Say what to analyse with `value=`. The columns of numbers are: {names}."
+
+
+def _need_common_units(tables: list[Source], request: Request) -> bool:
+    """One table of gas exchange is analysed as it stands. Of several, one may be in mol and the next in mmol."""
+    asks_for_gas_exchange = any(column_called(VARIABLES, name) for name in request.values)
+    return asks_for_gas_exchange and len(tables) > 1 and all(is_gas_exchange(each.data, each) for each in tables)
 
 
 def _content(item: TableSource, source: Source, request: Request) -> Content:

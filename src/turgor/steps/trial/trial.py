@@ -171,12 +171,8 @@ def _analyse(observed: Observations, request: Request) -> Trial:
 
 
 def _input_counts(observed: Observations, plan: Plan) -> InputCounts:
-    has_value = np.zeros(len(observed.ids), bool)
-    has_value[observed.usable] = True
-    for values in plan.values.values():
-        has_value |= np.isfinite(values)
     reasons = np.full(len(observed.ids), "", dtype=object)
-    for row in np.flatnonzero(~has_value | (plan.plant_day_of_row < 0)).tolist():
+    for row in np.flatnonzero(~observed.has_value() | (plan.plant_day_of_row < 0)).tolist():
         reasons[row] = observed.reasons.get(row, "it has no value to analyse")
     return InputCounts.of(observed.ids, reasons, observed.skipped)
 

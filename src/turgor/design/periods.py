@@ -44,6 +44,14 @@ def period_of_each(sheet: pd.DataFrame, time: str | None, heading: str) -> pd.Se
     return _periods(sheet[time], heading)
 
 
+def before_dawn(sheet: pd.DataFrame, heading: str) -> pd.Series:
+    """Whether each row says that it was read before dawn. `heading` is that of the readings."""
+    time = _time_column(sheet)
+    if time is None:
+        return pd.Series(False, sheet.index)
+    return _periods(sheet[time], heading).isin([PREDAWN, "night"])
+
+
 def _time_column(sheet: pd.DataFrame) -> str | None:
     """The column that says predawn or midday, or else the one with the clock time."""
     entries = {name: [cell for cell in sheet[name].unique()[:200] if cell and len(cell) < 60] for name in sheet}
