@@ -7,7 +7,7 @@ from turgor.core.progress import Cancelled, Progress, note, reporting, track
 
 
 def test_a_callback_hears_of_each_item_and_replaces_the_bar(capsys, monkeypatch):
-    monkeypatch.setattr(progress, "_QUIET_S", 0)
+    monkeypatch.setattr(progress, "_LOG_EVERY_S", 0)
     heard = []
     with reporting(heard.append), reporting():
         assert list(track("ab", "Folds")) == ["a", "b"]
@@ -38,7 +38,7 @@ def test_a_note_is_given_once_in_each_job(caplog):
 
 
 def test_a_note_in_a_quick_loop_draws_no_bar(capsys, monkeypatch):
-    monkeypatch.setattr(progress, "_QUIET_S", float("inf"))
+    monkeypatch.setattr(progress, "_LOG_EVERY_S", float("inf"))
     for _ in track("ab", "Files"):
         progress.Bar.write("Note", file=sys.stderr)
     assert capsys.readouterr().err == "Note\nNote\n"

@@ -88,9 +88,10 @@ def track(items: Iterable[T], step: str, total: int | None = None) -> Iterator[T
 def _with_bar(items: Iterator[T], step: str, total: int | None) -> Iterator[T]:
     """The bar is made late, since a note would draw one that was only delayed, and leave it behind."""
     start = time.monotonic()
-    interval_s = 0.2 if sys.stderr.isatty() else _LOG_EVERY_S
+    # A log keeps every bar, and a season would have one for each chunk.
+    quiet_s, interval_s = (_QUIET_S, 0.2) if sys.stderr.isatty() else (_LOG_EVERY_S, _LOG_EVERY_S)
     for done, item in enumerate(items, 1):
         yield item
-        if done != total and time.monotonic() - start >= _QUIET_S:
+        if done != total and time.monotonic() - start >= quiet_s:
             yield from Bar(items, step, total, initial=done, leave=False, mininterval=interval_s, miniters=1, unit="")
             return
