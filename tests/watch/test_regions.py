@@ -79,7 +79,8 @@ def test_photos_come_in_order_of_capture_with_their_times(photo_model, bench, in
         arrivals = list(filter(None, islice(looks, 6)))
     assert [each.source[0] for each in arrivals] == ["c", "a", "b"]
     assert [each.taken for each in arrivals] == pytest.approx([18765.125, 18765.25, 18765.5], abs=1e-6)
-    assert [each.samples.columns["datetime"][0] for each in arrivals] == ["", "2021-05-18T06:00:00", ""]
+    times = [each.samples.columns["datetime"][0] for each in arrivals]
+    assert times == ["2021-05-18T03:00:00", "2021-05-18T06:00:00", ""]
 
 
 @pytest.mark.slow

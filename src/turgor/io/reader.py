@@ -12,6 +12,7 @@ from turgor.core.errors import InputError
 from turgor.core.progress import track
 from turgor.core.samples import Photos, Samples
 from turgor.design.columns import FILE, column_called, column_like
+from turgor.design.dates import time_in_name
 from turgor.io.cubes.captures import captures, cube_in
 from turgor.io.cubes.plants import read_cube
 from turgor.io.files import File, is_photo
@@ -252,5 +253,6 @@ def photo_samples(ids: Sequence[str], paths: Sequence[Path], columns: pd.DataFra
     from turgor.photos.decode import capture_time
 
     if not column_called(columns, "datetime"):
-        columns = columns.assign(datetime=pd.Series([capture_time(path) for path in paths], dtype="str"))
+        times = [capture_time(path) or time_in_name(path.name) for path in paths]
+        columns = columns.assign(datetime=pd.Series(times, dtype="str"))
     return Samples(tuple(ids), Photos(tuple(paths)), columns)
