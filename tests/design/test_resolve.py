@@ -175,6 +175,20 @@ def test_the_date_of_a_growth_stage_is_a_trait_and_not_the_day_of_measuring():
     assert set(day_columns(table)) == set(days)
 
 
+@pytest.mark.parametrize(
+    "folders", [["day1", "day2"], ["Monday", "Tuesday"], ["1 July", "2 July"], ["Week 1", "Week 2"]]
+)
+def test_folders_that_are_days_are_never_pooled(folders):
+    with pytest.raises(InputError, match="several days in the column 'folder'"):
+        read_design(sheet(plant="AA", folder=folders))
+    assert read_design(sheet(plant="AB", folder=folders)).plant_count == 2
+
+
+@pytest.mark.parametrize("folders", [["top", "side"], ["marker 1", "marker 2"], ["D1", "D2"], ["wet", "dry"]])
+def test_other_folders_of_one_plant_are_pooled(folders):
+    assert len(read_design(sheet(plant="AA", folder=folders)).plant_days()) == 1
+
+
 def test_the_plant_by_day_table(caplog):
     table = sheet(plant=["b", "a", "B", "b", "b"], day=["D10", "2", "D2", "", "10"], trt="xyxxx")
     design = read_design(table)

@@ -44,6 +44,12 @@ _NUMBERED = re.compile(
     r"(?P<before>[^\W\d_]*)[\s_.]*?(?P<sign>[-+]?)(?P<number>\d{1,4}(?:[.,]\d+)?)[\s_]*(?P<after>[^\W\d_]*)"
 )
 _DAY_WORD = re.compile(r"|d|days?|da[a-z]|dp[a-z]|doy|d[ií]a|tag|j|jour")
+_MONTH = (
+    "jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|(nov|dec)(ember)?"
+)
+_PLAIN_DAY = re.compile(
+    rf"(day|week|{_MONTH})[\W_]*\d\d?\d?|\d\d?[\W_]*({_MONTH})|(mon|tues|wednes|thurs|fri|satur|sun)day", re.IGNORECASE
+)
 _ISO_TIME = r"^(\d{4}-\d\d-\d\d)[T ]\d\d:\d\d[\d:.]*$"
 _ISO_DATE = r"\d{4}-\d\d-\d\d"
 _HALF_A_YEAR_DAYS = 183
@@ -255,6 +261,13 @@ def plainly_holds_dates(cells: pd.Series) -> bool:
     """For a column whose heading doesn't say so. There, a number such as 45000 is no date."""
     texts = _some_texts(cells)
     return 2 * sum(is_date(text) and not is_number(text) for text in texts) > len(texts)
+
+
+def plainly_holds_days(cells: pd.Series) -> bool:
+    """As `plainly_holds_dates`, and for such as `day 3`, `Monday` or `1 July`, as folders are often called."""
+    texts = _some_texts(cells)
+    plain_days = [text for text in texts if _PLAIN_DAY.fullmatch(text.strip())]
+    return 2 * len(plain_days) > len(texts) or plainly_holds_dates(cells)
 
 
 def day_columns(table: pd.DataFrame) -> list[str]:

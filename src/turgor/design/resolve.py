@@ -15,7 +15,7 @@ from turgor.core.samples import Samples, find_column
 from turgor.core.wording import listing
 from turgor.design.choices import Choices, as_list
 from turgor.design.columns import HEADINGS, Role, columns_like, is_other_day, key_for, role_of
-from turgor.design.days import Days, file_names, plainly_holds_dates, read_days, stated_days, unknown_days
+from turgor.design.days import Days, file_names, plainly_holds_days, read_days, stated_days, unknown_days
 from turgor.design.design import Design
 from turgor.design.joins import Sheet, attach_sheet
 from turgor.design.names import name_keys, numbered
@@ -187,13 +187,13 @@ def _refuse_dates_under_unknown_heading(design: Design, table: pd.DataFrame) -> 
     """Pooled over its days, a plant's wet past would hide its dry present."""
     named = design.plants >= 0
     for name in table:
-        if design.role_of(name) or is_other_day(name) or not plainly_holds_dates(table[name]):
+        if design.role_of(name) or is_other_day(name) or not plainly_holds_days(table[name]):
             continue
         written = Days(design.days.numbers, table[name]).written()
         dates_per_plant = written.mask(written == "")[named].groupby(design.plants[named]).nunique()
         if (dates_per_plant > 1).any():
             raise InputError(
-                f"One plant has several dates in the column {name!r}, but no heading says which column is the day. "
+                f"One plant has several days in the column {name!r}, but no heading says which column is the day. "
                 f"Give `day={name!r}`, or head that column 'date'."
             )
 
