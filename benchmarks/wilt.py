@@ -61,15 +61,20 @@ def scored(most):
     return table
 
 
-def beside_five(photos):
-    """Every other photo of a setting, against five turgid ones, for many draws of those. Plots count as plants."""
+def beside_five(photos, wilted=0):
+    """Every other photo of a setting, against five turgid ones, for many draws of those. Plots count as plants.
+
+    So many of the five are `wilted` instead.
+    """
     rng, draws = np.random.default_rng(0), []
     turgid = photos[(photos["wilted"] == 0) & photos["ok"]]
     for _ in range(DRAWS):
-        five = turgid.sample(5, random_state=rng)
-        plant_means = five["score"].groupby(five["plot"].fillna(five.index.to_series().astype(str))).mean()
+        five = turgid.sample(5 - wilted, random_state=rng)
+        if wilted:
+            five = pd.concat([five, photos.query("wilted == 1 and ok").sample(wilted, random_state=rng)])
+        watered = five["score"].groupby(five["plot"].fillna(five.index.to_series().astype(str))).agg(list)
         others = photos.drop(five.index)
-        above = wilt.sds_above_watered(others["score"].to_numpy(), five["score"].to_numpy(), plant_means.to_numpy())
+        above = wilt.sds_above_watered(others["score"].to_numpy(), watered.tolist())
         draws.append(others.assign(value=above))
     return pd.concat(draws, ignore_index=True)
 
@@ -143,6 +148,11 @@ def main():
     report("No reference", alone, wilt.LIMITS, limits_alone, lambda scores: np.outer(scores, [-0.5, 0.5]))
     beside = {name: beside_five(photos) for name, photos in alone.items()}
     report("Five photos", beside, wilt.LIMITS_SD, limits_beside, wilt.class_scores_at)
+
+    print("\nOne of the five is wilted:")
+    with_wilt = [name for name, photos in alone.items() if photos["wilted"].any()]
+    spoilt = {name: decisions(beside_five(alone[name], wilted=1), wilt.LIMITS_SD) for name in with_wilt}
+    print(pd.DataFrame(spoilt).T.round(1))
 
     print("\nAgainst the plant's own past, in percent of each label's frames:")
     for name in ("parsley", "basil", "beans"):

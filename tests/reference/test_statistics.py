@@ -15,7 +15,7 @@ def above_five(rng, shift, sd, plants=5):
     for _ in range(400):
         level = rng.normal(-1, 1)
         watered = rng.normal(level, sd, plants)
-        found.append(wilt.sds_above_watered(rng.normal(level + shift * sd, sd, 20), watered, watered))
+        found.append(wilt.sds_above_watered(rng.normal(level + shift * sd, sd, 20), watered[:, None]))
     return np.concatenate(found)
 
 
@@ -30,12 +30,26 @@ def test_wilt_of_three_standard_deviations_is_found_and_seldom_waits():
     assert np.mean(above > IRRIGATE_ABOVE) > 0.75 and np.mean(above < WAIT_BELOW) < 0.04
 
 
+def test_one_wilted_plant_among_the_watered_ones_seldom_makes_wilted_plants_wait():
+    rng = np.random.default_rng(0)
+    above = []
+    for _ in range(400):
+        watered = rng.normal([0, 0, 4 * 0.7, 0, 0], 0.7)
+        above.append(wilt.sds_above_watered(rng.normal(3 * 0.7, 0.7, 20), watered[:, None]))
+    assert np.mean(np.concatenate(above) < WAIT_BELOW) < 0.08
+
+
+def test_a_turgid_plant_is_seldom_left_out_of_the_watered_ones():
+    references = np.random.default_rng(0).normal(0, 0.7, (1000, 5, 1))
+    assert np.mean([wilt.wilted_among(watered) is not None for watered in references]) < 0.04
+
+
 def test_many_photos_of_one_watered_plant_raise_no_false_alarms_for_others():
     rng = np.random.default_rng(0)
     above = []
     for _ in range(500):
         burst = rng.normal(rng.normal(0, 0.7), 0.05, 50)
-        above.append(wilt.sds_above_watered(rng.normal(0, 0.7, 10), burst, burst.mean(keepdims=True)))
+        above.append(wilt.sds_above_watered(rng.normal(0, 0.7, 10), [burst]))
     assert np.mean(np.concatenate(above) > IRRIGATE_ABOVE) < 0.06
 
 

@@ -40,6 +40,21 @@ def test_beside_watered_plants_the_setting_makes_no_difference(wilt_by_red, phot
     assert list(rows["p_wilted"]) == list(found["p_wilted"])
 
 
+def test_a_wilted_plant_among_the_watered_ones_is_named_and_left_out(wilt_by_red, photos, caplog):
+    plants = photos("a", {"fine": LUSH, "wilted": LUSH + 2})
+    expected = wilt_by_red.decide(plants, by="id", reference=photos("sound", five(LUSH)))
+    assert "Left out" not in caplog.text
+    found = wilt_by_red.decide(plants, by="id", reference=photos("spoilt", five(LUSH) | {"limp": LUSH + 4}))
+    assert told(found) == {"fine": "wait", "wilted": "irrigate"}
+    np.testing.assert_allclose(found["from_reference"], expected["from_reference"], atol=1e-2)
+    assert "limp.png, as it looks wilted" in caplog.text
+
+
+def test_a_photo_with_no_clock_gets_the_time_in_its_name(photos):
+    found = turgor.read(photos("a", {"IMG_20210518_050427": LUSH, "IMG_0001": LUSH}))
+    assert found.columns["datetime"].tolist() == ["2021-05-18T05:04:27", ""]
+
+
 def trial(photos):
     """The light of day 2 raises every score, and only then is D1 wilted."""
     scores = {"C1_1": -2.6, "C2_1": -2.4, "C3_1": -2.5, "D1_1": -2.5, "D1_2": 1.5, "D2_2": -1, "D2_3": -1}
@@ -100,6 +115,10 @@ def test_watch_remembers_the_past_from_its_log(wilt_by_red, photos, tmp_path):
     assert set(logged["decision"][12:]) == {"irrigate"}
     with pytest.raises(turgor.InputError, match="with a reference"):
         watched(wilt_by_red, tmp_path / "camera", output=log)
+    as_a_spreadsheet_saves_it = pd.to_datetime(logged["taken"]).dt.strftime("%d/%m/%Y %H:%M")
+    logged.assign(taken=as_a_spreadsheet_saves_it).to_csv(log, index=False)
+    with pytest.raises(turgor.InputError, match="its past can't be read"):
+        watched(wilt_by_red, tmp_path / "camera", reference="self", output=log)
 
 
 @pytest.mark.slow

@@ -293,7 +293,7 @@ def test_losses_are_shares_of_an_amount(drought):
     assert losses["differs"][0] == "lower" and losses["differs"][3] == "higher"
 
 
-@pytest.mark.parametrize(("name", "sign"), [("y", -1), ("canopy_temp", 1)])
+@pytest.mark.parametrize(("name", "sign"), [("y", -1), ("canopy_temp", 1), ("Leaf rolling (1-9)", 1)])
 def test_losses_are_differences_of_any_other_measure(drought, name, sign):
     losses = rank(drought.assign(**{name: sign * drought["y"]}), value=name).losses
     assert set(losses["scale"]) == {"difference"} and losses["sti"].isna().all()

@@ -121,11 +121,11 @@ class Comparer:
             watered = self._watered(day, kind, own_plant)
             if not watered:
                 continue
-            plant_means = np.array([sum(of_plant) / len(of_plant) for of_plant in watered])
             if self.reference.model == "wilt":
-                changes[rows, 0] = wilt.sds_above_watered(values[rows], np.concatenate(watered), plant_means)
+                changes[rows, 0] = wilt.sds_above_watered(values[rows], watered)
                 changes[rows, 1] = 0
             else:
+                plant_means = np.array([sum(of_plant) / len(of_plant) for of_plant in watered])
                 changes[rows] = percent_of_reference(values[rows], status[rows] == "uncalibrated", plant_means)
         return changes
 

@@ -72,11 +72,23 @@ def _watered_plants(model: Scorer, samples: Samples, choices: Choices) -> tuple[
     # With no names, each input is a plant, but a burst of one view is not several.
     views = model.modality.views(model.modality.sketches(samples.inputs))
     plants = np.where(plants >= 0, plants, -1 - views)
-    values_of_plant = defaultdict(list)
-    for kind, plant, value in zip(kinds_of(samples.columns), plants.tolist(), values.tolist(), strict=True):
-        values_of_plant[kind, plant].append(value)
+    rows_of_plant = defaultdict(list)
+    for row, kind_and_plant in enumerate(zip(kinds_of(samples.columns), plants.tolist(), strict=True)):
+        rows_of_plant[kind_and_plant].append(row)
+    watered = tuple(WateredPlant(kind, tuple(values[rows].tolist())) for (kind, _), rows in rows_of_plant.items())
 
-    note(f"The reference is {counted(len(values), 'input')} of {counted(len(values_of_plant), 'watered plant')}.")
-    if model.ready_made == "wilt" and np.median(values) > wilt.LIMITS[1]:
+    note(f"The reference is {counted(len(values), 'input')} of {counted(len(watered), 'watered plant')}.")
+    if model.ready_made == "wilt":
+        _note_wilted(watered, first_ids=[samples.ids[rows[0]] for rows in rows_of_plant.values()])
+    return watered
+
+
+def _note_wilted(watered: tuple[WateredPlant, ...], first_ids: list[str]) -> None:
+    if np.median(np.concatenate([plant.values for plant in watered])) > wilt.LIMITS[1]:
         note("The reference plants look wilted themselves. Unless they hang by nature, every plant will seem fine.")
-    return tuple(WateredPlant(kind, tuple(values)) for (kind, _), values in values_of_plant.items())
+    for kind in dict.fromkeys(plant.kind for plant in watered):
+        alike = [position for position, plant in enumerate(watered) if plant.kind == kind]
+        wilted = wilt.wilted_among([watered[position].values for position in alike])
+        if wilted is not None:
+            name = first_ids[alike[wilted]]
+            note(f"Left out of the reference: the plant in {name}, as it looks wilted beside the others.")

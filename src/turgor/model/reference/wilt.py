@@ -5,6 +5,7 @@ moves them, so by itself it settles only the extremes. `benchmarks/wilt.py` deri
 """
 
 import math
+from collections.abc import Sequence
 
 import numpy as np
 
@@ -20,6 +21,11 @@ _PROBABILITIES = (0.12, 2 / 3)
 _USUAL_SD, _USUAL_SD_OF_ONE_PLANT = 0.7, 0.5
 # A few photos tell little of their spread, so the usual one counts for this many degrees of freedom.
 _USUAL_DEGREES_OF_FREEDOM = 4
+# Not LIMITS_SD's upper one: the highest of five turgid plants is often past that.
+_OUTLYING_SD = 3
+
+Watered = Sequence[Sequence[float]]
+"""The scores of each watered plant."""
 
 
 def calibration() -> ClassCalibration:
@@ -46,21 +52,40 @@ def class_scores_at(sds_above: np.ndarray) -> np.ndarray:
     return np.outer(LIMITS[0] + share_of_the_way * (LIMITS[1] - LIMITS[0]), [-0.5, 0.5])
 
 
-def sds_above_watered(scores: np.ndarray, watered: np.ndarray, plant_means: np.ndarray) -> np.ndarray:
-    """How far each score is above the watered plants', in standard deviations of a further watered plant's.
+def sds_above_watered(scores: np.ndarray, watered: Watered) -> np.ndarray:
+    """How far each score is above the watered plants', in standard deviations of a further watered plant's."""
+    return _sds_above(scores, _without(watered, wilted_among(watered)))
 
-    Many photos of one plant tell no more of other plants than one does, so it is the plants that are counted.
-    """
-    plants = len(plant_means)
-    variance = watered.var(ddof=1) if plants > 1 else 0.0
-    sd = _shrunk_sd(variance, plants - 1, _USUAL_SD)
-    return (scores - plant_means.mean()) / (sd * math.sqrt(1 + 1 / plants))
+
+def wilted_among(watered: Watered) -> int | None:
+    """The position of a watered plant that is far above the others. Left in, it would make wilt look usual."""
+    if len(watered) < 3:
+        return None
+    means = _plant_means(watered)
+    highest = int(means.argmax())
+    return highest if _sds_above(means, _without(watered, highest))[highest] > _OUTLYING_SD else None
 
 
 def sds_above_past(score: float, past: np.ndarray) -> float:
     """How far a score is above the same plant's earlier ones, in their standard deviations."""
     sd = _shrunk_sd(past.var(ddof=1), len(past) - 1, _USUAL_SD_OF_ONE_PLANT)
     return (score - past.mean()) / (sd * math.sqrt(1 + 1 / len(past)))
+
+
+def _sds_above(scores: np.ndarray, watered: Watered) -> np.ndarray:
+    """Many photos of one plant tell no more of other plants than one does, so it is the plants that are counted."""
+    plants = len(watered)
+    variance = np.concatenate(watered).var(ddof=1) if plants > 1 else 0.0
+    sd = _shrunk_sd(variance, plants - 1, _USUAL_SD)
+    return (scores - _plant_means(watered).mean()) / (sd * math.sqrt(1 + 1 / plants))
+
+
+def _plant_means(watered: Watered) -> np.ndarray:
+    return np.array([sum(of_plant) / len(of_plant) for of_plant in watered])
+
+
+def _without(watered: Watered, position: int | None) -> Watered:
+    return [of_plant for other, of_plant in enumerate(watered) if other != position]
 
 
 def _shrunk_sd(variance: float, degrees_of_freedom: int, usual_sd: float) -> float:

@@ -56,6 +56,12 @@ class Comparing:
             return
         users_columns = logged.iloc[:, logged.columns.get_loc(TAKEN) + 1 :]
         taken = pd.to_datetime(logged[TAKEN], format="ISO8601", errors="coerce")
+        rewritten = logged[TAKEN][taken.isna() & (logged[TAKEN] != "")]
+        if len(rewritten):
+            raise InputError(
+                f"The log's column {TAKEN!r} has {rewritten.iloc[0]!r}, so its past can't be read. A spreadsheet may "
+                "have rewritten it. Write its times as 2025-07-31 09:30 again, or name another output."
+            )
         times = ((taken - pd.Timestamp(0)) / pd.Timedelta(days=1)).to_numpy()
         scores = numbers(logged[SCORE])
         status = np.where(np.isfinite(scores), logged["status"], "invalid")
