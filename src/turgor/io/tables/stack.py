@@ -34,6 +34,7 @@ def _share_plant_names(frames: Sequence[pd.DataFrame], columns: dict[str, np.nda
     headings = columns_like(columns, HEADINGS["plant"])
     if len(headings) < 2 or any(len(columns_like(frame, HEADINGS["plant"])) > 1 for frame in frames):
         return
-    # Each row has a name in one of them at most.
-    names = np.sum([columns[heading] for heading in headings], axis=0)
+    names = columns[headings[0]]
+    for heading in headings[1:]:
+        names = np.where(names == "", columns[heading], names)
     columns |= dict.fromkeys(headings, names)
