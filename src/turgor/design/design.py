@@ -95,6 +95,10 @@ class Design:
         columns = [*self.columns("plant"), *self.numbered_within]
         return pd.DataFrame({name: self.table[name].str.strip().where(named, "") for name in columns}, self.table.index)
 
+    def name_of(self, plant: int) -> str:
+        """As it was first written."""
+        return str(self.names[self.plants == plant].iloc[0, 0])
+
     @property
     def others(self) -> pd.DataFrame:
         """Every column but those of the plant and the day."""

@@ -14,6 +14,7 @@ from turgor.design.dates import time_of_day
 from turgor.design.days import day_columns
 
 PREDAWN, MIDDAY = "predawn", "midday"
+BEFORE_DAWN = ("night", PREDAWN)
 _STARTS_AT_HOUR = ((0, "night"), (3, PREDAWN), (7, "morning"), (10, MIDDAY), (17, "evening"))
 PERIODS = tuple(name for _, name in _STARTS_AT_HOUR)
 _WORDS = {
@@ -49,7 +50,7 @@ def before_dawn(sheet: pd.DataFrame, heading: str) -> pd.Series:
     time = _time_column(sheet)
     if time is None:
         return pd.Series(False, sheet.index)
-    return _periods(sheet[time], heading).isin([PREDAWN, "night"])
+    return _periods(sheet[time], heading).isin(BEFORE_DAWN)
 
 
 def _time_column(sheet: pd.DataFrame) -> str | None:

@@ -18,7 +18,7 @@ from turgor.model.assessment import Assessment
 from turgor.model.reference import wilt
 from turgor.model.reference.leaf_water import percent_of_reference
 from turgor.model.reference.own_past import OwnPast
-from turgor.model.reference.reference import Kind, Reference, agree, kinds_of
+from turgor.model.reference.reference import Kind, Reference, Watered, agree, kinds_of, plant_means
 
 # Of a control plant on one day. A live camera would bring many thousands.
 _LATEST_INPUTS = 200
@@ -125,8 +125,7 @@ class Comparer:
                 changes[rows, 0] = wilt.sds_above_watered(values[rows], watered)
                 changes[rows, 1] = 0
             else:
-                plant_means = np.array([sum(of_plant) / len(of_plant) for of_plant in watered])
-                changes[rows] = percent_of_reference(values[rows], status[rows] == "uncalibrated", plant_means)
+                changes[rows] = percent_of_reference(values[rows], status[rows] == "uncalibrated", plant_means(watered))
         return changes
 
     def _add_controls(
@@ -145,7 +144,7 @@ class Comparer:
             of_day.setdefault((kinds[row], own_plants[row]), deque(maxlen=_LATEST_INPUTS)).append(float(values[row]))
         return own_plants
 
-    def _watered(self, day: str, kind: Kind, own_plant: Hashable) -> list[Sequence[float]]:
+    def _watered(self, day: str, kind: Kind, own_plant: Hashable) -> Watered:
         """The values of each watered plant of that kind. A control is held against the others, so it may be dry too."""
         if self.reference.source == "data":
             return [plant.values for plant in self.reference.watered if agree(kind, plant.kind)]

@@ -1,8 +1,10 @@
 """What the user has said about the watered plants."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 
 from turgor.design.columns import HEADINGS, Role, column_like, key_for
@@ -10,6 +12,8 @@ from turgor.design.names import name_keys
 
 Kind = tuple[tuple[str, str], ...]
 """Pairs of a role and a name. A plant is compared only with watered ones that agree with it in these."""
+Watered = Sequence[Sequence[float]]
+"""The values of each watered plant."""
 _KIND_ROLES: tuple[Role, ...] = ("species", "genotype", "site")
 
 
@@ -32,6 +36,10 @@ class Reference:
     control: str = ""
     treatment: str | None = None
     """The column that holds `control`. None for the one whose heading says so."""
+
+
+def plant_means(watered: Watered) -> np.ndarray:
+    return np.array([sum(of_plant) / len(of_plant) for of_plant in watered])
 
 
 def kinds_of(columns: pd.DataFrame) -> list[Kind]:

@@ -5,11 +5,11 @@ moves them, so by itself it settles only the extremes. `benchmarks/wilt.py` deri
 """
 
 import math
-from collections.abc import Sequence
 
 import numpy as np
 
 from turgor.core.calibration import ClassCalibration
+from turgor.model.reference.reference import Watered, plant_means
 
 LIMITS = (-2.3, 0.5)
 """By itself, a score under the first rules out wilt, and one over the second rules out a turgid plant."""
@@ -23,9 +23,6 @@ _USUAL_SD, _USUAL_SD_OF_ONE_PLANT = 0.7, 0.5
 _USUAL_DEGREES_OF_FREEDOM = 4
 # Not LIMITS_SD's upper one: the highest of five turgid plants is often past that.
 _OUTLYING_SD = 3
-
-Watered = Sequence[Sequence[float]]
-"""The scores of each watered plant."""
 
 
 def calibration() -> ClassCalibration:
@@ -61,7 +58,7 @@ def wilted_among(watered: Watered) -> int | None:
     """The position of a watered plant that is far above the others. Left in, it would make wilt look usual."""
     if len(watered) < 3:
         return None
-    means = _plant_means(watered)
+    means = plant_means(watered)
     highest = int(means.argmax())
     return highest if _sds_above(means, _without(watered, highest))[highest] > _OUTLYING_SD else None
 
@@ -77,11 +74,7 @@ def _sds_above(scores: np.ndarray, watered: Watered) -> np.ndarray:
     plants = len(watered)
     variance = np.concatenate(watered).var(ddof=1) if plants > 1 else 0.0
     sd = _shrunk_sd(variance, plants - 1, _USUAL_SD)
-    return (scores - _plant_means(watered).mean()) / (sd * math.sqrt(1 + 1 / plants))
-
-
-def _plant_means(watered: Watered) -> np.ndarray:
-    return np.array([sum(of_plant) / len(of_plant) for of_plant in watered])
+    return (scores - plant_means(watered).mean()) / (sd * math.sqrt(1 + 1 / plants))
 
 
 def _without(watered: Watered, position: int | None) -> Watered:

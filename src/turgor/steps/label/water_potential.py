@@ -17,7 +17,7 @@ from turgor.core.wording import listing
 from turgor.design.choices import Choices, Where
 from turgor.design.columns import column_like
 from turgor.design.design import Design
-from turgor.design.periods import MIDDAY, PERIODS, PREDAWN, period_named, period_of_each
+from turgor.design.periods import BEFORE_DAWN, MIDDAY, PERIODS, period_named, period_of_each
 from turgor.design.replicates import shared_columns, they_differ_in, varying_columns
 from turgor.design.resolve import resolve
 from turgor.io.layouts import band_columns
@@ -113,7 +113,7 @@ def label_water_potential(
         used = _period_to_use(read_in[potential.notna()], period)
         in_period = (read_in == used) | read_in.eq("").all()
         own, results, counts = _plant_means(design, potential, in_period, used)
-    if scale and used in (PREDAWN, "night"):
+    if scale and used in BEFORE_DAWN:
         reason = f"the {scale} scale would make {used} readings look wet; give thresholds of your own, or no scale"
         results["reason"] = results["reason"].replace("", reason)
     if limits:

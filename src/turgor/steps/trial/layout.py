@@ -79,7 +79,7 @@ def _refuse_gaps(design: Design, traits: pd.DataFrame, column: str, outer: list[
     parts = traits.groupby(list(dict.fromkeys(outer))).ngroup() if outer else pd.Series(0, traits.index)
     is_gap = ~is_filled & is_filled.groupby(parts).transform("any")
     if is_gap.any():
-        first = design.names[design.plants == is_gap.idxmax()].iloc[0, 0]
+        first = design.name_of(is_gap.idxmax())
         raise InputError(
             f"The column {column!r} is blank for {counted(int(is_gap.sum()), design.plant_noun)}, such as {first!r}. "
             "Fill it in, also where it is the same as in the row above, or leave those rows out with `where=`."

@@ -32,6 +32,7 @@ from turgor.model.model import Model
 from turgor.model.seen import SEEN_NAMES
 from turgor.steps.measure.measure import MEASURES, measure_samples
 from turgor.steps.trial.formulas import evaluate, is_formula, title_of
+from turgor.steps.trial.layout import given_columns
 from turgor.steps.trial.reading import TrialData, numeric_columns, read_trial, value_advice, value_column
 from turgor.steps.trial.request import Request
 from turgor.steps.trial.whole import WHOLE
@@ -130,9 +131,9 @@ def observe(data: Sequence[Any], request: Request) -> Observations:
 
 def _part_predawn_from_daytime(found: Observations, name: str, choices: Choices) -> None:
     """Each becomes a measure of its own. In their mean, a missed round would pass for drought."""
-    table, values = found.design.table.select_dtypes("str"), found.values[name]
-    within = [find_column(table, column) for column in as_list(choices.within, list(table))]
-    is_predawn = before_dawn(table.drop(columns=within), name).to_numpy()
+    values = found.values[name]
+    table = found.design.table.drop(columns=given_columns(found.design, choices.within))
+    is_predawn = before_dawn(table.select_dtypes("str"), name).to_numpy()
     predawn, daytime = np.where(is_predawn, values, np.nan), np.where(is_predawn, np.nan, values)
     if np.isfinite(predawn).any() and np.isfinite(daytime).any():
         del found.values[name]

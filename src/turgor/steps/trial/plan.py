@@ -274,7 +274,7 @@ def _refuse_lone_changes(plan: Plan, plant_days: pd.DataFrame) -> None:
     slips = lone_changes(plant_days, plan.control)
     if len(slips):
         plant, treatment, day = slips.iloc[0][["plant", "treatment", "day"]]
-        name = plan.design.names[plan.design.plants == plant].iloc[0, 0]
+        name = plan.design.name_of(plant)
         raise InputError(
             f"The {plan.design.plant_noun} {name!r} has the treatment {treatment!r} only on day "
             f"{plan.day_names[day]}, and another on its other days. Correct that row. If it is right, write "
