@@ -43,8 +43,8 @@ def activations(net, pixels, *layers):
     return seen
 
 
-def mobilenet_block(pixels):
-    (maps,) = activations(timm_network(MOBILENET_V3), pixels, "blocks.4.1.bn2")
+def mobilenet_block(pixels, layer="blocks.5.0.bn2"):
+    (maps,) = activations(timm_network(MOBILENET_V3), pixels, layer)
     return torch.cat([maps.mean((1, 2)), maps.std((1, 2), correction=0)]).numpy()
 
 
@@ -55,13 +55,15 @@ def errors(design, pixels, expected):
     return np.array([np.linalg.norm(a - b) / np.linalg.norm(b) for a, b in zip(blocks, expected, strict=True)])
 
 
-def test_fast_pools_mobilenets_twelfth_block():
-    assert errors(ONE_BACKBONE, pattern(320), [mobilenet_block(pattern(320))]) < 1e-4
+def test_fast_pools_mobilenets_twelfth_and_thirteenth_blocks():
+    pixels = pattern(256)
+    expected = [mobilenet_block(pixels, "blocks.4.1.bn2"), mobilenet_block(pixels)]
+    assert errors(ONE_BACKBONE, pixels, expected).max() < 1e-4
 
 
-def test_auto_pools_mobilenet_with_the_mirror_image():
+def test_auto_pools_mobilenet_with_the_photo_on_its_side():
     pixels = pattern(448)
-    expected = (mobilenet_block(pixels) + mobilenet_block(pixels[:, ::-1])) / 2
+    expected = (mobilenet_block(pixels) + mobilenet_block(pixels.transpose(1, 0, 2))) / 2
     assert errors(replace(THREE_BACKBONES, blocks=THREE_BACKBONES.blocks[:1]), pixels, [expected]) < 1e-4
 
 
@@ -74,7 +76,7 @@ def test_auto_pools_dinov2s_eleventh_block_and_its_class_token(quantised, bound)
     expected = [mobilenet_block(pixels), hidden.std(0, correction=0).numpy(), tokens[0].numpy()]
     dinov2 = replace(DINOV2_SMALL, writer=replace(DINOV2_SMALL.writer, quantised=quantised))
     blocks = [replace(block, backbone=dinov2) for block in THREE_BACKBONES.blocks if block.backbone is DINOV2_SMALL]
-    design = replace(THREE_BACKBONES, blocks=(THREE_BACKBONES.blocks[0], *blocks), mirrored=False)
+    design = replace(THREE_BACKBONES, blocks=(THREE_BACKBONES.blocks[0], *blocks), transposed=False)
     assert errors(design, pixels, expected).max() < bound
 
 

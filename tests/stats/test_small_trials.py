@@ -46,5 +46,5 @@ def test_the_corrections_for_small_samples_are_needed(monkeypatch):
     for constant in ("intervals.INFLATION_PER_PLANT", "calibration.WIDENING_PER_PLANT", "calibration.WIDENING_PER_ROW"):
         monkeypatch.setattr(f"turgor.stats.{constant}", 0)
     textbook = held()
-    assert textbook["interval"] < 0.95 <= corrected["interval"]
+    assert textbook["interval"] < 0.9 <= corrected["interval"]  # of 120 trials; the benchmark has the rate
     assert textbook["covered"] < 0.9 <= corrected["covered"]

@@ -11,8 +11,8 @@ COVERAGE = 0.9
 class ClassCalibration:
     weights: tuple[tuple[float, ...], ...]
     biases: tuple[float, ...]
-    shares: tuple[float, ...]
-    """Of each class, in the training data."""
+    decision_weights: tuple[float, ...]
+    """What each class's probability is multiplied by before one is chosen. Else a rare class would never be named."""
     floors: tuple[float, ...]
     """The probability below which each class is ruled out."""
     ordered: bool
@@ -21,8 +21,7 @@ class ClassCalibration:
         return softmax(scores.astype(float) @ np.array(self.weights) + self.biases)
 
     def decide(self, probabilities: np.ndarray) -> np.ndarray:
-        """The likeliest class, counting a rare one as if it had half an even share: else it would never be named."""
-        return np.argmax(probabilities * lift(np.array(self.shares), len(self.shares)), axis=1)
+        return np.argmax(probabilities * self.decision_weights, axis=1)
 
     def plausible(self, probabilities: np.ndarray) -> np.ndarray:
         """For each row and class, whether the class is not ruled out."""
@@ -91,11 +90,6 @@ def interpret(calibration: Calibration, scores: np.ndarray) -> Predictions:
         return Predictions(values, np.empty((len(scores), 0)), calibration.ranges(values, calibration.margins(scores)))
     probabilities = calibration.probabilities(scores)
     return Predictions(calibration.decide(probabilities), probabilities, calibration.plausible(probabilities))
-
-
-def lift(shares: np.ndarray, classes: int) -> np.ndarray:
-    """The factors that bring rare classes up to half an even share, and leave the others."""
-    return np.maximum(1, 0.5 / classes / shares)
 
 
 def softmax(logits: np.ndarray) -> np.ndarray:

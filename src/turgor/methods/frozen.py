@@ -35,11 +35,11 @@ class FeatureBlock:
     width: int
 
 
-def inner_maps(backbone: Backbone) -> FeatureBlock:
-    """The mean and standard deviation of a convolutional network's last inner activations."""
+def inner_maps(backbone: Backbone, block: int) -> FeatureBlock:
+    """The mean and standard deviation of a convolutional network's inner activations."""
 
     def pool(graph: GraphBuilder, blocks: list[Block]) -> list[str]:
-        return _mean_and_sd(graph, blocks[-1].inner)
+        return _mean_and_sd(graph, blocks[block].inner)
 
     return FeatureBlock(backbone, pool, width=2 * backbone.inner_width)
 
@@ -72,8 +72,8 @@ class Frozen:
     size_px: int
     blocks: tuple[FeatureBlock, ...]
     """The first is of MobileNetV3, which sees the whole photo. Transformers see only the plant, at `wilt`'s size."""
-    mirrored: bool = False
-    """Whether MobileNetV3 also takes the mirror image, which shows the same plant with other noise."""
+    transposed: bool = False
+    """Whether MobileNetV3 also takes the photo on its side, so that the direction of rows or shadows counts less."""
 
     def recipe(self, options: Options) -> PhotoRecipe:
         return PhotoRecipe(self.size_px)
@@ -132,9 +132,9 @@ class Frozen:
         graph = GraphBuilder.for_photos(self.size_px)
         whole = framing.pixels(graph)
         zoomed = framing.zoomed(graph, whole, self.size_px, wilt.SIZE_PX)
-        if self.mirrored:
-            mirror_image = graph.op("Gather", whole, np.arange(self.size_px)[::-1], axis=3)
-            whole = graph.op("Concat", whole, mirror_image, axis=0)
+        if self.transposed:
+            on_its_side = graph.op("Transpose", whole, perm=[0, 1, 3, 2])
+            whole = graph.op("Concat", whole, on_its_side, axis=0)
 
         @cache
         def run(backbone: Backbone) -> list[Block]:
@@ -142,7 +142,7 @@ class Frozen:
             return backbone.write(graph, framing.standardised(graph, planes, backbone.colours))
 
         def one_row(values: str) -> str:
-            # A photo runs alone, so any second row is its mirror image.
+            # A photo runs alone, so any second row is the same photo on its side.
             return graph.op("ReduceMean", values, [0])
 
         pooled = []
@@ -162,17 +162,17 @@ class Frozen:
         return graph.model(scores=scores, embedding=embedding, first=outputs["first"], last=embedding)
 
 
-ONE_BACKBONE = Frozen(size_px=320, blocks=(inner_maps(MOBILENET_V3),))
+ONE_BACKBONE = Frozen(size_px=256, blocks=(inner_maps(MOBILENET_V3, block=11), inner_maps(MOBILENET_V3, block=12)))
 THREE_BACKBONES = Frozen(
     size_px=448,
     blocks=(
-        inner_maps(MOBILENET_V3),
+        inner_maps(MOBILENET_V3, block=12),
         hidden_units(DINOV2_SMALL, block=10),
         hidden_units(SIGLIP_BASE, block=8),
         class_token(DINOV2_SMALL),
         WILT_EMBEDDING,
     ),
-    mirrored=True,
+    transposed=True,
 )
 
 

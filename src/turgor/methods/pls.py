@@ -6,7 +6,6 @@ from typing import Any
 import numpy as np
 from scipy.special import stdtrit
 
-from turgor.core.calibration import lift
 from turgor.core.errors import InputError
 from turgor.core.task import Fit, Task
 from turgor.methods.preprocessing import Preprocessing, mean_and_sd, shifted_by_1_nm, snv_node
@@ -250,4 +249,5 @@ def _weights(task: Task) -> np.ndarray:
     if task.target.is_value:
         return np.ones(len(task))
     class_shares = np.bincount(task.y) / len(task)
-    return lift(class_shares[task.y], task.target.width)
+    half_an_even_share = 0.5 / task.target.width
+    return np.maximum(1, half_an_even_share / class_shares[task.y])

@@ -102,7 +102,7 @@ def _is_consistent(manifest: Manifest) -> bool:
 def _fits_classes(calibration: ClassCalibration, target: Target) -> bool:
     if target.is_value or len(set(target.classes)) != target.width or len(calibration.weights) != target.width:
         return False
-    for numbers in (*calibration.weights, calibration.biases, calibration.shares, calibration.floors):
+    for numbers in (*calibration.weights, calibration.biases, calibration.decision_weights, calibration.floors):
         if len(numbers) != target.width or not all(abs(number) < _MAX_COEFFICIENT for number in numbers):
             return False
-    return min(calibration.shares) > 0
+    return min(calibration.decision_weights) > 0

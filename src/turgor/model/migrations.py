@@ -1,4 +1,4 @@
-"""Model files of format version 1: bringing their manifest up to date, and estimating what they lack."""
+"""Model files of format versions 1 and 2: bringing their manifest up to date, and estimating what they lack."""
 
 import math
 from typing import Any
@@ -30,12 +30,26 @@ _PHOTO_RULES_1 = {
 
 def migrate(fields: dict[str, Any]) -> dict[str, Any]:
     """A manifest's fields in today's format."""
-    if fields["format_version"] != 1:
-        return fields
+    if "shares" in fields["calibration"]:
+        fields = fields | {"calibration": _with_decision_weights(fields["calibration"])}
+    if fields["format_version"] == 1:
+        fields = fields | {"guard": _guard_of_version_1(fields)}
+    return fields
+
+
+def _with_decision_weights(calibration: dict[str, Any]) -> dict[str, Any]:
+    """These versions stored each class's share, and chose a rare class as if it had half an even share."""
+    shares = calibration["shares"]
+    if min(shares) <= 0:
+        raise ValueError("a class has no share of the training data")
+    return calibration | {"decision_weights": [max(1, 0.5 / len(shares) / share) for share in shares]}
+
+
+def _guard_of_version_1(fields: dict[str, Any]) -> dict[str, Any]:
     rules = _SPECTRA_RULES_1 if "bands" in fields["recipe"] else _PHOTO_RULES_1
     stored = fields["guard"]["limits"]
     limits = {name: stored[name] | {"measure": measure, "reason": reason} for name, (measure, reason) in rules.items()}
-    return fields | {"guard": {"limits": limits}}
+    return {"limits": limits}
 
 
 def migrate_arrays(arrays: dict[str, np.ndarray]) -> dict[str, np.ndarray]:

@@ -41,7 +41,8 @@ def calibrate(held_out: np.ndarray, y: np.ndarray, plants: np.ndarray, target: T
     calibration = ClassCalibration(
         weights=_as_tuples(weights),
         biases=tuple(biases.tolist()),
-        shares=tuple(shares.tolist()),
+        # New plants seldom have the trial's mix of classes, so the choice goes half way to an even mix.
+        decision_weights=tuple((1 / np.sqrt(shares)).tolist()),
         floors=(),
         ordered=ordered,
     )

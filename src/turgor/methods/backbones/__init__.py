@@ -50,9 +50,9 @@ MOBILENET_V3 = Backbone(
     ),
     colours=IMAGENET,
     writer=mobilenet_v3.blocks,
-    depth=12,
+    depth=13,
     inner_width=672,
-    output_width=112,
+    output_width=160,
 )
 
 DINOV2_SMALL = Backbone(

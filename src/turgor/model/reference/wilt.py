@@ -32,7 +32,7 @@ def calibration() -> ClassCalibration:
     return ClassCalibration(
         weights=((slope, 0.0), (0.0, slope)),
         biases=(0.0, low - slope * LIMITS[0]),
-        shares=(0.5, 0.5),
+        decision_weights=(1.0, 1.0),
         floors=(1 - _PROBABILITIES[1], _PROBABILITIES[0]),
         ordered=True,
     )

@@ -60,7 +60,7 @@ def prediction_text(target: Target, predictions: Predictions, row: int = 0) -> s
     if probability > 0.99:
         return f"{label} (over 99%)"
     if probability < predictions.probabilities[row].max():
-        return f"{label} ({probability:.0%}; favoured as rare in training)"
+        return f"{label} ({probability:.0%}; favoured as rarer in training)"
     return f"{label} ({probability:.0%})"
 
 
