@@ -23,6 +23,13 @@ def test_a_released_model_predicts_as_it_did(version, name, tmp_path):
         pd.testing.assert_frame_equal(pd.read_csv(tmp_path / "found.csv")[stored.columns], stored, atol=1e-3)
 
 
+@pytest.mark.parametrize(("version", "expected"), [("1", [0, 2]), ("2", [0, 1])])
+def test_a_released_model_settles_close_cases_as_it_did(version, expected):
+    # Only version 1's last class had under half an even share, and so was favoured.
+    calibration = turgor.load(RELEASED / version / "ordered.turgor").calibration
+    assert calibration.decide(np.array([[0.51, 0.49, 0], [0, 0.51, 0.49]])).tolist() == expected
+
+
 @pytest.mark.parametrize("name", ["classes", "ordered", "value"])
 def test_a_version_1_model_gets_the_checks_that_need_no_training_data(name):
     model = turgor.load(RELEASED / "1" / f"{name}.turgor")

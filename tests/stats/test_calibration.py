@@ -30,6 +30,14 @@ def test_probabilities_are_those_of_the_data_and_the_rare_class_is_covered():
     assert found.predicted[y == 1].mean() > (truth[y == 1] > 0.5).mean() + 0.1
 
 
+def test_a_class_of_one_in_ten_is_named_from_one_chance_in_four():
+    scores, y, truth = one_in_ten(3000, 0)
+    calibration = calibrate(scores, y, np.arange(3000), Target("y", "classes", ("wet", "dry")))
+    predicted = interpret(calibration, scores).predicted
+    assert set(predicted[truth < 0.21]) == {0}
+    assert set(predicted[truth > 0.29]) == {1}
+
+
 @given(st.integers(0, 100))
 def test_plausible_ordered_classes_are_contiguous_and_hold_the_prediction(seed):
     rng, y = np.random.default_rng(seed), np.arange(100) % 5
