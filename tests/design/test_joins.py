@@ -116,3 +116,17 @@ def test_a_column_of_unknown_meaning_joins_once_it_is_named(join):
 def test_a_plant_that_moves_between_trays_keeps_its_row_of_the_sheet(join):
     columns = {"plant": ["1", "1"], "day": ["1", "2"], "tray": ["A", "B"]}
     assert join("plant,tray,stress\n1,A,dry\n", columns)[0] == ["dry", "dry"]
+
+
+@pytest.mark.parametrize("place", ["site", "block", "year"])
+def test_one_label_never_goes_to_the_plants_of_two_places(join, place):
+    columns = {"tree": ["T1", "T1"], "DOY": ["200", "200"], place: ["1", "2"]}
+    with pytest.raises(InputError, match=f"'T1' in more than one '{place}'"):
+        join("tree,DOY,stress\nT1,200,dry\n", columns)
+    assert join(f"tree,DOY,{place},stress\nT1,200,2,dry\n", columns)[0] == ["", "dry"]
+
+
+def test_a_plan_holds_for_every_year_and_a_genotype_for_every_block(join):
+    assert join("tree,stress\nT1,dry\n", {"tree": ["T1", "T1"], "year": ["2024", "2025"]})[0] == ["dry", "dry"]
+    in_blocks = {"genotype": ["A", "A"], "block": ["1", "2"]}
+    assert join("genotype,stress\nA,dry\n", in_blocks, plant="genotype")[0] == ["dry", "dry"]

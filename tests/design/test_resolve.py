@@ -227,3 +227,32 @@ def test_samples_keep_a_frames_own_columns():
     assert repr(samples) == "<turgor.Samples: 2 spectra of 3 bands, 400-600 nm; columns pot>"
     assert list(samples.to_frame()) == ["id", "pot", "400", "500", "600"]
     np.testing.assert_array_equal(turgor.read(samples.to_frame()).inputs.values, samples.inputs.values)
+
+
+@pytest.mark.parametrize(
+    "parts",
+    [
+        {"month": [6, 7], "day": [28, 2]},
+        {"Month": ["June", "July"], "Day": [1, 1]},
+        {"week": ["week 1", "week 2"], "day": [5, 1]},
+    ],
+)
+def test_day_numbers_that_start_again_each_month_or_week_are_refused(parts):
+    table = sheet(plant=["P1", "P1"], **parts)
+    with pytest.raises(InputError, match="start again"):
+        read_design(table)
+    assert read_design(table.assign(date=["2024-06-28", "2024-07-02"])).day_count == 2
+    assert resolve(table, (), Choices(), need_days=False).plant_count == 1
+
+
+@pytest.mark.parametrize(
+    "period", [{"month": ["Sep", "Sep", "Oct"]}, {"week": [9, 9, 10]}, {"year": [2024, 2024, 2025]}]
+)
+def test_day_numbers_that_go_on_counting_are_one_course(period):
+    design = read_design(sheet(plant=["P1"] * 3, day=[1, 5, 9], **period))
+    assert plants_and_days(design) == [["P1", "1"], ["P1", "5"], ["P1", "9"]]
+
+
+def test_days_of_the_year_give_a_course_for_each_year():
+    design = read_design(sheet(plant=["P1", "P1"], Year=[2024, 2025], DOY=[210, 180]))
+    assert plants_and_days(design) == [["P1", "2024", "210"], ["P1", "2025", "180"]]

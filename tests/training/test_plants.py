@@ -226,3 +226,11 @@ def test_blocks_that_stand_in_for_plants_are_counted_as_blocks(in_blocks, caplog
     table = in_blocks.assign(treatment=np.where(in_blocks["plant"] % 2, "control", "drought")).drop(columns="plant")
     train(table, group="block", validate=False)
     assert "Design: no plant column" in caplog.text and "held out whole: 5 blocks" in caplog.text
+
+
+def test_a_tree_that_is_measured_each_year_stays_in_one_fold(marked_plants):
+    table = marked_plants(plants=12, scans=3).rename(columns={"plant": "tree"})
+    table = table.assign(year=2022 + table.groupby("tree").cumcount(), DOY=200)
+    assert train(table).validation.plants == 12
+    assert train(table, group="tree").validation.plants == 12
+    assert train(table, plant="tree,year").validation.plants == 36

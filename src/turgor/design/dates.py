@@ -166,6 +166,12 @@ def is_date(text: str) -> bool:
     return bool(parse_date(text, "dmy") or parse_date(text, "mdy"))
 
 
+def month_number(text: str) -> str:
+    """Such as `6` for `June` or `jun`. Any other text stays as it is."""
+    start = text.strip().casefold()[:3]
+    return str(_MONTHS.index(start) + 1) if start in _MONTHS else text
+
+
 def time_of_day(text: str) -> timedelta | None:
     """The clock time in `text`, if there is one."""
     clock = _CLOCK.search(" ".join(text.split()))

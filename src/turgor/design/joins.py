@@ -81,6 +81,7 @@ def attach_sheet(
 
     plants = plant_pairs[sheet_plant]
     rows = _matching_rows(keys, day_key, plants, sheet)
+    _refuse_rows_for_several_plants(table, rows, keys, day_key, sheet, choices)
     unmatched = np.flatnonzero(rows < 0)
     if len(unmatched) and len(ids):
         note(f"These inputs have no row in {sheet.name}: {listing(ids[row] for row in unmatched.tolist())}.")
@@ -304,6 +305,30 @@ def _matching_rows(keys: list[_Key], day_key: _Key | None, plants: pd.Series, sh
     if len(sheet_left):
         note(f"The data has nothing for {listing(sheet_left)}, of the sheet.")
     return rows
+
+
+def _refuse_rows_for_several_plants(
+    table: pd.DataFrame, rows: np.ndarray, keys: list[_Key], day_key: _Key | None, sheet: Sheet, choices: Choices
+) -> None:
+    """Where each site has its own tree 1, a sheet that names no site can't tell whose label it holds."""
+    plant_key = keys[0]
+    if role_of(plant_key.sheet_column) not in ("plant", "plot"):
+        return
+    # A sheet with no days, such as a trial's plan, may well hold for several years.
+    roles: list[Role] = ["site", "block", "year"] if day_key else ["site", "block"]
+    for role in roles:
+        column = _role_column(table, role, getattr(choices, role, None))
+        if column is None:
+            continue
+        levels = name_keys(table[column])
+        levels = levels.where((levels != "") & (rows >= 0))
+        is_shared = levels.groupby(rows).transform("nunique") > 1
+        if is_shared.any():
+            plant = sheet.table[plant_key.sheet_column].iloc[rows[is_shared.argmax()]]
+            raise InputError(
+                f"The data has {plant!r} in more than one {column!r}, and {sheet.name} doesn't say which it means. "
+                f"Give the sheet a column {column!r} too."
+            )
 
 
 def _spelt_out(plants: pd.Series, days: pd.Series | None) -> pd.Series:

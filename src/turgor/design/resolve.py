@@ -21,6 +21,7 @@ from turgor.design.joins import Sheet, attach_sheet
 from turgor.design.names import name_keys, numbered
 from turgor.design.patterns import with_patterns
 from turgor.design.plants import find_plant_column, numbered_afresh
+from turgor.design.restarts import refuse_restarting_days, restarts_with
 from turgor.design.selection import Selection
 from turgor.design.traits import refuse_mixed_traits
 
@@ -94,6 +95,8 @@ def resolve(
     design = Design(table, rows, roles, within, plants, days)
     if need_days and not days.dated:
         _refuse_dates_under_unknown_heading(design, stating)
+    if need_days:
+        refuse_restarting_days(design, stating)
     if not quiet:
         note(design.describe())
         _note_undated(design, ids)
@@ -176,7 +179,12 @@ def _plants(
         roles = {role: names for role, names in roles.items() if is_place and role in ("site", "block")}
     others = table.drop(columns=list(plant_columns))
     apart = [find_column(table, name) for name in as_list(choices.within, list(table))]
-    return numbered_afresh(numbered(keys, named), days.numbers, others, roles, apart)
+    plants, within = numbered_afresh(numbered(keys, named), days.numbers, others, roles, apart)
+    # Day 180 of one year comes after day 210 of the year before, so each year must be a course of its own.
+    years = [name for name in roles.get("year", ()) if restarts_with(table[name], plants, days)]
+    if years:
+        return numbered_afresh(numbered(keys, named), days.numbers, others, roles, [*apart, *years])
+    return plants, within
 
 
 def _can_be_one_plant(column: str, table: pd.DataFrame) -> bool:

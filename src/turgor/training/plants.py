@@ -14,7 +14,9 @@ from turgor.stats.splits import merge_groups
 
 def group_columns(design: Design, *, target: str | None, group: str | None, independent_rows: bool) -> tuple[str, ...]:
     """The columns that name what is held out: the user's `group`, or else the design's plants, or else its blocks."""
-    plants = plant_columns(design)
+    # A tree of one name in two years may well be one tree, and a split between its years would leak.
+    years = [name for name in design.numbered_within if design.role_of(name) == "year"]
+    plants = tuple(name for name in plant_columns(design) if name not in years)
     if group is not None:
         group = find_column(design.table, group)
         is_plant_column = plants[:1] == (group,) and column_like([group], PLANT) is not None

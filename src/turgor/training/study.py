@@ -12,6 +12,7 @@ from turgor.core.progress import note
 from turgor.core.samples import Samples, Spectra
 from turgor.core.target import Target
 from turgor.core.task import Options, Task
+from turgor.core.wording import listing
 from turgor.design.choices import Choices
 from turgor.design.resolve import DesignedSamples, with_design
 from turgor.design.study import Study
@@ -44,6 +45,8 @@ def make_study(
     column = target_column(samples, target)
     samples, copies = usable(labelled(samples, column))
     inferred = infer_target(samples.columns[column], order)
+    if target is None and column == "folder" and inferred.classes:
+        note(f"The classes are the outermost subfolders: {listing(inferred.classes)}.")
     study = study_of(samples, inferred, copies, group=group, independent_rows=independent_rows)
     if study.plant_count < MIN_PLANTS:
         if study.group:
