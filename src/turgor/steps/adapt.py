@@ -175,7 +175,7 @@ def _in_enough_groups(study: Study, independent_rows: bool) -> Study:
 
 def _adapted(model: Model, study: Study, prepared: np.ndarray, *, new_plants: bool, trained_for: str) -> AdaptedModel:
     # The old model's test tells which rows may be of its training plants. They would set too narrow a range.
-    old = tested_on(model, study, new_plants, drift_expected=True)
+    old = tested_on(model, study, new_plants, adapting=True)
     assert old.scored and old.validation
     kept = ~study.named
     kept[old.scored.rows] = True

@@ -21,6 +21,7 @@ from turgor.design.resolve import DesignedSamples
 from turgor.design.study import Study, plant_columns
 from turgor.io.tables.table import TableSource
 from turgor.model.assessment import Assessment
+from turgor.model.decisions.policy import Policy
 from turgor.model.model import Model
 from turgor.ready_made.loading import as_model
 from turgor.stats.evaluation import Evaluation, Scored
@@ -130,16 +131,21 @@ def label_column(model: Model, samples: Samples, given: str | None) -> str:
     return target_column(samples, None)
 
 
-def tested_on(model: Model, study: Study, new_plants: bool, *, drift_expected: bool = False) -> Model:
+def tested_on(model: Model, study: Study, new_plants: bool, *, adapting: bool = False) -> Model:
     """The model with the validation, findings and scored rows of this test in place of its training's."""
     readings = model.assess(study.samples.inputs)
-    if drift_expected:
+    if adapting:
         model.warn_of_flaws()
     else:
         model.warn(readings.distances)
     scorable = study.named & (readings.status != "invalid")
     if not scorable.any():
         raise InputError("No row has a usable input, a label and a plant name. Check the data and `group=`.")
+    # Adapting takes leaf water in any unit.
+    takes_any_unit = adapting and model.least_value is not None
+    if model.target.is_value and not takes_any_unit:
+        predicted = model.interpret(readings.scores[scorable]).predicted
+        Policy.of(model, threshold=None).check_labels(study.y[scorable], predicted, readings.usable_scores)
     overlap = Overlap.of(model, study, readings.in_training, new_plants)
     rows = overlap.rows_to_score(scorable)
     scored = Scored(study.target, rows, study.y[rows], study.plants[rows], model.interpret(readings.scores[rows]))

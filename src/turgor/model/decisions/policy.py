@@ -22,6 +22,8 @@ from turgor.model.reference.reference import Reference
 CAVEAT = "Disease, waterlogging and heat can look like drought. Feel the soil before you irrigate."
 # A line under this is a fraction, as in 0.85%.
 _LOWEST_PERCENT = 10
+# Units are at least ten times apart, as bar and MPa are. Half of that leaves room for the model's error.
+_OTHER_UNIT_RATIO = 5
 _NO_SCORES = np.empty(0)
 
 
@@ -147,6 +149,27 @@ class Policy:
         if too_small or _is_far(value, known, tolerated_ranges=2):
             raise self._far_outside("label", value, known)
 
+    def check_labels(self, labels: np.ndarray, predicted: np.ndarray, usable_scores: np.ndarray) -> None:
+        """Refuse labels in another sign or unit. The model's answers tell those from a drier or wetter site's."""
+        known = self.known_range(usable_scores)
+        if known is None:
+            return
+        low, high = known
+        median = float(np.median(labels))
+        if low <= median <= high or median == 0:
+            return
+        values = f"their median is {median:.3g}, and its {self.target.column!r} runs from {low:.3g} to {high:.3g}"
+        if _has_other_sign(median, known):
+            raise InputError(f"The labels have the other sign than the model's: {values}. Reverse their sign.")
+        label_size = np.median(np.abs(labels))
+        # Another instrument can put the answers anywhere.
+        predicted_size = np.median(np.abs(np.clip(predicted, low, high)))
+        if max(label_size, predicted_size) > _OTHER_UNIT_RATIO * min(label_size, predicted_size):
+            raise InputError(
+                f"The labels seem to be in another unit than the model's: {values}. Convert them "
+                "(10 bar is 1 MPa, and 72% is read as 0.72). If their unit is right, train a model on them."
+            )
+
     def _check_percent(self, threshold: Threshold) -> None:
         if not self.gives_percent:
             raise InputError(
@@ -169,9 +192,13 @@ class Policy:
 
 def _is_far(value: float, known: tuple[float, float], tolerated_ranges: float) -> bool:
     low, high = known
-    wrong_sign = (value > 0 and high <= 0) or (value < 0 and low >= 0)
     beyond = max(low - value, value - high)
-    return wrong_sign or beyond > tolerated_ranges * (high - low)
+    return _has_other_sign(value, known) or beyond > tolerated_ranges * (high - low)
+
+
+def _has_other_sign(value: float, known: tuple[float, float]) -> bool:
+    low, high = known
+    return (value > 0 and high <= 0) or (value < 0 and low >= 0)
 
 
 def announced_policy(
