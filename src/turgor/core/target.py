@@ -1,6 +1,7 @@
 """What a model predicts."""
 
 import re
+import unicodedata
 from dataclasses import dataclass
 from typing import Literal
 
@@ -14,6 +15,20 @@ _FIRST_TO_IRRIGATE = {GAS_EXCHANGE_LABELS: "early_drought", WATER_POTENTIAL_LABE
 _STRESS_HEADING = re.compile(
     r"(plant|leaf|water|drought)*(stress|drought|deficit|wilt(ing)?|severity)(level|class|label|category|severity)?"
 )
+_DECIMAL_COMMA = re.compile(r"^([-+]?\d+),(\d+ ?%?)$")
+_NEEDLESS_POINT = re.compile(r"^([-+]?\d+)\.0*$|(?<=[a-z])\.$")
+# Anywhere else, a hyphen may be a minus sign or mark a range.
+_HYPHEN_BETWEEN_LETTERS = re.compile(r"(?<=[^\W\d_])[-\u2010\u2013](?=[^\W\d_])")
+_SPACE_BESIDE_A_LETTER = re.compile(r"(?<=[^\W\d_])[\s_]+|[\s_]+(?=[^\W\d_])")
+
+
+def class_key(label: str) -> str:
+    """Equal for `Dry` and `dry.`, for `well-watered` and `well watered`, and for `1`, `1.0` and `1,0`."""
+    key = unicodedata.normalize("NFKC", label).strip().casefold().replace("−", "-")
+    key = _DECIMAL_COMMA.sub(r"\1.\2", key)
+    key = _NEEDLESS_POINT.sub(r"\1", key)
+    key = _HYPHEN_BETWEEN_LETTERS.sub("", key)
+    return _SPACE_BESIDE_A_LETTER.sub("", key)
 
 
 @dataclass(frozen=True)
@@ -62,6 +77,15 @@ class Target:
                 stressed = tuple(name for name in self.classes if name in need_water)
                 return stressed if len(stressed) < len(self.classes) else ()
         return ()
+
+    def position(self, label: str) -> int | None:
+        """That of the class which `label` names, in any spelling."""
+        # An older model may have two spellings as two classes, so the very same spelling comes first.
+        for key in (str.casefold, class_key):
+            known = [key(name) for name in self.classes]
+            if key(label.strip()) in known:
+                return known.index(key(label.strip()))
+        return None
 
     def spelt(self, name: str) -> str:
         """A class that is only a number needs its column's name beside it."""

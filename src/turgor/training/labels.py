@@ -9,8 +9,9 @@ from turgor.core.errors import InputError
 from turgor.core.numbers import BLANKS, SPREADSHEET_ERRORS, numbers
 from turgor.core.progress import note
 from turgor.core.samples import Samples, find_column
-from turgor.core.target import GAS_EXCHANGE_LABELS, WATER_POTENTIAL_LABELS, WILT_LABELS, Target
+from turgor.core.target import GAS_EXCHANGE_LABELS, WATER_POTENTIAL_LABELS, WILT_LABELS, Target, class_key
 from turgor.design.columns import column_called
+from turgor.design.names import name_keys
 from turgor.design.signs import refuse_mixed_signs
 from turgor.design.traits import refuse_mixed_traits
 
@@ -18,8 +19,6 @@ MAX_CLASSES = 50
 MANY_VALUES = 10
 # `none` and ND, for no drought, are classes.
 _BLANKS = {*BLANKS, *SPREADSHEET_ERRORS} - {"none", "nd"}
-_DECIMAL_COMMA = r"^([-+]?\d+),(\d+ ?%?)$"
-_NEEDLESS_POINT = r"^([-+]?\d+)\.0*$|(?<=[a-z])\.$"
 _WILT_WORDS = {"healthy": "turgid", "fresh": "turgid", "wilt": "wilted", "wilting": "wilted", "stressed": "wilted"}
 
 
@@ -67,8 +66,9 @@ def infer_target(labels: pd.Series, order: Sequence[str] | None) -> Target:
             "Name a column of classes or of numbers."
         )
     for scale in (GAS_EXCHANGE_LABELS, WATER_POTENTIAL_LABELS):
-        if set(spellings.index) <= set(scale):
-            return Target(column, "ordered", tuple(name for name in scale if name in spellings))
+        found_classes = tuple(name for name in scale if class_key(name) in spellings)
+        if len(found_classes) == len(spellings):
+            return Target(column, "ordered", found_classes)
     if all_numbers:
         return Target(column, "classes", tuple(values.sort_values().index))
     return Target(column, "classes", tuple(spellings))
@@ -99,17 +99,19 @@ def encode(labels: pd.Series, target: Target) -> np.ndarray:
     """Values, or class codes matched by name."""
     if target.is_value:
         return _values(labels)
-    keys = pd.Series(_keys(labels))
-    if target.classes == WILT_LABELS:
-        keys = keys.replace(_WILT_WORDS)
-    codes = pd.Index(_keys(pd.Series(target.classes))).get_indexer(keys)
-    if (codes < 0).any():
-        unknown = labels[codes < 0].iloc[0]
+    codes = {label: _code(label, target, str(labels.name)) for label in labels.unique()}
+    return labels.map(codes).to_numpy(np.intp)
+
+
+def _code(label: str, target: Target, column: str) -> int:
+    name = _WILT_WORDS.get(class_key(label), label) if target.classes == WILT_LABELS else label
+    code = target.position(name)
+    if code is None:
         raise InputError(
-            f"The column {labels.name!r} has {unknown!r}, but the model knows only "
+            f"The column {column!r} has {label!r}, but the model knows only "
             f"{', '.join(map(repr, target.classes))}. Rename that class, or leave its rows out with `where=`."
         )
-    return codes
+    return code
 
 
 def _values(labels: pd.Series) -> np.ndarray:
@@ -130,7 +132,4 @@ def _values(labels: pd.Series) -> np.ndarray:
 
 
 def _keys(labels: pd.Series) -> np.ndarray:
-    """One spelling for `Dry` and `dry.`, and for `1`, `1.0` and `1,0`."""
-    keys = labels.str.normalize("NFKC").str.strip().str.casefold().str.replace("−", "-")
-    keys = keys.str.replace(_DECIMAL_COMMA, r"\1.\2", regex=True)
-    return keys.str.replace(_NEEDLESS_POINT, r"\1", regex=True).to_numpy(dtype=object)
+    return name_keys(labels, class_key).to_numpy(dtype=object)

@@ -95,10 +95,10 @@ def _dry_classes(target: Target, named: Sequence[str]) -> tuple[str, ...]:
 
 
 def _position(target: Target, name: str) -> int:
-    known = [each.casefold() for each in target.classes]
-    if name.strip().casefold() not in known:
+    position = target.position(name)
+    if position is None:
         raise InputError(f"The model has no class {name!r} to irrigate from. Choose among {_names(target)}.")
-    return known.index(name.strip().casefold())
+    return position
 
 
 def _names(target: Target) -> str:
