@@ -107,6 +107,27 @@ def test_rows_on_a_second_sheet_are_not_lost(tmp_path):
         read_table(tmp_path / "book.xlsx")
 
 
+def two_sheets(path, headings):
+    with pd.ExcelWriter(path) as book:
+        data = pd.DataFrame({"plant": list("ABCDE"), "day": 1, "psi": -1.5, "rwc": 80})
+        data.to_excel(book, sheet_name="2024", index=False)
+        pd.DataFrame([range(len(headings))], columns=headings).to_excel(book, sheet_name="other", index=False)
+    return path
+
+
+@pytest.mark.parametrize(
+    "headings", ["plant day psi rwc notes", "plant day psi", "plant day psi notes", "RWC Plant Psi Day"]
+)
+def test_a_second_sheet_with_nearly_the_same_columns_is_refused(tmp_path, headings):
+    with pytest.raises(InputError, match="'2024' and 'other' have the same columns"):
+        read_table(two_sheets(tmp_path / "book.xlsx", headings.split()))
+
+
+@pytest.mark.parametrize("headings", ["plant psi", "day psi n sd", "plant day notes", "column meaning"])
+def test_a_summary_that_shares_a_few_headings_is_passed_over(tmp_path, headings):
+    assert len(read_table(two_sheets(tmp_path / "book.xlsx", headings.split()))) == 5
+
+
 def test_a_name_merged_down_belongs_to_each_row(tmp_path):
     book = openpyxl.Workbook()
     for row in [["plant", "psi"], ["P1", -1], [None, -2], [None, -3]]:

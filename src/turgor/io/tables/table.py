@@ -24,6 +24,8 @@ from turgor.io.tables.workbook import looks_like_workbook, workbook_sheets
 
 SUFFIXES = frozenset({".csv", ".tsv", ".tab", ".txt", ".dat", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet"})
 MAX_WHOLE_CELLS = 100_000_000
+# A second sheet of data may gain or lack a column, such as notes. A summary shares only a few.
+_SAME_COLUMNS_SHARE = 0.75
 _BLOCK_CELLS = 500_000
 _BLOCK_ROWS = 10_000
 _PARQUET_BLOCK_CELLS = 4_000_000
@@ -138,23 +140,31 @@ def open_table(path: Path) -> Table:
 
 
 def _from_workbook(path: Path) -> Table:
-    """The fullest sheet. The others are taken for notes and summaries, unless they have the same columns."""
+    """The fullest sheet. The others are taken for notes and summaries, unless they have most of its columns."""
     sheets = {name: sheet_rows(rows) for name, rows in workbook_sheets(path).items() if rows}
     fullest = max(sheets, key=lambda name: _filled_cells(sheets[name]), default="")
     rows = sheets.pop(fullest, [])
     table = _from_rows(str(path), rows)
     sheets.pop("Remarks", None)  # The LI-6800's.
-    header_line = CELL.join(table.header)
     for name, others in sheets.items():
-        has_same_header = any(row.strip(CELL) == header_line for _, row in others[:SAMPLE_ROWS])
-        if has_same_header and others != rows:
+        if _has_most_headings(others, table.header) and others != rows:
             raise InputError(
-                f"{path}: the sheets {fullest!r} and {name!r} have the same columns, and either could be the data. "
-                "Put all rows on one sheet, hide the other, or save each as a file of its own."
+                f"{path}: the sheets {fullest!r} and {name!r} have the same columns, or nearly, and either could be "
+                "the data. Put all rows on one sheet, hide the other, or save each as a file of its own."
             )
     if sheets:
         note(f"{path}: only the fullest sheet, {fullest!r}, is read, and not {listing(sheets)}.")
     return table
+
+
+def _has_most_headings(rows: list[Row], header: tuple[str, ...]) -> bool:
+    """In any order and letter case."""
+    headings = {name.casefold() for name in header if name}
+    for _, row in rows[:SAMPLE_ROWS]:
+        shared = headings & {cell.strip().casefold() for cell in row.split(CELL)}
+        if len(shared) >= _SAME_COLUMNS_SHARE * len(headings):
+            return True
+    return False
 
 
 def _filled_cells(rows: list[Row]) -> int:
