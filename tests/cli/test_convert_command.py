@@ -68,6 +68,32 @@ def test_averaging_keeps_plants_and_days_apart(cli, tmp_path):
     np.testing.assert_allclose(result.iloc[:, -len(NM) :], np.outer([1, 1.2, 0.7], LEAF), rtol=1e-5)
 
 
+@pytest.mark.parametrize(
+    ("heading", "cells", "expected"),
+    [
+        ("psi", ["-1.8", "-1.9", "-0.5", "-0.5"], ["-1.85", "-0.5"]),
+        ("psi", ["", "-1.9", "NA", ""], ["-1.9", ""]),
+        ("psi", ["-9999", "-1,9", "-1", "-2"], ["-1.9", "-1.5"]),
+        ("rwc", ["70.5%", "71.5%", "80%", "80%"], ["0.71", "0.8"]),
+        ("stress", ["dry", "", "wet", "Wet"], ["dry", "wet"]),
+        ("stress", ["0", "1", "1", "1"], ["", "1"]),
+        ("leaf", ["1", "2", "3", "3"], ["", "3"]),
+        ("leaf_no", ["1.1", "1.2", "2.1", "2.2"], ["", ""]),
+        ("hour", ["9.5", "9.75", "10.5", "10.5"], ["", "10.5"]),
+    ],
+)
+def test_averaging_gives_means_of_measurements_only(cli, tmp_path, heading, cells, expected):
+    path = save(tmp_path / "a.csv", [LEAF] * 4, plant=list("AABB"), **{heading: cells})
+    done = cli("convert", path, "--average")
+    assert pd.read_csv(io.StringIO(done.out), dtype=str, keep_default_na=False)[heading].tolist() == expected
+    assert (f"differ in {heading!r}, that cell is left empty" in done.err) == (expected[0] == "")
+
+
+def test_water_potentials_of_both_signs_are_not_averaged(cli, tmp_path):
+    path = save(tmp_path / "a.csv", [LEAF] * 2, plant=["A", "A"], psi=[-1.5, 1.4])
+    assert "both signs" in cli("convert", path, "--average").err
+
+
 def test_white_and_dark_correction(cli, tmp_path):
     dark, lamp = np.linspace(40, 60, len(NM)), np.linspace(5000, 30000, len(NM))
     save(tmp_path / "leaf.csv", dark + lamp * LEAF)

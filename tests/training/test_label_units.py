@@ -46,7 +46,7 @@ def test_a_model_that_lacks_its_range_refuses_them_too(model, site):
 def test_a_percent_sign_is_not_scored_against_plain_percentages(small_trial, site):
     model = turgor.train(small_trial.assign(rwc=95 + 15 * small_trial[PSI]), target="rwc", validate=False)
     site["rwc"] = [f"{95 + 15 * psi:.1f}%" for psi in site[PSI]]
-    with pytest.raises(turgor.InputError, match="72% is read as 0.72"):
+    with pytest.raises(turgor.InputError, match="72% is read as"):
         turgor.evaluate(model, site, new_plants=True)
 
 

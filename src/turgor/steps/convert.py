@@ -10,15 +10,12 @@ import pandas as pd
 
 from turgor.core.errors import InputError
 from turgor.core.input_counts import InputCounts, Refusal, note_refused
-from turgor.core.progress import OnProgress, note, reporting
+from turgor.core.progress import OnProgress, reporting
 from turgor.core.result import Result
 from turgor.core.samples import Samples
-from turgor.core.wording import listing
 from turgor.design.choices import Choices, Where
 from turgor.design.columns import column_called
-from turgor.design.design import Design
 from turgor.design.patterns import pattern_columns_that_fit
-from turgor.design.replicates import varying_columns
 from turgor.design.resolve import resolve
 from turgor.design.selection import Selection
 from turgor.io import input_files, read
@@ -29,9 +26,10 @@ from turgor.io.source import Source, items, paths_in, sourced
 from turgor.io.tables.table import TableSource, distinct, with_own_types
 from turgor.io.tables.text import head
 from turgor.io.tables.write import write_table
-from turgor.spectra.prepare import averaged, corrected, no_leaf, out_of_range, spectra_of
+from turgor.spectra.prepare import corrected, no_leaf, out_of_range, spectra_of
 from turgor.spectra.steps import without_steps
 from turgor.spectra.units import find_scale
+from turgor.steps.averaging import per_plant_and_day
 from turgor.steps.view_cubes import cubes_in
 
 ScanSource: TypeAlias = TableSource | np.ndarray | Samples | Source
@@ -150,7 +148,7 @@ def convert(
             samples = _without(samples, no_leaf(spectra_of(samples)), "which show no leaf")
         counts = samples.input_counts
         if average:
-            samples = _per_plant_and_day(samples, resolve(samples.columns, samples.ids, choices.after_selection()))
+            samples = per_plant_and_day(samples, resolve(samples.columns, samples.ids, choices.after_selection()))
         return Conversion(with_own_types(_table(samples), items(data)), spectra_of(samples).bands, counts)
 
 
@@ -224,35 +222,3 @@ def _without(samples: Samples, faults: dict[int, str], which: str) -> Samples:
         )
     note_refused((samples.ids[row], fault) for row, fault in faults.items())
     return samples.without(faults)
-
-
-def _per_plant_and_day(samples: Samples, design: Design) -> Samples:
-    if design.plant_column is None:
-        raise InputError(
-            f"`average=` needs each scan's plant, and no column names it ({listing(samples.columns)}). "
-            "Give `plant=`, `plant='folder'`, or `plant_pattern=`, such as '^([^_]+)_'."
-        )
-    written = design.days.written()
-    if design.days.dated and design.days.column != "datetime":
-        samples = samples.with_column(design.days.column or "date", written)
-    names = [cells for _, cells in design.names.items()]
-    ids = names[0].str.cat([*names[1:], written], sep=" ").str.strip()
-    groups = pd.factorize(design.plant_days().of_row)[0]
-    result = averaged(
-        samples, pd.Series(groups), ids.where(design.plants >= 0, pd.Series(samples.ids)), list(design.names)
-    )
-
-    per_day = "and day" if design.days.dated else "whatever the day"
-    message = (
-        f"Averaged {len(samples):,} scans into {len(result):,} spectra, one per {design.plant_column!r} {per_day}."
-    )
-    others = design.others.drop(columns=["id", "error_codes"], errors="ignore")
-    varying = varying_columns(others, groups, np.unique(groups)).values()
-    differing = list(dict.fromkeys(repr(name) for columns in varying for name in columns))
-    if differing:
-        message += (
-            f" Scans that were averaged differ in {listing(differing)}. If one of those tells days or plants apart, "
-            "give it as `day=`, or beside the plants' as in `plant='box,plant'`."
-        )
-    note(message)
-    return result

@@ -56,9 +56,7 @@ def infer_target(labels: pd.Series, order: Sequence[str] | None) -> Target:
     if order:
         return Target(column, "ordered", _classes_in_order(spellings, [str(name) for name in order], column))
 
-    values = pd.to_numeric(spellings.index.to_series().str.rstrip("% "), errors="coerce").dropna()
-    all_numbers = len(values) == len(spellings)
-    if len(values) > MANY_VALUES or (all_numbers and (values % 1 != 0).any()):
+    if _are_values(spellings):
         return Target(column, "value")
     if len(spellings) > MAX_CLASSES:
         raise InputError(
@@ -69,9 +67,25 @@ def infer_target(labels: pd.Series, order: Sequence[str] | None) -> Target:
         found_classes = tuple(name for name in scale if class_key(name) in spellings)
         if len(found_classes) == len(spellings):
             return Target(column, "ordered", found_classes)
-    if all_numbers:
+    values = _numbers_among(spellings)
+    if len(values) == len(spellings):
         return Target(column, "classes", tuple(values.sort_values().index))
     return Target(column, "classes", tuple(spellings))
+
+
+def holds_values(labels: pd.Series) -> bool:
+    """Whether a column without blanks holds measured values. Names, and a few whole numbers, are classes."""
+    return _are_values(_commonest_spellings(labels))
+
+
+def _are_values(spellings: pd.Series) -> bool:
+    values = _numbers_among(spellings)
+    all_numbers = len(values) == len(spellings)
+    return len(values) > MANY_VALUES or (all_numbers and bool((values % 1 != 0).any()))
+
+
+def _numbers_among(spellings: pd.Series) -> pd.Series:
+    return pd.to_numeric(spellings.index.to_series().str.rstrip("% "), errors="coerce").dropna()
 
 
 def _commonest_spellings(labels: pd.Series) -> pd.Series:
@@ -98,7 +112,7 @@ def _classes_in_order(spellings: pd.Series, order: list[str], column: str) -> tu
 def encode(labels: pd.Series, target: Target) -> np.ndarray:
     """Values, or class codes matched by name."""
     if target.is_value:
-        return _values(labels)
+        return measured_values(labels)
     codes = {label: _code(label, target, str(labels.name)) for label in labels.unique()}
     return labels.map(codes).to_numpy(np.intp)
 
@@ -114,7 +128,7 @@ def _code(label: str, target: Target, column: str) -> int:
     return code
 
 
-def _values(labels: pd.Series) -> np.ndarray:
+def measured_values(labels: pd.Series) -> np.ndarray:
     values = numbers(labels)
     if not np.isfinite(values).all():
         text = labels[~np.isfinite(values)].iloc[0]
