@@ -293,3 +293,25 @@ def test_the_first_screen_does_the_same_work_in_a_longer_history(serve, value_mo
         return len(steps), size
 
     assert work_after(range(8)) == pytest.approx(work_after(range(8, 80)), rel=0.05)
+
+
+@pytest.mark.parametrize("numbers_first", [True, False])
+@pytest.mark.parametrize(
+    ("numbered", "dated", "expected"),
+    [("wet", "dry", "check"), ("dry", "wet", "check"), ("wet", "wet", "wait"), ("dry", "dry", "irrigate")],
+)
+def test_a_day_number_is_not_known_to_be_newer_than_a_date(
+    serve, leaf_model, leaves, numbers_first, numbered, dated, expected
+):
+    client = serve(leaf_model)
+    tables = [getattr(leaves, numbered)[:1].assign(day=10), getattr(leaves, dated)[1:2].assign(date=ago(0))]
+    for table in tables if numbers_first else reversed(tables):
+        send(client, table.assign(plant="a"))
+    assert listed(client) == {"a": expected}
+
+
+def test_a_reading_taken_after_day_numbers_were_sent_decides(serve, leaf_model, leaves):
+    client = serve(leaf_model)
+    send(client, leaves.wet[:1].assign(plant="a", day=10), queued=f"{ago(1)}T08:00")
+    send(client, leaves.dry[:1].assign(plant="a", date=ago(0)))
+    assert listed(client) == {"a": "irrigate"}

@@ -18,6 +18,10 @@ from turgor.web.history.records import StoredModel, StoredReading
 class StoredDay(PlantDay):
     taken: str = ""
     """The time of its last reading."""
+    file: int = 0
+    """That reading's."""
+    off_calendar: bool = False
+    """Whether its day is a number or a date to come, so that `taken` is only when it was sent."""
     label: str | None = None
     labelled_dry: frozenset[bool] = frozenset()
     """For the day's labels, whether each is past the irrigation line. Empty where that can't be told."""
@@ -77,6 +81,8 @@ def courses(
             result=result if key else result.nameless(),
             model=last.model,
             taken=last.taken,
+            file=last.file,
+            off_calendar=_is_off_calendar(last),
             label=labels.get(plant_day(last)),
             labelled_dry=frozenset(labelled_dry.get(plant_day(last), ())),
             rejected=last.reason if another_file_stands else "",

@@ -66,6 +66,8 @@ def standing(name: str, course: Sequence[StoredDay]) -> Standing:
     first_of_day = [each.day for each in course].index(latest.day)
     labelled_dry = {is_dry for each in course[first_of_day:] for is_dry in each.labelled_dry}
     result = _with_labels(current_decision(days), labelled_dry)
+    if any(_contradicts(each, result) for each in _possibly_newer(days)):
+        result = result.doubted("undated_inputs_disagree")
     # Whatever else is in doubt, the grower has settled it.
     doubt = "labelled_dry" if result.doubt and True in labelled_dry else result.doubt
     trend = [(each.day, each.result.decision, each.result.urgency) for each in days[-_TREND_DAYS:]]
@@ -104,6 +106,25 @@ def _with_labels(result: Decision, labelled_dry: set[bool]) -> Decision:
     if labelled_dry == {False} and result.decision == "irrigate":
         return result.doubted("labelled_wet")
     return result
+
+
+def _possibly_newer(days: Sequence[StoredDay]) -> list[StoredDay]:
+    """Those that come before the last day only because one of the two has no date."""
+    latest = days[-1]
+    undated = [each for each in days if each.day == UNDATED and latest.day != UNDATED]
+    dated = [each for each in days if each.day != UNDATED and not each.off_calendar]
+    # A table may be sent long after it was measured. Only its own days have a known order.
+    if latest.off_calendar and dated and dated[-1].file != latest.file:
+        return undated + [each for each in dated if each.day == dated[-1].day]
+    return undated
+
+
+def _contradicts(day: StoredDay, result: Decision) -> bool:
+    """A `wait` needs the other day to say so too: one that couldn't be judged may be the dry one."""
+    other = _with_labels(day.result, set(day.labelled_dry))
+    if result.decision == "wait":
+        return other.decision != "wait" and other.doubt != "no_usable_input"
+    return result.decision == "irrigate" and other.decision == "wait"
 
 
 def _deciding_days(course: Sequence[StoredDay]) -> list[StoredDay]:
