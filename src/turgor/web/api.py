@@ -17,6 +17,7 @@ from turgor.design.names import name_key
 from turgor.model.decisions.decision import Decision
 from turgor.model.decisions.doubts import next_step
 from turgor.web.formats import FORMATS
+from turgor.web.history.plant_names import plant_name
 from turgor.web.history.records import Reading, StoredReading
 from turgor.web.history.standing import Standing, StoredPlant
 from turgor.web.history.today import Today
@@ -24,7 +25,7 @@ from turgor.web.station import exports
 from turgor.web.station.errors import NotFound
 from turgor.web.station.scratch import scratch_folder
 from turgor.web.station.station import Station
-from turgor.web.station.uploads import Upload, plant_name, stated_time
+from turgor.web.station.uploads import Upload, stated_time
 
 MAX_FILES = 100
 TOO_MANY_FILES = f"Over the limit of {MAX_FILES} files. Send fewer at a time."

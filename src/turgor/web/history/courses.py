@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -11,6 +11,7 @@ from turgor.model.decisions.course import UNDATED, PlantDay
 from turgor.model.decisions.decision import Decision, decide
 from turgor.model.decisions.policy import Policy
 from turgor.model.decisions.pooling import ScoredInputs
+from turgor.web.history.plant_names import place_of
 from turgor.web.history.records import StoredModel, StoredReading
 
 
@@ -22,6 +23,8 @@ class StoredDay(PlantDay):
     """That reading's."""
     off_calendar: bool = False
     """Whether its day is a number or a date to come, so that `taken` is only when it was sent."""
+    place: dict[str, str] = field(default_factory=dict)
+    """From `place_of`."""
     label: str | None = None
     labelled_dry: frozenset[bool] = frozenset()
     """For the day's labels, whether each is past the irrigation line. Empty where that can't be told."""
@@ -50,7 +53,9 @@ def courses(
     policies = {model.id: model.policy for model in models}
     labelled_dry: dict[Hashable, set[bool]] = defaultdict(set)
     numbers_sent_at: dict[str, str] = {}
+    places: dict[Hashable, dict[str, str]] = defaultdict(dict)
     for reading in readings:
+        places[plant_day(reading)] |= place_of(reading)
         if reading.label:
             labels[plant_day(reading)] = reading.label
             labelled_dry[plant_day(reading)] |= _sides_of_line(policies[reading.model], reading.label)
@@ -83,6 +88,7 @@ def courses(
             taken=last.taken,
             file=last.file,
             off_calendar=_is_off_calendar(last),
+            place=places[plant_day(last)],
             label=labels.get(plant_day(last)),
             labelled_dry=frozenset(labelled_dry.get(plant_day(last), ())),
             rejected=last.reason if another_file_stands else "",

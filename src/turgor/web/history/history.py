@@ -1,5 +1,6 @@
 """Every reading, in one SQLite file that can be understood without the models that made them."""
 
+import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -25,6 +26,7 @@ from turgor.web.history.derived import (
     renew_standings,
     select_courses,
 )
+from turgor.web.history.plant_names import longer_names
 from turgor.web.history.records import StoredModel, StoredReading
 from turgor.web.history.references import compared
 from turgor.web.history.rows import insert_reading, select_models, select_readings, upsert_model
@@ -34,6 +36,7 @@ from turgor.web.history.watered import marked_readings, reference_by_marks, refe
 
 ScoredFile = Sequence[tuple[StoredReading, StoredInput]]
 _LABELLED = "label IS NOT NULL AND model IN (SELECT id FROM models WHERE family = ?)"
+_UNMARK_IF_GONE = "DELETE FROM watered_plants WHERE key = ? AND key NOT IN (SELECT plant_key FROM readings)"
 # The parts of a send have its key, a dot and anything more. A slash is the character after the dot.
 _OF_SEND = "(send = ? OR (send > ? || '.' AND send < ? || '/'))"
 
@@ -126,7 +129,8 @@ class History:
                     copy_of = earlier_copy(database, kind, reading, given.sketch)
                     reading = replace(reading, file=file_number, copy_of=copy_of, send_drift=drift)
                     insert_reading(database, key, reading, given)
-            renewed = renew_after(database, [reading for file in files for reading, _ in file])
+            new = [reading for file in files for reading, _ in file]
+            renewed = renew_after(database, new + _tell_namesakes_apart(database, key, new))
             return Send.of(select_readings(database, "send = ?", key), renewed)
 
     def answered(self, key: str) -> Send | None:
@@ -327,9 +331,31 @@ def _delete(database: Connection, where: str, *values: Any) -> None:
     renew_after(database, deleted)
 
 
+def _tell_namesakes_apart(database: Connection, send: str, new: Sequence[StoredReading]) -> list[StoredReading]:
+    """Returns the readings whose names it changed, as they were and as they are."""
+    names = longer_names(database, new)
+    readings = select_readings(database, "id IN (SELECT value FROM json_each(?))", json.dumps(list(names)))
+    renamed = [replace(reading, plant=names[reading.id]) for reading in readings]
+    _store_moves(database, readings, renamed)
+
+    # A mark was given to the plant that was known by that name, and not to its new namesake.
+    marked_keys = watered_plant_keys(database)
+    (first_new_id,) = database.execute("SELECT min(id) FROM readings WHERE send = ?", [send]).fetchone()
+    for old, now in zip(readings, renamed, strict=True):
+        if old.id < first_new_id and name_key(old.plant) in marked_keys:
+            database.execute(_UNMARK_IF_GONE, [name_key(old.plant)])
+            database.execute("INSERT OR IGNORE INTO watered_plants VALUES (?)", [name_key(now.plant)])
+    return readings + renamed
+
+
 def _move(database: Connection, readings: Sequence[StoredReading], changes: Mapping[str, Any]) -> None:
-    models = select_models(database)
     moved = [replace(reading, **changes) for reading in readings]
+    _store_moves(database, readings, moved)
+    renew_after(database, [*readings, *moved])
+
+
+def _store_moves(database: Connection, readings: Sequence[StoredReading], moved: Sequence[StoredReading]) -> None:
+    models = select_models(database)
     for old, new in zip(readings, moved, strict=True):
         key = name_key(new.plant)
         copy_of = old.copy_of
@@ -340,4 +366,3 @@ def _move(database: Connection, readings: Sequence[StoredReading], changes: Mapp
             "UPDATE readings SET plant = ?, plant_key = ?, taken = ?, day = ?, copy_of = ? WHERE id = ?",
             [new.plant, key, new.taken, new.day, copy_of, new.id],
         )
-    renew_after(database, [*readings, *moved])

@@ -90,5 +90,7 @@ class StoredReading(Reading):
     day_drift: str = ""
     circumstances: dict[str, str] = field(default_factory=dict)
     """The other cells of its row in a table."""
+    design_columns: tuple[str, ...] = ()
+    """Those of its table that can tell plants of one name apart, such as the block. They are never stored."""
     from_reference: list[float] | None = None
     """As in Assessment. It is worked out when it is needed, and never stored."""

@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
 
 from turgor.model.decisions.course import UNDATED, PlantDay, current_decision, dry_spells, turned
@@ -17,6 +17,10 @@ _TREND_DAYS = 7
 _SPELL_GAP = timedelta(days=14)
 # With these, a model has judged the plant. With any other doubt, it couldn't.
 _DOUBTS_OF_THE_PLANT = ("either_side", "dry_inputs", "newest_input_disagrees")
+_MOVED_OR_ANOTHER = (
+    "its previous reading was in another tray, bench, batch or treatment, and may be of another plant "
+    "with the same name that needs water"
+)
 
 
 def fresh_from() -> str:
@@ -68,6 +72,8 @@ def standing(name: str, course: Sequence[StoredDay]) -> Standing:
     result = _with_labels(current_decision(days), labelled_dry)
     if any(_contradicts(each, result) for each in _possibly_newer(days)):
         result = result.doubted("undated_inputs_disagree")
+    if result.decision == "wait" and any(_contradicts(each, result) for each in _possibly_another_plant(days)):
+        result = replace(result.doubted("newest_input_disagrees"), reason=_MOVED_OR_ANOTHER)
     # Whatever else is in doubt, the grower has settled it.
     doubt = "labelled_dry" if result.doubt and True in labelled_dry else result.doubt
     trend = [(each.day, each.result.decision, each.result.urgency) for each in days[-_TREND_DAYS:]]
@@ -117,6 +123,19 @@ def _possibly_newer(days: Sequence[StoredDay]) -> list[StoredDay]:
     if latest.off_calendar and dated and dated[-1].file != latest.file:
         return undated + [each for each in dated if each.day == dated[-1].day]
     return undated
+
+
+def _possibly_another_plant(days: Sequence[StoredDay]) -> list[StoredDay]:
+    """Its previous day, if that was on another bench or the like. The pot was moved, or each bench has a plant 1."""
+    latest = days[-1]
+    earlier = [each for each in days if each.day != latest.day]
+    elsewhere = []
+    for each in earlier:
+        if each.day != earlier[-1].day:
+            continue
+        if any(level != latest.place.get(column, level) for column, level in each.place.items()):
+            elsewhere.append(each)
+    return elsewhere
 
 
 def _contradicts(day: StoredDay, result: Decision) -> bool:

@@ -1,6 +1,5 @@
 """From an uploaded file to readings that are ready to be stored."""
 
-import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from datetime import datetime, timedelta
@@ -11,23 +10,23 @@ import numpy as np
 from turgor.core.errors import InputError, without_parameters
 from turgor.core.samples import Samples
 from turgor.design.choices import Choices
+from turgor.design.columns import role_of
 from turgor.design.days import MIDNIGHT_1970, Days
 from turgor.design.design import Design
 from turgor.design.patterns import with_pattern_columns
+from turgor.design.plants import CHANGING, LASTING
 from turgor.design.resolve import resolve
 from turgor.model.decisions.course import UNDATED
 from turgor.model.decisions.symptoms import symptoms_column
 from turgor.model.model import Model
 from turgor.web import clock
 from turgor.web.formats import FORMATS, StoredInput
+from turgor.web.history.plant_names import MAX_NAME_CHARACTERS, plant_name
 from turgor.web.history.records import StoredReading
 from turgor.web.station.errors import WhichPlantColumn
 
-MAX_NAME_CHARACTERS = 100
 # A clock that lost its power starts again in 1970, 1980, 2000 or thereabouts.
 _FIRST_LIKELY_YEAR = 2005
-# A null, or half of a surrogate pair, which no output could encode.
-_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
 @dataclass(frozen=True)
@@ -65,13 +64,6 @@ def score_file(
     return scored
 
 
-def plant_name(typed: str) -> str:
-    name = " ".join(typed.split())
-    if len(name) > MAX_NAME_CHARACTERS or _NOT_TEXT.search(name):
-        raise InputError(f"A plant's name must be text of up to {MAX_NAME_CHARACTERS} characters.")
-    return name
-
-
 def plausible_time(given: datetime | None, otherwise: datetime) -> datetime:
     """Local time. A clock in the future would hide every later reading, and one that was reset would hide this one."""
     if given is None:
@@ -98,7 +90,8 @@ def _score(
         raise WhichPlantColumn(file, list(samples.columns))
     plants = _plants(design, upload.plant)
     times = _times(design.days, upload)
-    others = design.others
+    design_columns = _design_columns(design)
+    others = design.table[[*design.numbered_within, *design.others]]
     # Where a stated time puts several days in one pool, a doubt can then name their column.
     if upload.taken and len(np.unique(design.days.numbers)) > 1:
         others = others.assign(**{design.days.column or "date": design.days.names()})
@@ -121,6 +114,7 @@ def _score(
             in_training=bool(assessment.in_training[row]),
             distance=float(assessment.distances[row]),
             circumstances={column: cell for column, cell in cells_of_row[row].items() if cell},
+            design_columns=design_columns,
         )
         yield reading, given
 
@@ -133,16 +127,28 @@ def _design(samples: Samples, file: str, choices: Choices) -> Design:
 
 
 def _plants(design: Design, typed: str) -> list[str]:
-    """A file's own names come first. Where plants are numbered afresh, the name says where: `1, block A`."""
+    """A file's own names come first. The history adds the block or the like, where a name needs it."""
     if design.plant_count == 0:
         if plant_name(typed):
             return [plant_name(typed)] * len(design)
         raise InputError("name the plant first.")
     names = []
-    for plant, cells in zip(design.plants, design.names.to_dict("records"), strict=True):
+    for plant, cells in zip(design.plants, design.names[design.columns("plant")].to_dict("records"), strict=True):
         parts = [cell if column == design.plant_column else f"{column} {cell}" for column, cell in cells.items()]
         names.append(plant_name(", ".join(parts)) if plant >= 0 else "")
     return names
+
+
+def _design_columns(design: Design) -> tuple[str, ...]:
+    """As in StoredReading. The plants of a tray or a genotype are pooled on purpose, as in `predict --by`."""
+    plant_columns = design.columns("plant")
+    roles = {role_of(column) for column in plant_columns}
+    columns = []
+    if roles & {None, "plant", "plot"}:
+        columns = design.columns(*LASTING, *CHANGING)
+    elif roles & {"tray", "row", "column", "block"}:
+        columns = design.columns("site", "block")
+    return tuple(column for column in columns if column not in plant_columns)
 
 
 def _times(days: Days, upload: Upload) -> list[tuple[datetime, str]]:
