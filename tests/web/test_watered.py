@@ -52,3 +52,28 @@ def test_a_scan_with_a_blank_date_and_so_no_reference_leaves_no_wait(client, sen
     send("wet", "wet", plant=["w1", "w2"], date=YESTERDAY, watered=True)
     send("wet", "wet", "dry", plant=["b", "a", "a"], date=[YESTERDAY, YESTERDAY, ""])
     assert (result(client, "a")["doubt"], result(client, "b")["decision"]) == ("undated_inputs_disagree", "wait")
+
+
+def test_each_species_falls_back_on_its_own_watered_plants(client, send):
+    send("wet", "wet", plant=["r1", "r2"], species="radish", date=YESTERDAY, watered=True)
+    send("dry", "dry", plant=["s1", "s2"], Species="sorghum", date=TODAY, watered=True)
+    send("dry", "dry", "dry", plant=["r", "s", "m"], species=["radish", "sorghum", "maize"], date=TODAY)
+    assert result(client, "r")["decision"] == "irrigate"
+    assert result(client, "s")["from_reference"] == pytest.approx(100)
+    assert result(client, "m")["doubt"] == "no_watered_plant"
+    assert client.get("/api/models").json()[0]["watered_today"] == 4
+
+
+def test_a_scan_that_names_no_species_has_its_plants(client, send):
+    send("wet", "wet", plant=["r1", "r2"], species="radish", date=YESTERDAY, watered=True)
+    send("wet", plant="known", species="radish", date=YESTERDAY)
+    send("dry", "dry", plant=["known", "unknown"])
+    assert (result(client, "known")["decision"], result(client, "unknown")["doubt"]) == ("irrigate", "no_watered_plant")
+
+
+def test_a_watered_plant_serves_once_its_species_is_known(client, send):
+    send("wet", "wet", plant=["r1", "r2"], watered=True)
+    send("dry", plant="a", species="radish")
+    assert result(client, "a")["doubt"] == "no_watered_plant"
+    send("wet", "wet", plant=["r1", "r2"], species="radish", date="2025-07-01")
+    assert result(client, "a")["decision"] == "irrigate"

@@ -32,7 +32,7 @@ from turgor.web.history.references import compared
 from turgor.web.history.rows import insert_reading, select_models, select_readings, upsert_model
 from turgor.web.history.standing import Standing, StoredPlant, by_urgency, standing, with_course
 from turgor.web.history.today import Today, select_next_plant, select_today
-from turgor.web.history.watered import marked_readings, reference_by_marks, reference_days, watered_plant_keys
+from turgor.web.history.watered import marked_references, reference_by_marks, watered_plant_keys
 
 ScoredFile = Sequence[tuple[StoredReading, StoredInput]]
 _LABELLED = "label IS NOT NULL AND model IN (SELECT id FROM models WHERE family = ?)"
@@ -212,8 +212,8 @@ class History:
     def watered_today(self, model_id: str) -> int:
         """How many plants the marks put in today's reference."""
         with self._database.reading() as database:
-            days = reference_days(database, model_id, [str(clock.today())]).values()
-            return len(plant_keys(marked_readings(database, model_id, days)))
+            references = marked_references(database, model_id, [str(clock.today())])
+        return len(plant_keys(reading for marked in references.values() for reading in marked))
 
     def against_reference(self, reading: StoredReading) -> StoredReading:
         """For one that isn't stored. It stays as it is if there is nothing to compare it with."""

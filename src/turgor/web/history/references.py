@@ -1,7 +1,7 @@
 """Stored readings against their model's reference. They keep their own scores, since the reference may change."""
 
 import json
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from datetime import datetime, timedelta
 from sqlite3 import Connection
@@ -13,15 +13,15 @@ from turgor.design.days import MIDNIGHT_1970
 from turgor.design.names import name_key
 from turgor.model.assessment import Assessment
 from turgor.model.reference.compare import Comparer, Setting
-from turgor.model.reference.reference import Reference
+from turgor.model.reference.reference import Kind, Reference
+from turgor.web.history.kinds import kinds_by_id, taking_kind_from
 from turgor.web.history.records import StoredModel, StoredReading
 from turgor.web.history.rows import select_readings
 from turgor.web.history.watered import (
     MARK,
     MARK_COLUMN,
     days_served_by,
-    marked_readings,
-    reference_days,
+    marked_references,
     uses_marks,
     watered_plant_keys,
 )
@@ -41,7 +41,7 @@ def compared(
             changed |= _compare_with_marked(database, reference, own)
         else:
             with_context = _with_context(database, reference, own)
-            changed |= _compare(reference, with_context, _setting(with_context))
+            changed |= _compare(reference, with_context, _setting(with_context, kinds_by_id(database, with_context)))
     return [changed.get(reading.id, reading) for reading in readings]
 
 
@@ -55,6 +55,7 @@ def plants_compared_with(
         if not model.policy.reference or model.policy.reference.source != "control":
             continue
         own = [reading for reading in readings if reading.model == model.id]
+        own += taking_kind_from(database, own)
         if uses_marks(model):
             marked_days = {each.day for each in own if each.watered or name_key(each.plant) in watered_plants}
             days = {day for marked_day in marked_days for day in days_served_by(marked_day)}
@@ -68,12 +69,16 @@ def _compare_with_marked(
     database: Connection, reference: Reference, own: list[StoredReading]
 ) -> dict[int, StoredReading]:
     """The marked readings are the controls, and each other reading is taken to be of their day."""
-    day_of_reference = reference_days(database, own[0].model, {reading.day for reading in own})
-    marked = {each.id: each for each in marked_readings(database, own[0].model, set(day_of_reference.values()))}
+    references = marked_references(database, own[0].model, {reading.day for reading in own})
+    marked = {each.id: each for controls in references.values() for each in controls}
     readings = list((marked | {reading.id: reading for reading in own}).values())
-    days = [day_of_reference.get(reading.day, reading.day) for reading in readings]
+    kinds = kinds_by_id(database, readings)
+    days = []
+    for reading in readings:
+        controls = references.get((reading.day, kinds[reading.id]))
+        days.append(controls[0].day if controls else reading.day)
     marks = [MARK if reading.id in marked else "" for reading in readings]
-    setting = _setting(readings)
+    setting = _setting(readings, kinds)
     setting = replace(setting, days=days, columns=setting.columns.assign(**{MARK_COLUMN: marks}))
     return _compare(reference, readings, setting)
 
@@ -92,8 +97,11 @@ def _select_in(database: Connection, model_id: str, column: str, values: Collect
     return select_readings(database, where, model_id, json.dumps(list(values)))
 
 
-def _setting(readings: Sequence[StoredReading]) -> Setting:
-    columns = pd.DataFrame([reading.circumstances | {"plant": reading.plant} for reading in readings], dtype="str")
+def _setting(readings: Sequence[StoredReading], kinds: Mapping[int, Kind]) -> Setting:
+    # Of several columns with one role, the first is used.
+    roles = dict.fromkeys((role for kind in kinds.values() for role, _ in kind), "")
+    rows = [roles | each.circumstances | dict(kinds[each.id]) | {"plant": each.plant} for each in readings]
+    columns = pd.DataFrame(rows, dtype="str")
     since_1970 = [datetime.fromisoformat(reading.taken) - MIDNIGHT_1970 for reading in readings]
     return Setting(
         plants=[name_key(reading.plant) for reading in readings],

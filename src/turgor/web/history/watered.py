@@ -1,11 +1,13 @@
 """The readings and plants that the grower has marked as well watered, and which of them are a day's reference."""
 
 import json
-from collections.abc import Collection, Iterable
+from collections import defaultdict
+from collections.abc import Collection
 from datetime import date
 from sqlite3 import Connection
 
-from turgor.model.reference.reference import Reference
+from turgor.model.reference.reference import Kind, Reference
+from turgor.web.history.kinds import kinds_by_id
 from turgor.web.history.records import StoredModel, StoredReading
 from turgor.web.history.rows import select_models, select_readings, upsert_model
 
@@ -56,26 +58,30 @@ def watered_plant_keys(database: Connection) -> set[str]:
     return {key for (key,) in database.execute("SELECT key FROM watered_plants")}
 
 
-def reference_days(database: Connection, model_id: str, days: Iterable[str]) -> dict[str, str]:
-    """For each day that has one, the day of its reference: itself, or else the latest in the week before."""
-    marked_days = {day for (day,) in database.execute(f"SELECT day FROM readings WHERE {_MARKED}", [model_id])}
-    found = {}
-    for day in days:
-        candidates = [each for each in _week_from(day, step=-1) if each in marked_days]
-        if candidates:
-            found[day] = candidates[0]
-    return found
+def marked_references(
+    database: Connection, model_id: str, days: Collection[str]
+) -> dict[tuple[str, Kind], list[StoredReading]]:
+    """For each day and kind of plant, its usable marked readings, or else those of the latest day in the week before."""
+    weeks = {day: _week_from(day, step=-1) for day in days}
+    candidate_days = {each for week in weeks.values() for each in week}
+    where = f"{_MARKED} AND day IN (SELECT value FROM json_each(?))"
+    marked = select_readings(database, where, model_id, json.dumps(list(candidate_days)))
+    kinds = kinds_by_id(database, marked)
+    by_day_and_kind: dict[str, dict[Kind, list[StoredReading]]] = defaultdict(lambda: defaultdict(list))
+    for reading in marked:
+        by_day_and_kind[reading.day][kinds[reading.id]].append(reading)
+
+    references: dict[tuple[str, Kind], list[StoredReading]] = {}
+    for day, week in weeks.items():
+        for earlier_day in week:
+            for kind, readings in by_day_and_kind[earlier_day].items():
+                references.setdefault((day, kind), readings)
+    return references
 
 
 def days_served_by(day: str) -> list[str]:
     """Those for which a marked reading of this day may be the reference."""
     return _week_from(day, step=1)
-
-
-def marked_readings(database: Connection, model_id: str, days: Collection[str]) -> list[StoredReading]:
-    """The usable ones of those days."""
-    where = f"{_MARKED} AND day IN (SELECT value FROM json_each(?))"
-    return select_readings(database, where, model_id, json.dumps(list(days)))
 
 
 def _week_from(day: str, step: int) -> list[str]:
