@@ -77,3 +77,19 @@ def test_a_watered_plant_serves_once_its_species_is_known(client, send):
     assert result(client, "a")["doubt"] == "no_watered_plant"
     send("wet", "wet", plant=["r1", "r2"], species="radish", date="2025-07-01")
     assert result(client, "a")["decision"] == "irrigate"
+
+
+@pytest.mark.parametrize(
+    ("state", "share", "expected"),
+    [
+        ("wet", 0.59, ("check", "labelled_dry")),
+        ("wet", 0.61, ("wait", None)),
+        ("dry", 0.59, ("irrigate", None)),
+        ("dry", 0.61, ("check", "labelled_wet")),
+    ],
+)
+def test_a_measured_leaf_counts_against_a_line_in_percent(client, send, state, share, expected):
+    watered_g_m2 = send("wet", "wet", plant=["w1", "w2"], watered=True)[0]["result"]["prediction"]
+    (reading,) = send(state, plant="a")
+    client.put(f"/api/readings/{reading['id']}/label", json={"label": share * watered_g_m2}).raise_for_status()
+    assert (result(client, "a")["decision"], result(client, "a")["doubt"]) == expected

@@ -58,7 +58,9 @@ def courses(
         places[plant_day(reading)] |= place_of(reading)
         if reading.label:
             labels[plant_day(reading)] = reading.label
-            labelled_dry[plant_day(reading)] |= _sides_of_line(policies[reading.model], reading.label)
+            labelled_dry[plant_day(reading)] |= _sides_of_line(
+                policies[reading.model], reading.label, reading.label_percent
+            )
         if _is_off_calendar(reading):
             numbers_sent_at[plant_keys[reading.plant]] = reading.taken
 
@@ -146,11 +148,16 @@ def _is_overturned(of_day: Decision, of_newest: Decision) -> bool:
     return of_day.decision == "irrigate" and of_newest.decision == "wait"
 
 
-def _sides_of_line(policy: Policy, label: str) -> set[bool]:
-    """Whether a label is past the line. Nothing with no line, or one in percent, which a label in g/m² is not."""
-    if policy.threshold is None or policy.threshold.percent:
+def _sides_of_line(policy: Policy, label: str, label_percent: float | None) -> set[bool]:
+    """Whether a label is past the line. Nothing with no line, or with one in percent and no watered plant."""
+    if policy.threshold is None:
         return set()
-    outcome = float(label) if policy.target.is_value else policy.target.classes.index(label)
+    if policy.threshold.percent:
+        outcome = label_percent
+    else:
+        outcome = float(label) if policy.target.is_value else policy.target.classes.index(label)
+    if outcome is None:
+        return set()
     return {bool(policy.is_past_line(np.array([outcome]))[0])}
 
 

@@ -92,5 +92,7 @@ class StoredReading(Reading):
     """The other cells of its row in a table."""
     design_columns: tuple[str, ...] = ()
     """Those of its table that can tell plants of one name apart, such as the block. They are never stored."""
+    label_percent: float | None = None
+    """A label in g/m² as a percentage of the reference. It is worked out with `from_reference`."""
     from_reference: list[float] | None = None
     """As in Assessment. It is worked out when it is needed, and never stored."""

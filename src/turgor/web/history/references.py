@@ -123,7 +123,9 @@ def _compare(reference: Reference, readings: Sequence[StoredReading], setting: S
         in_training=np.zeros(count, bool),
         from_reference=np.empty((count, 0)),
     )
-    found = Comparer(reference).compare(assessment, setting)
+    comparer = Comparer(reference)
+    found = comparer.compare(assessment, setting)
+    label_percents = _label_percents(comparer, readings, setting)
     changed = {}
     for row, reading in enumerate(readings):
         changed[reading.id] = replace(
@@ -132,5 +134,17 @@ def _compare(reference: Reference, readings: Sequence[StoredReading], setting: S
             status=found.status[row],
             reason=found.reasons[row],
             from_reference=found.from_reference[row].tolist(),
+            label_percent=label_percents.get(reading.id),
         )
     return changed
+
+
+def _label_percents(comparer: Comparer, readings: Sequence[StoredReading], setting: Setting) -> dict[int, float]:
+    """By id, each measured leaf water as a percentage of the watered plants that the comparer has been given."""
+    if comparer.reference.model != "leaf-water" or not any(reading.label for reading in readings):
+        return {}
+    water_g_m2 = np.array([float(reading.label or "nan") for reading in readings])
+    # With this status, a label is compared with the controls but doesn't become one.
+    status = np.full(len(readings), "unfamiliar", dtype=object)
+    percents = comparer.changes(water_g_m2, status, setting)[:, 0].tolist()
+    return {each.id: percent for each, percent in zip(readings, percents, strict=True) if np.isfinite(percent)}
