@@ -3,8 +3,10 @@
 import re
 import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import httpx
+import pandas as pd
 import pytest
 from page_fixtures import expecting, post, take
 
@@ -79,3 +81,31 @@ def test_learning_that_was_killed_is_cleaned_up_and_told(phone, serve, spawn, un
     expect(phone.locator("#model-view .notice").first).to_contain_text("stopped while it learnt")
     expect(phone.get_by_role("button", name="Learn from 10 labels")).to_be_visible()
     assert not [path for path in tmp_path.glob(".*") if path.is_dir()]
+
+
+def test_a_percentage_is_not_promised_to_a_learnt_model_nor_taken_as_its_line(phone, serve):
+    table = pd.read_csv(Path(__file__).parents[1] / "model" / "simulated-leaves.csv").query("kind == 'leaves'")
+    scans = table[[name for name in table if name.isdigit()]].copy().assign(plant=range(len(table)))
+    client = serve("leaf-water")
+    readings = post(client, "", ("a.csv", scans.to_csv(index=False)), watered=True).json()["readings"]
+    labels = {it["id"]: it["result"]["prediction"] + 90 for it in readings}
+    for number, label in labels.items():
+        client.put(f"/api/readings/{number}/label", json={"label": label}).raise_for_status()
+    client.put("/api/models/leaf-water/line", json={"below": 85}).raise_for_status()
+    phone.goto(f"{client.base_url}/#model")
+    phone.get_by_role("button", name="Learn from").click()
+    switch = phone.get_by_role("button", name="Switch to leaf-water-learnt-1")
+    expect(switch).to_be_visible()
+    expect(phone.get_by_text("a percentage line doesn't carry over")).to_be_visible()
+    expect(phone.get_by_text("The line, the labels")).to_be_hidden()
+    switch.click()
+    phone.locator("#model-view").get_by_label("this value").fill("85")
+    phone.get_by_role("button", name="Save the line").click()
+    expect(phone.get_by_role("alert")).to_contain_text("85 looks like a percentage")
+
+    def takes(below):
+        return client.put("/api/models/leaf-water-learnt-1/line", json={"below": below}).is_success
+
+    assert takes(100) and not takes(95)
+    client.put("/api/readings/1/label", json={"label": 90}).raise_for_status()
+    assert takes(95)

@@ -37,6 +37,8 @@ class ModelCard:
     kind: Kind
     target: Target
     line: Threshold | None
+    has_reference: bool
+    """Whether plants are compared with watered ones or with their own past. No learnt model does that."""
     gives_percent: bool
     """Whether it has a reference of watered plants, of which its line is a percentage."""
     takes_reference: bool
@@ -102,6 +104,7 @@ def _card(station: Station, model: StoredModel, *, served: bool, in_use: bool) -
         kind=model.kind,
         target=policy.target,
         line=policy.threshold,
+        has_reference=policy.has_reference,
         gives_percent=policy.gives_percent,
         takes_reference=takes_marks(model),
         watered_today=station.history.watered_today(model.id) if uses_marks(model) else 0,

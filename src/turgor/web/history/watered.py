@@ -61,7 +61,7 @@ def watered_plant_keys(database: Connection) -> set[str]:
 def marked_references(
     database: Connection, model_id: str, days: Collection[str]
 ) -> dict[tuple[str, Kind], list[StoredReading]]:
-    """For each day and kind of plant, its usable marked readings, or else those of the latest day in the week before."""
+    """For each day and kind of plant, its usable marked readings, or else the latest from the week before."""
     weeks = {day: _week_from(day, step=-1) for day in days}
     candidate_days = {each for week in weeks.values() for each in week}
     where = f"{_MARKED} AND day IN (SELECT value FROM json_each(?))"

@@ -37,6 +37,7 @@ function lineFields(model) {
   }
   if (target.kind === "value") {
     return [
+      models.get(model.origin)?.gives_percent && el("p", {}, "This line is in g/m². It is not a percentage of the watered plants."),
       el("div.fields", {},
         el("label", {}, `Irrigate if ${words(target.column)} is`,
           el("select", { name: "side" }, el("option", { value: "below" }, "at or below"), el("option", { value: "above", selected: line?.above != null }, "at or above")),
@@ -85,20 +86,29 @@ function comparison(model) {
   ];
 }
 
+// What a switch from the given model to a learnt one takes away, if anything.
+function lostBySwitching(origin) {
+  if (!origin.has_reference) return "";
+  const comparison = "A learnt model judges each plant by itself, without the watered plants.";
+  return origin.gives_percent ? `${comparison} So a percentage line doesn't carry over: it needs its own line in g/m², and every answer is Check until it has one.` : comparison;
+}
+
 function learningCard({ model, others }) {
   const job = model.learning, labels = count(model.labelled, "label");
+  const origin = models.get(model.origin), lost = lostBySwitching(origin);
   const learn = () => save(`models/${model.id}/learn`, "POST", undefined, { said: "Started." });
   const switchTo = (other) => el("div.actions", {},
     el("button", { click: () => save(`models/${other.id}/use`, "POST", undefined, { said: `Now using ${other.name}.` }) }, `${other.comparison ? "Switch" : "Switch back"} to ${other.name}`),
   );
   return el("div.card", {},
     el("h2", {}, `Teach ${model.name} from your labels`),
+    lost && el("p.notice", {}, lost),
     [model, ...others].map((each) => [each.comparison && [el("h3", {}, each.name, each.in_use && " (in use)"), comparison(each)], each !== model && switchTo(each)]),
     job?.error && el("p.notice", {}, `Nothing was learnt. ${job.error}`),
     job?.running ? progress("Learning", job)
       : model.labels_needed ? el("p", {}, `It has ${labels}, and needs ${model.labels_needed} more. Open a reading and record what you measured, on wet plants and dry ones.`)
       : el("div.actions", {}, el("button", { click: learn }, `Learn from ${labels}`)),
-    el("p.quiet", {}, "Nothing changes until you switch. The line, the labels and each plant's course carry over."),
+    el("p.quiet", {}, `Nothing changes until you switch. The ${origin.gives_percent ? "" : "line, the "}labels and each plant's course carry over.`),
   );
 }
 

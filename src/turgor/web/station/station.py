@@ -115,6 +115,8 @@ class Station:
         if threshold and model.policy.gives_percent:
             threshold = replace(threshold, percent=True)
         model.with_threshold(threshold).policy.check_threshold(self.history.extremes(model.id))
+        if threshold and not threshold.percent and self.models.origin(model).policy.gives_percent:
+            self._refuse_percentage(model, threshold.value)
         self.history.set_threshold(model, threshold)
         return threshold
 
@@ -147,6 +149,15 @@ class Station:
                 comparison = on_same_readings or replace(comparison, before=in_use.comparison.after)
             key = self.models.add_learnt(learnt, origin, replace(comparison, against=in_use.id), Path(folder))
             self.history.put_held_out(key, held_out_predictions(learnt))
+
+    def _refuse_percentage(self, learnt: StoredModel, line_g_m2: float) -> None:
+        """The line was a percentage until the switch. Typed again, it would tell every plant to wait."""
+        labels_g_m2 = [float(reading.label or "") for reading in self.history.labelled(learnt.family)]
+        if line_g_m2 < min([100, *labels_g_m2]):
+            raise InputError(
+                f"{line_g_m2:g} looks like a percentage, but the line of {learnt.name} is in g/m², and no leaf that "
+                "you measured held so little. Give the leaf water at which to irrigate, or switch back."
+            )
 
     def _check_stored_labels(self, model: StoredModel) -> None:
         """An earlier turgor took labels that are now refused."""
