@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 from hub_fixtures import PART, WHOLE
-from page_fixtures import choose, expecting, post, take, wilt_photo
+from page_fixtures import choose, expecting, post, stored, take, wilt_photo
 
 from turgor.ready_made import wilt
 from turgor.spectra.simulate import drought_trial
@@ -154,3 +154,16 @@ def test_a_plant_or_a_reading_is_marked_later(phone, serve, wilt_by_red, until):
                 phone.get_by_label(box).click()
             until(lambda path=path, marked=marked: client.get(path).json()[0]["watered"] == marked)
             expect(phone.get_by_label(box)).to_be_checked(checked=marked)
+
+
+def test_the_page_opens_on_the_named_model_and_no_spectrum_waits_for_wilt(phone, serve, leaves):
+    client = serve("leaf-water")
+    phone.goto(str(client.base_url))
+    expect(phone.locator("#measure-model option:checked")).to_have_text("leaf-water")
+    phone.select_option("#measure-model", label="wilt")
+    phone.fill("#plant", "a")
+    choose(phone, "Choose photos", "scan.csv", leaves.dry[:1].to_csv(index=False).encode())
+    expect(phone.get_by_role("alert")).to_contain_text("scan.csv is not a photo")
+    phone.get_by_role("button", name="Send again").click()
+    expect(phone.locator("#result .verdict")).to_be_visible()
+    assert stored(client) == ["a"]

@@ -30,6 +30,8 @@ class ModelCard:
     """False for a model that made earlier readings, but can take no more."""
     in_use: bool
     """False for one that can be switched to."""
+    asked_for: bool
+    """Whether the server was started with it or with its origin. The ready-made ones are also served unasked."""
     origin: str | None
     """For one that is served, the id of the model given at the start that it is, or was learnt from."""
     family: str
@@ -99,6 +101,7 @@ def _card(station: Station, model: StoredModel, *, served: bool, in_use: bool) -
         name=model.name,
         served=served,
         in_use=in_use,
+        asked_for=origin.id in station.models.own,
         origin=None,
         family=model.family,
         kind=model.kind,

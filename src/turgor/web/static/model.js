@@ -10,8 +10,8 @@ export const forPhotos = () => choices().find((model) => model.kind === "photos"
 export function chosen() {
   // A model that was switched stays chosen in its new form.
   const asked = choices().find((model) => [model.origin, model.name].includes(localStorage.model));
-  const own = inUse().find((model) => !model.takes_reference);
-  return asked ?? own ?? forPhotos() ?? choices()[0];
+  const own = inUse().find((model) => !model.takes_reference), named = inUse().find((model) => model.asked_for);
+  return asked ?? own ?? named ?? forPhotos() ?? choices()[0];
 }
 
 export function objection(model) {

@@ -11,6 +11,7 @@ const SILENCE_MS = 15_000;
 const FIRST_PAUSE_MS = 1000;
 const LONGEST_PAUSE_MS = 10_000;
 const MAX_BYTES = 100e6;
+const PHOTO_SUFFIX = /\.(jpe?g|png|webp|tiff?|bmp|hei[cf])$/i;
 // Sending the same again can't mend these.
 const REFUSALS = [404, 413, 422];
 
@@ -65,6 +66,12 @@ async function change(put, remove = []) {
 
 export const items = () => [...held.values()].filter((item) => item.file).sort((a, b) => a.added - b.added);
 
+// The server can't refuse a file for a model that it hasn't downloaded, so a spectrum would wait for ever.
+function wrongKind(file, model) {
+  const isPhoto = file.type.startsWith("image/") || PHOTO_SUFFIX.test(file.name);
+  if (offers.get(model)?.kind === "photos" && !isPhoto) return `${file.name} is not a photo, and ${model} is for photos. Choose another model.`;
+}
+
 export async function add(files, fields, batch) {
   navigator.storage?.persist?.();
   for (const given of files) {
@@ -75,7 +82,7 @@ export async function add(files, fields, batch) {
     // A chosen file is only a pointer, and the phone may clear away what it points at.
     const file = new File([await given.arrayBuffer()], given.name, { type: given.type });
     if (undone.has(batch)) return;
-    await change([{ key: `${batch}.${newKey()}`, batch, fields, file, added: Date.now() }]);
+    await change([{ key: `${batch}.${newKey()}`, batch, fields, file, added: Date.now(), refusal: wrongKind(file, fields.model) }]);
     pauseMs = 0;
     send();
   }

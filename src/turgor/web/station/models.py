@@ -56,7 +56,7 @@ class ServedModels:
         self.offers = {offer.name: offer for offer in offers if offer.name not in named_already}
         """Those that aren't served yet."""
         self._given = {each.id: each.model for each in given}
-        self._own = set(self._given)
+        self.own = set(self._given)
         """The ids of those that the user gave, as against those that are served unasked."""
         self._learnt: dict[str, Model] = {}
         for each in given:
@@ -110,7 +110,7 @@ class ServedModels:
             matches = [model for model in in_use if model.family == known[wanted].family]
         else:
             matches = [model for model in in_use if wanted in ("", model.name, self.origin(model).name)]
-        matches = [model for model in matches if self.origin(model).id in self._own] or matches
+        matches = [model for model in matches if self.origin(model).id in self.own] or matches
         if len(matches) == 1:
             return matches[0]
         names = ", ".join(f"{model.name} ({model.id})" for model in in_use)
