@@ -1,5 +1,6 @@
 """Scans of leaves against those that are marked as well watered."""
 
+import io
 from datetime import date, timedelta
 from pathlib import Path
 
@@ -93,3 +94,18 @@ def test_a_measured_leaf_counts_against_a_line_in_percent(client, send, state, s
     (reading,) = send(state, plant="a")
     client.put(f"/api/readings/{reading['id']}/label", json={"label": share * watered_g_m2}).raise_for_status()
     assert (result(client, "a")["decision"], result(client, "a")["doubt"]) == expected
+
+
+def test_the_export_says_which_readings_are_marked(client, send):
+    send("wet", plant="once", watered=True)
+    send("wet", "wet", plant=["always", "once"])
+    client.put("/api/watered-plants", json={"plant": "Always", "watered": True})
+    table = pd.read_csv(io.BytesIO(client.get("/api/export/readings.csv").content)).sort_values("id")
+    assert list(table.watered) == [True, True, False]
+
+
+def test_a_scan_with_no_plant_is_told_of_the_pattern_which_then_names_it(client, serve, scans):
+    files = {"files": ("R74_2009.csv", scans["wet"].to_csv(index=False))}
+    assert "serve --plant-pattern" in client.post("/api/readings", files=files).json()["detail"]
+    with_pattern = serve("leaf-water", plant_pattern="^([^_]+)_")
+    assert with_pattern.post("/api/readings", files=files).json()["readings"][0]["plant"] == "R74"

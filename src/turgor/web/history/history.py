@@ -215,6 +215,11 @@ class History:
             references = marked_references(database, model_id, [str(clock.today())])
         return len(plant_keys(reading for marked in references.values() for reading in marked))
 
+    def watered_plant_keys(self) -> set[str]:
+        """Of the plants that are marked as always well watered."""
+        with self._database.reading() as database:
+            return watered_plant_keys(database)
+
     def against_reference(self, reading: StoredReading) -> StoredReading:
         """For one that isn't stored. It stays as it is if there is nothing to compare it with."""
         with self._database.reading() as database:

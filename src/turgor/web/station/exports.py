@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 import pandas as pd
 
+from turgor.design.names import name_key
 from turgor.io.tables.write import write_workbook
 from turgor.model.decisions.course import course_text
 from turgor.photos.location import without_location
@@ -41,6 +42,7 @@ def plants_table(history: History) -> pd.DataFrame:
 def readings_table(history: History) -> pd.DataFrame:
     readings = history.readings()[::-1]
     models = history.models()
+    watered_plants = history.watered_plant_keys()
     rows = []
     for reading, result in zip(readings, history.each_alone(readings), strict=True):
         model = models[reading.model]
@@ -56,6 +58,7 @@ def readings_table(history: History) -> pd.DataFrame:
             "reason": reading.reason or result.reason,
             "in_training": reading.in_training,
             "day": reading.day,
+            "watered": reading.watered or name_key(reading.plant) in watered_plants,
         }
         rows.append(result.cells(model.policy) | own_cells)
     first = ["id", "plant", "taken", "name", "model", "status", "reason", "label", "decision", "prediction"]

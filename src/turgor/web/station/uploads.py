@@ -131,7 +131,9 @@ def _plants(design: Design, typed: str) -> list[str]:
     if design.plant_count == 0:
         if plant_name(typed):
             return [plant_name(typed)] * len(design)
-        raise InputError("name the plant first.")
+        raise InputError(
+            "name the plant first. If the files' names hold the plants, start turgor with `serve --plant-pattern`."
+        )
     names = []
     for plant, cells in zip(design.plants, design.names[design.columns("plant")].to_dict("records"), strict=True):
         parts = [cell if column == design.plant_column else f"{column} {cell}" for column, cell in cells.items()]
