@@ -1,6 +1,5 @@
 """Every reading, in one SQLite file that can be understood without the models that made them."""
 
-import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import datetime
@@ -26,7 +25,7 @@ from turgor.web.history.derived import (
     renew_standings,
     select_courses,
 )
-from turgor.web.history.plant_names import longer_names
+from turgor.web.history.moves import move_readings, tell_namesakes_apart
 from turgor.web.history.records import StoredModel, StoredReading
 from turgor.web.history.references import compared
 from turgor.web.history.rows import insert_reading, select_models, select_readings, upsert_model
@@ -36,7 +35,6 @@ from turgor.web.history.watered import marked_references, reference_by_marks, wa
 
 ScoredFile = Sequence[tuple[StoredReading, StoredInput]]
 _LABELLED = "label IS NOT NULL AND model IN (SELECT id FROM models WHERE family = ?)"
-_UNMARK_IF_GONE = "DELETE FROM watered_plants WHERE key = ? AND key NOT IN (SELECT plant_key FROM readings)"
 # The parts of a send have its key, a dot and anything more. A slash is the character after the dot.
 _OF_SEND = "(send = ? OR (send > ? || '.' AND send < ? || '/'))"
 
@@ -130,7 +128,7 @@ class History:
                     reading = replace(reading, file=file_number, copy_of=copy_of, send_drift=drift)
                     insert_reading(database, key, reading, given)
             new = [reading for file in files for reading, _ in file]
-            renewed = renew_after(database, new + _tell_namesakes_apart(database, key, new))
+            renewed = renew_after(database, new + tell_namesakes_apart(database, key, new))
             return Send.of(select_readings(database, "send = ?", key), renewed)
 
     def answered(self, key: str) -> Send | None:
@@ -162,7 +160,7 @@ class History:
         with self._database.writing() as database:
             if plant is not None:
                 changes["plant"] = _known_spelling(database, plant)
-            _move(database, select_readings(database, "id = ?", number), changes)
+            move_readings(database, select_readings(database, "id = ?", number), changes)
 
     def rename(self, plant: str, name: str) -> None:
         """If another plant has that name, the two become one, with that plant's spelling and mark."""
@@ -178,7 +176,7 @@ class History:
                 database.execute("DELETE FROM watered_plants WHERE key = ?", [old_key])
             else:
                 database.execute("UPDATE OR REPLACE watered_plants SET key = ? WHERE key = ?", [new_key, old_key])
-            _move(database, readings, {"plant": name})
+            move_readings(database, readings, {"plant": name})
             if is_merged and was_watered:
                 _renew_after_marking(database, readings)
 
@@ -334,40 +332,3 @@ def _delete(database: Connection, where: str, *values: Any) -> None:
     deleted = select_readings(database, where, *values)
     database.execute(f"DELETE FROM readings WHERE {where}", values)
     renew_after(database, deleted)
-
-
-def _tell_namesakes_apart(database: Connection, send: str, new: Sequence[StoredReading]) -> list[StoredReading]:
-    """Returns the readings whose names it changed, as they were and as they are."""
-    names = longer_names(database, new)
-    readings = select_readings(database, "id IN (SELECT value FROM json_each(?))", json.dumps(list(names)))
-    renamed = [replace(reading, plant=names[reading.id]) for reading in readings]
-    _store_moves(database, readings, renamed)
-
-    # A mark was given to the plant that was known by that name, and not to its new namesake.
-    marked_keys = watered_plant_keys(database)
-    (first_new_id,) = database.execute("SELECT min(id) FROM readings WHERE send = ?", [send]).fetchone()
-    for old, now in zip(readings, renamed, strict=True):
-        if old.id < first_new_id and name_key(old.plant) in marked_keys:
-            database.execute(_UNMARK_IF_GONE, [name_key(old.plant)])
-            database.execute("INSERT OR IGNORE INTO watered_plants VALUES (?)", [name_key(now.plant)])
-    return readings + renamed
-
-
-def _move(database: Connection, readings: Sequence[StoredReading], changes: Mapping[str, Any]) -> None:
-    moved = [replace(reading, **changes) for reading in readings]
-    _store_moves(database, readings, moved)
-    renew_after(database, [*readings, *moved])
-
-
-def _store_moves(database: Connection, readings: Sequence[StoredReading], moved: Sequence[StoredReading]) -> None:
-    models = select_models(database)
-    for old, new in zip(readings, moved, strict=True):
-        key = name_key(new.plant)
-        copy_of = old.copy_of
-        if key != name_key(old.plant) or new.day != old.day:
-            (sketch,) = database.execute("SELECT sketch FROM inputs WHERE reading = ?", [new.id]).fetchone()
-            copy_of = earlier_copy(database, models[new.model].kind, new, sketch)
-        database.execute(
-            "UPDATE readings SET plant = ?, plant_key = ?, taken = ?, day = ?, copy_of = ? WHERE id = ?",
-            [new.plant, key, new.taken, new.day, copy_of, new.id],
-        )
