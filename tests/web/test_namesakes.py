@@ -82,3 +82,10 @@ def test_a_mark_stays_with_the_plant_that_had_it(client, send):
     client.put("/api/watered-plants", json={"plant": "1", "watered": True})
     send("dry", block="B")
     assert [it["plant"] for it in client.get("/api/today").json()["plants"] if it["watered"]] == ["1, block A"]
+
+
+def test_a_table_that_numbers_afresh_on_each_bench_has_no_moved_pots(client, leaves):
+    days = [str(date.today() - timedelta(days_ago)) for days_ago in (0, 0, 1, 0)]
+    table = leaves.wet[:4].assign(plant=[1, 1, 2, 2], bench=list("ABAB"), date=days)
+    client.post("/api/readings", files={"files": ("a.csv", table.to_csv(index=False))}).raise_for_status()
+    assert sorted(listed(client)) == ["1, bench A", "1, bench B", "2, bench A", "2, bench B"]

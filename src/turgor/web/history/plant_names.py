@@ -34,10 +34,11 @@ def longer_names(database: Connection, new: Sequence[StoredReading]) -> dict[int
         if reading.plant and reading.design_columns:
             key = name_key(reading.plant)
             columns_of_plant[key] = list(dict.fromkeys([*columns_of_plant.get(key, []), *reading.design_columns]))
+    numbered_within = {column for reading in new for column in reading.numbered_within}
     names: dict[int, str] = {}
     for key, columns in columns_of_plant.items():
         namesakes = select_readings(database, "plant_key = ?", key)
-        names.update(_longer_names(database, namesakes[-1].plant, namesakes, columns))
+        names.update(_longer_names(database, namesakes[-1].plant, namesakes, columns, numbered_within))
     return names
 
 
@@ -54,12 +55,12 @@ def _level(reading: StoredReading, column: str) -> str:
 
 
 def _longer_names(
-    database: Connection, name: str, readings: list[StoredReading], columns: list[str]
+    database: Connection, name: str, readings: list[StoredReading], columns: list[str], numbered_within: set[str]
 ) -> Iterator[tuple[int, str]]:
     """One column is added at a time, so a reading may come again with a still longer name."""
     # A column that is in its namesakes' names comes first, so that a known plant keeps its name.
     needed = [column for column in columns if _begins_a_name(database, f"{name}, {column}")]
-    needed += [column for column in columns if _are_several_plants(readings, column)]
+    needed += [column for column in columns if _are_several_plants(readings, column, numbered_within)]
     if not needed:
         return
     column = needed[0]
@@ -69,17 +70,17 @@ def _longer_names(
     other_columns = [other for other in columns if other != column]
     for level, of_level in readings_of_level.items():
         if not level:
-            yield from _longer_names(database, name, of_level, other_columns)
+            yield from _longer_names(database, name, of_level, other_columns, numbered_within)
             continue
         longer = plant_name(f"{name}, {column} {_cell(of_level[0], column)}")
         yield from ((reading.id, longer) for reading in of_level)
         known = select_readings(database, "plant_key = ?", name_key(longer))
-        yield from _longer_names(database, longer, known + of_level, other_columns)
+        yield from _longer_names(database, longer, known + of_level, other_columns, numbered_within)
 
 
-def _are_several_plants(readings: Sequence[StoredReading], column: str) -> bool:
+def _are_several_plants(readings: Sequence[StoredReading], column: str, numbered_within: set[str]) -> bool:
     """By the rule of `numbered_afresh`: a pot may change its bench between days, but never its block."""
-    may_change = role_of(column) in CHANGING
+    may_change = role_of(column) in CHANGING and column not in numbered_within
     levels: dict[str, set[str]] = defaultdict(set)
     for reading in readings:
         levels[reading.day if may_change else ""].add(_level(reading, column))

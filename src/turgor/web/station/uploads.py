@@ -115,6 +115,7 @@ def _score(
             distance=float(assessment.distances[row]),
             circumstances={column: cell for column, cell in cells_of_row[row].items() if cell},
             design_columns=design_columns,
+            numbered_within=design.numbered_within,
         )
         yield reading, given
 
