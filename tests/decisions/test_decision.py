@@ -240,6 +240,12 @@ def test_dry_inputs_that_may_be_as_recent_hold_back_a_wait(day, doubt):
     assert current_decision(course).doubt == doubt
 
 
+@pytest.mark.parametrize(("doubt", "decision"), [("no_watered_plant", "check"), ("no_usable_input", "wait")])
+def test_an_undated_input_that_could_not_be_judged_holds_back_a_wait_unless_it_is_unusable(doubt, decision):
+    course = [PlantDay("undated", one([DRY]).doubted(doubt)), PlantDay("3", one([WET]))]
+    assert current_decision(course).decision == decision
+
+
 def test_amounts_are_taken_as_named():
     water = Target("irrigation", "ordered", ("none", "low", "high"))
     assert threshold_for(water) is None and threshold_for(water, "none, low") == Threshold(("none", "low"))

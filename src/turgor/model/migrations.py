@@ -30,15 +30,16 @@ _PHOTO_RULES_1 = {
 
 def migrate(fields: dict[str, Any]) -> dict[str, Any]:
     """A manifest's fields in today's format."""
-    if "shares" in fields["calibration"]:
-        fields = fields | {"calibration": _with_decision_weights(fields["calibration"])}
+    fields = fields | {"calibration": with_decision_weights(fields["calibration"])}
     if fields["format_version"] == 1:
         fields = fields | {"guard": _guard_of_version_1(fields)}
     return fields
 
 
-def _with_decision_weights(calibration: dict[str, Any]) -> dict[str, Any]:
+def with_decision_weights(calibration: dict[str, Any]) -> dict[str, Any]:
     """These versions stored each class's share, and chose a rare class as if it had half an even share."""
+    if "shares" not in calibration:
+        return calibration
     shares = calibration["shares"]
     if min(shares) <= 0:
         raise ValueError("a class has no share of the training data")

@@ -37,9 +37,16 @@ def current_decision(course: Sequence[PlantDay]) -> Decision:
         return latest.result
     if _contradict([each for each in course if each.day == latest.day]):
         return latest.result.doubted("models_disagree")
-    if course[0].day == UNDATED and _contradict([course[0], latest]):
+    if course[0].day == UNDATED and casts_doubt(course[0].result, latest.result):
         return latest.result.doubted("undated_inputs_disagree")
     return latest.result
+
+
+def casts_doubt(other: Decision, result: Decision) -> bool:
+    """For another that may be the newer. A `wait` needs it to agree, since one that couldn't be judged may be dry."""
+    if result.decision == "wait":
+        return other.decision != "wait" and other.doubt != "no_usable_input"
+    return result.decision == "irrigate" and other.decision == "wait"
 
 
 def _contradict(days: Sequence[PlantDay]) -> bool:

@@ -23,6 +23,7 @@ DoubtCode = Literal[
     "newest_input_disagrees",
     "models_disagree",
     "undated_inputs_disagree",
+    "moved",
     "no_reference",
     "no_watered_plant",
     "short_past",
@@ -81,7 +82,12 @@ _WORDING: dict[DoubtCode, _Wording] = {
     ),
     "models_disagree": _Wording("two models disagree about it", "Feel the soil, and delete the reading that is wrong."),
     "undated_inputs_disagree": _Wording(
-        "inputs without a date, which may be newer, say otherwise", "Measure it again today."
+        "inputs without a date, which may be newer, don't say the same", "Measure it again today."
+    ),
+    "moved": _Wording(
+        "its previous reading was in another tray, bench, batch or treatment, and may be of another plant "
+        "with the same name that needs water",
+        "If they are two plants, give each its own name. If the pot was moved, feel the soil.",
     ),
     "no_reference": _Wording(
         "it takes a watered plant to tell, since some healthy plants look like this",

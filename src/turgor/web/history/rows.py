@@ -9,7 +9,7 @@ from typing import Any
 from pydantic import TypeAdapter
 
 from turgor.design.names import name_key
-from turgor.model.migrations import _with_decision_weights
+from turgor.model.migrations import with_decision_weights
 from turgor.web.formats import StoredInput
 from turgor.web.history.records import StoredModel, StoredReading
 
@@ -27,9 +27,7 @@ def select_models(database: Connection) -> dict[str, StoredModel]:
     for row in _select(database, _MODEL_COLUMNS, "models ORDER BY rowid"):
         row["policy"] = row.pop("rule")
         row["policy"]["threshold"] = row["policy"].pop("line")
-        # An earlier turgor stored the calibration as its model files did.
-        if "shares" in row["policy"]["calibration"]:
-            row["policy"]["calibration"] = _with_decision_weights(row["policy"]["calibration"])
+        row["policy"]["calibration"] = with_decision_weights(row["policy"]["calibration"])
         models[row["id"]] = _model_adapter.validate_python(row)
     return models
 

@@ -2,10 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import date, timedelta
 
-from turgor.model.decisions.course import UNDATED, PlantDay, current_decision, dry_spells, turned
+from turgor.model.decisions.course import UNDATED, PlantDay, casts_doubt, current_decision, dry_spells, turned
 from turgor.model.decisions.decision import Action, Decision
 from turgor.model.decisions.doubts import next_step
 from turgor.web import clock
@@ -17,10 +17,6 @@ _TREND_DAYS = 7
 _SPELL_GAP = timedelta(days=14)
 # With these, a model has judged the plant. With any other doubt, it couldn't.
 _DOUBTS_OF_THE_PLANT = ("either_side", "dry_inputs", "newest_input_disagrees")
-_MOVED_OR_ANOTHER = (
-    "its previous reading was in another tray, bench, batch or treatment, and may be of another plant "
-    "with the same name that needs water"
-)
 
 
 def fresh_from() -> str:
@@ -73,7 +69,7 @@ def standing(name: str, course: Sequence[StoredDay]) -> Standing:
     if any(_contradicts(each, result) for each in _possibly_newer(days)):
         result = result.doubted("undated_inputs_disagree")
     if result.decision == "wait" and any(_contradicts(each, result) for each in _possibly_another_plant(days)):
-        result = replace(result.doubted("newest_input_disagrees"), reason=_MOVED_OR_ANOTHER)
+        result = result.doubted("moved")
     # Whatever else is in doubt, the grower has settled it.
     doubt = "labelled_dry" if result.doubt and True in labelled_dry else result.doubt
     trend = [(each.day, each.result.decision, each.result.urgency) for each in days[-_TREND_DAYS:]]
@@ -139,11 +135,7 @@ def _possibly_another_plant(days: Sequence[StoredDay]) -> list[StoredDay]:
 
 
 def _contradicts(day: StoredDay, result: Decision) -> bool:
-    """A `wait` needs the other day to say so too: one that couldn't be judged may be the dry one."""
-    other = _with_labels(day.result, set(day.labelled_dry))
-    if result.decision == "wait":
-        return other.decision != "wait" and other.doubt != "no_usable_input"
-    return result.decision == "irrigate" and other.decision == "wait"
+    return casts_doubt(_with_labels(day.result, set(day.labelled_dry)), result)
 
 
 def _deciding_days(course: Sequence[StoredDay]) -> list[StoredDay]:
