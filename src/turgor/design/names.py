@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Sequence
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,7 @@ Key = Callable[[str], str]
 """Gives the same text for all spellings of one name, and "" for a blank."""
 
 
+@lru_cache(maxsize=4096)
 def genotype_key(name: str) -> str:
     """Spaces and a spreadsheet's `.0` don't count. Letter case does: `ost1` is a mutant of `OST1`."""
     text = unicodedata.normalize("NFKC", _INVISIBLE.sub("", name))
