@@ -94,6 +94,13 @@ def test_water_potentials_of_both_signs_are_not_averaged(cli, tmp_path):
     assert "both signs" in cli("convert", path, "--average").err
 
 
+def test_a_remark_among_measurements_does_not_stop_the_averaging(cli, tmp_path):
+    spad = ["leaf torn", *(40.5 + np.arange(11))]
+    done = cli("convert", save(tmp_path / "a.csv", [LEAF] * 12, plant=list("ABCDEF") * 2, spad=spad), "--average")
+    assert len(pd.read_csv(io.StringIO(done.out))) == 6
+    assert "'spad' is not averaged" in done.err
+
+
 def test_white_and_dark_correction(cli, tmp_path):
     dark, lamp = np.linspace(40, 60, len(NM)), np.linspace(5000, 30000, len(NM))
     save(tmp_path / "leaf.csv", dark + lamp * LEAF)

@@ -21,8 +21,8 @@ def cells(*texts):
     return pd.Series(texts, dtype="str", name="day")
 
 
-def read_design(table, ids=(), any_unit=False, **choices):
-    return resolve(table, ids, Choices(**choices), any_unit=any_unit)
+def read_design(table, ids=(), for_decisions=False, **choices):
+    return resolve(table, ids, Choices(**choices), for_decisions=for_decisions)
 
 
 def plants_and_days(design):
@@ -106,8 +106,8 @@ def test_padded_names_are_never_pooled_and_never_split():
 def test_plants_numbered_afresh_are_told_apart():
     design = read_design(sheet(plant=[1, 1, 1], block="ABA"))
     assert design.plant_days().names.to_numpy().tolist() == [["1", "A"], ["1", "B"]]
-    assert set(read_design(sheet(tray=[1, 1], block="AB"), plant="tray", any_unit=True).plants) == {0, 1}
-    assert set(read_design(sheet(variety="aa", block="AB"), plant="variety", any_unit=True).plants) == {0}
+    assert set(read_design(sheet(tray=[1, 1], block="AB"), plant="tray", for_decisions=True).plants) == {0, 1}
+    assert set(read_design(sheet(variety="aa", block="AB"), plant="variety", for_decisions=True).plants) == {0}
 
 
 @pytest.mark.parametrize(
@@ -233,6 +233,8 @@ def test_samples_keep_a_frames_own_columns():
     "parts",
     [
         {"month": [6, 7], "day": [28, 2]},
+        {"month": ["Dec", "Jan"], "day": [28, 2]},
+        {"month": ["2024-06", "2024-07"], "day": [28, 2]},
         {"Month": ["June", "July"], "Day": [1, 1]},
         {"week": ["week 1", "week 2"], "day": [5, 1]},
     ],
@@ -246,13 +248,20 @@ def test_day_numbers_that_start_again_each_month_or_week_are_refused(parts):
 
 
 @pytest.mark.parametrize(
-    "period", [{"month": ["Sep", "Sep", "Oct"]}, {"week": [9, 9, 10]}, {"year": [2024, 2024, 2025]}]
+    "period",
+    [{"month": ["Sep", "Sep", "Oct"]}, {"month": [12, 12, 1]}, {"week": [52, 52, 1]}, {"year": [2024, 2024, 2025]}],
 )
 def test_day_numbers_that_go_on_counting_are_one_course(period):
-    design = read_design(sheet(plant=["P1"] * 3, day=[1, 5, 9], **period))
-    assert plants_and_days(design) == [["P1", "1"], ["P1", "5"], ["P1", "9"]]
+    design = read_design(sheet(plant=["P1"] * 3, day=[1, 5, 7], **period))
+    assert plants_and_days(design) == [["P1", "1"], ["P1", "5"], ["P1", "7"]]
 
 
 def test_days_of_the_year_give_a_course_for_each_year():
-    design = read_design(sheet(plant=["P1", "P1"], Year=[2024, 2025], DOY=[210, 180]))
-    assert plants_and_days(design) == [["P1", "2024", "210"], ["P1", "2025", "180"]]
+    table = sheet(plant=["P1", "P1"], Year=[2024, 2025], DOY=[210, 180])
+    assert plants_and_days(read_design(table, for_decisions=True)) == [["P1", "2024", "210"], ["P1", "2025", "180"]]
+    # In a trial, the tree is still one replicate.
+    assert read_design(table).plant_count == 1
+
+
+def test_day_numbers_beyond_a_month_are_a_running_count():
+    assert read_design(sheet(plant=["P1", "P1"], month=["Mar", "Nov"], DAS=[1, 240])).day_count == 2

@@ -115,15 +115,13 @@ def two_sheets(path, headings):
     return path
 
 
-@pytest.mark.parametrize(
-    "headings", ["plant day psi rwc notes", "plant day psi", "plant day psi notes", "RWC Plant Psi Day"]
-)
+@pytest.mark.parametrize("headings", ["plant day psi rwc notes", "RWC Plant Psi Day"])
 def test_a_second_sheet_with_nearly_the_same_columns_is_refused(tmp_path, headings):
     with pytest.raises(InputError, match="'2024' and 'other' have the same columns"):
         read_table(two_sheets(tmp_path / "book.xlsx", headings.split()))
 
 
-@pytest.mark.parametrize("headings", ["plant psi", "day psi n sd", "plant day notes", "column meaning"])
+@pytest.mark.parametrize("headings", ["plant psi", "day psi rwc", "day psi n sd", "plant day notes", "column meaning"])
 def test_a_summary_that_shares_a_few_headings_is_passed_over(tmp_path, headings):
     assert len(read_table(two_sheets(tmp_path / "book.xlsx", headings.split()))) == 5
 

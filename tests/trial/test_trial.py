@@ -426,3 +426,13 @@ def test_the_whole_spectrum_can_be_named_as_a_measure(drying, value, caplog):
     result = turgor.trial(drying, value=value)
     assert list(result.onsets["measure"]) == value.split(",") and result.onsets["day"].notna().all() and result.maps
     assert "leaf_water" not in caplog.text
+
+
+def test_a_trees_years_are_no_replicates():
+    table = pd.DataFrame({"tree": list(range(8)) * 3, "year": np.repeat([2022, 2023, 2024], 8)})
+    table["treatment"] = np.where(table["tree"] % 2, "drought", "control")
+    table["gs"] = np.random.default_rng(0).uniform(0.2, 0.3, len(table))
+    with pytest.raises(turgor.InputError, match="more than one 'year'"):
+        turgor.trial(table, value="gs")
+    assert "4 plants against 4" in str(turgor.trial(table, value="gs", day="year"))
+    assert "12 plants against 12" in str(turgor.trial(table.rename(columns={"tree": "plant"}), value="gs"))

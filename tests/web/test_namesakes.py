@@ -4,6 +4,7 @@ from datetime import date, timedelta
 
 import pandas as pd
 import pytest
+from httpx import HTTPStatusError
 
 
 @pytest.fixture
@@ -33,13 +34,16 @@ def listed(client):
     return kept
 
 
-@pytest.mark.parametrize(("column", "days_ago"), [("block", 1), ("species", 0), ("bench", 0)])
-def test_each_file_has_its_own_plant_1(client, send, column, days_ago):
+@pytest.mark.parametrize(("column", "days_ago"), [("block", 1), ("species", 0), ("bench", 0), ("treatment", 0)])
+def test_a_namesake_from_elsewhere_is_refused_until_its_column_is_named(client, send, column, days_ago):
     send("dry", days_ago=days_ago, **{column: "A"})
+    with pytest.raises(HTTPStatusError) as refusal:
+        send("wet", **{column: "B"})
+    assert refusal.value.response.json()["fields"] == ["by"]
     assert listed(client) == {"1": "irrigate"}
-    assert [it["plant"] for it in send("wet", **{column: "B"})["answers"]] == [f"1, {column} B"]
+    send("wet", by=f"plant,{column}", **{column: "B"})
     send("wet", **{column: "C"})
-    assert listed(client) == {f"1, {column} A": "irrigate", f"1, {column} B": "wait", f"1, {column} C": "wait"}
+    assert listed(client) == {"1": "irrigate", f"1, {column} B": "wait", f"1, {column} C": "wait"}
 
 
 def test_a_rescan_of_one_bench_is_of_the_known_plant(client, send):
@@ -48,11 +52,18 @@ def test_a_rescan_of_one_bench_is_of_the_known_plant(client, send):
     assert listed(client) == {"1, bench A": "irrigate", "1, bench B": "wait"}
 
 
-def test_a_second_column_parts_them_further(client, send):
-    send("dry", "wet", block=1, bench=["A", "B"])
-    send("wet", block=2, bench="A")
-    send("dry", block=1, bench="A")
-    assert listed(client) == {"1, bench A, block 1": "irrigate", "1, bench A, block 2": "wait", "1, bench B": "wait"}
+def test_plants_that_were_merged_by_hand_stay_one(client, send):
+    send("dry", block="A", days_ago=2)
+    send("dry", by="plant,block", block="B", days_ago=1)
+    client.patch("/api/plants", params={"plant": "1, block B"}, json={"name": "1"}).raise_for_status()
+    send("dry", block="A")
+    assert listed(client) == {"1": "irrigate"}
+
+
+def test_a_rescan_in_another_batch_is_of_the_same_plant(client, send):
+    for batch in (1, 2):
+        send("dry", batch=batch)
+    assert listed(client) == {"1": "irrigate"}
 
 
 def test_one_plant_stays_one(client, send):
@@ -77,11 +88,14 @@ def test_a_pot_that_may_have_been_moved_hides_no_dry_plant(client, send, before,
     assert listed(client) == {"1": "wait"}
 
 
-def test_a_mark_stays_with_the_plant_that_had_it(client, send):
-    send("wet", block="A")
+def test_only_a_plant_that_is_not_always_watered_may_change_its_treatment(client, send):
+    send("wet", treatment="control", days_ago=1)
     client.put("/api/watered-plants", json={"plant": "1", "watered": True})
-    send("dry", block="B")
-    assert [it["plant"] for it in client.get("/api/today").json()["plants"] if it["watered"]] == ["1, block A"]
+    with pytest.raises(HTTPStatusError):
+        send("dry", treatment="drought")
+    client.put("/api/watered-plants", json={"plant": "1", "watered": False})
+    send("dry", treatment="drought")
+    assert listed(client) == {"1": "irrigate"}
 
 
 def test_a_table_that_numbers_afresh_on_each_bench_has_no_moved_pots(client, leaves):

@@ -21,7 +21,7 @@ from turgor.design.joins import Sheet, attach_sheet
 from turgor.design.names import name_keys, numbered
 from turgor.design.patterns import with_patterns
 from turgor.design.plants import find_plant_column, numbered_afresh
-from turgor.design.restarts import refuse_restarting_days, restarts_with
+from turgor.design.restarts import refuse_restarting_days, restarts_each_year
 from turgor.design.selection import Selection
 from turgor.design.traits import refuse_mixed_traits
 
@@ -62,7 +62,7 @@ def resolve(
     sheet: Sheet | None = None,
     *,
     measured: Collection[str] = (),
-    any_unit: bool = False,
+    for_decisions: bool = False,
     need_days: bool = True,
     quiet: bool = False,
 ) -> Design:
@@ -74,7 +74,8 @@ def resolve(
         choices: The user's options.
         sheet: Labels or a trial's plan, to be joined by plant and day.
         measured: Columns that hold results, and so state nothing about the design whatever their headings.
-        any_unit: The plant's option may name a tray, a genotype or the like, whose plants are meant to be pooled.
+        for_decisions: The plant's option may then name a tray, a genotype or the like, whose plants are to be pooled.
+            Each year is a course of its own if its day numbers start again.
         need_days: False for work that pools nothing by day. It can go on without days that can't be read.
         quiet: Give no notes, for work that reads a design over and over.
     """
@@ -90,7 +91,7 @@ def resolve(
     stating = table[[name for name in table if name not in measured and table[name].dtype == "str"]]
     days = _days(stating, ids, choices, need_days).with_clocks(stating, ids)
     roles = _roles(stating, choices, days)
-    plants, within = _plants(stating, roles, choices, days, any_unit)
+    plants, within = _plants(stating, roles, choices, days, for_decisions)
     refuse_mixed_traits(table, measured, {name for names in roles.values() for name in names})
     design = Design(table, rows, roles, within, plants, days)
     if need_days and not days.dated:
@@ -164,7 +165,7 @@ def _named_plant_columns(table: pd.DataFrame, choices: Choices) -> list[str]:
 
 
 def _plants(
-    table: pd.DataFrame, roles: dict[Role, tuple[str, ...]], choices: Choices, days: Days, any_unit: bool
+    table: pd.DataFrame, roles: dict[Role, tuple[str, ...]], choices: Choices, days: Days, for_decisions: bool
 ) -> tuple[np.ndarray, tuple[str, ...]]:
     """`Design.plants` and `Design.numbered_within`."""
     plant_columns = roles.get("plant", ())
@@ -173,15 +174,15 @@ def _plants(
     genotypes = roles.get("genotype", ())
     keys = [name_keys(table[name], key_for("genotype" if name in genotypes else None)) for name in plant_columns]
     named = np.any([key != "" for key in keys], axis=0)
-    if any_unit and not any(_can_be_one_plant(name, table) for name in plant_columns):
+    if for_decisions and not any(_can_be_one_plant(name, table) for name in plant_columns):
         # The plants of a tray or a genotype are to be pooled, but tray 1 of one block is not tray 1 of the next.
         is_place = any(role_of(name) in ("plot", "tray", "row", "column", "block") for name in plant_columns)
         roles = {role: names for role, names in roles.items() if is_place and role in ("site", "block")}
     others = table.drop(columns=list(plant_columns))
     apart = [find_column(table, name) for name in as_list(choices.within, list(table))]
     plants, within = numbered_afresh(numbered(keys, named), days.numbers, others, roles, apart)
-    # Day 180 of one year comes after day 210 of the year before, so each year must be a course of its own.
-    years = [name for name in roles.get("year", ()) if restarts_with(table[name], plants, days)]
+    # Day 180 of one year comes after day 210 of the year before. A trial must still count each tree only once.
+    years = [name for name in roles.get("year", ()) if for_decisions and restarts_each_year(table[name], plants, days)]
     if years:
         return numbered_afresh(numbered(keys, named), days.numbers, others, roles, [*apart, *years])
     return plants, within

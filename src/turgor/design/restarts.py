@@ -10,25 +10,41 @@ from turgor.design.days import Days
 from turgor.design.design import Design
 from turgor.design.names import name_keys
 
-_MONTH_OR_WEEK = ("(month|week)(no|number)?",)
+# The heading of each period, its most days, and the numbers that the last one of a year may have.
+_PERIODS = (("month(no|number)?", 31, (12,)), ("week(no|number)?", 7, (52, 53)))
 
 
-def restarts_with(periods: pd.Series, plants: np.ndarray, days: Days) -> bool:
-    """Whether any plant's day numbers fail to rise from one year, month or week to the next."""
-    if days.calendar or days.unordered:
-        return False
-    period_numbers = name_keys(periods, month_number).str.extract(r"(\d+)", expand=False).astype(float)
-    rows = pd.DataFrame({"plant": plants, "period": period_numbers, "day": days.numbers}).dropna()
-    spans = rows[rows["plant"] >= 0].groupby(["plant", "period"])["day"].agg(["min", "max"])
-    last_day_before = spans["max"].groupby("plant").shift()
+def restarts_each_year(years: pd.Series, plants: np.ndarray, days: Days) -> bool:
+    """Whether any plant's day numbers fail to rise from one year to the next."""
+    spans = _spans(years.str.extract(r"(\d+)", expand=False), plants, days)
+    last_day_before = spans.groupby("plant")["max"].shift()
     return bool((spans["min"] <= last_day_before).any())
 
 
 def refuse_restarting_days(design: Design, table: pd.DataFrame) -> None:
     """Else 1 June and 1 July would be one day, and 28 June would come after 2 July."""
-    for name in columns_like(table, _MONTH_OR_WEEK):
-        if restarts_with(table[name], design.plants, design.days):
-            raise InputError(
-                f"The numbers in {design.days.place} start again with each {name!r}, so they don't tell which day "
-                "is the later. Add a column 'date', with dates such as 2024-07-31."
-            )
+    for heading, most_days, last_of_year in _PERIODS:
+        is_running_count = (design.days.numbers > most_days).any()
+        if is_running_count:
+            continue
+        for name in columns_like(table, [heading]):
+            # In 2024-06, the short number is the month.
+            periods = name_keys(table[name], month_number).str.extract(r"(?<!\d)(\d\d?)(?!\d)", expand=False)
+            spans = _spans(periods, design.plants, design.days).sort_values("min")
+            before = spans.groupby("plant").shift().dropna()
+            after = spans.loc[before.index]
+            is_new_year = before["period"].isin(last_of_year) & (after["period"] == 1)
+            is_next_period = (after["period"] == before["period"] + 1) | is_new_year
+            if not (is_next_period & (after["min"] > before["max"])).all():
+                raise InputError(
+                    f"The numbers in {design.days.place} start again with each {name!r}, so they don't tell which "
+                    "day is the later. Add a column 'date', with dates such as 2024-07-31."
+                )
+
+
+def _spans(periods: pd.Series, plants: np.ndarray, days: Days) -> pd.DataFrame:
+    """Each plant's least and greatest day number in each period, in the order of the periods."""
+    rows = pd.DataFrame({"plant": plants, "period": periods.astype(float), "day": days.numbers}).dropna()
+    has_day_numbers = not days.calendar and not days.unordered
+    rows = rows[(rows["plant"] >= 0) & has_day_numbers]
+    return rows.groupby(["plant", "period"])["day"].agg(["min", "max"]).reset_index()

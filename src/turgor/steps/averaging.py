@@ -16,7 +16,7 @@ from turgor.training.labels import holds_values, is_labelled, measured_values
 # `averaged` has its own rules for these.
 _SET_BY_AVERAGING = ["id", "scans", "datetime", "error_codes"]
 # As the last word of a heading such as `leaf_no`, these mark a column whose numbers are no amounts.
-_NUMBERING_WORDS = {"id", "no", "nr", "num", "number", "name", "code", "scan", "spectrum", "obs", "comment", "notes"}
+_NUMBERING_WORDS = "id no nr num number name code barcode record scan spectrum obs comment notes"
 
 
 def per_plant_and_day(samples: Samples, design: Design) -> Samples:
@@ -39,9 +39,12 @@ def per_plant_and_day(samples: Samples, design: Design) -> Samples:
     with_means, with_blanks = [], []
     for name in others.columns[others.groupby(groups).nunique().max() > 1]:
         if _is_measurement(others[name]):
-            result = result.with_column(name, _means(others[name], groups))
-            with_means.append(repr(name))
-            continue
+            try:
+                result = result.with_column(name, _means(others[name], groups))
+                with_means.append(repr(name))
+                continue
+            except InputError as error:
+                note(f"The column {name!r} is not averaged. {error}")
         levels = design.levels(name)
         by_group = levels.mask(levels == "").groupby(groups)
         agree = by_group.nunique() <= 1
@@ -71,7 +74,7 @@ def _is_measurement(cells: pd.Series) -> bool:
     heading = str(cells.name)
     if role_of(heading) or holds_names(heading) or may_mean_day(heading):
         return False
-    if _NUMBERING_WORDS.intersection(heading_words(heading)[-1:]):
+    if set(_NUMBERING_WORDS.split()).intersection(heading_words(heading)[-1:]):
         return False
     return holds_values(cells[is_labelled(cells)])
 

@@ -24,8 +24,8 @@ from turgor.io.tables.workbook import looks_like_workbook, workbook_sheets
 
 SUFFIXES = frozenset({".csv", ".tsv", ".tab", ".txt", ".dat", ".xlsx", ".xlsm", ".xlsb", ".xls", ".ods", ".parquet"})
 MAX_WHOLE_CELLS = 100_000_000
-# A second sheet of data may gain or lack a column, such as notes. A summary shares only a few.
-_SAME_COLUMNS_SHARE = 0.75
+# A second sheet of data may gain or lack a column, such as notes. A summary shares fewer.
+_SAME_COLUMNS_SHARE = 0.9
 _BLOCK_CELLS = 500_000
 _BLOCK_ROWS = 10_000
 _PARQUET_BLOCK_CELLS = 4_000_000

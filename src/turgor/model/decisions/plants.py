@@ -59,7 +59,7 @@ class PlantTable:
         """Refuse an option that names a column which the first selected chunk lacks."""
         choices = self.choices.after_selection()
         columns = self._with_ids(first.columns[:1], first.ids[:1])
-        resolve(columns, (), Choices(plant=choices.plant), any_unit=True, need_days=False, quiet=True)
+        resolve(columns, (), Choices(plant=choices.plant), for_decisions=True, need_days=False, quiet=True)
         for name in (choices.day, self.symptoms):
             if name:
                 find_column(first.columns, name)
@@ -117,7 +117,9 @@ class PlantTable:
         return columns
 
     def _design(self, columns: pd.DataFrame, ids: pd.Series) -> Design:
-        design = resolve(self._with_ids(columns, ids.array), ids.array, self.choices.after_selection(), any_unit=True)
+        design = resolve(
+            self._with_ids(columns, ids.array), ids.array, self.choices.after_selection(), for_decisions=True
+        )
         if design.plant_column is None:
             raise InputError(
                 "No column plainly names the plants. Name one with `by=`, or give `plant_pattern=`. "

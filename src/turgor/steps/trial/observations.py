@@ -16,7 +16,15 @@ from turgor.core.progress import note
 from turgor.core.samples import Photos, Samples, Spectra, digest_all, digests, find_column
 from turgor.core.wording import capital, counted, listing
 from turgor.design.choices import Choices, as_list
-from turgor.design.columns import ENVIRONMENT, HEADINGS, column_called, columns_like, names_water_potential, role_of
+from turgor.design.columns import (
+    ENVIRONMENT,
+    HEADINGS,
+    column_called,
+    columns_like,
+    group_noun,
+    names_water_potential,
+    role_of,
+)
 from turgor.design.design import Design
 from turgor.design.joins import attach_sheet
 from turgor.design.names import group_key, name_keys
@@ -97,6 +105,16 @@ class Observations:
         self.titles[name] = title
 
 
+def _refuse_perennials_counted_each_year(design: Design) -> None:
+    """A tree's years are no replicates, but plot 1 of another year is another plot."""
+    plant, year = design.plant_column, design.column("year")
+    if year in design.numbered_within and group_noun(plant) in ("tree", "vine", "bush"):
+        raise InputError(
+            f"Each {plant!r} is in more than one {year!r}, and would count as a new plant in each. If they are the "
+            f"same plants, give `day={year!r}` or a column 'date'. If not, give `plant='{plant},{year}'`."
+        )
+
+
 def observe(data: Sequence[Any], request: Request) -> Observations:
     given = read_trial(data, request)
     table, ids, choices = _one_table(given, request)
@@ -104,6 +122,7 @@ def observe(data: Sequence[Any], request: Request) -> Observations:
     value_columns = _value_columns(table, given, request)
     choices = _with_ranking(table, choices, request.rank)
     design = resolve(table, ids, choices, measured=value_columns)
+    _refuse_perennials_counted_each_year(design)
     found = Observations(design, [ids[row] for row in design.rows], given.skipped)
     _note_refused(found, given.skipped, "file")
     _add_own_values(found, value_columns, request)

@@ -25,7 +25,8 @@ from turgor.web.history.derived import (
     renew_standings,
     select_courses,
 )
-from turgor.web.history.moves import move_readings, tell_namesakes_apart
+from turgor.web.history.moves import move_readings
+from turgor.web.history.plant_names import refuse_namesakes, with_known_names
 from turgor.web.history.records import StoredModel, StoredReading
 from turgor.web.history.references import compared
 from turgor.web.history.rows import insert_reading, select_models, select_readings, upsert_model
@@ -121,14 +122,17 @@ class History:
             database.execute("INSERT INTO sends (key) VALUES (?)", [key])
             kind = select_models(database)[model_id].kind
             drift = _drift_of(files).reason
+            new = []
             for file in files:
+                readings = with_known_names(database, [reading for reading, _ in file])
+                refuse_namesakes(database, readings, watered_plant_keys(database))
+                new += readings
                 (file_number,) = database.execute("SELECT coalesce(max(id), 0) + 1 FROM readings").fetchone()
-                for reading, given in file:
+                for reading, (_, given) in zip(readings, file, strict=True):
                     copy_of = earlier_copy(database, kind, reading, given.sketch)
                     reading = replace(reading, file=file_number, copy_of=copy_of, send_drift=drift)
                     insert_reading(database, key, reading, given)
-            new = [reading for file in files for reading, _ in file]
-            renewed = renew_after(database, new + tell_namesakes_apart(database, key, new))
+            renewed = renew_after(database, new)
             return Send.of(select_readings(database, "send = ?", key), renewed)
 
     def answered(self, key: str) -> Send | None:

@@ -1,8 +1,9 @@
 """Plants' names. Where plants are numbered afresh, the name says where, as in `1, block A`."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cache, partial
 from sqlite3 import Connection
 
 from turgor.core.errors import InputError
@@ -24,22 +25,38 @@ def plant_name(typed: str) -> str:
     return name
 
 
-def longer_names(database: Connection, new: Sequence[StoredReading]) -> dict[int, str]:
-    """By id, for the readings that need one, among those that were just stored and their namesakes.
+def with_known_names(database: Connection, readings: Sequence[StoredReading]) -> list[StoredReading]:
+    """A table of one block calls its plant `1`, which the history may know as `1, block A`."""
+    begins_a_name = cache(partial(_begins_a_name, database))
+    named = []
+    for reading in readings:
+        name = reading.plant
+        for column in reading.design_columns:
+            if name and _level(reading, column) and begins_a_name(f"{name}, {column}"):
+                name = plant_name(f"{name}, {column} {_cell(reading, column)}")
+        named.append(reading if name == reading.plant else replace(reading, plant=name))
+    return named
 
-    All are judged together, so it doesn't matter how the rows were split among uploads.
-    """
-    columns_of_plant: dict[str, list[str]] = {}
-    for reading in new:
-        if reading.plant and reading.design_columns:
-            key = name_key(reading.plant)
-            columns_of_plant[key] = list(dict.fromkeys([*columns_of_plant.get(key, []), *reading.design_columns]))
-    numbered_within = {column for reading in new for column in reading.numbered_within}
-    names: dict[int, str] = {}
-    for key, columns in columns_of_plant.items():
-        namesakes = select_readings(database, "plant_key = ?", key)
-        names.update(_longer_names(database, namesakes[-1].plant, namesakes, columns, numbered_within))
-    return names
+
+def refuse_namesakes(database: Connection, readings: Sequence[StoredReading], watered_keys: set[str]) -> None:
+    """Else block B's wet plant 1 would hide block A's dry one. Only the grower knows whether they are two."""
+    stored_readings = cache(partial(select_readings, database, "plant_key = ?"))
+    for reading in readings:
+        key = name_key(reading.plant)
+        for column in reading.design_columns:
+            role, level = role_of(column), _level(reading, column)
+            if not key or not level or role in ("batch", "year"):
+                continue
+            # A pot may change its bench or treatment between days, unless it is to be watered always.
+            may_change = role == "tray" or (role == "treatment" and key not in watered_keys)
+            earlier = [each for each in stored_readings(key) if not may_change or each.day == reading.day]
+            known = {_level(each, column): _cell(each, column) for each in earlier if _level(each, column)}
+            if known and level not in known:
+                raise InputError(
+                    f"The plant {reading.plant!r} is known with {column} {min(known.values())!r}, but here it has "
+                    f"{_cell(reading, column)!r}. If each {column} numbers its own plants, name both columns, as in "
+                    f"`by='plant,{column}'`. Otherwise correct the table."
+                )
 
 
 def place_of(reading: StoredReading) -> dict[str, str]:
@@ -54,41 +71,8 @@ def _level(reading: StoredReading, column: str) -> str:
     return key_for(role_of(column))(_cell(reading, column))
 
 
-def _longer_names(
-    database: Connection, name: str, readings: list[StoredReading], columns: list[str], numbered_within: set[str]
-) -> Iterator[tuple[int, str]]:
-    """One column is added at a time, so a reading may come again with a still longer name."""
-    # A column that is in its namesakes' names comes first, so that a known plant keeps its name.
-    needed = [column for column in columns if _begins_a_name(database, f"{name}, {column}")]
-    needed += [column for column in columns if _are_several_plants(readings, column, numbered_within)]
-    if not needed:
-        return
-    column = needed[0]
-    readings_of_level: dict[str, list[StoredReading]] = defaultdict(list)
-    for reading in readings:
-        readings_of_level[_level(reading, column)].append(reading)
-    other_columns = [other for other in columns if other != column]
-    for level, of_level in readings_of_level.items():
-        if not level:
-            yield from _longer_names(database, name, of_level, other_columns, numbered_within)
-            continue
-        longer = plant_name(f"{name}, {column} {_cell(of_level[0], column)}")
-        yield from ((reading.id, longer) for reading in of_level)
-        known = select_readings(database, "plant_key = ?", name_key(longer))
-        yield from _longer_names(database, longer, known + of_level, other_columns, numbered_within)
-
-
-def _are_several_plants(readings: Sequence[StoredReading], column: str, numbered_within: set[str]) -> bool:
-    """By the rule of `numbered_afresh`: a pot may change its bench between days, but never its block."""
-    may_change = role_of(column) in CHANGING and column not in numbered_within
-    levels: dict[str, set[str]] = defaultdict(set)
-    for reading in readings:
-        levels[reading.day if may_change else ""].add(_level(reading, column))
-    return any(len(found - {""}) > 1 for found in levels.values())
-
-
 def _begins_a_name(database: Connection, start: str) -> bool:
-    query = "SELECT 1 FROM plants WHERE key > :start AND key < :start || char(0x10FFFF)"
+    query = "SELECT 1 FROM readings WHERE plant_key > :start AND plant_key < :start || char(0x10FFFF)"
     return bool(database.execute(query, {"start": name_key(start)}).fetchone())
 
 

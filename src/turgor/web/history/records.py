@@ -91,9 +91,7 @@ class StoredReading(Reading):
     circumstances: dict[str, str] = field(default_factory=dict)
     """The other cells of its row in a table."""
     design_columns: tuple[str, ...] = ()
-    """Those of its table that can tell plants of one name apart, such as the block. They are never stored."""
-    numbered_within: tuple[str, ...] = ()
-    """Those that do so within that table, as in Design. They are never stored."""
+    """Those of its table that could tell it from a namesake, and are not in its name. They are never stored."""
     label_percent: float | None = None
     """A label in g/m² as a percentage of the reference. It is worked out with `from_reference`."""
     from_reference: list[float] | None = None

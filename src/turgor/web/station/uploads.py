@@ -91,7 +91,7 @@ def _score(
     plants = _plants(design, upload.plant)
     times = _times(design.days, upload)
     design_columns = _design_columns(design)
-    others = design.table[[*design.numbered_within, *design.others]]
+    others = design.table[[*design.names.columns[1:], *design.others]]
     # Where a stated time puts several days in one pool, a doubt can then name their column.
     if upload.taken and len(np.unique(design.days.numbers)) > 1:
         others = others.assign(**{design.days.column or "date": design.days.names()})
@@ -115,7 +115,6 @@ def _score(
             distance=float(assessment.distances[row]),
             circumstances={column: cell for column, cell in cells_of_row[row].items() if cell},
             design_columns=design_columns,
-            numbered_within=design.numbered_within,
         )
         yield reading, given
 
@@ -124,11 +123,11 @@ def _design(samples: Samples, file: str, choices: Choices) -> Design:
     # A pattern need not fit: the plant may then be typed.
     columns = with_pattern_columns(samples, choices, [file] * len(samples)).columns
     columns = columns.drop(columns=symptoms_column(columns) or [])
-    return resolve(columns, samples.ids, choices.after_patterns(), any_unit=True, quiet=True)
+    return resolve(columns, samples.ids, choices.after_patterns(), for_decisions=True, quiet=True)
 
 
 def _plants(design: Design, typed: str) -> list[str]:
-    """A file's own names come first. The history adds the block or the like, where a name needs it."""
+    """A file's own names come first. Where plants are numbered afresh, the name says where: `1, block A`."""
     if design.plant_count == 0:
         if plant_name(typed):
             return [plant_name(typed)] * len(design)
@@ -136,7 +135,7 @@ def _plants(design: Design, typed: str) -> list[str]:
             "name the plant first. If the files' names hold the plants, start turgor with `serve --plant-pattern`."
         )
     names = []
-    for plant, cells in zip(design.plants, design.names[design.columns("plant")].to_dict("records"), strict=True):
+    for plant, cells in zip(design.plants, design.names.to_dict("records"), strict=True):
         parts = [cell if column == design.plant_column else f"{column} {cell}" for column, cell in cells.items()]
         names.append(plant_name(", ".join(parts)) if plant >= 0 else "")
     return names
@@ -151,7 +150,7 @@ def _design_columns(design: Design) -> tuple[str, ...]:
         columns = design.columns(*LASTING, *CHANGING)
     elif roles & {"tray", "row", "column", "block"}:
         columns = design.columns("site", "block")
-    return tuple(column for column in columns if column not in plant_columns)
+    return tuple(column for column in columns if column not in design.names)
 
 
 def _times(days: Days, upload: Upload) -> list[tuple[datetime, str]]:
