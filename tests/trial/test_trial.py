@@ -434,5 +434,5 @@ def test_a_trees_years_are_no_replicates():
     table["gs"] = np.random.default_rng(0).uniform(0.2, 0.3, len(table))
     with pytest.raises(turgor.InputError, match="more than one 'year'"):
         turgor.trial(table, value="gs")
-    assert "4 plants against 4" in str(turgor.trial(table, value="gs", day="year"))
-    assert "12 plants against 12" in str(turgor.trial(table.rename(columns={"tree": "plant"}), value="gs"))
+    assert "8 plants, 3 days" in str(turgor.trial(table, value="gs", day="year"))
+    assert "24 plants" in str(turgor.trial(table.rename(columns={"tree": "plant"}), value="gs"))

@@ -40,6 +40,7 @@ def test_a_namesake_from_elsewhere_is_refused_until_its_column_is_named(client, 
     with pytest.raises(HTTPStatusError) as refusal:
         send("wet", **{column: "B"})
     assert refusal.value.response.json()["fields"] == ["by"]
+    assert f"as in plant,{column}" in refusal.value.response.json()["detail"]
     assert listed(client) == {"1": "irrigate"}
     send("wet", by=f"plant,{column}", **{column: "B"})
     send("wet", **{column: "C"})

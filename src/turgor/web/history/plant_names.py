@@ -54,8 +54,8 @@ def refuse_namesakes(database: Connection, readings: Sequence[StoredReading], wa
             if known and level not in known:
                 raise InputError(
                     f"The plant {reading.plant!r} is known with {column} {min(known.values())!r}, but here it has "
-                    f"{_cell(reading, column)!r}. If each {column} numbers its own plants, name both columns, as in "
-                    f"`by='plant,{column}'`. Otherwise correct the table."
+                    f"{_cell(reading, column)!r}. If it is the same plant, correct the table. If each {column} "
+                    f"numbers its own plants, name both columns, as in plant,{column}. Give them as `by=`."
                 )
 
 
