@@ -120,6 +120,8 @@ def run(lines, folder):
         line = shlex.join(shlex.split(line, comments=True))
         for pattern, replacement in CHANGES.items():
             line = re.sub(pattern, replacement, line)
+        if line.startswith("turgor serve"):
+            stop(servers)
         with tempfile.TemporaryFile("w+") as log:
             child = subprocess.Popen(shlex.split(line), cwd=folder, stdout=log, stderr=log)
             try:
@@ -132,10 +134,15 @@ def run(lines, folder):
             if failed or is_walk_through:
                 print(log.read()[-2000:], flush=True)
         fine &= not failed
-    for server in reversed(servers):
+    stop(servers)
+    return fine
+
+
+def stop(servers):
+    while servers:
+        server = servers.pop()
         server.send_signal(signal.SIGINT)
         server.wait()
-    return fine
 
 
 if __name__ == "__main__":
