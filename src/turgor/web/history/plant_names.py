@@ -41,6 +41,13 @@ def with_known_names(database: Connection, readings: Sequence[StoredReading]) ->
 def refuse_namesakes(database: Connection, readings: Sequence[StoredReading], watered_keys: set[str]) -> None:
     """Else block B's wet plant 1 would hide block A's dry one. Only the grower knows whether they are two."""
     stored_readings = cache(partial(select_readings, database, "plant_key = ?"))
+
+    @cache
+    def known_levels(key: str, column: str, day: str | None) -> dict[str, str]:
+        """A plant's levels, each as it was written, on one day or on all."""
+        earlier = [each for each in stored_readings(key) if day is None or each.day == day]
+        return {_level(each, column): _cell(each, column) for each in earlier if _level(each, column)}
+
     for reading in readings:
         key = name_key(reading.plant)
         for column in reading.design_columns:
@@ -49,8 +56,7 @@ def refuse_namesakes(database: Connection, readings: Sequence[StoredReading], wa
                 continue
             # A pot may change its bench or treatment between days, unless it is to be watered always.
             may_change = role == "tray" or (role == "treatment" and key not in watered_keys)
-            earlier = [each for each in stored_readings(key) if not may_change or each.day == reading.day]
-            known = {_level(each, column): _cell(each, column) for each in earlier if _level(each, column)}
+            known = known_levels(key, column, reading.day if may_change else None)
             if known and level not in known:
                 raise InputError(
                     f"The plant {reading.plant!r} is known with {column} {min(known.values())!r}, but here it has "
