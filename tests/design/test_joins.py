@@ -126,6 +126,15 @@ def test_one_label_never_goes_to_the_plants_of_two_places(join, place):
     assert join(f"tree,DOY,{place},stress\nT1,200,2,dry\n", columns)[0] == ["", "dry"]
 
 
+def test_one_years_labels_never_go_to_the_next(join):
+    labels, trees = "tree,Year,stress\nT1,2024,dry\n", ["T1", "T1"]
+    assert join(labels, {"tree": trees, "year": ["2024", "2025"], "DOY": ["200", "210"]})[0] == ["dry", ""]
+    with pytest.raises(InputError, match="'T1' in 2024, but the data has it in 2025"):
+        join(labels, {"tree": trees, "date": ["31.07.24", "30.07.25"]})
+    for days in ({"date": ["31.07.24", "30.08.24"]}, {"day": ["1", "2"]}, {}):
+        assert join(labels, {"tree": trees, **days})[0] == ["dry", "dry"]
+
+
 def test_a_plan_holds_for_every_year_and_a_genotype_for_every_block(join):
     assert join("tree,stress\nT1,dry\n", {"tree": ["T1", "T1"], "year": ["2024", "2025"]})[0] == ["dry", "dry"]
     in_blocks = {"genotype": ["A", "A"], "block": ["1", "2"]}

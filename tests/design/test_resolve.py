@@ -263,5 +263,16 @@ def test_days_of_the_year_give_a_course_for_each_year():
     assert read_design(table).plant_count == 1
 
 
+@pytest.mark.parametrize("year", [{}, {"year": [2024, 2025]}, {"year": ["2024/25"] * 2}])
+def test_days_of_the_year_that_run_over_new_year_are_refused(year):
+    with pytest.raises(InputError, match="over New Year"):
+        read_design(sheet(plant=["P1", "P1"], DOY=[358, 6], **year))
+
+
+@pytest.mark.parametrize("days", [{"DOY": [120, 290]}, {"DOY": [60, 320], "year": [2024] * 2}, {"DAS": [6, 358]}])
+def test_a_long_season_is_one_course(days):
+    assert read_design(sheet(plant=["P1", "P1"], **days)).day_count == 2
+
+
 def test_day_numbers_beyond_a_month_are_a_running_count():
     assert read_design(sheet(plant=["P1", "P1"], month=["Mar", "Nov"], DAS=[1, 240])).day_count == 2

@@ -161,15 +161,15 @@ def test_holding_out_days_shows_no_skill_if_it_only_recognises_plants(marked_pla
 
 @pytest.mark.parametrize(("effect", "leaks"), [(0, True), (0.5, False)])
 @pytest.mark.slow
-def test_one_plant_in_several_undated_batches_is_not_passed_off_as_several(marked_plants, effect, leaks):
+def test_one_plant_in_several_undated_trays_is_not_passed_off_as_several(marked_plants, effect, leaks):
     table = marked_plants(plants=12, scans=8, effect=effect)
-    table = table.assign(batch=table.index % 8)
+    table = table.assign(tray=table.index % 8)
     model = train(table)
     assert (serious(model) == ["shared_plants"], model.validation.skill) == (leaks, not leaks)
     if leaks:
-        assert "`day='batch'`" in model.findings[0].remedy and "`plant='batch,plant'`" in model.findings[0].remedy
-        assert turgor.inspect(table, day="batch").plants == 12
-        assert serious(turgor.inspect(table, plant="batch,plant")) == []
+        assert "`day='tray'`" in model.findings[0].remedy and "`plant='tray,plant'`" in model.findings[0].remedy
+        assert turgor.inspect(table, day="tray").plants == 12
+        assert serious(turgor.inspect(table, plant="tray,plant")) == []
 
 
 @pytest.mark.slow
@@ -226,6 +226,20 @@ def test_blocks_that_stand_in_for_plants_are_counted_as_blocks(in_blocks, caplog
     table = in_blocks.assign(treatment=np.where(in_blocks["plant"] % 2, "control", "drought")).drop(columns="plant")
     train(table, group="block", validate=False)
     assert "Design: no plant column" in caplog.text and "held out whole: 5 blocks" in caplog.text
+
+
+def test_a_batch_of_scans_or_a_running_number_parts_no_plant_between_folds(marked_plants):
+    table = marked_plants(plants=12, scans=3)
+    in_batches = table.assign(batch=table.groupby("plant").cumcount())
+    assert train(in_batches).validation.plants == 12
+    assert train(in_batches, plant="plant,batch").validation.plants == 36
+    assert train(table.assign(row=range(len(table)))).validation.plants == 12
+
+
+def test_vines_that_are_numbered_afresh_in_each_row_are_held_out_one_by_one(marked_plants):
+    table = marked_plants(plants=12, scans=3)
+    numbers = pd.factorize(table["plant"])[0]
+    assert train(table.assign(plant=numbers % 3, row=numbers // 3)).validation.plants == 12
 
 
 def test_a_tree_that_is_measured_each_year_stays_in_one_fold(marked_plants):

@@ -52,7 +52,7 @@ _PLAIN_DAY = re.compile(
 )
 _ISO_TIME = r"^(\d{4}-\d\d-\d\d)[T ]\d\d:\d\d[\d:.]*$"
 _ISO_DATE = r"\d{4}-\d\d-\d\d"
-_HALF_A_YEAR_DAYS = 183
+HALF_A_YEAR_DAYS = 183
 _CELLS_LOOKED_AT, _TEXTS_LOOKED_AT = 10_000, 200
 
 
@@ -221,7 +221,7 @@ def read_days(cells: pd.Series, choices: Choices | None = None) -> Days:
     except AmbiguousDates as error:
         return unordered(texts.map(without_time), dates(texts, "dmy").dt.normalize(), str(error))
     since_1970 = (times - pd.Timestamp(EPOCH)) // pd.Timedelta(days=1)
-    if yearless and since_1970.sort_values().diff().max() > _HALF_A_YEAR_DAYS:
+    if yearless and since_1970.sort_values().diff().max() > HALF_A_YEAR_DAYS:
         raise InputError(
             f"Column {cells.name!r}: these dates have no year, and may run over New Year. Write them as 2024-07-31."
         )

@@ -39,6 +39,7 @@ _USUAL_PATTERNS = (
     r"^(.+)\.",
     r"([^/]+)/[^/]+$",
 )
+_YEAR = r"((?:19|20)\d\d)"
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,6 +83,8 @@ def attach_sheet(
     plants = plant_pairs[sheet_plant]
     rows = _matching_rows(keys, day_key, plants, sheet)
     _refuse_rows_for_several_plants(table, rows, keys, day_key, sheet, choices)
+    if day_key is None:
+        _refuse_other_years(table, ids, rows, plants, sheet, choices)
     unmatched = np.flatnonzero(rows < 0)
     if len(unmatched) and len(ids):
         note(f"These inputs have no row in {sheet.name}: {listing(ids[row] for row in unmatched.tolist())}.")
@@ -233,7 +236,8 @@ def _enclosing_keys(
     plant_keys = [key for key in keys if key is not day_key]
     needed_by_data = _roles_that_tell_plants_apart(
         names=[key.in_data for key in plant_keys],
-        days=day_key.in_data if day_key else _written_days(table, ids, choices),
+        # They only need to be told apart here, so their order doesn't matter.
+        days=day_key.in_data if day_key else name_keys(_day_cells(table, ids, choices), without_time),
         cells_by_role={role: key.in_data for role, key in shared.items()},
     )
     needed_by_sheet = _roles_that_tell_plants_apart(
@@ -241,8 +245,8 @@ def _enclosing_keys(
         days=day_key.in_sheet if day_key else pd.Series("", sheet.table.index),
         cells_by_role={role: key.in_sheet for role, key in shared.items()},
     )
-    # Each batch is a trial of its own.
-    needed = {*needed_by_data, *needed_by_sheet, "batch"}
+    # Each batch is a trial of its own, and one year's label says nothing of the next.
+    needed = {*needed_by_data, *needed_by_sheet, "batch", "year"}
     return [key for role, key in shared.items() if role in needed]
 
 
@@ -256,11 +260,10 @@ def _roles_that_tell_plants_apart(
     return roles
 
 
-def _written_days(table: pd.DataFrame, ids: Sequence[str], choices: Choices) -> pd.Series:
-    """They only need to be told apart here, so their order doesn't matter."""
+def _day_cells(table: pd.DataFrame, ids: Sequence[str], choices: Choices) -> pd.Series:
     named = column_called(table, choices.day) if choices.day else None
     places = [table[named]] if named else stated_days(table, ids)
-    return name_keys(places[0], without_time) if places else pd.Series("", table.index)
+    return places[0] if places else pd.Series("", table.index, "str")
 
 
 def _role_column(table: pd.DataFrame, role: Role, named: object) -> str | None:
@@ -329,6 +332,24 @@ def _refuse_rows_for_several_plants(
                 f"The data has {plant!r} in more than one {column!r}, and {sheet.name} doesn't say which it means. "
                 f"Give the sheet a column {column!r} too."
             )
+
+
+def _refuse_other_years(
+    table: pd.DataFrame, ids: Sequence[str], rows: np.ndarray, plants: pd.Series, sheet: Sheet, choices: Choices
+) -> None:
+    """A sheet's year may be the one that its labels hold for, or that of planting or of a season over New Year."""
+    column = _role_column(sheet.table, "year", None)
+    if column is None or _role_column(table, "year", None):
+        return
+    in_data = read_days(_day_cells(table, ids, choices), choices).names().str.extract(_YEAR, expand=False)
+    in_sheet = sheet.table[column].str.extract(_YEAR, expand=False).reindex(rows).set_axis(table.index)
+    differs = in_data.notna() & in_sheet.notna() & (in_data != in_sheet)
+    if differs.any():
+        row = differs.idxmax()
+        raise InputError(
+            f"{sheet.name} has {plants[row]!r} in {in_sheet[row]}, but the data has it in {in_data[row]}. If the sheet "
+            f"holds for every year, remove its column {column!r}. If not, give only the data of its year."
+        )
 
 
 def _spelt_out(plants: pd.Series, days: pd.Series | None) -> pd.Series:

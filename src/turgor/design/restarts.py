@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from turgor.core.errors import InputError
-from turgor.design.columns import columns_like
+from turgor.design.columns import DAY_OF_YEAR, column_like, columns_like
 from turgor.design.dates import month_number
-from turgor.design.days import Days
+from turgor.design.days import HALF_A_YEAR_DAYS, Days
 from turgor.design.design import Design
 from turgor.design.names import name_keys
 
@@ -23,6 +23,7 @@ def restarts_each_year(years: pd.Series, plants: np.ndarray, days: Days) -> bool
 
 def refuse_restarting_days(design: Design, table: pd.DataFrame) -> None:
     """Else 1 June and 1 July would be one day, and 28 June would come after 2 July."""
+    _refuse_days_over_new_year(design)
     for heading, most_days, last_of_year in _PERIODS:
         is_running_count = (design.days.numbers > most_days).any()
         if is_running_count:
@@ -40,6 +41,22 @@ def refuse_restarting_days(design: Design, table: pd.DataFrame) -> None:
                     f"The numbers in {design.days.place} start again with each {name!r}, so they don't tell which "
                     "day is the later. Add a column 'date', with dates such as 2024-07-31."
                 )
+
+
+def _refuse_days_over_new_year(design: Design) -> None:
+    """Day 5 of the year comes after day 360 in a southern summer, unless a column says that both are of one year."""
+    days = design.days
+    if days.calendar or not column_like([days.column or ""], DAY_OF_YEAR):
+        return
+    distinct = np.unique(days.numbers[np.isfinite(days.numbers)])
+    has_long_gap = (np.diff(distinct) > HALF_A_YEAR_DAYS).any()
+    years = [year for column in design.columns("year") for year in design.keys(column).unique() if year]
+    is_one_year = len(years) == 1 and years[0].isdecimal()  # 2024/25 is a season
+    if has_long_gap and not is_one_year:
+        raise InputError(
+            f"The numbers in {days.place} may run over New Year, so they don't tell which day is the later. "
+            "Add a column 'date', with dates such as 2024-12-31."
+        )
 
 
 def _spans(periods: pd.Series, plants: np.ndarray, days: Days) -> pd.DataFrame:

@@ -14,9 +14,8 @@ from turgor.stats.splits import merge_groups
 
 def group_columns(design: Design, *, target: str | None, group: str | None, independent_rows: bool) -> tuple[str, ...]:
     """The columns that name what is held out: the user's `group`, or else the design's plants, or else its blocks."""
-    # A tree of one name in two years may well be one tree, and a split between its years would leak.
-    years = [name for name in design.numbered_within if design.role_of(name) == "year"]
-    plants = tuple(name for name in plant_columns(design) if name not in years)
+    doubtful = [name for name in design.numbered_within if _may_part_one_plant(design, name)]
+    plants = tuple(name for name in plant_columns(design) if name not in doubtful)
     if group is not None:
         group = find_column(design.table, group)
         is_plant_column = plants[:1] == (group,) and column_like([group], PLANT) is not None
@@ -33,6 +32,13 @@ def group_columns(design: Design, *, target: str | None, group: str | None, inde
     if independent_rows:
         note(f"`independent_rows=True` is ignored: rows with the same {columns[0]!r} are held out together.")
     return columns
+
+
+def _may_part_one_plant(design: Design, column: str) -> bool:
+    """Whether rows of one name that differ in this column may well be of one plant, so that a split would leak."""
+    role = design.role_of(column)
+    is_running_number = role == "row" and design.keys(column).is_unique
+    return role in ("year", "batch") or is_running_number
 
 
 def group_codes(design: Design, columns: tuple[str, ...]) -> np.ndarray:
