@@ -48,6 +48,10 @@ def mobilenet_block(pixels, layer="blocks.5.0.bn2"):
     return torch.cat([maps.mean((1, 2)), maps.std((1, 2), correction=0)]).numpy()
 
 
+def mobilenet_both_ways(pixels):
+    return (mobilenet_block(pixels) + mobilenet_block(pixels.transpose(1, 0, 2))) / 2
+
+
 def errors(design, pixels, expected):
     graph, outputs = design.write()
     found = Graph(graph.model(**outputs).SerializeToString()).run(pixels[None], ["features"])[0][0]
@@ -63,8 +67,8 @@ def test_fast_pools_mobilenets_twelfth_and_thirteenth_blocks():
 
 def test_auto_pools_mobilenet_with_the_photo_on_its_side():
     pixels = pattern(448)
-    expected = (mobilenet_block(pixels) + mobilenet_block(pixels.transpose(1, 0, 2))) / 2
-    assert errors(replace(THREE_BACKBONES, blocks=THREE_BACKBONES.blocks[:1]), pixels, [expected]) < 1e-4
+    design = replace(THREE_BACKBONES, blocks=THREE_BACKBONES.blocks[:1])
+    assert errors(design, pixels, [mobilenet_both_ways(pixels)]) < 1e-4
 
 
 @pytest.mark.parametrize(("quantised", "bound"), [(False, 1e-4), (True, 0.15)])
@@ -73,10 +77,10 @@ def test_auto_pools_dinov2s_eleventh_block_and_its_class_token(quantised, bound)
     # The pattern fills the frame, so nothing is cut off.
     halved = pixels.reshape(224, 2, 224, 2, 3).mean(axis=(1, 3))
     hidden, tokens = activations(timm_network(DINOV2_SMALL, img_size=224), halved, "blocks.10.mlp.act", "norm")
-    expected = [mobilenet_block(pixels), hidden.std(0, correction=0).numpy(), tokens[0].numpy()]
+    expected = [mobilenet_both_ways(pixels), hidden.std(0, correction=0).numpy(), tokens[0].numpy()]
     dinov2 = replace(DINOV2_SMALL, writer=replace(DINOV2_SMALL.writer, quantised=quantised))
     blocks = [replace(block, backbone=dinov2) for block in THREE_BACKBONES.blocks if block.backbone is DINOV2_SMALL]
-    design = replace(THREE_BACKBONES, blocks=(THREE_BACKBONES.blocks[0], *blocks), transposed=False)
+    design = replace(THREE_BACKBONES, blocks=(THREE_BACKBONES.blocks[0], *blocks))
     assert errors(design, pixels, expected).max() < bound
 
 
@@ -89,6 +93,21 @@ def test_auto_pools_siglips_patches():
     network = Graph(graph.model(spread=spread, hidden=graph.op("Flatten", tower[8].inner)).SerializeToString())
     spread, hidden = network.run(pattern(448)[None], ["spread", "hidden"])
     np.testing.assert_allclose(spread[0], hidden.reshape(196, -1).std(axis=0), atol=1e-3)
+
+
+@pytest.mark.slow
+def test_siglips_texture_is_the_same_on_its_side_but_its_embedding_knows_which_way_is_down():
+    graph, outputs = THREE_BACKBONES.write()
+    network = Graph(graph.model(**outputs).SerializeToString())
+    edges = np.cumsum([block.width for block in THREE_BACKBONES.blocks])[:-1]
+    upright, sideways = (
+        np.split(network.run(pixels[None], ["features"])[0][0], edges)
+        for pixels in (pattern(448), pattern(448).transpose(1, 0, 2))
+    )
+    changes = [np.linalg.norm(a - b) / np.linalg.norm(a) for a, b in zip(upright, sideways, strict=True)]
+    assert changes[2] < changes[4] / 4
+    # Each network's weights are stored once, though two of them run twice.
+    assert len(network.onnx) < 130e6
 
 
 def siglip_embedding(pixels, **changes):

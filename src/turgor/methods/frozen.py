@@ -1,7 +1,7 @@
 """Methods for photos that fit a linear head on the features of pretrained networks, which stay as they are."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cache
 from hashlib import sha256
 from importlib.metadata import version
@@ -33,6 +33,12 @@ class FeatureBlock:
     backbone: Backbone
     pool: Callable[[GraphBuilder, list[Block]], list[str]]
     width: int
+    transposed: bool = False
+    """Whether they are averaged with those of the photo on its side, so that the direction of shadows counts less."""
+
+
+def both_ways(block: FeatureBlock) -> FeatureBlock:
+    return replace(block, transposed=True)
 
 
 def inner_maps(backbone: Backbone, block: int) -> FeatureBlock:
@@ -72,8 +78,6 @@ class Frozen:
     size_px: int
     blocks: tuple[FeatureBlock, ...]
     """The first is of MobileNetV3, which sees the whole photo. Transformers see only the plant, at `wilt`'s size."""
-    transposed: bool = False
-    """Whether MobileNetV3 also takes the photo on its side, so that the direction of rows or shadows counts less."""
 
     def recipe(self, options: Options) -> PhotoRecipe:
         return PhotoRecipe(self.size_px)
@@ -132,27 +136,23 @@ class Frozen:
         graph = GraphBuilder.for_photos(self.size_px)
         whole = framing.pixels(graph)
         zoomed = framing.zoomed(graph, whole, self.size_px, wilt.SIZE_PX)
-        if self.transposed:
-            on_its_side = graph.op("Transpose", whole, perm=[0, 1, 3, 2])
-            whole = graph.op("Concat", whole, on_its_side, axis=0)
 
         @cache
-        def run(backbone: Backbone) -> list[Block]:
+        def run(backbone: Backbone, *, on_its_side: bool) -> list[Block]:
             planes = whole if backbone is MOBILENET_V3 else zoomed
+            if on_its_side:
+                planes = graph.op("Transpose", planes, perm=[0, 1, 3, 2])
             return backbone.write(graph, framing.standardised(graph, planes, backbone.colours))
-
-        def one_row(values: str) -> str:
-            # A photo runs alone, so any second row is the same photo on its side.
-            return graph.op("ReduceMean", values, [0])
 
         pooled = []
         for block in self.blocks:
-            pooled += block.pool(graph, run(block.backbone))
-        first_backbone = run(self.blocks[0].backbone)
-        return graph, {
-            "features": graph.op("Concat", *map(one_row, pooled), axis=1),
-            "first": one_row(_mean(graph, first_backbone[0].output)),
-        }
+            values = block.pool(graph, run(block.backbone, on_its_side=False))
+            if block.transposed:
+                sideways = block.pool(graph, run(block.backbone, on_its_side=True))
+                values = [graph.op("Mul", graph.op("Add", *pair), 0.5) for pair in zip(values, sideways, strict=True)]
+            pooled += values
+        first_block = run(self.blocks[0].backbone, on_its_side=False)[0]
+        return graph, {"features": graph.op("Concat", *pooled, axis=1), "first": _mean(graph, first_block.output)}
 
     def _graph(self, head: Head, embedding_width: int) -> ModelProto:
         graph, outputs = self.write()
@@ -166,13 +166,12 @@ ONE_BACKBONE = Frozen(size_px=256, blocks=(inner_maps(MOBILENET_V3, block=11), i
 THREE_BACKBONES = Frozen(
     size_px=448,
     blocks=(
-        inner_maps(MOBILENET_V3, block=12),
+        both_ways(inner_maps(MOBILENET_V3, block=12)),
         hidden_units(DINOV2_SMALL, block=10),
-        hidden_units(SIGLIP_BASE, block=8),
+        both_ways(hidden_units(SIGLIP_BASE, block=8)),
         class_token(DINOV2_SMALL),
         WILT_EMBEDDING,
     ),
-    transposed=True,
 )
 
 

@@ -1,5 +1,6 @@
 """Writing an ONNX graph node by node."""
 
+from hashlib import sha256
 from typing import Any, Self
 
 import numpy as np
@@ -25,6 +26,7 @@ class GraphBuilder:
         self._float_type = float_type
         self._nodes: list[NodeProto] = []
         self._constants: list[TensorProto] = []
+        self._constant_names: dict[tuple[Any, ...], str] = {}
 
     @classmethod
     def for_spectra(cls, bands: int) -> Self:
@@ -97,8 +99,12 @@ class GraphBuilder:
         return self._stored(matrix)
 
     def _stored(self, value: np.ndarray) -> str:
-        self._constants.append(make_tensor(value, f"constant{len(self._constants)}"))
-        return self._constants[-1].name
+        """Equal constants are stored once, so a network that runs twice adds its weights once."""
+        key = (value.dtype, value.shape, sha256(value.tobytes()).digest())
+        if key not in self._constant_names:
+            self._constant_names[key] = f"constant{len(self._constants)}"
+            self._constants.append(make_tensor(value, self._constant_names[key]))
+        return self._constant_names[key]
 
 
 def _declared(name: str, element_type: int, row_shape: list[dict[str, int]]) -> dict[str, Any]:
