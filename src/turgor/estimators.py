@@ -3,6 +3,7 @@
 from typing import Any, ClassVar, Self
 
 import numpy as np
+import pandas as pd
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import check_consistent_length, check_random_state
 from sklearn.utils.multiclass import check_classification_targets
@@ -42,6 +43,8 @@ class _Estimator(BaseEstimator):
     def _fit(self, x: np.ndarray, y: np.ndarray, groups: Any, target: Target) -> Self:
         check_consistent_length(x, groups)
         names = np.arange(len(x)) if groups is None else np.asarray(groups)
+        if pd.isna(names).any():
+            raise ValueError("`groups` has missing values. Name each row's plant, or leave those rows out.")
         plants = merge_groups(copies_of(x), names)
         if plants.max() < 1:
             raise ValueError("Tuning needs at least two plants with different spectra, but there is 1 sample or group.")

@@ -246,6 +246,28 @@ def test_an_undated_input_that_could_not_be_judged_holds_back_a_wait_unless_it_i
     assert current_decision(course).decision == decision
 
 
+@pytest.mark.parametrize(
+    ("classes", "middle", "worst"),
+    [
+        ("control,mild,severe", "mild", "severe"),
+        ("high,low,medium", "medium", "high"),
+        ("Mild drought,Moderate drought,Watered", "Mild drought", "Moderate drought"),
+    ],
+)
+def test_a_middle_degree_of_unordered_classes_is_no_line(classes, middle, worst):
+    target = Target("level", "classes", tuple(classes.split(",")))
+    with pytest.raises(InputError, match="have no order"):
+        threshold_for(target, middle)
+    assert set(threshold_for(target, [middle, worst]).classes) == {middle, worst}
+    assert threshold_for(target, worst) == Threshold((worst,))
+
+
+def test_one_stress_among_others_is_a_line():
+    assert threshold_for(Target("y", "classes", ("control", "drought", "high_heat")), "drought") == Threshold(
+        ("drought",)
+    )
+
+
 def test_amounts_are_taken_as_named():
     water = Target("irrigation", "ordered", ("none", "low", "high"))
     assert threshold_for(water) is None and threshold_for(water, "none, low") == Threshold(("none", "low"))

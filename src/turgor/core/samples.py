@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from hashlib import sha256
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -95,6 +95,8 @@ class Samples:
     """The name of each file or input that was refused so far, with the reason."""
     frame: pd.DataFrame | None = None
     """Where the samples are the rows of one frame: its columns but the bands, with their own types and index."""
+    table_rows: np.ndarray | None = None
+    """While a table is being read: the row, from 1, that each came from. A row may give no input, or several."""
 
     def __len__(self) -> int:
         return len(self.ids)
@@ -103,7 +105,8 @@ class Samples:
         ids = tuple(np.array(self.ids, dtype=object)[rows])
         columns = self.columns.iloc[rows].reset_index(drop=True)
         frame = None if self.frame is None else self.frame.iloc[rows]
-        return replace(self, ids=ids, inputs=self.inputs[rows], columns=columns, frame=frame)
+        table_rows = None if self.table_rows is None else self.table_rows[rows]
+        return replace(self, ids=ids, inputs=self.inputs[rows], columns=columns, frame=frame, table_rows=table_rows)
 
     def __repr__(self) -> str:
         columns = f"; columns {listing(self.columns, 6)}" if len(self.columns.columns) else ""
@@ -132,6 +135,21 @@ class Samples:
 
     def with_column(self, name: str, cells: pd.Series) -> Self:
         return replace(self, columns=self.columns.assign(**{name: cells}))
+
+    def cells_from(self, values: Any, option: str) -> pd.Series:
+        """A column of text, from the array or Series with a value for each input that was given as `option`."""
+        if np.shape(values) != (len(self),):
+            raise InputError(
+                f"There are {len(self)} inputs, but `{option}=` has shape {np.shape(values)}. Give one for each."
+            )
+        if isinstance(values, pd.Series) and self.frame is not None:
+            index = self.frame.index
+            if not values.index.equals(index) and values.index.isin(index).all() and index.isin(values.index).all():
+                raise InputError(
+                    f"The Series in `{option}=` has the frame's index, but in another order. To match them by index, "
+                    "give series.loc[frame.index]. To match them by position, give series.to_numpy()."
+                )
+        return pd.Series(np.asarray(values, dtype=object)).astype("str").fillna("")
 
     def column(self, name: str) -> pd.Series:
         return self.columns[find_column(self.columns, name)]

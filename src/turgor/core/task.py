@@ -33,6 +33,12 @@ class Options:
     components: int | None = None
     preprocessing: str | None = None
 
+    def __post_init__(self) -> None:
+        # A model's file holds JSON, which has no NumPy numbers, as those of np.arange are.
+        for name, value in vars(self).items():
+            if isinstance(value, np.generic):
+                object.__setattr__(self, name, value.item())
+
 
 @dataclass(frozen=True, eq=False)
 class Task:

@@ -1,6 +1,6 @@
 """What the user has said about the design."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from typing import Self
 
@@ -66,6 +66,11 @@ class Choices:
 
 def as_list(given: Columns, headings: Sequence[str] = ()) -> list[str]:
     """`"tray, pot"` as two names, unless it is one of `headings` as it stands."""
+    if given is None:
+        return []
     if isinstance(given, str):
         given = [given] if given in headings else given.split(",")
-    return [name.strip() for name in given or () if name.strip()]
+    elif not isinstance(given, Iterable):  # a number, such as a wavelength or a score
+        given = [given]
+    names = [str(name).strip() for name in given]
+    return [name for name in names if name]

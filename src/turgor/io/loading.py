@@ -13,13 +13,12 @@ import pandas as pd
 from turgor.core.errors import InputError
 from turgor.core.input_counts import refusal_lines
 from turgor.core.samples import Photos, Samples
-from turgor.design.columns import column_like
 from turgor.io.cubes.captures import captures, cube_header
 from turgor.io.cubes.plants import PIXELS
 from turgor.io.cutting import Cutter
 from turgor.io.files import File, files_at, is_photo
 from turgor.io.instruments import envi
-from turgor.io.reader import FILE_COLUMN, listed_files, read_file, read_files, read_rows
+from turgor.io.reader import listed_files, read_file, read_files, read_rows
 from turgor.io.regions import Regions
 from turgor.io.run import Run
 from turgor.io.source import Source, paths_in, sourced
@@ -42,7 +41,7 @@ def read(*data: Any, wavelengths_nm: Sequence[float] | np.ndarray | None = None,
         *data: Each is a path (a table, an instrument's file, a cube, a photo or a folder), a list of paths, a frame,
             a NumPy array of spectra (one a row) or of RGB photos, Samples, or a result such as that of `convert`.
             A `Source` is any of these with its format, layout, quantity, unit or date order stated.
-        wavelengths_nm: The wavelength of each column of an array of spectra.
+        wavelengths_nm: The wavelength of each column of an array of spectra, or of each band of a frame.
         raw: Give the detector's signal in place of reflectance, for a white and dark correction of one's own.
 
     Returns:
@@ -67,7 +66,7 @@ def read(*data: Any, wavelengths_nm: Sequence[float] | np.ndarray | None = None,
     samples = _combine(parts)
     frame = None
     if len(items) == 1 and isinstance(items[0], pd.DataFrame) and not given[0][1].has_regions:
-        frame = _own_columns(items[0], samples)
+        frame = _own_columns(items[0], parts)
     return replace(samples, skipped=tuple(run.remarks.skipped), frame=frame)
 
 
@@ -232,10 +231,10 @@ def _photos(pixels: np.ndarray, first_id: int) -> Samples:
 
 
 def _frame(item: Any, wavelengths_nm: Any) -> pd.DataFrame:
-    if isinstance(item, pd.DataFrame):
-        return item
     if isinstance(item, pd.Series):
-        return item.to_frame().T.infer_objects()
+        item = item.to_frame().T.infer_objects()
+    if isinstance(item, pd.DataFrame):
+        return item if wavelengths_nm is None else _with_wavelengths(item, wavelengths_nm)
     if isinstance(item, np.ndarray | list | tuple):
         return _array_frame(item, wavelengths_nm)
     raise InputError(f"Can't read a {type(item).__name__}. Give a path, a pandas frame or a NumPy array.")
@@ -250,17 +249,37 @@ def _array_frame(values: Any, wavelengths_nm: Any) -> pd.DataFrame:
         raise InputError(f"The array's shape is {array.shape}. Give one spectrum per row, of three bands or more.")
     if wavelengths_nm is None:
         return pd.DataFrame(array, columns=[f"x{band}" for band in range(1, array.shape[1] + 1)], copy=False)
+    return pd.DataFrame(array, columns=band_names(_grid(wavelengths_nm, array.shape[1])), copy=False)
+
+
+def _with_wavelengths(frame: pd.DataFrame, wavelengths_nm: Any) -> pd.DataFrame:
+    """The frame with its bands headed by these. Its own headings may be positions, which can pass for wavelengths."""
+    header = list(frame_header(frame))
+    bands = find_bands("The data frame", header)
+    if bands is None:
+        return frame
+    grid = _grid(wavelengths_nm, len(bands.columns))
+    if bands.wavelengths_nm is not None and np.allclose(np.sort(bands.wavelengths_nm), np.sort(grid)):
+        return frame
+    for column, name in zip(bands.columns, band_names(grid), strict=True):
+        header[column] = name
+    return frame.set_axis(header, axis=1)
+
+
+def _grid(wavelengths_nm: Any, band_count: int) -> np.ndarray:
     grid = to_nanometres(np.asarray(wavelengths_nm, float).ravel())
-    if grid is None or len(grid) != array.shape[1]:
-        raise InputError(f"The array has {array.shape[1]} bands. Give as many wavelengths, in nanometres.")
-    return pd.DataFrame(array, columns=band_names(grid), copy=False)
+    if grid is None or len(grid) != band_count:
+        raise InputError(f"The data has {band_count} bands. Give as many wavelengths, in nanometres.")
+    return grid
 
 
-def _own_columns(frame: pd.DataFrame, samples: Samples) -> pd.DataFrame | None:
-    """The frame less its bands, if its rows are the samples. They aren't where the wavelengths run down a column."""
-    header = frame_header(frame)
-    bands = find_bands("The data frame", header) if samples.inputs.bands else None
-    if len(frame) != len(samples) or (bands is None and not column_like(header, FILE_COLUMN)):
+def _own_columns(frame: pd.DataFrame, parts: Sequence[Samples]) -> pd.DataFrame | None:
+    """Each sample's row of the frame, less the bands. Samples have none where the wavelengths run down a column."""
+    table_rows = [part.table_rows for part in parts if part.table_rows is not None]
+    if len(table_rows) < len(parts):
         return None
+    header = frame_header(frame)
+    bands = find_bands("The data frame", header) if parts[0].inputs.bands else None
     band_columns = set(bands.columns) if bands else set()
-    return frame.iloc[:, [column for column in range(len(header)) if column not in band_columns]]
+    others = frame.iloc[:, [column for column in range(len(header)) if column not in band_columns]]
+    return others.iloc[np.concatenate(table_rows) - 1]

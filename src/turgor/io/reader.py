@@ -6,6 +6,7 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from turgor.core.errors import InputError
@@ -129,9 +130,9 @@ def read_rows(table: Table, name: str, folder: Path, run: Run) -> Iterator[Sampl
                     "Write each path from the table's own folder, with its extension."
                 )
         if lists_photos:
-            yield photo_samples(ids, paths, columns)
+            yield replace(photo_samples(ids, paths, columns), table_rows=block.row_numbers)
         else:
-            yield from _listed_scans(ids, paths, columns, run)
+            yield from _listed_scans(ids, paths, columns, block.row_numbers, run)
 
 
 def _read_instrument_file(file: File, run: Run) -> Samples | None:
@@ -204,7 +205,9 @@ def _read_pen_pair(first: File, second: File, run: Run) -> list[Samples]:
     return [samples]
 
 
-def _listed_scans(ids: Sequence[str], paths: Sequence[Path], listed: pd.DataFrame, run: Run) -> Iterator[Samples]:
+def _listed_scans(
+    ids: Sequence[str], paths: Sequence[Path], listed: pd.DataFrame, row_numbers: np.ndarray, run: Run
+) -> Iterator[Samples]:
     run = replace(run, paths=paths, alone=False)
     for row, (name, path) in enumerate(zip(ids, paths, strict=True)):
         try:
@@ -216,7 +219,8 @@ def _listed_scans(ids: Sequence[str], paths: Sequence[Path], listed: pd.DataFram
         for part in parts:
             from_list = listed.iloc[[row] * len(part)].reset_index(drop=True)
             columns = pd.concat([from_list, part.columns], axis=1)
-            yield replace(part, columns=columns.set_axis(distinct(columns), axis=1))
+            table_rows = np.full(len(part), row_numbers[row])
+            yield replace(part, columns=columns.set_axis(distinct(columns), axis=1), table_rows=table_rows)
 
 
 def file_column(table: Table) -> str | None:

@@ -111,7 +111,7 @@ def _usable_blocks(table: Table, name: str, run: Run) -> Iterator[tuple[Samples,
         first_row = rows_above + 1
         rows_above += len(part.spectra)
         ids = _table_ids(part.columns, name, first_row, run.alone)
-        samples = Samples(ids, part.spectra, with_date_of_table(part.columns, ids, name))
+        samples = Samples(ids, part.spectra, with_date_of_table(part.columns, ids, name), table_rows=part.table_rows)
         if part.left_out:
             run.remarks.add(name, f"the columns {listing(part.left_out)} are no spectra of their own.")
         if run.raw:

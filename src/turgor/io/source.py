@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from turgor.core.errors import InputError
+from turgor.core.numbers import is_number
 from turgor.core.samples import Samples
 
 GAS_EXCHANGE_FORMATS = ("licor", "walz", "ciras")
@@ -147,7 +148,11 @@ def sourced(data: Any, source: Source = UNSTATED) -> Iterator[tuple[Any, Source]
         yield from sourced(data.data, replace(source, **given) if given else source)
     elif isinstance(data, str | os.PathLike):
         yield Path(data), source
-    elif isinstance(data, list | tuple) and not _holds_numbers(data):
+    elif isinstance(data, tuple) and len(data) == 1:  # a function's *data
+        yield from sourced(data[0], source)
+    elif isinstance(data, pd.Series) and _holds_paths(data):
+        yield data.to_frame("file"), source
+    elif _holds_paths(data) or (isinstance(data, list | tuple) and not _holds_numbers(data)):
         for item in data:
             yield from sourced(item, source)
     elif hasattr(data, "to_frame") and not isinstance(data, Samples | pd.Series | pd.DataFrame):
@@ -169,6 +174,16 @@ def paths_in(data: Any) -> list[Path]:
 
 def _changes_values(source: Source) -> bool:
     return bool(source.quantity or source.unit or source.correct_steps or source.is_for_cubes or source.has_regions)
+
+
+def _holds_paths(item: Any) -> bool:
+    """Whether an array or a Series names files, and is not one row of a table of spectra."""
+    if not isinstance(item, np.ndarray | pd.Series) or item.ndim != 1:
+        return False
+    entries = item[~pd.isna(item)]
+    return len(entries) > 0 and all(
+        isinstance(each, str | os.PathLike) and not is_number(str(each)) for each in entries
+    )
 
 
 def _holds_numbers(item: Any) -> bool:

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from turgor.core.errors import InputError
 from turgor.core.files import atomic_path
 from turgor.core.input_counts import CountedFrame, InputCounts, RunningCounts
 from turgor.core.progress import OnProgress, reporting
@@ -220,7 +219,7 @@ class Model(Scorer, Result):
             source = Source(data, date_order=date_order)
             # Files are read a chunk at a time, unless a sheet or an array of plants must be matched with all rows.
             samples = None
-            if isinstance(by, np.ndarray | pd.Series):
+            if isinstance(by, np.ndarray | pd.Series | pd.Index | pd.api.extensions.ExtensionArray):
                 samples = _with_plants(read(source, wavelengths_nm=wavelengths_nm), by)
                 by = "plant"
             elif design is not None or not all(isinstance(item, Path) for item in items(source)):
@@ -275,10 +274,8 @@ def model_fields(model: Model) -> dict[str, Any]:
 
 
 def _with_plants(samples: Samples, plants: np.ndarray | pd.Series) -> Samples:
-    if plants.shape != (len(samples),):
-        raise InputError(f"There are {len(samples)} inputs, but {len(plants)} plants' names. Give one for each.")
-    names = pd.Series(np.asarray(plants), name="plant")
-    return replace(samples.with_column("plant", names.astype("str").fillna("")), frame=names.to_frame())
+    named = samples.with_column("plant", samples.cells_from(plants, "by"))
+    return replace(named, frame=pd.DataFrame({"plant": np.asarray(plants)}))
 
 
 def _check_answers(stored: Model, prepared: np.ndarray, fitted_scores: np.ndarray) -> None:

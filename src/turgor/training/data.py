@@ -40,11 +40,11 @@ def gather(
     plants_are_named = bool(choices.plant or choices.plant_pattern or find_plant_column(samples.columns))
     group_is_array = _is_array(group)
     if _is_array(target):
-        samples = samples.with_column("target", _cells(target, len(samples), "target"))
+        samples = samples.with_column("target", samples.cells_from(target, "target"))
         target = "target"
     if group_is_array:
         heading = _heading_for_groups(samples.columns, plants_are_named)
-        samples = samples.with_column(heading, _cells(group, len(samples), "group"))
+        samples = samples.with_column(heading, samples.cells_from(group, "group"))
         group = heading
     # A label sheet names the plants itself.
     if group is not None and not plants_are_named and not group_is_array and labels is None:
@@ -87,12 +87,6 @@ def _with_group_as_plants(samples: Samples, choices: Choices, group: str) -> Des
 
 def _is_array(given: Any) -> bool:
     return given is not None and not isinstance(given, str)
-
-
-def _cells(values: Any, rows: int, option: str) -> pd.Series:
-    if np.shape(values) != (rows,):
-        raise InputError(f"There are {rows} inputs, but the {option} has shape {np.shape(values)}. Give one for each.")
-    return pd.Series(np.asarray(values, dtype=object)).astype("str").fillna("")
 
 
 def _heading_for_groups(table: pd.DataFrame, plants_are_named: bool) -> str:

@@ -10,6 +10,7 @@ from turgor.core.numbers import BLANKS, SPREADSHEET_ERRORS, numbers
 from turgor.core.progress import note
 from turgor.core.samples import Samples, find_column
 from turgor.core.target import GAS_EXCHANGE_LABELS, WATER_POTENTIAL_LABELS, WILT_LABELS, Target, class_key
+from turgor.design.choices import as_list
 from turgor.design.columns import column_called
 from turgor.design.names import name_keys
 from turgor.design.signs import refuse_mixed_signs
@@ -53,8 +54,9 @@ def infer_target(labels: pd.Series, order: Sequence[str] | None) -> Target:
         raise InputError(
             f"The column {column!r} has {found}. A model needs at least two classes or values to learn from."
         )
+    order = as_list(order)
     if order:
-        return Target(column, "ordered", _classes_in_order(spellings, [str(name) for name in order], column))
+        return Target(column, "ordered", _classes_in_order(spellings, order, column))
 
     if _are_values(spellings):
         return Target(column, "value")

@@ -42,7 +42,8 @@ def spectra_in_rows(table: Table, first: Block, bands: Bands) -> Iterator[TableS
             columns = columns[~is_header].reset_index(drop=True)
         if len(values):
             spectra = as_spectra(table, values, band_names, bands)
-            yield TableSpectra(spectra, columns, [quantity] * len(values), in_percent)
+            table_rows = block.row_numbers[~is_header]
+            yield TableSpectra(spectra, columns, [quantity] * len(values), in_percent, table_rows=table_rows)
 
 
 def _values(table: Table, block: Block, bands: Bands) -> np.ndarray:

@@ -34,6 +34,8 @@ class TableSpectra:
     """The headings of columns that were used or passed over, and are no spectra of their own."""
     blank: tuple[str, ...] = ()
     """The headings of columns that have no values."""
+    table_rows: np.ndarray | None = None
+    """As in Samples, where each spectrum is a row."""
 
     def quantities(self, of_title: str = "") -> list[str]:
         """Each spectrum's: by a column that gives it, or else by the headings, or else `of_title`."""

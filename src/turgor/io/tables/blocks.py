@@ -86,6 +86,8 @@ class FrameBlock:
         cells = np.empty((len(self.frame), len(columns)), object)
         for place, column in enumerate(columns):
             series = self.frame.iloc[:, column]
+            if series.dtype.kind == "m" and series.dropna().eq(series.dropna().dt.floor("D")).all():
+                series = series.dt.days  # as from date - start
             cells[:, place] = [
                 "" if missing else cell_text(value).strip()
                 for value, missing in zip(series, series.isna(), strict=True)

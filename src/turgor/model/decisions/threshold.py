@@ -10,8 +10,13 @@ import numpy as np
 from turgor.core.errors import InputError
 from turgor.core.numbers import is_number
 from turgor.core.target import Target
+from turgor.design.choices import as_list
+from turgor.design.columns import heading_words
 
 Line = float | str | None
+
+# Words for rising degrees of stress. `low` is left out, since it may be the water that is low.
+_DEGREES = ("slight light", "mild", "medium moderate", "strong high heavy severe", "extreme")
 """A value, or a percentage of the reference such as "85%"."""
 
 
@@ -48,8 +53,7 @@ def threshold_for(
     target: Target, classes: str | Sequence[str] | None = None, below: Line = None, above: Line = None
 ) -> Threshold | None:
     """The user's line, or else the default for labels that are known to be stress, or else None."""
-    if isinstance(classes, str):
-        classes = [classes] if classes in target.classes else [name for name in classes.split(",") if name.strip()]
+    classes = as_list(classes, target.classes)
     values = [value for value in (below, above) if value is not None]
     if not classes and not values:
         return Threshold(target.stressed_classes) if target.stressed_classes else None
@@ -89,9 +93,29 @@ def _dry_classes(target: Target, named: Sequence[str]) -> tuple[str, ...]:
             )
     elif target.kind == "ordered" or starts_at_a_score:
         positions = set(range(min(positions), target.width))
+    elif len(positions) == 1:
+        _refuse_middle_degree(target, target.classes[min(positions)])
     if len(positions) == target.width:
         raise InputError(f"That would irrigate at every class of the model ({_names(target)}). Leave one out.")
     return tuple(target.classes[position] for position in sorted(positions))
+
+
+def _refuse_middle_degree(target: Target, named: str) -> None:
+    """Of classes with no order, `mild` alone would leave the plants with `severe` stress unwatered."""
+    if 0 < _degree(named) < max(map(_degree, target.classes)):
+        raise InputError(
+            f"The model's classes have no order, so it can't tell which come after {named!r}. "
+            f"Name all of {_names(target)} that call for water, or train with `order=`."
+        )
+
+
+def _degree(name: str) -> int:
+    """From 1, and 0 for a name with no word of degree."""
+    words = set(heading_words(name))
+    for degree, known in enumerate(_DEGREES, start=1):
+        if words & set(known.split()):
+            return degree
+    return 0
 
 
 def _position(target: Target, name: str) -> int:
