@@ -6,6 +6,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from PIL import Image
 
 import turgor
 
@@ -192,3 +193,36 @@ def test_a_reference_that_cannot_serve_is_refused(wilt_by_red, photos, small_mod
         wilt_by_red.predict(plants, reference="self")
     with pytest.raises(turgor.InputError, match="for the ready-made models"):
         small_model.predict(small_trial, reference=small_trial)
+
+
+@pytest.fixture
+def two_sizes(photos, tmp_path):
+    """The folders of a reference and of data in photos twice as large, and the side of the smaller in pixels."""
+    photos("small", five(LUSH))
+    photos("large", {"today": LUSH + 2})
+    with Image.open(path := tmp_path / "large" / "today.png") as photo:
+        side_px = min(photo.size)
+        photo.resize((2 * photo.width, 2 * photo.height), Image.Resampling.NEAREST).save(path)
+    return tmp_path / "small", tmp_path / "large", side_px
+
+
+@pytest.mark.parametrize("method", ["predict", "decide"])
+def test_the_same_rectangles_are_refused_on_a_reference_of_another_size(wilt_by_red, two_sizes, method):
+    small, large, side_px = two_sizes
+    regions = {"pot": (0, 0, side_px, side_px)}
+    run = getattr(wilt_by_red, method)
+    with pytest.raises(turgor.InputError, match=r"today\.png:pot is from a photo of .* can't fit both"):
+        run(turgor.Source(large, regions=regions), reference=turgor.Source(small, regions=regions))
+    assert len(run(turgor.Source(small, regions=regions), reference=turgor.Source(small, regions=regions)))
+
+
+def test_regions_that_were_drawn_for_each_size_serve_at_any(wilt_by_red, two_sizes):
+    small, large, side_px = two_sizes
+    by_file = pd.DataFrame({"file": ["today", *five(0)], "plant": "pot", "x": 0, "y": 0, "w": side_px, "h": side_px})
+    for of_data, of_reference in [
+        ({"grid": "1x1"}, {"grid": "1x1"}),
+        ({"regions": by_file}, {"regions": by_file}),
+        ({"regions": {"pot": (0, 0, 2 * side_px, 2 * side_px)}}, {"regions": {"pot": (0, 0, side_px, side_px)}}),
+    ]:
+        found = wilt_by_red.decide(turgor.Source(large, **of_data), reference=turgor.Source(small, **of_reference))
+        assert found["decision"].tolist() == ["irrigate"]

@@ -18,6 +18,10 @@ from turgor.io.source import Source
 Cuts = list[tuple[Region, PhotoRegion]]
 
 
+class SharedRegion(PhotoRegion):
+    """One from a table that holds for every photo. Unlike a grid's cell, it fits only photos of one size."""
+
+
 @dataclass
 class Cutter:
     """Only the photos' headers are read. One that can't be read is cut all the same, and fails when it is decoded."""
@@ -48,15 +52,17 @@ class Cutter:
 
         paths = [path for path in (photo, video) if isinstance(path, Path)]
         size = upright_size(photo)
+        region_type = PhotoRegion
         if size and self.regions.are_shared(paths):
             size = self._common_size(name, size)
+            region_type = SharedRegion
         try:
             regions = self.regions.of(paths, size)
         except InputError as error:
             raise InputError(f"{name}: {error}") from None
         if size and any(left == right or top == bottom for left, top, right, bottom in (each.box for each in regions)):
             raise InputError(f"{name}: the grid has more cells than there are pixels. Give fewer.")
-        return [(region, PhotoRegion(photo, region.box, size or (0, 0))) for region in regions]
+        return [(region, region_type(photo, region.box, size or (0, 0))) for region in regions]
 
     def _common_size(self, name: str, size: tuple[int, int]) -> tuple[int, int]:
         if self._first is None:

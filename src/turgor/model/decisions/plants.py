@@ -26,6 +26,7 @@ from turgor.model.decisions.symptoms import first_symptoms, symptoms_column, war
 from turgor.model.drift import Drift
 from turgor.model.manifest import Manifest
 from turgor.model.reference.compare import compare_all
+from turgor.model.reference.sizes import require_size_of_reference
 from turgor.model.table import free_name
 
 Row = dict[str, Any]
@@ -98,6 +99,7 @@ class PlantTable:
     def _gather(self, scored: Iterable[tuple[Samples, Assessment]]) -> _Season:
         ids, tables, assessments, sketches = [], [], [], []
         for samples, assessment in scored:
+            require_size_of_reference(self.policy.reference, samples)
             ids.append(pd.Series(samples.ids, dtype="str"))
             tables.append(samples.columns)
             assessments.append(assessment)

@@ -18,6 +18,7 @@ from turgor.io import read
 from turgor.model.reference import wilt
 from turgor.model.reference.compare import is_sound, values_of
 from turgor.model.reference.reference import Reference, WateredPlant, kinds_of
+from turgor.model.reference.sizes import shared_rectangles
 from turgor.model.scorer import Scorer
 
 OWN_PAST = "self"
@@ -44,7 +45,8 @@ def reference_for(
         return Reference(model.ready_made)
     if not (isinstance(data, str) and data == OWN_PAST):
         samples = read(data, wavelengths_nm=wavelengths_nm)
-        return Reference(model.ready_made, "data", watered=_watered_plants(model, samples, choices))
+        watered = _watered_plants(model, samples, choices)
+        return Reference(model.ready_made, "data", watered, rectangles=tuple(shared_rectangles(samples)))
     if model.ready_made != "wilt":
         raise InputError(
             "A plant's own past is a reference only for photos from a fixed camera: leaves dry so slowly that it "

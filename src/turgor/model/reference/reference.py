@@ -14,6 +14,8 @@ Kind = tuple[tuple[str, str], ...]
 """Pairs of a role and a name. A plant is compared only with watered ones that agree with it in these."""
 Watered = Sequence[Sequence[float]]
 """The values of each watered plant."""
+Rectangle = tuple[tuple[int, int, int, int], tuple[int, int]]
+"""A region's box, and the width and height of the photo that it was cut from."""
 _KIND_ROLES: tuple[Role, ...] = ("species", "genotype", "site")
 
 
@@ -36,6 +38,8 @@ class Reference:
     control: str = ""
     treatment: str | None = None
     """The column that holds `control`. None for the one whose heading says so."""
+    rectangles: tuple[Rectangle, ...] = ()
+    """For `data` that was cut by a table of regions."""
 
 
 def plant_means(watered: Watered) -> np.ndarray:

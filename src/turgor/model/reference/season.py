@@ -12,6 +12,7 @@ from turgor.io.tables.stack import stack_tables
 from turgor.model.assessment import Assessment
 from turgor.model.reference.compare import compare_all
 from turgor.model.reference.reference import Reference
+from turgor.model.reference.sizes import require_size_of_reference
 
 
 def compared(
@@ -23,6 +24,7 @@ def compared(
         return
     chunks, assessments = [], []
     for samples, assessment in scored:
+        require_size_of_reference(reference, samples)
         chunks.append(replace(samples, inputs=samples.inputs[np.arange(0)]))
         assessments.append(assessment)
 
