@@ -132,3 +132,29 @@ def test_a_trial_under_one_camera(cli, canopy, tmp_path, monkeypatch):
     by_table = cli("trial", photos, "--regions", boxes)
     assert (by_grid.code, by_table.code) == (0, 0)
     assert by_grid.out == by_table.out and "2024-07-03" in by_grid.out
+
+
+def boxes_table(boxes, **columns):
+    return pd.DataFrame(boxes, columns=list("xywh")).assign(**columns)
+
+
+@pytest.mark.parametrize("second_box", [(0, 0, 40, 40), (6, 5, 40, 40), (2, 2, 36, 36)])
+@pytest.mark.parametrize(
+    "names", [{"plant": ["P1", "P2"]}, {"plant": "P1"}, {"plant": "P1", "region": ["north 1", "south 1"]}, {}]
+)
+def test_a_table_of_several_benches_needs_each_row_s_file(folder, second_box, names):
+    table = boxes_table([(0, 0, 40, 40), second_box], bench=["north", "south"], **names)
+    with pytest.raises(InputError, match=r"different plants in the same place.*column 'file'"):
+        read(Source(folder, regions=table))
+    samples = read(Source(folder, regions=table.assign(file=["north_1", "south_1"])))
+    assert samples.columns["bench"].tolist() == ["north", "south"]
+
+
+@pytest.mark.parametrize(
+    ("second_box", "plants"),
+    [((25, 0, 40, 40), ["P1", "P2"]), ((8, 8, 24, 24), ["P1", "P2"]), ((0, 0, 40, 36), ["P1", "P1"])],
+    ids=["neighbours", "small inside large", "one plant twice"],
+)
+def test_regions_may_overlap(folder, second_box, plants):
+    table = boxes_table([(0, 0, 40, 40), second_box], region=["a", "b"], plant=plants)
+    assert read(Source(folder, regions=table)).columns["plant"].tolist() == plants * 2

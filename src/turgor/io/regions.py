@@ -12,7 +12,7 @@ import pandas as pd
 
 from turgor.core.errors import InputError
 from turgor.core.numbers import numbers
-from turgor.design.columns import FILE, PLANT, column_like
+from turgor.design.columns import FILE, PLANT, column_like, role_of
 from turgor.design.plants import find_plant_column
 from turgor.io.source import Source
 from turgor.io.tables.table import read_table
@@ -59,7 +59,7 @@ class Regions:
         width, height = size or (0, 0)
         regions = [Region("", slice(0, height), slice(0, width))]
         if self._source.regions is not None:
-            regions = _named(self._rows_for(paths))
+            regions = _numbered(self._rows_for(paths))
         rows, columns = self._source.grid_shape
         if len(regions) * rows * columns > MAX_REGIONS:
             raise InputError(f"over the limit of {MAX_REGIONS:,} regions in a frame. Give fewer.")
@@ -70,6 +70,9 @@ class Regions:
                     f"the region {region.name!r} is not within its {width} by {height} pixels. "
                     "Count x to the right and y downwards, both from 0 at the top left."
                 )
+        _refuse_two_plants_in_one_place(regions)
+        if self._source.regions is not None:
+            _require_own_names(regions)
         if self._source.grid is None:
             return regions
         return [pot for region in regions for pot in _pots(region, rows, columns)]
@@ -113,12 +116,37 @@ def _letters(row: int) -> str:
     return last if row < 26 else _letters(row // 26 - 1) + last
 
 
-def _named(regions: list[Region]) -> list[Region]:
-    """One file's regions, numbered if the table names none."""
+def _refuse_two_plants_in_one_place(regions: list[Region]) -> None:
+    """A table of several trays would give each tray's values to the plants of all."""
+    left, top, right, bottom = np.reshape([region.box for region in regions], (-1, 4)).T
+    overlap_width = np.minimum.outer(right, right) - np.maximum.outer(left, left)
+    overlap_height = np.minimum.outer(bottom, bottom) - np.maximum.outer(top, top)
+    overlap = overlap_width.clip(0) * overlap_height.clip(0)
+    area = (right - left) * (bottom - top)
+    # Most of each, since neighbours may overlap a little, and a small box may lie inside a large one.
+    is_same_place = overlap > np.maximum.outer(area, area) / 2
+    for first, second in np.argwhere(np.triu(is_same_place, 1)):
+        if _plant_and_design(regions[first]) != _plant_and_design(regions[second]):
+            raise InputError(
+                f"the regions {regions[first].name!r} and {regions[second].name!r} are different plants in the same "
+                "place. If the table is of several trays or benches, name each row's photo or cube in a column 'file'."
+            )
+
+
+def _plant_and_design(region: Region) -> list[str]:
+    """Plant 1 of one tray is not plant 1 of the next."""
+    return [region.plant, *(cell for heading, cell in region.cells.items() if role_of(heading))]
+
+
+def _require_own_names(regions: list[Region]) -> None:
     names = [region.name for region in regions]
-    if any(names):
-        if "" in names or len(set(names)) < len(names):
-            raise InputError("its regions' names are blank or repeat. Give each its own, in a column 'region'.")
+    if "" in names or len(set(names)) < len(names):
+        raise InputError("its regions' names are blank or repeat. Give each its own, in a column 'region'.")
+
+
+def _numbered(regions: list[Region]) -> list[Region]:
+    """One file's regions, numbered if the table names none."""
+    if any(region.name for region in regions):
         return regions
     numbered = []
     for number, region in enumerate(regions, 1):
