@@ -149,6 +149,67 @@ def test_references_by_name_and_by_option(tmp_path, cli):
     assert table["900"][0] == pytest.approx(0.24, abs=1e-3)
 
 
+def session(folder, *cubes, white=None, dark=None, light=3000):
+    """Raw counts under one lamp, with any references that were taken for them."""
+    for name in cubes:
+        save(folder / f"{name}.hdr", 100 + light * scene(), dtype="<u2")
+    for name, counts in ((white, 100 + light), (dark, 100)):
+        if name:
+            save(folder / f"{name}.hdr", np.full((2, 20, len(VNIR)), counts), dtype="<u2")
+
+
+@pytest.mark.parametrize(
+    ("cube", "white", "dark"),
+    [
+        ("p{}", "WHITEREF_p{}", "DARKREF_p{}"),
+        ("p1_2024070{}", "white_2024070{}", "dark_2024070{}"),
+        ("2024-07-0{}_p1", "2024-07-0{}_white", "2024-07-0{}_dark"),
+        ("scan_{}", "white{}", "dark{}"),
+        ("dark_{}", "WHITEREF_dark_{}", "DARKREF_dark_{}"),
+    ],
+)
+def test_a_cube_takes_its_own_references_and_never_another_s(tmp_path, cube, white, dark):
+    session(tmp_path, cube.format(1), white=white.format(1), dark=dark.format(1))
+    session(tmp_path, cube.format(2), white=white.format(2), dark=dark.format(2), light=2000)
+    assert is_leaf(samples := read(tmp_path), rows=2) and not samples.skipped
+
+
+@pytest.mark.parametrize(("cube", "own"), [("p{}", "{kind}ref_p{}"), ("2024070{}_p1", "2024070{}_{kind}")])
+@pytest.mark.parametrize("lacking", ["white", "dark"])
+def test_a_cube_that_lacks_its_own_reference_is_refused(tmp_path, cli, cube, own, lacking):
+    first, second = ({kind: own.format(number, kind=kind) for kind in ("white", "dark")} for number in (1, 2))
+    session(tmp_path, cube.format(1), **first)
+    session(tmp_path, cube.format(2), **second | {lacking: None}, light=2000)
+    assert is_leaf(samples := read(tmp_path)) and f"no {lacking} reference of its own" in samples.skipped[0][1]
+    assert f"--{lacking}" in cli("convert", tmp_path / f"{cube.format(2)}.hdr").err
+
+
+def test_what_is_named_after_one_cube_leaves_the_others_alone(tmp_path):
+    session(tmp_path, "p1", white="WHITEREF_p1", dark="dark")
+    session(tmp_path, dark="WHITEDARKREF_p1")
+    save(tmp_path / "p1_corrected.hdr", scene())
+    assert is_leaf(read(tmp_path), rows=2)
+    session(tmp_path, "p2", white="white", light=2000)
+    assert is_leaf(read(tmp_path), rows=3)
+
+
+@pytest.mark.parametrize(
+    ("whites", "cube"),
+    [(("white", "white_2"), "scan_2"), (("white_1", "white_2"), "p2"), (("1_white", "2_white"), "s_20")],
+)
+def test_of_several_whites_none_is_guessed(tmp_path, whites, cube):
+    session(tmp_path, white=whites[0], dark="dark")
+    session(tmp_path, cube, white=whites[1], light=2000)
+    with pytest.raises(InputError, match="several white references"):
+        read(tmp_path)
+    assert is_leaf(read(Source(tmp_path, white=tmp_path / f"{whites[1]}.hdr")))
+
+
+def test_one_numbered_white_serves_every_cube(tmp_path):
+    session(tmp_path, "p1", "white_clover_1", white="white_20240701", dark="dark_20240701")
+    assert is_leaf(read(tmp_path), rows=2)
+
+
 def test_a_white_of_the_whole_frame_serves_pixel_by_pixel(tmp_path):
     light = np.linspace(2400, 3600, 24)[:, None, None] * np.ones_like(scene())
     for name, values in {

@@ -7,7 +7,8 @@ import numpy as np
 
 from turgor.core.errors import InputError
 from turgor.io.cubes.cube import Cube, open_cube
-from turgor.io.cubes.references import Reference, reference_of
+from turgor.io.cubes.reference_names import NoOwnReference
+from turgor.io.cubes.references import Reference, read_reference, reference_of
 from turgor.io.instruments.envi import MAX_REFLECTANCE, Gains, high_value
 from turgor.io.quantities import first_quantity_in
 from turgor.io.source import Source
@@ -74,8 +75,8 @@ def calibration_of(cube: Cube, source: Source) -> Calibration:
 
     may_be_raw = source.white is not None or not (source.unit or quantity == "reflectance")
     if may_be_raw and not declared_scale:
-        white = reference_of(cube, source.white, "white")
-        if white and not _is_corrected_already(cube, gains, level, white, source):
+        white = _white_to_apply(cube, gains, level, source)
+        if white:
             return _by_references(cube, gains, white, source)
     if not source.quantity and quantity not in ("", "reflectance"):
         return _uniform(cube, gains, level, fault=_why_no_reflectance(quantity))
@@ -93,6 +94,19 @@ def calibration_of(cube: Cube, source: Source) -> Calibration:
 
 def _holds_decimals(cube: Cube, gains: Gains) -> bool:
     return cube.dtype.kind == "f" or gains.change_values
+
+
+def _white_to_apply(cube: Cube, gains: Gains, level: float, source: Source) -> Reference | None:
+    try:
+        white = reference_of(cube, source.white, "white")
+    except NoOwnReference as error:
+        # A corrected cube needs none, and any of the whites shows what raw counts are like.
+        if _is_corrected_already(cube, gains, level, read_reference(error.beside[0]), source):
+            return None
+        raise
+    if white is None or _is_corrected_already(cube, gains, level, white, source):
+        return None
+    return white
 
 
 def _is_corrected_already(cube: Cube, gains: Gains, level: float, white: Reference, source: Source) -> bool:

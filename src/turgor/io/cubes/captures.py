@@ -1,34 +1,18 @@
 """Which files are cubes, and which only belong to one: its data, its references and its previews."""
 
-import os
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 from turgor.core.errors import InputError
-from turgor.core.wording import listing
+from turgor.io.cubes.reference_names import cube_name, is_reference
 from turgor.io.files import File, files_at, is_photo
 from turgor.io.instruments.envi import data_file, header_file, read_header
 
-_KIND = r"(?P<kind>white[ _-]?dark|white|dark|black)"
-# White clover and a dark treatment are no references.
-_REFERENCE = re.compile(
-    rf"(?P<before>.*?)(?<![a-z]){_KIND}(?:[ _-]?(?:ref(?:erence)?|cal(?:ibration)?|panel|current|frame)(?![a-z]))?"
-    r"(?P<after>.*)",
-    re.IGNORECASE,
-)
 _SIDECARS = {".log", ".xml", ".lcf", ".times", ".cal", ".sta", ".enp"}
 _CAPTURE_SUBFOLDERS = ("capture", "results")
 _REFLECTANCE = re.compile("^reflectance_", re.IGNORECASE)
-
-
-@dataclass(frozen=True)
-class _ReferenceName:
-    kind: str
-    """`white`, `dark` or `whitedark`."""
-    cube_name: str
-    """The rest of the name, which may be that of its cube."""
 
 
 def cube_header(path: Path) -> Path | None:
@@ -61,12 +45,12 @@ def captures(files: Sequence[File]) -> list[File]:
     cubes = _files_by_header(files)
     if not cubes:
         return list(files)
-    targets = [header for header in cubes if _as_reference(header) is None]
+    targets = [header for header in cubes if not is_reference(header)]
     if not targets and any(file.named for file in cubes.values()):
         targets = list(cubes)
     headers_to_read = {cubes[header]: header for header in _one_per_capture(targets)}
     cube_paths = {*cubes, *(data_file(header) for header in cubes)}
-    stems = {(header.parent, _stem(header)) for header in cubes}
+    stems = {(header.parent, cube_name(header)) for header in cubes}
     capture_folders = _capture_folders(cubes)
 
     def belongs_to_a_cube(file: File) -> bool:
@@ -96,52 +80,6 @@ def _files_by_header(files: Sequence[File]) -> dict[Path, File]:
             if header:
                 cubes.setdefault(header, file)
     return cubes
-
-
-def reference_beside(header: Path, kind: str) -> Path | None:
-    """The `white`, `dark` or `whitedark` that is named after this cube, or else is the folder's only one."""
-    of_kind = []
-    named_after_it = []
-    for path in _headers(header.parent):
-        reference = _as_reference(path)
-        if reference and reference.kind == kind and path != header:
-            of_kind.append(path)
-            if reference.cube_name == _stem(header).casefold():
-                named_after_it.append(path)
-    candidates = named_after_it or of_kind
-    if len(candidates) > 1:
-        raise InputError(
-            f"{header}: there are several {kind} references beside it ({listing([path.name for path in candidates])}). "
-            "Name its own with `Source(data, white=)` and `Source(data, dark=)`, or keep each in its cubes' folder."
-        )
-    return candidates[0] if candidates else None
-
-
-def _headers(folder: Path) -> list[Path]:
-    names = sorted(os.listdir(folder))  # noqa: PTH208
-    return [folder / name for name in names if name.lower().endswith(".hdr") and not name.startswith(".")]
-
-
-def _stem(header: Path) -> str:
-    """Resonon's headers are called leaf.bil.hdr."""
-    return re.sub(r"(?i)\.(bil|bip|bsq|raw|img|dat|bin|spec)$", "", header.stem)
-
-
-def _as_reference(header: Path) -> _ReferenceName | None:
-    """None for a plant's cube."""
-    match = _REFERENCE.fullmatch(_stem(header))
-    if match is None:
-        return None
-    kind = re.sub(r"[ _-]", "", match["kind"].lower()).replace("black", "dark")
-    rest = (match["before"] + match["after"]).strip(" _-")
-    has_word_like_ref = match.end("kind") < match.start("after")
-    # As p1_white does, beside p1.
-    follows_a_cubes_name = not match["after"] and any(
-        header.with_name(rest + suffix).is_file() for suffix in (".hdr", ".HDR")
-    )
-    if has_word_like_ref or not rest or follows_a_cubes_name:
-        return _ReferenceName(kind, rest.casefold())
-    return None
 
 
 def _capture_folders(headers: Iterable[Path]) -> set[Path]:

@@ -8,8 +8,9 @@ import numpy as np
 
 from turgor.core.errors import InputError
 from turgor.core.files import file_state
-from turgor.io.cubes.captures import cube_headers, reference_beside
+from turgor.io.cubes.captures import cube_headers
 from turgor.io.cubes.cube import Cube, open_cube
+from turgor.io.cubes.reference_names import reference_beside
 from turgor.io.files import files_at
 from turgor.io.instruments.envi import Gains, data_file
 
@@ -34,7 +35,7 @@ def reference_of(cube: Cube, named: object, kind: str) -> Reference | None:
     path = reference_beside(cube.header.path, kind) if named is None else _named_header(named, kind)
     if path is None:
         return None
-    reference = _averaged(path, file_state(path), file_state(data_file(path) or path))
+    reference = read_reference(path)
     columns, bands = reference.means.shape
     if bands != cube.shape[2] or columns not in (1, cube.shape[1]):
         raise InputError(
@@ -48,6 +49,10 @@ def reference_of(cube: Cube, named: object, kind: str) -> Reference | None:
                 f"{cube.header.path}: its {kind} reference {path.name} has other wavelengths. Give its own."
             )
     return reference
+
+
+def read_reference(header: Path) -> Reference:
+    return _averaged(header, file_state(header), file_state(data_file(header) or header))
 
 
 def _named_header(named: object, kind: str) -> Path:
