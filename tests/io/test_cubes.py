@@ -221,6 +221,25 @@ def test_a_white_of_the_whole_frame_serves_pixel_by_pixel(tmp_path):
     assert is_leaf(read(tmp_path))
 
 
+@pytest.mark.parametrize(("lines", "belt"), [(60, 0.1), (60, 0.6), (24, 0.1)], ids=["black", "grey", "the cube's size"])
+def test_the_belt_before_and_after_the_panel_is_left_out(tmp_path, monkeypatch, lines, belt):
+    monkeypatch.setattr(cubes, "_BLOCK_VALUES", 7000)
+    session(tmp_path, "p1", dark="dark")
+    scanned = np.full((lines, 20, len(VNIR)), belt)
+    scanned[9], scanned[10:18] = 0.7, 1
+    save(tmp_path / "white.hdr", 100 + 3000 * scanned, dtype="<u2")
+    assert is_leaf(read(tmp_path))
+
+
+def test_flicker_and_noise_do_not_bias_the_references(tmp_path):
+    session(tmp_path, "p1")
+    flicker = 1 + 0.1 * np.sin(np.arange(200) * np.pi / 5)[:, None, None]
+    noise = np.random.default_rng(0).normal(0, 30, (200, 20, len(VNIR)))
+    save(tmp_path / "white.hdr", 100 + 3000 * flicker + noise, dtype="<u2")
+    save(tmp_path / "dark.hdr", np.full((2, 20, len(VNIR)), [[[50]], [[150]]]), dtype="<u2")
+    assert is_leaf(read(tmp_path))
+
+
 def test_a_white_with_a_shorter_exposure_is_scaled(tmp_path):
     assert is_leaf(read(capture(tmp_path, more="tint = 20", white_more="tint = 10", brighter=0.5)))
 

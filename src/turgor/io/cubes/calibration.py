@@ -101,7 +101,7 @@ def _white_to_apply(cube: Cube, gains: Gains, level: float, source: Source) -> R
         white = reference_of(cube, source.white, "white")
     except NoOwnReference as error:
         # A corrected cube needs none, and any of the whites shows what raw counts are like.
-        if _is_corrected_already(cube, gains, level, read_reference(error.beside[0]), source):
+        if _is_corrected_already(cube, gains, level, read_reference(error.beside[0], "white"), source):
             return None
         raise
     if white is None or _is_corrected_already(cube, gains, level, white, source):
@@ -198,7 +198,8 @@ def _by_references(cube: Cube, gains: Gains, white: Reference, source: Source) -
     frames = None
     stored_alike = all(_has_gains(reference, gains) for reference in (white, dark) if reference)
     one_dark = np.array_equal(dark_of_cube, dark_of_white, equal_nan=True)
-    if white.shape == cube.shape and cube.shape[0] > 1 and one_dark and stored_alike:
+    fills_the_frame = white.shape == cube.shape and cube.shape[0] > 1 and not white.shows_background
+    if fills_the_frame and one_dark and stored_alike:
         dark_frame = open_cube(dark.path) if dark and dark.shape == cube.shape else None
         frames = FrameReferences(open_cube(white.path), dark_frame, factor)
     return Calibration(

@@ -15,13 +15,20 @@ from turgor.io.files import files_at
 from turgor.io.instruments.envi import Gains, data_file
 
 _MOST_SHIFT_NM = 2.0
+# Shares of the brightest line. A lamp that flickers by 10% either way stays above the first, and the uneven light
+# of a frame camera above the second.
+_PANEL_BRIGHTNESS = 0.8
+_BACKGROUND_BRIGHTNESS = 0.5
+_SAMPLED_BANDS = 16
 
 
 @dataclass(frozen=True, eq=False)
 class Reference:
     path: Path
     means: np.ndarray
-    """For each column and band, over the lines."""
+    """For each column and band, over the lines. Of a white, only over those that show the panel."""
+    shows_background: bool
+    """Whether some lines of a white are of the belt or the table."""
     is_whole_numbers: bool
     exposure: float | None
     shape: tuple[int, int, int]
@@ -35,7 +42,7 @@ def reference_of(cube: Cube, named: object, kind: str) -> Reference | None:
     path = reference_beside(cube.header.path, kind) if named is None else _named_header(named, kind)
     if path is None:
         return None
-    reference = read_reference(path)
+    reference = read_reference(path, kind)
     columns, bands = reference.means.shape
     if bands != cube.shape[2] or columns not in (1, cube.shape[1]):
         raise InputError(
@@ -51,8 +58,8 @@ def reference_of(cube: Cube, named: object, kind: str) -> Reference | None:
     return reference
 
 
-def read_reference(header: Path) -> Reference:
-    return _averaged(header, file_state(header), file_state(data_file(header) or header))
+def read_reference(header: Path, kind: str) -> Reference:
+    return _averaged(header, kind, file_state(header), file_state(data_file(header) or header))
 
 
 def _named_header(named: object, kind: str) -> Path:
@@ -64,14 +71,21 @@ def _named_header(named: object, kind: str) -> Path:
 
 
 @lru_cache(maxsize=3)
-def _averaged(path: Path, *file_states: object) -> Reference:
+def _averaged(path: Path, kind: str, *file_states: object) -> Reference:
     """Many cubes share one reference. `file_states` makes the cache miss once its files have changed."""
     cube = open_cube(path)
+    on_panel = np.ones(cube.shape[0], bool)
+    shows_background = False
+    if kind == "white":
+        brightness = _line_brightness(cube)
+        on_panel = brightness >= _PANEL_BRIGHTNESS * np.nanmax(brightness)
+        shows_background = bool(np.nanmin(brightness) < _BACKGROUND_BRIGHTNESS * np.nanmax(brightness))
+
     sums = np.zeros(1)
     counts = np.zeros(1)
     for lines in cube.blocks():
-        every_pixel = np.ones((lines.stop - lines.start, cube.shape[1]), bool)
-        block_sums, block_counts = cube.column_sums(lines, slice(None), every_pixel)
+        taken = np.repeat(on_panel[lines, None], cube.shape[1], axis=1)
+        block_sums, block_counts = cube.column_sums(lines, slice(None), taken)
         # Not in place, so that they keep the file's order in memory, which is the faster to work with.
         sums = sums + block_sums
         counts = counts + block_counts
@@ -80,9 +94,16 @@ def _averaged(path: Path, *file_states: object) -> Reference:
     return Reference(
         path=path,
         means=sums / counts,
+        shows_background=shows_background,
         is_whole_numbers=cube.dtype.kind != "f",
         exposure=cube.exposure,
         shape=cube.shape,
         wavelengths_nm=cube.header.wavelengths_nm() if cube.header.get("wavelength") else np.empty(0),
         gains=cube.header.gains(),
     )
+
+
+def _line_brightness(cube: Cube) -> np.ndarray:
+    """The mean of each line, in a few bands."""
+    bands = np.arange(0, cube.shape[2], cube.shape[2] // _SAMPLED_BANDS + 1)
+    return np.concatenate([np.nanmean(cube.planes(lines, bands), axis=(0, 2)) for lines in cube.blocks()])
