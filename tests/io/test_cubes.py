@@ -244,6 +244,23 @@ def test_a_white_with_a_shorter_exposure_is_scaled(tmp_path):
     assert is_leaf(read(capture(tmp_path, more="tint = 20", white_more="tint = 10", brighter=0.5)))
 
 
+@pytest.mark.parametrize("reference", ["WHITEREF_P1.hdr", "DARKREF_P1.hdr"])
+@pytest.mark.parametrize(
+    ("of_cube", "of_reference"),
+    [("gain = 3", "gain = 0"), ("Gain = High", "Gain = Low"), (";analog gain = 13.9", ";analog gain = 12")],
+)
+def test_a_reference_with_another_camera_gain_is_refused(tmp_path, reference, of_cube, of_reference):
+    header = capture(tmp_path, more=of_cube) / reference
+    header.write_text(f"{header.read_text()}{of_reference}\n")
+    with pytest.raises(InputError, match=f"gain was .* its reference {reference}"):
+        read(tmp_path)
+
+
+@pytest.mark.parametrize("of_white", ["gain = 13.8999996 dB", ""])
+def test_a_gain_that_is_the_same_or_unstated_passes(tmp_path, of_white):
+    assert is_leaf(read(capture(tmp_path, more="gain = 13.9", white_more=of_white)))
+
+
 def test_a_white_with_the_dark_taken_off_and_a_dead_column(tmp_path):
     light = np.tile(np.linspace(20, 2000, 61), (1, 20, 1))
     light[:, 5] = 0

@@ -173,6 +173,9 @@ def _quantity(cube: Cube) -> str:
 def _by_references(cube: Cube, gains: Gains, white: Reference, source: Source) -> Calibration:
     """Worked out in the cube's stored values, since saturation shows in those."""
     dark = reference_of(cube, source.dark, "dark")
+    _require_same_camera_gain(cube, white)
+    if dark:
+        _require_same_camera_gain(cube, dark)
     dark_of_cube = gains.stored_zero if dark is None else _as_stored(dark, gains)
     dark_of_white = _dark_of_white(cube, gains, white, dark, source)
     light = _as_stored(white, gains) - dark_of_white
@@ -209,6 +212,17 @@ def _by_references(cube: Cube, gains: Gains, white: Reference, source: Source) -
         ceilings=tuple(ceiling for ceiling in CEILINGS if ceiling >= brightest),
         frames=frames,
     )
+
+
+def _require_same_camera_gain(cube: Cube, reference: Reference) -> None:
+    """Unlike an exposure it can't be allowed for, since it may be in decibels, a factor or a step."""
+    for name, of_cube in cube.camera_gains.items():
+        of_reference = reference.camera_gains.get(name, of_cube)
+        if of_reference != of_cube:
+            raise InputError(
+                f"{cube.header.path}: its camera's {name} was {of_cube}, and that of its reference "
+                f"{reference.path.name} was {of_reference}. Give one that was taken with the same gain."
+            )
 
 
 def _has_gains(reference: Reference, gains: Gains) -> bool:

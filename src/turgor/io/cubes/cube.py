@@ -24,6 +24,7 @@ _PLANES_AT_ONCE = 32
 # By interleave, the order in the file of lines (0), columns (1) and bands (2).
 _STORED_AXES = {"bip": (0, 1, 2), "bil": (0, 2, 1), "bsq": (2, 0, 1)}
 _EXPOSURES = ("tint", "tint1", "exposure", ";exposure (ms)", "exposure time", "shutter", "integration time")
+_CAMERA_GAINS = ("gain", ";analog gain", ";digital gain")
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +44,18 @@ class Cube:
             if time > 0:
                 return time
         return None
+
+    @property
+    def camera_gains(self) -> dict[str, str]:
+        """Those that the header states, as a number in any unit or as a word such as `high`."""
+        gains = {}
+        for name in _CAMERA_GAINS:
+            written = self.header.get(name).strip().lower()
+            if written:
+                # 3 and 3.000 dB are one gain.
+                number = re.match(r"-?\d+(\.\d+)?", written)
+                gains[name.lstrip(";")] = f"{float(number[0]):g}" if number else written
+        return gains
 
     @property
     def time(self) -> str:

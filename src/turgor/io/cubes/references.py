@@ -31,6 +31,7 @@ class Reference:
     """Whether some lines of a white are of the belt or the table."""
     is_whole_numbers: bool
     exposure: float | None
+    camera_gains: dict[str, str]
     shape: tuple[int, int, int]
     wavelengths_nm: np.ndarray
     """Empty if its header has none."""
@@ -97,6 +98,7 @@ def _averaged(path: Path, kind: str, *file_states: object) -> Reference:
         shows_background=shows_background,
         is_whole_numbers=cube.dtype.kind != "f",
         exposure=cube.exposure,
+        camera_gains=cube.camera_gains,
         shape=cube.shape,
         wavelengths_nm=cube.header.wavelengths_nm() if cube.header.get("wavelength") else np.empty(0),
         gains=cube.header.gains(),
