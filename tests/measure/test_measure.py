@@ -168,6 +168,19 @@ def test_panels_and_lens_caps_get_no_values_on_any_range(leaves, span):
     assert found.filter(measuring.MEASURES)[:5].isna().all(axis=None) and indices[5:].notna().all(axis=None)
 
 
+@pytest.mark.parametrize("kinds", ["kind != 'leaves'", "kind != ''"], ids=["only canopies", "leaves too"])
+def test_a_measure_that_is_not_offered_refuses_no_plant(kinds):
+    table = pd.read_csv(Path(__file__).parents[1] / "model" / "simulated-leaves.csv").query(kinds)
+    table = table.loc[table["700"] > 1.3 * table["675"], [nm for nm in table if nm.isdigit() and int(nm) <= 1000]]
+    assert (turgor.load("leaf-water").predict(table)["status"] == "unfamiliar").any()
+    table.iloc[0], table.iloc[1], table.iloc[2] = 0.99, 0.001, np.linspace(0.08, 0.25, table.shape[1])
+    found = turgor.measure(table)
+    assert "leaf_water_g_m2" not in found
+    assert found["status"].tolist() == ["unfamiliar"] * 3 + ["ok"] * (len(table) - 3)
+    for reason, word in zip(found["reason"], ["panel", "dark", "red edge"], strict=False):
+        assert word in reason
+
+
 def test_soil_is_unfamiliar_even_without_the_model(leaves):
     table = cut(leaves, 400, 700).copy()
     table.iloc[0, 2:] = np.linspace(0.08, 0.25, 301)

@@ -9,6 +9,7 @@ from turgor.core.errors import InputError
 from turgor.core.modality import Kind
 from turgor.core.samples import Photos, Spectra
 from turgor.model.assessment import Assessment
+from turgor.model.leaf_water.by_range import UNCALIBRATED
 from turgor.model.model import Model
 from turgor.model.table import rounded
 from turgor.steps.measure import photos, spectra
@@ -81,14 +82,16 @@ def _without_model(computed: Computed, module: ModuleType, message: str) -> Comp
 
 
 def _with_model(computed: Computed, module: ModuleType, model: Model, assessment: Assessment) -> Computed:
-    """With the model's measures first. Where it could judge an input, its word decides the status."""
+    """With the model's measures first. Where they are offered for an input, its word decides the status."""
     predicted = module.from_model(model.interpret(assessment.scores), model.target)
     predicted = np.where((assessment.status == "ok")[:, None], predicted, np.nan)
     is_uncalibrated = assessment.status == "uncalibrated"
+    # An instrument that needs calibrating has no scores for the inputs that the model finds unfamiliar.
+    is_not_offered = is_uncalibrated | np.isnan(assessment.scores).any(axis=1)
     # As with any measure that the instrument can't give, there is no column, and the reason is given once.
-    is_left_out = is_uncalibrated.any() and not (assessment.status == "ok").any()
+    is_left_out = is_not_offered.any() and not (assessment.status == "ok").any()
     if is_left_out:
-        computed = _without_model(computed, module, assessment.reasons[is_uncalibrated][0])
+        computed = _without_model(computed, module, UNCALIBRATED)
         values = computed.values
     else:
         values = dict(zip(module.MODEL_COLUMNS, predicted.T, strict=True)) | computed.values
@@ -100,9 +103,11 @@ def _with_model(computed: Computed, module: ModuleType, model: Model, assessment
     for row in np.flatnonzero(is_vouched_for & (doubts != "")):
         blanks[row] = joined(doubts[row], blanks[row])
     doubts[is_vouched_for] = ""
-    for row in np.flatnonzero(~is_vouched_for if is_left_out else assessment.status != "ok"):
-        refusal = f"{module.MODEL_COLUMNS[0]} is left out: {assessment.reasons[row]}"
-        if assessment.status[row] != "unfamiliar":
+    needs_reason = ~is_not_offered if is_left_out else assessment.status != "ok"
+    for row in np.flatnonzero(needs_reason):
+        reason = UNCALIBRATED if is_not_offered[row] else assessment.reasons[row]
+        refusal = f"{module.MODEL_COLUMNS[0]} is left out: {reason}"
+        if is_not_offered[row] or assessment.status[row] != "unfamiliar":
             # It only lacks the bands that the model needs, which is no doubt about the input.
             blanks[row] = joined(refusal, blanks[row])
             continue
