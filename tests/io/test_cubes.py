@@ -13,6 +13,9 @@ from PIL import Image
 
 import turgor
 from turgor import InputError, Source, read
+from turgor.design.choices import Choices
+from turgor.design.joins import Sheet
+from turgor.design.resolve import resolve
 from turgor.io import input_files, read_chunks
 from turgor.io.cubes import cube as cubes
 from turgor.io.instruments.envi import read_header
@@ -338,6 +341,49 @@ def test_regions_and_a_grid_of_pots(tmp_path):
         read(Source(path, regions={"p": (20, 0, 20, 24)}))
     with pytest.raises(InputError, match="not a hyperspectral cube"):
         read(Source(samples.to_frame().drop(columns="pixels"), grid=(2, 2)))
+
+
+@pytest.fixture
+def trays(tmp_path):
+    """Two trays of two pots, on two days."""
+    nm = np.arange(900, 1701, 5.0)
+    for name in ("T1_20240701", "T1_20240702", "T2_20240701", "T2_20240702"):
+        save(tmp_path / "trays" / f"{name}.hdr", np.hstack([scene(nm), scene(nm)]), nm)
+    return tmp_path / "trays"
+
+
+def design_of(source, sheet=None, **choices):
+    samples = read(source)
+    sheet = sheet and Sheet(pd.DataFrame(sheet, dtype="str"), "pots.csv")
+    return resolve(samples.columns, samples.ids, Choices(plant_pattern="^([^_]+)_", **choices), sheet)
+
+
+def test_a_pattern_names_the_tray_and_its_pots_stay_apart(trays):
+    pots = ["T1 A1", "T1 A2", "T2 A1", "T2 A2"]
+    source = Source(trays, grid="1x2")
+    assert turgor.measure(source, plant_pattern="^([^_]+)_")["plant"].unique().tolist() == pots
+    for by in ("plant", "region"):
+        found = turgor.load("leaf-water").decide(source, by=by, plant_pattern=r"^(T\d)", irrigate_below=100)
+        assert found["plant"].tolist() == pots
+    treatments = ["wet", "dry", "dry", "wet"]
+    expected = ["wet", "dry"] * 2 + ["dry", "wet"] * 2
+    assert design_of(source, {"plant": pots, "treatment": treatments}).table["treatment"].tolist() == expected
+    in_two_columns = {"plant": ["T1", "T1", "T2", "T2"], "region": ["A1", "A2"] * 2, "treatment": treatments}
+    assert design_of(source, in_two_columns, plant="plant,region").table["treatment"].tolist() == expected
+
+
+@pytest.mark.parametrize("own_names", [{}, {"plant": ["P1", "P2"]}])
+@pytest.mark.parametrize("plant", [None, "tray,region"])
+def test_a_sheet_that_names_pots_otherwise_is_told_how(trays, own_names, plant):
+    with pytest.raises(InputError, match=r"as in 'T1 A1'\. Give the sheet a column 'plant'"):
+        design_of(Source(trays, grid="1x2"), {"tray": "T1", "region": ["A1", "A2"], **own_names}, plant=plant)
+
+
+def test_a_lone_region_only_crops_and_a_grid_parts_a_named_one(trays):
+    crop = pd.DataFrame([(0, 0, 40, 24)], columns=list("xywh"))
+    assert design_of(Source(trays, regions=crop)).table["plant"].unique().tolist() == ["T1", "T2"]
+    named = read(Source(trays, regions=crop.assign(plant="left"), grid="1x2"))
+    assert named.columns["plant"].unique().tolist() == ["left A1", "left A2"]
 
 
 @pytest.mark.parametrize(

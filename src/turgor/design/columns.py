@@ -62,6 +62,8 @@ PERIOD = ("period|when|timing|time(ofday)?",)
 FILE = ("file(name)?",)
 REGION = "region"
 """The column that reading gives to the parts of a photo or a cube."""
+PIXELS = "pixels"
+"""The column that reading gives to a cube: how many were averaged."""
 
 _DAY = ("date", "datetime|timestamp", r"\w*date", r"(trial)?day(no|number|ofyear|safter\w+)?|da[spt]|doy")
 # These may mean something else, as `rain days` does, so their cells must also be written as days.

@@ -13,6 +13,7 @@ from turgor.design.choices import Choices, as_list
 from turgor.design.columns import (
     FILE,
     HEADINGS,
+    REGION,
     Role,
     column_called,
     column_like,
@@ -38,6 +39,10 @@ _USUAL_PATTERNS = (
     r"^([^ ]+) ",
     r"^(.+)\.",
     r"([^/]+)/[^/]+$",
+)
+_NAMING_REGIONS = (
+    "With `plant_pattern=`, a plant in a region is named by what the pattern finds and then the region, as in 'T1 A1'. "
+    "Give the sheet a column 'plant' with the data's names, and leave out `plant=`."
 )
 _YEAR = r"((?:19|20)\d\d)"
 
@@ -81,7 +86,7 @@ def attach_sheet(
     keys += _enclosing_keys(table, ids, sheet, choices, keys, day_key)
 
     plants = plant_pairs[sheet_plant]
-    rows = _matching_rows(keys, day_key, plants, sheet)
+    rows = _matching_rows(keys, day_key, plants, sheet, _advice_for_regions(table, ids))
     _refuse_rows_for_several_plants(table, rows, keys, day_key, sheet, choices)
     if day_key is None:
         _refuse_other_years(table, ids, rows, plants, sheet, choices)
@@ -117,7 +122,7 @@ def _plant_columns(table: pd.DataFrame, ids: Sequence[str], sheet: Sheet, choice
     pairs = {}
     for name in as_list(choices.plant, [*table, *sheet.table]) or [""]:
         in_sheet = column_called(sheet.table, name) if name else None
-        in_sheet = in_sheet or _sheet_plant_column(sheet)
+        in_sheet = in_sheet or _sheet_plant_column(sheet, _advice_for_regions(table, ids))
         in_data = column_called(table, name) if name else None
         if in_data is None and column_like([in_sheet], FILE):
             raise InputError(f"{sheet.name} lists files, not plants. Give it as the data, and not as a sheet.")
@@ -131,16 +136,21 @@ def _plant_columns(table: pd.DataFrame, ids: Sequence[str], sheet: Sheet, choice
     return pairs
 
 
-def _sheet_plant_column(sheet: Sheet) -> str:
+def _advice_for_regions(table: pd.DataFrame, ids: Sequence[str]) -> str:
+    """Empty unless the inputs were cut from photos or cubes. A user's own `region` may be part of a country."""
+    is_cut = REGION in table and len(ids) and ids[0].endswith(f":{table[REGION].iloc[0]}")
+    return _NAMING_REGIONS if is_cut else ""
+
+
+def _sheet_plant_column(sheet: Sheet, advice: str) -> str:
     first = sheet.table.columns[0]
     # `turgor label` writes the plant first and then the day, whatever the user calls them.
     if is_label_sheet(sheet.table) and first not in [*day_columns(sheet.table), "stress"]:
         return first
     column = find_plant_column(sheet.table) or column_like(sheet.table, ["id", *FILE])
     if column is None:
-        raise InputError(
-            f"{sheet.name}: found no column of plants among {listing(sheet.table)}. Name it with `plant=`."
-        )
+        advice = advice or "Name it with `plant=`."
+        raise InputError(f"{sheet.name}: found no column of plants among {listing(sheet.table)}. {advice}")
     return column
 
 
@@ -276,7 +286,7 @@ def _repeated(keys: list[_Key]) -> np.ndarray:
     return pd.MultiIndex.from_arrays([key.in_sheet for key in keys]).duplicated()
 
 
-def _matching_rows(keys: list[_Key], day_key: _Key | None, plants: pd.Series, sheet: Sheet) -> np.ndarray:
+def _matching_rows(keys: list[_Key], day_key: _Key | None, plants: pd.Series, sheet: Sheet, advice: str) -> np.ndarray:
     """For each row of the data, its row of the sheet or -1."""
     in_data = pd.MultiIndex.from_arrays([key.in_data for key in keys])
     in_sheet = pd.MultiIndex.from_arrays([key.in_sheet for key in keys])
@@ -298,9 +308,10 @@ def _matching_rows(keys: list[_Key], day_key: _Key | None, plants: pd.Series, sh
     data_left = data_names[rows < 0].unique()
     sheet_left = sheet_names[np.setdiff1d(usable, rows)].unique()
     if (rows < 0).all():
+        advice = advice or "Or give `plant=`, `plant_pattern=` or `day=`."
         raise InputError(
             f"No row of {sheet.name} matches the data by {how}. The sheet has {listing(sheet_left, 4)}; the data has "
-            f"{listing(data_left, 4)}. Check the names and the clocks, or give `plant=`, `plant_pattern=` or `day=`."
+            f"{listing(data_left, 4)}. Check the names and the clocks. {advice}"
         )
     note(f"Matched {(rows >= 0).sum():,} of {len(rows):,} inputs to {sheet.name} by {how}.")
     if len(data_left):

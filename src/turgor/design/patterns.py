@@ -9,8 +9,8 @@ import pandas as pd
 from turgor.core.errors import InputError
 from turgor.core.samples import Samples
 from turgor.core.wording import listing
-from turgor.design.choices import Choices
-from turgor.design.columns import REGION, column_called
+from turgor.design.choices import Choices, as_list
+from turgor.design.columns import PIXELS, REGION, column_called
 from turgor.design.days import file_names
 from turgor.design.names import name_keys
 from turgor.design.plants import find_plant_column, joined_name
@@ -44,7 +44,7 @@ def pattern_columns(table: pd.DataFrame, ids: Sequence[str], choices: Choices) -
     """The columns `plant` and `day`, for the patterns that are given, with "" where one doesn't fit."""
     found = {role: _search(table, ids, role, pattern, column) for role, (pattern, column) in _given(choices).items()}
     if "plant" in found:
-        found["plant"] = _with_regions(found["plant"], table, ids)
+        found["plant"] = _with_regions(found["plant"], table, ids, choices)
     return found
 
 
@@ -73,15 +73,24 @@ def extractor(pattern: str, role: str) -> Callable[[str], str]:
     return extract
 
 
-def _with_regions(found: pd.Series, table: pd.DataFrame, ids: Sequence[str]) -> pd.Series:
+def _with_regions(found: pd.Series, table: pd.DataFrame, ids: Sequence[str], choices: Choices) -> pd.Series:
     """Where a file was cut into plants, its name tells only the bench, and their own names must keep them apart."""
-    plant_column = find_plant_column(table) if REGION in table and len(ids) else None
+    plant_column = _column_within_file(table, choices) if REGION in table and len(ids) else None
     if plant_column is None:
         return found
     names = []
     for bench, plant, region, name in zip(found, table[plant_column], table[REGION], ids, strict=True):
         names.append(joined_name(bench, plant) if bench and name.endswith(f":{region}") else bench)
     return pd.Series(names, found.index, "str", found.name)
+
+
+def _column_within_file(table: pd.DataFrame, choices: Choices) -> str | None:
+    """The one that tells a file's plants apart. A cube's regions have no column of plants, unless the user gave one."""
+    plant_column = find_plant_column(table)
+    is_named_beside_pattern = column_called(as_list(choices.after_patterns().plant), REGION)
+    if plant_column is None and PIXELS in table and not is_named_beside_pattern:
+        return REGION
+    return plant_column
 
 
 def _given(choices: Choices) -> dict[str, tuple[str, str | None]]:

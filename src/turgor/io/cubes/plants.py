@@ -1,7 +1,7 @@
 """The plants in a cube: their masks, and their mean spectra."""
 
 import warnings
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -11,7 +11,8 @@ import pandas as pd
 
 from turgor.core.errors import InputError
 from turgor.core.samples import Samples
-from turgor.design.columns import REGION
+from turgor.design.columns import PIXELS, REGION
+from turgor.design.plants import find_plant_column
 from turgor.io.cubes.calibration import Calibration, calibration_of
 from turgor.io.cubes.cube import Cube, open_cube
 from turgor.io.cubes.mask import find_leaves
@@ -22,8 +23,6 @@ from turgor.io.regions import NOT_LISTED, Region, Regions
 from turgor.io.run import Run
 from turgor.io.source import Source
 
-PIXELS = "pixels"
-"""The column of how many were averaged."""
 _FEWEST_PIXELS = 20
 _LEAST_SHARE = 0.02
 _NO_PLANT = (
@@ -149,7 +148,18 @@ def read_cube(header: Path, file: File, run: Run) -> Samples:
         date_order="dmy" if "specim" in camera.lower() else None,
     )
     samples = from_scans(scans, file, "envi", run)
-    rows = [{REGION: region.name, **region.cells} if region.name else {} for region in regions]
-    columns = pd.DataFrame(rows, index=range(len(rows)), dtype="str")
+    columns = _columns_of(regions)
     columns[PIXELS] = [str(count) for count in pixels]
     return replace(samples, columns=samples.columns.assign(**columns))
+
+
+def _columns_of(regions: Sequence[Region]) -> pd.DataFrame:
+    """A region is no plant unless the table names one, since A1 of the next cube may be in another tray."""
+    rows = [{REGION: region.name, **region.cells} if region.plant else region.cells for region in regions]
+    columns = pd.DataFrame(rows, index=range(len(rows)), dtype="str")
+    plant_column = find_plant_column(columns)
+    if plant_column:
+        # Under a grid, each pot has its own name.
+        plants = [region.plant for region in regions]
+        columns[plant_column] = columns[plant_column].mask(columns[plant_column] != "", plants)
+    return columns
