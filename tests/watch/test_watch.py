@@ -377,3 +377,23 @@ def test_a_pattern_names_the_plant_and_progress_can_stop_the_run(photo_model, ca
     with pytest.raises(turgor.Cancelled):
         turgor.watch(photo_model, inbox, output=tmp_path / "log.csv", plant_pattern="^([^_]+)_", progress=stop)
     assert rows_of(tmp_path / "log.csv")[["plant", "decision"]].values.tolist() == [["P7", "irrigate"]]
+
+
+def first_rows(model, inbox, **options):
+    return turgor.watch(model, inbox, show=lambda update: update is None, **options)
+
+
+@pytest.mark.parametrize("file", ["scans_D9.csv", "scans.csv"])
+@pytest.mark.parametrize(("plant", "day"), [("plant", "day"), ("Tree No", "DAS")])
+def test_a_tables_own_plants_and_days_win_over_the_patterns(leaf_model, leaves, inbox, file, plant, day):
+    table = pd.concat([leaves.wet[:4], leaves.dry[:1]]).assign(**{plant: ["a_1"] * 4 + ["a_2"], day: list("12222")})
+    table.to_csv(inbox / file, index=False)
+    rows = first_rows(leaf_model, inbox, plant_pattern="^([^_]+)_", day_pattern=r"_D(\d+)", smooth=60)
+    assert rows[["plant", "day", "decision"]].values.tolist()[-2:] == [["a_1", "2", "wait"], ["a_2", "2", "irrigate"]]
+
+
+@pytest.mark.parametrize(("spectra", "plant"), [(1, "R74"), (2, "")])
+def test_only_a_file_of_one_spectrum_is_named_after_itself(leaf_model, leaves, inbox, spectra, plant):
+    leaves.dry[:spectra].to_csv(inbox / "R74_D9.csv", index=False)
+    rows = first_rows(leaf_model, inbox, plant_pattern="^([^_]+)_", day_pattern=r"_D(\d+)")
+    assert rows[["plant", "day"]].values.tolist() == [[plant, "9"]] * spectra

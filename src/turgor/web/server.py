@@ -103,8 +103,9 @@ def serve(
         certificate: A PEM file, to serve HTTPS, which phones need for live video.
         key: The certificate's key, if it is a separate file.
         name: The name by which others reach this machine. Requests then need the token.
-        plant_pattern: A regular expression that finds the plant in an uploaded file's name, or in a column.
-        day_pattern: The same for its date.
+        plant_pattern: A regular expression that finds the plant in the name of a photo or of a file of one spectrum,
+            unless the file has a plant column. An upload's `by` can point it at a column.
+        day_pattern: The same for the day, in the name of any file with no day column.
         date_order: "dmy", "mdy" or "ymd", for dates such as 7/8/21, unless an upload gives its own.
         in_year: The year of dates that are written without one, unless an upload gives its own.
         reference: For one ready-made model: photos or scans of watered plants of the same kind, in the same setting.

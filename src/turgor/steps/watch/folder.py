@@ -9,6 +9,7 @@ from datetime import datetime
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 
 from turgor.core.errors import InputError
 from turgor.core.files import file_state
@@ -17,7 +18,7 @@ from turgor.core.samples import Photos, Samples
 from turgor.design.choices import Choices
 from turgor.design.columns import REGION
 from turgor.design.dates import date_in_name, time_in_name
-from turgor.design.patterns import with_pattern_columns
+from turgor.design.plants import find_plant_column
 from turgor.design.selection import Selection
 from turgor.io import read
 from turgor.io.cubes.captures import captures, cube_header
@@ -30,6 +31,7 @@ from turgor.model.assessment import Assessment
 from turgor.model.model import Model
 from turgor.steps.watch.arrival import NO_COLUMNS, PATIENCE_S, POLL_S, Arrival, changed_at, days_since_1970, local_time
 from turgor.steps.watch.log import Log
+from turgor.steps.watch.patterns import found_in_file_name, own_day_column
 
 _IGNORED = frozenset({".part", ".partial", ".filepart", ".crdownload", ".tmp", ".turgor"})
 _TEXT = frozenset({".csv", ".tsv", ".tab", ".txt", ".dat", ".sed", ".sig", ".ttt"})
@@ -56,7 +58,9 @@ class _Watched:
 @dataclass(frozen=True)
 class _NewInputs:
     samples: Samples
-    keys: list[str]
+    """With a table's earlier rows too, so that a new row isn't taken for a file of one spectrum."""
+    keys: dict[int, str]
+    """Of the rows that are new."""
     is_whole: bool
     """False if the file may still be being written."""
 
@@ -158,14 +162,15 @@ class _Reader:
             entry.done = True
             return None
         # Outside the `try`, since a mistake in a pattern or a condition is no fault of the file.
-        samples = self._with_patterns(new.samples, entry)
+        new_rows = np.array(list(new.keys), dtype=int)
+        samples = self._with_patterns(new.samples, entry)[new_rows]
         rows = self.selection.matching_rows(samples.columns, samples.ids) if len(samples) else np.arange(0)
         if not len(rows):
             entry.done = new.is_whole
             return None
         if len(rows) < len(samples):
             samples = samples[rows]
-        keys = [new.keys[row] for row in rows]
+        keys = [new.keys[row] for row in new_rows[rows]]
         try:
             assessment = self.model.assess(samples.inputs)
         except (InputError, OSError) as error:
@@ -197,7 +202,7 @@ class _Reader:
         samples = photo_samples([path.name], [path], NO_COLUMNS)
         if self.cutter:
             samples = cut_samples(samples, [[cuts[row] for row in rows]])
-        return _NewInputs(samples, [keys[row] for row in rows], is_whole=True)
+        return _NewInputs(samples, dict(enumerate(keys[row] for row in rows)), is_whole=True)
 
     def _new_spectra(self, entry: _Watched) -> _NewInputs:
         """The last row is left for later, unless the file is still in the state in which it was seen to be whole."""
@@ -209,8 +214,7 @@ class _Reader:
         keys = [self.log.key(entry.file.name, row, values.tobytes()) for row, values in enumerate(prepared)]
         if not is_whole or file_state(path) != entry.state:
             keys = keys[:-1]
-        rows = [row for row, key in enumerate(keys) if key not in self.log.keys]
-        return _NewInputs(samples[np.array(rows, dtype=int)], [keys[row] for row in rows], is_whole)
+        return _NewInputs(samples, {row: key for row, key in enumerate(keys) if key not in self.log.keys}, is_whole)
 
     def _unreadable(self, entry: _Watched, message: str) -> Arrival | None:
         """Nothing while the rest of the file may still come, and then one invalid input that stands for it."""
@@ -223,10 +227,21 @@ class _Reader:
         return self._arrival(entry, stand_in, assessment, [self._file_key(entry)])
 
     def _with_patterns(self, samples: Samples, entry: _Watched) -> Samples:
+        """With a pattern, every file gets the column `plant` or `day`, so that all can share one log."""
+        table, choices = samples.columns, self.selection.choices
         names = [entry.file.name] * len(samples)
-        if self.stated.has_regions and REGION in samples.columns:
-            names = [f"{entry.file.name}:{region}" for region in samples.columns[REGION]]
-        return with_pattern_columns(samples, self.selection.choices, names)
+        if self.stated.has_regions and REGION in table:
+            names = [f"{entry.file.name}:{region}" for region in table[REGION]]
+        found = found_in_file_name(samples, names, choices)
+        own_columns = {}
+        if choices.plant_pattern:
+            own_columns["plant"] = find_plant_column(table)
+        if choices.day_pattern:
+            own_columns["day"] = own_day_column(table, entry.file.name)
+        for role, column in own_columns.items():
+            if role not in table or table[role].eq("").all():
+                found.setdefault(role, table[column] if column else pd.Series("", table.index, "str"))
+        return replace(samples, columns=table.assign(**found))
 
     def _arrival(self, entry: _Watched, samples: Samples, assessment: Assessment, keys: list[str]) -> Arrival:
         return Arrival(

@@ -10,10 +10,10 @@ import numpy as np
 from turgor.core.errors import InputError, without_parameters
 from turgor.core.samples import Samples
 from turgor.design.choices import Choices
-from turgor.design.columns import role_of
+from turgor.design.columns import PLANT, column_like, role_of
 from turgor.design.days import MIDNIGHT_1970, Days
 from turgor.design.design import Design
-from turgor.design.patterns import with_pattern_columns
+from turgor.design.names import name_key
 from turgor.design.plants import CHANGING, LASTING
 from turgor.design.resolve import resolve
 from turgor.model.decisions.course import UNDATED
@@ -24,6 +24,7 @@ from turgor.web.formats import FORMATS, StoredInput
 from turgor.web.history.plant_names import MAX_NAME_CHARACTERS, plant_name
 from turgor.web.history.records import StoredReading
 from turgor.web.station.errors import WhichPlantColumn
+from turgor.web.station.patterns import with_server_patterns
 
 # A clock that lost its power starts again in 1970, 1980, 2000 or thereabouts.
 _FIRST_LIKELY_YEAR = 2005
@@ -85,7 +86,7 @@ def _score(
 ) -> Iterator[tuple[StoredReading, StoredInput]]:
     if samples.kind != model.kind:
         raise InputError(f"it holds {samples.kind}, but the model is for {model.kind}. Choose another model.")
-    design = _design(samples, file, upload.choices)
+    design = _design(samples, file, upload)
     if design.plant_count == 0 and len(design) > 1 and not upload.one_plant:
         raise WhichPlantColumn(file, list(samples.columns))
     plants = _plants(design, upload.plant)
@@ -119,11 +120,11 @@ def _score(
         yield reading, given
 
 
-def _design(samples: Samples, file: str, choices: Choices) -> Design:
-    # A pattern need not fit: the plant may then be typed.
-    columns = with_pattern_columns(samples, choices, [file] * len(samples)).columns
+def _design(samples: Samples, file: str, upload: Upload) -> Design:
+    one_unnamed_plant = upload.one_plant and not plant_name(upload.plant)
+    columns, choices = with_server_patterns(samples, file, upload.choices, one_unnamed_plant)
     columns = columns.drop(columns=symptoms_column(columns) or [])
-    return resolve(columns, samples.ids, choices.after_patterns(), for_decisions=True, quiet=True)
+    return resolve(columns, samples.ids, choices, for_decisions=True, quiet=True)
 
 
 def _plants(design: Design, typed: str) -> list[str]:
@@ -134,11 +135,19 @@ def _plants(design: Design, typed: str) -> list[str]:
         raise InputError(
             "name the plant first. If the files' names hold the plants, start turgor with `serve --plant-pattern`."
         )
+    own_column = _own_name_column(design)
     names = []
-    for plant, cells in zip(design.plants, design.names.to_dict("records"), strict=True):
+    for cells in design.names.to_dict("records"):
         parts = [cell if column == design.plant_column else f"{column} {cell}" for column, cell in cells.items()]
-        names.append(plant_name(", ".join(parts)) if plant >= 0 else "")
+        names.append(plant_name(", ".join(parts)) if name_key(cells[own_column]) else "")
     return names
+
+
+def _own_name_column(design: Design) -> str:
+    """Of the columns that make a name, the one that says which plant it is, and not where it stands."""
+    columns = design.columns("plant")
+    unknown = [column for column in columns if role_of(column) is None]
+    return column_like(columns, PLANT) or (unknown or columns)[0]
 
 
 def _design_columns(design: Design) -> tuple[str, ...]:
