@@ -397,3 +397,22 @@ def test_only_a_file_of_one_spectrum_is_named_after_itself(leaf_model, leaves, i
     leaves.dry[:spectra].to_csv(inbox / "R74_D9.csv", index=False)
     rows = first_rows(leaf_model, inbox, plant_pattern="^([^_]+)_", day_pattern=r"_D(\d+)")
     assert rows[["plant", "day"]].values.tolist() == [[plant, "9"]] * spectra
+
+
+@pytest.mark.parametrize(
+    ("states", "columns", "lines"),
+    [
+        ("wet dry wet", {"tree": list("abc")}, ["'a.csv'  1 IRRIGATE  2 WAIT", "  b  IRRIGATE"]),
+        ("dry wet", {}, ["'a.csv'  1 IRRIGATE  1 WAIT", "  row 1  IRRIGATE"]),
+        ("dry wet", {"plant": "a", "day": [1, 2]}, ["'a.csv'  1 IRRIGATE  1 WAIT", "  a  1  IRRIGATE"]),
+        ("wet wet", {"plant": list("ab")}, ["'a.csv'  2 WAIT"]),
+        ("wet", {"plant": "a"}, ["'a.csv'  1 WAIT", "  a  WAIT"]),
+        ("wet", {}, ["'a.csv'  WAIT"]),
+    ],
+)
+def test_a_table_is_shown_by_its_most_urgent_rows(follow, leaf_model, leaves, inbox, states, columns, lines):
+    table = pd.concat([getattr(leaves, state)[:1] for state in states.split()])
+    table.assign(**columns).to_csv(inbox / "a.csv", index=False)
+    (update,) = look(follow(leaf_model, inbox))
+    assert update.result.decision == ("irrigate" if "dry" in states else "wait")
+    assert all(shown.startswith(line) for shown, line in zip(update.caption().splitlines(), lines, strict=True))
