@@ -177,10 +177,21 @@ def test_a_plant_is_decided_alike_alone_and_among_others(rows):
         assert not found.usable or sum(found.probabilities.values()) == pytest.approx(1, abs=1e-5)
 
 
-def test_smoothing_rides_out_a_stray_frame_and_follows_a_change():
+def test_smoothing_hides_no_dry_frame_and_follows_a_change():
     smoother, rows = Smoother(2), [WET] * 30 + [DRY] + [WET] * 9 + [DRY] * 21
     actions = [smoother.add(POLICY, TimedInput(at / 10, np.log(row))).decision for at, row in enumerate(rows)]
-    assert set(actions[:40]) == {"wait"} and actions[50] == "check" and actions[-1] == "irrigate"
+    assert set(actions[:30] + actions[31:40]) == {"wait"}
+    assert actions[30] == actions[40] == actions[50] == "check" and actions[-1] == "irrigate"
+
+
+def test_smoothing_rides_out_a_frame_that_is_unsure_or_unusable():
+    wet, unsure = np.log(WET), np.log([0.5, 0.25, 0.25])
+    for stray in (TimedInput(1, unsure), TimedInput(1, np.log(DRY), status="invalid")):
+        smoother = Smoother(2)
+        for at in range(10):
+            smoother.add(POLICY, TimedInput(at / 10, wet))
+        assert Smoother(2).add(POLICY, stray).decision == "check"
+        assert smoother.add(POLICY, stray).decision == "wait"
 
 
 @pytest.mark.parametrize(

@@ -1,7 +1,7 @@
 """A steady answer from a run of inputs, and whether that run has drifted."""
 
 from collections import deque
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Self
 
@@ -58,18 +58,26 @@ class Smoother:
         self.recent.append(newest)
         # The server may add to it from another thread meanwhile.
         recent = list(self.recent)
-        inputs = ScoredInputs(
-            scores=np.array([each.scores for each in recent]),
-            status=np.array([each.status for each in recent]),
-            views=np.arange(len(recent)),
-            in_training=np.array([each.in_training for each in recent]),
-            drift=np.array([each.drift for each in recent], dtype=object),
-            distances=np.array([each.distance for each in recent]),
-            from_reference=np.array([each.from_reference for each in recent]) if newest.from_reference.size else None,
-            columns=[each.cells for each in recent],
-        )
-        (decision,) = decide(policy, np.zeros(len(recent), int), inputs)
-        return decision
+        smoothed = _pooled(policy, recent)
+        # In a time-lapse, or as the camera pans, the earlier frames may show a state that has passed.
+        if smoothed.decision == "wait" and len(recent) > 1 and _pooled(policy, [newest]).decision == "irrigate":
+            return smoothed.doubted("newest_input_disagrees")
+        return smoothed
+
+
+def _pooled(policy: Policy, recent: Sequence[TimedInput]) -> Decision:
+    inputs = ScoredInputs(
+        scores=np.array([each.scores for each in recent]),
+        status=np.array([each.status for each in recent]),
+        views=np.arange(len(recent)),
+        in_training=np.array([each.in_training for each in recent]),
+        drift=np.array([each.drift for each in recent], dtype=object),
+        distances=np.array([each.distance for each in recent]),
+        from_reference=np.array([each.from_reference for each in recent]) if recent[-1].from_reference.size else None,
+        columns=[each.cells for each in recent],
+    )
+    (decision,) = decide(policy, np.zeros(len(recent), int), inputs)
+    return decision
 
 
 @dataclass(frozen=True)
