@@ -416,3 +416,44 @@ def test_a_table_is_shown_by_its_most_urgent_rows(follow, leaf_model, leaves, in
     (update,) = look(follow(leaf_model, inbox))
     assert update.result.decision == ("irrigate" if "dry" in states else "wait")
     assert all(shown.startswith(line) for shown, line in zip(update.caption().splitlines(), lines, strict=True))
+
+
+@pytest.fixture
+def edit(leaves, inbox, tmp_path):
+    """Saves a table of rows such as `a 1 wet`, and gives those that the log gains."""
+
+    def save(updates, *rows):
+        before = len(rows_of(tmp_path / "log.csv"))
+        plants, days, states = zip(*(row.split() for row in rows), strict=True)
+        table = pd.concat([getattr(leaves, state)[:1] for state in states]).assign(plant=plants, day=days)
+        table.to_csv(inbox / "a.csv", index=False)
+        look(updates)
+        return [f"{row.plant} {row.day} {row.decision}" for row in rows_of(tmp_path / "log.csv")[before:].itertuples()]
+
+    return save
+
+
+def test_an_edited_table_gives_only_the_rows_that_changed(follow, leaf_model, inbox, edit):
+    updates = follow(leaf_model, inbox)
+    assert edit(updates, "a 1 wet", "b 1 wet", "b 1 wet") == ["a 1 wait", "b 1 wait", "b 1 wait"]
+    assert edit(updates, "a 2 dry", "a 1 wet", "b 1 wet", "b 1 wet") == ["a 2 irrigate"]
+    assert edit(updates, "b 2 dry", "a 1 wet", "b 1 wet", "b 1 wet") == ["b 2 irrigate"]
+    assert edit(updates, "b 3 dry", "a 1 wet", "b 1 wet", "b 1 wet") == ["b 3 irrigate"]
+    updates.close()
+    assert edit(follow(leaf_model, inbox), "b 1 wet", "A 1 wet", "b 3 dry") == []
+
+
+def test_a_log_with_keys_by_row_number_is_carried_on(follow, leaf_model, inbox, edit, tmp_path):
+    """As 0.2.0 wrote it."""
+    edit(updates := follow(leaf_model, inbox), "a 1 wet", "b 1 dry")
+    updates.close()
+    model = turgor.load(leaf_model)
+    spectra, _ = model.recipe.prepare(turgor.read(inbox / "a.csv").inputs)
+    with open_log(None, model, "digest") as log:
+        keys = [log.key("a.csv", row, values.tobytes()) for row, values in enumerate(spectra)]
+    rows_of(tmp_path / "log.csv").assign(key=keys).to_csv(tmp_path / "log.csv", index=False)
+
+    updates = follow(leaf_model, inbox)
+    assert edit(updates, "a 1 wet", "b 1 dry") == []
+    assert edit(updates, "a 1 wet", "c 1 dry") == ["c 1 irrigate"]
+    assert edit(updates, "a 2 dry", "a 1 wet", "c 1 dry") == ["a 2 irrigate"]

@@ -31,6 +31,7 @@ from turgor.model.assessment import Assessment
 from turgor.model.model import Model
 from turgor.steps.watch.arrival import NO_COLUMNS, PATIENCE_S, POLL_S, Arrival, changed_at, days_since_1970, local_time
 from turgor.steps.watch.log import Log
+from turgor.steps.watch.new_rows import new_rows
 from turgor.steps.watch.patterns import found_in_file_name, own_day_column
 
 _IGNORED = frozenset({".part", ".partial", ".filepart", ".crdownload", ".tmp", ".turgor"})
@@ -162,15 +163,15 @@ class _Reader:
             entry.done = True
             return None
         # Outside the `try`, since a mistake in a pattern or a condition is no fault of the file.
-        new_rows = np.array(list(new.keys), dtype=int)
-        samples = self._with_patterns(new.samples, entry)[new_rows]
+        unlogged = np.array(list(new.keys), dtype=int)
+        samples = self._with_patterns(new.samples, entry)[unlogged]
         rows = self.selection.matching_rows(samples.columns, samples.ids) if len(samples) else np.arange(0)
         if not len(rows):
             entry.done = new.is_whole
             return None
         if len(rows) < len(samples):
             samples = samples[rows]
-        keys = [new.keys[row] for row in new_rows[rows]]
+        keys = [new.keys[row] for row in unlogged[rows]]
         try:
             assessment = self.model.assess(samples.inputs)
         except (InputError, OSError) as error:
@@ -211,10 +212,9 @@ class _Reader:
         samples = read(replace(self.stated, data=path))
         self.model.require(samples.kind)
         prepared, _ = self.model.modality.prepare(self.model.recipe, samples.inputs)
-        keys = [self.log.key(entry.file.name, row, values.tobytes()) for row, values in enumerate(prepared)]
         if not is_whole or file_state(path) != entry.state:
-            keys = keys[:-1]
-        return _NewInputs(samples, {row: key for row, key in enumerate(keys) if key not in self.log.keys}, is_whole)
+            prepared = prepared[:-1]
+        return _NewInputs(samples, new_rows(self.log, entry.file.name, samples.columns, prepared), is_whole)
 
     def _unreadable(self, entry: _Watched, message: str) -> Arrival | None:
         """Nothing while the rest of the file may still come, and then one invalid input that stands for it."""
