@@ -104,3 +104,40 @@ def test_a_table_that_numbers_afresh_on_each_bench_has_no_moved_pots(client, lea
     table = leaves.wet[:4].assign(plant=[1, 1, 2, 2], bench=list("ABAB"), date=days)
     client.post("/api/readings", files={"files": ("a.csv", table.to_csv(index=False))}).raise_for_status()
     assert sorted(listed(client)) == ["1, bench A", "1, bench B", "2, bench A", "2, bench B"]
+
+
+@pytest.mark.parametrize(("first", "second"), [("block", "Block No"), ("site", "orchard"), ("bench", "Tray ID")])
+def test_a_column_is_known_under_another_heading(client, send, first, second):
+    send("dry", **{first: "A"})
+    with pytest.raises(HTTPStatusError):
+        send("wet", **{second: "B"})
+    send("dry", **{second: "A"})
+    assert listed(client) == {"1": "irrigate"}
+
+
+def test_a_known_name_is_found_under_another_heading(client, send):
+    send("wet", "wet", block=["A", "B"], days_ago=1)
+    send("dry", **{"Block No": "A"})
+    assert listed(client) == {"1, block A": "irrigate", "1, block B": "wait"}
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        ({"site": "North"}, {"trial": "T1", "site": "North"}),
+        ({"trial": "T1", "site": "North"}, {"orchard": "North"}),
+        ({"site": "North"}, {"trial": "T1", "orchard": "North"}),
+        ({"greenhouse": "G1"}, {"bench": "3"}),
+    ],
+)
+def test_two_columns_of_one_role_are_not_confused(client, send, first, second):
+    send("dry", **first)
+    send("dry", **second)
+    assert listed(client) == {"1": "irrigate"}
+
+
+@pytest.mark.parametrize(("bench", "decision"), [("B", "check"), ("a", "wait")])
+def test_a_move_is_seen_under_another_heading(client, send, bench, decision):
+    send("dry", bench="A", days_ago=1)
+    send("wet", **{"Bench No": bench})
+    assert listed(client) == {"1": decision}

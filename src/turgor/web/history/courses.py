@@ -11,7 +11,7 @@ from turgor.model.decisions.course import UNDATED, PlantDay
 from turgor.model.decisions.decision import Decision, decide
 from turgor.model.decisions.policy import Policy
 from turgor.model.decisions.pooling import ScoredInputs
-from turgor.web.history.plant_names import place_of
+from turgor.web.history.places import place_of
 from turgor.web.history.records import StoredModel, StoredReading
 
 

@@ -7,9 +7,9 @@ from functools import cache, partial
 from sqlite3 import Connection
 
 from turgor.core.errors import InputError
-from turgor.design.columns import column_called, key_for, role_of
+from turgor.design.columns import role_of
 from turgor.design.names import name_key
-from turgor.design.plants import CHANGING
+from turgor.web.history.places import level, levels_of, places_in, under_headings
 from turgor.web.history.records import StoredReading
 from turgor.web.history.rows import select_readings
 
@@ -27,13 +27,18 @@ def plant_name(typed: str) -> str:
 
 def with_known_names(database: Connection, readings: Sequence[StoredReading]) -> list[StoredReading]:
     """A table of one block calls its plant `1`, which the history may know as `1, block A`."""
-    begins_a_name = cache(partial(_begins_a_name, database))
+    names_with_places = cache(partial(_names_with_places, database))
     named = []
     for reading in readings:
-        name = reading.plant
+        name, cells = reading.plant, reading.circumstances
         for column in reading.design_columns:
-            if name and _level(reading, column) and begins_a_name(f"{name}, {column}"):
-                name = plant_name(f"{name}, {column} {_cell(reading, column)}")
+            if not name or not level(column, cells.get(column, "")):
+                continue
+            for places in names_with_places(name).values():
+                heading = next(iter(places))
+                if under_headings({heading: places[heading]}, like=cells).keys() == {column}:
+                    name = plant_name(f"{name}, {heading} {cells[column]}")
+                    break
         named.append(reading if name == reading.plant else replace(reading, plant=name))
     return named
 
@@ -43,45 +48,37 @@ def refuse_namesakes(database: Connection, readings: Sequence[StoredReading], wa
     stored_readings = cache(partial(select_readings, database, "plant_key = ?"))
 
     @cache
-    def known_levels(key: str, column: str, day: str | None) -> dict[str, str]:
-        """A plant's levels, each as it was written, on one day or on all."""
+    def known_levels(key: str, headings: tuple[str, ...], column: str, day: str | None) -> dict[str, str]:
+        """A plant's levels in one column of a table, each as it was written, on one day or on all."""
         earlier = [each for each in stored_readings(key) if day is None or each.day == day]
-        return {_level(each, column): _cell(each, column) for each in earlier if _level(each, column)}
+        return levels_of([each.circumstances for each in earlier], headings, column)
 
     for reading in readings:
-        key = name_key(reading.plant)
+        key, cells = name_key(reading.plant), reading.circumstances
         for column in reading.design_columns:
-            role, level = role_of(column), _level(reading, column)
-            if not key or not level or role in ("batch", "year"):
+            role, own_level = role_of(column), level(column, cells.get(column, ""))
+            if not key or not own_level or role in ("batch", "year"):
                 continue
             # A pot may change its bench or treatment between days, unless it is to be watered always.
             may_change = role == "tray" or (role == "treatment" and key not in watered_keys)
-            known = known_levels(key, column, reading.day if may_change else None)
-            if known and level not in known:
+            known = known_levels(key, tuple(cells), column, reading.day if may_change else None)
+            if known and own_level not in known:
                 raise InputError(
                     f"The plant {reading.plant!r} is known with {column} {min(known.values())!r}, but here it has "
-                    f"{_cell(reading, column)!r}. If it is the same plant, correct the table. If each {column} "
+                    f"{cells[column]!r}. If it is the same plant, correct the table. If each {column} "
                     f"numbers its own plants, name both columns, as in plant,{column}. Give them as `by=`."
                 )
 
 
-def place_of(reading: StoredReading) -> dict[str, str]:
-    """Its bench, batch and whatever else a plant may change between days, as keys of headings and cells."""
-    columns = [column for column in reading.circumstances if role_of(column) in CHANGING]
-    levels = {name_key(column): _level(reading, column) for column in columns}
-    return {column: level for column, level in levels.items() if level}
-
-
-def _level(reading: StoredReading, column: str) -> str:
-    """Its block, bench or the like, equal for all spellings, and "" if it has none."""
-    return key_for(role_of(column))(_cell(reading, column))
-
-
-def _begins_a_name(database: Connection, start: str) -> bool:
-    query = "SELECT 1 FROM readings WHERE plant_key > :start AND plant_key < :start || char(0x10FFFF)"
-    return bool(database.execute(query, {"start": name_key(start)}).fetchone())
-
-
-def _cell(reading: StoredReading, column: str) -> str:
-    heading = column_called(reading.circumstances, column)
-    return reading.circumstances[heading] if heading else ""
+def _names_with_places(database: Connection, start: str) -> dict[str, dict[str, str]]:
+    """The stored names that add only places to `start`, each with those: `1, block A` has {"block": "A"}."""
+    query = (
+        "SELECT plant, min(id) FROM readings WHERE plant_key > :start AND plant_key < :start || char(0x10FFFF) "
+        "GROUP BY plant_key"
+    )
+    found = {}
+    for name, _ in database.execute(query, {"start": name_key(f"{start},")}):
+        places = places_in(name.split(",", start.count(",") + 1)[-1])
+        if places:
+            found[name] = places
+    return found

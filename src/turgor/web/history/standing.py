@@ -10,6 +10,7 @@ from turgor.model.decisions.decision import Action, Decision
 from turgor.model.decisions.doubts import next_step
 from turgor.web import clock
 from turgor.web.history.courses import StoredDay, leans_dry
+from turgor.web.history.places import differ
 
 URGENT_FIRST = ("irrigate", "check", "wait")
 _TREND_DAYS = 7
@@ -129,7 +130,7 @@ def _possibly_another_plant(days: Sequence[StoredDay]) -> list[StoredDay]:
     for each in earlier:
         if each.day != earlier[-1].day:
             continue
-        if any(level != latest.place.get(column, level) for column, level in each.place.items()):
+        if differ(latest.place, each.place):
             elsewhere.append(each)
     return elsewhere
 
