@@ -141,3 +141,53 @@ def test_a_move_is_seen_under_another_heading(client, send, bench, decision):
     send("dry", bench="A", days_ago=1)
     send("wet", **{"Bench No": bench})
     assert listed(client) == {"1": decision}
+
+
+@pytest.mark.parametrize("by", ["", "plant,block", "block,plant"])
+def test_a_plant_keeps_its_name_once_it_has_a_namesake(client, send, by):
+    send("wet", block="A", days_ago=1)
+    send("wet", by="plant,block", block="B", days_ago=1)
+    send("dry", by=by, block="A")
+    assert listed(client) == {"1": "irrigate", "1, block B": "wait"}
+
+
+@pytest.mark.parametrize("column", ["block", "bench"])
+def test_a_plant_keeps_its_name_in_a_table_with_its_namesakes(client, send, column):
+    send("wet", days_ago=1, **{column: "A"})
+    key = send("dry", "wet", **{f"{column} no": ["A", "B"]})["key"]
+    assert listed(client) == {"1": "irrigate", f"1, {column} no B": "wait"}
+    client.delete(f"/api/sends/{key}")
+    assert listed(client) == {"1": "wait"}
+
+
+def test_a_plant_keeps_its_name_once_a_second_site_comes(client, send):
+    send("wet", "wet", site="N", block=["A", "B"], days_ago=1)
+    send("wet", by="plant,site,block", site="S", block="A", days_ago=1)
+    send("dry", "wet", "wet", site=list("NNS"), block=list("ABA"))
+    assert listed(client) == {"1, block A": "irrigate", "1, block B": "wait", "1, site S, block A": "wait"}
+    send("dry", site="S", block="A")
+    assert len(listed(client)) == 3 and listed(client)["1, site S, block A"] != "wait"
+
+
+@pytest.mark.parametrize("benches", [[""], ["A", "B"]])
+def test_a_plant_of_no_bench_or_of_both_is_neither_of_two_namesakes(client, send, benches):
+    for days_ago, bench in enumerate(benches, 1):
+        send("wet", bench=bench, days_ago=days_ago)
+    send("dry", "wet", bench=["A", "B"])
+    decisions = listed(client)
+    assert (decisions["1, bench A"], decisions["1, bench B"]) == ("irrigate", "wait")
+
+
+@pytest.mark.parametrize("renamed", ["1, block B", "1, tree 2"])
+def test_a_name_that_was_given_by_hand_counts_for_more_than_the_readings(client, send, renamed):
+    send("wet", block="A", days_ago=1)
+    client.patch("/api/plants", params={"plant": "1"}, json={"name": renamed}).raise_for_status()
+    send("dry", by="plant,block", block="A")
+    assert listed(client) == {renamed: "wait", "1, block A": "irrigate"}
+
+
+def test_a_plant_that_has_both_names_goes_on_under_the_longer(client, send):
+    send("wet", block="A", days_ago=2)
+    reading = send("wet", block="A", days_ago=1)["readings"][0]
+    client.patch(f"/api/readings/{reading['id']}", json={"plant": "1, block A"}).raise_for_status()
+    assert send("dry", block="A")["readings"][0]["plant"] == "1, block A"

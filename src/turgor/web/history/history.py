@@ -25,8 +25,9 @@ from turgor.web.history.derived import (
     renew_standings,
     select_courses,
 )
+from turgor.web.history.known_plants import with_known_names
 from turgor.web.history.moves import move_readings
-from turgor.web.history.plant_names import refuse_namesakes, with_known_names
+from turgor.web.history.plant_names import refuse_namesakes
 from turgor.web.history.records import StoredModel, StoredReading
 from turgor.web.history.references import compared
 from turgor.web.history.rows import insert_reading, select_models, select_readings, upsert_model

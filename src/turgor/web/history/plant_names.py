@@ -2,14 +2,13 @@
 
 import re
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import cache, partial
 from sqlite3 import Connection
 
 from turgor.core.errors import InputError
 from turgor.design.columns import role_of
 from turgor.design.names import name_key
-from turgor.web.history.places import level, levels_of, places_in, under_headings
+from turgor.web.history.places import level, levels_of
 from turgor.web.history.records import StoredReading
 from turgor.web.history.rows import select_readings
 
@@ -23,24 +22,6 @@ def plant_name(typed: str) -> str:
     if len(name) > MAX_NAME_CHARACTERS or _NOT_TEXT.search(name):
         raise InputError(f"A plant's name must be text of up to {MAX_NAME_CHARACTERS} characters.")
     return name
-
-
-def with_known_names(database: Connection, readings: Sequence[StoredReading]) -> list[StoredReading]:
-    """A table of one block calls its plant `1`, which the history may know as `1, block A`."""
-    names_with_places = cache(partial(_names_with_places, database))
-    named = []
-    for reading in readings:
-        name, cells = reading.plant, reading.circumstances
-        for column in reading.design_columns:
-            if not name or not level(column, cells.get(column, "")):
-                continue
-            for places in names_with_places(name).values():
-                heading = next(iter(places))
-                if under_headings({heading: places[heading]}, like=cells).keys() == {column}:
-                    name = plant_name(f"{name}, {heading} {cells[column]}")
-                    break
-        named.append(reading if name == reading.plant else replace(reading, plant=name))
-    return named
 
 
 def refuse_namesakes(database: Connection, readings: Sequence[StoredReading], watered_keys: set[str]) -> None:
@@ -68,17 +49,3 @@ def refuse_namesakes(database: Connection, readings: Sequence[StoredReading], wa
                     f"{cells[column]!r}. If it is the same plant, correct the table. If each {column} "
                     f"numbers its own plants, name both columns, as in plant,{column}. Give them as `by=`."
                 )
-
-
-def _names_with_places(database: Connection, start: str) -> dict[str, dict[str, str]]:
-    """The stored names that add only places to `start`, each with those: `1, block A` has {"block": "A"}."""
-    query = (
-        "SELECT plant, min(id) FROM readings WHERE plant_key > :start AND plant_key < :start || char(0x10FFFF) "
-        "GROUP BY plant_key"
-    )
-    found = {}
-    for name, _ in database.execute(query, {"start": name_key(f"{start},")}):
-        places = places_in(name.split(",", start.count(",") + 1)[-1])
-        if places:
-            found[name] = places
-    return found

@@ -90,9 +90,11 @@ def _score(
     if design.plant_count == 0 and len(design) > 1 and not upload.one_plant:
         raise WhichPlantColumn(file, list(samples.columns))
     plants = _plants(design, upload.plant)
+    name_cells = _name_cells(design)
     times = _times(design.days, upload)
     design_columns = _design_columns(design)
-    others = design.table[[*design.names.columns[1:], *design.others]]
+    places_in_name = list(name_cells[0])[1:]
+    others = design.table[[*places_in_name, *design.others]]
     # Where a stated time puts several days in one pool, a doubt can then name their column.
     if upload.taken and len(np.unique(design.days.numbers)) > 1:
         others = others.assign(**{design.days.column or "date": design.days.names()})
@@ -116,6 +118,7 @@ def _score(
             distance=float(assessment.distances[row]),
             circumstances={column: cell for column, cell in cells_of_row[row].items() if cell},
             design_columns=design_columns,
+            name_cells=name_cells[row],
         )
         yield reading, given
 
@@ -141,6 +144,14 @@ def _plants(design: Design, typed: str) -> list[str]:
         parts = [cell if column == design.plant_column else f"{column} {cell}" for column, cell in cells.items()]
         names.append(plant_name(", ".join(parts)) if name_key(cells[own_column]) else "")
     return names
+
+
+def _name_cells(design: Design) -> list[dict[str, str]]:
+    """For each row, as in StoredReading."""
+    if design.plant_count == 0:
+        return [{}] * len(design)
+    columns = list(dict.fromkeys([_own_name_column(design), *design.names]))
+    return [dict(zip(columns, cells, strict=True)) for cells in design.names[columns].to_numpy().tolist()]
 
 
 def _own_name_column(design: Design) -> str:
