@@ -191,3 +191,21 @@ def test_a_plant_that_has_both_names_goes_on_under_the_longer(client, send):
     reading = send("wet", block="A", days_ago=1)["readings"][0]
     client.patch(f"/api/readings/{reading['id']}", json={"plant": "1, block A"}).raise_for_status()
     assert send("dry", block="A")["readings"][0]["plant"] == "1, block A"
+
+
+@pytest.mark.parametrize(
+    ("heading", "by", "advice"),
+    [("tree", "", "tree,site"), ("tree", "tree,block", "tree,block,site"), ("sample", "sample", "sample,site")],
+)
+def test_the_columns_that_a_refusal_names_can_be_sent(serve, leaf_model, leaves, heading, by, advice):
+    client = serve(leaf_model, plant_pattern="^([^_]+)_")
+
+    def post(state, site, by):
+        table = getattr(leaves, state)[:1].assign(**{heading: "T1_a"}, site=site, block="A")
+        return client.post("/api/readings", data={"by": by}, files={"files": ("a.csv", table.to_csv(index=False))})
+
+    post("dry", "N", by).raise_for_status()
+    assert f"as in {advice}." in post("wet", "S", by).json()["detail"]
+    post("wet", "S", advice).raise_for_status()
+    post("dry", "N", advice).raise_for_status()
+    assert sorted(listed(client).values()) == ["irrigate", "wait"]

@@ -139,6 +139,23 @@ def test_a_table_with_no_known_plant_column_is_asked_about(phone, serve, leaf_mo
     assert stored(client) == plants
 
 
+def test_a_mistyped_column_stays_on_the_form(phone, serve, leaf_model, leaves):
+    client = serve(leaf_model)
+    north, south = (leaves.dry[:1].assign(tree="T1", site=site).to_csv(index=False).encode() for site in "NS")
+    post(client, "", ("a.csv", north))
+    phone.goto(str(client.base_url))
+    choose(phone, "Choose spectra", "b.csv", south)
+    field = phone.get_by_label("The column that names the plants")
+    field.fill("tree,sight")
+    phone.get_by_role("button", name="Send again").click()
+    expect(phone.locator("#result")).to_contain_text("no column 'sight'")
+    expect(field).to_have_value("tree,sight")
+    field.fill("tree,site")
+    phone.get_by_role("button", name="Send again").click()
+    expect(phone.locator("#waiting")).to_be_hidden()
+    assert stored(client) == ["T1", "T1, site S"]
+
+
 def test_a_date_in_a_files_name_is_read_as_predict_reads_it(phone, serve, leaf_model, leaves, cli, tmp_path):
     path = tmp_path / "scans 2021-07-08.csv"
     leaves.dry[:2].copy().assign(plant=["a", "b"]).to_csv(path, index=False)

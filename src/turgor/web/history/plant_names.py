@@ -44,8 +44,9 @@ def refuse_namesakes(database: Connection, readings: Sequence[StoredReading], wa
             may_change = role == "tray" or (role == "treatment" and key not in watered_keys)
             known = known_levels(key, tuple(cells), column, reading.day if may_change else None)
             if known and own_level not in known:
+                columns = ",".join([*reading.plant_columns, column])
                 raise InputError(
                     f"The plant {reading.plant!r} is known with {column} {min(known.values())!r}, but here it has "
                     f"{cells[column]!r}. If it is the same plant, correct the table. If each {column} "
-                    f"numbers its own plants, name both columns, as in plant,{column}. Give them as `by=`."
+                    f"numbers its own plants, name that column too, as in {columns}. Give them as `by=`."
                 )

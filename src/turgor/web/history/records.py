@@ -94,6 +94,8 @@ class StoredReading(Reading):
     """Those of its table that could tell it from a namesake, and are not in its name. They are never stored."""
     name_cells: dict[str, str] = field(default_factory=dict)
     """The cells that its name was made of, with the plant's own first. Empty for a typed name, and never stored."""
+    plant_columns: tuple[str, ...] = ()
+    """The headings that an upload's `by` would give for its plant. Empty for a typed name, and never stored."""
     label_percent: float | None = None
     """A label in g/m² as a percentage of the reference. It is worked out with `from_reference`."""
     from_reference: list[float] | None = None

@@ -15,7 +15,7 @@ from turgor.web.history.records import StoredModel, StoredReading
 
 # The file calls a policy `rule`, and its threshold `line`.
 _MODEL_COLUMNS = ["rule" if name == "policy" else name for name in StoredModel.__annotations__]
-_NOT_STORED = ("design_columns", "name_cells", "label_percent", "from_reference")
+_NOT_STORED = ("design_columns", "name_cells", "plant_columns", "label_percent", "from_reference")
 _READING_COLUMNS = [field.name for field in fields(StoredReading) if field.name not in _NOT_STORED]
 _JSON_COLUMNS = ("rule", "bands", "comparison", "other_line", "scores", "circumstances")
 _model_adapter = TypeAdapter(StoredModel)

@@ -6,12 +6,12 @@ import { forget, unusable } from "./unusable.js";
 
 const MAX_SHOWN = 100;
 const ASKS = {
-  by: () => el("label", {}, "The column that names the plants", el("input", { name: "by" })),
-  day: () => el("label", {}, "The column that holds the day", el("input", { name: "day" })),
-  date_order: () => el("label", {}, "Dates are written",
-    el("select", { name: "date_order" }, Object.entries({ dmy: "Day first", mdy: "Month first", ymd: "Year first" }).map(([value, text]) => el("option", { value }, text))),
+  by: (value) => el("label", {}, "The column that names the plants", el("input", { name: "by", value })),
+  day: (value) => el("label", {}, "The column that holds the day", el("input", { name: "day", value })),
+  date_order: (given) => el("label", {}, "Dates are written",
+    el("select", { name: "date_order" }, Object.entries({ dmy: "Day first", mdy: "Month first", ymd: "Year first" }).map(([value, text]) => el("option", { value, selected: value === given }, text))),
   ),
-  in_year: () => el("label", {}, "The year of its dates", el("input", { name: "in_year", type: "number", min: 1900, max: 2199 })),
+  in_year: (value) => el("label", {}, "The year of its dates", el("input", { name: "in_year", type: "number", min: 1900, max: 2199, value })),
 };
 
 // Its value is the column's position, since a column may have any name.
@@ -56,6 +56,8 @@ function picture(file) {
 function card(item) {
   const { fields, file, refusal } = item, time = fields.taken ?? fields.queued;
   const columns = item.answer?.code === "which_plant_column" && item.answer.columns;
+  // An earlier answer stays on the form, since it is sent again and may be the mistake.
+  const asked = Object.keys(ASKS).filter((name) => (name !== "by" || !columns) && (fields[name] || item.answer?.fields?.includes(name)));
   const submit = async ({ target }) => {
     const { column, ...corrected } = Object.fromEntries(new FormData(target));
     if (columns) Object.assign(corrected, { by: columns[column] ?? "", one_plant: column === "none" });
@@ -78,7 +80,7 @@ function card(item) {
       columns && plantColumnField(columns),
       el("label", {}, "Its plant", el("input", { name: "plant", value: fields.plant, maxlength: 100 })),
       otherModels && el("label", {}, "Its model", el("select", { name: "model" }, inUse().map(option))),
-      !columns && (item.answer?.fields ?? []).map((name) => ASKS[name]()),
+      asked.map((name) => ASKS[name](fields[name])),
       el("div.actions", {}, el("button", {}, refusal ? "Send again" : "Correct"), el("button", { type: "button", click }, "Remove")),
     ),
   );

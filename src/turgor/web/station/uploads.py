@@ -9,7 +9,7 @@ import numpy as np
 
 from turgor.core.errors import InputError, without_parameters
 from turgor.core.samples import Samples
-from turgor.design.choices import Choices
+from turgor.design.choices import Choices, as_list
 from turgor.design.columns import PLANT, column_like, role_of
 from turgor.design.days import MIDNIGHT_1970, Days
 from turgor.design.design import Design
@@ -91,6 +91,7 @@ def _score(
         raise WhichPlantColumn(file, list(samples.columns))
     plants = _plants(design, upload.plant)
     name_cells = _name_cells(design)
+    plant_columns = tuple(as_list(upload.choices.plant, list(samples.columns)) or design.columns("plant"))
     times = _times(design.days, upload)
     design_columns = _design_columns(design)
     places_in_name = list(name_cells[0])[1:]
@@ -119,6 +120,7 @@ def _score(
             circumstances={column: cell for column, cell in cells_of_row[row].items() if cell},
             design_columns=design_columns,
             name_cells=name_cells[row],
+            plant_columns=plant_columns,
         )
         yield reading, given
 
