@@ -1,6 +1,7 @@
 """The three references, through each interface. The photos are simulated."""
 
 import io
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -206,11 +207,11 @@ def two_sizes(photos, tmp_path):
     return tmp_path / "small", tmp_path / "large", side_px
 
 
-@pytest.mark.parametrize("method", ["predict", "decide"])
+@pytest.mark.parametrize("method", ["predict", "decide", "watch"])
 def test_the_same_rectangles_are_refused_on_a_reference_of_another_size(wilt_by_red, two_sizes, method):
     small, large, side_px = two_sizes
     regions = {"pot": (0, 0, side_px, side_px)}
-    run = getattr(wilt_by_red, method)
+    run = partial(watched, wilt_by_red) if method == "watch" else getattr(wilt_by_red, method)
     with pytest.raises(turgor.InputError, match=r"today\.png:pot is from a photo of .* can't fit both"):
         run(turgor.Source(large, regions=regions), reference=turgor.Source(small, regions=regions))
     assert len(run(turgor.Source(small, regions=regions), reference=turgor.Source(small, regions=regions)))

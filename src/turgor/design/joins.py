@@ -13,7 +13,6 @@ from turgor.design.choices import Choices, as_list
 from turgor.design.columns import (
     FILE,
     HEADINGS,
-    REGION,
     Role,
     column_called,
     column_like,
@@ -26,7 +25,7 @@ from turgor.design.dates import without_time
 from turgor.design.days import day_columns, file_names, holds_dates, read_days, stated_days
 from turgor.design.names import name_key, name_keys, numbered, paired_keys
 from turgor.design.patterns import extractor
-from turgor.design.plants import CHANGING, LASTING, find_plant_column, numbered_afresh
+from turgor.design.plants import CHANGING, LASTING, are_regions, find_plant_column, numbered_afresh
 from turgor.design.traits import of_one_trait
 
 # To suggest, where files' names hold the plants: the first, second or third part of the name, all of it, or a folder.
@@ -137,9 +136,7 @@ def _plant_columns(table: pd.DataFrame, ids: Sequence[str], sheet: Sheet, choice
 
 
 def _advice_for_regions(table: pd.DataFrame, ids: Sequence[str]) -> str:
-    """Empty unless the inputs were cut from photos or cubes. A user's own `region` may be part of a country."""
-    is_cut = REGION in table and len(ids) and ids[0].endswith(f":{table[REGION].iloc[0]}")
-    return _NAMING_REGIONS if is_cut else ""
+    return _NAMING_REGIONS if are_regions(table, ids) else ""
 
 
 def _sheet_plant_column(sheet: Sheet, advice: str) -> str:

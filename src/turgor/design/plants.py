@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from turgor.design.columns import PLANT, Role, columns_like, key_for
+from turgor.design.columns import PLANT, REGION, Role, columns_like, key_for
 from turgor.design.names import name_keys, numbered
 
 LASTING: tuple[Role, ...] = ("site", "block", "plot", "row", "column", "species", "genotype")
@@ -20,6 +20,11 @@ def find_plant_column(table: pd.DataFrame) -> str | None:
         if table[name].ne("").any():
             return name
     return None
+
+
+def are_regions(table: pd.DataFrame, ids: Sequence[str]) -> bool:
+    """Whether the inputs were cut from photos or cubes. A user's own `region` may be part of a country."""
+    return REGION in table and len(ids) > 0 and ids[0].endswith(f":{table[REGION].iloc[0]}")
 
 
 def joined_name(bench: str, plant: str) -> str:

@@ -77,8 +77,8 @@ _WORDING: dict[DoubtCode, _Wording] = {
         "Feel the soil before you water it, or correct the label if that was a slip.",
     ),
     "newest_input_disagrees": _Wording(
-        "its newest reading says otherwise than the day's earlier ones",
-        "Feel the soil, and delete the readings that no longer hold.",
+        "its newest reading says otherwise than the ones before it",
+        "Feel the soil. Delete any stored readings that no longer hold.",
     ),
     "models_disagree": _Wording("two models disagree about it", "Feel the soil, and delete the reading that is wrong."),
     "undated_inputs_disagree": _Wording(

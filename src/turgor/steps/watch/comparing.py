@@ -15,6 +15,7 @@ from turgor.io.tables.stack import stack_tables
 from turgor.model.assessment import Assessment
 from turgor.model.reference.compare import Comparer, Setting, is_sound, require_treatment_column, values_of
 from turgor.model.reference.reference import Reference
+from turgor.model.reference.sizes import require_size_of_reference
 from turgor.steps.watch.arrival import Arrival
 from turgor.steps.watch.log import Log
 from turgor.steps.watch.rows import SCORE, TAKEN
@@ -37,6 +38,8 @@ class Comparing:
     def compared(self, batch: Sequence[Arrival]) -> list[Arrival]:
         """Files that were found together are compared together, so that their order doesn't hide a control."""
         reference = self._comparer.reference
+        for arrival in batch:
+            require_size_of_reference(reference, arrival.samples)
         lengths = [len(arrival.samples) for arrival in batch]
         columns = stack_tables([arrival.samples.columns for arrival in batch])
         assessment = Assessment.stack([arrival.assessment for arrival in batch], batch[0].assessment.scores.shape[1])

@@ -7,11 +7,11 @@ import pandas as pd
 
 from turgor.core.samples import Samples
 from turgor.design.choices import Choices
-from turgor.design.columns import FILE, REGION, column_like
+from turgor.design.columns import FILE, column_like
 from turgor.design.dates import date_in_name, without_time
 from turgor.design.days import day_columns, file_names
 from turgor.design.patterns import extractor, pattern_columns
-from turgor.design.plants import find_plant_column
+from turgor.design.plants import are_regions, find_plant_column
 
 
 def found_in_file_name(
@@ -50,8 +50,7 @@ def _fits_any(pattern: str | None, role: str, files: Sequence[str]) -> bool:
 def _is_named_by_file(samples: Samples, one_plant: bool) -> bool:
     """Several spectra in one file may be of as many plants, of which the wet ones would hide the dry."""
     table = samples.columns
-    is_cut_into_regions = REGION in table and samples.ids[0].endswith(f":{table[REGION].iloc[0]}")
-    if is_cut_into_regions:
+    if are_regions(table, samples.ids):
         return True
     if find_plant_column(table):
         return False
