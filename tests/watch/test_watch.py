@@ -392,9 +392,11 @@ def test_a_tables_own_plants_and_days_win_over_the_patterns(leaf_model, leaves, 
     assert rows[["plant", "day", "decision"]].values.tolist()[-2:] == [["a_1", "2", "wait"], ["a_2", "2", "irrigate"]]
 
 
-@pytest.mark.parametrize(("spectra", "plant"), [(1, "R74"), (2, "")])
-def test_only_a_file_of_one_spectrum_is_named_after_itself(leaf_model, leaves, inbox, spectra, plant):
-    leaves.dry[:spectra].to_csv(inbox / "R74_D9.csv", index=False)
+@pytest.mark.parametrize(
+    ("spectra", "columns", "plant"), [(2, {}, "R74"), (1, {"plot": 3}, "R74"), (2, {"plot": 3}, "3")]
+)
+def test_a_file_that_names_no_plant_is_named_after_itself(leaf_model, leaves, inbox, spectra, columns, plant):
+    leaves.dry[:spectra].assign(**columns).to_csv(inbox / "R74_D9.csv", index=False)
     rows = first_rows(leaf_model, inbox, plant_pattern="^([^_]+)_", day_pattern=r"_D(\d+)")
     assert rows[["plant", "day"]].values.tolist() == [[plant, "9"]] * spectra
 

@@ -232,7 +232,8 @@ class _Reader:
         names = [entry.file.name] * len(samples)
         if self.stated.has_regions and REGION in table:
             names = [f"{entry.file.name}:{region}" for region in table[REGION]]
-        found = found_in_file_name(samples, names, choices)
+        # Rows are never pooled here, so those that name no plant may all take the file's.
+        found = found_in_file_name(samples, names, choices, one_plant=find_plant_column(table) is None)
         own_columns = {}
         if choices.plant_pattern:
             own_columns["plant"] = find_plant_column(table)

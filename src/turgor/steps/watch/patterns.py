@@ -7,7 +7,7 @@ import pandas as pd
 
 from turgor.core.samples import Samples
 from turgor.design.choices import Choices
-from turgor.design.columns import FILE, column_like
+from turgor.design.columns import FILE, column_like, role_of
 from turgor.design.dates import date_in_name, without_time
 from turgor.design.days import day_columns, file_names
 from turgor.design.patterns import extractor, pattern_columns
@@ -52,7 +52,8 @@ def _is_named_by_file(samples: Samples, one_plant: bool) -> bool:
     table = samples.columns
     if are_regions(table, samples.ids):
         return True
-    if find_plant_column(table):
+    # A plot or a pot may hold several plants, which the files' names tell apart.
+    if role_of(find_plant_column(table) or "") == "plant":
         return False
     has_file_for_each_row = column_like(table, FILE) is not None
     return len(samples) == 1 or one_plant or has_file_for_each_row

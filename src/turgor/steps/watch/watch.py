@@ -58,8 +58,8 @@ def watch(
         every: Seconds between scored frames. The default is 0.2 for a file and 0 for a camera.
         smooth: How many seconds back inputs are pooled. The default is 2, or 0 for a folder.
         where: In a folder, use only the inputs that meet this condition, such as `"tray=3"`, or all of a list of them.
-        plant_pattern: A regular expression that finds the plant in the name of a photo or of a file of one spectrum,
-            unless the file has a plant column. Plants are never pooled.
+        plant_pattern: A regular expression that finds the plant in a file's name, unless the file has a plant column.
+            Plants are never pooled.
         day_pattern: The same for the day, in the name of any file with no day column.
         date_order: "dmy", "mdy" or "ymd", for dates such as 7/8/21.
         in_year: The year of dates that are written without one.
