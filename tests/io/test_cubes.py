@@ -167,7 +167,6 @@ def session(folder, *cubes, white=None, dark=None, light=3000):
         ("p{}", "WHITEREF_p{}", "DARKREF_p{}"),
         ("p1_2024070{}", "white_2024070{}", "dark_2024070{}"),
         ("2024-07-0{}_p1", "2024-07-0{}_white", "2024-07-0{}_dark"),
-        ("scan_{}", "white{}", "dark{}"),
         ("dark_{}", "WHITEREF_dark_{}", "DARKREF_dark_{}"),
     ],
 )
@@ -198,7 +197,7 @@ def test_what_is_named_after_one_cube_leaves_the_others_alone(tmp_path):
 
 @pytest.mark.parametrize(
     ("whites", "cube"),
-    [(("white", "white_2"), "scan_2"), (("white_1", "white_2"), "p2"), (("1_white", "2_white"), "s_20")],
+    [(("white", "white_2"), "scan_2"), (("white_ref_1", "white_ref_2"), "day1_2")],
 )
 def test_of_several_whites_none_is_guessed(tmp_path, whites, cube):
     session(tmp_path, white=whites[0], dark="dark")
@@ -206,6 +205,19 @@ def test_of_several_whites_none_is_guessed(tmp_path, whites, cube):
     with pytest.raises(InputError, match="several white references"):
         read(tmp_path)
     assert is_leaf(read(Source(tmp_path, white=tmp_path / f"{whites[1]}.hdr")))
+
+
+@pytest.mark.parametrize(("cube", "white"), [("p{}", "WHITEREF_p{}"), ("p1_2024070{}", "WHITEREF_2024070{}")])
+def test_a_white_that_is_left_over_goes_to_no_other_cube(tmp_path, cube, white):
+    session(tmp_path, cube.format(1), white=white.format(1), dark="dark")
+    session(tmp_path, white=white.format(2), light=2000)
+    session(tmp_path, cube.format(3))
+    assert is_leaf(samples := read(tmp_path)) and "no white reference of its own" in samples.skipped[0][1]
+
+
+def test_numbers_in_the_names_of_plants_pair_nothing(tmp_path):
+    session(tmp_path, "Black_01", "Pinto_01", "Pinto_02", white="white_ref_01", dark="dark_ref_01")
+    assert is_leaf(read(tmp_path), rows=3)
 
 
 def test_one_numbered_white_serves_every_cube(tmp_path):
@@ -224,7 +236,7 @@ def test_a_white_of_the_whole_frame_serves_pixel_by_pixel(tmp_path):
     assert is_leaf(read(tmp_path))
 
 
-@pytest.mark.parametrize(("lines", "belt"), [(60, 0.1), (60, 0.6), (24, 0.1)], ids=["black", "grey", "the cube's size"])
+@pytest.mark.parametrize(("lines", "belt"), [(60, 0.1), (60, 0.6)], ids=["black", "grey"])
 def test_the_belt_before_and_after_the_panel_is_left_out(tmp_path, monkeypatch, lines, belt):
     monkeypatch.setattr(cubes, "_BLOCK_VALUES", 7000)
     session(tmp_path, "p1", dark="dark")

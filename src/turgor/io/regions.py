@@ -129,7 +129,8 @@ def _refuse_two_plants_in_one_place(regions: list[Region]) -> None:
         if _plant_and_design(regions[first]) != _plant_and_design(regions[second]):
             raise InputError(
                 f"the regions {regions[first].name!r} and {regions[second].name!r} are different plants in the same "
-                "place. If the table is of several trays or benches, name each row's photo or cube in a column 'file'."
+                "place. If the table is of several trays or benches, name each row's photo or cube in a column 'file'. "
+                "If both are of one plant, give them the same name in a column 'plant'."
             )
 
 

@@ -201,8 +201,7 @@ def _by_references(cube: Cube, gains: Gains, white: Reference, source: Source) -
     frames = None
     stored_alike = all(_has_gains(reference, gains) for reference in (white, dark) if reference)
     one_dark = np.array_equal(dark_of_cube, dark_of_white, equal_nan=True)
-    fills_the_frame = white.shape == cube.shape and cube.shape[0] > 1 and not white.shows_background
-    if fills_the_frame and one_dark and stored_alike:
+    if white.shape == cube.shape and cube.shape[0] > 1 and one_dark and stored_alike:
         dark_frame = open_cube(dark.path) if dark and dark.shape == cube.shape else None
         frames = FrameReferences(open_cube(white.path), dark_frame, factor)
     return Calibration(

@@ -16,7 +16,8 @@ _REFERENCE = re.compile(
     r"(?P<after>.*)",
     re.IGNORECASE,
 )
-_ONLY_DIGITS = re.compile(r"\d[\d ._-]*")
+_NUMBER = re.compile(r"\d[\d ._-]*")
+_DATE_DIGITS = 6
 
 
 @dataclass(frozen=True)
@@ -28,12 +29,12 @@ class _ReferenceName:
     """Of the name. It may be that of its cube, or a date or a number."""
 
     @property
-    def is_numbered(self) -> bool:
-        return bool(_ONLY_DIGITS.fullmatch(self.rest))
+    def is_dated(self) -> bool:
+        """A short number may count sessions where the cubes' numbers count plants, so it pairs nothing."""
+        return bool(_NUMBER.fullmatch(self.rest)) and sum(map(str.isdigit, self.rest)) >= _DATE_DIGITS
 
-    def shares_digits_with(self, name: str) -> bool:
-        """As a whole part of the name: the 2 of white_2 is one in scan_2, but not in p2 or scan_20."""
-        return self.is_numbered and _spaced_parts(self.rest) in _spaced_parts(name)
+    def has_date_of(self, name: str) -> bool:
+        return self.is_dated and _spaced_parts(self.rest) in _spaced_parts(name)
 
 
 class NoOwnReference(InputError):
@@ -90,12 +91,14 @@ def _candidates(references: list[_ReferenceName], name: str, other_cubes: set[st
     named_after_it = [each for each in references if each.rest == name]
     if named_after_it:
         return named_after_it
-    references = [each for each in references if each.rest not in other_cubes]
-    # Beside a plain `white`, white_2 is a second one or a plant, and its 2 says nothing of scan_2.
-    if not all(each.is_numbered for each in references):
-        return references
-    with_its_digits = [each for each in references if each.shares_digits_with(name)]
-    return with_its_digits or [each for each in references if not any(map(each.shares_digits_with, other_cubes))]
+    of_its_date = [each for each in references if each.has_date_of(name)]
+    if of_its_date:
+        return of_its_date
+    free = [each for each in references if each.rest not in other_cubes and not any(map(each.has_date_of, other_cubes))]
+    # Where cubes have their own, one that is left over is of a cube that isn't here.
+    if len(free) < len(references):
+        return [each for each in free if not each.rest]
+    return free
 
 
 def _spaced_parts(name: str) -> str:
@@ -116,13 +119,14 @@ def _as_reference(header: Path) -> _ReferenceName | None:
     rest = (match["before"] + match["after"]).strip(" _-")
     reference = _ReferenceName(header, kind, rest.casefold())
     has_word_like_ref = match.end("kind") < match.start("after")
-    if has_word_like_ref or not rest:
-        return reference
-    # A plant called dark_1 has a white of its own.
-    if reference.is_numbered and not header.with_name(f"WHITEREF_{header.name}").is_file():
-        return reference
+    # As white_2 is, beside white. Black_1 alone is a plant.
+    is_second_one = _NUMBER.fullmatch(rest) and _is_beside(header, match["kind"])
     # As p1_white does, beside p1.
-    follows_a_cubes_name = not match["after"] and any(
-        header.with_name(rest + suffix).is_file() for suffix in (".hdr", ".HDR")
-    )
-    return reference if follows_a_cubes_name else None
+    follows_a_cubes_name = not match["after"] and _is_beside(header, rest)
+    if has_word_like_ref or not rest or reference.is_dated or is_second_one or follows_a_cubes_name:
+        return reference
+    return None
+
+
+def _is_beside(header: Path, name: str) -> bool:
+    return any(header.with_name(name + suffix).is_file() for suffix in (".hdr", ".HDR"))

@@ -15,10 +15,8 @@ from turgor.io.files import files_at
 from turgor.io.instruments.envi import Gains, data_file
 
 _MOST_SHIFT_NM = 2.0
-# Shares of the brightest line. A lamp that flickers by 10% either way stays above the first, and the uneven light
-# of a frame camera above the second.
+# A share of the brightest line. A lamp that flickers by 10% either way stays above it.
 _PANEL_BRIGHTNESS = 0.8
-_BACKGROUND_BRIGHTNESS = 0.5
 _SAMPLED_BANDS = 16
 
 
@@ -27,8 +25,6 @@ class Reference:
     path: Path
     means: np.ndarray
     """For each column and band, over the lines. Of a white, only over those that show the panel."""
-    shows_background: bool
-    """Whether some lines of a white are of the belt or the table."""
     is_whole_numbers: bool
     exposure: float | None
     camera_gains: dict[str, str]
@@ -76,11 +72,9 @@ def _averaged(path: Path, kind: str, *file_states: object) -> Reference:
     """Many cubes share one reference. `file_states` makes the cache miss once its files have changed."""
     cube = open_cube(path)
     on_panel = np.ones(cube.shape[0], bool)
-    shows_background = False
     if kind == "white":
         brightness = _line_brightness(cube)
         on_panel = brightness >= _PANEL_BRIGHTNESS * np.nanmax(brightness)
-        shows_background = bool(np.nanmin(brightness) < _BACKGROUND_BRIGHTNESS * np.nanmax(brightness))
 
     sums = np.zeros(1)
     counts = np.zeros(1)
@@ -95,7 +89,6 @@ def _averaged(path: Path, kind: str, *file_states: object) -> Reference:
     return Reference(
         path=path,
         means=sums / counts,
-        shows_background=shows_background,
         is_whole_numbers=cube.dtype.kind != "f",
         exposure=cube.exposure,
         camera_gains=cube.camera_gains,
