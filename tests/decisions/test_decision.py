@@ -262,6 +262,8 @@ def test_an_undated_input_that_could_not_be_judged_holds_back_a_wait_unless_it_i
     [
         ("control,mild,severe", "mild", "severe"),
         ("high,low,medium", "medium", "high"),
+        ("none,severe,very_severe", "severe", "very_severe"),
+        ("Control,Moderately stressed,Severely stressed", "Moderately stressed", "Severely stressed"),
         ("Mild drought,Moderate drought,Watered", "Mild drought", "Moderate drought"),
     ],
 )
@@ -271,6 +273,15 @@ def test_a_middle_degree_of_unordered_classes_is_no_line(classes, middle, worst)
         threshold_for(target, middle)
     assert set(threshold_for(target, [middle, worst]).classes) == {middle, worst}
     assert threshold_for(target, worst) == Threshold((worst,))
+
+
+def test_a_list_of_degrees_must_reach_the_worst_unless_they_are_amounts_of_water():
+    with pytest.raises(InputError, match="after 'moderate'"):
+        threshold_for(Target("level", "classes", ("mild", "moderate", "none", "severe")), "mild,moderate")
+    assert threshold_for(Target("water", "classes", ("high", "low", "medium")), "low,medium").classes == (
+        "low",
+        "medium",
+    )
 
 
 def test_one_stress_among_others_is_a_line():

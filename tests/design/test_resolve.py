@@ -269,6 +269,12 @@ def test_days_of_the_year_that_run_over_new_year_are_refused(year):
         read_design(sheet(plant=["P1", "P1"], DOY=[358, 6], **year))
 
 
+@pytest.mark.parametrize("days", [{"DOY": [270, 330, 20, 95]}, {"date": ["27 Sep", "26 Nov", "20 Jan", "5 Apr"]}])
+def test_a_whole_southern_season_is_refused_too(days):
+    with pytest.raises(InputError, match="over New Year"):
+        resolve(sheet(plant=["P1"] * 4, **days), (), Choices(in_year=2024))
+
+
 @pytest.mark.parametrize("days", [{"DOY": [120, 290]}, {"DOY": [60, 320], "year": [2024] * 2}, {"DAS": [6, 358]}])
 def test_a_long_season_is_one_course(days):
     assert read_design(sheet(plant=["P1", "P1"], **days)).day_count == 2

@@ -53,6 +53,8 @@ def test_wavelengths_replace_headings_that_are_positions(small_trial, bands):
     by_position = leaves.set_axis(range(400, 400 + len(nm)), axis=1)
     for given in (by_position, leaves, leaves[bands[::-1]], leaves.to_numpy().tolist(), list(leaves.to_numpy())):
         pd.testing.assert_frame_equal(turgor.read(given, wavelengths_nm=nm).to_frame(), expected)
+    # As for a reference from another instrument.
+    assert turgor.read(leaves[bands[::2]], wavelengths_nm=nm).inputs.bands == tuple(bands[::2])
     with pytest.raises(turgor.InputError, match="as many wavelengths"):
         turgor.read(by_position, wavelengths_nm=nm[1:])
 

@@ -75,7 +75,9 @@ def test_an_instrument_that_ends_near_1000_nm_gives_no_value(leaves, low, high):
 
     measured = turgor.measure(table)
     assert "leaf_water_g_m2" not in measured and "leaf_water_g_m2" in measured.overview.left_out
-    assert list(measured.status == "ok") == list(found.status == "uncalibrated")
+    assert set(measured.status[found.status == "uncalibrated"]) == {"ok"}
+    dim = table[found.status == "uncalibrated"].filter(regex=r"^\d").head(1) / 8
+    assert "dark" in turgor.measure(pd.concat([table, dim]))["reason"].iloc[-1]
 
 
 def test_measure_keeps_the_water_of_the_rows_that_pass_1000_nm(leaves):

@@ -234,6 +234,8 @@ def test_a_batch_of_scans_or_a_running_number_parts_no_plant_between_folds(marke
     assert train(in_batches).validation.plants == 12
     assert train(in_batches, plant="plant,batch").validation.plants == 36
     assert train(table.assign(row=range(len(table)))).validation.plants == 12
+    on_days = table.assign(day=in_batches["batch"]).sample(frac=1, random_state=0)
+    assert train(on_days.assign(row=on_days.groupby("day").cumcount())).validation.plants == 12
 
 
 def test_vines_that_are_numbered_afresh_in_each_row_are_held_out_one_by_one(marked_plants):

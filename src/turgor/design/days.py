@@ -52,7 +52,6 @@ _PLAIN_DAY = re.compile(
 )
 _ISO_TIME = r"^(\d{4}-\d\d-\d\d)[T ]\d\d:\d\d[\d:.]*$"
 _ISO_DATE = r"\d{4}-\d\d-\d\d"
-HALF_A_YEAR_DAYS = 183
 _CELLS_LOOKED_AT, _TEXTS_LOOKED_AT = 10_000, 200
 
 
@@ -221,11 +220,17 @@ def read_days(cells: pd.Series, choices: Choices | None = None) -> Days:
     except AmbiguousDates as error:
         return unordered(texts.map(without_time), dates(texts, "dmy").dt.normalize(), str(error))
     since_1970 = (times - pd.Timestamp(EPOCH)) // pd.Timedelta(days=1)
-    if yearless and since_1970.sort_values().diff().max() > HALF_A_YEAR_DAYS:
+    if yearless and may_run_over_new_year(since_1970.to_numpy(float)):
         raise InputError(
             f"Column {cells.name!r}: these dates have no year, and may run over New Year. Write them as 2024-07-31."
         )
     return replace(days(since_1970.to_numpy(float)), calendar=True)
+
+
+def may_run_over_new_year(days: np.ndarray) -> bool:
+    """For days with no year. A season starts after their longest gap, so that gap should be the one over New Year."""
+    distinct = np.unique(days[np.isfinite(days)])
+    return len(distinct) > 1 and bool(np.diff(distinct).max() > 366 - np.ptp(distinct))
 
 
 def unknown_days(rows: int) -> Days:

@@ -6,7 +6,7 @@ import pandas as pd
 from turgor.core.errors import InputError
 from turgor.design.columns import DAY_OF_YEAR, column_like, columns_like
 from turgor.design.dates import month_number
-from turgor.design.days import HALF_A_YEAR_DAYS, Days
+from turgor.design.days import Days, may_run_over_new_year
 from turgor.design.design import Design
 from turgor.design.names import name_keys
 
@@ -48,11 +48,9 @@ def _refuse_days_over_new_year(design: Design) -> None:
     days = design.days
     if days.calendar or not column_like([days.column or ""], DAY_OF_YEAR):
         return
-    distinct = np.unique(days.numbers[np.isfinite(days.numbers)])
-    has_long_gap = (np.diff(distinct) > HALF_A_YEAR_DAYS).any()
     years = [year for column in design.columns("year") for year in design.keys(column).unique() if year]
     is_one_year = len(years) == 1 and years[0].isdecimal()  # 2024/25 is a season
-    if has_long_gap and not is_one_year:
+    if may_run_over_new_year(days.numbers) and not is_one_year:
         raise InputError(
             f"The numbers in {days.place} may run over New Year, so they don't tell which day is the later. "
             "Add a column 'date', with dates such as 2024-12-31."

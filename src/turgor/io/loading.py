@@ -253,10 +253,12 @@ def _array_frame(values: Any, wavelengths_nm: Any) -> pd.DataFrame:
 
 
 def _with_wavelengths(frame: pd.DataFrame, wavelengths_nm: Any) -> pd.DataFrame:
-    """The frame with its bands headed by these. Its own headings may be positions, which can pass for wavelengths."""
+    """The frame with its bands headed by these. Whole numbers may be positions, and headings of text are not."""
     header = list(frame_header(frame))
     bands = find_bands("The data frame", header)
     if bands is None:
+        return frame
+    if bands.wavelengths_nm is not None and not pd.api.types.is_integer(frame.columns[bands.columns[0]]):
         return frame
     grid = _grid(wavelengths_nm, len(bands.columns))
     if bands.wavelengths_nm is not None and np.allclose(np.sort(bands.wavelengths_nm), np.sort(grid)):

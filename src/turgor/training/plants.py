@@ -37,8 +37,11 @@ def group_columns(design: Design, *, target: str | None, group: str | None, inde
 def _may_part_one_plant(design: Design, column: str) -> bool:
     """Whether rows of one name that differ in this column may well be of one plant, so that a split would leak."""
     role = design.role_of(column)
-    is_running_number = role == "row" and design.keys(column).is_unique
-    return role in ("year", "batch") or is_running_number
+    if role != "row":
+        return role in ("year", "batch")
+    # A running number, which may start again each day or batch. A row in the field holds several plants.
+    keys = [design.days.numbers, *(design.keys(name) for name in (column, *design.columns("batch")))]
+    return pd.MultiIndex.from_arrays(keys).is_unique
 
 
 def group_codes(design: Design, columns: tuple[str, ...]) -> np.ndarray:

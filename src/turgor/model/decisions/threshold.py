@@ -16,7 +16,7 @@ from turgor.design.columns import heading_words
 Line = float | str | None
 
 # Words for rising degrees of stress. `low` is left out, since it may be the water that is low.
-_DEGREES = ("slight light", "mild", "medium moderate", "strong high heavy severe", "extreme")
+_DEGREES = ("slight light", "mild", "medium moderate", "strong high heavy heavily severe", "extreme")
 """A value, or a percentage of the reference such as "85%"."""
 
 
@@ -93,28 +93,29 @@ def _dry_classes(target: Target, named: Sequence[str]) -> tuple[str, ...]:
             )
     elif target.kind == "ordered" or starts_at_a_score:
         positions = set(range(min(positions), target.width))
-    elif len(positions) == 1:
-        _refuse_middle_degree(target, target.classes[min(positions)])
+    else:
+        _refuse_middle_degree(target, [target.classes[position] for position in sorted(positions)])
     if len(positions) == target.width:
         raise InputError(f"That would irrigate at every class of the model ({_names(target)}). Leave one out.")
     return tuple(target.classes[position] for position in sorted(positions))
 
 
-def _refuse_middle_degree(target: Target, named: str) -> None:
+def _refuse_middle_degree(target: Target, named: Sequence[str]) -> None:
     """Of classes with no order, `mild` alone would leave the plants with `severe` stress unwatered."""
-    if 0 < _degree(named) < max(map(_degree, target.classes)):
+    if all(map(_degree, named)) and max(map(_degree, named)) < max(map(_degree, target.classes)):
         raise InputError(
-            f"The model's classes have no order, so it can't tell which come after {named!r}. "
-            f"Name all of {_names(target)} that call for water, or train with `order=`."
+            f"The model's classes have no order, so it can't tell which come after {max(named, key=_degree)!r}. "
+            f"Name all of {_names(target)} that call for water. Or train with `order=`."
         )
 
 
-def _degree(name: str) -> int:
+def _degree(name: str) -> float:
     """From 1, and 0 for a name with no word of degree."""
     words = set(heading_words(name))
+    words |= {word.removesuffix("ly") for word in words}
     for degree, known in enumerate(_DEGREES, start=1):
         if words & set(known.split()):
-            return degree
+            return degree + 0.5 if "very" in words else degree
     return 0
 
 

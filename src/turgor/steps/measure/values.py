@@ -12,6 +12,7 @@ from turgor.model.assessment import Assessment
 from turgor.model.leaf_water.by_range import UNCALIBRATED
 from turgor.model.model import Model
 from turgor.model.table import rounded
+from turgor.spectra.quality import RULES
 from turgor.steps.measure import photos, spectra
 from turgor.steps.measure.definition import Computed
 
@@ -103,6 +104,8 @@ def _with_model(computed: Computed, module: ModuleType, model: Model, assessment
     for row in np.flatnonzero(is_vouched_for & (doubts != "")):
         blanks[row] = joined(doubts[row], blanks[row])
     doubts[is_vouched_for] = ""
+    # Some indices depend on brightness, so a lamp that failed spoils them too.
+    is_not_offered &= assessment.reasons != RULES["dark"].reason
     needs_reason = ~is_not_offered if is_left_out else assessment.status != "ok"
     for row in np.flatnonzero(needs_reason):
         reason = UNCALIBRATED if is_not_offered[row] else assessment.reasons[row]
