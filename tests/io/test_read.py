@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -109,6 +110,26 @@ def test_folders_side_by_side_are_classes(tmp_path):
     samples = read(tmp_path / "wet", tmp_path / "dry")
     assert samples.columns["folder"].tolist() == ["wet", "dry"]
     assert len(set(samples.ids)) == 2
+
+
+@pytest.mark.parametrize(
+    "files",
+    ["wet/1 dry/more/1", "wet/P1/1 dry/P2/1", "wet/2024-07-01/1 dry/2024-07-01/1", "june/wet/1 july/dry/1 july/wet/1"],
+)
+def test_classes_are_found_among_further_folders(tmp_path, files):
+    for name in files.split():
+        photo(tmp_path / f"{name}.jpg")
+    samples = read(*tmp_path.iterdir())
+    expected = ["wet" if "wet" in path.parts else "dry" for path in samples.inputs.sources]
+    assert samples.columns["folder"].tolist() == expected
+
+
+def test_a_table_may_name_its_photos_in_another_letter_case(tmp_path):
+    paths = tuple(tmp_path / name for name in ("IMG_1.JPG", "img_2.jpg", "IMG_3.JPG"))
+    for path in paths:
+        photo(path)
+    (tmp_path / "labels.csv").write_text("file\nimg_1.jpg\nimg_2.jpg\nIMG_3.jpg\n")
+    assert all(map(Path.samefile, read(tmp_path / "labels.csv").inputs.sources, paths))
 
 
 def test_a_table_of_photos_keeps_missing_ones(tmp_path):

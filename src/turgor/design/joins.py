@@ -127,6 +127,8 @@ def _plant_columns(table: pd.DataFrame, ids: Sequence[str], sheet: Sheet, choice
             raise InputError(f"{sheet.name} lists files, not plants. Give it as the data, and not as a sheet.")
         in_data = in_data or column_called(table, in_sheet) or find_plant_column(table)
         if in_data is None or table[in_data].eq("").all():
+            if column_like(sheet.table, FILE) and not name:
+                raise InputError(f"{sheet.name} lists files. Give it as the data, and not as a sheet.")
             raise InputError(
                 f"No column of the data names the plants of {sheet.name} "
                 f"({listing(sheet.table[in_sheet].unique(), 4)}). {_advice(table, ids, sheet.table[in_sheet])}"

@@ -31,6 +31,7 @@ class DesignedSamples(Samples):
     """Samples whose columns are those of their design."""
 
     design: Design
+    has_label_sheet: bool = False
 
     def __getitem__(self, rows: np.ndarray) -> "DesignedSamples":
         return replace(super().__getitem__(rows), design=self.design[rows])

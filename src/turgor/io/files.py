@@ -2,11 +2,15 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import pandas as pd
+
 from turgor.core.errors import InputError
+from turgor.design.days import plainly_holds_days
 
 _PHOTO_SUFFIXES = {".jpg", ".jpeg", ".jfif", ".mpo", ".png", ".heic", ".heif", ".hif", ".tif", ".tiff", ".webp", ".bmp"}
 _HIDDEN = re.compile(r"\..*|~\$.*|__macosx|@eadir|\$recycle\.bin|thumbs\.db|desktop\.ini", re.IGNORECASE)
@@ -29,7 +33,9 @@ def is_photo(path: Path) -> bool:
 
 def files_at(paths: Sequence[Path]) -> list[File]:
     """In the order given, and within a folder in the order of their names."""
-    several_folders = sum(path.is_dir() for path in paths) > 1
+    walked = {path: list(_walk(path, frozenset())) for path in paths if path.is_dir()}
+    # Folders named side by side, such as wet/ dry/, stand for subfolders.
+    by_own_name = len(walked) > 1 and not _share_subfolders(walked.values())
     files = []
     for path in paths:
         if path.is_file():
@@ -37,15 +43,23 @@ def files_at(paths: Sequence[Path]) -> list[File]:
             continue
         if not path.is_dir():
             raise InputError(f"{path}: there is no such file or folder. Check the name.")
-        # Folders named side by side, such as wet/ dry/, stand for subfolders.
-        own_name = path.resolve().name if several_folders else ""
-        for parts in _walk(path, frozenset()):
-            folder = parts[0] if len(parts) > 1 else own_name
+        own_name = path.resolve().name if len(walked) > 1 else ""
+        for parts in walked[path]:
+            folder = parts[0] if len(parts) > 1 and not by_own_name else own_name
             files.append(File(path.joinpath(*parts), _printable("/".join(parts)), _printable(folder)))
     names_repeat = len({file.name for file in files}) < len(files)
     if names_repeat:
         return [replace(file, name=_printable(file.path.as_posix())) for file in files]
     return files
+
+
+def _share_subfolders(walks: Iterable[list[tuple[str, ...]]]) -> bool:
+    """As june/ and july/ do, if each has its wet/ and dry/. Subfolders that are days don't count."""
+    counts: Counter[str] = Counter()
+    for walk in walks:
+        counts.update({parts[0].casefold() for parts in walk if len(parts) > 1})
+    shared = [name for name, count in counts.items() if count > 1]
+    return bool(shared) and not plainly_holds_days(pd.Series(shared, dtype="str"))
 
 
 def _printable(name: str) -> str:

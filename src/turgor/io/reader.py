@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 import numpy as np
@@ -250,7 +251,19 @@ def listed_files(files: Sequence[File]) -> Iterator[Path]:
 
 def named_paths(names: pd.Series, folder: Path) -> list[Path]:
     # A table typed on Windows has backslashes.
-    return [folder / name.replace("\\", "/").replace("\0", "") for name in names.tolist()]
+    paths = [folder / name.replace("\\", "/").replace("\0", "") for name in names.tolist()]
+    # There, img_1.jpg also opens IMG_1.JPG.
+    files_in = cache(_files_by_folded_name)
+    for row, path in enumerate(paths):
+        if not os.path.exists(path):  # noqa: PTH110
+            paths[row] = files_in(path.parent).get(path.name.casefold(), path)
+    return paths
+
+
+def _files_by_folded_name(folder: Path) -> dict[str, Path]:
+    with suppress(OSError):
+        return {path.name.casefold(): path for path in folder.iterdir()}
+    return {}
 
 
 def photo_samples(ids: Sequence[str], paths: Sequence[Path], columns: pd.DataFrame) -> Samples:

@@ -27,7 +27,7 @@ from turgor.ready_made.loading import as_model
 from turgor.stats.evaluation import Evaluation, Scored
 from turgor.stats.summary import MIN_PLANTS, on_later_dates, summarise
 from turgor.training.data import gather
-from turgor.training.labels import target_column
+from turgor.training.labels import class_folders, target_column
 from turgor.training.overlap import Overlap, recognised_plants, too_good_for_new_plants
 from turgor.training.study import labelled, study_of, usable
 
@@ -124,10 +124,12 @@ def study_for(
 def label_column(model: Model, samples: Samples, given: str | None) -> str:
     """`stress` stands in for the model's own column, but not for numbers or amounts, which could be of anything."""
     target = model.target
+    if target.column == "folder" and not class_folders(samples):
+        return target_column(samples, given)
     if given or target.is_value or column_called(samples.columns, target.column):
         return target_column(samples, given or target.column)
     if target.direction_unknown or all(name.isdigit() for name in target.classes):
-        return target_column(samples, column_called(samples.columns, "folder") or target.column)
+        return target_column(samples, class_folders(samples) or target.column)
     return target_column(samples, None)
 
 

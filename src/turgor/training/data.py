@@ -57,7 +57,7 @@ def gather(
     if group is not None:
         group = find_column(designed.columns, group)
     if labels is not None:
-        designed = _without_label_workings(designed, kept=[target, group])
+        designed = replace(_without_label_workings(designed, kept=[target, group]), has_label_sheet=True)
     return designed, target, group
 
 

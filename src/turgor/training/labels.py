@@ -12,7 +12,9 @@ from turgor.core.samples import Samples, find_column
 from turgor.core.target import GAS_EXCHANGE_LABELS, WATER_POTENTIAL_LABELS, WILT_LABELS, Target, class_key
 from turgor.design.choices import as_list
 from turgor.design.columns import column_called
+from turgor.design.days import plainly_holds_days
 from turgor.design.names import name_keys
+from turgor.design.resolve import DesignedSamples
 from turgor.design.signs import refuse_mixed_signs
 from turgor.design.traits import refuse_mixed_traits
 
@@ -28,14 +30,25 @@ def target_column(samples: Samples, name: str | None) -> str:
         named = find_column(samples.columns, name)
         refuse_mixed_traits(samples.columns, [named])
         return named
-    for default in ("stress", "folder"):
-        column = column_called(samples.columns, default)
-        if column:
-            return column
+    column = column_called(samples.columns, "stress") or class_folders(samples)
+    if column == "folder" and plainly_holds_days(samples.columns[column]):
+        raise InputError(
+            f"The subfolders are days, such as {max(samples.columns[column])!r}, and not classes. "
+            "If they hold the classes' folders, name them all as the data, as in photos/*. Or give `labels=`."
+        )
+    if column:
+        return column
     raise InputError(
         f"Say which column to predict with `target=`. The columns are: {', '.join(samples.columns[:30]) or 'none'}. "
         "Photos may instead be sorted into one subfolder per class."
     )
+
+
+def class_folders(samples: Samples) -> str | None:
+    """The column of subfolders, unless a label sheet was given: they may then be treatments or places."""
+    if isinstance(samples, DesignedSamples) and samples.has_label_sheet:
+        return None
+    return column_called(samples.columns, "folder")
 
 
 def is_labelled(labels: pd.Series) -> np.ndarray:

@@ -47,6 +47,10 @@ def make_study(
     inferred = infer_target(samples.columns[column], order)
     if target is None and column == "folder" and inferred.classes:
         note(f"The classes are the outermost subfolders: {listing(inferred.classes)}.")
+    if inferred.kind == "classes" and inferred.width > 2 and all(name.isdigit() for name in inferred.classes):
+        note(
+            f"The classes are taken to have no order. If they are scores, give `order='{','.join(inferred.classes)}'`."
+        )
     study = study_of(samples, inferred, copies, group=group, independent_rows=independent_rows)
     if study.plant_count < MIN_PLANTS:
         if study.group:

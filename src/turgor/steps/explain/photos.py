@@ -110,7 +110,9 @@ class PhotosExplanation:
 
     @property
     def findings(self) -> tuple[Finding, ...]:
-        return background_findings(self.vegetation)
+        # A photo that the model refuses shows nothing of how it judges sound ones.
+        sound = [each.occlusion.vegetation for each in self.examples if not each.unfamiliar]
+        return background_findings(sound) if sound else ()
 
     @property
     def summary(self) -> str:
