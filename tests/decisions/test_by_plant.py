@@ -42,6 +42,20 @@ def test_one_row_a_plant_with_what_the_model_is_for(pooled):
     assert "simulated leaves" in notes and "Disease, waterlogging" in notes
 
 
+@pytest.mark.parametrize(
+    ("states", "benches", "decisions"),
+    [
+        ("dww", "ABB", "irrigate check wait"),
+        ("dww", "AaA", "irrigate wait wait"),
+        ("dww", ["A", "", "A"], "irrigate wait wait"),
+        ("wwd", "ABC", "wait wait irrigate"),
+    ],
+)
+def test_a_wet_plant_on_another_bench_hides_no_dry_namesake(pooled, states, benches, decisions):
+    rows, _ = pooled(states, "--daily", plant=["1"] * 3, bench=list(benches), day=[1, 2, 3])
+    assert rows["decision"].tolist() == decisions.split()
+
+
 def test_the_pool_has_the_mean_log_odds_of_the_single_predictions(pooled, cli, leaf_model, tmp_path):
     rows, _ = pooled("wdd", plant=["a"] * 3)
     singles = table(cli("predict", leaf_model, tmp_path / "t.csv"))

@@ -17,7 +17,7 @@ from turgor.design.design import Design, PlantDays
 from turgor.design.resolve import resolve
 from turgor.io.tables.stack import stack_tables
 from turgor.model.assessment import Assessment, gets_prediction
-from turgor.model.decisions.course import UNDATED, PlantDay, course_text, current_decision, turned
+from turgor.model.decisions.course import UNDATED, PlantDay, casts_doubt, course_text, current_decision, turned
 from turgor.model.decisions.decision import Decision, decide
 from turgor.model.decisions.doubts import with_design_options, with_reference_option
 from turgor.model.decisions.policy import Policy
@@ -156,6 +156,14 @@ class PlantTable:
                 decisions[position] = replace(decision, reason=with_design_options(decision.reason, example_id))
             elif decision.doubt == "no_reference":
                 decisions[position] = replace(decision, reason=with_reference_option(decision.reason))
+        # The pot was moved, or each bench has its own plant 1 and was read on another day.
+        doubted = [
+            position
+            for position in _changes_of_place(design, plant_days)
+            if decisions[position].decision == "wait" and casts_doubt(decisions[position - 1], decisions[position])
+        ]
+        for position in doubted:
+            decisions[position] = decisions[position].doubted("moved")
         return decisions
 
     def _views(self, season: _Season, groups: np.ndarray) -> np.ndarray:
@@ -176,6 +184,17 @@ class PlantTable:
         row |= warning
         row["course"] = course_text(course)
         return row
+
+
+def _changes_of_place(design: Design, plant_days: PlantDays) -> list[int]:
+    """The plant-days in another tray, batch or treatment than the plant's day before. A blank cell is no change."""
+    changed = np.zeros(len(plant_days), bool)
+    for column in design.columns("tray", "batch", "treatment"):
+        keys = design.keys(column)
+        places = keys.mask(keys == "").groupby(plant_days.of_row).first()
+        before = places.groupby(plant_days.plants).shift()
+        changed |= (places.notna() & before.notna() & (places != before)).to_numpy()
+    return np.flatnonzero(changed).tolist()
 
 
 def _runs(values: np.ndarray) -> list[np.ndarray]:
