@@ -9,6 +9,7 @@ from turgor.core.progress import OnProgress, reporting
 from turgor.io.tables import write_table
 from turgor.model.model import Model
 from turgor.show.report import report
+from turgor.show.trial import write_trial
 from turgor.spectra.simulate import drought_trial, dry_down
 from turgor.steps.train import train
 from turgor.steps.trial.trial import trial
@@ -24,6 +25,7 @@ dry-down.csv     spectra of watered and droughted plants over two weeks, without
 trial.html       turgor trial dry-down.csv {options} --report trial.html
 """
 # Not leaf water: its model can tell these simple leaves from real ones, and refuses them.
+_ABOUT = "simulated leaves, for the demo only"
 _MEASURES = "water_potential_mpa,wi,ndwi,lwi,ndvi,pri,whole_spectrum"
 _MADE = (
     "dry-down.csv",
@@ -68,10 +70,10 @@ def demo(folder: str | Path = "turgor-demo", *, progress: OnProgress | None = No
     new = drought_trial(plants=8, days=1, seed=1).drop(columns=["stress", "water_potential_mpa", "tray"])
     new = new.assign(id="new-" + new["id"], plant="new-" + new["plant"])
     with reporting(progress):
-        model = train(labelled, target="stress", group="plant", trained_for="simulated leaves, for the demo only")
+        model = train(labelled, target="stress", group="plant", trained_for=_ABOUT)
         report(model, folder / "report.html")
         onsets = trial(drying, control="watered", day="day", tray="plant", start=1, value=_MEASURES)
-        report(onsets, folder / "trial.html")
+        write_trial(onsets, folder / "trial.html", about=_ABOUT)
     model.save(folder / "model.turgor")
     for name, table in {"spectra.csv": labelled, "new-plants.csv": new, "dry-down.csv": drying}.items():
         write_table(table, folder / name)

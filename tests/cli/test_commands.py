@@ -169,6 +169,8 @@ def test_the_demo_s_readme_gives_the_commands_that_make_its_files(demo, cli, tmp
         return re.findall(r"\w+ was \w+ by day \d+", (folder / "trial.html").read_text(encoding="utf-8"))
 
     assert onsets(demo) and onsets(tmp_path) == onsets(demo)
+    for page in ("report.html", "trial.html"):
+        assert "simulated leaves" in (demo / page).read_text(encoding="utf-8")
 
 
 def test_predicting_imports_nothing_heavy(demo):

@@ -26,7 +26,7 @@ _WHOLE = {
 _OMISSIONS = ("left_out", "refused_inputs", "wild_values")
 
 
-def write_trial(result: Trial, path: Path) -> None:
+def write_trial(result: Trial, path: Path, about: str = "") -> None:
     setup = result.setup
     serious = [f"{each.message} {each.remedy}" for each in result.findings if each.severity == "serious"]
     warnings = [each.message for each in result.findings if each.severity == "warning"]
@@ -50,6 +50,8 @@ def write_trial(result: Trial, path: Path) -> None:
     title = f"Ranking by {setup.rank}" if setup.rank else f"Treatments against {setup.control!r}"
     if setup.within:
         counts.append(f"each {setup.within} apart")
+    if about:
+        counts.append(about)
     write_page(
         path, title, " · ".join(counts), Verdict(tone, answer.headline(result), answers), sections, result.input_counts
     )
