@@ -24,8 +24,8 @@ predictions.csv  turgor predict model.turgor new-plants.csv -o predictions.csv
 dry-down.csv     spectra of watered and droughted plants over two weeks, without labels
 trial.html       turgor trial dry-down.csv {options} --report trial.html
 """
-# Not leaf water: its model can tell these simple leaves from real ones, and refuses them.
 _ABOUT = "simulated leaves, for the demo only"
+# Not leaf water: its model can tell these simple leaves from real ones, and refuses them.
 _MEASURES = "water_potential_mpa,wi,ndwi,lwi,ndvi,pri,whole_spectrum"
 _MADE = (
     "dry-down.csv",

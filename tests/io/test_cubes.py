@@ -14,8 +14,8 @@ from PIL import Image
 import turgor
 from turgor import InputError, Source, read
 from turgor.design.choices import Choices
-from turgor.design.joins import Sheet
 from turgor.design.resolve import resolve
+from turgor.design.sheet import Sheet
 from turgor.io import input_files, read_chunks
 from turgor.io.cubes import cube as cubes
 from turgor.io.instruments.envi import read_header

@@ -23,9 +23,11 @@ from turgor.design.columns import (
 )
 from turgor.design.dates import without_time
 from turgor.design.days import day_columns, file_names, holds_dates, read_days, stated_days
-from turgor.design.names import name_key, name_keys, numbered, paired_keys
+from turgor.design.merging import merged
+from turgor.design.names import name_keys, numbered, paired_keys
 from turgor.design.patterns import extractor
 from turgor.design.plants import CHANGING, LASTING, are_regions, find_plant_column, numbered_afresh
+from turgor.design.sheet import Sheet
 from turgor.design.traits import of_one_trait
 
 # To suggest, where files' names hold the plants: the first, second or third part of the name, all of it, or a folder.
@@ -44,14 +46,6 @@ _NAMING_REGIONS = (
     "Give the sheet a column 'plant' with the data's names, and leave out `plant=`."
 )
 _YEAR = r"((?:19|20)\d\d)"
-
-
-@dataclass(frozen=True, eq=False)
-class Sheet:
-    table: pd.DataFrame
-    """Text, with a row for each plant, or for each plant and day."""
-    name: str
-    """For messages."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,8 +90,9 @@ def attach_sheet(
     added = sheet.table.reindex(rows).fillna("").reset_index(drop=True)
     for column, cells in plant_pairs.items():
         added[column] = added[column].where(rows >= 0, cells)
-    merged = _merged(table, added, list(plant_pairs), day_key, sheet, choices)
-    return merged, replace(choices, plant=list(plant_pairs))
+    day_column = day_key.sheet_column if day_key else None
+    joined = merged(table, added, list(plant_pairs), day_column, sheet, choices)
+    return joined, replace(choices, plant=list(plant_pairs))
 
 
 def _require_named_columns(table: pd.DataFrame, sheet: Sheet, choices: Choices) -> None:
@@ -365,56 +360,3 @@ def _refuse_other_years(
 def _spelt_out(plants: pd.Series, days: pd.Series | None) -> pd.Series:
     names = plants.replace("", "an unknown plant")
     return names if days is None else names + " on " + days.replace("", "an unknown day")
-
-
-def _merged(
-    own: pd.DataFrame,
-    added: pd.DataFrame,
-    plant_columns: list[str],
-    day_key: _Key | None,
-    sheet: Sheet,
-    choices: Choices,
-) -> pd.DataFrame:
-    """Where both have a column, the sheet's keeps the name: it is the one that the user means."""
-    own, added = own.copy(deep=False), added.copy()
-    for name in list(added):
-        same = column_called(own, name)
-        if same is None:
-            continue
-        if name in plant_columns:
-            del own[same]
-        elif name in ("id", "datetime") or (day_key and name == day_key.sheet_column) or own[same].dtype != "str":
-            del added[name]
-        elif not _disagree(own[same], added[name]).any():
-            if role_of(name):
-                added[name] = added[name].where(added[name] != "", own[same])
-            del own[same]
-        else:
-            if name.casefold() == (choices.treatment or "").casefold() or role_of(name) == "treatment":
-                _refuse_swapped_treatments(own[same], added[name], added[plant_columns[0]], sheet)
-            renamed = f"{same}_in_data"
-            while renamed in own or renamed in added:
-                renamed += "_"
-            own = own.rename(columns={same: renamed})
-            note(f"The data and the sheet disagree in {name!r}. The data's own column is now {renamed!r}.")
-    return pd.concat([own, added], axis=1)
-
-
-def _disagree(left: pd.Series, right: pd.Series) -> pd.Series:
-    """Where both have an entry, and they differ. A spreadsheet saves 15.0 as 15."""
-    key = key_for(role_of(str(right.name)))
-    left_keys, right_keys = name_keys(left, key), name_keys(right, key)
-    same_number = pd.to_numeric(left, errors="coerce") == pd.to_numeric(right, errors="coerce")
-    return (left_keys != "") & (right_keys != "") & (left_keys != right_keys) & ~same_number
-
-
-def _refuse_swapped_treatments(logged: pd.Series, planned: pd.Series, plants: pd.Series, sheet: Sheet) -> None:
-    """An instrument repeats the last treatment typed until someone changes it, so either side may be the wrong one."""
-    treatments = {name_key(name) for name in sheet.table[planned.name]}
-    swapped = _disagree(logged, planned) & name_keys(logged).isin(treatments)
-    if swapped.any():
-        row = swapped.idxmax()
-        raise InputError(
-            f"In {sheet.name} the plant {plants[row]!r} is {planned[row]!r}, but in the data it is {logged[row]!r}. "
-            "Correct the wrong one. To go by the sheet, give its column another name, and name that in the command."
-        )

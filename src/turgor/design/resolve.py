@@ -17,12 +17,13 @@ from turgor.design.choices import Choices, as_list
 from turgor.design.columns import HEADINGS, Role, columns_like, is_other_day, key_for, role_of
 from turgor.design.days import Days, file_names, plainly_holds_days, read_days, stated_days, unknown_days
 from turgor.design.design import Design
-from turgor.design.joins import Sheet, attach_sheet
+from turgor.design.joins import attach_sheet
 from turgor.design.names import name_keys, numbered
 from turgor.design.patterns import with_patterns
 from turgor.design.plants import find_plant_column, numbered_afresh
 from turgor.design.restarts import refuse_restarting_days, restarts_each_year
 from turgor.design.selection import Selection
+from turgor.design.sheet import Sheet
 from turgor.design.traits import refuse_mixed_traits
 
 

@@ -13,8 +13,8 @@ import pandas as pd
 from turgor.core.errors import InputError
 from turgor.core.input_counts import refusal_lines
 from turgor.core.samples import Photos, Samples
+from turgor.design.columns import PIXELS
 from turgor.io.cubes.captures import captures, cube_header
-from turgor.io.cubes.plants import PIXELS
 from turgor.io.cutting import Cutter
 from turgor.io.files import File, files_at, is_photo
 from turgor.io.instruments import envi

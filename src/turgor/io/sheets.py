@@ -2,7 +2,7 @@
 
 from os import PathLike
 
-from turgor.design.joins import Sheet
+from turgor.design.sheet import Sheet
 from turgor.io.tables.table import TableSource, read_table
 
 

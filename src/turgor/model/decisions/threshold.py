@@ -14,10 +14,10 @@ from turgor.design.choices import as_list
 from turgor.design.columns import heading_words
 
 Line = float | str | None
+"""A value, or a percentage of the reference such as "85%"."""
 
 # Words for rising degrees of stress. `low` is left out, since it may be the water that is low.
 _DEGREES = ("slight light", "mild", "medium moderate", "strong high heavy heavily severe", "extreme")
-"""A value, or a percentage of the reference such as "85%"."""
 
 
 @dataclass(frozen=True)
